@@ -1,6 +1,7 @@
 // The ways in which an upstream call goes wrong, as errors that a client can be given.
 import { type OriginalReply, RequestError } from '../core/errors.ts';
 import { isObject, parseObject } from '../core/json.ts';
+import { reportsOverflow } from './overflow.ts';
 
 export class Fault extends RequestError {
   /** For the record and the log, so in our own words: an upstream's message can quote the prompt. */
@@ -22,16 +23,15 @@ const STATUS_OF_TYPE: Record<string, number> = {
   overloaded_error: 529,
 };
 
-const CONTEXT_OVERFLOW = /prompt is too long|maximum context length|context_length_exceeded/i;
-
 function describe(error: unknown): { message?: string; code?: string; status?: number } {
-  if (!isObject(error)) return { message: typeof error === 'string' ? error : undefined };
+  const overflow = reportsOverflow(error) ? 'context_length_exceeded' : undefined;
+  if (!isObject(error)) return { message: typeof error === 'string' ? error : undefined, code: overflow };
   const message = typeof error.message === 'string' ? error.message : undefined;
   const named = typeof error.code === 'string' ? error.code : undefined;
   const numbered = typeof error.code === 'number' && error.code >= 400 && error.code < 600 ? error.code : undefined;
   return {
     message,
-    code: CONTEXT_OVERFLOW.test(message ?? '') ? 'context_length_exceeded' : named,
+    code: overflow ?? named,
     status: numbered ?? (typeof error.type === 'string' ? STATUS_OF_TYPE[error.type] : undefined),
   };
 }

@@ -1,0 +1,46 @@
+// How hosts say that a prompt does not fit the model's context. Few of them have a code for it.
+import { isObject } from '../core/json.ts';
+
+/** The complaint comes first. What follows may quote the prompt. */
+const OPENING_CHARS = 1000;
+
+const CODES = new Set([
+  'context_length_exceeded',
+  'context_window_exceeded',
+  'model_context_window_exceeded',
+  'exceed_context_size_error',
+]);
+
+const WORDINGS = [
+  // Claude, Ollama, Z.ai
+  /prompt (?:is )?too long/i,
+  // OpenAI, vLLM, DeepSeek, OpenRouter, Mistral
+  /maximum context length|context[_ ]length[_ ]exceeded/i,
+  // OpenAI's newer models, llama.cpp, Ollama, Together, LM Studio, vLLM
+  /(?:exceeds?|(?:longer|greater) than) (?:the )?(?:model's |available |max(?:imum)? )*(?:context (?:window|length|size)|model length)/i,
+  // Kimi
+  /exceeded model token limit/i,
+  // Bedrock
+  /input is too long|too many input tokens/i,
+  // Gemini
+  /input token count.{0,40}exceeds the maximum/i,
+  // xAI
+  /maximum prompt length is \d/i,
+  // Groq, Cerebras
+  /reduce the length of the messages/i,
+  // MiniMax
+  /context window exceeds limit/i,
+  // Alibaba
+  /range of input length should be/i,
+  // Copilot, OpenAI
+  /(?:prompt token count of \d+|input tokens) exceeds? the (?:configured )?limit/i,
+  // SGLang
+  /exceeds the maximum allowed (?:input )?length/i,
+];
+
+/** Whether an upstream's error, as an object or as bare text, says that the prompt is too long. */
+export function reportsOverflow(error: unknown): boolean {
+  const { message, code, type } = isObject(error) ? error : { message: error, code: undefined, type: undefined };
+  if ([code, type].some((name) => typeof name === 'string' && CODES.has(name))) return true;
+  return typeof message === 'string' && WORDINGS.some((wording) => wording.test(message.slice(0, OPENING_CHARS)));
+}
