@@ -1,4 +1,4 @@
-import { existsSync } from 'node:fs';
+import { lstatSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import type { z } from 'zod';
 import type { Config } from '../core/config.ts';
@@ -9,6 +9,7 @@ import { shippedPath } from '../core/package.ts';
 import { buildCatalogue } from './catalogue.ts';
 import { corporateProxy } from './corporate-proxy.ts';
 import { globToRegExp } from './glob.ts';
+import { findMisnamedFile } from './misnamed.ts';
 import { homeOf, resolvePath, SETTINGS_FILE, storeAt } from './paths.ts';
 import { precomputed } from './precomputed.ts';
 import { configuredProviders, forwardingProvider } from './providers.ts';
@@ -25,15 +26,24 @@ interface Sources {
   port?: number | string;
 }
 
+/** A link to a missing file, or a file that may not be read, is not absent: reading it gives the message. */
+function isAbsent(path: string): boolean {
+  try {
+    lstatSync(path);
+    return false;
+  } catch (error) {
+    return ['ENOENT', 'ENOTDIR'].includes(String((error as NodeJS.ErrnoException).code));
+  }
+}
+
 /** Never looks in the working directory: a cloned repository must not be able to redirect a key or raise a cap. */
 function settingsFile({ env, file }: Sources, home: string): string | undefined {
   const named = file || variable(env, 'TIERGATE_CONFIG')?.text;
   if (named) return resolvePath(named, '.', env);
   const usual = join(home, SETTINGS_FILE);
-  if (existsSync(usual)) return usual;
-  // Ignoring it would silently lift the caps that it sets.
-  const misnamed = join(home, 'tiergate.yml');
-  if (existsSync(misnamed)) throw new UsageError(`${misnamed} is not read. Rename it to ${SETTINGS_FILE}.`);
+  if (!isAbsent(usual)) return usual;
+  const misnamed = findMisnamedFile(usual);
+  if (misnamed) throw new UsageError(`${misnamed} is not read. Rename it to ${SETTINGS_FILE}.`);
   return undefined;
 }
 

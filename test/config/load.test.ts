@@ -1,4 +1,4 @@
-import { writeFileSync } from 'node:fs';
+import { symlinkSync, writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { describe, expect, it } from 'vitest';
 import { loadConfig } from '../../src/config/load.ts';
@@ -131,10 +131,34 @@ describe('loadConfig', () => {
     expect(attempt).not.toThrow('SECRET');
   });
 
-  it('does not pass over a file with the other extension', () => {
+  it.each([
+    'tiergate.yml',
+    'tiergate.yaml.txt',
+    'tiergate.yml.txt',
+    'tiergate.yaml.yaml',
+    'tiergate.txt',
+    'tiergate.json',
+    '.tiergate.yaml',
+    'Tiergate.YML',
+    'tiergate (1).yaml',
+  ])('does not pass over settings in a file named %s', (name) => {
     const home = scratchHome();
-    writeFileSync(join(home, 'tiergate.yml'), 'budgets: { dailyUsd: 1 }');
-    expect(() => loadConfig({ env: { TIERGATE_HOME: home } })).toThrow('Rename it to tiergate.yaml');
+    writeFileSync(join(home, name), 'budgets: { dailyUsd: 1 }');
+    expect(() => loadConfig({ env: { TIERGATE_HOME: home } })).toThrow(
+      `${name} is not read. Rename it to tiergate.yaml`,
+    );
+  });
+
+  it.each(['tiergate.yaml.bak', 'tiergate.yaml~', 'tiergate.db', 'tiergate-work.yaml'])('passes over %s', (name) => {
+    const home = scratchHome();
+    writeFileSync(join(home, name), 'budgets: { dailyUsd: 1 }');
+    expect(loadConfig({ env: { TIERGATE_HOME: home } }).file).toBeUndefined();
+  });
+
+  it('does not pass over a link to settings that are gone', () => {
+    const home = scratchHome();
+    symlinkSync(join(home, 'dotfiles', 'moved.yaml'), join(home, 'tiergate.yaml'));
+    expect(() => loadConfig({ env: { TIERGATE_HOME: home } })).toThrow(/Cannot read .*tiergate.yaml/);
   });
 });
 
