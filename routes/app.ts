@@ -5,7 +5,7 @@ import type { App } from '../src/core/api.ts';
 import { RequestError, StoreError, UsageError } from '../src/core/errors.ts';
 import type { Dialect } from '../src/dialects/dialect.ts';
 import { sendError } from '../src/gateway/delivery.ts';
-import type { Services } from '../src/gateway/services.ts';
+import type { LiveServices } from '../src/gateway/reload.ts';
 import { createMetrics } from '../src/monitoring/metrics.ts';
 import { dashboard } from './dashboard.ts';
 import { dialectOf, type Edge } from './edge.ts';
@@ -27,8 +27,9 @@ function asRequestError(error: Error, { haltStatus }: Dialect): RequestError | u
   return error instanceof StoreError ? new RequestError(503, error.message) : undefined;
 }
 
-function answerErrors({ log }: Services): ErrorHandler<Edge> {
+function answerErrors(live: LiveServices): ErrorHandler<Edge> {
   return (thrown, c) => {
+    const { log } = live.current();
     const timeline = c.get('timeline');
     const { id } = timeline;
     const known = asRequestError(thrown, dialectOf(c));
@@ -43,16 +44,16 @@ function answerErrors({ log }: Services): ErrorHandler<Edge> {
   };
 }
 
-export function buildApp(services: Services): App {
-  const { config } = services;
+export function buildApp(live: LiveServices): App {
+  const services = live.current();
   const inFlight = trackInFlight();
   const histories = createHistoryParser();
-  const metrics = createMetrics(config.catalogue);
+  const metrics = createMetrics(() => live.current().config.catalogue);
   const app = new Hono<Edge>({ strict: false });
 
   app.use(monitor(services, metrics));
-  app.use(identify(services));
-  app.on('GET', ['/health', '/v1/health'], health(inFlight));
+  app.use(identify(live.current));
+  app.on('GET', ['/health', '/v1/health'], health(inFlight, live.status));
   app.route('/', dashboard());
   app.use(admit(services));
   app.use(limitCallers(services));
@@ -68,17 +69,17 @@ export function buildApp(services: Services): App {
     const error = new RequestError(404, `There is no ${c.req.method} ${c.req.path.slice(0, 200)}. ${advice}`);
     c.get('timeline').turnedAway = { status: 404 };
     // Agents ask for many things that only their vendor has, so this is no warning.
-    services.log.debug({ id: c.get('timeline').id, status: 404 }, error.message);
+    live.current().log.debug({ id: c.get('timeline').id, status: 404 }, error.message);
     return c.json(dialectOf(c).errorBody(error), 404);
   });
-  app.onError(answerErrors(services));
+  app.onError(answerErrors(live));
 
   return {
     listener: getRequestListener(app.fetch, { overrideGlobalObjects: false }),
-    async close(deadlineMs = config.server.shutdownMs) {
+    async close(deadlineMs = live.current().config.server.shutdownMs) {
       await inFlight.drain(deadlineMs);
       histories.close();
-      await services.close();
+      await live.close();
     },
   };
 }

@@ -39,9 +39,10 @@ function checkBrowser(server: Config['server'], headers: RequestHeaders): void {
 }
 
 /** Turns browsers away, answers the preflight of an allowed one, and notes who the caller is. */
-export function identify(services: Services): MiddlewareHandler<Edge> {
-  const { server } = services.config;
+export function identify(currentServices: () => Services): MiddlewareHandler<Edge> {
   return async (c, next) => {
+    const services = currentServices();
+    const { server } = services.config;
     const { incoming, outgoing } = c.env;
     checkBrowser(server, incoming.headers);
     if (server.corsOrigin && incoming.headers.origin) {

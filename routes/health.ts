@@ -3,6 +3,7 @@ import type { Standing } from '../src/budget/budget.ts';
 import { messageOf } from '../src/core/errors.ts';
 import { VERSION } from '../src/core/package.ts';
 import type { Services } from '../src/gateway/services.ts';
+import type { SettingsStatus } from '../src/store/servers.ts';
 import type { Edge } from './edge.ts';
 import type { InFlight } from './in-flight.ts';
 
@@ -37,7 +38,7 @@ function providersOf({ config, rests }: Services) {
   });
 }
 
-export function health(inFlight: InFlight): Handler<Edge> {
+export function health(inFlight: InFlight, settingsStatus: () => SettingsStatus): Handler<Edge> {
   return async (c) => {
     const services = c.get('services');
     const { config, rests } = services;
@@ -47,9 +48,12 @@ export function health(inFlight: InFlight): Handler<Edge> {
     const { spent, ...checked } = await checkStore(services);
     const tiers = Object.values(config.catalogue.tiers);
     const keyMissing = config.mode !== 'preview' && tiers.some(({ provider }) => !provider.usable);
-    const well = checked.store.ok && !spent && !keyMissing && rests.failing().length === 0;
+    const settings = settingsStatus();
+    const well = checked.store.ok && !settings.error && !spent && !keyMissing && rests.failing().length === 0;
     const summary = { status: well ? 'ok' : 'degraded', ...about };
-    const body = c.get('denial') ? summary : { ...summary, ...checked, providers: providersOf(services) };
+    // The error names files on this machine, so a client key is not shown it.
+    const details = { ...checked, providers: providersOf(services), settings: services.key ? undefined : settings };
+    const body = c.get('denial') ? summary : { ...summary, ...details };
     return c.json(body, checked.store.ok ? 200 : 503);
   };
 }

@@ -29,12 +29,13 @@ function atLeast(least: number, limit: number | null): number | null {
   return limit === null ? null : Math.max(least, limit);
 }
 
-export function limitCallers({ config, clock }: Services): MiddlewareHandler<Edge> {
+export function limitCallers({ clock }: Services): MiddlewareHandler<Edge> {
   const uses = new Map<string | undefined, Use>();
   const reportUses = new Map<string | undefined, Use>();
 
   return async (c, next) => {
-    const name = c.get('services').key?.name;
+    const { config, key } = c.get('services');
+    const name = key?.name;
     const usual = name === undefined ? FOR_THE_OPERATOR : FOR_A_KEY;
     let { concurrency = usual.concurrency, requestsPerMinute = usual.requestsPerMinute } = config.limits;
     const isReport = c.req.path.startsWith('/tiergate/');

@@ -1,12 +1,16 @@
 import { once } from 'node:events';
 import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
+import { hostname } from 'node:os';
 import type { Logger } from 'pino';
 import type { Metered } from '../src/budget/meter.ts';
 import { cannotListen, checkExposure } from '../src/config/loopback.ts';
 import type { Config } from '../src/core/config.ts';
+import { messageOf } from '../src/core/errors.ts';
 import type { Clock } from '../src/gateway/clock.ts';
+import { followSettings, type LiveServices, type SettingsSource } from '../src/gateway/reload.ts';
 import { openServices } from '../src/gateway/services.ts';
+import { publishServer, summariseSettings } from '../src/store/servers.ts';
 import { buildApp } from './app.ts';
 
 /** Longer than clients keep an idle connection, so that none sends on a socket that we are just closing. */
@@ -17,13 +21,38 @@ export interface RunningServer {
   url: string;
   /** What this server has spent so far. */
   metered(): Metered;
+  /** From now on, keeps the settings in force on record in the store, where `cost` and `doctor` read them. */
+  publish(): Promise<void>;
   close(deadlineMs?: number): Promise<void>;
 }
 
-export async function startServer(config: Config, log: Logger, timing?: Partial<Clock>): Promise<RunningServer> {
+/** Written again this often, because the store takes a process for dead when its machine sleeps or is cut off. */
+const PUBLISH_MS = 60_000;
+
+/** Returns the function that stops it. */
+async function publishSettings(live: LiveServices, url: string): Promise<() => void> {
+  async function publish(): Promise<void> {
+    const { store, config, clock, log } = live.current();
+    const settings = { hostname: hostname(), url, ...summariseSettings(config), ...live.status() };
+    await publishServer(store, settings, clock.now()).catch((error: unknown) => log.debug(messageOf(error)));
+  }
+  live.onChange(publish);
+  const timer = setInterval(publish, PUBLISH_MS).unref();
+  await publish();
+  return () => clearInterval(timer);
+}
+
+/** With a `source`, edits of the settings apply while it runs. */
+export async function startServer(
+  config: Config,
+  log: Logger,
+  timing?: Partial<Clock>,
+  source?: SettingsSource,
+): Promise<RunningServer> {
   checkExposure(config.server);
   const services = await openServices(config, log, timing);
-  const app = buildApp(services);
+  const live = followSettings(services, source);
+  const app = buildApp(live);
   const server = createServer({ keepAliveTimeout: IDLE_MS }, app.listener);
   const { host } = config.server;
   try {
@@ -32,10 +61,16 @@ export async function startServer(config: Config, log: Logger, timing?: Partial<
     await app.close();
     throw cannotListen(error, config.server);
   }
+  const url = `http://${host.includes(':') ? `[${host}]` : host}:${(server.address() as AddressInfo).port}`;
+  let stopPublishing = () => {};
   return {
-    url: `http://${host.includes(':') ? `[${host}]` : host}:${(server.address() as AddressInfo).port}`,
+    url,
     metered: services.budget.metered,
+    async publish() {
+      stopPublishing = await publishSettings(live, url);
+    },
     async close(deadlineMs) {
+      stopPublishing();
       // It listens until the end, so that a load balancer and new callers are told that it is stopping.
       await app.close(deadlineMs);
       const closed = once(server.close(), 'close');

@@ -8,6 +8,7 @@ import { checkExposure } from './config/loopback.ts';
 import type { App, RouteExplanation } from './core/api.ts';
 import type { Config } from './core/config.ts';
 import { UsageError } from './core/errors.ts';
+import { followSettings } from './gateway/reload.ts';
 import { openServices } from './gateway/services.ts';
 import { explainRoute, loadRouter } from './routing/explain.ts';
 
@@ -28,7 +29,10 @@ function configOf({ env = process.env, config }: Options): Config {
 export async function createApp(options: Options = {}): Promise<App> {
   const config = configOf(options);
   checkExposure(config.server);
-  return buildApp(await openServices(config, pino({ enabled: false })));
+  const log = pino({ enabled: false });
+  const env = { ...(options.env ?? process.env) };
+  const source = { load: () => configOf({ env, config: config.file }), createLogger: () => log };
+  return buildApp(followSettings(await openServices(config, log), source));
 }
 
 /** Where `text` would go as the first message of a conversation. It needs no key and no network. */

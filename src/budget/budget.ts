@@ -54,6 +54,8 @@ export interface Budget {
   /** Swaps a hold for the cost of the record's last attempt. Never rejects: a failed write is retried until it lands. */
   settle(hold: Hold, record: RequestRecord): Promise<void>;
   raiseToday(amount: Nanos): Promise<void>;
+  /** Replaces the caps, for the requests that are waiting too. */
+  setCaps(budgets: Config['budgets']): void;
   /** The caps that are set, except the one that each conversation has to itself. With a key, just that key's. */
   standing(key?: ClientKey): Promise<Standing[]>;
   /** The caps that are set, with those of a request's key and conversation. */
@@ -96,7 +98,8 @@ function abandoned({ record, tier, model }: Ask, cost: Nanos): RequestRecord {
 }
 
 export function createBudget(options: BudgetOptions): Budget {
-  const { store, budgets, now = Date.now, patienceMs = PATIENCE_MS, warn } = options;
+  const { store, now = Date.now, patienceMs = PATIENCE_MS, warn } = options;
+  let { budgets } = options;
   const calendar = calendarIn(budgets.timezone);
   const queue = createQueue<Reservation>(store);
   const meter = createMeter();
@@ -199,6 +202,10 @@ export function createBudget(options: BudgetOptions): Budget {
         );
       }
       await store.raise(dailyCap(budgets, calendar, now()).account, amount);
+      queue.wake();
+    },
+    setCaps(edited) {
+      budgets = edited;
       queue.wake();
     },
     standing: (key) =>

@@ -4,6 +4,7 @@ import type { Logger } from 'pino';
 import { type RunningServer, startServer } from '../../routes/server.ts';
 import type { Config } from '../core/config.ts';
 import { StoreError, UsageError } from '../core/errors.ts';
+import type { SettingsSource } from '../gateway/reload.ts';
 
 /** At exit Node restores the terminal's settings, and aborts if its window has been closed. It skips closed files. */
 function releaseTerminalAtExit(): void {
@@ -13,9 +14,9 @@ function releaseTerminalAtExit(): void {
 }
 
 /** Starts the proxy for a command that may outlive its terminal. */
-export function listen(config: Config, log: Logger): Promise<RunningServer> {
+export function listen(config: Config, log: Logger, source?: SettingsSource): Promise<RunningServer> {
   releaseTerminalAtExit();
-  return startServer(config, log).catch((error: unknown) => {
+  return startServer(config, log, {}, source).catch((error: unknown) => {
     // A store that cannot be opened at the start is a matter of set-up.
     throw error instanceof StoreError ? new UsageError(error.message) : error;
   });

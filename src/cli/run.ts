@@ -1,5 +1,6 @@
 import { constants } from 'node:os';
 import { loadConfig } from '../config/load.ts';
+import type { Config } from '../core/config.ts';
 import { UsageError } from '../core/errors.ts';
 import { toNanos } from '../core/money.ts';
 import { type Ending, type Launched, launch } from '../launch/launch.ts';
@@ -45,14 +46,16 @@ export async function run(command: string[], options: GlobalOptions & { budget?:
   const { budget, model } = options;
   if (model?.trim() === '') throw new UsageError('--model needs a name, such as auto, a tier or the id of a model.');
   const limit = budget === undefined ? undefined : toNanos(readUsd(budget, 'tiergate run --budget 2.50 -- claude'));
-  const config = configForRun(loadConfig({ env: process.env, file: options.config }), limit);
+  const load = () => configForRun(loadConfig({ env: process.env, file: options.config }), limit);
+  const config = load();
 
   // The screen is the agent's, so what the proxy has to say waits for the end.
   let warnings: string[] = [];
   const keep = (line: string) => {
     warnings = [...warnings, line.trimEnd()].slice(-KEPT_WARNINGS);
   };
-  const server = await listen(config, createLogger(config, { isTTY: true, write: keep }));
+  const createQuietLogger = (settings: Config) => createLogger(settings, { isTTY: true, write: keep });
+  const server = await listen(config, createQuietLogger(config), { load, createLogger: createQuietLogger });
   let ending: Ending;
   try {
     await say([openingLine(config, recognise(command, process.cwd()).isAgent)]);

@@ -12,10 +12,12 @@ function stopSignal(): Promise<NodeJS.Signals> {
 }
 
 export async function serve(port: string | undefined, options: GlobalOptions & { host?: string }): Promise<void> {
-  const config = loadConfig({ env: process.env, file: options.config, host: options.host, port });
+  const load = () => loadConfig({ env: process.env, file: options.config, host: options.host, port });
+  const config = load();
   const log = createLogger(config);
   const stopping = stopSignal();
-  const server = await listen(config, log);
+  const server = await listen(config, log, { load, createLogger });
+  await server.publish();
   print(banner(config, server.url));
   log.info({ signal: await stopping }, 'stopping');
   await server.close();

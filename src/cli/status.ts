@@ -10,6 +10,7 @@ import { failures, isLooping, isVerified } from '../evidence/state.ts';
 import { type Status, statusOf } from '../evidence/status.ts';
 import { verdictOf } from '../evidence/status-words.ts';
 import { workspaceOf } from '../evidence/workspace.ts';
+import { budgetsInForce, listRunningServers } from '../store/servers.ts';
 import { print, printable, report } from './output.ts';
 import { statusLines } from './status-lines.ts';
 import { inWorkplace, type WorkOptions, type Workplace } from './workplace.ts';
@@ -33,7 +34,7 @@ async function statusLine({ store, config, workspace }: Workplace, current: Stat
   const last =
     turns.find((turn) => turn.workspace && workspaceOf(turn.workspace).key === workspace) ??
     turns.find((turn) => !turn.workspace);
-  const budget = createBudget({ store, budgets: config.budgets });
+  const budget = createBudget({ store, budgets: budgetsInForce(config, await listRunningServers(store)) });
   const caps = await (last ? budget.standingAfter(last) : budget.standing()).finally(budget.close);
   const [warned] = caps
     .filter(({ spentUsd, limitUsd }) => isNearlySpent(toNanos(spentUsd), toNanos(limitUsd)))

@@ -2,11 +2,12 @@
 
 import type { Logger } from 'pino';
 import { type Budget, createBudget } from '../budget/budget.ts';
+import type { Warning } from '../budget/warnings.ts';
 import { webhookOf } from '../budget/webhook.ts';
 import type { Config } from '../core/config.ts';
 import type { ClientKey } from '../core/key.ts';
 import type { Tier } from '../core/model.ts';
-import { loadRunners } from '../evidence/shell/read.ts';
+import { loadRunners, type Runners } from '../evidence/shell/read.ts';
 import { createMemory, type Memory } from '../memory/snapshots.ts';
 import { openTraces, type Traces } from '../monitoring/traces.ts';
 import type { Router } from '../routing/dispatch.ts';
@@ -39,21 +40,28 @@ export interface Services {
   /** The only tiers that the caller may use, if it may not use every model. */
   tiers?: Tier[];
   scopedTo(key: ClientKey): Services;
+  /** The same open store, budget and connections under edited settings. If a file does not load, nothing changes. */
+  reconfigure(config: Config, log: Logger): Promise<Services>;
   close(): Promise<void>;
+}
+
+async function loadFiles(config: Config): Promise<{ router: Router; runners: Runners }> {
+  return { router: loadRouter(config), runners: await loadRunners(config.evidence.runners) };
 }
 
 export async function openServices(config: Config, log: Logger, timing: Partial<Clock> = {}): Promise<Services> {
   const clock = { ...REAL_CLOCK, ...timing };
-  const router = loadRouter(config);
-  const runners = await loadRunners(config.evidence.runners);
+  const files = await loadFiles(config);
+  // What is opened here outlives a reload, and logs and announces with the newest settings.
+  let newest = { config, log };
+  const warn = (message: string, id?: string) => newest.log.warn({ id }, message);
+  const announce = async (warning: Warning) => webhookOf(newest.config)?.(warning);
   const store = await openStore(config.store);
-  const warn = (message: string, id?: string) => log.warn({ id }, message);
-  const budget = createBudget({ store, budgets: config.budgets, now: clock.now, warn, announce: webhookOf(config) });
+  const budget = createBudget({ store, budgets: config.budgets, now: clock.now, warn, announce });
   const connections = openConnections(config);
   const memory = createMemory(store.memory);
   const resolveHere = workspaceResolver(config);
   const rests = createRests(clock.monotonic, warn);
-  const judge = createJudge({ config, budget, connections, clock });
   const traces = await openTraces(config.tracing, warn);
 
   async function close(): Promise<void> {
@@ -63,20 +71,31 @@ export async function openServices(config: Config, log: Logger, timing: Partial<
     await traces?.close();
   }
 
-  const shared = { config, log, clock, router, budget, connections, rests, traces, scopedTo, close };
-  function scopedTo(key?: ClientKey): Services {
-    const own = withWorkOf(key?.name, store);
-    // A key's holder learns nothing of this machine's folders.
-    const resolve = key ? byNameAlone : resolveHere;
-    return {
-      ...shared,
-      key,
-      tiers: config.worker?.tiers ?? key?.tiers,
-      store: own,
-      memory: memoryOf(key?.name, memory),
-      observer: createObserver(config, { store: own, runners, resolve, now: clock.now, warn }),
-      judge: (words, origin, timeline) => judge(words, origin, timeline, key),
-    };
+  async function reconfigure(edited: Config, editedLog: Logger): Promise<Services> {
+    const reread = await loadFiles(edited);
+    newest = { config: edited, log: editedLog };
+    budget.setCaps(edited.budgets);
+    return assemble(newest, reread);
   }
-  return scopedTo();
+
+  function assemble({ config, log }: typeof newest, { router, runners }: typeof files): Services {
+    const judge = createJudge({ config, budget, connections, clock });
+    const shared = { config, log, clock, router, budget, connections, rests, traces, scopedTo, reconfigure, close };
+    function scopedTo(key?: ClientKey): Services {
+      const own = withWorkOf(key?.name, store);
+      // A key's holder learns nothing of this machine's folders.
+      const resolve = key ? byNameAlone : resolveHere;
+      return {
+        ...shared,
+        key,
+        tiers: config.worker?.tiers ?? key?.tiers,
+        store: own,
+        memory: memoryOf(key?.name, memory),
+        observer: createObserver(config, { store: own, runners, resolve, now: clock.now, warn }),
+        judge: (words, origin, timeline) => judge(words, origin, timeline, key),
+      };
+    }
+    return scopedTo();
+  }
+  return assemble(newest, files);
 }

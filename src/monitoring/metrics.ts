@@ -90,7 +90,7 @@ function presentText({ budgets, inFlight, resting }: Present): Promise<string> {
   return registry.metrics();
 }
 
-export function createMetrics(catalogue: Catalogue): Metrics {
+export function createMetrics(currentCatalogue: () => Catalogue): Metrics {
   const registry = new Registry();
   const counts = countsIn(registry);
   const [keyLabel, categoryLabel, codeLabel] = [firstFew(200), firstFew(20), firstFew(20)];
@@ -98,7 +98,7 @@ export function createMetrics(catalogue: Catalogue): Metrics {
   function countAttempt(attempt: TimedAttempt, key?: string): void {
     const { outcome, usage } = attempt;
     const tier = attempt.tier ?? NONE;
-    const model = modelLabel(catalogue, attempt.model);
+    const model = modelLabel(currentCatalogue(), attempt.model);
     // An upstream's figures can be absurd, and a counter throws at infinity.
     const add = (counter: typeof counts.cost, labels: Record<string, string>, amount: number) =>
       Number.isFinite(amount) && counter.inc(labels, amount);

@@ -1,0 +1,52 @@
+// What each running server has in force. It can differ from what a command reads from the settings: the server may have
+// other variables or another file, or may have refused an edit.
+import type { Config } from '../core/config.ts';
+import type { Store } from './store.ts';
+
+export interface SettingsStatus {
+  /** Why the files as they are now are not in force. */
+  error?: string;
+  /** The settings that were edited, but apply only after a restart. */
+  needsRestart: string[];
+}
+
+export interface ServerSettings extends SettingsStatus {
+  hostname: string;
+  url: string;
+  file?: string;
+  caps: Pick<Config['budgets'], 'daily' | 'monthly' | 'conversation' | 'tierDaily'>;
+  /** The model of each tier. */
+  tiers: Record<string, string>;
+}
+
+export const SERVERS_JOURNAL = 'servers';
+
+export function summariseSettings({
+  file,
+  budgets,
+  catalogue,
+}: Config): Pick<ServerSettings, 'file' | 'caps' | 'tiers'> {
+  const { daily, monthly, conversation, tierDaily } = budgets;
+  const tiers = Object.fromEntries(Object.entries(catalogue.tiers).map(([tier, { id }]) => [tier, id]));
+  return { file, caps: { daily, monthly, conversation, tierDaily }, tiers };
+}
+
+/** The entry is open, so the store closes it when this process ends, however it ends. */
+export function publishServer(store: Store, value: ServerSettings, at: number): Promise<void> {
+  const id = `server/${value.hostname}/${value.url}`;
+  return store.journal('', SERVERS_JOURNAL).save({ id, at, topic: '', run: '', open: true, value });
+}
+
+/** The server with the highest daily cap comes first, since it is the last to stop spending. */
+export async function listRunningServers(store: Store): Promise<ServerSettings[]> {
+  const entries = await store.journal<ServerSettings>('', SERVERS_JOURNAL).entries({});
+  const daily = ({ caps }: ServerSettings) => caps.daily ?? Number.MAX_SAFE_INTEGER;
+  return entries.flatMap(({ open, value }) => (open ? [value] : [])).sort((a, b) => daily(b) - daily(a));
+}
+
+/** The caps that a report should show: a running server's, or with none running, those of the settings. */
+export function budgetsInForce({ budgets }: Config, [server]: ServerSettings[]): Config['budgets'] {
+  if (!server) return budgets;
+  const { daily, monthly, conversation, tierDaily } = server.caps;
+  return { ...budgets, daily, monthly, conversation, tierDaily };
+}
