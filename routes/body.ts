@@ -3,6 +3,7 @@ import { Readable } from 'node:stream';
 import { buffer } from 'node:stream/consumers';
 import { CodingError, codingsOf, decode } from '../src/core/codings.ts';
 import { RequestError } from '../src/core/errors.ts';
+import { parseJson } from '../src/core/exact-json.ts';
 import { isObject, type JsonObject, limitPassed, MAX_DEPTH, MAX_VALUES } from '../src/core/json.ts';
 
 /** Large enough for nearly every history. Its pages take up memory only once they are written to. */
@@ -39,7 +40,7 @@ function parse(text: string): unknown {
   if (passed === 'depth') throw new RequestError(400, `The JSON is nested more than ${MAX_DEPTH} deep. Flatten it.`);
   if (passed === 'values') throw new RequestError(413, `The JSON holds more than ${MAX_VALUES} values. Send fewer.`);
   try {
-    return JSON.parse(text);
+    return parseJson(text);
   } catch (error) {
     // The parser's own message quotes the body.
     const position = /position (\d+)/.exec(String(error))?.[1];

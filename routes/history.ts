@@ -1,5 +1,7 @@
 // Parses a body without parsing again what an earlier one held. A large body is read as its top-level values, and the
 // items of its history. Each is looked up by its first bytes, and is reused only if all its bytes are the same.
+
+import { parseJson } from '../src/core/exact-json.ts';
 import { type JsonObject, MAX_DEPTH, MAX_VALUES } from '../src/core/json.ts';
 import { createParts, type Parsed } from './parts.ts';
 
@@ -66,7 +68,7 @@ export function createHistoryParser(): { parse: HistoryParser; close(): void } {
     function parse(start: number): Parsed {
       const extent = extentOf(body, start);
       if (values + extent.values > MAX_VALUES) throw new RangeError('too many values');
-      const value: unknown = JSON.parse(body.toString('utf8', start, extent.end));
+      const value = parseJson(body.toString('utf8', start, extent.end));
       return { value, length: extent.end - start, values: extent.values };
     }
 

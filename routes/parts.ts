@@ -1,4 +1,6 @@
 // The parts of recent request bodies, each found again by its bytes.
+
+import { isObject } from '../src/core/json.ts';
 import { lasting } from '../src/core/remember.ts';
 
 /** What is made from these bytes takes about three times as much again. */
@@ -118,8 +120,7 @@ export function createParts() {
       if (known) return taken(known);
       const parsed = parse(at);
       // An object, a list or a text ends by itself, so the same bytes at the start of a value are that whole value.
-      const endsItself =
-        typeof parsed.value === 'string' || (typeof parsed.value === 'object' && parsed.value !== null);
+      const endsItself = typeof parsed.value === 'string' || Array.isArray(parsed.value) || isObject(parsed.value);
       const fits = endsItself && weight + parsed.length <= KEPT_BYTES;
       return fits ? taken(keep(opening, body.subarray(at, at + parsed.length), parsed, visit)) : parsed;
     };

@@ -1,6 +1,7 @@
 // The hub form: the Messages shape, which every dialect is translated to and from.
 // Only the fields that we use are typed. Objects are copied by spreading, so the others travel along.
 
+import { writeJson } from './exact-json.ts';
 import type { JsonObject } from './json.ts';
 import { rememberedForList } from './remember.ts';
 
@@ -154,7 +155,7 @@ export function textsOf(content: string | Block[] | undefined): string[] {
     .map((block) => block.text);
 }
 
-const jsonOfList = rememberedForList((list: object[]) => JSON.stringify(list));
+const jsonOfList = rememberedForList((list: object[]) => writeJson(list));
 
 export function toolsJson({ tools = [] }: HubRequest): string {
   return jsonOfList(tools, undefined);

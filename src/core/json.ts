@@ -1,3 +1,5 @@
+import { closingQuote, ExactNumber, writeJson } from './exact-json.ts';
+
 export type JsonObject = Record<string, unknown>;
 
 /** Far above what agents send, and far below what exhausts the stack when the value is walked or written. */
@@ -5,14 +7,17 @@ export const MAX_DEPTH = 200;
 export const MAX_VALUES = 2_000_000;
 
 export function isObject(value: unknown): value is JsonObject {
-  return typeof value === 'object' && value !== null && !Array.isArray(value);
+  return typeof value === 'object' && value !== null && !Array.isArray(value) && !(value instanceof ExactNumber);
 }
 
-/** The object that `text` holds, or undefined if it holds anything else, is not JSON or is past the limits. */
-export function parseObject(text: string): JsonObject | undefined {
+/**
+ * The object that `text` holds, or undefined if it holds anything else, is not JSON or is past the limits. Give
+ * `parseJson` as `parse` where the object will be sent on.
+ */
+export function parseObject(text: string, parse: (text: string) => unknown = JSON.parse): JsonObject | undefined {
   if (text.length > MAX_DEPTH && limitPassed(text)) return undefined;
   try {
-    const value: unknown = JSON.parse(text);
+    const value = parse(text);
     return isObject(value) ? value : undefined;
   } catch {
     return undefined;
@@ -35,18 +40,9 @@ export function limitPassed(text: string): 'depth' | 'values' | undefined {
   return undefined;
 }
 
-function closingQuote(text: string, opening: number): number {
-  for (let at = text.indexOf('"', opening + 1); at !== -1; at = text.indexOf('"', at + 1)) {
-    let backslashes = 0;
-    while (text[at - 1 - backslashes] === '\\') backslashes++;
-    if (backslashes % 2 === 0) return at;
-  }
-  return text.length;
-}
-
 /** JSON that a strict parser accepts: half a surrogate pair, as left by a tool that cut its output, becomes U+FFFD. */
 export function wellFormedJson(value: unknown): string {
-  const text = JSON.stringify(value);
+  const text = writeJson(value);
   if (!text.includes('\\ud')) return text;
   return text.replace(/\\\\|\\ud[89a-f][0-9a-f]{2}/g, (escaped) => (escaped === '\\\\' ? escaped : '\ufffd'));
 }

@@ -1,4 +1,6 @@
 // A reply and its stream of events, each made from the other.
+
+import { parseJson, writeJson } from './exact-json.ts';
 import type { Block, Delta, HubEvent, HubReply, HubUsage, Stop } from './hub.ts';
 import { type JsonObject, parseObject } from './json.ts';
 import type { Usage } from './record.ts';
@@ -14,11 +16,11 @@ export function inputOf(json: string): JsonObject {
   if (['', 'null'].includes(json.trim())) return {};
   // Small models write the object as a JSON string, and so encode it twice.
   const inner = json.startsWith('"{') ? parseObject(`{"text":${json}}`)?.text : json;
-  return (typeof inner === 'string' && parseObject(inner)) || { INVALID_JSON: json };
+  return (typeof inner === 'string' && parseObject(inner, parseJson)) || { INVALID_JSON: json };
 }
 
 export function argumentsOf(input: JsonObject): string {
-  return typeof input.INVALID_JSON === 'string' ? input.INVALID_JSON : JSON.stringify(input);
+  return typeof input.INVALID_JSON === 'string' ? input.INVALID_JSON : writeJson(input);
 }
 
 /** Later figures are totals, not increments, and a null keeps the earlier one. */
@@ -107,7 +109,7 @@ function splitBlock(block: Block): [Block, Delta[]] {
     case 'text':
       return [{ ...block, text: '' }, [{ type: 'text_delta', text: block.text }]];
     case 'tool_use':
-      return [{ ...block, input: {} }, [{ type: 'input_json_delta', partial_json: JSON.stringify(block.input) }]];
+      return [{ ...block, input: {} }, [{ type: 'input_json_delta', partial_json: writeJson(block.input) }]];
     case 'thinking':
       return [
         { ...block, thinking: '', signature: '' },

@@ -1,5 +1,6 @@
 // Checks on the fields that we read. They stop at the first fault and copy nothing, as histories run to megabytes.
 import { RequestError } from '../core/errors.ts';
+import { ExactNumber } from '../core/exact-json.ts';
 import { isObject, type JsonObject } from '../core/json.ts';
 
 /** The most items in any one list of a request, which is also the most messages that Claude takes. */
@@ -32,8 +33,9 @@ export function boolean(value: unknown, path: string): boolean {
 }
 
 export function number(value: unknown, path: string): number {
-  if (typeof value !== 'number' || !Number.isFinite(value)) throw invalid(path, 'a number', value);
-  return value;
+  const nearest = value instanceof ExactNumber ? Number(value) : value;
+  if (typeof nearest !== 'number' || !Number.isFinite(nearest)) throw invalid(path, 'a number', value);
+  return nearest;
 }
 
 export function count(value: unknown, path: string): number {

@@ -1,6 +1,7 @@
 // Signed thinking, kept for clients whose dialect has no place for it. Each answer's is stored under a hash of the
 // exact prompt that it was made under, so thinking whose prompt has changed is simply not found.
 
+import { writeJson } from '../core/exact-json.ts';
 import { digest } from '../core/hash.ts';
 import {
   type Block,
@@ -24,7 +25,7 @@ export interface KeptAnswer {
 
 function exactly(content: string | Block[] | undefined): string {
   const blocks = blocksOf(content).filter((block) => !isThinking(block));
-  return JSON.stringify(blocks.map((block) => (block.cache_control ? { ...block, cache_control: undefined } : block)));
+  return writeJson(blocks.map((block) => (block.cache_control ? { ...block, cache_control: undefined } : block)));
 }
 
 /** Where an answer's thinking is stored, and once that has been looked up, what was found. */

@@ -1,5 +1,6 @@
 import { EventEmitter } from 'node:events';
 import { Keyv, type KeyvEntry, type KeyvStoreAdapter, type StoredData } from 'keyv';
+import { parseJson, writeJson } from '../core/exact-json.ts';
 import type { Connection, Sql } from './engine.ts';
 
 /** Escaped, because a key may hold NUL or half a surrogate pair, and SQL text may not. */
@@ -58,8 +59,8 @@ export function createMemory(connection: Connection): Keyv {
     useKeyPrefix: false,
     throwOnErrors: true,
     emitErrors: false,
-    serialize: JSON.stringify,
-    deserialize: JSON.parse,
+    serialize: writeJson,
+    deserialize: parseJson as typeof JSON.parse,
   });
 }
 

@@ -1,3 +1,4 @@
+import { writeJson } from '../core/exact-json.ts';
 import { digest } from '../core/hash.ts';
 import { type Block, blocksOf, type HubRequest, type Message, type Tool } from '../core/hub.ts';
 import { isObject, type JsonObject, mapChanged } from '../core/json.ts';
@@ -115,7 +116,7 @@ function mergedProperties(always: JsonObject[], alternatives: JsonObject[]): Jso
   const entriesOf = (branch: JsonObject) => Object.entries(isObject(branch.properties) ? branch.properties : {});
   const variants = new Map<string, Map<string, unknown>>();
   for (const [name, property] of alternatives.flatMap(entriesOf)) {
-    variants.set(name, (variants.get(name) ?? new Map()).set(JSON.stringify(property), property));
+    variants.set(name, (variants.get(name) ?? new Map()).set(writeJson(property), property));
   }
   const unions = [...variants].map(([name, forms]) => {
     const distinct = [...forms.values()];

@@ -36,6 +36,7 @@ export async function startSimulator(api: Api, options: SimulatorOptions): Promi
   async function decide(call: Call, method: string | undefined, bytes: Buffer): Promise<Transmission> {
     try {
       ensure(method === 'POST', `Not found: ${method} ${call.path}`, 404);
+      call.text = bytes.toString();
       call.body = parseBody(bytes);
       const accepted = api.accept(call);
       if ('body' in accepted) return plain(200, accepted.body);
@@ -115,6 +116,7 @@ function newCall(req: IncomingMessage): Call {
     path: req.url ?? '',
     headers: req.headers,
     body: undefined,
+    text: '',
     status: 0,
     costUsd: 0,
     thinkingRead: 0,

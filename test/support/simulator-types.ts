@@ -51,6 +51,8 @@ export interface Call {
   path: string;
   headers: IncomingHttpHeaders;
   body: Json;
+  /** The body as it was sent, whose long numbers are not rounded. */
+  text: string;
   status: number;
   /** Why the simulator itself turned the request down. */
   rejection?: string;

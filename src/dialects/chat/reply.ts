@@ -59,7 +59,7 @@ interface OpenCall {
   input: JsonObject;
 }
 
-/** The model's own text, which keeps numbers that are too long for a double. */
+/** The model's own text, where there is any. */
 function argumentsText({ json, input }: OpenCall): string {
   if (json.trim() === '') return argumentsOf(input ?? {});
   return json.startsWith('{"INVALID_JSON"') ? argumentsOf(inputOf(json)) : json;

@@ -1,4 +1,6 @@
 // Gemini's contents as hub messages.
+
+import { writeJson } from '../../core/exact-json.ts';
 import { digest } from '../../core/hash.ts';
 import { type Block, type Message, textBlock } from '../../core/hub.ts';
 import type { JsonObject } from '../../core/json.ts';
@@ -37,7 +39,7 @@ function readMedia({ inlineData, fileData }: JsonObject, path: string): Block | 
 function responseText(response: JsonObject): string {
   const [only, ...others] = Object.entries(response);
   const plain = only && others.length === 0 && ['output', 'error'].includes(only[0]) && typeof only[1] === 'string';
-  return plain ? String(only[1]) : JSON.stringify(response);
+  return plain ? String(only[1]) : writeJson(response);
 }
 
 export function readContents(

@@ -1,4 +1,5 @@
 import type { RequestError } from '../../core/errors.ts';
+import { writeJson } from '../../core/exact-json.ts';
 import type { Block, HubEvent, HubReply } from '../../core/hub.ts';
 import { isObject, type JsonObject } from '../../core/json.ts';
 import { promptTokens } from '../../core/record.ts';
@@ -62,7 +63,7 @@ export function encodeGeminiReply(reply: HubReply): JsonObject {
 export function geminiStreamWriter(): StreamWriter {
   const collected = collectReply();
   const { reply } = collected;
-  const send = (parts: JsonObject[]) => (parts.length > 0 ? sseFrame(JSON.stringify(chunkOf(reply, parts))) : '');
+  const send = (parts: JsonObject[]) => (parts.length > 0 ? sseFrame(writeJson(chunkOf(reply, parts))) : '');
 
   function event(event: HubEvent): string {
     collected.add(event);

@@ -1,3 +1,4 @@
+import { parseJson } from '../../core/exact-json.ts';
 import { isObject, type JsonObject } from '../../core/json.ts';
 
 const MAPS = ['properties', '$defs', 'definitions'];
@@ -25,7 +26,8 @@ export function jsonSchemaOf(schema: JsonObject): JsonObject {
         return [key, Object.fromEntries(Object.entries(value).map(([name, child]) => [name, convert(child)]))];
       }
       // It writes 64-bit integers as strings.
-      if (COUNTS.test(key) && typeof value === 'string') return [key, Number(value)];
+      if (COUNTS.test(key) && typeof value === 'string')
+        return [key, /^[1-9]\d*$/.test(value) ? parseJson(value) : Number(value)];
       return [key, NESTED.includes(key) ? convert(value) : value];
     }),
   );

@@ -1,4 +1,5 @@
 import type { RequestError } from '../../core/errors.ts';
+import { writeJson } from '../../core/exact-json.ts';
 import type { Block, HubEvent, HubReply } from '../../core/hub.ts';
 import type { JsonObject } from '../../core/json.ts';
 import { collectReply, endedNormally } from '../../core/reply.ts';
@@ -47,7 +48,7 @@ export function responsesStreamWriter(asked: Asked): StreamWriter {
   let sent: 'nothing' | 'item' | 'part' = 'nothing';
 
   const frame = (name: string, fields: JsonObject) =>
-    sseFrame(JSON.stringify({ type: `response.${name}`, sequence_number: sequence++, ...fields }), `response.${name}`);
+    sseFrame(writeJson({ type: `response.${name}`, sequence_number: sequence++, ...fields }), `response.${name}`);
   /** The official SDK starts again from each state that it is sent, so that must hold all the output so far. */
   function state(name: string): string {
     const open = sent === 'nothing' ? [] : itemsOf(asked, blocks, index).slice(0, 1);

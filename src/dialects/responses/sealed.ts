@@ -1,5 +1,7 @@
 // `encrypted_content` is a field that clients send back without reading, so it can carry what this dialect has no
 // other place for: signed thinking, a hosted search's results, the summary of a compaction. It is packed, not encrypted.
+
+import { parseJson, writeJson } from '../../core/exact-json.ts';
 import type { Block } from '../../core/hub.ts';
 import { parseObject } from '../../core/json.ts';
 import { checkBlock } from '../messages/check.ts';
@@ -7,13 +9,13 @@ import { checkBlock } from '../messages/check.ts';
 const PREFIX = 'tiergate.';
 
 export function seal(block: Block): string {
-  return PREFIX + Buffer.from(JSON.stringify(block)).toString('base64url');
+  return PREFIX + Buffer.from(writeJson(block)).toString('base64url');
 }
 
 /** Undefined for another vendor's content, which only that vendor can read. */
 export function unseal(content: unknown, path: string): Block | undefined {
   if (typeof content !== 'string' || !content.startsWith(PREFIX)) return undefined;
-  const block = parseObject(Buffer.from(content.slice(PREFIX.length), 'base64url').toString());
+  const block = parseObject(Buffer.from(content.slice(PREFIX.length), 'base64url').toString(), parseJson);
   if (block) checkBlock(block, path);
   return block as Block | undefined;
 }

@@ -1,3 +1,4 @@
+import { writeJson } from '../../core/exact-json.ts';
 import type { Model } from '../../core/model.ts';
 import type { Decoded } from '../../core/prompt.ts';
 import { restrictionStandIns } from '../restrictions.ts';
@@ -11,7 +12,7 @@ export function standIns(request: Decoded, model: Model): string[] {
   const schema = hub.output_config?.format?.schema;
   if (wantsJson) lines.push(`Answer this message with one JSON object, ${bareJson}.`);
   if (schema && native !== 'anthropic' && !enforceableSchema(schema)) {
-    lines.push(`Answer this message with JSON that fits this schema, ${bareJson}: ${JSON.stringify(schema)}`);
+    lines.push(`Answer this message with JSON that fits this schema, ${bareJson}: ${writeJson(schema)}`);
   }
   return lines;
 }

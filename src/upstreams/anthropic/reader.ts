@@ -1,3 +1,4 @@
+import { parseJson } from '../../core/exact-json.ts';
 import type { Block, Delta, HubEvent, HubReply, HubUsage, Stop } from '../../core/hub.ts';
 import { isObject, type JsonObject, parseObject } from '../../core/json.ts';
 import { type Bill, type Charge, promptTokens } from '../../core/record.ts';
@@ -84,14 +85,14 @@ export function anthropicReader(settings: Settings, originals: Map<string, strin
   }
 
   function read(data: string): Frame[] {
-    const event = plainTextDelta(data) ?? parseObject(data);
+    const event = plainTextDelta(data) ?? parseObject(data, parseJson);
     if (event?.type === 'error') throw reportedFault(event.error);
     if (typeof event?.type !== 'string' || /[\r\n]/.test(event.type)) throw brokenReply('held an unreadable event');
     return take({ events: [event as HubEvent], data: native ? data : undefined }, event as HubEvent);
   }
 
   function readWhole(body: string): Frame[] {
-    const reply = parseObject(body);
+    const reply = parseObject(body, parseJson);
     if (reply?.error) throw reportedFault(reply.error);
     if (!Array.isArray(reply?.content)) throw brokenReply('was not a message');
     return replyEvents(reply as unknown as HubReply).flatMap((event) => take({ events: [event] }, event));

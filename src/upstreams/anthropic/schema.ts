@@ -1,4 +1,6 @@
 // Claude enforces a subset of JSON Schema for structured output and strict tools.
+
+import { writeJson } from '../../core/exact-json.ts';
 import { isObject, type JsonObject } from '../../core/json.ts';
 import { resolveRef } from '../tools.ts';
 
@@ -32,7 +34,7 @@ export function enforceableSchema(root: JsonObject, allowance = schemaAllowance(
       } else if (['anyOf', 'oneOf'].includes(key) && Array.isArray(value)) converted.anyOf = value.map(convert);
       else if (key === 'items') converted.items = convert(value);
       else if (isSupported(key, value)) converted[key] = value;
-      else if (!IGNORED.has(key)) described.push(`${key}: ${JSON.stringify(value)}`);
+      else if (!IGNORED.has(key)) described.push(`${key}: ${writeJson(value)}`);
     }
     if (described.length > 0) converted.description = `${node.description ?? ''} (${described.join(', ')})`.trim();
     if (node.allOf || (node.$ref && !resolveRef(node, root))) expressible = false;

@@ -1,5 +1,6 @@
 // Tool calls from their fragments. Hosts interleave them, leave out or repeat indexes and ids, and split or repeat names.
 import type { ChatDelta } from '../../core/chat.ts';
+import { writeJson } from '../../core/exact-json.ts';
 import { parseObject } from '../../core/json.ts';
 
 type Fragment = NonNullable<ChatDelta['tool_calls']>[number];
@@ -18,7 +19,7 @@ interface CallGatherer {
 }
 
 function textIn(value: unknown): string {
-  return typeof value === 'string' ? value : value === undefined || value === null ? '' : JSON.stringify(value);
+  return typeof value === 'string' ? value : value === undefined || value === null ? '' : writeJson(value);
 }
 
 function isWhole(json: string): boolean {

@@ -1,4 +1,5 @@
 import type { ChatMessage } from '../../core/chat.ts';
+import { writeJson } from '../../core/exact-json.ts';
 import type { Model } from '../../core/model.ts';
 import type { Decoded } from '../../core/prompt.ts';
 import { restrictionStandIns } from '../restrictions.ts';
@@ -11,8 +12,7 @@ export function standIns(request: Decoded, model: Model): string[] {
   const lines = [...forcedToolStandIns(request, model), ...restrictionStandIns(request)];
   const answerWith = (what: string) => `Answer this message with ${what}, with no other text and no code fence`;
   const schema = hub.output_config?.format?.schema;
-  if (schema && jsonMode !== 'schema')
-    lines.push(`${answerWith('JSON that fits this schema')}: ${JSON.stringify(schema)}`);
+  if (schema && jsonMode !== 'schema') lines.push(`${answerWith('JSON that fits this schema')}: ${writeJson(schema)}`);
   // JSON mode is a 400 unless the prompt has the word in it.
   const saysJson = () => chat?.body.messages.some((message) => /json/i.test(textIn(message)));
   if (wantsJson && (jsonMode === 'none' || !saysJson())) lines.push(`${answerWith('one JSON object')}.`);

@@ -2,6 +2,7 @@
 
 import { withoutAttribution } from '../../core/attribution.ts';
 import type { ChatCall, ChatMessage, ChatPart, ChatReasoning } from '../../core/chat.ts';
+import { writeJson } from '../../core/exact-json.ts';
 import {
   type Block,
   blocksOf,
@@ -45,7 +46,7 @@ function mergedTurns(messages: Message[]): { role: string; blocks: Block[] }[] {
 function assistantMessage(blocks: Block[], provider: Provider): ChatMessage {
   const calls = blocks.flatMap((block): ChatCall[] =>
     block.type === 'tool_use'
-      ? [{ id: block.id, type: 'function', function: { name: block.name, arguments: JSON.stringify(block.input) } }]
+      ? [{ id: block.id, type: 'function', function: { name: block.name, arguments: writeJson(block.input) } }]
       : [],
   );
   return {
@@ -110,7 +111,7 @@ function partsOf(block: Block): ChatPart[] {
   if (block.type === 'text') return block.text ? [{ type: 'text', text: block.text }] : [];
   if (block.type === 'image' || block.type === 'document') return mediaParts(block);
   // Content of a kind that Chat lacks, such as a search result, is still there to be read.
-  return [{ type: 'text', text: JSON.stringify({ ...block, cache_control: undefined }) }];
+  return [{ type: 'text', text: writeJson({ ...block, cache_control: undefined }) }];
 }
 
 function mediaParts(sent: MediaBlock): ChatPart[] {

@@ -48,7 +48,7 @@ function fitTools(body: ChatRequest, model: Model, unwanted: string[], notes: st
 function fitSampling(body: ChatRequest, { sampling, provider }: Model, notes: string[]): void {
   const { maxTemperature, maxStops } = provider;
   if (!sampling) drop(body, SAMPLING, notes);
-  if (typeof body.temperature === 'number' && body.temperature > maxTemperature) {
+  if (Number(body.temperature) > maxTemperature) {
     body.temperature = maxTemperature;
     notes.push(`temperature lowered to ${maxTemperature}`);
   }

@@ -1,4 +1,5 @@
 import { type ChatChunk, type ChatUsage, hubUsageOf } from '../../core/chat.ts';
+import { parseJson } from '../../core/exact-json.ts';
 import { newId } from '../../core/hash.ts';
 import { blocksOf, type HubEvent, type HubUsage, type Message, type Stop } from '../../core/hub.ts';
 import { type JsonObject, parseObject } from '../../core/json.ts';
@@ -37,6 +38,13 @@ interface Audience {
 function errorIn(chunk: ChatChunk): unknown {
   const { object, type } = chunk as JsonObject;
   return chunk.error || (object === 'error' || type === 'error' ? chunk : undefined);
+}
+
+/** Some hosts send a call's arguments as an object, and its numbers must keep their digits. Usage is read as doubles. */
+function parseChunk(data: string): ChatChunk | undefined {
+  const chunk = parseObject(data);
+  if (!chunk || !/"arguments"\s*:\s*[{[]/.test(data)) return chunk;
+  return { ...chunk, choices: parseObject(data, parseJson)?.choices } as ChatChunk;
 }
 
 function isRunnable({ json }: GatheredCall): boolean {
@@ -92,7 +100,7 @@ export function chatReader(settings: Settings, audience: Audience): ReplyReader 
   function read(data: string): Frame[] {
     terminated = data.trim() === '[DONE]';
     if (terminated) return [];
-    const chunk: ChatChunk | undefined = parseObject(data);
+    const chunk = parseChunk(data);
     if (!chunk) throw brokenReply('held an unreadable event');
     const events = take(chunk);
     if (!audience.relay) return [{ events }];
@@ -122,7 +130,7 @@ export function chatReader(settings: Settings, audience: Audience): ReplyReader 
   }
 
   function readWhole(body: string): Frame[] {
-    const reply: ChatChunk | undefined = parseObject(body);
+    const reply = parseChunk(body);
     if (!reply || (!errorIn(reply) && !reply.choices?.[0]?.message)) throw brokenReply('was not a chat completion');
     const events = take(reply);
     terminated = true;

@@ -1,0 +1,89 @@
+// JSON whose numbers keep their digits. `JSON.parse` rounds a 64-bit id to a double, and a tool would then act on
+// another record. Node 20 can neither show a reviver the source text nor write raw JSON, so such a number passes
+// through the built-in parser and writer as a marked string.
+import { randomUUID } from 'node:crypto';
+
+/** Random and never sent, so that no text from outside can pass for a number. */
+let marker: string | undefined;
+/** Set while `writeJson` runs. */
+let writing: { marked: boolean } | undefined;
+
+function marked(digits: string): string {
+  marker ??= randomUUID();
+  return marker + digits;
+}
+
+/** A number that a double would change. Everything but `writeJson` and `String` sees the nearest double. */
+export class ExactNumber {
+  readonly digits: string;
+
+  constructor(digits: string) {
+    this.digits = digits;
+  }
+
+  valueOf(): number {
+    return Number(this.digits);
+  }
+
+  toString(): string {
+    return this.digits;
+  }
+
+  toJSON(): string | number {
+    if (!writing) return this.valueOf();
+    writing.marked = true;
+    return marked(this.digits);
+  }
+}
+
+/** A double holds any number of up to 15 digits whose exponent has at most two. This also matches inside strings. */
+const MAY_HOLD_LONG_NUMBER = /(?:^|[:,[])\s*-?\d(?:[\d.]{15}|[\d.]*[eE][+-]?\d{3})/;
+
+/** The index of the quote that ends the string which opens at `opening`. */
+export function closingQuote(text: string, opening: number): number {
+  for (let at = text.indexOf('"', opening + 1); at !== -1; at = text.indexOf('"', at + 1)) {
+    let backslashes = 0;
+    while (text[at - 1 - backslashes] === '\\') backslashes++;
+    if (backslashes % 2 === 0) return at;
+  }
+  return text.length;
+}
+
+/** Valid JSON with a marked string for each number that a double would change. Undefined if it has none. */
+function markNumbers(text: string): string | undefined {
+  const tokens = /"|-?\d[\d.eE+-]*/g;
+  let result = '';
+  let copied = 0;
+  for (let found = tokens.exec(text); found; found = tokens.exec(text)) {
+    const [token] = found;
+    if (token === '"') tokens.lastIndex = closingQuote(text, found.index) + 1;
+    else if (MAY_HOLD_LONG_NUMBER.test(token) && String(Number(token)) !== token) {
+      result += `${text.slice(copied, found.index)}"${marked(token)}"`;
+      copied = tokens.lastIndex;
+    }
+  }
+  return copied > 0 ? result + text.slice(copied) : undefined;
+}
+
+/** `JSON.parse`, with an ExactNumber for each number that it would change. */
+export function parseJson(text: string): unknown {
+  const value: unknown = JSON.parse(text);
+  const rewritten = MAY_HOLD_LONG_NUMBER.test(text) && markNumbers(text);
+  if (!rewritten) return value;
+  const prefix = marked('');
+  return JSON.parse(rewritten, (_key, inner: unknown) =>
+    typeof inner === 'string' && inner.startsWith(prefix) ? new ExactNumber(inner.slice(prefix.length)) : inner,
+  );
+}
+
+/** `JSON.stringify`, with the digits of each ExactNumber. Use it for whatever came from a client or a model. */
+export function writeJson(value: unknown): string {
+  const state = { marked: false };
+  writing = state;
+  try {
+    const text = JSON.stringify(value);
+    return state.marked ? text.replace(new RegExp(`"${marker}([^"]+)"`, 'g'), '$1') : text;
+  } finally {
+    writing = undefined;
+  }
+}
