@@ -61,7 +61,7 @@ export function buildApp(live: LiveServices): App {
   app.route('/', modelEndpoints(inFlight, histories.parse));
   app.on('GET', ['/v1/models', '/models'], listModels);
   app.get('/v1/models/:id{.+}', showModel);
-  app.route('/tiergate', reports());
+  app.route('/tiergate', reports(live.status));
   app.get('/metrics', showMetrics(metrics, inFlight));
 
   app.notFound((c) => {

@@ -13,6 +13,7 @@ import { statusOf } from '../src/evidence/status.ts';
 import type { Services } from '../src/gateway/services.ts';
 import { sureIntent } from '../src/routing/classify.ts';
 import { explainRoute } from '../src/routing/explain.ts';
+import type { SettingsStatus } from '../src/store/servers.ts';
 import { readJson } from './body.ts';
 import type { Edge } from './edge.ts';
 
@@ -39,7 +40,7 @@ async function workAskedFor(c: Context<Edge>) {
   return { workspace, state: await readWork(store, workspace), now: clock.now() };
 }
 
-export function reports(): Hono<Edge> {
+export function reports(settingsStatus: () => SettingsStatus): Hono<Edge> {
   return new Hono<Edge>()
     .post('/route', async (c) => {
       const { config, router, key } = await subjectOf(c);
@@ -67,7 +68,9 @@ export function reports(): Hono<Edge> {
         await spendTrend(store, { days, key: key?.name, timezone: config.budgets.timezone, now: clock.now() }),
       );
     })
-    .get('/overview', async (c) => c.json(await overviewOf(await subjectOf(c), c.get('services').key)))
+    .get('/overview', async (c) =>
+      c.json(await overviewOf(await subjectOf(c), settingsStatus(), c.get('services').key)),
+    )
     .get('/status', async (c) => {
       const { workspace, state, now } = await workAskedFor(c);
       return c.json(statusOf(workspace, state, now));

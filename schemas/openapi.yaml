@@ -212,6 +212,13 @@ components:
         version: *text
         draining: { const: true, description: The server is stopping }
         store: { type: object, required: [ok], properties: { ok: &yesOrNo { type: boolean }, error: *text } }
+        settings: &settings
+          type: object
+          description: Not given to a client key
+          required: [needsRestart]
+          properties:
+            error: { <<: *text, description: 'Why an edit of the settings, rules or skills is not in force' }
+            needsRestart: { type: array, items: *text, description: Edited settings that apply only after a restart }
         budgets: &caps { type: array, items: { $ref: '#/components/schemas/Cap' } }
         providers:
           type: array
@@ -422,6 +429,7 @@ components:
         version: *text
         mode: { type: string, enum: [live, preview, forwarding] }
         timezone: *text
+        settings: *settings
         caller: { <<: *textOrNull, description: The client key that asked. Null for the operator }
         keys: { <<: *texts, description: The names that the caller may give as `keyName` }
         tiers:

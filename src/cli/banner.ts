@@ -1,8 +1,8 @@
 // What `serve` prints once it listens.
+import { describeLimits } from '../budget/describe.ts';
 import { ownUrl } from '../config/loopback.ts';
 import type { Config } from '../core/config.ts';
-import { type Model, TIERS } from '../core/model.ts';
-import { formatUsd, toUsd } from '../core/money.ts';
+import type { Model } from '../core/model.ts';
 import { VERSION } from '../core/package.ts';
 import { aligned, bold } from './output.ts';
 
@@ -23,16 +23,9 @@ function describeModel({ id, provider, priceKnown }: Model): string {
   return priceKnown ? id : `${id} (price unknown, so costs are estimates)`;
 }
 
-export function describeCaps({ run, daily, monthly, conversation, tierDaily, timezone }: Config['budgets']): string {
-  const caps = [
-    [run?.limit, 'this run'],
-    [daily, 'a day'],
-    [monthly, 'a month'],
-    [conversation, 'a conversation'],
-    ...TIERS.map((tier) => [tierDaily[tier], `a day on ${tier}`] as const),
-  ] as const;
-  const set = caps.flatMap(([cap, period]) => (cap === undefined ? [] : [`${formatUsd(toUsd(cap))} ${period}`]));
-  return set.length > 0 ? `${set.join(', ')} (${timezone})` : 'none';
+export function describeCaps(budgets: Config['budgets']): string {
+  const limits = describeLimits(budgets);
+  return limits === 'none' ? limits : `${limits} (${budgets.timezone})`;
 }
 
 export function banner(config: Config, listening: string): string[] {

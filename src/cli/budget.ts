@@ -6,7 +6,7 @@ import { clockIn, type ReportOptions, report } from './output.ts';
 export function addBudget(amount: string, options: ReportOptions): Promise<void> {
   const addedUsd = readUsd(amount, 'tiergate budget add 12.50');
   return withLedger(options, async ({ budget, timezone }) => {
-    // Even with no daily cap here: a running server may have one from its own environment.
+    // Even with no daily cap here: `tiergate run` may have one from its own environment.
     await budget.raiseToday(toNanos(addedUsd));
     const budgets = await budget.standing();
     const daily = budgets.find(({ scope }) => scope === 'daily');
@@ -14,7 +14,7 @@ export function addBudget(amount: string, options: ReportOptions): Promise<void>
       `Added ${formatUsd(addedUsd)} to today's cap.`,
       daily
         ? `It is ${formatUsd(daily.limitUsd)}, with ${formatUsd(daily.spentUsd)} spent, until ${clockIn(timezone)(daily.resetsAt)} (${timezone}).`
-        : 'These settings have no daily cap, so this matters only to a server that was started with one.',
+        : 'No daily cap is set, so this matters only to a proxy that is started with one today.',
     ]);
   });
 }

@@ -1,21 +1,40 @@
 import { createBudget } from '../budget/budget.ts';
 import type { ReportSources } from '../budget/report.ts';
 import { loadConfig } from '../config/load.ts';
+import type { Config } from '../core/config.ts';
+import { UsageError } from '../core/errors.ts';
+import { checkServer, findServersDespiteFile } from '../doctor/servers.ts';
 import { openStore } from '../store/open.ts';
-import type { GlobalOptions } from './output.ts';
+import { budgetsInForce, listRunningServers } from '../store/servers.ts';
+import { type GlobalOptions, printable } from './output.ts';
 
-/** Opens the store for one command, whether or not a server has it open too. */
+/** A running server that has refused the same file is still spending, so its figures must stay within reach. */
+async function loadSettings({ config: file }: GlobalOptions): Promise<{ config: Config; loaded: boolean }> {
+  try {
+    return { config: loadConfig({ env: process.env, file }), loaded: true };
+  } catch (error) {
+    const found = error instanceof UsageError && (await findServersDespiteFile(process.env));
+    if (!found) throw error;
+    return { config: found.config, loaded: false };
+  }
+}
+
+/** Opens the store for one command. While a server has it open too, the caps are that server's. */
 export async function withLedger(
   options: GlobalOptions,
   work: (ledger: ReportSources) => Promise<void>,
 ): Promise<void> {
-  const config = loadConfig({ env: process.env, file: options.config });
+  const { config, loaded } = await loadSettings(options);
   const store = await openStore(config.store);
-  const budget = createBudget({ store, budgets: config.budgets });
   try {
-    await work({ store, budget, timezone: config.budgets.timezone, fable: config.catalogue.tiers.fable });
+    const servers = await listRunningServers(store);
+    for (const { status, detail, fix } of servers.map((server) => checkServer(server, loaded ? config : undefined))) {
+      if (status === 'warn') process.stderr.write(`tiergate: ${printable(`${detail} ${fix}`)}\n`);
+    }
+    const budget = createBudget({ store, budgets: budgetsInForce(config, servers) });
+    const ledger = { store, budget, timezone: config.budgets.timezone, fable: config.catalogue.tiers.fable };
+    await work(ledger).finally(budget.close);
   } finally {
-    await budget.close();
     await store.close();
   }
 }

@@ -114,11 +114,19 @@ function runProxyOf(env: Env): Config['runProxy'] {
   return { url: url.text, token };
 }
 
+/** What is left to go on when the settings file does not load. Throws a UsageError for a mistake in a variable. */
+export function loadConfigWithoutFile(env: Env): Config {
+  return buildConfig({ env }, homeOf(env));
+}
+
 /** Flags beat variables, which beat the file, which beats the defaults. Throws a UsageError for any mistake. */
 export function loadConfig(sources: Sources): Config {
+  const home = homeOf(sources.env);
+  return buildConfig(sources, home, settingsFile(sources, home));
+}
+
+function buildConfig(sources: Sources, home: string, file?: string): Config {
   const { env } = sources;
-  const home = homeOf(env);
-  const file = settingsFile(sources, home);
   const text = file ? readTextFile(file) : '';
   const settings = file ? parseYaml(text, settingsSchema, { file }) : defaultSettings();
   const fail: Fail = (path, problem) => {

@@ -6,6 +6,7 @@ import { VERSION } from '../core/package.ts';
 import { type Spark, spark } from '../evidence/spark.ts';
 import { type Status, statusOf } from '../evidence/status.ts';
 import type { Services } from '../gateway/services.ts';
+import type { SettingsStatus } from '../store/servers.ts';
 import { loopOverview, loopWorkspaces } from '../workflows/loop/overview.ts';
 import { ruleMeanings } from './meanings.ts';
 
@@ -15,6 +16,8 @@ export interface Overview {
   version: string;
   mode: Config['mode'];
   timezone: string;
+  /** Edits that are not in force. Absent for a client key. */
+  settings?: SettingsStatus;
   /** The client key that asked. Null for the operator. */
   caller: string | null;
   /** The names that the caller may give as `keyName`. */
@@ -32,7 +35,7 @@ export interface Overview {
 }
 
 /** `services` are scoped to whoever is asked about, which for the operator may be a key. */
-export async function overviewOf(services: Services, caller?: ClientKey): Promise<Overview> {
+export async function overviewOf(services: Services, settings: SettingsStatus, caller?: ClientKey): Promise<Overview> {
   const { config, router, store, clock } = services;
   const { timezone, conversation } = config.budgets;
   const now = clock.now();
@@ -43,6 +46,7 @@ export async function overviewOf(services: Services, caller?: ClientKey): Promis
     version: VERSION,
     mode: config.mode,
     timezone,
+    settings: caller ? undefined : settings,
     caller: caller?.name ?? null,
     keys: keys.map(({ name }) => name),
     tiers: Object.entries(config.catalogue.tiers).map(([tier, { id, provider }]) => ({

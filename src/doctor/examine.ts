@@ -1,5 +1,8 @@
 // The checks that cost nothing, in the order of the report.
+import { join } from 'node:path';
 import { loadConfig } from '../config/load.ts';
+import { findMisnamedFile } from '../config/misnamed.ts';
+import { SETTINGS_FILE } from '../config/paths.ts';
 import type { Env } from '../config/variables.ts';
 import type { Config } from '../core/config.ts';
 import { loadRunners } from '../evidence/shell/read.ts';
@@ -11,6 +14,7 @@ import { checkLoop } from './loop.ts';
 import { checkPort } from './port.ts';
 import { checkPrices } from './prices.ts';
 import { checkProviders } from './providers.ts';
+import { checkServer, findRunningServers, findServersDespiteFile } from './servers.ts';
 import { checkStore } from './store.ts';
 import { checkWiring } from './wiring.ts';
 
@@ -22,6 +26,16 @@ async function loadSettings(env: Env, file?: string): Promise<Config> {
   loadRouter(config);
   await loadRunners(config.evidence.runners);
   return config;
+}
+
+function checkSettingsFile({ file, home }: Config): Verdict {
+  if (!file) return pass('There is no file, so the defaults apply.');
+  const unread = file === join(home, SETTINGS_FILE) && findMisnamedFile(file);
+  if (!unread) return pass(`${file} loads.`);
+  return warn(
+    `${file} loads, and ${unread} is not read.`,
+    `Move what you want of it into ${SETTINGS_FILE}, and delete it.`,
+  );
 }
 
 function checkTraces({ tracing }: Config): Verdict {
@@ -37,16 +51,20 @@ export async function examine(env: Env, cwd: string, file?: string): Promise<{ f
     config = await loadSettings(env, file);
   } catch (error) {
     const rest = AFTER_SETTINGS.map((check) => ({ check, ...notChecked('The settings do not load.') }));
-    return { findings: [{ check: 'settings', ...failWith(error) }, ...rest] };
+    const { servers = [] } = (await findServersDespiteFile(env)) ?? {};
+    const running = servers.map((server) => ({ check: 'server', ...checkServer(server) }));
+    return { findings: [{ check: 'settings', ...failWith(error) }, ...running, ...rest] };
   }
 
   const connections = openConnections(config);
   const named = async (check: string, run: () => Verdict | Promise<Verdict>) => ({ check, ...(await attempt(run)) });
   try {
+    const servers = await findRunningServers(config.store);
     // It listens for a moment, which another check must not take for a server.
-    const port = await named('port', () => checkPort(config, connections));
+    const port = await named('port', () => checkPort(config, connections, servers));
     const findings = await Promise.all([
-      named('settings', () => pass(config.file ? `${config.file} loads.` : 'There is no file, so the defaults apply.')),
+      named('settings', () => checkSettingsFile(config)),
+      servers.map((server) => ({ check: 'server', ...checkServer(server, config) })),
       checkProviders(config, connections),
       named('prices', () => checkPrices(config, Date.now())),
       named('store', () => checkStore(config.store)),

@@ -3,6 +3,7 @@ import { createServer } from 'node:net';
 import { cannotListen, checkExposure, ownUrl } from '../config/loopback.ts';
 import type { Config } from '../core/config.ts';
 import { VERSION } from '../core/package.ts';
+import type { ServerSettings } from '../store/servers.ts';
 import type { Connections } from '../upstreams/connections.ts';
 import { fail, pass, type Verdict, warn } from './finding.ts';
 import { tiergateAt } from './probe.ts';
@@ -19,7 +20,11 @@ async function isFree({ host, port }: Config['server']): Promise<boolean> {
   }
 }
 
-export async function checkPort({ server, mode }: Config, connections: Connections): Promise<Verdict> {
+export async function checkPort(
+  { server, mode }: Config,
+  connections: Connections,
+  servers: ServerSettings[],
+): Promise<Verdict> {
   checkExposure(server);
   const address = `${server.host}:${server.port}`;
   if (await isFree(server)) return pass(server.port === 0 ? 'Port 0 picks a free one.' : `${address} is free.`);
@@ -34,9 +39,15 @@ export async function checkPort({ server, mode }: Config, connections: Connectio
   if (running.version !== VERSION) return warn(`${found}, and this is ${VERSION}.`, 'Restart it.');
   if (running.isPreview && mode !== 'preview')
     return warn(`${found}, in preview mode.`, 'Restart it with the key set.');
+  if (running.isWell && !servers.some(({ url }) => Number(new URL(url).port || 80) === server.port)) {
+    return warn(
+      `${found}, with another store. Its spend and its caps are not those that \`tiergate cost\` shows here.`,
+      'Restart it with these settings, or use its TIERGATE_HOME and store here.',
+    );
+  }
   if (running.isWell) return pass(`${found}.`);
   return warn(
-    `${found}, and says that a cap is spent, a tier lacks its key or a provider is failing.`,
+    `${found}, and says that a cap is spent, a tier lacks its key, a provider is failing or an edit does not load.`,
     '`tiergate cost` shows the caps, and `tiergate budget add USD` raises the daily one. Its log has the rest.',
   );
 }

@@ -49,27 +49,27 @@ function keepStartupSettings(edited: Config, { server, store, tracing, budgets }
   };
 }
 
-/** Each folder, and the skill files in it. A folder's own time changes when a file is added to it or removed. */
+/** The folder, its core contract and its skill files, at the two depths at which they are read. */
 async function listSkillPaths(dir: string): Promise<string[]> {
   const list = async (folder: string) => (await readdir(folder).catch(() => [])).map((name) => join(folder, name));
-  const children = (await list(dir)).filter((path) => !/[\\/]\.[^\\/]*$/.test(path));
-  const grandchildren = (await Promise.all(children.map(list))).flat();
-  return [dir, ...children, ...grandchildren.filter((path) => /[\\/]skill\.md$/i.test(path))];
+  const children = await list(dir);
+  const grandchildren = await Promise.all(children.map(list));
+  return [dir, ...[...children, ...grandchildren.flat()].filter((path) => /[\\/](skill|core)\.md$/i.test(path))];
 }
 
-async function listWatchedPaths({ file, home, routing, evidence, contracts }: Config): Promise<string[]> {
+/** A text that changes whenever the file does. */
+function readStamp(path: string): Promise<string> {
+  return stat(path).then(
+    (file) => (file.isDirectory() ? 'folder' : `${file.ino} ${file.size} ${file.mtimeMs} ${file.ctimeMs}`),
+    () => 'missing',
+  );
+}
+
+/** The stamp of each file that the settings come from or name. */
+async function readStamps({ file, home, routing, evidence, contracts }: Config): Promise<Map<string, string>> {
   const skills = await Promise.all(contracts.dirs.map(listSkillPaths));
-  return [file ?? join(home, SETTINGS_FILE), routing.rules, ...evidence.runners, ...skills.flat()];
-}
-
-/** For each path, a text that changes whenever the file does. */
-async function readStamps(paths: string[]): Promise<Map<string, string>> {
-  const stamp = (path: string) =>
-    stat(path).then(
-      ({ ino, size, mtimeMs, ctimeMs }) => `${ino} ${size} ${mtimeMs} ${ctimeMs}`,
-      () => 'missing',
-    );
-  return new Map(await Promise.all(paths.map(async (path) => [path, await stamp(path)] as const)));
+  const paths = [file ?? join(home, SETTINGS_FILE), routing.rules, ...evidence.runners, ...skills.flat()];
+  return new Map(await Promise.all(paths.map(async (path) => [path, await readStamp(path)] as const)));
 }
 
 /** Without a source, the settings never change. */
@@ -79,9 +79,8 @@ export function followSettings(initial: Services, source?: SettingsSource): Live
   let notify = () => {};
   /** The last settings that parsed. They may name a file that has yet to be written or corrected. */
   let latest = initial.config;
-  let paths: string[] = [];
   /** The files as they were just before they were last read, and as the last poll found them. */
-  let loaded = new Map<string, string>();
+  let loaded: Map<string, string> | undefined;
   let polled = loaded;
   let timer: NodeJS.Timeout | undefined;
   let polling: Promise<void> | undefined;
@@ -105,34 +104,28 @@ export function followSettings(initial: Services, source?: SettingsSource): Live
     }
   }
 
-  function report(before: SettingsStatus, wasEdited: boolean): void {
+  function report(wasEdited: boolean): void {
     const { log } = services;
-    if (status.error) {
-      if (wasEdited || status.error !== before.error) log.warn(`The earlier settings stay in force. ${status.error}`);
-      return;
-    }
-    if (wasEdited) log.info('The settings, rules and skills were reloaded.');
-    if (status.needsRestart.length > 0 && (wasEdited || before.needsRestart.length === 0)) {
-      log.warn(`Restart tiergate to apply the change to ${status.needsRestart.join(' and ')}.`);
-    }
+    const { error, needsRestart } = status;
+    if (error) log.warn(`The earlier settings stay in force. ${error}`);
+    else if (needsRestart.length > 0)
+      log.warn(`Restart tiergate to apply the change to ${needsRestart.join(' and ')}.`);
+    if (wasEdited && !error) log.info('The settings, rules and skills were reloaded.');
   }
 
   async function poll(from: SettingsSource): Promise<void> {
-    const stamps = await readStamps(paths);
+    const stamps = await readStamps(latest);
     // An editor may empty a file before it writes it, and an empty file would lift a cap. So wait until two polls agree.
     const isSettled = isDeepStrictEqual(stamps, polled);
     polled = stamps;
-    if (isSettled && !closed && !isDeepStrictEqual(stamps, loaded)) {
-      // A path that is new to the list causes one more quiet reload, in case it was edited since it was read.
-      const wasEdited = [...stamps].some(([path, stamp]) => (loaded.get(path) ?? stamp) !== stamp);
-      const before = status;
-      loaded = stamps;
-      status = await apply(from);
-      paths = await listWatchedPaths(latest);
-      report(before, wasEdited);
-      notify();
-    }
-    if (paths.length === 0) paths = await listWatchedPaths(latest);
+    if (closed || !isSettled || isDeepStrictEqual(stamps, loaded)) return;
+    status = await apply(from);
+    // The first reload is only in case a file was edited while the proxy started.
+    report(loaded !== undefined);
+    // The edit may have named other files. Those that were known keep their earlier stamps, so no edit is missed.
+    const named = await readStamps(latest);
+    loaded = new Map([...named].map(([path, stamp]) => [path, stamps.get(path) ?? stamp]));
+    notify();
   }
 
   function schedule(from: SettingsSource): void {

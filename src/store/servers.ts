@@ -1,6 +1,7 @@
 // What each running server has in force. It can differ from what a command reads from the settings: the server may have
 // other variables or another file, or may have refused an edit.
 import type { Config } from '../core/config.ts';
+import { escaped, type Sql } from './engine.ts';
 import type { Store } from './store.ts';
 
 export interface SettingsStatus {
@@ -19,7 +20,7 @@ export interface ServerSettings extends SettingsStatus {
   tiers: Record<string, string>;
 }
 
-export const SERVERS_JOURNAL = 'servers';
+const SERVERS_JOURNAL = 'servers';
 
 export function summariseSettings({
   file,
@@ -35,6 +36,12 @@ export function summariseSettings({
 export function publishServer(store: Store, value: ServerSettings, at: number): Promise<void> {
   const id = `server/${value.hostname}/${value.url}`;
   return store.journal('', SERVERS_JOURNAL).save({ id, at, topic: '', run: '', open: true, value });
+}
+
+/** It needs no open store, and does not tell whether the entry's writer is still alive. */
+export async function hasOpenServerEntry(sql: Sql): Promise<boolean> {
+  const query = 'SELECT 1 FROM journal WHERE book = ? AND holder IS NOT NULL LIMIT 1';
+  return (await sql.all(query, escaped(sql, `${SERVERS_JOURNAL}/`))).length > 0;
 }
 
 /** The server with the highest daily cap comes first, since it is the last to stop spending. */

@@ -13,13 +13,24 @@ export function Notice({ tone, title, children }: { tone: Tone; title: string; c
   );
 }
 
-export function Notices({ overview: { mode, tiers }, requests }: { overview: Overview; requests: LoggedRequest[] }) {
+export function Notices({ overview, requests }: { overview: Overview; requests: LoggedRequest[] }) {
+  const { mode, tiers, settings } = overview;
   const lacking = tiers.filter(({ needs }) => needs);
   const variables = [...new Set(lacking.map(({ needs }) => needs))];
   const pinned = requests.filter(isPinnedByName);
   const models = [...new Set(pinned.flatMap(({ attempts, routedTo }) => attempts[0]?.model ?? routedTo ?? []))];
   return (
     <>
+      {settings?.error && (
+        <Notice tone="warn" title="The earlier settings stay in force.">
+          {settings.error}
+        </Notice>
+      )}
+      {settings && settings.needsRestart.length > 0 && (
+        <Notice tone="warn" title="An edit needs a restart.">
+          Restart tiergate to apply the change to <code>{settings.needsRestart.join(' and ')}</code>.
+        </Notice>
+      )}
       {mode === 'preview' && (
         <Notice tone="plain" title="Preview mode.">
           This server calls no model, and its replies only say where a request would go. Set{' '}
