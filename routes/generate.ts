@@ -40,6 +40,8 @@ export function modelEndpoints(inFlight: InFlight, parseHistory: HistoryParser):
     const timeline = c.get('timeline');
     timeline.route = route;
     const body = await bodyOf(c);
+    const { clock, config } = c.get('services');
+    const times = { keepAliveMs: clock.keepAliveMs, stallMs: config.server.upstreamTimeoutMs };
     await inFlight.run(response, (signal) =>
       serveExchange(c.get('services'), {
         timeline,
@@ -47,7 +49,7 @@ export function modelEndpoints(inFlight: InFlight, parseHistory: HistoryParser):
         stage: /^[a-z-]{1,32}$/.exec(headerOf(incoming.headers, 'x-tiergate-stage') ?? '')?.[0],
         headers: incoming.headers,
         body,
-        deliver: (call, extra) => deliveryTo({ response, dialect, call, extra }, c.get('services').clock.keepAliveMs),
+        deliver: (call, extra) => deliveryTo({ response, dialect, call, extra }, times),
         signal,
       }),
     );

@@ -1,6 +1,7 @@
 // The Chat Completions wire format, which both a client dialect and an upstream kind speak.
 import type { HubUsage, Markable } from './hub.ts';
 import { isObject, type JsonObject } from './json.ts';
+import { isTokenCount } from './reply.ts';
 
 export type ChatPart =
   | ({ type: 'text'; text: string } & Markable)
@@ -59,9 +60,10 @@ export interface ChatChunk {
 
 /** Chat counts the cache inside the prompt; the hub counts it apart. */
 export function hubUsageOf(usage: ChatUsage): HubUsage {
-  const read = usage.prompt_tokens_details?.cached_tokens ?? usage.prompt_cache_hit_tokens ?? 0;
-  const written = usage.prompt_tokens_details?.cache_write_tokens ?? 0;
-  const thinking = usage.completion_tokens_details?.reasoning_tokens;
+  const count = (value: unknown) => (isTokenCount(value) ? value : 0);
+  const read = count(usage.prompt_tokens_details?.cached_tokens ?? usage.prompt_cache_hit_tokens);
+  const written = count(usage.prompt_tokens_details?.cache_write_tokens);
+  const thinking = count(usage.completion_tokens_details?.reasoning_tokens);
   return {
     input_tokens: Math.max(0, (usage.prompt_tokens ?? 0) - read - written),
     cache_read_input_tokens: read,

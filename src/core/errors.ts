@@ -30,6 +30,17 @@ export class RequestError extends Error {
   }
 }
 
+/** An exception's kind and stack for the log. Its message is left out, since it can quote a prompt. */
+export function stackWithoutMessage(error: unknown): string {
+  if (!(error instanceof Error)) return `a thrown ${typeof error}`;
+  const { name, message, stack = '', code } = error as NodeJS.ErrnoException;
+  const frames = stack
+    .replace(message, '')
+    .split('\n')
+    .filter((line) => line.startsWith('    at '));
+  return [code ? `${name} (${code})` : name, ...frames].join('\n');
+}
+
 export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }

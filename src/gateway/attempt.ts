@@ -1,9 +1,11 @@
 // One attempt: reserve, fit, send, settle.
 
+import type { Logger } from 'pino';
 import type { Budget } from '../budget/budget.ts';
 import { forecast } from '../budget/forecast.ts';
 import { priceBill } from '../budget/price.ts';
 import type { Config } from '../core/config.ts';
+import { stackWithoutMessage } from '../core/errors.ts';
 import type { ClientKey } from '../core/key.ts';
 import type { Prompt } from '../core/prompt.ts';
 import type { Attempt, RequestRecord } from '../core/record.ts';
@@ -11,11 +13,13 @@ import type { Size } from '../core/size.ts';
 import { elapsedMs, startWaiting, stopWaiting, type Timeline, waitingFor } from '../monitoring/timeline.ts';
 import { type CallResult, callUpstream, UPSTREAMS } from '../upstreams/call.ts';
 import type { Connections } from '../upstreams/connections.ts';
+import { InternalFault } from '../upstreams/fault.ts';
 import { type Settings, USUAL_CACHE_MS } from '../upstreams/upstream.ts';
 import type { Delivery } from './delivery.ts';
 
 export interface Means {
   config: Config;
+  log: Logger;
   budget: Budget;
   connections: Connections;
 }
@@ -43,7 +47,7 @@ export type AttemptResult =
 
 /** Rejects only when no hold was placed: on an abort, or a StoreError. */
 export async function runAttempt(
-  { budget, config, connections }: Means,
+  { budget, config, connections, log }: Means,
   { prompt, size, record, timeline, key, delivery, signal }: Errand,
   { notes, admitted, ...chosen }: Try,
 ): Promise<AttemptResult> {
@@ -61,7 +65,6 @@ export async function runAttempt(
   if (reservation.kind === 'stopped') {
     return { outcome: 'blocked', message: reservation.message, cap: reservation.cap.title };
   }
-  admitted?.();
 
   const startMs = elapsedMs(timeline);
   let stream = false;
@@ -77,6 +80,7 @@ export async function runAttempt(
   if (settings.lowered) notes.push(`output limit lowered to ${settings.maxOutput} by the budget`);
   else if (limit < (prompt.hub.max_tokens ?? 0)) notes.push(`output limit lowered to the model's ${limit}`);
 
+  admitted?.();
   const result = await callUpstream(connections, prompt, settings, {
     signal,
     fitted(adapted, streamed) {
@@ -117,5 +121,8 @@ export async function runAttempt(
     faultStatus: 'fault' in result ? result.fault.status : undefined,
   });
   await budget.settle(reservation.hold, record);
+  if (result.outcome === 'failed' && result.fault instanceof InternalFault) {
+    log.error({ id: record.id, stack: stackWithoutMessage(result.fault.cause) }, result.fault.summary);
+  }
   return { ...result, settings, cacheMs };
 }

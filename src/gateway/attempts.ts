@@ -8,7 +8,7 @@ import type { Conversation } from '../memory/conversation.ts';
 import { elapsedMs, waitingFor } from '../monitoring/timeline.ts';
 import type { Reason, Seats } from '../routing/seats.ts';
 import { UPSTREAMS } from '../upstreams/call.ts';
-import { type Fault, isTransient, rejectsThinking } from '../upstreams/fault.ts';
+import { deniesModel, type Fault, isTransient, rejectsThinking } from '../upstreams/fault.ts';
 import { type AttemptResult, type Errand, runAttempt, type Try } from './attempt.ts';
 import type { Delivery } from './delivery.ts';
 import type { Services } from './services.ts';
@@ -90,16 +90,19 @@ export async function runAttempts(services: Services, job: Job): Promise<Attempt
   /** The model that the request went around, and has not tried since. */
   let skipped: Model | undefined;
 
-  /** The first on the way of error fallbacks that is not resting. */
-  function freshStandIn(passed = tried): Model | undefined {
-    const next = seats.after(model, 'error', passed);
-    return next && rests.isResting(next) ? freshStandIn([...passed, next.id]) : next;
+  /** The first model that can take over for this reason, and that `isExcluded` does not rule out. */
+  function findFallback(why: Reason, isExcluded: (next: Model) => boolean, passed = tried): Model | undefined {
+    const next = seats.after(model, why, passed);
+    return next && isExcluded(next) ? findFallback(why, isExcluded, [...passed, next.id]) : next;
   }
 
   function standIn(why: Reason): boolean {
-    const next = (why === 'error' ? freshStandIn() : undefined) ?? seats.after(model, why, tried);
-    if (!next || (why !== 'budget' && !once(why))) return false;
-    takeovers.leave(model, why);
+    const healthy = why === 'error' || why === 'unavailable' ? findFallback(why, rests.isResting) : undefined;
+    const next = healthy ?? findFallback(why, rests.isUnavailable);
+    // A spent cap and a model that the account lacks cost nothing to pass, so these go through any number of tiers.
+    if (!next || (why !== 'budget' && why !== 'unavailable' && !once(why))) return false;
+    if (why === 'unavailable') takeovers.leave(model, why, ', which this account may not use');
+    else takeovers.leave(model, why);
     tried.push(model.id);
     model = next;
     if (next.id === skipped?.id) skipped = undefined;
@@ -108,7 +111,9 @@ export async function runAttempts(services: Services, job: Job): Promise<Attempt
 
   /** A conversation that the model has in its cache loses more by leaving than by trying. */
   function skipIfResting(): void {
-    const next = rests.isResting(model) && !job.conversation.past.warm[model.id] && freshStandIn();
+    if (rests.isUnavailable(model) && standIn('unavailable')) return;
+    const isCold = !job.conversation.past.warm[model.id];
+    const next = rests.isResting(model) && isCold && findFallback('error', rests.isResting);
     if (!next) return;
     takeovers.leave(model, 'error', ', which keeps failing and is resting');
     skipped = model;
@@ -133,6 +138,7 @@ export async function runAttempts(services: Services, job: Job): Promise<Attempt
       return true;
     }
     if (fault.detail.code === 'context_length_exceeded') return standIn('context');
+    if (deniesModel(fault)) return standIn('unavailable');
     if (!isTransient(fault)) return false;
     const delay = retryDelay(fault, services.clock.retryMs);
     if (delay === undefined || !once(`retry ${model.id}`)) return standIn('error');

@@ -28,6 +28,12 @@ export interface Recipient {
   extra?: JsonObject;
 }
 
+interface StreamTimes {
+  keepAliveMs: number;
+  /** A client that reads nothing for this long is disconnected, which ends its attempt and frees its hold. */
+  stallMs: number;
+}
+
 type Send = (status: number, text: string, headers: Record<string, string>) => void;
 
 function senderTo(response: ServerResponse): Send {
@@ -61,7 +67,10 @@ export function wholeDelivery({ dialect, call, extra }: Omit<Recipient, 'respons
   return delivery;
 }
 
-function streamDelivery({ response, dialect, call, extra }: Recipient, keepAliveMs: number): Delivery {
+function streamDelivery(
+  { response, dialect, call, extra }: Recipient,
+  { keepAliveMs, stallMs }: StreamTimes,
+): Delivery {
   const writer = call.streamWriter(extra);
   const timer = setTimeout(
     () => (response.writableNeedDrain ? timer.refresh() : write(writer.keepAlive())),
@@ -98,7 +107,9 @@ function streamDelivery({ response, dialect, call, extra }: Recipient, keepAlive
 
   function drained(): Promise<void> {
     return new Promise((resolve) => {
+      const stalled = setTimeout(() => response.destroy(), stallMs);
       const done = () => {
+        clearTimeout(stalled);
         response.off('drain', done).off('close', done);
         resolve();
       };
@@ -128,8 +139,8 @@ function streamDelivery({ response, dialect, call, extra }: Recipient, keepAlive
   return delivery;
 }
 
-export function deliveryTo(recipient: Recipient, keepAliveMs: number): Delivery {
+export function deliveryTo(recipient: Recipient, times: StreamTimes): Delivery {
   return recipient.call.stream
-    ? streamDelivery(recipient, keepAliveMs)
+    ? streamDelivery(recipient, times)
     : wholeDelivery(recipient, senderTo(recipient.response));
 }

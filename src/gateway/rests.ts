@@ -1,7 +1,7 @@
 // What keeps failing is rested, and then probed. A failed connection counts against the provider. Any other passing
 // fault counts against the one model, because a provider's models are overloaded and rate-limited one by one.
 import type { Model } from '../core/model.ts';
-import { isTransient } from '../upstreams/fault.ts';
+import { deniesModel, isTransient } from '../upstreams/fault.ts';
 import type { AttemptResult } from './attempt.ts';
 
 /** Failures in a row. A request makes two tries, so this takes three requests. */
@@ -10,6 +10,8 @@ const FAILURES_TO_REST = 5;
 const FAILING_MS = 5_000;
 const FIRST_REST_MS = 10_000;
 const LONGEST_REST_MS = 60_000;
+/** An account's access to a model changes only when somebody changes it. */
+const UNAVAILABLE_MS = 10 * 60_000;
 
 interface Trouble {
   provider: string;
@@ -17,6 +19,8 @@ interface Trouble {
   model?: string;
   failures: number;
   since: number;
+  /** The account may not use the model. */
+  unavailable?: boolean;
   rest?: { ms: number; until: number; probing: boolean };
 }
 
@@ -31,6 +35,8 @@ export interface Watch {
 export interface Rests {
   /** Whether a request that can go elsewhere should. False once a probe is due, until one is under way. */
   isResting(model: Model): boolean;
+  /** Whether the circuit breaker is open because the account may not use the model. False once a probe is due. */
+  isUnavailable(model: Model): boolean;
   /** Call as an attempt starts. If a probe is due, this is it. */
   watch(model: Model): Watch;
   /** What has been rested and has not answered since. */
@@ -57,6 +63,25 @@ export function createRests(monotonic: () => number, warn: (message: string) => 
     }
   }
 
+  function markUnavailable({ id, provider }: Model, cause: string): void {
+    const name = nameOf(provider.name, id);
+    if (!troubles.get(name)?.unavailable) {
+      warn(
+        `This account may not use ${id} (${cause}). Routed requests go to other tiers, and it is tried again every ` +
+          `${UNAVAILABLE_MS / 60_000} minutes. Get access to it, or name another model under \`tiers\`.`,
+      );
+    }
+    const rest = restFor(UNAVAILABLE_MS);
+    troubles.set(name, {
+      provider: provider.name,
+      model: id,
+      failures: 1,
+      since: monotonic(),
+      unavailable: true,
+      rest,
+    });
+  }
+
   function watch(model: Model): Watch {
     const provider = model.provider.name;
     const probed = restsOf(model).filter(isDue);
@@ -73,7 +98,9 @@ export function createRests(monotonic: () => number, warn: (message: string) => 
       ended(result) {
         for (const rest of probed) rest.probing = false;
         if (result?.outcome === 'ok' || result?.outcome === 'refused') recover();
-        if (result?.outcome !== 'failed' || !isTransient(result.fault)) return;
+        if (result?.outcome !== 'failed') return;
+        if (model.tier && deniesModel(result.fault)) return markUnavailable(model, result.fault.summary);
+        if (!isTransient(result.fault)) return;
         const { code } = result.fault.detail;
         if (code === 'upstream_unreachable') return count(provider, undefined, probed);
         if (code !== 'upstream_timeout') troubles.delete(nameOf(provider));
@@ -85,6 +112,10 @@ export function createRests(monotonic: () => number, warn: (message: string) => 
 
   return {
     isResting: (model) => !restsOf(model).every(isDue),
+    isUnavailable(model) {
+      const { unavailable = false, rest } = troubles.get(nameOf(model.provider.name, model.id)) ?? {};
+      return unavailable && rest !== undefined && !isDue(rest);
+    },
     watch,
     failing: () => [...troubles.values()].flatMap(({ provider, model, rest }) => (rest ? [{ provider, model }] : [])),
   };

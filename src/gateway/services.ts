@@ -79,7 +79,7 @@ export async function openServices(config: Config, log: Logger, timing: Partial<
   }
 
   function assemble({ config, log }: typeof newest, { router, runners }: typeof files): Services {
-    const judge = createJudge({ config, budget, connections, clock });
+    const judge = createJudge({ config, log, budget, connections, clock });
     const shared = { config, log, clock, router, budget, connections, rests, traces, scopedTo, reconfigure, close };
     function scopedTo(key?: ClientKey): Services {
       const own = withWorkOf(key?.name, store);

@@ -17,7 +17,7 @@ const NEAREST: Record<Tier, Tier[]> = {
 };
 
 /** Why a model needs another to take over. */
-export type Reason = 'refusal' | 'error' | 'budget' | 'context';
+export type Reason = 'refusal' | 'error' | 'budget' | 'context' | 'unavailable';
 
 export interface Seats {
   first: Model;
@@ -83,6 +83,11 @@ export function seatsFor(config: Config, situation: Situation, decision: Decisio
   function successors(model: Model, why: Reason): Tier[] {
     if (why === 'refusal') return chain(model, why);
     if (why === 'error') return pin && !pin.tier ? [] : chain(model, why);
+    if (why === 'unavailable') {
+      const configured = successors(model, 'error');
+      if (!model.tier || configured.length === 0) return [];
+      return [...configured, ...NEAREST[model.tier].filter((tier) => tier !== 'fable')];
+    }
     if (pin || !model.tier) return [];
     if (why === 'budget') return TIERS.slice(TIERS.indexOf(model.tier) + 1);
     return NEAREST[model.tier].filter((tier) => tier !== 'fable' && (tiers[tier]?.context ?? 0) > model.context);

@@ -1,19 +1,22 @@
 // One call to one upstream, from the first byte sent to an outcome. It never throws: the outcome is a value.
 import { StringDecoder } from 'node:string_decoder';
 import { createParser, type EventSourceMessage } from 'eventsource-parser';
-import { messageOf } from '../core/errors.ts';
+import type { OriginalReply } from '../core/errors.ts';
 import { type HubReply, headerOf, type RequestHeaders } from '../core/hub.ts';
 import { parseObject } from '../core/json.ts';
 import type { Api } from '../core/model.ts';
 import type { Prompt } from '../core/prompt.ts';
-import type { Bill } from '../core/record.ts';
+import { type Bill, NO_USAGE } from '../core/record.ts';
 import { collectReply, type Frame } from '../core/reply.ts';
 import { anthropic } from './anthropic/upstream.ts';
 import type { Connections } from './connections.ts';
-import { brokenReply, Fault, mayHaveArrived, networkFault, ReportedFault, statusFault } from './fault.ts';
+import { brokenReply, Fault, InternalFault, networkFault, ReportedFault, statusFault } from './fault.ts';
 import { openai } from './openai/upstream.ts';
 import { redactor } from './redact.ts';
+import { hasReadableShape } from './reply-shape.ts';
 import { MAX_REPLY_BYTES, textOfBody, type UpstreamResponse } from './response.ts';
+import { TransportError } from './transmission.ts';
+import { watchOutput } from './unreported.ts';
 import type { Ending, Fitted, ReplyReader, Settings, Upstream } from './upstream.ts';
 
 export const UPSTREAMS: Record<Api, Upstream> = { anthropic, 'openai-chat': openai };
@@ -45,14 +48,28 @@ export async function callUpstream(
   settings: Settings,
   listener: Listener,
 ): Promise<CallResult> {
+  const output = watchOutput(settings);
+  try {
+    return await fitAndSend(connections, prompt, settings, listener);
+  } catch (error) {
+    // The reader cannot even say what was used, so the call is charged as one whose usage never came.
+    const charges = [{ usage: output.guess({ usage: NO_USAGE, finished: false }) }];
+    return { outcome: 'failed', fault: new InternalFault(error), bill: { charges, estimated: true } };
+  }
+}
+
+async function fitAndSend(
+  connections: Connections,
+  prompt: Prompt,
+  settings: Settings,
+  listener: Listener,
+): Promise<CallResult> {
   const { provider } = settings.model;
   const native = prompt.native === provider.api;
   const scrub = redactor([provider.apiKey, prompt.clientAuthorization?.replace(/^bearer\s+/i, '')]);
   const collected = collectReply();
   const collect = (frames: Frame[]) => {
-    orFault(() => {
-      for (const frame of frames) for (const event of frame.events) collected.add(event);
-    });
+    for (const frame of frames) for (const event of frame.events) collected.add(event);
     return frames;
   };
   const failed = (fault: Fault, bill: Bill): CallResult => ({
@@ -65,16 +82,15 @@ export async function callUpstream(
   let fitted: Fitted;
   try {
     fitted = UPSTREAMS[provider.api].fit(prompt, settings);
+    listener.fitted(fitted.notes, fitted.body.stream === true);
   } catch (error) {
-    if (error instanceof Fault) return failed(error, NOTHING_USED);
-    // Only the fields that routing reads are checked on the way in, so a wrong shape deeper down can surface here.
-    const problem = `the request could not be fitted to ${settings.model.id} (${messageOf(error)})`;
-    return failed(new Fault(400, `Check the shape of the request: ${problem}.`, problem), NOTHING_USED);
+    return failed(error instanceof Fault ? error : new InternalFault(error), NOTHING_USED);
   }
   const { reader } = fitted;
-  const streamed = fitted.body.stream === true;
-  listener.fitted(fitted.notes, streamed);
-
+  /** What the reader was given last. */
+  const received: string[] = [];
+  /** A whole reply, in the one mode where the client gets it as it is even if we cannot read it. */
+  let original: OriginalReply | undefined;
   let response: UpstreamResponse | undefined;
   try {
     const sent = connections.send(fitted, prompt.headers, listener.signal);
@@ -84,33 +100,46 @@ export async function callUpstream(
     const contentType = headerOf(response.headers, 'content-type') ?? 'application/json';
     const { status } = response;
     if (status >= 300) {
-      const original = { status, contentType, text: await textOfBody(response).then(scrub, () => '') };
+      const text = await textOfBody(response).then(scrub, () => '');
       response.hangUp();
       return failed(
-        statusFault(original, { ...passed, ...pick(response.headers, RETRY_HEADERS, scrub) }),
+        statusFault({ status, contentType, text }, { ...passed, ...pick(response.headers, RETRY_HEADERS, scrub) }),
         NOTHING_USED,
       );
     }
     listener.headers(passed);
-    const body = await readStream(response, reader, (frames) => listener.frames(collect(frames)), listener.waiting);
+    const deliver: Listener['frames'] = (frames) => listener.frames(collect(frames));
+    const body = await readStream(response, reader, received, deliver, listener.waiting);
     listener.waiting(false);
     if (body !== undefined) {
-      const original = prompt.verbatim ? { status, contentType, text: body } : undefined;
-      await listener.frames(collect(orFault(() => reader.readWhole(body), original)));
+      received.push(body);
+      if (prompt.verbatim) original = { status, contentType, text: body };
+      const frames = reader.readWhole(body);
+      original = undefined;
+      await deliver(frames);
     }
-    const ending = orFault(reader.finish);
+    const ending = reader.finish();
     collect([...ending.content, ...ending.closing]);
     const { reply } = collected;
     return { outcome: reply.stop_reason === 'refusal' ? 'refused' : 'ok', reply, ending, bill: reader.bill() };
   } catch (error) {
     response?.hangUp();
-    if (listener.signal.aborted) return { outcome: 'aborted', bill: reader.bill() };
+    const mayHaveRun = response ? response.status < 300 : error instanceof TransportError && error.mayHaveArrived;
     // An error in place of the opening event is an error status by another name. In place of a whole reply, it may
     // have come after any amount of output.
-    if (error instanceof ReportedFault && streamed && !collected.reply.model) return failed(error, NOTHING_USED);
-    if (error instanceof Fault) return failed(error, reader.bill());
-    const fault = networkFault(error, new URL(fitted.url).host, connections.timeoutMs);
-    return failed(fault, response || mayHaveArrived(error) ? reader.bill() : NOTHING_USED);
+    const turnedDown = error instanceof ReportedFault && fitted.body.stream === true && !collected.reply.model;
+    const bill = mayHaveRun && !turnedDown ? reader.bill() : NOTHING_USED;
+    if (error instanceof TransportError) {
+      if (listener.signal.aborted) return { outcome: 'aborted', bill };
+      return failed(networkFault(error, new URL(fitted.url).host, connections.timeoutMs), bill);
+    }
+    // Readers trust the shape of what they are given. If that was sound, the exception is our own.
+    if (!(error instanceof Fault) && received.every((data) => hasReadableShape(provider.api, data))) {
+      return failed(new InternalFault(error), bill);
+    }
+    const fault = error instanceof Fault ? error : brokenReply('had a shape that we cannot read');
+    fault.detail.original = original;
+    return failed(fault, bill);
   }
 }
 
@@ -121,11 +150,12 @@ function isBarePing({ event = '', data }: EventSourceMessage): boolean {
 
 /**
  * Reads a stream of events to its terminator. A body that is not one, whatever its content type claims, is returned
- * whole instead.
+ * whole instead. `received` is kept to the data of the events that came last.
  */
 async function readStream(
   response: UpstreamResponse,
   reader: ReplyReader,
+  received: string[],
   deliver: Listener['frames'],
   waiting: Listener['waiting'],
 ): Promise<string | undefined> {
@@ -139,12 +169,14 @@ async function readStream(
     const text = whole === '' ? decoded.replace(/^\ufeff/, '') : decoded;
     parser.feed(text);
     if (whole !== undefined) whole = events.length > 0 ? undefined : whole + text;
+    if (events.length > 0) received.length = 0;
     const frames: Frame[] = [];
     try {
-      orFault(() => {
-        for (const data of events.splice(0))
-          if (!reader.ended()) for (const frame of reader.read(data)) frames.push(frame);
-      });
+      for (const data of events.splice(0)) {
+        if (reader.ended()) break;
+        received.push(data);
+        for (const frame of reader.read(data)) frames.push(frame);
+      }
     } finally {
       // What came before a fault is delivered too, so that the outcome does not depend on how the bytes were split.
       if (frames.length > 0) await deliver(frames);
@@ -167,19 +199,9 @@ async function readStream(
   return undefined;
 }
 
-/** Readers trust the shape of what they are given, so anything else that they throw means a malformed reply. */
-function orFault<T>(read: () => T, original?: Fault['detail']['original']): T {
-  try {
-    return read();
-  } catch (error) {
-    const fault = error instanceof Fault ? error : brokenReply('had a shape that we cannot read');
-    fault.detail.original = original;
-    throw fault;
-  }
-}
-
 /** An upstream's own body suits only a client of the same dialect. */
 function forClient(fault: Fault, scrub: (text: string) => string, native: boolean): Fault {
+  if (fault instanceof InternalFault) return fault;
   const { original, code } = fault.detail;
   const relayed = native && original ? { ...original, text: scrub(original.text) } : undefined;
   return new Fault(fault.status, scrub(fault.message), fault.summary, {

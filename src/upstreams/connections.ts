@@ -7,6 +7,7 @@ import { headerOf, type RequestHeaders } from '../core/hub.ts';
 import { VERSION } from '../core/package.ts';
 import { encodeBody } from './body.ts';
 import { responseTo, type UpstreamResponse } from './response.ts';
+import { TransportError } from './transmission.ts';
 import type { Fitted } from './upstream.ts';
 
 /** Lists the tiergate servers that a request has passed through. */
@@ -17,6 +18,8 @@ const OWN_HEADERS = {
   'accept-encoding': 'identity',
   'user-agent': `tiergate/${VERSION}`,
 };
+/** Longer than most of an agent's pauses. A server that names a shorter time is obeyed. */
+const KEEP_ALIVE_MS = 5 * 60_000;
 
 /** With a body it is a POST, and else a GET. */
 export type Outgoing = Pick<Fitted, 'url' | 'headers'> & Partial<Pick<Fitted, 'body'>>;
@@ -30,21 +33,38 @@ export interface Connections {
 }
 
 /** A bare code would blame the provider for what the proxy did. These messages give the address or the status. */
-function blameProxy(error: NodeJS.ErrnoException): Error {
-  const refused = error.code === 'UND_ERR_ABORTED' || error.syscall === 'connect' || error.syscall === 'getaddrinfo';
-  return refused ? new Error(`${error.message}, with HTTPS_PROXY or HTTP_PROXY set`) : error;
+function blameProxy(error: unknown): unknown {
+  if (!(error instanceof TransportError)) return error;
+  const { code, syscall } = error.cause as NodeJS.ErrnoException;
+  if (code !== 'UND_ERR_ABORTED' && syscall !== 'connect' && syscall !== 'getaddrinfo') return error;
+  return new TransportError(new Error(`${error.message}, with HTTPS_PROXY or HTTP_PROXY set`), error.mayHaveArrived);
+}
+
+/** Connections that go direct, or through the corporate proxy where one is set. */
+function openPool(corporateProxy: Config['corporateProxy'], options: Agent.Options) {
+  const direct = new Agent(options);
+  const hasProxy = Boolean(corporateProxy.httpProxy || corporateProxy.httpsProxy);
+  // Loaded at the start, because an upgrade may take the files away later.
+  const throughProxy = hasProxy
+    ? import('undici').then(({ EnvHttpProxyAgent }) => new EnvHttpProxyAgent({ ...options, ...corporateProxy }))
+    : undefined;
+  return {
+    async send(hostname: string, request: Dispatcher.DispatchOptions, signal: AbortSignal) {
+      // A corporate proxy cannot reach our loopback, and would see a key sent there in the clear.
+      if (!throughProxy || isLoopback(hostname)) return responseTo(direct, request, signal);
+      return responseTo(await throughProxy, request, signal).catch((error) => Promise.reject(blameProxy(error)));
+    },
+    close: () => Promise.all([direct.destroy(), throughProxy?.then((agent) => agent.destroy())]),
+  };
 }
 
 /** Pooled connections. The timeout limits silence, not the whole call. */
 export function openConnections({ server, corporateProxy }: Config): Connections {
   const timeoutMs = server.upstreamTimeoutMs;
   const self = newId('tiergate');
-  const direct = new Agent();
-  const hasProxy = Boolean(corporateProxy.httpProxy || corporateProxy.httpsProxy);
-  // Loaded at the start, because an upgrade may take the files away later.
-  const throughProxy = hasProxy
-    ? import('undici').then(({ EnvHttpProxyAgent }) => new EnvHttpProxyAgent(corporateProxy))
-    : undefined;
+  const keptAlive = openPool(corporateProxy, { keepAliveTimeout: KEEP_ALIVE_MS });
+  // When one idle connection turns out to be closed, the others may be too, so the second try takes a new one.
+  const singleUse = openPool(corporateProxy, { pipelining: 0 });
   return {
     timeoutMs,
     async send({ url, headers, body }, clientHeaders, signal) {
@@ -59,13 +79,16 @@ export function openConnections({ server, corporateProxy }: Config): Connections
         headersTimeout: timeoutMs,
         bodyTimeout: timeoutMs,
       };
-      // A corporate proxy cannot reach our loopback, and would see a key sent there in the clear.
-      if (!throughProxy || isLoopback(hostname)) return responseTo(direct, request, signal);
-      return responseTo(await throughProxy, request, signal).catch((error: Error) => Promise.reject(blameProxy(error)));
+      try {
+        return await keptAlive.send(hostname, request, signal);
+      } catch (error) {
+        if (error instanceof TransportError && error.stale) return singleUse.send(hostname, request, signal);
+        throw error;
+      }
     },
     isOwn: (headers) => headerOf(headers, VIA)?.includes(self) ?? false,
     async close() {
-      await Promise.all([direct.destroy(), throughProxy?.then((agent) => agent.destroy())]);
+      await Promise.all([keptAlive.close(), singleUse.close()]);
     },
   };
 }

@@ -46,6 +46,9 @@ const KNOWN_TYPES = new Set([
 const NO_CREDIT =
   /^(?:your credit balance is too low|you have reached your specified|you exceeded your current quota)/i;
 const NO_MODEL = /^(?:model: |(?:the )?model \S+ (?:does not exist|not found)|\S+ is not a valid model)/i;
+const NO_RETENTION = /^[^"{]{0,300}\bdata retention\b/i;
+const UNKNOWN_MODEL = 'the model is unknown to it';
+const RETENTION_REQUIRED = 'the model requires data retention, which the account has off';
 
 function causeOf(status: number, error: unknown): string | undefined {
   const { message = '', code = '' } = describe(error);
@@ -58,7 +61,8 @@ function causeOf(status: number, error: unknown): string | undefined {
   if (code === 'context_length_exceeded' || status === 413) return 'the prompt is too long';
   // Claude opens its complaint about any field with the field's name, so `model: ` alone says too little.
   const lacksModel = NO_MODEL.test(message) && (status === 404 || !message.startsWith('model:'));
-  if (code === 'model_not_found' || lacksModel) return 'the model is unknown to it';
+  if (code === 'model_not_found' || lacksModel) return UNKNOWN_MODEL;
+  if (status < 500 && NO_RETENTION.test(message)) return RETENTION_REQUIRED;
   if (status === 429) return 'a rate limit was reached';
   return undefined;
 }
@@ -98,9 +102,22 @@ export function brokenReply(what: string): Fault {
   return new Fault(502, `The upstream's reply ${what}. Try again.`, `the reply ${what}`, { code: 'upstream_failed' });
 }
 
+/** An exception in our own code. It is neither the client's fault nor the provider's. */
+export class InternalFault extends Fault {
+  constructor(cause: unknown) {
+    const message = "tiergate failed on this request. Its log has the cause under the request's id.";
+    super(500, message, 'a fault in tiergate', { code: 'internal_error' });
+    this.cause = cause;
+  }
+}
+
+export function isTimeout(error: unknown): boolean {
+  return /^UND_ERR_(HEADERS|BODY)_TIMEOUT$/.test(codeOf(error) ?? '');
+}
+
 export function networkFault(error: unknown, host: string, timeoutMs: number): Fault {
   const code = codeOf(error);
-  if (code === 'UND_ERR_HEADERS_TIMEOUT' || code === 'UND_ERR_BODY_TIMEOUT') {
+  if (isTimeout(error)) {
     const silence = `${host} was silent for ${timeoutMs} ms`;
     const advice = 'Try again, or raise server.upstreamTimeoutMs (TIERGATE_UPSTREAM_TIMEOUT_MS).';
     return new Fault(504, `${silence}. ${advice}`, silence, { code: 'upstream_timeout' });
@@ -114,15 +131,20 @@ function codeOf(error: unknown): string | undefined {
   return isObject(error) && typeof error.code === 'string' ? error.code : undefined;
 }
 
-/** Whether the request may have arrived before this error, and so may be billed. */
-export function mayHaveArrived(error: unknown): boolean {
-  return /^(ECONNRESET|EPIPE|ETIMEDOUT|UND_ERR_(SOCKET|HEADERS_TIMEOUT|BODY_TIMEOUT))$/.test(codeOf(error) ?? '');
+/** Overload, rate limits, conflicts, server errors and network faults: another try or another model may do better. */
+export function isTransient(fault: Fault): boolean {
+  if (fault instanceof InternalFault) return false;
+  const { status } = fault.detail.original ?? fault;
+  return [408, 409, 429].includes(status) || status >= 500 || fault.detail.headers?.['x-should-retry'] === 'true';
 }
 
-/** Overload, rate limits, server errors and network faults: another try or another model may do better. */
-export function isTransient(fault: Fault): boolean {
-  const { status } = fault.detail.original ?? fault;
-  return status === 408 || status === 429 || status >= 500;
+/** A 403 or a 404 that names one of these is about the request, and says nothing of the model. */
+const ABOUT_THE_REQUEST = /(?:\b|_)(?:file|container|skill|thread|tool|mcp|image|moderation|flagged)/i;
+
+/** Whether this account may not use the model at all, so that every request to it would fail in the same way. */
+export function deniesModel({ status, message, summary }: Fault): boolean {
+  if (summary.endsWith(UNKNOWN_MODEL) || summary.endsWith(RETENTION_REQUIRED)) return true;
+  return (status === 403 || status === 404) && !ABOUT_THE_REQUEST.test(message.slice(0, 300));
 }
 
 export function rejectsThinking({ status, message }: Fault): boolean {

@@ -3,7 +3,8 @@ import { buffer } from 'node:stream/consumers';
 import type { Dispatcher } from 'undici';
 import { CodingError, codingsOf, decode } from '../core/codings.ts';
 import type { RequestHeaders } from '../core/hub.ts';
-import { brokenReply } from './fault.ts';
+import { brokenReply, isTimeout } from './fault.ts';
+import { TransportError, watchTransmission } from './transmission.ts';
 
 /** No model's longest answer comes near this, even with a frame for every token. */
 export const MAX_REPLY_BYTES = 256 * 1024 * 1024;
@@ -34,13 +35,15 @@ export async function textOfBody({ body }: UpstreamResponse): Promise<string> {
   return new TextDecoder().decode(await buffer(body));
 }
 
+/** The promise, and later the body, reject with a TransportError when the connection fails or the signal fires. */
 export function responseTo(
   dispatcher: Dispatcher,
   request: Dispatcher.DispatchOptions,
   signal: AbortSignal,
 ): Promise<UpstreamResponse> {
   return new Promise((resolve, reject) => {
-    signal.throwIfAborted();
+    if (signal.aborted) throw new TransportError(new Error('the call was ended'), false);
+    const transmission = watchTransmission(request.body);
     let call: Dispatcher.DispatchController | undefined;
     let unread: Buffer[] = [];
     let unreadBytes = 0;
@@ -58,7 +61,7 @@ export function responseTo(
 
     function hangUp(): void {
       if (ending) return;
-      const error = new Error('the call was ended');
+      const error = new TransportError(new Error('the call was ended'), transmission.isComplete());
       end(error);
       call?.abort(error);
     }
@@ -101,7 +104,10 @@ export function responseTo(
         if (unread.length === 1) wake();
       },
       onResponseEnd: () => end(),
-      onResponseError: (_, error) => end(error),
+      onResponseError(_, error) {
+        const stale = !isTimeout(error) && transmission.metClosedConnection();
+        end(new TransportError(error, !stale && transmission.isComplete(), stale));
+      },
     });
   });
 }
