@@ -21,6 +21,19 @@ const forced = { tools: [tool()], tool_choice: { type: 'any' } };
 const oldHaiku = { model: 'claude-haiku-4-5' };
 const off = { model: 'claude-haiku-5-5', thinking: { type: 'disabled' } };
 const budget = { thinking: { type: 'enabled', budget_tokens: 1024 } };
+const search = { type: 'server_tool_use', id: 's', name: 'web_search', input: {} };
+const found = { type: 'web_search_tool_result', tool_use_id: 's', content: [] };
+const searching = (...later) => ({
+  tools: [{ type: 'web_search_20250305', name: 'web_search' }],
+  ...chat(hi, assistant([search, use('a')]), ...later),
+});
+const started = [hi, assistant([use('a')]), user([{ ...result('a'), status: 'running' }]), assistant('Started.')];
+const waiting = (...later) => ({ tools: [{ type: 'wait_20261101', name: 'wait' }], ...chat(...started, ...later) });
+const summary = { type: 'compaction', content: 'So far', signature: 'abc' };
+const advised = (model) => ({
+  model: 'claude-fable-5-2',
+  tools: [{ type: 'advisor_20260301', name: 'advisor', model }],
+});
 const clearThinking = { context_management: { edits: [{ type: 'clear_thinking_20251015' }] } };
 
 test.each([
@@ -67,6 +80,16 @@ test.each([
   ['immediately after: a', chat(hi, assistant([use('a')]), user([text('first'), result('a')]))],
   ['unexpected `tool_use_id`', chat(user([result('a')]))],
   ['single result', chat(hi, assistant([use('a')]), user([result('a'), result('a')]))],
+  ['without a corresponding', searching(user([result('a'), text('and')]))],
+  ['without a corresponding', searching(user([result('a')]), assistant([use('b')]), user([result('b')]))],
+  ['needs its tool', { ...searching(user([result('a')])), tools: [] }],
+  ['corresponding `server_tool_use`', chat(hi, assistant([found]), hi)],
+  ['needs the wait tool', chat(...started, hi)],
+  ['unexpected `tool_use_id`', waiting(user([result('a')]), assistant('Done.'), user([result('a')]))],
+  ['must come first', waiting(user([text('first'), result('a')]))],
+  ['must be the first block', chat(hi, assistant([summary]), hi)],
+  ['cannot be combined with `stream', { max_tokens: 0, stream: true }],
+  ['cannot be used as an advisor', advised('claude-opus-5-6')],
   ['ids must be unique', chat(hi, ...times(2, () => [assistant([use('a')]), user([result('a')])]).flat())],
   ['content.0.content.0: text content', chat(hi, assistant([use('a')]), user([result('a', [text('')])]))],
   ['media_type: Input should', chat(user([media('image', 'image/bmp')]))],
@@ -107,6 +130,11 @@ test.each([
   ['four markers, long-lived first', { system: [marked('1h'), marked(), marked(), marked()] }],
   ['an image and a PDF', chat(user([media('image', 'image/png'), media('document', 'application/pdf')]))],
   ['a local reference', format({ ...closed({ minimum: { $ref: '#/$defs/a' } }), $defs: { a: { type: 'string' } } })],
+  ['results alone while a search is pending', searching(user([result('a')]))],
+  ['a system message after a search', searching(user([result('a')]), assistant([found]), system())],
+  ['a late result', waiting(user([result('a')]))],
+  ['a summary first', chat(assistant([summary]), hi)],
+  ['an advisor as capable as the model', advised('claude-fable-5-2')],
   ['an alias', { model: 'claude-opus-9' }],
 ])('accepts %s', async (_name, body) => {
   expect(await send(body)).toMatchObject({ status: 200 });

@@ -22,7 +22,13 @@ const PLACES: Record<string, Record<string, Shape>> = {
   result: { ...material, tool_reference: { ...marker, tool_name: 'string' } },
   user: {
     ...material,
-    tool_result: { ...marker, tool_use_id: 'string', content: 'string|array?', is_error: 'boolean?' },
+    tool_result: {
+      ...marker,
+      tool_use_id: 'string',
+      content: 'string|array?',
+      is_error: 'boolean?',
+      status: 'string?',
+    },
   },
   assistant: {
     ...text,
@@ -33,6 +39,8 @@ const PLACES: Record<string, Record<string, Shape>> = {
     web_search_tool_result: hostedResult,
     web_fetch_tool_result: hostedResult,
     tool_search_tool_result: hostedResult,
+    code_execution_tool_result: hostedResult,
+    compaction: { ...marker, content: 'string|null', signature: 'string?' },
     fallback: { from: 'object', to: 'object', trigger: 'object?' },
   },
 };

@@ -1,6 +1,7 @@
 import { ensure, firstRepeat } from '../checks.ts';
 import type { Json } from '../simulator-types.ts';
 import { checkBlocks } from './check-blocks.ts';
+import { checkHostedCalls, isHostedBlock } from './check-hosted.ts';
 import { blocksOf, checkEffort, checkOneOf, checkShape, type Incoming, messageBlocks, withBeta } from './fields.ts';
 import { thinkingIsOn } from './models.ts';
 
@@ -22,15 +23,26 @@ export function checkMessages(request: Incoming): void {
     if (turns.at(-1)?.role !== message.role) turns.push({ role: message.role, path, blocks: [] });
     turns.at(-1)?.blocks.push(...blocksOf(message.content));
   });
+  const running = new Set<string>();
   turns.forEach((turn, index) => {
     const [before, after] = [turns[index - 1], turns[index + 1]];
     if (turn.role === 'system') checkSystemPlacement(turn, before, after);
-    if (turn.role === 'user') checkResults(turn, before);
+    if (turn.role === 'user') checkResults(turn, before, running);
     if (turn.role === 'assistant' && !after) checkPrefill(turn, request);
     if (turn.role === 'assistant') checkCallsAnswered(turn, after);
   });
 
+  checkHostedCalls(body);
+
   const blocks = messageBlocks(body);
+  ensure(
+    !blocks.some((block) => block.status === 'running') || body.tools?.some(({ type }: Json) => /^wait_/.test(type)),
+    'messages: a running `tool_result` needs the wait tool in `tools`',
+  );
+  ensure(
+    blocks.findLastIndex((block) => block.type === 'compaction' && block.signature) <= 0,
+    'messages: a `compaction` block must be the first block of the first message',
+  );
   const repeated = firstRepeat(valuesOf(blocks, 'tool_use', 'id'));
   ensure(!repeated, `messages: \`tool_use\` ids must be unique: ${repeated}`);
   const maxImages = model.context < 1_000_000 ? 100 : 600;
@@ -64,6 +76,10 @@ function checkMessage(message: Json, path: string, last: boolean, request: Incom
     `${path}: all messages must have non-empty content except for the optional final assistant message`,
   );
   checkBlocks(blocksOf(message.content), `${path}.content`, message.role, request);
+  ensure(
+    message.clear_at !== 'next_user_message' || !blocksOf(message.content).some((block) => block.cache_control),
+    `${path}: a message with \`clear_at\` cannot carry \`cache_control\``,
+  );
 }
 
 function valuesOf(blocks: Json[] = [], type: string, field: string): string[] {
@@ -71,17 +87,21 @@ function valuesOf(blocks: Json[] = [], type: string, field: string): string[] {
 }
 
 function checkSystemPlacement(turn: Turn, before?: Turn, after?: Turn): void {
-  ensure(before?.role === 'user', `${turn.path}: role 'system' must follow a 'user' message`);
+  ensure(
+    before?.role === 'user' || isHostedBlock(before?.blocks.at(-1)),
+    `${turn.path}: role 'system' must follow a 'user' message, or an 'assistant' message that ends in a server tool`,
+  );
   ensure(
     !after || after.role === 'assistant',
     `${turn.path}: role 'system' must precede an 'assistant' message or end the array`,
   );
 }
 
-function checkResults(turn: Turn, before?: Turn): void {
+/** `running` holds the async calls, which take further results until one ends them. */
+function checkResults(turn: Turn, before: Turn | undefined, running: Set<string>): void {
   const calls = valuesOf(before?.blocks, 'tool_use', 'id');
   const results = valuesOf(turn.blocks, 'tool_result', 'tool_use_id');
-  const orphans = results.filter((id) => !calls.includes(id));
+  const orphans = results.filter((id) => !calls.includes(id) && !running.has(id));
   ensure(
     orphans.length === 0,
     `${turn.path}: unexpected \`tool_use_id\` found in \`tool_result\` blocks: ${orphans.join(', ')}. Each \`tool_result\` block must have a corresponding \`tool_use\` block in the previous message.`,
@@ -91,6 +111,11 @@ function checkResults(turn: Turn, before?: Turn): void {
     !repeated,
     `${turn.path}: each tool_use must have a single result. Found multiple \`tool_result\` blocks with id: ${repeated}`,
   );
+  turn.blocks.forEach(({ type, tool_use_id: id, status }, index) => {
+    if (type !== 'tool_result') return;
+    ensure(!running.delete(id) || index < results.length, `${turn.path}: \`tool_result\` blocks must come first`);
+    if (status === 'running') running.add(id);
+  });
 }
 
 function checkCallsAnswered(turn: Turn, after?: Turn): void {
@@ -106,8 +131,8 @@ function checkCallsAnswered(turn: Turn, after?: Turn): void {
 
 function checkPrefill(turn: Turn, { body, model }: Incoming): void {
   const last = turn.blocks.at(-1);
-  const resumesPausedTurn = last?.type === 'server_tool_use' || last?.type.endsWith('_tool_result');
-  if (resumesPausedTurn) return;
+  const resumesPausedTurn = isHostedBlock(last) || last?.type === 'compaction';
+  if (resumesPausedTurn || body.compaction) return;
   ensure(
     model.classic && !thinkingIsOn(body, model),
     'This model does not support assistant message prefill. The conversation must end with a user message.',

@@ -48,6 +48,7 @@ export function checkTopLevel(body: Json, betas: string[], counting: boolean, ex
     ...PROMPT_FIELDS,
     ...(counting ? {} : GENERATION_FIELDS),
     ...withBeta(betas, ['context-management'], { context_management: 'object|null?' }),
+    ...withBeta(betas, ['compact'], { compaction: 'object|null?' }),
     ...withBeta(betas, ['dangerous-tool-use'], { safeguards: 'array?' }),
     ...withBeta(betas, ['server-side-fallback'], { fallbacks: 'string|array?' }),
     ...withBeta(betas, ['fallback-credit'], { fallback_credit_token: 'string|object|null?' }),
@@ -73,6 +74,7 @@ function checkSettings({ body, model, betas }: Incoming): void {
     !(body.max_tokens > model.maxOutput),
     `max_tokens: ${body.max_tokens} > ${model.maxOutput}, which is the maximum allowed number of output tokens for ${model.id}`,
   );
+  ensure(body.max_tokens !== 0 || !body.stream, 'max_tokens: 0 cannot be combined with `stream: true`');
   for (const stop of body.stop_sequences ?? []) {
     ensure(typeof stop === 'string' && stop.trim(), 'stop_sequences: each stop sequence must contain non-whitespace');
   }

@@ -4,7 +4,8 @@ import { checkOneOf, checkShape, checkTagged, type Incoming, isHostedTool, withB
 import { forcesTool, thinkingIsOn } from './models.ts';
 
 const TOOL_NAME = /^[a-zA-Z0-9_-]{1,128}$/;
-const HOSTED_TYPE = /^(web_search|web_fetch|code_execution|bash|text_editor|memory|tool_search_tool_\w+)_\d{8}$/;
+const HOSTED_TYPE =
+  /^(web_search|web_fetch|code_execution|bash|text_editor|memory|wait|advisor|tool_search_tool_\w+)_\d{8}$/;
 const HOSTED_OPTIONS = anyOf([
   'max_uses',
   'allowed_domains',
@@ -13,6 +14,7 @@ const HOSTED_OPTIONS = anyOf([
   'citations',
   'max_content_tokens',
   'max_characters',
+  'model',
 ]);
 const CUSTOM_FIELDS = {
   description: 'string?',
@@ -26,6 +28,10 @@ export function checkTools(request: Incoming): void {
   for (const [index, tool] of tools.entries()) checkTool(tool, `tools.${index}`, request.betas);
   const names = tools.map((tool) => tool.name);
   ensure(!firstRepeat(names), 'tools: Tool names must be unique.');
+  for (const { model: advisor } of tools.filter((tool) => tool.type?.startsWith('advisor'))) {
+    const { id, advisors } = request.model;
+    ensure(advisors?.test(advisor) ?? true, `tools: '${advisor}' cannot be used as an advisor for '${id}'`);
+  }
   if (request.body.tool_choice) checkToolChoice(names, request);
 }
 

@@ -27,6 +27,8 @@ export interface Model {
   /** Every model can read this one's thinking. */
   openThinking?: boolean;
   standardKeywordsOnly?: boolean;
+  /** The models that its advisor tool may name. Stated for the default tiers only. */
+  advisors?: RegExp;
 }
 
 const model = (id: string, prices: Prices, rules: Partial<Model>): Model => ({
@@ -48,14 +50,14 @@ const switchable = { thinkingTypes: ['adaptive', 'disabled'], forcedTools: true 
 const older = { ...switchable, offAtAnyEffort: true, openThinking: true, minCacheable: 1024 };
 
 const MODELS = [
-  model('claude-fable-5-2', [8, 40, 10, 16, 0.2], { ...bound, fast: true }),
+  model('claude-fable-5-2', [8, 40, 10, 16, 0.2], { ...bound, fast: true, advisors: /(fable|mythos)-5-2$/ }),
   model('claude-fable-5-1', [10, 50, 12.5, 20, 0.25], bound),
   model('claude-fable-5', [10, 50, 12.5, 20, 1], { forcedTools: true }),
-  model('claude-opus-5-6', [4, 20, 5, 8, 0.2], fiveSix),
+  model('claude-opus-5-6', [4, 20, 5, 8, 0.2], { ...fiveSix, advisors: /fable|mythos|opus-5/ }),
   model('claude-opus-5-5', [4, 20, 5, 8, 0.2], { ...bound, defaultEffort: 'medium', fast: true }),
   model('claude-opus-5', [5, 25, 6.25, 10, 0.5], { ...switchable, fast: true }),
   model('claude-opus-4-8', [5, 25, 6.25, 10, 0.5], { ...older, defaultThinking: 'disabled' }),
-  model('claude-sonnet-5-6', [2, 10, 2.5, 4, 0.1], fiveSix),
+  model('claude-sonnet-5-6', [2, 10, 2.5, 4, 0.1], { ...fiveSix, advisors: /fable|mythos|opus-5|sonnet-5-6/ }),
   model('claude-sonnet-5-5', [2, 10, 2.5, 4, 0.1], { ...bound, thinkingTypes: ['adaptive', 'between_tools'] }),
   model('claude-sonnet-5', [2, 10, 2.5, 4, 0.2], { ...older, systemRole: false }),
   model('claude-haiku-5-5', [0.1, 0.5, 0.125, 0.2, 0.01], {
@@ -64,6 +66,7 @@ const MODELS = [
     longPrices: [0.5, 2.5, 0.625, 1, 0.05],
     defaultEffort: 'medium',
     forcedTools: 'skips-thinking',
+    advisors: /fable|mythos|opus-(5|4-[78])|sonnet-5|haiku-5/,
   }),
   model('claude-haiku-4-5', [1, 5, 1.25, 2, 0.1], {
     context: 200_000,
