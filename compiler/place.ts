@@ -73,5 +73,6 @@ export function applyPlacements(
       if (core || skill || note) inMessages.set(index, [inMessages.get(index), text].filter(Boolean).join('\n\n'));
     }
   }
-  return { hub, contracts: { system: inSystem, messages: inMessages } };
+  const added = new Set(placements.map(({ text }) => text));
+  return { hub, contracts: { system: inSystem, messages: inMessages, added } };
 }

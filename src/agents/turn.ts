@@ -82,7 +82,9 @@ export function readTurn(request: HubRequest, headers: RequestHeaders): Turn {
   const newFrom = Math.max(newest, summarised);
   const isHuman = spoke >= newFrom || bringsOnlyMedia(messages.slice(Math.max(newest, summarised + 1)));
   const lastOfUser = readings[messages.findLastIndex(({ role }) => role === 'user')];
-  const purpose = labels.purpose ?? housekeepingOf(system, agents, lastOfUser) ?? 'main';
+  const purpose = request.compaction
+    ? 'compaction'
+    : (labels.purpose ?? housekeepingOf(system, agents, lastOfUser) ?? 'main');
 
   const directory = directoryIn(system, agents) ?? directoryInNotes(messages, agents);
   const workspace = asTyped(headerOf(headers, 'x-tiergate-workspace')) ?? directory;

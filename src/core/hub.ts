@@ -37,6 +37,8 @@ export interface ToolUseBlock extends Markable {
   id: string;
   name: string;
   input: JsonObject;
+  /** With a `tool_id`, the call was made by code that a hosted tool runs. */
+  caller?: { tool_id?: string } | null;
 }
 
 export interface ToolResultBlock extends Markable {
@@ -44,6 +46,8 @@ export interface ToolResultBlock extends Markable {
   tool_use_id: string;
   content?: string | Block[];
   is_error?: boolean;
+  /** `running` keeps the call open for later results. */
+  status?: string;
 }
 
 export interface ThinkingBlock extends Markable {
@@ -54,7 +58,19 @@ export interface ThinkingBlock extends Markable {
 
 /** Stands for every block that we carry without reading, whatever its type is called. */
 export interface OpaqueBlock extends Markable {
-  type: 'redacted_thinking' | 'server_tool_use' | 'fallback';
+  type:
+    | 'redacted_thinking'
+    | 'server_tool_use'
+    | 'mcp_tool_use'
+    | 'fallback'
+    | 'compaction'
+    | 'tool_reference'
+    | 'tool_addition'
+    | 'tool_removal';
+  /** A hosted tool's call has the first two, and its result the third. */
+  id?: string;
+  name?: string;
+  tool_use_id?: string;
 }
 
 export type Block = TextBlock | MediaBlock | ToolUseBlock | ToolResultBlock | ThinkingBlock | OpaqueBlock;
@@ -63,6 +79,7 @@ export interface Message {
   role: 'user' | 'assistant' | 'system';
   content: string | Block[];
   output_config?: { effort?: string };
+  clear_at?: string | null;
 }
 
 export interface Tool extends Markable {
@@ -72,6 +89,8 @@ export interface Tool extends Markable {
   description?: string;
   input_schema?: JsonObject;
   strict?: boolean;
+  /** The model that an advisor tool consults. */
+  model?: string;
 }
 
 export interface HubRequest extends Markable {
@@ -168,6 +187,20 @@ export function isThinking(block: Block): boolean {
 /** Text that a client put into the history with a system's authority, in the form that agents use for it. */
 export function reminderBlock(text: string): TextBlock {
   return textBlock(`<system-reminder>\n${text}\n</system-reminder>`);
+}
+
+export function isReminder({ text }: TextBlock): boolean {
+  return text.startsWith('<system-reminder>') && text.trimEnd().endsWith('</system-reminder>');
+}
+
+/** Whether a block of a system message offers a tool or withdraws one. */
+export function isToolChange({ type }: Block): boolean {
+  return type === 'tool_addition' || type === 'tool_removal';
+}
+
+/** Whether Claude's own summary stands in place of the earlier messages. */
+export function opensWithSummary([first]: Message[]): boolean {
+  return blocksOf(first?.content)[0]?.type === 'compaction';
 }
 
 /** Request headers with lower-case names, as Node gives them. */

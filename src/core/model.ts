@@ -103,7 +103,15 @@ export interface Model {
   forcedToolChoice: boolean;
   /** Whether it takes `role: "system"` inside the messages. */
   systemMessages: boolean;
+  /** Claude's advisor tool may consult only a model whose rank is at least this one's. */
+  advisorRank?: number;
   /** Chat upstreams: these add to the provider's. */
   dropFields?: string[];
   extraBody?: JsonObject;
+}
+
+/** Fast mode doubles the price, so it holds only for the model or the tier that the client named. */
+export function runsFast(request: { model: string; speed?: unknown }, model: Model): boolean {
+  if (request.speed !== 'fast') return false;
+  return request.model === model.id || (request.model.toLowerCase() === model.tier && model.fastPrices !== undefined);
 }

@@ -26,11 +26,18 @@ export interface Decoded {
 export interface Prompt extends Decoded {
   headers: RequestHeaders;
   /** The contracts again, by place, for patching the client's own body. */
-  contracts: { system?: string; messages: ReadonlyMap<number, string> };
+  contracts: {
+    system?: string;
+    messages: ReadonlyMap<number, string>;
+    /** Every text that we added, also those that stand in for a parameter. */
+    added: ReadonlySet<string>;
+  };
   /** Effort is set once for the whole request, and taken out of the messages. */
   hoistEffort: boolean;
   /** Worth writing to the cache: something will follow it. */
   cacheable: boolean;
+  /** A small errand of the agent's, such as a title. */
+  side: boolean;
   /** Forwarding mode: the upstream is taken to accept whatever the client sends. */
   verbatim: boolean;
   /** The client's own credential, in the one case where it goes upstream: forwarding on loopback, with no token set. */
@@ -42,9 +49,10 @@ export function plainPrompt(decoded: Decoded, headers: RequestHeaders = {}): Pro
   return {
     ...decoded,
     headers,
-    contracts: { messages: new Map() },
+    contracts: { messages: new Map(), added: new Set() },
     hoistEffort: false,
     cacheable: false,
+    side: false,
     verbatim: false,
   };
 }

@@ -54,6 +54,7 @@ export async function compile(
     ...compiled,
     headers,
     cacheable: turn.kind === 'human' || turn.kind === 'step' || Boolean(call.hub.tools?.length),
+    side: turn.kind === 'side',
     verbatim: config.mode === 'forwarding' && Object.keys(config.catalogue.tiers).length === 0,
     clientAuthorization: passesClientToken(services) ? headerOf(headers, 'authorization') : undefined,
   };

@@ -115,7 +115,9 @@ export async function recall(
   const source = candidates[foundAt];
 
   const startsOver = place.opening && (turn.kind === 'human' || turn.kind === 'side');
-  const stored = inHistory ?? (latest && !startsOver ? { ...latest, refused: [] } : undefined);
+  // A request to summarise can repeat one that was answered, and then needs all that was added to that one.
+  const summarised = turn.kind === 'compaction' ? tried : undefined;
+  const stored = summarised ?? inHistory ?? (latest && !startsOver ? { ...latest, refused: [] } : undefined);
   const known = stored && (await memory?.withTexts(stored));
   const earlierTry = isRetryOf(tried) ? await memory?.withTexts(tried) : undefined;
 

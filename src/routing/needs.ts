@@ -1,5 +1,6 @@
 // Whether a model can take a request.
-import { type Block, blocksOf } from '../core/hub.ts';
+import type { Catalogue } from '../core/config.ts';
+import { type Block, blocksOf, isToolChange, opensWithSummary } from '../core/hub.ts';
 import type { Model } from '../core/model.ts';
 import type { Decoded } from '../core/prompt.ts';
 import type { Size } from '../core/size.ts';
@@ -21,8 +22,14 @@ function isHostedFile(block: Block): boolean {
   return block.source.type === 'file' || (block.type === 'document' && block.source.type === 'url');
 }
 
-export function needsOf({ hub, native, untranslatable }: Decoded, size: Size): Needs {
+export function needsOf({ hub, native, untranslatable }: Decoded, size: Size, catalogue: Catalogue): Needs {
   const tools = hub.tools ?? [];
+  const advisorId = tools.find(({ type }) => type?.startsWith('advisor'))?.model;
+  const advisor =
+    typeof advisorId === 'string' ? (catalogue.models.get(advisorId) ?? catalogue.unlisted(advisorId)) : undefined;
+  const changesTools = hub.messages.some(
+    ({ role, content }) => role === 'system' && blocksOf(content).some(isToolChange),
+  );
   return {
     size,
     barred(model) {
@@ -31,7 +38,9 @@ export function needsOf({ hub, native, untranslatable }: Decoded, size: Size): N
       if (size.images && !model.images) return 'does not take images';
       if (size.documents && !model.documents) return 'does not take PDF documents';
       if (tools.length > 0 && !model.tools) return 'does not take tools';
-      const hosted = api !== 'anthropic' && hub.messages.some(({ content }) => blocksOf(content).some(isHostedFile));
+      if (api === 'anthropic') return undefined;
+      if (hub.compaction || opensWithSummary(hub.messages)) return "cannot write or read Claude's compaction blocks";
+      const hosted = hub.messages.some(({ content }) => blocksOf(content).some(isHostedFile));
       return hosted ? 'cannot fetch a document by URL, or a file by its id' : undefined;
     },
     unsuited(model) {
@@ -39,6 +48,11 @@ export function needsOf({ hub, native, untranslatable }: Decoded, size: Size): N
       const output =
         model.provider.api === 'anthropic' ? 0 : Math.min(hub.max_tokens ?? 0, model.maxOutput, model.context / 2);
       if (size.tokens + output > model.context) return `has a context of only ${model.context} tokens`;
+      // Naming another advisor would change the tools, and so void the thinking and the cache.
+      if (advisor?.advisorRank && advisor.advisorRank < (model.advisorRank ?? 0))
+        return "outranks the advisor tool's model";
+      if (changesTools && !(model.provider.api === 'anthropic' && model.systemMessages))
+        return 'cannot change tools in mid-conversation';
       if (model.provider.api === 'anthropic') return undefined;
       if (tools.some((tool) => (tool.type ?? 'custom') !== 'custom')) return 'lacks the hosted tools';
       const field = MESSAGES_ONLY.find((name) => hub[name] !== undefined);

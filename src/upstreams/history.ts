@@ -12,8 +12,19 @@ interface OpenCall {
   id: string;
 }
 
-/** Gives every call a valid, unique id and exactly one result, first in the next user message. */
-export function repairToolHistory(messages: Message[], isValidId: (id: string) => boolean): Message[] {
+/** The async calls that take further results, by the id that the client sent. */
+type RunningCalls = Map<string, OpenCall>;
+
+/**
+ * Gives every call a valid, unique id and exactly one result, first in the next user message. With `lateResults`, a
+ * call whose result says that it is still running may have one more in each later turn.
+ */
+export function repairToolHistory(
+  messages: Message[],
+  isValidId: (id: string) => boolean,
+  { lateResults = false } = {},
+): Message[] {
+  const running: RunningCalls = new Map();
   const usedIds = new Set<string>();
   const repaired: Message[] = [];
   let calls: OpenCall[] = [];
@@ -29,7 +40,10 @@ export function repairToolHistory(messages: Message[], isValidId: (id: string) =
   }
 
   function closeTurn(): void {
-    for (const message of isPaired(calls, answers) ? answers : pair(calls, answers)) repaired.push(message);
+    const expected = running.size > 0 ? [...calls, ...takeReportingCalls(running, answers, calls)] : calls;
+    const paired = isPaired(expected, answers) ? answers : pair(expected, answers);
+    for (const message of paired) repaired.push(message);
+    if (lateResults) addRunningCalls(running, expected, paired[0]);
     calls = [];
     answers = [];
   }
@@ -54,6 +68,26 @@ function isResult(block: Block): block is ToolResultBlock {
 
 function answeredBy(block: Block | undefined): string | undefined {
   return block && isResult(block) ? block.tool_use_id : undefined;
+}
+
+/** Removes and returns the running calls that have a result in this turn. A new call with the same id comes first. */
+function takeReportingCalls(running: RunningCalls, answers: Message[], newCalls: OpenCall[]): OpenCall[] {
+  const ids = new Set(answers.flatMap(({ content }) => blocksOf(content).map(answeredBy)));
+  for (const { sentId } of newCalls) ids.delete(sentId);
+  return [...ids].flatMap((id) => {
+    if (id === undefined) return [];
+    const call = running.get(id);
+    running.delete(id);
+    return call ?? [];
+  });
+}
+
+function addRunningCalls(running: RunningCalls, calls: OpenCall[], results: Message | undefined): void {
+  const isRunning = (block: Block) => isResult(block) && block.status === 'running';
+  const blocks = blocksOf(results?.content);
+  if (!blocks.some(isRunning)) return;
+  const ids = new Set(blocks.filter(isRunning).map(answeredBy));
+  for (const call of calls) if (ids.has(call.id)) running.set(call.sentId, call);
 }
 
 function isPaired(calls: OpenCall[], answers: Message[]): boolean {

@@ -41,7 +41,10 @@ const readMessage = remembered((message: JsonObject, index: number) => {
   const calls = each(role === 'assistant' ? (message.tool_calls ?? []) : [], `${path}.tool_calls`, (call, at) =>
     readCall(call, at, cannotTranslate),
   );
-  return { role, content: asLastingAs(message, [...said, ...calls]), answers, untranslatable };
+  const blocks = [...said, ...calls];
+  // A marker on the message stands for one on its last part.
+  const content = blocks.map((block, at) => (at === blocks.length - 1 ? withMarker(block, message) : block));
+  return { role, content: asLastingAs(message, content), answers, untranslatable };
 });
 
 /** Chat messages as hub messages. `cannotTranslate` is told of each thing that the hub form has no place for. */

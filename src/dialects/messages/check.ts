@@ -1,11 +1,21 @@
+import { RequestError } from '../../core/errors.ts';
 import type { HubRequest } from '../../core/hub.ts';
 import type { JsonObject } from '../../core/json.ts';
 import { remembered } from '../../core/remember.ts';
 import { count, each, itemOf, list, nonEmpty, number, object, oneOf, optional, string, strings } from '../shape.ts';
 
+/** On this code, Anthropic's SDKs send the whole conversation again without a thread. */
+export const THREAD_UNSUPPORTED = 'thread_unsupported_request';
+
 /** Checks the fields that we read, and leaves the others to the upstream. A null counts as left out. */
 export function checkMessagesRequest(sent: JsonObject): HubRequest {
   const body = Object.fromEntries(Object.entries(sent).filter(([, value]) => value !== null));
+  if (body.thread !== undefined) {
+    const why = 'tiergate needs the whole conversation to route it and to hold its cost';
+    throw new RequestError(400, `\`thread\` is not supported: ${why}. Send all the messages, without \`thread\`.`, {
+      code: THREAD_UNSUPPORTED,
+    });
+  }
   nonEmpty(body.messages, 'messages').forEach((item, index) => {
     checkMessage(itemOf('messages', item, index), index);
   });

@@ -1,7 +1,7 @@
 import type { RequestError } from '../../core/errors.ts';
 import { type Dialect, type StreamWriter, sseFrame } from '../dialect.ts';
 import { boolean, optional } from '../shape.ts';
-import { checkMessagesRequest } from './check.ts';
+import { checkMessagesRequest, THREAD_UNSUPPORTED } from './check.ts';
 
 const ERROR_TYPES: Record<number, string> = {
   401: 'authentication_error',
@@ -20,7 +20,8 @@ const TOO_LONG = 'prompt is too long';
 function errorBody({ status, message, detail }: RequestError): unknown {
   const type = ERROR_TYPES[status] ?? (status < 500 ? 'invalid_request_error' : 'api_error');
   const needsCue = detail.code === 'context_length_exceeded' && !message.includes(TOO_LONG);
-  return { type: 'error', error: { type, message: needsCue ? `${TOO_LONG}: ${message}` : message } };
+  const details = detail.code === THREAD_UNSUPPORTED ? { error_code: detail.code } : undefined;
+  return { type: 'error', error: { type, message: needsCue ? `${TOO_LONG}: ${message}` : message, details } };
 }
 
 const writer: StreamWriter = {

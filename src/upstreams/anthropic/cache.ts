@@ -7,11 +7,14 @@ import {
   isThinking,
   type Markable,
   type Message,
+  type TextBlock,
+  textBlock,
 } from '../../core/hub.ts';
 import type { Prompt } from '../../core/prompt.ts';
 import { remembered } from '../../core/remember.ts';
 
 const MAX_MARKERS = 4;
+const USUAL_MARKER: CacheMarker = { type: 'ephemeral' };
 /** Short of the real 20, since repairs may still add blocks. */
 const SAFE_LOOK_BACK = 15;
 
@@ -42,54 +45,90 @@ function withMarkerOnLast<T extends Markable>(items: T[], marker: CacheMarker, c
   return last && !last.cache_control ? items.with(at, { ...last, cache_control: marker }) : items;
 }
 
-/** The client's markers stay where they are. Ours take the places that are left, the most valuable first. */
-export function withCacheMarkers(request: HubRequest, prompt: Prompt, cachedUpTo: number | undefined): HubRequest {
-  const theirs = markersOf(request);
-  if (theirs.length === 0 && !prompt.cacheable) return request;
-  const messages = [...request.messages];
-  const blocksAfter = (index: number) => messages.slice(index + 1).flatMap((message) => blocksOf(message.content));
-  let free = MAX_MARKERS - theirs.length;
+function canCarryMarker(block: Block): boolean {
+  return !isThinking(block) && block.type !== 'fallback';
+}
 
-  function markUpTo(end: number, marker: CacheMarker): void {
-    const index = messages.findLastIndex((message, at) => at <= end && message.content.length > 0);
-    const message = messages[index];
-    if (!message || free <= 0) return;
-    const content = withMarkerOnLast(blocksOf(message.content), marker, (block) => !isThinking(block));
-    messages[index] = { ...message, content };
-    free--;
-  }
+/** Marks the last block that can carry a marker, up to the message at `end`. Its lifetime suits the markers around it. */
+function withMarkerUpTo(request: HubRequest, end: number, canCarry = canCarryMarker): HubRequest {
+  const { messages } = request;
+  // A message that will be cleared is never cached.
+  const index = messages.findLastIndex(
+    ({ content, clear_at }, at) => at <= end && clear_at !== 'next_user_message' && blocksOf(content).some(canCarry),
+  );
+  const message = messages[index];
+  if (!message) return request;
+  // A five-minute marker may not come before a one-hour one.
+  const [next] = markersIn([...blocksFrom(messages, index), request]);
+  const content = withMarkerOnLast(blocksOf(message.content), next ?? USUAL_MARKER, canCarry);
+  return { ...request, messages: messages.with(index, { ...message, content }) };
+}
 
-  if (cachedUpTo !== undefined && blocksAfter(cachedUpTo).length > SAFE_LOOK_BACK) {
-    // A five-minute marker may not come before a one-hour one.
-    const [next] = markersIn([...blocksAfter(cachedUpTo), request]);
-    markUpTo(cachedUpTo, next ?? { type: 'ephemeral' });
-  }
+function blocksFrom(messages: Message[], index: number): Block[] {
+  return messages.slice(index).flatMap(({ content }) => blocksOf(content));
+}
 
-  const last = messages.length - 1;
-  if (theirs.length > 0) {
-    // Text that we add after the client's last marker would otherwise be read twice at the full price.
-    const newest = blocksOf(messages[last]?.content);
-    const marker = markersIn(newest).at(-1);
-    if (marker && !request.cache_control && prompt.contracts.messages.has(last)) markUpTo(last, marker);
-    return { ...request, messages };
-  }
+/** Up to the client's own system prompt, which other conversations share; our contract differs between them. */
+function withMarkerOnPreamble(request: HubRequest, contract: string | undefined): HubRequest {
+  const system = typeof request.system === 'string' ? [textBlock(request.system)] : request.system;
+  const isClients = ({ text }: TextBlock) => text !== contract;
+  if (system?.some(isClients)) return { ...request, system: withMarkerOnLast(system, USUAL_MARKER, isClients) };
+  const tools = request.tools && withMarkerOnLast(request.tools, USUAL_MARKER, (tool) => !('defer_loading' in tool));
+  return { ...request, tools };
+}
 
-  const marker: CacheMarker = { type: 'ephemeral' };
-  markUpTo(last, marker);
-  // Up to the client's own system prompt, which other conversations share; our contract differs between them.
-  const system =
-    typeof request.system === 'string' ? [{ type: 'text' as const, text: request.system }] : request.system;
-  if (system?.some((block) => block.text !== prompt.contracts.system)) {
-    const marked = withMarkerOnLast(system, marker, (block) => block.text !== prompt.contracts.system);
-    return { ...request, messages, system: marked };
-  }
-  const tools = request.tools && withMarkerOnLast(request.tools, marker, (tool) => !('defer_loading' in tool));
-  return { ...request, messages, tools };
+/** Whether a model's cache ends too far back for the next marker to find it. */
+function isOutOfReach({ messages }: HubRequest, cachedUpTo: number): boolean {
+  const unread = blocksFrom(messages, cachedUpTo + 1);
+  return unread.length > SAFE_LOOK_BACK && markersIn(unread.slice(0, SAFE_LOOK_BACK)).length === 0;
 }
 
 /**
- * Clients of other dialects mark more places than Claude takes, and in any order. The first marker and the newest stay,
- * and none lasts longer than one before it.
+ * Some clients end each request with text that the next one replaces, such as the time or the open files. What was
+ * cached with that text in it is never found, so the history is also marked before it: at the newest tool results, or
+ * else at the end of the user's turn before.
+ */
+function withMarkerBeforeNewText(request: HubRequest, lastAnswer: number, added: ReadonlySet<string>): HubRequest {
+  const { messages } = request;
+  const newest = blocksFrom(messages, lastAnswer + 1);
+  const textAt = newest.findIndex((block) => block.type === 'text' && !added.has(block.text));
+  if (textAt === -1) return request;
+  const recent = [
+    ...blocksFrom(messages.slice(0, lastAnswer + 1), Math.max(lastAnswer - 1, 0)),
+    ...newest.slice(0, textAt),
+  ];
+  if (markersIn(recent).length > 0) return request;
+  return newest[0]?.type === 'tool_result'
+    ? withMarkerUpTo(request, lastAnswer + 1, ({ type }) => type === 'tool_result')
+    : withMarkerUpTo(request, lastAnswer - 1);
+}
+
+/**
+ * Adds the markers without which the history would be paid for again, even past the limit: `withValidMarkers` then
+ * drops the client's least useful ones. Markers that save less are added only while there is room.
+ */
+export function withCacheMarkers(request: HubRequest, prompt: Prompt, cachedUpTo: number | undefined): HubRequest {
+  const { contracts } = prompt;
+  const unmarked = markersOf(request).length === 0;
+  if (unmarked && !prompt.cacheable) return request;
+  const last = request.messages.length - 1;
+  const lastAnswer = request.messages.findLastIndex(({ role }) => role === 'assistant');
+  const newestMarker = markersIn([...blocksFrom(request.messages, Math.max(lastAnswer, 0)), request]).at(-1);
+  let marked = unmarked ? withMarkerOnPreamble(request, contracts.system) : request;
+  const hasRoom = () => markersOf(marked).length < MAX_MARKERS;
+
+  // A client that marks what comes before a first question may have many such questions, and follow up none.
+  const continues = prompt.cacheable && lastAnswer >= 0;
+  if (unmarked || (continues && !newestMarker)) marked = withMarkerUpTo(marked, last);
+  if (cachedUpTo !== undefined && isOutOfReach(marked, cachedUpTo)) marked = withMarkerUpTo(marked, cachedUpTo);
+  // Text that we add after the client's last marker would otherwise be read twice at the full price.
+  if (!request.cache_control && contracts.messages.has(last) && hasRoom()) marked = withMarkerUpTo(marked, last);
+  return continues && hasRoom() ? withMarkerBeforeNewText(marked, lastAnswer, contracts.added) : marked;
+}
+
+/**
+ * With ours, or from a client of another dialect, there can be more markers than Claude takes, and in any order. The
+ * first and the newest stay, and none lasts longer than one before it.
  */
 export function withValidMarkers(request: HubRequest, notes: string[]): HubRequest {
   const lasting = markersOf(request).map(({ ttl }) => ttl === '1h');

@@ -1,8 +1,9 @@
-// The history, as Claude's validation wants it.
+// Each message of the history, as Claude's validation wants it.
 
 import {
   type Block,
   blocksOf,
+  isToolChange,
   type MediaBlock,
   type Message,
   reminderBlock,
@@ -11,11 +12,10 @@ import {
 } from '../../core/hub.ts';
 import type { Model } from '../../core/model.ts';
 import { asLastingAs, remembered } from '../../core/remember.ts';
-import { repairToolHistory } from '../history.ts';
 import { firstBytes, leftOut, readableMedia } from '../media.ts';
 import { isUnsigned } from '../reasoning.ts';
 
-const PLACEHOLDER = '(no content)';
+export const PLACEHOLDER = '(no content)';
 const MEDIA_NOTE = 'an attachment that the model cannot read was left out';
 const MAX_IMAGE_BYTES = 10 * 1024 * 1024;
 const MAX_IMAGE_SIDE = 8000;
@@ -68,7 +68,11 @@ function cleanMessage(
   if (message.role !== 'system') {
     return { ...message, content: content.length > 0 || isPrefill ? content : [textBlock(PLACEHOLDER)] };
   }
-  if (!model.systemMessages) return { role: 'user', content: asReminder(content) };
+  if (!model.systemMessages) {
+    if (blocksOf(content).some(isToolChange))
+      notes.push('a change of tools dropped: the model takes no system messages');
+    return { role: 'user', content: asReminder(content) };
+  }
   if (!hoistEffort || !message.output_config) return { ...message, content };
   const { effort: _effort, ...others } = message.output_config;
   return { ...message, content, output_config: Object.keys(others).length > 0 ? others : undefined };
@@ -89,58 +93,8 @@ export function cleanMessages(messages: Message[], model: Model, hoistEffort: bo
   });
 }
 
-function asReminder(content: string | Block[]): Block[] {
+export function asReminder(content: string | Block[]): Block[] {
   const text = textOf(content);
   const marker = blocksOf(content).findLast((block) => block.cache_control)?.cache_control;
   return text ? [{ ...reminderBlock(text), cache_control: marker }] : [];
-}
-
-/** System messages may stand only between a user's turn and its answer. Elsewhere they become the user's notes. */
-function withSystemInPlace(messages: Message[]): Message[] {
-  const placed: Message[] = [];
-  let run: Message[] = [];
-  for (const message of [...messages, undefined]) {
-    if (message?.role === 'system') {
-      run.push(message);
-      continue;
-    }
-    const inPlace = placed.at(-1)?.role === 'user' && message?.role !== 'user';
-    for (const system of run) {
-      const content = asReminder(system.content);
-      if (inPlace || content.length > 0) placed.push(inPlace ? system : { role: 'user', content });
-    }
-    run = [];
-    if (message) placed.push(message);
-  }
-  return placed;
-}
-
-/** A prefill may not end in white space. */
-function trimmed(prefill: Message): Message {
-  const blocks = blocksOf(prefill.content);
-  const last = blocks.at(-1);
-  return last?.type === 'text'
-    ? { ...prefill, content: blocks.with(-1, { ...last, text: last.text.trimEnd() }) }
-    : prefill;
-}
-
-/** Puts the turns in an order that Claude accepts: a user first, every call answered, and no prefill where barred. */
-export function orderMessages(cleaned: Message[], takesPrefill: boolean, notes: string[]): Message[] {
-  const present = cleaned.filter((message) => message.content.length > 0 || message.output_config);
-  let messages = repairToolHistory(present, (id) => /^[\w-]+$/.test(id));
-  if (messages !== present) notes.push('tool history repaired');
-  messages = withSystemInPlace(messages);
-  if (messages[0]?.role !== 'user') messages = [{ role: 'user', content: PLACEHOLDER }, ...messages];
-
-  const last = messages.at(-1);
-  // A turn that a hosted tool paused is sent back as it is, to go on.
-  const isPrefill =
-    last?.role === 'assistant' && !blocksOf(last.content).some(({ type }) => type === 'server_tool_use');
-  if (!isPrefill) return messages;
-  if (takesPrefill) return messages.with(-1, trimmed(last));
-  notes.push('prefill turned into a request to continue');
-  return [
-    ...messages,
-    { role: 'user', content: 'Continue your last message from where it stops, without repeating it.' },
-  ];
 }

@@ -2,7 +2,7 @@
 
 import type { HubRequest, Tool } from '../../core/hub.ts';
 import { isObject } from '../../core/json.ts';
-import { lesserEffort } from '../../core/model.ts';
+import { lesserEffort, runsFast } from '../../core/model.ts';
 import type { Prompt } from '../../core/prompt.ts';
 import { remembered } from '../../core/remember.ts';
 import { forcesCall, isClientTool, objectSchema } from '../tools.ts';
@@ -13,13 +13,23 @@ const MIN_THINKING_BUDGET = 1024;
 
 export function fitParameters(request: HubRequest, prompt: Prompt, settings: Settings, notes: string[]): HubRequest {
   const { model } = settings;
-  const body: HubRequest = { ...request, model: model.id, max_tokens: settings.maxOutput, stream: true };
+  // A limit of 0 only warms the cache, and may not be streamed.
+  const body: HubRequest = {
+    ...request,
+    model: model.id,
+    max_tokens: settings.maxOutput,
+    stream: settings.maxOutput > 0,
+  };
   const drop = (field: string) => {
     if (body[field] !== undefined) notes.push(`${field} dropped`);
     body[field] = undefined;
   };
 
   fitEffort(body, prompt, settings, notes);
+  if (isBetterWithoutThinking(prompt, settings)) {
+    body.thinking = { type: 'disabled' };
+    notes.push('thinking turned off, to leave the output limit to the answer');
+  }
   fitThinking(body, settings, notes);
   fitSchemas(body, prompt, notes);
 
@@ -41,7 +51,7 @@ export function fitParameters(request: HubRequest, prompt: Prompt, settings: Set
   }
   if (request.model !== model.id) {
     // These hold only for the model that the client had in mind.
-    if (!model.fastPrices) drop('speed');
+    if (!runsFast(request, model)) drop('speed');
     if (Array.isArray(body.fallbacks)) drop('fallbacks');
     drop('fallback_credit_token');
   }
@@ -54,6 +64,16 @@ function fitEffort(body: HubRequest, prompt: Prompt, { model, effort }: Settings
   const sent = untouched ? asked : nearestEffort(effort, model);
   if (asked && sent !== asked) notes.push(sent ? `effort ${asked} changed to ${sent}` : 'effort dropped');
   body.output_config = sent || Object.values(others).some(Boolean) ? { ...others, effort: sent } : undefined;
+}
+
+/** Thinking counts against the output limit, and a model that thinks unasked can use up a small one before it answers. */
+function isBetterWithoutThinking({ hub, native, side }: Prompt, settings: Settings): boolean {
+  const { model } = settings;
+  const choseModel = native === 'anthropic' && hub.model === model.id;
+  // A request that warms the cache must have the settings of those that will read it.
+  if (hub.thinking || choseModel || hub.max_tokens === 0 || !model.thinking.includes('adaptive')) return false;
+  const isSmall = (hub.max_tokens ?? Infinity) <= MIN_THINKING_BUDGET;
+  return (side || isSmall) && acceptedThinking({ type: 'disabled' }, settings)?.type === 'disabled';
 }
 
 function fitThinking(body: HubRequest, settings: Settings, notes: string[]): void {

@@ -6,7 +6,8 @@ import { takenBySearch, withLegalToolNames } from '../tools.ts';
 import { droppedNotes, endpointUrl, type Fitted, type Settings, type Upstream, USUAL_CACHE_MS } from '../upstream.ts';
 import { usesLongCache, withCacheMarkers, withValidMarkers } from './cache.ts';
 import { standIns } from './instructions.ts';
-import { cleanMessages, isBlank, orderMessages } from './messages.ts';
+import { cleanMessages, isBlank } from './messages.ts';
+import { orderMessages } from './order.ts';
 import { fitParameters } from './parameters.ts';
 import { anthropicReader } from './reader.ts';
 
@@ -37,8 +38,7 @@ function fit(prompt: Prompt, settings: Settings): Fitted & { body: HubRequest } 
   const { request, originals } = withLegalToolNames(prompt.hub, MAX_TOOL_NAME);
   const messages = cleanMessages(request.messages, model, prompt.hoistEffort, notes);
   const marked = withCacheMarkers({ ...request, system: systemOf(request), messages }, prompt, settings.cachedUpTo);
-  const takesPrefill = model.prefill && request.thinking?.type !== 'enabled';
-  const ordered = { ...marked, messages: orderMessages(marked.messages, takesPrefill, notes) };
+  const ordered = { ...marked, messages: orderMessages(marked, prompt, model, notes) };
   return {
     url: endpointUrl(model.provider.baseUrl, '/v1/messages'),
     headers: headersFor(model.provider, native ? prompt.headers : {}),
