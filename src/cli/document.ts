@@ -2,7 +2,8 @@ import { realpathSync } from 'node:fs';
 import { basename } from 'node:path';
 import { readTextFile } from '../config/yaml.ts';
 import { UsageError } from '../core/errors.ts';
-import { holdsPrivateKey, isSecret } from '../workflows/files.ts';
+import { holdsPrivateKey } from '../lib/secrets/scrub.ts';
+import { isSecret } from '../workflows/files.ts';
 
 /** A packet or a plan, which will be sent to a model whole. Agents run these commands too, so a secret is refused. */
 export function readDocument(path: string): string {

@@ -2,7 +2,8 @@ import { type Logger, pino } from 'pino';
 import type { Config } from '../core/config.ts';
 import type { JsonObject } from '../core/json.ts';
 import { formatUsd } from '../core/money.ts';
-import { withoutKeys } from '../core/secret.ts';
+import { listOwnSecrets } from '../core/secret.ts';
+import { createScrubber, type Scrubber } from '../lib/secrets/scrub.ts';
 import { printable } from './output.ts';
 
 interface Destination {
@@ -10,20 +11,11 @@ interface Destination {
   write(text: string): unknown;
 }
 
-function secretsOf({ providers, server, budgets }: Config): string[] {
-  const secrets = [...providers.map(({ apiKey }) => apiKey), server.authToken, budgets.webhook].filter(
-    (key) => key !== undefined,
-  );
-  // Longest first, or a secret that contains another would be left in part.
-  return secrets.sort((a, b) => b.length - a.length);
-}
-
-/** Works on the values and not on the line, where a short key such as `1` would break the JSON. */
-function scrubbed(line: string, secrets: string[]): string {
-  if (!secrets.some((secret) => line.includes(JSON.stringify(secret).slice(1, -1)))) return line;
-  const scrub = (_: string, value: unknown) =>
-    typeof value === 'string' ? secrets.reduce((text, secret) => text.replaceAll(secret, '[redacted]'), value) : value;
-  return `${JSON.stringify(JSON.parse(line, scrub))}\n`;
+/** Changes the values and not the line, where a mask could break the JSON. */
+function scrubLine(line: string, scrub: Scrubber): string {
+  if (scrub(line) === line) return line;
+  const scrubValue = (_: string, value: unknown) => (typeof value === 'string' ? scrub(value) : value);
+  return `${JSON.stringify(JSON.parse(line, scrubValue))}\n`;
 }
 
 function requestWords({
@@ -66,9 +58,9 @@ function readable(line: string): string {
 
 /** JSON lines, or on a terminal readable ones. No key, token or webhook URL gets through. */
 export function createLogger(config: Config, destination: Destination = process.stderr): Logger {
-  const secrets = secretsOf(config);
+  const scrub = createScrubber(listOwnSecrets(config), '[redacted]');
   const write = (line: string) => {
-    const safe = withoutKeys(scrubbed(line, secrets));
+    const safe = scrubLine(line, scrub);
     destination.write(destination.isTTY ? readable(safe) : safe);
   };
   return pino({ level: config.logLevel, base: null, formatters: { level: (level) => ({ level }) } }, { write });

@@ -1,8 +1,8 @@
-// The secret of a client key. Its prefix tells it from the placeholders that local clients send, and lets logs hide it.
+// tiergate's own secrets. A client key's prefix tells it from the placeholders that local clients send, and lets logs hide it.
 import { hash, randomBytes } from 'node:crypto';
+import type { Config } from './config.ts';
 
 const PREFIX = 'tiergate-key-';
-const SECRETS = new RegExp(`${PREFIX}[\\da-f]+`, 'g');
 
 export function newSecret(): string {
   return PREFIX + randomBytes(32).toString('hex');
@@ -18,6 +18,7 @@ export function looksLikeKey(text: string): boolean {
   return text.includes(PREFIX);
 }
 
-export function withoutKeys(text: string): string {
-  return text.replace(SECRETS, '[redacted]');
+/** The secrets in the settings, for the scrubber. */
+export function listOwnSecrets({ providers, server, budgets, runProxy }: Config): (string | undefined)[] {
+  return [...providers.map(({ apiKey }) => apiKey), server.authToken, runProxy?.token, budgets.webhook];
 }

@@ -2,7 +2,7 @@
 import type { CallToolResult, McpServer, ServerContext, ToolAnnotations } from '@modelcontextprotocol/server';
 import type { z } from 'zod';
 import { messageOf } from '../core/errors.ts';
-import { withoutKeys } from '../core/secret.ts';
+import { createScrubber } from '../lib/secrets/scrub.ts';
 
 /** Well inside the shortest time after which a host gives up on a silent call. */
 const HEARTBEAT_MS = 10_000;
@@ -55,7 +55,7 @@ export function tool<Input extends z.ZodObject>(name: string, definition: Defini
       const { data, lines } = await run(given as z.infer<Input>, { signal: mcpReq.signal, progress: say });
       return { content: [{ type: 'text', text: lines.join('\n') }], structuredContent: { ...data } };
     } catch (error) {
-      const text = withoutKeys(`${name} failed, and this is no approval. ${messageOf(error)}`);
+      const text = createScrubber()(`${name} failed, and this is no approval. ${messageOf(error)}`);
       return { content: [{ type: 'text', text }], isError: true };
     } finally {
       stop();

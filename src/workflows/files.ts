@@ -4,22 +4,20 @@ import { closeSync, constants, fstatSync, openSync, readFileSync } from 'node:fs
 import { isAbsolute, relative, resolve, sep } from 'node:path';
 import { globToRegExp } from '../config/glob.ts';
 import { shippedPath } from '../core/package.ts';
+import { listOwnSecrets } from '../core/secret.ts';
 import { realPath } from '../evidence/workspace.ts';
-import { redactor } from '../upstreams/redact.ts';
+import { createScrubber, holdsPrivateKey, type Scrubber } from '../lib/secrets/scrub.ts';
 import { type Desk, NotShown } from './desk.ts';
 import { listFiles } from './git.ts';
 
 const MAX_FILE_BYTES = 4 * 1024 * 1024;
-const PRIVATE_KEY = /-----BEGIN [A-Z ]{0,20}PRIVATE KEY( BLOCK)?-----[\s\S]{0,200}?[A-Za-z0-9+/]{60}/;
-const KNOWN_TOKEN =
-  /\b(?:sk-ant-[\w-]{40,}|sk-proj-[\w-]{40,}|[sr]k_live_\w{20,}|gh[pousr]_\w{36,}|github_pat_\w{40,}|glpat-[\w-]{20,}|xox[abprs]-[\w-]{20,}|AKIA[A-Z\d]{16}|AIza[\w-]{35}|npm_[A-Za-z\d]{36}|tiergate-key-[\w-]{40,})/g;
 
 export interface Files {
   /** Relative to the root, with forward slashes. */
   paths: string[];
   /** Throws a NotShown that says why not. */
   read(path: string): Promise<string>;
-  scrub(text: string): string;
+  scrub: Scrubber;
 }
 
 let secretNames: RegExp[] | undefined;
@@ -32,18 +30,9 @@ export function isSecret(path: string): boolean {
   return path.split(/[\\/]/).some((name) => secretNames?.some((pattern) => pattern.test(name)));
 }
 
-export function holdsPrivateKey(text: string): boolean {
-  return PRIVATE_KEY.test(text);
-}
-
-/** Takes tiergate's own keys out of a text, and tokens that their prefixes give away. */
-export function scrubberOf({ services: { config } }: Desk): (text: string) => string {
-  const own = redactor([
-    config.server.authToken,
-    config.runProxy?.token,
-    ...config.providers.map(({ apiKey }) => apiKey),
-  ]);
-  return (text) => own(text).replace(KNOWN_TOKEN, '[key removed]');
+/** The scrubber, with tiergate's own keys and any `others` as its known values. */
+export function scrubberOf({ services: { config } }: Desk, others: string[] = []): Scrubber {
+  return createScrubber([...listOwnSecrets(config), ...others]);
 }
 
 /** Undefined for a path that is not under the root. */
@@ -114,7 +103,7 @@ export async function filesOf(desk: Desk): Promise<Files> {
     if (bytes.includes(0)) refuse('is not text');
     const text = new TextDecoder().decode(bytes);
     if (holdsPrivateKey(text)) refuse('holds a private key, and is never shown', 'secret');
-    return scrub(text);
+    return scrub(text, target);
   }
 
   return { paths, read, scrub };

@@ -4,44 +4,21 @@ import type { Site } from '../../core/act.ts';
 import { digest } from '../../core/hash.ts';
 import { workspacePath } from '../../core/paths.ts';
 import type { Evidence } from '../../core/work.ts';
+import { scrubCommand } from '../../lib/secrets/commands.ts';
 import { hasFlag, withAliases } from './identify.ts';
 import type { Runners } from './runners.ts';
 import type { Step } from './steps.ts';
-import { isFlag, isKnown, SECRET_NAME, UNKNOWN } from './words.ts';
+import { isFlag, isKnown, UNKNOWN } from './words.ts';
 
 const MAX_NAME = 80;
-const MAX_WORD = 300;
-const HIDDEN = '***';
 const TEST_FOLDER = /^(tests?|specs?)$/;
 /** Other code that is kept under the root. */
 const OTHER_CHECKOUT = /(^|\/)(\.?worktrees|node_modules)\//;
-const SECRETS = [
-  /(?<=:\/\/)[^/\s]+(?=@)/g,
-  /(?<=(?:secret|token|passw|pwd|credential|auth|cookie|key|sig)[\w-]{0,20}["']? ?[=:] ?)(?!:)[^&]+/gi,
-  /(?<=\b(?:bearer|basic) )\S{8,}/gi,
-  /\b(?:[spr]k[-_]|gh[pousr]_|github_pat_|glpat-|xox[a-z]-|npm_|hf_|AKIA|AIza|eyJ)[\w.-]{8,}/g,
-  /(?<![A-Za-z\d+])(?=[A-Za-z+]*\d)[A-Za-z\d+]{24,}/g,
-];
-
-function withoutSecrets(word: string, before: string): string {
-  if (isFlag(before) && !before.includes('=') && !isFlag(word)) {
-    if (SECRET_NAME.test(before) || (/^(-u|--user)$/.test(before) && word.includes(':'))) return HIDDEN;
-  }
-  // A path such as auth.py::test_key is no `name:value` pair.
-  if (/^[\w./-]+\.\w{1,4}(::\w+)*$/.test(word.slice(0, MAX_WORD)) && /\/|::/.test(word)) return word;
-  return SECRETS.reduce((text, secret) => text.replace(secret, HIDDEN), word.slice(0, MAX_WORD));
-}
 
 /** Words as a short line that is safe to store. Long lines that differ still differ once shortened. */
 export function nameOf(words: string[], directory?: string): string {
-  const takesPassword = /^(mysql|mariadb|mongo|sshpass|redis-cli|docker)/.test(words[0] ?? '');
-  const safe = words.map((word, index) => {
-    const before = words[index - 1] ?? '';
-    if (takesPassword && (/^-[pa]$/.test(before) || /^-p./.test(word))) return HIDDEN;
-    const text = withoutSecrets(word.replaceAll(UNKNOWN, ''), before).replace(/[\p{Cc}\s]+/gu, ' ');
-    return /[ |;&]/.test(text) && words.length > 1 ? `'${text}'` : text;
-  });
-  const name = `${safe.join(' ')}${directory ? ` (in ${directory.replace(/\p{Cc}/gu, ' ')})` : ''}`;
+  const line = scrubCommand(words.map((word) => word.replaceAll(UNKNOWN, '')));
+  const name = `${line}${directory ? ` (in ${directory.replace(/\p{Cc}/gu, ' ')})` : ''}`;
   return name.length > MAX_NAME ? `${name.slice(0, MAX_NAME - 8).toWellFormed()}… ${digest(name).slice(0, 6)}` : name;
 }
 

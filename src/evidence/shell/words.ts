@@ -1,9 +1,9 @@
 // The words of a command, as far as they can be known without running it.
 import type { Word, WordPart } from 'unbash';
+import { mayNameSecret } from '../../lib/secrets/commands.ts';
 
 /** Stands before text whose value only the shell knows. No real argument can hold it. */
 export const UNKNOWN = '\0';
-export const SECRET_NAME = /secret|token|passw|pwd$|pass$|credential|auth|cookie|key$|dsn$/i;
 const MAX_VALUE = 4096;
 
 export interface Scope {
@@ -20,7 +20,7 @@ export function isKnown(word: string): boolean {
 function variable(name: string, written: string, { variables, cwd }: Scope): string {
   if (name === 'PWD') return cwd.startsWith('/') ? cwd : '.';
   const value = variables.get(name) ?? { HOME: '~', TMPDIR: '/tmp' }[name];
-  return typeof value !== 'string' || value.length > MAX_VALUE || SECRET_NAME.test(name) ? UNKNOWN + written : value;
+  return typeof value !== 'string' || value.length > MAX_VALUE || mayNameSecret(name) ? UNKNOWN + written : value;
 }
 
 function substitution(written: string, scope: Scope): string {

@@ -4,7 +4,7 @@ import type { Config } from '../../core/config.ts';
 import { digest } from '../../core/hash.ts';
 import type { Nanos } from '../../core/money.ts';
 import { childEnvironment } from '../../launch/environment.ts';
-import { redactor } from '../../upstreams/redact.ts';
+import { type Scrubber, secretsInEnvironment } from '../../lib/secrets/scrub.ts';
 import type { Desk } from '../desk.ts';
 import { scrubberOf } from '../files.ts';
 import { withoutRepositoryVariables } from '../git.ts';
@@ -12,10 +12,6 @@ import { type Ran, supervise } from '../supervise.ts';
 import type { LoopSettings } from './settings.ts';
 
 export const MINUTE_MS = 60_000;
-const SECRET_NAME = /(?:^|_)(?:PASSWORD|PASSWD|SECRET|TOKEN|KEY|APIKEY|CREDENTIALS)$|^PGPASSWORD$/i;
-/** A shorter value, such as `test`, would match ordinary words. */
-const SHORTEST_SECRET = 8;
-const URL_PASSWORD = /(:\/\/[^\s/:@]{0,100}:)[^\s/@]{1,200}@/g;
 
 export interface Loop extends Desk {
   /** As they were before any worker ran. */
@@ -49,12 +45,8 @@ export function commandEnvironment({ services }: Desk): Env {
 }
 
 /** What a command prints is stored and shown to models, and a failing check often prints its settings. */
-export function outputScrubberOf(desk: Desk): (text: string) => string {
-  const values = Object.entries(process.env).flatMap(([name, value = '']) =>
-    SECRET_NAME.test(name) && value.length >= SHORTEST_SECRET ? value : [],
-  );
-  const [known, named] = [scrubberOf(desk), redactor(values)];
-  return (text) => named(known(text)).replace(URL_PASSWORD, '$1[password removed]@');
+export function outputScrubberOf(desk: Desk): Scrubber {
+  return scrubberOf(desk, secretsInEnvironment(process.env));
 }
 
 /** Runs a line that a person wrote or approved, in a shell that has no provider's key. */

@@ -1,0 +1,50 @@
+// A command's words are stored only to name it, so more is taken out of them than out of text that must stay readable.
+import { createScrubber } from './scrub.ts';
+import { kindOfName } from './values.ts';
+
+const MASK = '***';
+const MAX_WORD = 300;
+const MAY_NAME_SECRET = /secret|token|passw|pwd$|pass$|credential|auth|cookie|key$|dsn$/i;
+const TAKES_PASSWORD = /^(mysql|mariadb|mongo|sshpass|redis-cli|docker)/;
+const MAY_BE_SECRET = [
+  /(?<=:\/\/)[^/\s]+(?=@)/g,
+  /(?<=(?:secret|token|passw|pwd|credential|auth|cookie|key|sig)[\w-]{0,20}["']? ?[=:] ?)(?!:)[^&]+/gi,
+  /(?<=\b(?:bearer|basic) )\S{8,}/gi,
+  /\b(?:[spr]k[-_]|gh[pousr]_|github_pat_|glpat-|xox[a-z]-|npm_|hf_|AKIA|AIza|eyJ)[\w.-]{8,}/g,
+  /(?<![A-Za-z\d+])(?=[A-Za-z+]*\d)[A-Za-z\d+]{24,}/g,
+];
+
+const scrub = createScrubber([], MASK);
+
+export function mayNameSecret(name: string): boolean {
+  return MAY_NAME_SECRET.test(name) || kindOfName(name) !== undefined;
+}
+
+function scrubWord(word: string, before: string): string {
+  if (/^-[^=]+$/.test(before)) {
+    if (kindOfName(before) === 'password' && !word.startsWith('--')) return MASK;
+    if (!/^-./.test(word) && mayNameSecret(before)) return MASK;
+    if (/^(-u|--user)$/.test(before) && word.includes(':')) return MASK;
+  }
+  const [, name] = /^([\w.-]+)=./s.exec(word) ?? [];
+  if (name && kindOfName(name)) return `${name}=${MASK}`;
+  // A path such as auth.py::test_key is no `name:value` pair.
+  if (/^[\w./-]+\.\w{1,4}(::\w+)*$/.test(word.slice(0, MAX_WORD)) && /\/|::/.test(word)) return word;
+  return MAY_BE_SECRET.reduce((text, secret) => text.replace(secret, MASK), word.slice(0, MAX_WORD));
+}
+
+/** The words as one line, with `***` for each that may be a secret. */
+export function scrubCommand(words: string[]): string {
+  const takesPassword = TAKES_PASSWORD.test(words[0] ?? '');
+  const safe = words.map((word, index) => {
+    const before = words[index - 1] ?? '';
+    if (takesPassword && (/^-[pa]$/.test(before) || /^-p./.test(word))) return MASK;
+    const text = scrubWord(word, before).replace(/[\p{Cc}\s]+/gu, ' ');
+    return /[ |;&]/.test(text) && words.length > 1 ? `'${text}'` : text;
+  });
+  return scrubCommandLine(safe.join(' '));
+}
+
+export function scrubCommandLine(line: string): string {
+  return scrub(line, 'command.sh');
+}

@@ -1,0 +1,97 @@
+// Whether a name is one that secrets are kept under, and whether a value under such a name is one.
+
+/** In `data`, such as YAML or a shell line, a bare word is a value. In `code` it is a variable. `text` may be either. */
+export type Syntax = 'data' | 'code' | 'text';
+
+/** A `password` may be any word. A `token` is as often a lexer's, and a `key` a map's, so their values must look random. */
+export type NameKind = 'password' | 'token' | 'key';
+
+const CODE_FILE =
+  /\.(?:[cm]?[jt]sx?|pyi?|rb|go|rs|java|kts?|scala|swift|cs|fs|c|cc|cpp|h|hpp|m|php|exs?|erl|hs|ml|lua|dart|zig|pl|r|sql|tf|vue|svelte|html|proto|graphql|prisma|groovy|gradle)$/i;
+const DATA_FILE =
+  /(?:\.(?:ya?ml|json[c5]?|toml|ini|cfg|cnf|conf|config|properties|xml|plist|env|sh|bash|zsh|bat|mk|service|http)|(?:Docker|Make|Proc)file)(?:\.\w+)?$/i;
+
+/** What may follow the telling word of a name, as in `DB_PASSWORD_PROD`. */
+export const NAME_SUFFIX =
+  '(?:[_.-]?(?:\\d{1,2}|prod|production|staging|dev|test|local|old|new|admin|root|value|base|b64|base64|confirmation))?';
+const SUFFIX = new RegExp(`${NAME_SUFFIX}$`);
+const PASSWORD_NAME =
+  /(?:pass(?:word|wd|phrase|code)|secret|pwd|(?:^|_|db)pw|(?:^|_|db|pg|ssh|key|store|require|admin|root|user|smtp|mail|sql|bind)pass|masterauth|(?:api|access|secret|private|signing|encryption|master|license|account|auth)_?key|(?:api|access|auth|refresh|bot|bearer)_?token)$/;
+const TOKEN_NAME = /(?:token|(?:^|_)auth|authorization|credentials?|(?:^|_)sig)$/;
+const SECRET_WORD = /pass|pwd|secret|token|key|credential/i;
+
+/** Stands for a value that is kept elsewhere, or has been taken out already. */
+const PLACEHOLDER =
+  /^(?:\$\$?[{(]|\$(?:[A-Z_][A-Z_\d]*|[a-z_][a-zA-Z_:]*|\d)(?:$|[\s/\\;])|[#%]?\{[\w{ }]|<[%?]|<[\w -]+(?:>|$)|%(?:[sdvq]\b|\(|\w+%)|@\w+@$|\[(?:redacted|key|password)\b|(?:[*.x…?-]|\\[nrt])+$)/;
+const KEYWORD =
+  /^(?:null|nil|none|undefined|true|false|yes|no|on|off|required|optional|~|[\^~]?\d+\.\d+\.[\dx]+|\d{1,3}|0x\w\w)$/i;
+const TYPE =
+  /^(?:str|string|text|number|object|function|symbol|bigint|bool|boolean|any|unknown|never|void|bytes\d*|buffer|[ui]\d+|u?int\d*(?:array)?|secretstr|securestring)$/i;
+const PATH = /^(?:\.{0,2}|~)\/[\w.-]+(?:\/|$)/;
+/** A call, an index, a member, a generic type, or what opens a list or a block. */
+const EXPRESSION = /^[!&*@:$+-]{0,2}[A-Za-z_$][\w$]*(?:[([<]|!\(|(?:\??\.|::|->)[A-Za-z_#])|^[([{/'"`]|^\W+$/;
+const IDENTIFIER = /^[!&*@:$]?[A-Za-z_$][\w$]*[?!]?$/;
+
+export function syntaxOfFile(path: string): Syntax {
+  if (CODE_FILE.test(path)) return 'code';
+  return DATA_FILE.test(path) ? 'data' : 'text';
+}
+
+export function kindOfName(name: string): NameKind | undefined {
+  const words = name
+    .replace(/([a-z\d])([A-Z])/g, '$1_$2')
+    .replace(/[.-]/g, '_')
+    .toLowerCase()
+    .replace(SUFFIX, '');
+  if (/^(?:has|is|show|use)_|(?:first|second|last|next|single|multi|render)_pass$/.test(words)) return undefined;
+  if (PASSWORD_NAME.test(words)) return 'password';
+  if (TOKEN_NAME.test(words)) return 'token';
+  return words.endsWith('key') ? 'key' : undefined;
+}
+
+export function isPlaceholder(value: string): boolean {
+  return PLACEHOLDER.test(value);
+}
+
+function mixesLettersAndDigits(value: string): boolean {
+  return /\d/.test(value) && /[a-z]/i.test(value);
+}
+
+function lettersOf(text: string): string {
+  return text.toLowerCase().replace(/[^a-z\d]/g, '');
+}
+
+/** Such as the label `Forgot your password?`, the field name `password` or the variable name `DB_PASSWORD`. */
+function isAboutSecret(name: string, value: string, syntax: Syntax): boolean {
+  if (!SECRET_WORD.test(value)) return false;
+  if (syntax === 'code' && /^[A-Z]+(?:_[A-Z]+)*_(?:PASSWORD|SECRET|TOKEN|KEY)$|^\D+ \D/.test(value)) return true;
+  if (/^\p{Lu}\D* \p{Ll}/u.test(value)) return true;
+  return lettersOf(name).includes(lettersOf(value));
+}
+
+/** For a value that is certainly a literal, and no variable. */
+export function isSecretLiteral(name: string, kind: NameKind, value: string, syntax: Syntax): boolean {
+  if (!/[\p{L}\d]/u.test(value) || isPlaceholder(value) || KEYWORD.test(value) || TYPE.test(value)) return false;
+  if (/^https?:\/\//.test(value) || (syntax === 'code' && value.includes('${'))) return false;
+  if (PATH.test(value) && (kind !== 'password' || /pwd$|key$/i.test(name) || value.includes('secrets/'))) return false;
+  const isWeakPassword = syntax === 'data' && /^(?:password|secret)$/.test(value);
+  if (isAboutSecret(name, value, syntax) && !isWeakPassword) return false;
+  // A bare `pass` is as often a test's result.
+  if (kind === 'password') return value.length > 2 && !(name === 'pass' && /\s/.test(value));
+  if (/\s/.test(value)) return false;
+  if (kind === 'key') return /_KEY$/.test(name) ? isRandom(value, 12) : !/public/i.test(name) && isRandom(value, 32);
+  if (syntax === 'data' && /token$/i.test(name)) return value.length >= 6;
+  return value.length >= 7 && mixesLettersAndDigits(value);
+}
+
+function isRandom(value: string, shortest: number): boolean {
+  return (value.match(/[A-Za-z\d+/]+/g) ?? []).some((run) => run.length >= shortest && /\d[a-z]+\d/i.test(run));
+}
+
+/** Whether a bare word in code or free text can be a part of a program. `isSetting` says that it stands as settings do. */
+export function mayBeCode(word: string, isSetting: boolean): boolean {
+  if (EXPRESSION.test(word)) return !isSetting || !/\d/.test(word) || /[([]|^\W/.test(word);
+  if (!IDENTIFIER.test(word)) return !isSetting && !mixesLettersAndDigits(word);
+  if (/\d/.test(word)) return !isSetting && (word.length < 6 || SECRET_WORD.test(word));
+  return !isSetting || /^[a-z]+(?:[A-Z_][a-z]+)*(?:[A-Z]|_[a-z])(?:assword|ecret|oken|ey)$/.test(word);
+}
