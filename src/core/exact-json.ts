@@ -36,8 +36,11 @@ export class ExactNumber {
   }
 }
 
-/** A double holds any number of up to 15 digits whose exponent has at most two. This also matches inside strings. */
-const MAY_HOLD_LONG_NUMBER = /(?:^|[:,[])\s*-?\d(?:[\d.]{15}|[\d.]*[eE][+-]?\d{3})/;
+const QUOTE = 0x22;
+const MINUS = 0x2d;
+const NUMBER = /[\d.eE+-]+/y;
+/** A double holds any number of up to 15 digits whose exponent has at most two. */
+const LONG_NUMBER = /[\d.]{16}|[eE][+-]?\d{3}/;
 
 /** The index of the quote that ends the string which opens at `opening`. */
 export function closingQuote(text: string, opening: number): number {
@@ -51,16 +54,19 @@ export function closingQuote(text: string, opening: number): number {
 
 /** Valid JSON with a marked string for each number that a double would change. Undefined if it has none. */
 function markNumbers(text: string): string | undefined {
-  const tokens = /"|-?\d[\d.eE+-]*/g;
   let result = '';
   let copied = 0;
-  for (let found = tokens.exec(text); found; found = tokens.exec(text)) {
-    const [token] = found;
-    if (token === '"') tokens.lastIndex = closingQuote(text, found.index) + 1;
-    else if (MAY_HOLD_LONG_NUMBER.test(token) && String(Number(token)) !== token) {
-      result += `${text.slice(copied, found.index)}"${marked(token)}"`;
-      copied = tokens.lastIndex;
+  for (let at = 0; at < text.length; at++) {
+    const code = text.charCodeAt(at);
+    if (code === QUOTE) at = closingQuote(text, at);
+    if (code !== MINUS && (code < 0x30 || code > 0x39)) continue;
+    NUMBER.lastIndex = at;
+    const [digits = ''] = NUMBER.exec(text) ?? [];
+    if (LONG_NUMBER.test(digits) && String(Number(digits)) !== digits) {
+      result += `${text.slice(copied, at)}"${marked(digits)}"`;
+      copied = at + digits.length;
     }
+    at += digits.length - 1;
   }
   return copied > 0 ? result + text.slice(copied) : undefined;
 }
@@ -68,7 +74,7 @@ function markNumbers(text: string): string | undefined {
 /** `JSON.parse`, with an ExactNumber for each number that it would change. */
 export function parseJson(text: string): unknown {
   const value: unknown = JSON.parse(text);
-  const rewritten = MAY_HOLD_LONG_NUMBER.test(text) && markNumbers(text);
+  const rewritten = markNumbers(text);
   if (!rewritten) return value;
   const prefix = marked('');
   return JSON.parse(rewritten, (_key, inner: unknown) =>
