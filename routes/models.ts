@@ -1,10 +1,21 @@
 import type { Context } from 'hono';
 import type { Config } from '../src/core/config.ts';
 import { RequestError } from '../src/core/errors.ts';
+import type { Model } from '../src/core/model.ts';
 import type { Services } from '../src/gateway/services.ts';
 import { isAllowed } from '../src/routing/allowed.ts';
 import { isUsable } from '../src/routing/pin.ts';
 import type { Edge } from './edge.ts';
+
+/** Under the names that Anthropic's, OpenRouter's and Groq's lists have, since each client reads one of those. */
+function limitFields(models: Model[]) {
+  const context = Math.max(0, ...models.map((model) => model.context)) || null;
+  const output = Math.max(0, ...models.map((model) => model.maxOutput)) || null;
+  return {
+    ...{ max_input_tokens: context, context_length: context, context_window: context },
+    ...{ max_tokens: output, max_output_tokens: output, max_completion_tokens: output },
+  };
+}
 
 /** Each entry has the fields of both OpenAI's list and Anthropic's. */
 function entries({ config, key }: Services) {
@@ -13,18 +24,22 @@ function entries({ config, key }: Services) {
     [...named].flatMap(([id, model]) =>
       isUsable(config, model) && isAllowed(config, key?.tiers, id) ? [{ id, model }] : [],
     );
+  const usableTiers = usable(Object.entries(tiers));
+  // A routed request moves to a tier that it fits. With no tiers, the upstream is asked for the name as it is.
+  const routed =
+    usableTiers.length > 0 ? usableTiers.map(({ model }) => model) : [config.catalogue.unlisted('auto') ?? []].flat();
   const names = [
-    { id: 'auto', name: 'Auto (routed by tiergate)' },
+    { id: 'auto', name: 'Auto (routed by tiergate)', serving: routed },
     // One agent's model picker shows only names that hold this word.
-    { id: 'claude-auto', name: 'Auto (routed by tiergate)' },
-    ...usable(Object.entries(tiers)).map(({ id, model }) => ({ id, name: `The ${id} tier (${model.id})` })),
+    { id: 'claude-auto', name: 'Auto (routed by tiergate)', serving: routed },
+    ...usableTiers.map(({ id, model }) => ({ id, name: `The ${id} tier (${model.id})`, serving: [model] })),
     ...usable(models)
       // An upstream that we merely forward to may have none of the catalogue's models.
       .filter(({ id }) => config.mode !== 'forwarding' || Object.values(tiers).some((model) => model.id === id))
-      .map(({ id }) => ({ id, name: id })),
+      .map(({ id, model }) => ({ id, name: id, serving: [model] })),
   ];
   const created_at = new Date(0).toISOString();
-  return names.map(({ id, name }) => ({
+  return names.map(({ id, name, serving }) => ({
     id,
     object: 'model',
     type: 'model',
@@ -32,6 +47,7 @@ function entries({ config, key }: Services) {
     created: 0,
     created_at,
     owned_by: 'tiergate',
+    ...limitFields(serving),
   }));
 }
 

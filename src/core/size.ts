@@ -1,7 +1,9 @@
 // How large a request is and what it holds, without a tokenizer.
 
+import { loadedTools } from './deferred-tools.ts';
 import { type Block, blocksOf, type HubRequest, type MediaBlock, type Message, type Tool } from './hub.ts';
 import { remembered, rememberedForList } from './remember.ts';
+import { estimateTokens } from './token-estimate.ts';
 
 const BYTES_PER_TOKEN = 3.5;
 const IMAGE_TOKENS = 2_800;
@@ -15,6 +17,7 @@ export interface Size {
   /** Those after the last assistant message. */
   newTokens: number;
   images: boolean;
+  imageUrls: boolean;
   documents: boolean;
 }
 
@@ -22,8 +25,11 @@ export function tokensIn(text: string): number {
   return Math.ceil(Buffer.byteLength(text) / BYTES_PER_TOKEN);
 }
 
-function measureContent(whole: string | Block[] | undefined): Omit<Size, 'newTokens'> {
-  const size = { tokens: 0, images: false, documents: false };
+function measureContent(
+  whole: string | Block[] | undefined,
+  countText: (text: string) => number,
+): Omit<Size, 'newTokens'> {
+  const size = { tokens: 0, images: false, imageUrls: false, documents: false };
 
   function count(content: string | Block[] | undefined): number {
     return blocksOf(content).reduce((sum, block) => sum + countBlock(block), 0);
@@ -32,21 +38,22 @@ function measureContent(whole: string | Block[] | undefined): Omit<Size, 'newTok
   function countBlock(block: Block): number {
     switch (block.type) {
       case 'text':
-        return tokensIn(block.text);
+        return countText(block.text);
       case 'tool_result':
         return 10 + count(block.content);
       case 'image':
         size.images = true;
+        size.imageUrls ||= block.source.type === 'url';
         return IMAGE_TOKENS;
       case 'document':
         return countDocument(block);
       default:
-        return tokensIn(JSON.stringify(block));
+        return countText(JSON.stringify(block));
     }
   }
 
   function countDocument({ source }: MediaBlock): number {
-    if (source.type === 'text') return tokensIn(source.data);
+    if (source.type === 'text') return countText(source.data);
     if (source.type === 'content') return count(source.content);
     size.documents = true;
     if (source.type !== 'base64') return UNSEEN_DOCUMENT_TOKENS;
@@ -57,21 +64,31 @@ function measureContent(whole: string | Block[] | undefined): Omit<Size, 'newTok
   return size;
 }
 
-const measureMessage = remembered((message: Message) => measureContent(message.content));
-const measureTools = rememberedForList((tools: Tool[], format: unknown) =>
-  tokensIn(JSON.stringify([tools.length > 0 ? tools : undefined, format])),
-);
+/** Each way of counting text has its own memos. */
+function measurer(countText: (text: string) => number): (request: HubRequest) => Size {
+  const measureMessage = remembered((message: Message) => measureContent(message.content, countText));
+  const measureTools = rememberedForList((tools: Tool[], format: unknown) =>
+    countText(JSON.stringify([tools.length > 0 ? tools : undefined, format])),
+  );
 
-export function measure({ system, tools = [], messages, output_config }: HubRequest): Size {
-  const size: Size = { newTokens: 0, ...measureContent(system) };
-  size.tokens += measureTools(tools, output_config?.format);
-  for (const message of messages) {
-    const part = measureMessage(message);
-    const tokens = 4 + part.tokens;
-    size.tokens += tokens;
-    size.newTokens = message.role === 'assistant' ? 0 : size.newTokens + tokens;
-    size.images ||= part.images;
-    size.documents ||= part.documents;
-  }
-  return size;
+  return (request) => {
+    const size: Size = { newTokens: 0, ...measureContent(request.system, countText) };
+    size.tokens += measureTools(loadedTools(request) ?? [], request.output_config?.format);
+    for (const message of request.messages) {
+      const part = measureMessage(message);
+      const tokens = 4 + part.tokens;
+      size.tokens += tokens;
+      size.newTokens = message.role === 'assistant' ? 0 : size.newTokens + tokens;
+      size.images ||= part.images;
+      size.imageUrls ||= part.imageUrls;
+      size.documents ||= part.documents;
+    }
+    return size;
+  };
 }
+
+/** By the bytes of the text, which is quick. */
+export const measure = measurer(tokensIn);
+
+/** By each character of the text, for a context that leaves no room for error. */
+export const measureClosely = measurer(estimateTokens);

@@ -9,6 +9,8 @@ import { elapsedMs, waitingFor } from '../monitoring/timeline.ts';
 import type { Reason, Seats } from '../routing/seats.ts';
 import { UPSTREAMS } from '../upstreams/call.ts';
 import { deniesModel, type Fault, isTransient, rejectsThinking } from '../upstreams/fault.ts';
+import { reportedRoom } from '../upstreams/output-room.ts';
+import type { Settings } from '../upstreams/upstream.ts';
 import { type AttemptResult, type Errand, runAttempt, type Try } from './attempt.ts';
 import type { Delivery } from './delivery.ts';
 import type { Services } from './services.ts';
@@ -16,6 +18,9 @@ import { trackTakeovers } from './takeovers.ts';
 
 /** An upstream that asks for a longer wait is better replaced than waited for. */
 const LONGEST_RETRY_MS = 2_000;
+/** In tokens: enough to think and write a large edit, and too little for any useful answer. */
+const AMPLE_OUTPUT = 8192;
+const LEAST_OUTPUT = 256;
 export const THINKING_LEFT_OUT = 'earlier thinking left out, after the upstream rejected it';
 
 /** A client's request that has been decided, and is ready for its attempts. */
@@ -130,14 +135,24 @@ export async function runAttempts(services: Services, job: Job): Promise<Attempt
     return true;
   }
 
-  async function recoverFrom(fault: Fault): Promise<boolean> {
+  /** A prompt that leaves room for an answer is asked for a shorter one. If the room is small, a larger model is better. */
+  function recoverFromOverflow(fault: Fault, settings: Settings): boolean {
+    const room = reportedRoom(fault, job.prompt, settings);
+    if (room < AMPLE_OUTPUT && standIn('context')) return true;
+    if (room < LEAST_OUTPUT || !once(`shorten ${model.id}`)) return standIn('context');
+    job.prompt = { ...job.prompt, hub: { ...job.prompt.hub, max_tokens: room } };
+    notes = [`output limit lowered to the ${room} that the context leaves`];
+    return true;
+  }
+
+  async function recoverFrom(fault: Fault, settings: Settings): Promise<boolean> {
     const { hub } = job.prompt;
     if (rejectsThinking(fault) && hub.messages.some(({ content }) => blocksOf(content).some(isThinking))) {
       job.prompt = { ...job.prompt, hub: job.conversation.dropThinking(hub) };
       notes = [THINKING_LEFT_OUT];
       return true;
     }
-    if (fault.detail.code === 'context_length_exceeded') return standIn('context');
+    if (fault.detail.code === 'context_length_exceeded') return recoverFromOverflow(fault, settings);
     if (deniesModel(fault)) return standIn('unavailable');
     if (!isTransient(fault)) return false;
     const delay = retryDelay(fault, services.clock.retryMs);
@@ -158,7 +173,7 @@ export async function runAttempts(services: Services, job: Job): Promise<Attempt
         refused.push(model.id);
         return !delivery.committed() && standIn('refusal');
       case 'failed':
-        return !delivery.committed() && recoverFrom(result.fault);
+        return !delivery.committed() && recoverFrom(result.fault, result.settings);
       default:
         return false;
     }

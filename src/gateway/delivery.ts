@@ -2,6 +2,7 @@
 // can take its place.
 import type { ServerResponse } from 'node:http';
 import type { RequestError } from '../core/errors.ts';
+import { writeJson } from '../core/exact-json.ts';
 import type { HubReply } from '../core/hub.ts';
 import type { JsonObject } from '../core/json.ts';
 import { type Frame, isVisible } from '../core/reply.ts';
@@ -61,7 +62,7 @@ export function wholeDelivery({ dialect, call, extra }: Omit<Recipient, 'respons
     committed: () => false,
     restart() {},
     push: () => undefined,
-    finish: (_last, reply, body) => send(200, body ?? JSON.stringify(call.encode(reply, extra)), delivery.headers),
+    finish: (_last, reply, body) => send(200, body ?? writeJson(call.encode(reply, extra)), delivery.headers),
     fail: (error) => sendErrorBy(send, dialect, error, delivery.headers),
   };
   return delivery;

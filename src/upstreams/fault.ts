@@ -77,14 +77,16 @@ function summaryOf(event: string, status: number, error: unknown): string {
 /** A reply with an error status. */
 export function statusFault(original: OriginalReply, headers: Record<string, string>): Fault {
   const { status, text } = original;
-  const body = parseObject(text);
+  // Google's Chat endpoint sends its error as a list of one, and some servers send bare text.
+  const body = parseObject(text.startsWith('[') ? text.trimEnd().slice(1, -1) : text);
   const error = body?.error ?? body;
   const summary = summaryOf(`answered ${status}`, status, error);
   if (status < 400) {
     const advice = 'Redirects are not followed: set the base URL to the final address.';
     return new Fault(502, `The upstream answered ${status}. ${advice}`, summary, { code: 'upstream_redirect' });
   }
-  const { message, code } = describe(error);
+  const { message } = describe(error);
+  const { code } = describe(error ?? text);
   const words = message ?? `The upstream answered ${status}: ${text.slice(0, 500)}`;
   return new Fault(status, words, summary, { code, headers, original });
 }

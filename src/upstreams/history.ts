@@ -1,5 +1,7 @@
 // Clients resend their whole history, so one bad tool block would end a conversation for good.
 // Every repair here is the same on every request, and a valid history comes back as the very same array.
+
+import { writeJson } from '../core/exact-json.ts';
 import { digest } from '../core/hash.ts';
 import { type Block, blocksOf, type Message, type ToolResultBlock, textBlock } from '../core/hub.ts';
 import { mapChanged } from '../core/json.ts';
@@ -134,7 +136,7 @@ function missingResult(id: string): ToolResultBlock {
 function orphanAsText(result: ToolResultBlock): Block[] {
   const content = blocksOf(result.content)
     .filter((block) => block.type !== 'text' || block.text.trim() !== '')
-    .map((block) => (STANDS_ALONE.includes(block.type) ? block : textBlock(JSON.stringify(block))));
+    .map((block) => (STANDS_ALONE.includes(block.type) ? block : textBlock(writeJson(block))));
   const blocks = [textBlock('The result of an earlier tool call:'), ...content];
   return blocks.map((block, index) =>
     result.cache_control && index === content.length ? { ...block, cache_control: result.cache_control } : block,

@@ -1,5 +1,6 @@
 // How hosts say that a prompt does not fit the model's context. Few of them have a code for it.
 import { isObject } from '../core/json.ts';
+import type { Api } from '../core/model.ts';
 
 /** The complaint comes first. What follows may quote the prompt. */
 const OPENING_CHARS = 1000;
@@ -13,7 +14,7 @@ const CODES = new Set([
 
 const WORDINGS = [
   // Claude, Ollama, Z.ai
-  /prompt (?:is )?too long/i,
+  /prompt (?:is )?too long|`max_tokens` exceed context limit/i,
   // OpenAI, vLLM, DeepSeek, OpenRouter, Mistral
   /maximum context length|context[_ ]length[_ ]exceeded/i,
   // OpenAI's newer models, llama.cpp, Ollama, Together, LM Studio, vLLM
@@ -21,7 +22,7 @@ const WORDINGS = [
   // Kimi
   /exceeded model token limit/i,
   // Bedrock
-  /input is too long|too many input tokens/i,
+  /input is too long|too many input tokens\. max/i,
   // Gemini
   /input token count.{0,40}exceeds the maximum/i,
   // xAI
@@ -34,6 +35,8 @@ const WORDINGS = [
   /range of input length should be/i,
   // Copilot, OpenAI
   /(?:prompt token count of \d+|input tokens) exceeds? the (?:configured )?limit/i,
+  // Text Generation Inference
+  /`inputs` (?:tokens \+ `max_new_tokens` must be <=|must have less than)/,
   // SGLang
   /exceeds the maximum allowed (?:input )?length/i,
 ];
@@ -43,4 +46,15 @@ export function reportsOverflow(error: unknown): boolean {
   const { message, code, type } = isObject(error) ? error : { message: error, code: undefined, type: undefined };
   if ([code, type].some((name) => typeof name === 'string' && CODES.has(name))) return true;
   return typeof message === 'string' && WORDINGS.some((wording) => wording.test(message.slice(0, OPENING_CHARS)));
+}
+
+/** The words by which the agents of each API know to compact. */
+const CUES: Record<Api, RegExp> = {
+  anthropic: /prompt is too long/,
+  'openai-chat': /maximum context length|context_length_exceeded/,
+};
+
+/** Whether an agent would take this body, as it is, for an overflow. */
+export function agentsRecognise(body: string, api: Api): boolean {
+  return CUES[api].test(body);
 }

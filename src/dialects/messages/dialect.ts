@@ -1,4 +1,5 @@
 import type { RequestError } from '../../core/errors.ts';
+import { writeJson } from '../../core/exact-json.ts';
 import { type Dialect, type StreamWriter, sseFrame } from '../dialect.ts';
 import { boolean, optional } from '../shape.ts';
 import { checkMessagesRequest, THREAD_UNSUPPORTED } from './check.ts';
@@ -25,7 +26,7 @@ function errorBody({ status, message, detail }: RequestError): unknown {
 }
 
 const writer: StreamWriter = {
-  event: (event) => sseFrame(JSON.stringify(event), event.type),
+  event: (event) => sseFrame(writeJson(event), event.type),
   relay: (frame, data) => sseFrame(data, frame.events[0]?.type),
   keepAlive: () => sseFrame('{"type":"ping"}', 'ping'),
   fail: (error) => sseFrame(JSON.stringify(errorBody(error)), 'error'),

@@ -5,7 +5,8 @@ import { isObject, type JsonObject } from '../../core/json.ts';
 import { asLastingAs, remembered } from '../../core/remember.ts';
 import { inputOf } from '../../core/reply.ts';
 import { fileMedia, mediaAt } from '../media.ts';
-import { each, list, oneOf, optional, string } from '../shape.ts';
+import { readEffort, readFormat } from '../openai.ts';
+import { each, list, object, oneOf, optional, string } from '../shape.ts';
 import type { Transcript } from '../transcript.ts';
 import { unseal } from './sealed.ts';
 import { hubName, type Toolbox } from './tools.ts';
@@ -14,10 +15,17 @@ const SUMMARY_REQUEST =
   'The conversation is about to be replaced by a summary. Write that summary now, as text, and call no tool. ' +
   'Give what someone needs to carry on: the goal, decisions and constraints, what was changed and checked, and what remains.';
 
+/** What the answer is asked to be like. The newest word on each holds. */
+export interface Configuration {
+  reasoning?: ReturnType<typeof readEffort>;
+  output?: ReturnType<typeof readFormat>;
+}
+
 /** Where an item's parts go, and who is told of what has no place. */
 export interface Reading {
   history: Transcript;
   tools: Toolbox;
+  configuration: Configuration;
   cannotTranslate(what: string): void;
 }
 
@@ -93,6 +101,16 @@ function readMessage(item: JsonObject, path: string, reading: Reading): void {
   reading.history[role === 'user' || role === 'assistant' ? role : 'instruct'](content);
 }
 
+/** Takes the effort and the output format from a request or from a `configuration_update` item, which share a shape. */
+export function updateConfiguration(configuration: Configuration, source: JsonObject, prefix: string): void {
+  const effort = optional(source.reasoning, `${prefix}reasoning`, object)?.effort;
+  const path = `${prefix}text.format`;
+  const format = optional(optional(source.text, `${prefix}text`, object)?.format, path, object);
+  if (effort !== undefined && effort !== null)
+    configuration.reasoning = readEffort(effort, `${prefix}reasoning.effort`);
+  if (format) configuration.output = readFormat(format.type, format.schema, path);
+}
+
 export function readItem(item: JsonObject, path: string, reading: Reading): void {
   const { history, tools, cannotTranslate } = reading;
   const callId = () => optional(item.call_id, `${path}.call_id`, string) ?? '';
@@ -129,6 +147,9 @@ export function readItem(item: JsonObject, path: string, reading: Reading): void
       break;
     // What the search found is in the reasoning items beside it.
     case 'web_search_call':
+      break;
+    case 'configuration_update':
+      updateConfiguration(reading.configuration, item, `${path}.`);
       break;
     case 'compaction_trigger':
       history.user([reminderBlock(SUMMARY_REQUEST)]);

@@ -2,10 +2,10 @@ import { RequestError } from '../../core/errors.ts';
 import { type HubRequest, textBlock } from '../../core/hub.ts';
 import { isObject, type JsonObject } from '../../core/json.ts';
 import type { Decoded } from '../../core/prompt.ts';
-import { readEffort, readFormat, toolChoiceOf } from '../openai.ts';
+import { toolChoiceOf } from '../openai.ts';
 import { boolean, count, each, number, object, oneOf, optional, string, untranslatedFields } from '../shape.ts';
 import { transcript } from '../transcript.ts';
-import { readItem } from './history.ts';
+import { type Configuration, readItem, updateConfiguration } from './history.ts';
 import { type Declared, hubName, toolbox } from './tools.ts';
 
 const TRANSLATED = new Set([
@@ -69,15 +69,16 @@ export function decodeResponsesRequest(
   const instructions = optional(body.instructions, 'instructions', string);
   if (instructions) history.instruct([textBlock(instructions)]);
   tools.add(body.tools ?? [], 'tools');
-  const reading = { history, tools, cannotTranslate };
+  const configuration: Configuration = {};
+  updateConfiguration(configuration, body, '');
+  const reading = { history, tools, configuration, cannotTranslate };
   for (const item of earlier) readItem(item, 'previous_response_id', reading);
   for (const [index, item] of input.entries()) readItem(item, `input.${index}`, reading);
 
   const reasoning = optional(body.reasoning, 'reasoning', object) ?? {};
-  const { effort, thinking } = readEffort(reasoning.effort, 'reasoning.effort');
+  const { effort, thinking } = configuration.reasoning ?? {};
   const showsThinking = reasoning.summary && reasoning.summary !== 'none';
-  const wanted = optional(optional(body.text, 'text', object)?.format, 'text.format', object);
-  const { format, wantsJson } = readFormat(wanted?.type, wanted?.schema, 'text.format');
+  const { format, wantsJson } = configuration.output ?? {};
   const parallel = optional(body.parallel_tool_calls, 'parallel_tool_calls', boolean);
   const hasTools = tools.tools.length > 0;
 

@@ -41,6 +41,7 @@ export function toolbox(cannotTranslate: (what: string) => void): Toolbox {
   const tools: Tool[] = [];
   const declared = new Map<string, Declared>();
   const dropped: string[] = [];
+  let skipsDeferred = false;
 
   function declare(tool: JsonObject, path: string, kind: Declared['kind'], group?: JsonObject): string {
     const name = kind === 'tool_search' ? kind : string(tool.name, `${path}.name`);
@@ -65,6 +66,7 @@ export function toolbox(cannotTranslate: (what: string) => void): Toolbox {
   function read(tool: JsonObject, path: string, group?: JsonObject): string[] {
     const type = string(tool.type, `${path}.type`);
     if (type === 'namespace') return each(tool.tools, `${path}.tools`, (inner, at) => read(inner, at, tool)).flat();
+    if (tool.defer_loading === true && skipsDeferred) return [];
     if (type === 'function' || type === 'custom') return [declare(tool, path, type, group)];
     if (type === 'tool_search' && tool.execution === 'client') return [declare(tool, path, type)];
 
@@ -78,5 +80,12 @@ export function toolbox(cannotTranslate: (what: string) => void): Toolbox {
     return [];
   }
 
-  return { tools, declared, dropped, add: (list, path) => each(list, path, read).flat() };
+  function add(list: unknown, path: string): string[] {
+    // A deferred tool waits for the client's own search. With none, nothing could load it later.
+    const searches = each(list, path, ({ type, execution }) => type === 'tool_search' && execution === 'client');
+    skipsDeferred = searches.includes(true);
+    return each(list, path, read).flat();
+  }
+
+  return { tools, declared, dropped, add };
 }

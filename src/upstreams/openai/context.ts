@@ -1,6 +1,6 @@
-// A server that its owner started with a set context, which the prompt and the output must share.
+// On a Chat host the prompt and the output limit share the context, and a request that asks for more is refused.
 import type { Prompt } from '../../core/prompt.ts';
-import { tokensIn } from '../../core/size.ts';
+import { measureClosely, tokensIn } from '../../core/size.ts';
 import { Fault } from '../fault.ts';
 import type { Settings } from '../upstream.ts';
 
@@ -8,16 +8,20 @@ import type { Settings } from '../upstream.ts';
 const ESTIMATE_MARGIN = 1.2;
 /** For the chat template's own words, and our stand-in instructions. */
 const TEMPLATE_TOKENS = 256;
-const LEAST_OUTPUT = 1024;
+/** An estimate never lowers the limit below these. If that is still too much, the host says how much room there is. */
+const LEAST_OUTPUT = { local: 1024, hosted: 32_000 };
 
-function promptSize({ contracts }: Prompt, { promptTokens }: Settings): number {
-  return promptTokens + tokensIn([contracts.system, ...contracts.messages.values()].join('')) + TEMPLATE_TOKENS;
+function promptSize({ hub, contracts }: Prompt, { model, promptTokens }: Settings): number {
+  const { contextRequired, truncates } = model.provider;
+  const tokens = contextRequired || truncates ? measureClosely(hub).tokens : promptTokens;
+  return tokens + tokensIn([contracts.system, ...contracts.messages.values()].join('')) + TEMPLATE_TOKENS;
 }
 
 export function roomForOutput(prompt: Prompt, settings: Settings): number {
   const { context, provider } = settings.model;
-  if (!provider.contextRequired) return Number.POSITIVE_INFINITY;
-  return Math.max(context - Math.ceil(promptSize(prompt, settings) * ESTIMATE_MARGIN), LEAST_OUTPUT);
+  if (prompt.verbatim && !provider.contextRequired) return Number.POSITIVE_INFINITY;
+  const least = provider.contextRequired ? LEAST_OUTPUT.local : LEAST_OUTPUT.hosted;
+  return Math.max(context - Math.ceil(promptSize(prompt, settings) * ESTIMATE_MARGIN), least);
 }
 
 /** Refuses what the server would cut, in the words by which agents know to compact. */

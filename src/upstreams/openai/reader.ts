@@ -18,7 +18,7 @@ import { watchOutput } from '../unreported.ts';
 import type { Ending, ReplyReader, Settings } from '../upstream.ts';
 import { blockWriter } from './blocks.ts';
 import { callGatherer, type GatheredCall } from './calls.ts';
-import { likelyUsage, usageIn } from './usage.ts';
+import { likelyUsage, usageIn, withSomeInput } from './usage.ts';
 
 /** Hosts pass on the words of whatever runs the model. One that we do not know is taken to mean cut short. */
 const FINISHED = /^(stop|eos|eos_token|end_turn|stop_sequence|tool_calls?|tool_use|function_call)$/i;
@@ -81,7 +81,9 @@ export function chatReader(settings: Settings, audience: Audience): ReplyReader 
     const events: HubEvent[] = [];
     if (model === undefined) {
       model = (typeof chunk.model === 'string' && chunk.model) || settings.model.id;
-      events.push({ type: 'message_start', message: emptyReply(newId('msg'), model) });
+      // The host counts only at the end, and some clients read the prompt's size here.
+      const expected = { input_tokens: settings.promptTokens, output_tokens: 0 };
+      events.push({ type: 'message_start', message: { ...emptyReply(newId('msg'), model), usage: expected } });
     }
     const choice = chunk.choices?.find(({ index }) => !index);
     const delta = choice?.delta ?? choice?.message ?? {};
@@ -170,7 +172,7 @@ export function chatReader(settings: Settings, audience: Audience): ReplyReader 
     );
     if (whole.some(({ name }) => !name)) throw brokenReply('held a tool call without a name');
     const content = [...kept.events, ...blocks.close(), ...callEvents(whole)];
-    const closing = closingEvents(stopOf(whole.length), finalUsage());
+    const closing = closingEvents(stopOf(whole.length), withSomeInput(finalUsage()));
     const nextIndex = blocks.nextIndex() + whole.length;
     const usualReasons =
       calls.length > 0 ? ['tool_calls', 'length'] : ['stop', 'length', 'content_filter', 'function_call'];

@@ -1,4 +1,5 @@
 import { type ChatRequest, wantsUsageChunk } from '../../core/chat.ts';
+import { loadedTools } from '../../core/deferred-tools.ts';
 import type { HubRequest } from '../../core/hub.ts';
 import { isObject, type JsonObject } from '../../core/json.ts';
 import type { Provider } from '../../core/model.ts';
@@ -87,7 +88,7 @@ function fit(prompt: Prompt, settings: Settings): Fitted {
   checkContext(prompt, settings);
   const { provider } = settings.model;
   const notes: string[] = [];
-  const tools = prompt.hub.tools?.filter(isClientTool);
+  const tools = loadedTools(prompt.hub)?.filter(isClientTool);
   const { request, originals } = withLegalToolNames({ ...prompt.hub, tools }, provider.maxToolName);
   const messages = repairToolHistory(request.messages, (id) => id !== '' && id.length <= provider.maxCallId);
   const { chat } = prompt;

@@ -31,3 +31,14 @@ export function likelyUsage({ promptTokens, cachedTokens = 0, maxOutput }: Setti
     output_tokens: Math.min(Math.ceil(outputBytes / 4), maxOutput),
   };
 }
+
+/**
+ * Claude Code keeps the opening event's input where the closing one says zero, and would count the prompt twice. So a
+ * client is told that one token of a wholly cached prompt was plain input. The bill is not made from this.
+ */
+export function withSomeInput(usage: HubUsage): HubUsage {
+  if (usage.input_tokens) return usage;
+  const field = usage.cache_creation_input_tokens ? 'cache_creation_input_tokens' : 'cache_read_input_tokens';
+  const cached = usage[field];
+  return cached ? { ...usage, input_tokens: 1, [field]: cached - 1 } : usage;
+}

@@ -1,6 +1,6 @@
 // The simulator set up as each real host, after its documentation and its users' reports. Where a host would ignore
 // something in silence, the simulator rejects it, so that a test sees the loss.
-import { ensure } from '../checks.ts';
+import { ensure, subschemas } from '../checks.ts';
 import type { Json } from '../simulator-types.ts';
 import { prefixesOf } from './cache.ts';
 import { type OpenAIOptions, thinkingIsOff } from './host.ts';
@@ -28,6 +28,32 @@ function checkLocalServer(body: Json): void {
   ensure(total <= LOCAL_CONTEXT, `The prompt and the output come to ${total} tokens.`);
 }
 
+function checkMoonshotSchema(root: Json): void {
+  const valid = (holds: unknown, why: string) =>
+    ensure(holds, `tools.function.parameters is not a valid moonshot flavored json schema, details: <${why}>`);
+  for (const schema of subschemas(root)) {
+    valid(schema.type || schema.anyOf || schema.$ref, 'type is not defined');
+    valid(!(schema.type && schema.anyOf), 'when using anyOf, type should be defined in anyOf items');
+    valid(!(schema.type && schema.$ref), 'when using $ref, type should be defined in the referenced schema');
+    valid(!schema.$ref || root.$defs?.[schema.$ref.replace('#/$defs/', '')], 'references must start with #/$defs/');
+    valid(!Array.isArray(schema.items), 'items must be an object');
+  }
+}
+
+function checkInlineImages({ messages }: Json): void {
+  const parts = messages.flatMap(({ content }: Json) => content ?? []);
+  ensure(!parts.some((part: Json) => part.image_url?.url.startsWith('http')), 'Image URLs are not supported.');
+}
+
+const KIMI_CONTEXTS = { 'kimi-k2.6': 262_144, 'kimi-k3': 1_048_576, 'kimi-k3.1-pro': 1_048_576 };
+
+function checkKimiModel(body: Json): void {
+  const context = KIMI_CONTEXTS[body.model] ?? Infinity;
+  const total = (prefixesOf(body).at(-1)?.tokens ?? 0) + (body.max_tokens ?? 0);
+  ensure(total <= context, `Your request exceeded model token limit: ${context} (requested: ${total})`);
+  without(body, [body.model.startsWith('kimi-k3') ? 'thinking' : 'reasoning_effort']);
+}
+
 export const HOSTS: Record<string, OpenAIOptions> = {
   openai: {
     maxTokensField: 'max_completion_tokens',
@@ -46,10 +72,13 @@ export const HOSTS: Record<string, OpenAIOptions> = {
   },
   moonshot: {
     reasoning: 'reasoning_content',
-    efforts: [],
+    efforts: ['low', 'high', 'max'],
     documents: false,
     check(body) {
       checkThinkingHost(body);
+      checkKimiModel(body);
+      checkInlineImages(body);
+      for (const tool of body.tools ?? []) checkMoonshotSchema(tool.function.parameters);
       without(body, SAMPLING);
       for (const { role, content, tool_calls: calls, reasoning_content: reasoning } of body.messages) {
         ensure(role !== 'assistant' || content || calls, 'An assistant message must not be empty.');
@@ -72,6 +101,7 @@ export const HOSTS: Record<string, OpenAIOptions> = {
     documents: false,
     check(body) {
       checkLocalServer(body);
+      checkInlineImages(body);
       without(body, ['tool_choice', 'parallel_tool_calls']);
     },
   },
