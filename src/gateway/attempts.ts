@@ -11,8 +11,9 @@ import { UPSTREAMS } from '../upstreams/call.ts';
 import { deniesModel, type Fault, isTransient, rejectsThinking } from '../upstreams/fault.ts';
 import { reportedRoom } from '../upstreams/output-room.ts';
 import type { Settings } from '../upstreams/upstream.ts';
-import { type AttemptResult, type Errand, runAttempt, type Try } from './attempt.ts';
+import type { AttemptResult, Errand, Try } from './attempt.ts';
 import type { Delivery } from './delivery.ts';
+import { runUntilFinished } from './paused.ts';
 import type { Services } from './services.ts';
 import { trackTakeovers } from './takeovers.ts';
 
@@ -63,7 +64,7 @@ async function runWatched(
   };
   let result: AttemptResult | undefined;
   try {
-    result = await runAttempt(
+    result = await runUntilFinished(
       services,
       { ...job, delivery: { ...delivery, push } },
       {

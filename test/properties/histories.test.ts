@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { forcing, historyIn, UPSTREAMS, user } from '../faults/histories.ts';
-import { agent, chatWire, extendsPrompt, WIRES } from '../support/clients.ts';
+import { agent, chatWire, extendsPrompt, TOOLS, WIRES } from '../support/clients.ts';
 import { FABLE, HAIKU, SMALL, SONNET, startProxy } from '../support/proxy.ts';
 import { history, text, toolName, tools } from './arbitraries.ts';
 import { anyOf, holds, ROOMY } from './check.ts';
@@ -57,5 +57,53 @@ describe.each(UPSTREAMS)('to $at', ({ at }) => {
       const [first, second] = upstream.calls.map(({ body }) => body);
       expect(extendsPrompt(first, second)).toBe(true);
     });
+  });
+});
+
+test('any order of hosted calls, late results and notes is accepted, and what was answered never changes', async () => {
+  const proxy = await startProxy(ROOMY);
+  const words = (text) => ({ type: 'text', text });
+  const reminder = words('<system-reminder>Be brief.</system-reminder>');
+  const search = (id) => ({ type: 'server_tool_use', id, name: 'web_search', input: {} });
+  const found = (id) => ({ type: 'web_search_tool_result', tool_use_id: id, content: [] });
+  const call = (id) => ({ type: 'tool_use', id, name: 'read', input: {} });
+  const result = (id, status?) => ({ type: 'tool_result', tool_use_id: id, content: 'done', status });
+  /** Each takes its own index, and refers to the one or two messages before it. */
+  const kinds = [
+    (at) => ({ role: 'assistant', content: [search(`s${at}`), call(`c${at}`)] }),
+    (at) => ({ role: 'assistant', content: [search(`s${at}`)] }),
+    (at) => ({ role: 'assistant', content: [found(`s${at - 2}`), call(`c${at}`)] }),
+    (at) => ({ role: 'assistant', content: [found(`s${at - 1}`)] }),
+    () => ({ role: 'assistant', content: 'Done.' }),
+    (at) => ({ role: 'user', content: [result(`c${at - 1}`)] }),
+    (at) => ({ role: 'user', content: [result(`c${at - 1}`, 'running'), reminder] }),
+    (at) => ({ role: 'user', content: [reminder, result(`c${at - 3}`)] }),
+    () => ({ role: 'user', content: [reminder] }),
+    () => ({ role: 'user', content: 'Fix the crash' }),
+    () => ({ role: 'system', content: 'Be careful.' }),
+  ];
+  const tools = [
+    { name: 'read', input_schema: TOOLS[0].parameters },
+    { type: 'web_search_20250305', name: 'web_search', max_uses: 1 },
+    { type: 'wait_20261101', name: 'wait' },
+  ];
+  let conversations = 0;
+  await holds(fc.array(fc.constantFrom(...kinds), { minLength: 1, maxLength: 8 }), 60, async (chosen) => {
+    proxy.claude.reset();
+    const headers = { 'x-tiergate-conversation': `c${conversations++}` };
+    const client = agent(proxy, { model: SONNET, headers, body: { tools } }).type('Fix the bug');
+    client.history.push(...chosen.map((kind, at) => kind(at)));
+    proxy.claude.respond = ({ messages }) => {
+      const blocks = messages.flatMap(({ content }) => content);
+      const isPending = ({ type, id }) =>
+        type === 'server_tool_use' && !blocks.some((block) => block.tool_use_id === id);
+      return { blocks: blocks.filter(isPending).map(({ id }) => found(id)), text: 'Done.', thinking: false };
+    };
+    const endsInAnswer = client.history.at(-1).role === 'assistant';
+    await client.send();
+    expect([(await client.say('Fix the next')).stop, proxy.claude.rejections]).toEqual(['done', []]);
+    const [first, second] = proxy.claude.calls.map(({ body }) => body);
+    // What is added after a final answer, to continue it or to close its calls, is no part of the client's history.
+    if (!endsInAnswer) expect(extendsPrompt(first, second)).toBe(true);
   });
 });

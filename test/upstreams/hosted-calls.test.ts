@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { agent, chatWire, extendsPrompt, messagesWire, WIRES } from '../support/clients.ts';
+import { agent, CLIENTS, chatWire, extendsPrompt, messagesWire, WIRES } from '../support/clients.ts';
 import { FABLE, SMALL, SONNET, startProxy } from '../support/proxy.ts';
 
 const search = (id = 'srvtoolu_1') => ({ type: 'server_tool_use', id, name: 'web_search', input: { query: 'lts' } });
@@ -132,5 +132,79 @@ describe('a pending hosted call', () => {
       expect((await client.say('Stop, and fix the crash')).stop).toBe('done');
       expect(json(sent(proxy).at(-1))).not.toContain('srvtoolu_1');
     });
+  });
+});
+
+describe('a paused turn', () => {
+  const PAUSES = [
+    { blocks: [{ type: 'text', text: 'Looking. ' }, search()], stop: 'pause_turn' },
+    { blocks: [found(), search('srvtoolu_2')], stop: 'pause_turn' },
+  ];
+  const END = { blocks: [found('srvtoolu_2')], text: 'It is 24.', calls: READ };
+
+  test.each(CLIENTS.filter(({ wire }) => wire !== messagesWire))(
+    'is continued for $label, and each call is on record',
+    async ({ wire, stream }) => {
+      const proxy = await startProxy();
+      proxy.claude.next(...PAUSES, END);
+      const client = searcher(proxy, { wire, stream });
+      expect(await client.say('Fix the crash')).toMatchObject({ text: 'Looking. It is 24.', stop: 'calls' });
+      const { attempts, costUsd } = await proxy.last();
+      expect(attempts.map(({ outcome }) => outcome)).toEqual(['ok', 'ok', 'ok']);
+      expect(costUsd).toBeCloseTo(proxy.claude.billedUsd(), 8);
+
+      await client.report();
+      const { body, thinkingRead } = proxy.claude.calls[3];
+      expect(body.messages[1].content).toEqual(proxy.claude.calls.slice(0, 3).flatMap(({ content }) => content));
+      expect([thinkingRead, proxy.claude.rejections]).toEqual([3, []]);
+    },
+  );
+
+  test('goes back to a Messages client, which continues it itself', async () => {
+    const proxy = await startProxy();
+    proxy.claude.next(...PAUSES, END);
+    const client = searcher(proxy, { stream: false, headers: {} }).type('Fix the crash');
+    for (const _ of PAUSES) {
+      const paused = await client.send();
+      expect(paused.raw).toContain('pause_turn');
+      client.history.push(...paused.items);
+    }
+    expect([(await client.send()).stop, proxy.claude.rejections]).toEqual(['calls', []]);
+    expect(proxy.claude.calls[2].thinkingRead).toBe(2);
+  });
+
+  test("reports the tokens of all its calls, which share the client's output limit", async () => {
+    const proxy = await startProxy();
+    proxy.claude.next(...[...PAUSES, END].map((reply) => ({ ...reply, usage: { output_tokens: 1000 } })));
+    const { raw } = await searcher(proxy, { wire: chatWire, stream: false, body: { max_tokens: 5000 } }).say('Fix it');
+    expect(sent(proxy).map(({ max_tokens }) => max_tokens)).toEqual([5000, 4000, 3000]);
+    expect(JSON.parse(raw).usage.completion_tokens).toBe(3000);
+  });
+
+  test('ends as cut off if it never stops pausing, and the conversation goes on', async () => {
+    const proxy = await startProxy();
+    proxy.claude.respond = () => {
+      const round = proxy.claude.calls.length;
+      return { blocks: [...(round > 1 ? [found(`s${round - 1}`)] : []), search(`s${round}`)], stop: 'pause_turn' };
+    };
+    const client = searcher(proxy, { wire: chatWire });
+    expect([(await client.say('Fix the crash')).stop, proxy.claude.calls.length]).toEqual(['length', 6]);
+    proxy.claude.respond = () => ({});
+    expect([(await client.say('Fix it without searching')).stop, proxy.claude.rejections]).toEqual(['done', []]);
+  });
+
+  test('is not continued past a cap, and keeps what was paid for', async () => {
+    const proxy = await startProxy({ settings: { budgets: { dailyUsd: 5 } } });
+    proxy.claude.next({ ...PAUSES[0], usage: { input_tokens: 2_500_000 } });
+    const answer = await searcher(proxy, { wire: chatWire }).say('Fix the crash');
+    expect([answer.stop, proxy.claude.calls.length]).toEqual(['length', 1]);
+    expect(answer.text).toMatch(/^Looking\. .*daily/s);
+  });
+
+  test('fails in the open when its continuation fails', async () => {
+    const proxy = await startProxy();
+    proxy.claude.next(PAUSES[0], { status: 400, error: 'No.' });
+    const answer = await searcher(proxy, { wire: chatWire }).say('Fix the crash');
+    expect(answer).toMatchObject({ text: 'Looking. ', stop: undefined, error: expect.stringContaining('No.') });
   });
 });

@@ -11,6 +11,7 @@ import {
   type ToolResultBlock,
   textBlock,
 } from '../../core/hub.ts';
+import { mapChanged } from '../../core/json.ts';
 import { remembered } from '../../core/remember.ts';
 import { isClientTool } from '../tools.ts';
 import { isBlank, PLACEHOLDER } from './messages.ts';
@@ -25,8 +26,13 @@ function isHostedResult(block: Block): boolean {
   return block.type.endsWith('_tool_result');
 }
 
-export function isHostedBlock(block: Block | undefined): boolean {
-  return block !== undefined && (isHostedCall(block) || isHostedResult(block));
+function isHostedBlock(block: Block): boolean {
+  return isHostedCall(block) || isHostedResult(block);
+}
+
+/** Whether an answer stopped at a hosted tool, so that Claude goes on with it when it is sent back. */
+export function endsAtHostedTool(message: Message | undefined): boolean {
+  return blocksOf(message?.content).slice(-1).some(isHostedBlock);
 }
 
 const hasHostedBlocks = remembered(({ content }: Message) => blocksOf(content).some(isHostedBlock));
@@ -48,44 +54,64 @@ function isOffered({ type, name = '' }: OpaqueBlock, { tools = [], mcp_servers }
 function findValidCalls(request: HubRequest, isNote: (block: Block) => boolean): Set<string | undefined> {
   const valid = new Set<string | undefined>();
   const pending = new Map<string | undefined, OpaqueBlock>();
-  /** Whether the newest answer left a hosted call to run. Without one, what is pending was passed over. */
-  let waiting = false;
+  /** Calls that were pending when the current answer began. Those that it does not take up were passed over. */
+  let due = new Set<string | undefined>();
   let hasResults = false;
-  let previousRole: Message['role'] | undefined;
+  let paused = false;
+  let previous: Message | undefined;
 
-  for (const { role, content } of request.messages) {
-    if (role === 'system') continue;
-    if (role === 'assistant' && previousRole === 'user') {
-      waiting = false;
+  function readAnswer(block: Block): void {
+    const id = hostedCallId(block);
+    paused = isHostedCall(block) || (isHostedResult(block) && pending.has(id));
+    if (isHostedCall(block)) pending.set(id, block);
+    else if (isHostedResult(block) && pending.delete(id)) valid.add(id);
+    // While hosted code is calling the client's tools, it and the calls beside it stay pending.
+    else if (due.has(id) && pending.has(id)) due.clear();
+  }
+
+  function readUserTurn(block: Block): void {
+    hasResults ||= block.type === 'tool_result';
+    if (block.type !== 'tool_result' && !(hasResults && isNote(block))) pending.clear();
+  }
+
+  for (const message of request.messages) {
+    if (message.role === 'system') continue;
+    if (message.role !== previous?.role) {
+      for (const id of due) pending.delete(id);
+      due = new Set(message.role === 'assistant' ? pending.keys() : []);
       hasResults = false;
     }
-    previousRole = role;
-    for (const block of blocksOf(content)) {
-      if (role === 'user') {
-        hasResults ||= block.type === 'tool_result';
-        if (block.type !== 'tool_result' && !(hasResults && isNote(block))) pending.clear();
-        continue;
-      }
-      const id = hostedCallId(block);
-      if (isHostedCall(block)) pending.set(id, block);
-      else if (isHostedResult(block) && pending.delete(id)) valid.add(id);
-      waiting ||= pending.has(id);
-    }
+    blocksOf(message.content).forEach(message.role === 'assistant' ? readAnswer : readUserTurn);
+    previous = message;
   }
-  for (const [id, call] of waiting ? pending : []) if (isOffered(call, request)) valid.add(id);
+  for (const id of due) pending.delete(id);
+  // A final answer that is not paused is a prefill, after which nothing runs.
+  if (previous?.role === 'assistant' && !paused) return valid;
+  for (const [id, call] of pending) if (isOffered(call, request)) valid.add(id);
   return valid;
 }
 
-function withOnlyValidCalls(message: Message, valid: Set<string | undefined>): Message {
-  const isInvalid = (block: Block) => hostedCallId(block) !== undefined && !valid.has(hostedCallId(block));
-  if (!blocksOf(message.content).some(isInvalid)) return message;
-  const content = blocksOf(message.content).flatMap((block): Block[] => {
-    if (!isInvalid(block)) return [block];
-    return block.type === 'tool_use' ? [{ ...block, caller: undefined }] : [];
+/** Leaves out the other calls, and whatever refers to a call that is not under way. */
+function withOnlyValidCalls(messages: Message[], valid: Set<string | undefined>): Message[] {
+  const underWay = new Set<string>();
+
+  function repair(block: Block): Block | [] {
+    const id = hostedCallId(block);
+    if (id === undefined) return block;
+    if (isHostedCall(block) && valid.has(id)) underWay.add(id);
+    if (isHostedResult(block) ? underWay.delete(id) : underWay.has(id)) return block;
+    return block.type === 'tool_use' ? { ...block, caller: undefined } : [];
+  }
+
+  return mapChanged(messages, (message) => {
+    if (message.role !== 'assistant') return message;
+    const blocks = blocksOf(message.content);
+    const content = blocks.flatMap(repair);
+    if (blocks.every((block, index) => block === content[index])) return message;
+    // An answer may not be empty, or end in thinking.
+    const last = content.at(-1);
+    return { ...message, content: last && !isThinking(last) ? content : [...content, textBlock(PLACEHOLDER)] };
   });
-  // An answer may not be empty, or end in thinking.
-  const last = content.at(-1);
-  return { ...message, content: last && !isThinking(last) ? content : [...content, textBlock(PLACEHOLDER)] };
 }
 
 function withoutMarker(block: Block): Block {
@@ -156,14 +182,7 @@ export function fitHostedCalls(request: HubRequest, added: ReadonlySet<string>, 
     request,
     (block) => block.type === 'text' && (added.has(block.text) || isReminder(block)),
   );
-  const resumable = messages.map((message) => withOnlyValidCalls(message, valid));
-  if (resumable.some((message, index) => message !== messages[index])) notes.push(DROPPED_NOTE);
+  const resumable = withOnlyValidCalls(messages, valid);
+  if (resumable !== messages) notes.push(DROPPED_NOTE);
   return withResultsOnlyWhilePending(resumable);
-}
-
-/** Whether an answer stopped at a hosted tool, so that Claude goes on with it when it is sent back. */
-export function isPaused({ content }: Message): boolean {
-  const blocks = blocksOf(content);
-  const answered = new Set(blocks.filter(isHostedResult).map(hostedCallId));
-  return isHostedBlock(blocks.at(-1)) || blocks.some((block) => isHostedCall(block) && !answered.has(block.id));
 }

@@ -3,7 +3,7 @@ import { type Block, blocksOf, type HubRequest, isToolChange, type Message, open
 import type { Model } from '../../core/model.ts';
 import type { Prompt } from '../../core/prompt.ts';
 import { repairToolHistory } from '../history.ts';
-import { DROPPED_NOTE, fitHostedCalls, isHostedBlock, isPaused } from './hosted.ts';
+import { DROPPED_NOTE, endsAtHostedTool, fitHostedCalls } from './hosted.ts';
 import { asReminder, PLACEHOLDER } from './messages.ts';
 
 const MOVED_NOTE = 'a change of tools moved to where a system message may stand';
@@ -40,10 +40,6 @@ function withSystemInPlace(messages: Message[], notes: string[]): Message[] {
   return placed;
 }
 
-function endsAtHostedTool(message: Message | undefined): boolean {
-  return isHostedBlock(blocksOf(message?.content).at(-1));
-}
-
 /** A prefill may not end in white space. */
 function trimmed(prefill: Message): Message {
   const blocks = blocksOf(prefill.content);
@@ -56,7 +52,7 @@ function trimmed(prefill: Message): Message {
 /** A final answer is no prefill if it is to be summarised, or if a hosted tool or a compaction paused it. */
 function isPrefill(last: Message, { compaction }: HubRequest): boolean {
   if (last.role !== 'assistant' || compaction) return false;
-  return !isPaused(last) && blocksOf(last.content).at(-1)?.type !== 'compaction';
+  return !endsAtHostedTool(last) && blocksOf(last.content).at(-1)?.type !== 'compaction';
 }
 
 /** Puts the turns in an order that Claude accepts: a user first, every call answered, and no prefill where barred. */

@@ -1,0 +1,91 @@
+// Claude pauses a turn that has used hosted tools for long, and goes on when the turn is sent back. Only Messages
+// clients know to do that, so it is done here for the others. Each continuation is an attempt, held and recorded.
+import { type HubUsage, textBlock } from '../core/hub.ts';
+import { blockEvents, closingEvents, type Frame, usageOf } from '../core/reply.ts';
+import { measure } from '../core/size.ts';
+import { type AttemptResult, type Errand, type Means, runAttempt, type Try } from './attempt.ts';
+
+/** After these, the client gets what there is as an answer that was cut off. */
+const MAX_CONTINUATIONS = 5;
+
+type Answered = Extract<AttemptResult, { reply: unknown }>;
+
+function addUsage(first: HubUsage, second: HubUsage): HubUsage {
+  const sum = (read: (usage: HubUsage) => number | null | undefined) => (read(first) ?? 0) + (read(second) ?? 0);
+  return {
+    input_tokens: sum((usage) => usage.input_tokens),
+    output_tokens: sum((usage) => usage.output_tokens),
+    cache_read_input_tokens: sum((usage) => usage.cache_read_input_tokens),
+    cache_creation_input_tokens: sum((usage) => usage.cache_creation_input_tokens),
+    output_tokens_details: { thinking_tokens: sum((usage) => usage.output_tokens_details?.thinking_tokens) },
+  };
+}
+
+/** A continuation's frames as a part of the same reply, which has `offset` blocks so far. */
+function renumber(frames: Frame[], offset: number): Frame[] {
+  return frames.map(({ events }) => ({
+    events: events
+      .filter(({ type }) => type !== 'message_start')
+      .map((event) => ('index' in event ? { ...event, index: event.index + offset } : event)),
+  }));
+}
+
+function joinReplies(paused: Answered, next: Answered): Answered {
+  const offset = paused.ending.nextIndex;
+  const { stop_reason, stop_sequence, stop_details } = next.reply;
+  const usage = addUsage(paused.reply.usage, next.reply.usage);
+  return {
+    ...next,
+    reply: { ...next.reply, content: [...paused.reply.content, ...next.reply.content], usage },
+    ending: {
+      content: renumber(next.ending.content, offset),
+      closing: [{ events: closingEvents({ stop_reason, stop_sequence, stop_details }, usage) }],
+      nextIndex: offset + next.ending.nextIndex,
+    },
+  };
+}
+
+/** The request that carries a paused reply on. Undefined if the client's output limit is used up. */
+function continuationOf(errand: Errand, { reply, ending }: Answered): Errand | undefined {
+  const { prompt, delivery } = errand;
+  const { messages, max_tokens: limit } = prompt.hub;
+  const left = limit && limit - usageOf(reply.usage).output;
+  if (left !== undefined && left <= 0) return undefined;
+  const answer = { role: 'assistant' as const, content: reply.content };
+  const hub = { ...prompt.hub, messages: [...messages, answer], max_tokens: left };
+  return {
+    ...errand,
+    prompt: { ...prompt, hub },
+    size: measure(hub),
+    delivery: delivery && { ...delivery, push: (frames) => delivery.push(renumber(frames, ending.nextIndex)) },
+  };
+}
+
+/** Runs an attempt, and those that continue it, as one reply. */
+export async function runUntilFinished(means: Means, errand: Errand, chosen: Try): Promise<AttemptResult> {
+  let result = await runAttempt(means, errand, chosen);
+  const { native, hub } = errand.prompt;
+  // A prefill went up with a request to continue it, which the paused turn's thinking is bound to and ours would lack.
+  if (native === 'anthropic' || hub.messages.at(-1)?.role === 'assistant') return result;
+
+  for (let count = 0; count < MAX_CONTINUATIONS; count++) {
+    if (result.outcome !== 'ok' || result.reply.stop_reason !== 'pause_turn') break;
+    const continuation = continuationOf(errand, result);
+    if (!continuation) break;
+    await errand.delivery?.push(result.ending.content.splice(0));
+    const next = await runAttempt(means, continuation, {
+      ...chosen,
+      notes: ['a paused turn continued'],
+      admitted: undefined,
+    });
+    if (next.outcome === 'blocked') {
+      const notice = textBlock(`\n\n[tiergate could not continue this answer. ${next.message}]`);
+      result.reply.content.push(notice);
+      result.ending.content.push({ events: blockEvents(notice, result.ending.nextIndex) });
+      errand.record.reasons.push(`a paused turn was not continued: too little was left of the ${next.cap}`);
+      break;
+    }
+    result = 'reply' in next ? joinReplies(result, next) : next;
+  }
+  return result;
+}
