@@ -39,8 +39,11 @@ export interface Quirks {
   strictTools: boolean;
   /** Whether it takes `cache_control`. */
   cacheMarkers: boolean;
+  /** Whether it fetches an image by its URL. */
+  imageUrls: boolean;
   maxTemperature: number;
   maxStops: number;
+  maxTools: number;
   maxToolName: number;
   maxCallId: number;
   /** The context is a setting of the server, which the prompt and the output share. Each model must state it. */
@@ -105,6 +108,8 @@ export interface Model {
   systemMessages: boolean;
   /** Claude's advisor tool may consult only a model whose rank is at least this one's. */
   advisorRank?: number;
+  /** Chat upstreams: it takes only Moonshot's subset of JSON Schema for a tool. */
+  typedSchemas?: boolean;
   /** Chat upstreams: these add to the provider's. */
   dropFields?: string[];
   extraBody?: JsonObject;

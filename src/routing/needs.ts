@@ -1,9 +1,10 @@
 // Whether a model can take a request.
 import type { Catalogue } from '../core/config.ts';
+import { loadedTools } from '../core/deferred-tools.ts';
 import { type Block, blocksOf, isToolChange, opensWithSummary } from '../core/hub.ts';
 import type { Model } from '../core/model.ts';
 import type { Decoded } from '../core/prompt.ts';
-import type { Size } from '../core/size.ts';
+import { measureClosely, type Size } from '../core/size.ts';
 
 /** Fields that work only on a Messages upstream. */
 const MESSAGES_ONLY = ['safeguards', 'mcp_servers', 'container'];
@@ -47,7 +48,9 @@ export function needsOf({ hub, native, untranslatable }: Decoded, size: Size, ca
       // Chat hosts count the output limit against the context too.
       const output =
         model.provider.api === 'anthropic' ? 0 : Math.min(hub.max_tokens ?? 0, model.maxOutput, model.context / 2);
-      if (size.tokens + output > model.context) return `has a context of only ${model.context} tokens`;
+      const { contextRequired, truncates, maxTools, imageUrls } = model.provider;
+      const { tokens } = contextRequired || truncates ? measureClosely(hub) : size;
+      if (tokens + output > model.context) return `has a context of only ${model.context} tokens`;
       // Naming another advisor would change the tools, and so void the thinking and the cache.
       if (advisor?.advisorRank && advisor.advisorRank < (model.advisorRank ?? 0))
         return "outranks the advisor tool's model";
@@ -55,6 +58,8 @@ export function needsOf({ hub, native, untranslatable }: Decoded, size: Size, ca
         return 'cannot change tools in mid-conversation';
       if (model.provider.api === 'anthropic') return undefined;
       if (tools.some((tool) => (tool.type ?? 'custom') !== 'custom')) return 'lacks the hosted tools';
+      if ((loadedTools(hub)?.length ?? 0) > maxTools) return `takes at most ${maxTools} tools`;
+      if (size.imageUrls && !imageUrls) return 'cannot fetch an image by URL';
       const field = MESSAGES_ONLY.find((name) => hub[name] !== undefined);
       return field && `does not support ${field}`;
     },

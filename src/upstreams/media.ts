@@ -16,10 +16,6 @@ export function leftOut({ type, cache_control }: MediaBlock, why: string): TextB
   return cache_control ? { ...notice, cache_control } : notice;
 }
 
-export function firstBytes(base64: string): Buffer {
-  return Buffer.from(base64.slice(0, 32), 'base64');
-}
-
 /** Clients send base64 wrapped into lines, unpadded, in the alphabet for URLs, or still inside its `data:` URL. */
 function plainBase64(data: string): string {
   if (data.length % 4 === 0 && !/[^A-Za-z0-9+/=]/.test(data)) return data;
@@ -33,7 +29,7 @@ export function readableMedia(block: MediaBlock): MediaBlock | TextBlock {
   if (source.type !== 'base64') return block;
   const data = plainBase64(source.data);
   if (data === '') return leftOut(block, 'it is empty');
-  const head = firstBytes(data).toString('latin1');
+  const head = Buffer.from(data.slice(0, 32), 'base64').toString('latin1');
   const [mediaType] =
     SIGNATURES.find(([, signature]) => signature.test(head)) ??
     SIGNATURES.find(([name]) => name === source.media_type) ??

@@ -12,7 +12,8 @@ import {
 } from '../../core/hub.ts';
 import type { Model } from '../../core/model.ts';
 import { asLastingAs, remembered } from '../../core/remember.ts';
-import { firstBytes, leftOut, readableMedia } from '../media.ts';
+import { longestSide } from '../image-size.ts';
+import { leftOut, readableMedia } from '../media.ts';
 import { isUnsigned } from '../reasoning.ts';
 
 export const PLACEHOLDER = '(no content)';
@@ -26,10 +27,7 @@ export function isBlank(block: Block): boolean {
 
 function isOversized({ type, source }: MediaBlock): boolean {
   if (type !== 'image' || source.type !== 'base64') return false;
-  // Full-page screenshots are what run over, and they are PNG.
-  const head = firstBytes(source.data);
-  const sides = head.length >= 24 && head.toString('latin1', 12, 16) === 'IHDR' ? [16, 20] : [];
-  return source.data.length > MAX_IMAGE_BYTES || sides.some((at) => head.readUInt32BE(at) > MAX_IMAGE_SIDE);
+  return source.data.length > MAX_IMAGE_BYTES || longestSide(source.data) > MAX_IMAGE_SIDE;
 }
 
 function cleanMedia(sent: MediaBlock, role: Message['role']): Block {

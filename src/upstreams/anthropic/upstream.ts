@@ -5,9 +5,11 @@ import { restrictionNotes } from '../restrictions.ts';
 import { takenBySearch, withLegalToolNames } from '../tools.ts';
 import { droppedNotes, endpointUrl, type Fitted, type Settings, type Upstream, USUAL_CACHE_MS } from '../upstream.ts';
 import { usesLongCache, withCacheMarkers, withValidMarkers } from './cache.ts';
+import { withinImageLimits } from './image-limits.ts';
 import { standIns } from './instructions.ts';
 import { cleanMessages, isBlank } from './messages.ts';
 import { orderMessages } from './order.ts';
+import { restoringParameterNames, withLegalParameterNames } from './parameter-names.ts';
 import { fitParameters } from './parameters.ts';
 import { anthropicReader } from './reader.ts';
 
@@ -35,8 +37,10 @@ function fit(prompt: Prompt, settings: Settings): Fitted & { body: HubRequest } 
   const native = prompt.native === 'anthropic';
   const notes = [...droppedNotes(prompt.dropped), ...restrictionNotes(prompt)];
   if (takenBySearch(prompt.hub)) notes.push('a function renamed: the hosted search has its name');
-  const { request, originals } = withLegalToolNames(prompt.hub, MAX_TOOL_NAME);
-  const messages = cleanMessages(request.messages, model, prompt.hoistEffort, notes);
+  const parameters = withLegalParameterNames(prompt.hub);
+  if (parameters.byTool.size > 0) notes.push(`parameters renamed in ${parameters.byTool.size} of the tools`);
+  const { request, originals } = withLegalToolNames(parameters.request, MAX_TOOL_NAME);
+  const messages = withinImageLimits(cleanMessages(request.messages, model, prompt.hoistEffort, notes), model, notes);
   const marked = withCacheMarkers({ ...request, system: systemOf(request), messages }, prompt, settings.cachedUpTo);
   const ordered = { ...marked, messages: orderMessages(marked, prompt, model, notes) };
   return {
@@ -44,7 +48,7 @@ function fit(prompt: Prompt, settings: Settings): Fitted & { body: HubRequest } 
     headers: headersFor(model.provider, native ? prompt.headers : {}),
     body: fitParameters(withValidMarkers(ordered, notes), prompt, settings, notes),
     notes,
-    reader: anthropicReader(settings, originals, native),
+    reader: restoringParameterNames(anthropicReader(settings, originals, native), parameters.byTool),
   };
 }
 

@@ -5,6 +5,7 @@ import type { Model, Provider } from '../../core/model.ts';
 import type { Prompt } from '../../core/prompt.ts';
 import { droppedNotes, nearestEffort, type Settings } from '../upstream.ts';
 import { standIns, withStandIns } from './instructions.ts';
+import { typedSchema } from './typed-schema.ts';
 
 const SAMPLING = ['temperature', 'top_p', 'top_k', 'frequency_penalty', 'presence_penalty'];
 
@@ -43,6 +44,15 @@ function fitTools(body: ChatRequest, model: Model, unwanted: string[], notes: st
   const strict = tools.filter((tool) => isObject(tool.function) && tool.function.strict);
   if (strict.length > 0) notes.push(`strict dropped from ${strict.length} of the tools`);
   body.tools = tools.map((tool) => (tool.function ? merged(tool, { function: { strict: undefined } }) : tool));
+}
+
+function fitSchemas(body: ChatRequest, { typedSchemas }: Model): void {
+  if (!typedSchemas || !Array.isArray(body.tools)) return;
+  body.tools = body.tools.map((tool: JsonObject) => {
+    const declared = tool.function;
+    if (!isObject(declared) || !isObject(declared.parameters)) return tool;
+    return { ...tool, function: { ...declared, parameters: typedSchema(declared.parameters) } };
+  });
 }
 
 function fitSampling(body: ChatRequest, { sampling, provider }: Model, notes: string[]): void {
@@ -124,6 +134,7 @@ export function fitToHost(body: ChatRequest, prompt: Prompt, settings: Settings,
   const { provider } = model;
   const unwanted = [...provider.dropFields, ...(model.dropFields ?? [])];
   fitTools(body, model, unwanted, notes);
+  fitSchemas(body, model);
   fitSampling(body, model, notes);
   fitFormat(body, prompt, provider, notes);
   const thinkingOff = goesWithoutThinking(body, prompt, model, notes);

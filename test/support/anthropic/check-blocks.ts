@@ -1,4 +1,5 @@
 import { ensure, isBase64, type Shape } from '../checks.ts';
+import { longerSide } from '../images.ts';
 import type { Json } from '../simulator-types.ts';
 import { checkOneOf, checkTagged, type Incoming, withBeta } from './fields.ts';
 
@@ -85,10 +86,8 @@ function checkImage(source: Json, path: string): void {
   // Made-up bytes pass, so that a test needs no real picture.
   const actual = Object.entries(IMAGE_MAGIC).find(([, magic]) => source.data.startsWith(magic))?.[0];
   ensure(!actual || actual === source.media_type, `${path}: Image does not match the provided media type`);
-  const head = Buffer.from(source.data.slice(0, 32), 'base64');
-  if (actual !== 'image/png' || head.toString('latin1', 12, 16) !== 'IHDR' || head.length < 24) return;
   ensure(
-    Math.max(head.readUInt32BE(16), head.readUInt32BE(20)) <= 8000,
+    longerSide(source.data) <= 8000,
     `${path}: At least one of the image dimensions exceed max allowed size: 8000 pixels`,
   );
 }
@@ -111,4 +110,17 @@ function checkDocument(source: Json, path: string, { model }: Incoming): void {
 function checkPayload(source: Json, path: string): void {
   if (source.type === 'url') ensure(/^https?:\/\//.test(source.url), `${path}.url: not a web address`);
   if (source.type === 'base64') ensure(isBase64(source.data), `${path}.data: invalid base64 data`);
+}
+
+/** The limits on all the images of a request together. */
+export function checkImageCount({ body, model }: Incoming): void {
+  const imagesIn = (content: Json): Json[] =>
+    Array.isArray(content) ? content.flatMap((item) => (item.type === 'image' ? [item] : imagesIn(item.content))) : [];
+  const images = imagesIn(body.messages);
+  const most = model.context < 1_000_000 ? 100 : 600;
+  ensure(images.length <= most, `Too much media: ${images.length} images > ${most}`);
+  ensure(
+    images.length <= 20 || images.every(({ source }) => longerSide(source.data ?? '') <= 2000),
+    'At least one of the image dimensions exceed max allowed size for many-image requests: 2000 pixels',
+  );
 }

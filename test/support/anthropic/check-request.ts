@@ -1,6 +1,6 @@
 import { anyOf, ensure, type Shape } from '../checks.ts';
 import type { Json } from '../simulator-types.ts';
-import { checkBlocks } from './check-blocks.ts';
+import { checkBlocks, checkImageCount } from './check-blocks.ts';
 import { checkMessages } from './check-messages.ts';
 import { checkSchemas } from './check-schemas.ts';
 import { checkTools } from './check-tools.ts';
@@ -64,6 +64,7 @@ export function checkRequest(request: Incoming): void {
   checkBlocks(blocksOf(request.body.system), 'system', 'prompt', request);
   checkTools(request);
   checkMessages(request);
+  checkImageCount(request);
   checkSchemas(request);
   checkMarkers(request.body);
 }

@@ -1,9 +1,10 @@
-import { anyOf, ensure, firstRepeat } from '../checks.ts';
+import { anyOf, ensure, firstRepeat, subschemas } from '../checks.ts';
 import type { Json } from '../simulator-types.ts';
 import { checkOneOf, checkShape, checkTagged, type Incoming, isHostedTool, withBeta } from './fields.ts';
 import { forcesTool, thinkingIsOn } from './models.ts';
 
 const TOOL_NAME = /^[a-zA-Z0-9_-]{1,128}$/;
+const PROPERTY_KEY = /^[a-zA-Z0-9_.-]{1,64}$/;
 const HOSTED_TYPE =
   /^(web_search|web_fetch|code_execution|bash|text_editor|memory|wait|advisor|tool_search_tool_\w+)_\d{8}$/;
 const HOSTED_OPTIONS = anyOf([
@@ -54,6 +55,12 @@ function checkTool(tool: Json, path: string, betas: string[]): void {
   );
   if (tool.type?.startsWith('web_search')) checkOneOf(tool.name, `${path}.name`, ['web_search']);
   if (hosted) return;
+  ensure(
+    subschemas(tool.input_schema).every(({ properties }) =>
+      Object.keys(properties ?? {}).every((key) => PROPERTY_KEY.test(key)),
+    ),
+    `${path}.custom.input_schema.properties: Property keys should match pattern '${PROPERTY_KEY.source}'`,
+  );
   checkOneOf(tool.input_schema.type, `${path}.input_schema.type`, ['object']);
   ensure(
     !['oneOf', 'allOf', 'anyOf'].some((union) => union in tool.input_schema),

@@ -48,6 +48,8 @@ const bound = { checksPrefix: true };
 const fiveSix = { ...bound, defaultEffort: 'medium', standardKeywordsOnly: true };
 const switchable = { thinkingTypes: ['adaptive', 'disabled'], forcedTools: true };
 const older = { ...switchable, offAtAnyEffort: true, openThinking: true, minCacheable: 1024 };
+const fourSeven = { ...older, defaultThinking: 'disabled', systemRole: false };
+const fourSix = { ...fourSeven, thinkingTypes: ['adaptive', 'enabled', 'disabled'], classic: true };
 
 const MODELS = [
   model('claude-fable-5-2', [8, 40, 10, 16, 0.2], { ...bound, fast: true, advisors: /(fable|mythos)-5-2$/ }),
@@ -57,6 +59,10 @@ const MODELS = [
   model('claude-opus-5-5', [4, 20, 5, 8, 0.2], { ...bound, defaultEffort: 'medium', fast: true }),
   model('claude-opus-5', [5, 25, 6.25, 10, 0.5], { ...switchable, fast: true }),
   model('claude-opus-4-8', [5, 25, 6.25, 10, 0.5], { ...older, defaultThinking: 'disabled' }),
+  model('claude-opus-4-7', [5, 25, 6.25, 10, 0.5], { ...fourSeven, minCacheable: 2048 }),
+  model('claude-opus-4-6', [5, 25, 6.25, 10, 0.5], { ...fourSix, minCacheable: 4096 }),
+  model('claude-sonnet-4-6', [3, 15, 3.75, 6, 0.3], fourSix),
+  model('claude-mythos-5-1', [10, 50, 12.5, 20, 0.25], bound),
   model('claude-sonnet-5-6', [2, 10, 2.5, 4, 0.1], { ...fiveSix, advisors: /fable|mythos|opus-5|sonnet-5-6/ }),
   model('claude-sonnet-5-5', [2, 10, 2.5, 4, 0.1], { ...bound, thinkingTypes: ['adaptive', 'between_tools'] }),
   model('claude-sonnet-5', [2, 10, 2.5, 4, 0.2], { ...older, systemRole: false }),

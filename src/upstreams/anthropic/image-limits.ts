@@ -1,0 +1,112 @@
+// Claude limits the images of a whole request, and an agent cannot take one out of its history. So the oldest give way
+// to a line that says so. Each removal voids the cache and the thinking after it, so many go at once, and what goes at
+// a message depends only on the history up to it: the prompt then stays the same until a limit is passed again.
+import { type Block, blocksOf, type MediaBlock, type Message } from '../../core/hub.ts';
+import { mapChanged } from '../../core/json.ts';
+import type { Model } from '../../core/model.ts';
+import { remembered } from '../../core/remember.ts';
+import { longestSide } from '../image-size.ts';
+import { leftOut } from '../media.ts';
+
+/** A request with more images than this may have none that is larger than MAX_SIDE_OF_MANY. */
+const MANY_IMAGES = 20;
+const MAX_SIDE_OF_MANY = 2000;
+/** A request may have 32 MB. The rest is left for text. */
+const MAX_BYTES = 28_000_000;
+
+interface Image {
+  block: MediaBlock;
+  bytes: number;
+  /** False where the size cannot be seen, as behind a URL. */
+  large: boolean;
+}
+
+/** `content` with `change` applied to each image, those in tool results and documents included. */
+function mapImages(content: Block[], change: (image: MediaBlock) => Block): Block[] {
+  return mapChanged(content, (block): Block => {
+    if (block.type === 'image') return change(block);
+    if (block.type === 'tool_result' && Array.isArray(block.content)) {
+      const inner = mapImages(block.content, change);
+      return inner === block.content ? block : { ...block, content: inner };
+    }
+    if (block.type !== 'document' || block.source.type !== 'content' || !Array.isArray(block.source.content))
+      return block;
+    const inner = mapImages(block.source.content, change);
+    return inner === block.source.content ? block : { ...block, source: { ...block.source, content: inner } };
+  });
+}
+
+const findImages = remembered(({ content }: Message) => {
+  const images: Image[] = [];
+  mapImages(blocksOf(content), (block) => {
+    const data = block.source.type === 'base64' ? block.source.data : '';
+    images.push({ block, bytes: data.length, large: longestSide(data) > MAX_SIDE_OF_MANY });
+    return block;
+  });
+  return images;
+});
+
+/** The images that stay, oldest first, with running totals. */
+function trackImages(maxCount: number) {
+  const kept = new Set<Image>();
+  const large = new Set<Image>();
+  let bytes = 0;
+  return {
+    kept,
+    large,
+    add(image: Image): void {
+      kept.add(image);
+      if (image.large) large.add(image);
+      bytes += image.bytes;
+    },
+    remove(image: Image): void {
+      kept.delete(image);
+      large.delete(image);
+      bytes -= image.bytes;
+    },
+    /** Whether they pass this share of the limit for large images, or of the limits for all. */
+    tooManyForLarge: (share: number) => large.size > 0 && kept.size > MANY_IMAGES * share,
+    tooMuch: (share: number) => kept.size > maxCount * share || bytes > MAX_BYTES * share,
+  };
+}
+
+function chooseImagesToLeaveOut(messages: Message[], maxCount: number): Set<Block> {
+  const images = trackImages(maxCount);
+  const leftOutBlocks = new Set<Block>();
+
+  function removeWhile(from: Set<Image>, isOver: () => boolean, stopAt?: Set<Image>): void {
+    for (const image of from) {
+      if (!isOver() || stopAt?.has(image)) return;
+      images.remove(image);
+      leftOutBlocks.add(image.block);
+    }
+  }
+
+  for (const message of messages) {
+    const added = findImages(message);
+    if (added.length === 0) continue;
+    added.forEach(images.add);
+    // Earlier images go until half of the limit is free. Those of this message go only as far as the limit demands.
+    const fresh = new Set(added);
+    if (images.tooManyForLarge(1)) {
+      removeWhile(images.large, () => images.tooManyForLarge(0.5), fresh);
+      removeWhile(images.kept, () => images.tooManyForLarge(0.5), fresh);
+    }
+    if (images.tooMuch(1)) removeWhile(images.kept, () => images.tooMuch(0.5), fresh);
+    removeWhile(images.kept, () => images.tooManyForLarge(1) || images.tooMuch(1));
+  }
+  return leftOutBlocks;
+}
+
+/** Takes messages whose attachments have been made readable. Every message keeps its index. */
+export function withinImageLimits(messages: Message[], { context }: Model, notes: string[]): Message[] {
+  const unwanted = chooseImagesToLeaveOut(messages, context > 200_000 ? 600 : 100);
+  if (unwanted.size === 0) return messages;
+  notes.push(`${unwanted.size} of the images left out, to stay within the model's limits`);
+  const replace = (image: MediaBlock) =>
+    unwanted.has(image) ? leftOut(image, 'the conversation holds more images than the model takes') : image;
+  return messages.map((message) => {
+    const content = typeof message.content === 'string' ? message.content : mapImages(message.content, replace);
+    return content === message.content ? message : { ...message, content };
+  });
+}

@@ -1,0 +1,139 @@
+// Claude rejects a whole request if one tool has a parameter such as `filter[status]` or `$top`. Such a name is replaced
+// in the schema and in the history, and put back in the reply. A replacement depends on the name alone, so the prompt
+// is the same at every step.
+
+import { addedTool } from '../../core/deferred-tools.ts';
+import { parseJson, writeJson } from '../../core/exact-json.ts';
+import { digest } from '../../core/hash.ts';
+import type { Block, HubEvent, HubRequest, Message, Tool } from '../../core/hub.ts';
+import { isObject, type JsonObject, mapChanged, parseObject } from '../../core/json.ts';
+import { remembered } from '../../core/remember.ts';
+import type { Frame } from '../../core/reply.ts';
+import { decodeRefStep, mapSubschemas, visitSchemas } from '../subschemas.ts';
+import type { ReplyReader } from '../upstream.ts';
+
+const LEGAL_NAME = /^[\w.-]{1,64}$/;
+/** Keywords whose keys are parameter names. */
+const NAME_KEYED = ['properties', 'dependentSchemas', 'dependentRequired', 'dependencies'];
+/** Keywords that hold values, which may have parameters in them. */
+const EXAMPLES = ['default', 'const', 'enum', 'examples'];
+
+/** From one set of names to the other. */
+type Renames = Map<string, string>;
+
+/** Renames the keys at any depth. A replacement ends in a hash, so no other key is taken for one on the way back. */
+function renameKeys<T>(value: T, renames: Renames): T {
+  if (Array.isArray(value)) return value.map((item) => renameKeys(item, renames)) as T;
+  if (!isObject(value)) return value;
+  const entries = Object.entries(value).map(([key, inner]) => [renames.get(key) ?? key, renameKeys(inner, renames)]);
+  return Object.fromEntries(entries);
+}
+
+function renameInSchema(original: JsonObject, renames: Renames): JsonObject {
+  const schema = mapSubschemas(original, (inner) => renameInSchema(inner, renames));
+  const rename = (name: string) => renames.get(name) ?? name;
+  for (const keyword of NAME_KEYED) {
+    const byName = schema[keyword];
+    if (!isObject(byName)) continue;
+    const entries = Object.entries(byName).map(([name, value]) => {
+      if (Array.isArray(value)) return [rename(name), value.map(rename)];
+      if (!renames.has(name) || !isObject(value)) return [rename(name), value];
+      // The tool's description may speak of the name, and a name in another script leaves nothing to recognise.
+      const description = `Stands for ${JSON.stringify(name)}. ${value.description ?? ''}`.trim();
+      return [rename(name), { ...value, description }];
+    });
+    schema[keyword] = Object.fromEntries(entries);
+  }
+  for (const keyword of EXAMPLES) if (keyword in schema) schema[keyword] = renameKeys(schema[keyword], renames);
+  if (Array.isArray(schema.required)) schema.required = schema.required.map(rename);
+  if (typeof schema.$ref === 'string') {
+    schema.$ref = schema.$ref.replace(/(?<=\/properties\/)[^/]*/g, (step) => renames.get(decodeRefStep(step)) ?? step);
+  }
+  return schema;
+}
+
+/** Undefined for a tool whose names are all legal. */
+const renameParameters = remembered(
+  (tool: Tool & { input_examples?: unknown }): { tool: typeof tool; renames: Renames } | undefined => {
+    const renames: Renames = new Map();
+    visitSchemas(tool.input_schema, ({ properties }) => {
+      for (const name of isObject(properties) ? Object.keys(properties) : []) {
+        if (LEGAL_NAME.test(name)) continue;
+        renames.set(name, `${name.slice(0, 55).replace(/[^\w.-]/g, '_')}_${digest(name).slice(0, 8)}`);
+      }
+    });
+    if (!tool.input_schema || renames.size === 0) return undefined;
+    const input_schema = renameInSchema(tool.input_schema, renames);
+    return { tool: { ...tool, input_schema, input_examples: renameKeys(tool.input_examples, renames) }, renames };
+  },
+);
+
+/** The request with legal parameter names, and the replacements by the name of their tool. */
+export function withLegalParameterNames(request: HubRequest): { request: HubRequest; byTool: Map<string, Renames> } {
+  const byTool = new Map<string, Renames>();
+
+  function fitTool(tool: Tool): Tool {
+    const renamed = renameParameters(tool);
+    if (renamed) byTool.set(tool.name, new Map([...(byTool.get(tool.name) ?? []), ...renamed.renames]));
+    return renamed?.tool ?? tool;
+  }
+
+  function fitBlock(block: Block): Block {
+    if (block.type === 'tool_use') {
+      const renames = byTool.get(block.name);
+      return renames ? { ...block, input: renameKeys(block.input, renames) } : block;
+    }
+    const added = addedTool(block);
+    const definition = added?.definition && fitTool(added.definition);
+    return definition === added?.definition ? block : Object.assign({}, block, { tool: { ...added, definition } });
+  }
+
+  const tools = request.tools && mapChanged(request.tools, fitTool);
+  const messages = mapChanged(request.messages, (message): Message => {
+    if (typeof message.content === 'string' || (byTool.size === 0 && message.role !== 'system')) return message;
+    const content = mapChanged(message.content, fitBlock);
+    return content === message.content ? message : { ...message, content };
+  });
+  return { request: byTool.size > 0 ? { ...request, tools, messages } : request, byTool };
+}
+
+/** A reader whose tool calls have the client's parameter names. */
+export function restoringParameterNames(reader: ReplyReader, byTool: Map<string, Renames>): ReplyReader {
+  if (byTool.size === 0) return reader;
+  let call: { originals: Renames; json: string } | undefined;
+
+  function restore(frame: Frame): Frame[] {
+    const [event] = frame.events;
+    if (event?.type === 'content_block_start' && event.content_block.type === 'tool_use') {
+      const block = event.content_block;
+      const renames = byTool.get(block.name);
+      if (!renames) return [frame];
+      call = { originals: new Map([...renames].map(([original, legal]) => [legal, original])), json: '' };
+      return [{ events: [{ ...event, content_block: { ...block, input: renameKeys(block.input, call.originals) } }] }];
+    }
+    if (call && event?.type === 'content_block_delta' && event.delta.type === 'input_json_delta') {
+      call.json += event.delta.partial_json;
+      return [];
+    }
+    if (!call || event?.type !== 'content_block_stop') return [frame];
+    const input = parseObject(call.json, parseJson);
+    const partial_json = input ? writeJson(renameKeys(input, call.originals)) : call.json;
+    const delta: HubEvent = {
+      ...event,
+      type: 'content_block_delta',
+      delta: { type: 'input_json_delta', partial_json },
+    };
+    call = undefined;
+    return [{ events: [delta] }, frame];
+  }
+
+  return {
+    ...reader,
+    read: (data) => reader.read(data).flatMap(restore),
+    readWhole: (body) => reader.readWhole(body).flatMap(restore),
+    finish() {
+      const ending = reader.finish();
+      return { ...ending, content: ending.content.flatMap(restore) };
+    },
+  };
+}
