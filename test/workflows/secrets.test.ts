@@ -14,7 +14,9 @@ test('a plan, a review and the file tools send no password, and send code as it 
   claude.next(PLAN);
   await plan(at, { tasks: ['Make `make test DB_PASS=hiddentask` pass'], files: ['config/database.yml'] });
 
-  write({ 'config/database.yml': settingsWith('hiddenafter'), 'new.ini': 'password = hiddennew\n', 'login.ts': CODE });
+  write('config/database.yml', settingsWith('hiddenafter'));
+  write('new.ini', 'password = hiddennew\n');
+  write('login.ts', CODE);
   const calls = [
     { name: 'read', input: { path: 'config/database.yml' } },
     { name: 'search', input: { text: 'password' } },
