@@ -180,6 +180,9 @@ export function toolsJson({ tools = [] }: HubRequest): string {
   return jsonOfList(tools, undefined);
 }
 
+/** Ids of tool calls this long are random, so they name a call even across conversations. */
+export const UNIQUE_ID_LENGTH = 20;
+
 export function isThinking(block: Block): boolean {
   return block.type === 'thinking' || block.type === 'redacted_thinking';
 }

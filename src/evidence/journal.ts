@@ -1,9 +1,7 @@
+import { UNIQUE_ID_LENGTH } from '../core/hub.ts';
 import type { WorkEvent, WorkState } from '../core/work.ts';
 import type { Store } from '../store/store.ts';
 import { NO_WORK, reduce } from './state.ts';
-
-/** Ids this long are random, so they name a call even across conversations, and between a hook and the proxy. */
-const UNIQUE_ID_LENGTH = 20;
 
 export async function readWork(store: Store, workspace: string): Promise<WorkState> {
   return (await store.workState(workspace)) ?? NO_WORK;

@@ -6,7 +6,9 @@ import type { Block, HubRequest } from '../core/hub.ts';
 import type { Prompt } from '../core/prompt.ts';
 import type { Past, Route, Warmth } from '../core/route.ts';
 import type { Turn } from '../core/turn.ts';
-import { answerPrint, pointAfter } from './points.ts';
+import { createTurns } from '../store/turns.ts';
+import { describeVariant, markAmbiguous } from './answered.ts';
+import { answerPrint, hasUniqueCall, pointAfter } from './points.ts';
 import { answeredKey, recall } from './recall.ts';
 import type { Memory, Snapshot } from './snapshots.ts';
 import {
@@ -19,6 +21,9 @@ import {
   thinkingLookups,
   withoutThinking,
 } from './thinking.ts';
+
+/** Answers at one point are stored one at a time, so that each sees the one before. */
+const writers = createTurns();
 
 export type Compiled = Pick<Prompt, 'hub' | 'contracts' | 'hoistEffort'>;
 
@@ -88,7 +93,10 @@ export async function openConversation(
   }
 
   async function extend(library: SkillLibrary, wanted: Wanted): Promise<void> {
-    const earlier = snapshot.placements;
+    // What may be a stranger's schema, forced tool or work state is put back only if this client asks for the same.
+    const earlier = snapshot.placements.filter(
+      ({ core, skill, text }) => !recalled.unproven || core || skill || text === wanted.instructions,
+    );
     snapshot.asked = digest(
       JSON.stringify([Boolean(wanted.contract), wanted.contract?.skill?.id, wanted.instructions]),
     );
@@ -144,8 +152,10 @@ export async function openConversation(
       thinking && answer && layout
         ? [[thinkingKey(thinking.prompt, answer), { layout, follows: thinking.follows }]]
         : [];
+    const mayBeShared = belongs && answer && !place.unique && !hasUniqueCall(answer);
     const after: Snapshot = {
       ...snapshot,
+      variant: mayBeShared ? describeVariant(request, snapshot.placements) : undefined,
       route: { ...route, answered: route.answered ?? (turn.kind === 'step' ? earlierRoute?.answered : undefined) },
       refused: [...new Set([...snapshot.refused, ...refused])],
       warm: warmed
@@ -156,14 +166,17 @@ export async function openConversation(
     };
     const snapshots: [string, Snapshot][] = [];
     if (belongs) {
-      if (answer) snapshots.push([answeredKey(pointAfter(place.tip, 'assistant', answerPrint(answer))), after]);
       // Without ids, the same words after a whole answer are more likely another conversation than a retry.
       const closed = { ...after, refused: recalled.inherited, retryUntil: snapshot.retryUntil && 0 };
       snapshots.push([place.askedKey, answer && !turn.session ? closed : after]);
       if (recalled.threadKey) snapshots.push([recalled.threadKey, after]);
-      if (recalled.claim) snapshots.push(recalled.claim);
+      snapshots.push(...recalled.claims);
     }
-    await attempt(memory.save(snapshots, [...kept, ...stored]));
+    const save = (answered: [string, Snapshot][]) => memory.save([...answered, ...snapshots], [...kept, ...stored]);
+    const point = belongs && answer && pointAfter(place.tip, 'assistant', answerPrint(answer));
+    if (!point) await attempt(save([]));
+    else if (!mayBeShared) await attempt(save([[answeredKey(point), after]]));
+    else await attempt(writers.take(point, async () => save(await markAmbiguous(memory, point, after))));
   }
 
   return {

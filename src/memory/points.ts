@@ -4,7 +4,7 @@
 
 import { humanWords } from '../agents/turn.ts';
 import { digest } from '../core/hash.ts';
-import { type Block, blocksOf, type Message, textOf } from '../core/hub.ts';
+import { type Block, blocksOf, type Message, textOf, UNIQUE_ID_LENGTH } from '../core/hub.ts';
 import { remembered } from '../core/remember.ts';
 
 export interface Point {
@@ -17,6 +17,17 @@ export interface Point {
 export function answerPrint(content: string | Block[]): string {
   const ids = blocksOf(content).flatMap((block) => (block.type === 'tool_use' ? [block.id] : []));
   return ids.length > 0 ? ids.join('\n') : textOf(content, '').replace(/\s+/g, '');
+}
+
+/** Shorter ids, such as `call_0`, come up again in other conversations. */
+export function hasUniqueCall(content: string | Block[]): boolean {
+  return blocksOf(content).some((block) => block.type === 'tool_use' && block.id.length >= UNIQUE_ID_LENGTH);
+}
+
+/** The index of the first message with a tool call whose id is random, or else Infinity. */
+export function findUniqueCall(messages: Message[]): number {
+  const index = messages.findIndex(({ role, content }) => role === 'assistant' && hasUniqueCall(content));
+  return index < 0 ? Infinity : index;
 }
 
 export function pointAfter(previous: string, role: Point['role'], print: string): string {

@@ -1,17 +1,20 @@
-// Finds what we know of the conversation that a request belongs to. Snapshots are stored under three kinds of key:
+// Finds what we know of the conversation that a request belongs to. Snapshots are stored under these kinds of key:
 //   asked:     a thread and the point of a request. It serves a retry, and an answer that the client did not keep whole.
 //   answered:  the point of an answer, whoever asks. It serves forks, and clients that give no ids.
+//              While strangers could have the same history, it is also stored under that point and the system prompt.
 //   thread:    a thread alone. It serves a history that was compacted or rewritten.
 import { withoutAttribution } from '../core/attribution.ts';
 import { digest, newOrderedId } from '../core/hash.ts';
 import { type HubRequest, textOf, toolsJson } from '../core/hub.ts';
 import type { Route } from '../core/route.ts';
 import type { Turn } from '../core/turn.ts';
-import { earlierForms, type Point, pointsOf } from './points.ts';
+import { earlierForms, findUniqueCall, type Point, pointsOf } from './points.ts';
 import type { Memory, Snapshot } from './snapshots.ts';
 
 /** Nearly every request finds its snapshot this close to its end, so the rest is looked at only after a miss. */
-const NEAR = 2;
+const NEAR = 1;
+const KEYS_PER_EXCHANGE = 3;
+const MADE_UP_NAME = 'conv';
 const RETRY_MS = 10 * 60_000;
 
 /** Where a request stands in its conversation. */
@@ -26,6 +29,8 @@ export interface Place {
   /** A hash of the system prompt and the tools. */
   preamble: string;
   askedKey: string;
+  /** It holds the random id of a tool call, so no stranger can have the same history. */
+  unique: boolean;
 }
 
 export interface Recalled {
@@ -39,34 +44,83 @@ export interface Recalled {
   /** Set when this request is the thread's own, and not an errand under the same ids. */
   threadKey?: string;
   parent?: Route;
-  /** A snapshot to write again, now that this request has claimed to continue it. */
-  claim?: [string, Snapshot];
+  /** Snapshots to write again, now that this request has claimed to continue them. */
+  claims: [string, Snapshot][];
+  /** The snapshot may be a stranger's, so what it holds of a client's own text must not be sent. */
+  unproven: boolean;
 }
 
-export function answeredKey(point: string): string {
-  return `answered:${point}`;
+export function answeredKey(point: string, system?: string): string {
+  return `answered:${system === undefined ? point : digest(system, point)}`;
 }
 
 function threadKeyOf(session: string, subagent = ''): string {
   return `thread:${digest(session, subagent)}`;
 }
 
-/** The keys that may hold the state before the point at `tipAt`, best first. `next` is the point after that answer. */
-function candidatesFor(
-  points: Point[],
-  tipAt: number,
-  { askedKey, hasIds, most }: { askedKey: (point: string) => string; hasIds: boolean; most: number },
-): { key: string; next?: Point }[] {
-  const candidates: { key: string; next?: Point }[] = [];
-  for (let at = tipAt - 1; at >= 0 && candidates.length < most; at--) {
-    const [point, answer, next] = [points[at], points[at + 1], points[at + 2]];
-    if (point?.role !== 'user') continue;
-    const asked = { key: askedKey(point.hash) };
-    const answered = answer?.role === 'assistant' ? [{ key: answeredKey(answer.hash), next }] : [];
-    // A thread's own snapshot is surer than one that any twin of it may have written.
-    candidates.push(...(hasIds ? [asked, ...answered] : [...answered, asked]));
+/** An earlier request of this history, with the answer to it and the point after that. */
+interface Exchange {
+  asked: Point;
+  answer?: Point;
+  next?: Point;
+  /** As in Place, up to the end of the answer. */
+  unique: boolean;
+}
+
+interface Found {
+  snapshot: Snapshot;
+  /** It is this client's own, or a fork's that no other client can be mistaken for. */
+  proven: boolean;
+  exchange: Exchange;
+  /** The snapshots of the same conversation at that exchange, with their keys. */
+  copies: [string, Snapshot][];
+}
+
+/** Newest first. */
+function listExchanges(points: Point[], tipAt: number, uniqueFrom: number, most: number): Exchange[] {
+  const exchanges: Exchange[] = [];
+  for (let at = tipAt - 1; at >= 0 && exchanges.length < most; at--) {
+    const [asked, after, next] = [points[at], points[at + 1], points[at + 2]];
+    if (asked?.role !== 'user') continue;
+    const answer = after?.role === 'assistant' ? after : undefined;
+    exchanges.push({ asked, answer, next: answer && next, unique: (answer ?? asked).index >= uniqueFrom });
   }
-  return candidates;
+  return exchanges;
+}
+
+interface Client {
+  hasIds: boolean;
+  system: string;
+  askedKey(point: string): string;
+}
+
+function keysOf({ asked, answer, unique }: Exchange, { system, askedKey }: Client): [string, string, string] {
+  return [
+    askedKey(asked.hash),
+    answer ? answeredKey(answer.hash) : '',
+    answer && !unique ? answeredKey(answer.hash, system) : '',
+  ];
+}
+
+/** The snapshot to go on from, of those under an exchange's keys. */
+function choose(exchange: Exchange, client: Client, stored: (Snapshot | undefined)[]): Found | undefined {
+  const [asked, answered, underSystem] = stored;
+  function found(snapshot: Snapshot, proven: boolean): Found {
+    const copies = keysOf(exchange, client).flatMap((key, index): [string, Snapshot][] => {
+      const copy = stored[index];
+      return index > 0 && copy?.conversation === snapshot.conversation ? [[key, copy]] : [];
+    });
+    return { snapshot, proven, exchange, copies };
+  }
+  // A thread's own snapshot is surer than one that any twin of it may have written.
+  if (client.hasIds && asked) return found(asked, true);
+  if (exchange.unique && answered) return found(answered, true);
+  const own = underSystem ?? (answered?.system === client.system ? answered : undefined);
+  if (own) return found(own, true);
+  // One that has a variant was stored with its answer, which was not this one, or it would have been found above.
+  if (asked && !(answered && asked.variant)) return found(asked, exchange.unique);
+  // Either the client has changed its system prompt, or it is another client.
+  return answered && found(answered, false);
 }
 
 /** Pass no memory to start afresh, as when it cannot be read. */
@@ -87,6 +141,7 @@ export async function recall(
   const thread = session ? digest(session, turn.subagent ?? '') : system;
   const askedKey = (point: string) => `asked:${digest(thread, point)}`;
   const threadKey = session && threadKeyOf(session, turn.subagent);
+  const uniqueFrom = findUniqueCall(request.messages);
   const place: Place = {
     scope,
     indexOf: new Map(points.map(({ hash, index }) => [hash, index])),
@@ -94,40 +149,54 @@ export async function recall(
     opening: !before.some(({ role }) => role === 'assistant'),
     preamble: digest(system, toolsJson(request)),
     askedKey: askedKey(tip),
+    unique: uniqueFrom < Infinity,
   };
 
-  const nearest = (most: number) => candidatesFor(points, tipAt, { askedKey, hasIds: Boolean(session), most });
-  let candidates = nearest(NEAR);
+  const client: Client = { hasIds: Boolean(session), system, askedKey };
   const read = async (keys: string[]) => (await memory?.snapshots(keys)) ?? [];
   const fixedKeys = [place.askedKey, threadKey ?? '', session && turn.subagent ? threadKeyOf(session) : ''];
   const formKeys = earlierForms(request.messages[points[tipAt]?.index ?? -1], before.at(-1)?.hash ?? digest(scope)).map(
     askedKey,
   );
-  const keysFrom = (start: number) => candidates.slice(start).map(({ key }) => key);
-  const [tried, latest, parent, ...near] = await read([...fixedKeys, ...formKeys, ...keysFrom(0)]);
+  const keysOfAll = (exchanges: Exchange[]) => exchanges.flatMap((exchange) => keysOf(exchange, client));
+  function chooseNewest(exchanges: Exchange[], stored: (Snapshot | undefined)[]): Found | undefined {
+    const at = Math.floor(stored.findIndex(Boolean) / KEYS_PER_EXCHANGE);
+    const exchange = exchanges[at];
+    return exchange && choose(exchange, client, stored.slice(at * KEYS_PER_EXCHANGE, (at + 1) * KEYS_PER_EXCHANGE));
+  }
+  const nearest = listExchanges(points, tipAt, uniqueFrom, NEAR);
+  const [tried, latest, parent, ...near] = await read([...fixedKeys, ...formKeys, ...keysOfAll(nearest)]);
   const isRetryOf = (other?: Snapshot): other is Snapshot =>
     other !== undefined && now < (other.retryUntil ?? Infinity);
   const unanswered = [tried, ...near.splice(0, formKeys.length)].filter(isRetryOf);
-  if (!near.some(Boolean)) candidates = nearest(Infinity);
-  const found = [...near, ...(await read(keysFrom(near.length)))];
-  const foundAt = found.findIndex(Boolean);
-  const inHistory = found[foundAt];
-  const source = candidates[foundAt];
+  const further = near.some(Boolean) ? [] : listExchanges(points, tipAt, uniqueFrom, Infinity).slice(NEAR);
+  const newest = chooseNewest(nearest, near) ?? chooseNewest(further, await read(keysOfAll(further)));
+  // Rather than take what may be a stranger's, the request goes on as a conversation that is joined midway.
+  const isAmbiguous = newest?.snapshot.ambiguous === true;
+  const source = isAmbiguous ? undefined : newest;
+  const inHistory = source?.snapshot;
+  const unproven = source?.proven === false;
 
   const startsOver = place.opening && (turn.kind === 'human' || turn.kind === 'side');
   // A request to summarise can repeat one that was answered, and then needs all that was added to that one.
-  const summarised = turn.kind === 'compaction' ? tried : undefined;
+  const summarised = turn.kind === 'compaction' && !isAmbiguous ? tried : undefined;
   const stored = summarised ?? inHistory ?? (latest && !startsOver ? { ...latest, refused: [] } : undefined);
   const known = stored && (await memory?.withTexts(stored));
-  const earlierTry = isRetryOf(tried) ? await memory?.withTexts(tried) : undefined;
+  const earlierTry = isRetryOf(tried) && (session || !isAmbiguous) ? await memory?.withTexts(tried) : undefined;
 
   // Two conversations without ids can share an opening. The second to carry it on in its own way gets a new name.
-  const next = source?.next?.hash;
+  const next = source?.exchange.next?.hash;
   const forked = inHistory?.continuedBy !== undefined && inHistory.continuedBy !== next;
-  const continued = forked ? undefined : known?.conversation;
+  // A name that an agent gave stays that agent's, and so does the work state that is kept under it.
+  const isNameFree = source?.exchange.unique || known?.conversation.startsWith(`${MADE_UP_NAME}_`);
+  const continued = !forked && isNameFree ? known?.conversation : undefined;
   const conversation =
-    session ?? (place.opening ? undefined : (earlierTry?.conversation ?? continued)) ?? newOrderedId('conv');
-  const claims = !session && known && source && next && !known.continuedBy;
+    session ?? (place.opening ? undefined : (earlierTry?.conversation ?? continued)) ?? newOrderedId(MADE_UP_NAME);
+  const claims: Recalled['claims'] = [];
+  if (memory && !session && next && !inHistory?.continuedBy) {
+    for (const [key, copy] of source?.copies ?? [])
+      claims.push([key, { ...(await memory.withTexts(copy)), continuedBy: next }]);
+  }
 
   const isHere = (point?: string) => point === undefined || place.indexOf.has(point);
   const warm = Object.entries({ ...known?.warm, ...earlierTry?.warm });
@@ -144,7 +213,7 @@ export async function recall(
     route: known?.route,
     whereabouts: {
       workspace: turn.workspace ?? known?.whereabouts.workspace,
-      directory: turn.directory ?? known?.whereabouts.directory,
+      directory: turn.directory ?? (unproven ? undefined : known?.whereabouts.directory),
     },
     read: (place.opening ? undefined : earlierTry?.read) ?? known?.read,
     refused: [...new Set([...(known?.refused ?? []), ...unanswered.flatMap(({ refused }) => refused)])],
@@ -152,7 +221,9 @@ export async function recall(
       warm.filter(([, cache]) => cache.until > now && cache.under === place.preamble && isHere(cache.at)),
     ),
     hoistEffort: earlierTry?.hoistEffort || (known?.hoistEffort ?? false),
-    thinkingFrom: [earlierTry?.thinkingFrom, known?.thinkingFrom].find((point) => point && isHere(point)),
+    thinkingFrom: isAmbiguous
+      ? tip
+      : [earlierTry?.thinkingFrom, known?.thinkingFrom].find((point) => point && isHere(point)),
   };
   const isErrand =
     !known && (!request.tools?.some(({ input_schema }) => input_schema) || (latest && latest.system !== system));
@@ -163,6 +234,7 @@ export async function recall(
     snapshot,
     earlierTry,
     parent: parent?.route,
-    claim: claims ? [source.key, { ...known, continuedBy: next }] : undefined,
+    claims,
+    unproven,
   };
 }

@@ -30,6 +30,10 @@ export interface Snapshot {
   thinkingFrom?: string;
   /** For a conversation known only by its history: the point that carried on from here first. */
   continuedBy?: string;
+  /** Where the history is text alone: a hash of what the client asked for besides, such as a schema. */
+  variant?: string;
+  /** Requests of several variants led to this very history, so there is no telling whose it is. */
+  ambiguous?: boolean;
 }
 
 export interface Memory {

@@ -86,7 +86,7 @@ describe.each(WIRES.flatMap((wire) => IDS.map((ids) => ({ wire, name: wire.name,
       const proxy = await chattyProxy({ settings: skills.settings });
       const client = agent(proxy, { wire, headers });
       await client.say('Plan the parser');
-      proxy.claude.next({ status: 403 });
+      proxy.claude.next({ status: 400 });
       await client.say('Fix the crash');
       await proxy.restart(() => skills.write('The second wording.'));
       await client.send();
