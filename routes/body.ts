@@ -2,6 +2,7 @@ import type { IncomingMessage } from 'node:http';
 import { Readable } from 'node:stream';
 import { buffer } from 'node:stream/consumers';
 import { CodingError, codingsOf, decode } from '../src/core/codings.ts';
+import { countValues, tooManyValues } from '../src/core/count-values.ts';
 import { RequestError } from '../src/core/errors.ts';
 import { parseJson } from '../src/core/exact-json.ts';
 import { isObject, type JsonObject, limitPassed, MAX_DEPTH, MAX_VALUES } from '../src/core/json.ts';
@@ -38,7 +39,7 @@ function readBytes(incoming: IncomingMessage, maxBytes: number): Promise<Buffer[
 function parse(text: string): unknown {
   const passed = limitPassed(text);
   if (passed === 'depth') throw new RequestError(400, `The JSON is nested more than ${MAX_DEPTH} deep. Flatten it.`);
-  if (passed === 'values') throw new RequestError(413, `The JSON holds more than ${MAX_VALUES} values. Send fewer.`);
+  if (passed === 'values') throw tooManyValues('The request body');
   try {
     return parseJson(text);
   } catch (error) {
@@ -93,5 +94,9 @@ export async function readJson(
   const bytes = joinedForNow(await readDecoded(incoming, maxBytes));
   const body = parseKnown?.(bytes) ?? parse(bytes.toString().replace(/^\ufeff/, ''));
   if (!isObject(body)) throw new RequestError(400, 'The request body must be one JSON object.');
+  // A value takes two bytes at least, so an ordinary body need not be counted again.
+  if (bytes.length > 2 * MAX_VALUES && countValues(body) > MAX_VALUES) {
+    throw tooManyValues('The request body, with its tool arguments,');
+  }
   return body;
 }

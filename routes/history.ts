@@ -18,17 +18,18 @@ const [OPEN_OBJECT, CLOSE_OBJECT, OPEN_LIST, CLOSE_LIST] = Buffer.from('{}[]');
 /** Undefined for a body that is small, past a limit or not plain JSON, which the usual parser then deals with. */
 export type HistoryParser = (body: Buffer, owner?: string) => JsonObject | undefined;
 
-/** Where the value at `start` ends, and its commas. It checks only the depth: the parser checks the rest. */
+/** Where the value at `start` ends, and its values as `measureJson` counts them. It checks only the limits: the parser checks the rest. */
 function extentOf(body: Buffer, start: number): { end: number; values: number } {
   let depth = 0;
   let values = 0;
   let at = start;
-  for (; at < body.length; at++) {
+  for (; at < body.length && values <= MAX_VALUES; at++) {
     const byte = body[at];
     if (byte === QUOTE) {
       for (at++; at < body.length && body[at] !== QUOTE; at++) if (body[at] === BACKSLASH) at++;
       if (depth === 0) return { end: at + 1, values };
     } else if (byte === OPEN_OBJECT || byte === OPEN_LIST) {
+      values++;
       if (++depth > MAX_DEPTH - 2) throw new RangeError('too deep');
     } else if (byte === CLOSE_OBJECT || byte === CLOSE_LIST) {
       if (depth === 0) break;

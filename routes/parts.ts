@@ -18,7 +18,7 @@ const VALUE_BYTES = 16;
 export interface Parsed {
   value: unknown;
   length: number;
-  /** Counted as the limit on a body counts them: by commas. */
+  /** Counted as the limit on a body counts them: by commas and opening brackets. */
   values: number;
 }
 

@@ -1,7 +1,10 @@
 // Finds the results of a code-mode script's commands in what it printed.
-import { parseObject } from '../core/json.ts';
+import { measureJson, parseObject } from '../core/json.ts';
 import { type Ending, exitWith, RUNNING, UNTOLD } from './calls.ts';
 import { GAP } from './codex-script.ts';
+
+/** A script prints a few fields of a result. A larger object is data, and is not worth parsing. */
+const MOST_FIELDS = 1000;
 
 // A result as JSON. An output within one cannot pose as another, since its quotes are escaped.
 const RESULT = /"chunk_id": ?"\w*",((?:\s*"\w+": ?[\d.e-]+,){1,6})\s*"output": ?"/g;
@@ -47,7 +50,7 @@ function readPrint(print: string, text: string): [number, Partial<Ending>][] {
     const code = field === 'exit_code' ? exitCodeIn(text, print, gap) : undefined;
     if (code) return [[call, { exit: exitWith(code) }]];
     if (field !== 'output' || !isOneCalls) return [];
-    const fields = print.startsWith('{') ? parseObject(text) : undefined;
+    const fields = print.startsWith('{') && measureJson(text).values <= MOST_FIELDS ? parseObject(text) : undefined;
     return [[call, { output: fields ? Object.values(fields).join('\n') : text }]];
   });
 }

@@ -24,20 +24,32 @@ export function parseObject(text: string, parse: (text: string) => unknown = JSO
   }
 }
 
-/** Which limit a JSON text passes, found without building its value. */
-export function limitPassed(text: string): 'depth' | 'values' | undefined {
+/**
+ * Measures a JSON text without building its value, and stops once it is past MAX_VALUES. Every value but the outermost
+ * follows a comma or an opening bracket, so those are what is counted.
+ */
+export function measureJson(text: string): { values: number; depth: number } {
+  let open = 0;
   let depth = 0;
   let values = 0;
-  for (let at = 0; at < text.length; at++) {
+  for (let at = 0; at < text.length && values <= MAX_VALUES; at++) {
     const char = text[at];
     if (char === '"') at = closingQuote(text, at);
-    else if (char === '{' || char === '[') depth++;
-    else if (char === '}' || char === ']') depth--;
     else if (char === ',') values++;
-    if (depth > MAX_DEPTH) return 'depth';
-    if (values > MAX_VALUES) return 'values';
+    else if (char === '}' || char === ']') open--;
+    else if (char === '{' || char === '[') {
+      values++;
+      depth = Math.max(depth, ++open);
+    }
   }
-  return undefined;
+  return { values, depth };
+}
+
+/** Which limit a JSON text passes. */
+export function limitPassed(text: string): 'depth' | 'values' | undefined {
+  const { values, depth } = measureJson(text);
+  if (values > MAX_VALUES) return 'values';
+  return depth > MAX_DEPTH ? 'depth' : undefined;
 }
 
 /** JSON that a strict parser accepts: half a surrogate pair, as left by a tool that cut its output, becomes U+FFFD. */

@@ -1,7 +1,8 @@
 // Stored responses, for clients that send `previous_response_id` or an `item_reference` instead of the history.
 // Each holds only its own turn and the id of the one before, so a conversation is stored once.
+import { countValues, tooManyValues } from '../../core/count-values.ts';
 import { RequestError } from '../../core/errors.ts';
-import type { JsonObject } from '../../core/json.ts';
+import { type JsonObject, MAX_VALUES } from '../../core/json.ts';
 import type { Context } from '../dialect.ts';
 import { MAX_ITEMS } from '../shape.ts';
 
@@ -33,12 +34,15 @@ function notStored(field: string, code: string): RequestError {
 export async function itemsUpTo(id: string | undefined, recall: Context['recall']): Promise<JsonObject[]> {
   const turns: JsonObject[][] = [];
   let count = 0;
+  let values = 0;
   for (let at = id; at !== undefined; ) {
     const [stored] = await recall<StoredResponse>([`response:${at}`]);
     if (!stored) throw notStored('previous_response_id', 'previous_response_not_found');
     count += stored.items.length;
     if (count > MAX_ITEMS)
       throw new RequestError(400, `The conversation has over ${MAX_ITEMS} items. Start a new one.`);
+    values += countValues(stored.items);
+    if (values > MAX_VALUES) throw tooManyValues('The stored conversation');
     turns.push(stored.items);
     at = stored.previous;
   }

@@ -1,0 +1,37 @@
+// A parsed request can hold more JSON inside its strings, which is parsed in turn and so counts against the same limit.
+import { RequestError } from './errors.ts';
+import { isObject, MAX_VALUES, measureJson, parseObject } from './json.ts';
+import { remembered } from './remember.ts';
+
+/** What tiergate gives a client to send back, in a signature or as `encrypted_content`, is this and JSON in base64. */
+const PACKED = 'tiergate.';
+
+export function tooManyValues(subject: string): RequestError {
+  return new RequestError(413, `${subject} holds more than ${MAX_VALUES} JSON values. Send fewer.`);
+}
+
+/** Small models write the object as a JSON string, and so encode it twice. */
+export function countInArguments(json: string): number {
+  const inner = json.startsWith('"{') ? parseObject(`{"text":${json}}`)?.text : json;
+  return typeof inner === 'string' ? measureJson(inner).values : 0;
+}
+
+function countInField(name: string, value: unknown): number {
+  if (typeof value !== 'string') return countValues(value);
+  if (name === 'arguments') return countInArguments(value);
+  return value.startsWith(PACKED)
+    ? measureJson(Buffer.from(value.slice(PACKED.length), 'base64url').toString()).values
+    : 0;
+}
+
+const countInside = remembered((container: object): number => {
+  let count = 0;
+  if (Array.isArray(container)) for (const item of container) count += 1 + countValues(item);
+  else for (const [name, value] of Object.entries(container)) count += 1 + countInField(name, value);
+  return count;
+});
+
+/** The values inside a value, with those in its tool arguments and packed blocks. */
+export function countValues(value: unknown): number {
+  return Array.isArray(value) || isObject(value) ? countInside(value) : 0;
+}

@@ -1,0 +1,52 @@
+import { brotliCompressSync, constants, gzipSync } from 'node:zlib';
+import { expect, test } from 'vitest';
+import { startProxy } from '../support/proxy.ts';
+
+/** About `count` lists, with hardly a comma among them. */
+const nested = (count) => `[${`${'['.repeat(100)}${']'.repeat(100)},`.repeat(count / 100)}0]`;
+const HELLO = '"model":"auto","max_tokens":9,"messages":[{"role":"user","content":"Hello"}]';
+
+async function refusal(response) {
+  return [response.status, (await response.json()).error.message];
+}
+const TOO_MANY = [413, expect.stringContaining('more than 2000000 JSON values')];
+
+test.each([
+  ['nested', nested(2_100_000)],
+  ['flat', `[${'0,'.repeat(2_100_000)}0]`],
+  ['nested in one another', '['.repeat(2_100_000) + ']'.repeat(2_100_000)],
+])('millions of values, %s, are refused in each coding and on each route', async (_, value) => {
+  const proxy = await startProxy();
+  const body = `{${HELLO},"extra":${value}}`;
+  const gzip = gzipSync(body, { level: 1 });
+  const br = brotliCompressSync(body, { params: { [constants.BROTLI_PARAM_QUALITY]: 1 } });
+  const post = (path, bytes, coding) => proxy.post(path, bytes, { headers: { 'content-encoding': coding } });
+  expect(await refusal(await post('/v1/messages', body, 'identity'))).toEqual(TOO_MANY);
+  expect(await refusal(await post('/v1/chat/completions', br, 'br'))).toEqual(TOO_MANY);
+  for (const path of [
+    '/v1/responses',
+    '/v1/messages/count_tokens',
+    '/v1beta/models/auto:generateContent',
+    '/tiergate/route',
+  ]) {
+    expect(await refusal(await post(path, gzip, 'gzip'))).toEqual(TOO_MANY);
+  }
+});
+
+test('JSON inside strings counts where it would be parsed, and only there', async () => {
+  const proxy = await startProxy();
+  const json = `{"a":${nested(750_000)}}`;
+  const three = (item) => ['a', 'b', 'c'].map(item);
+  const call = (text) => (id) => ({ id, type: 'function', function: { name: 'read', arguments: text } });
+  for (const text of [json, JSON.stringify(json)]) {
+    const messages = [{ role: 'assistant', tool_calls: three(call(text)) }];
+    expect(await refusal(await proxy.post('/v1/chat/completions', { model: 'auto', messages }))).toEqual(TOO_MANY);
+  }
+  const packed = `tiergate.${Buffer.from(json).toString('base64url')}`;
+  const input = three(() => ({ type: 'reasoning', encrypted_content: packed }));
+  expect(await refusal(await proxy.post('/v1/responses', { model: 'auto', input }))).toEqual(TOO_MANY);
+
+  const contents = [{ role: 'user', parts: three(() => ({ text: json })) }];
+  const offline = await startProxy({ env: { ANTHROPIC_API_KEY: undefined, HOST_KEY: undefined } });
+  expect((await offline.post('/v1beta/models/auto:countTokens', { contents })).status).toBe(200);
+});
