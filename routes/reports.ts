@@ -51,21 +51,15 @@ export function reports(settingsStatus: () => SettingsStatus): Hono<Edge> {
     })
     .get('/cost', async (c) => {
       const { config, store, budget, clock, key } = await subjectOf(c);
-      const sources = {
-        store,
-        budget,
-        timezone: config.budgets.timezone,
-        fable: config.catalogue.tiers.fable,
-        now: clock.now,
-      };
+      const sources = { store, budget, fable: config.catalogue.tiers.fable, now: clock.now };
       const { since, until, by } = c.req.query();
       return c.json(await costReport(sources, { since, until, by, key: key?.name }));
     })
     .get('/trend', async (c) => {
-      const { config, store, clock, key } = await subjectOf(c);
+      const { budget, store, clock, key } = await subjectOf(c);
       const days = Number(c.req.query('days') ?? 1);
       return c.json(
-        await spendTrend(store, { days, key: key?.name, timezone: config.budgets.timezone, now: clock.now() }),
+        await spendTrend(store, { days, key: key?.name, calendar: await budget.calendar(), now: clock.now() }),
       );
     })
     .get('/overview', async (c) =>

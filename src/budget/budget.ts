@@ -4,14 +4,16 @@ import { messageOf, UsageError } from '../core/errors.ts';
 import type { ClientKey } from '../core/key.ts';
 import { TIERS, type Tier } from '../core/model.ts';
 import { type Nanos, toUsd } from '../core/money.ts';
-import { type Attempt, NO_USAGE, type RequestRecord } from '../core/record.ts';
+import type { Attempt, RequestRecord } from '../core/record.ts';
 import type { Hold, Store } from '../store/store.ts';
 import { admit, type Position, positionsOf, stopMessage } from './admission.ts';
-import { calendarIn } from './calendar.ts';
+import type { Calendar, Period } from './calendar.ts';
 import { type Cap, capsOn, dailyCap, keyCaps } from './caps.ts';
 import { createMeter, type Metered } from './meter.ts';
 import type { Call } from './price.ts';
+import { createProgressWriter, type Estimate } from './progress.ts';
 import { createQueue, type Turn } from './queue.ts';
+import { joinCalendar, readCalendar } from './store-calendar.ts';
 import { createWarnings, type Listeners } from './warnings.ts';
 
 export type { Hold };
@@ -27,6 +29,10 @@ export interface Ask extends Call {
   tier: Tier | null;
   key?: ClientKey;
   maxOutput: number;
+  /** What to charge if this process dies before it knows more. */
+  estimate: Estimate;
+  /** What the call can add to its cost in a second. */
+  costPerSecond: Nanos;
   signal: AbortSignal;
   /** Told when other holds make it wait. */
   queued?(): void;
@@ -51,11 +57,17 @@ export interface Budget {
    * Rejects with the signal's reason, or with a StoreError, and then nothing is held.
    */
   reserve(ask: Ask): Promise<Reservation>;
+  /** Says how to estimate what a hold's call has cost so far, which is charged if this process dies. */
+  track(hold: Hold, estimate: () => Estimate): void;
+  /** Call it when that estimate may have changed by much. It is then written ahead of its time, if it has. */
+  reestimate(hold: Hold): void;
   /** Swaps a hold for the cost of the record's last attempt. Never rejects: a failed write is retried until it lands. */
   settle(hold: Hold, record: RequestRecord): Promise<void>;
   raiseToday(amount: Nanos): Promise<void>;
   /** Replaces the caps, for the requests that are waiting too. */
   setCaps(budgets: Config['budgets']): void;
+  /** The store's calendar, by which the caps reset. */
+  calendar(): Promise<Calendar>;
   /** The caps that are set, except the one that each conversation has to itself. With a key, just that key's. */
   standing(key?: ClientKey): Promise<Standing[]>;
   /** The caps that are set, with those of a request's key and conversation. */
@@ -82,16 +94,16 @@ function conversationOf({ conversation, key }: RequestRecord) {
   return { id: conversation, key };
 }
 
-function abandoned({ record, tier, model }: Ask, cost: Nanos): RequestRecord {
+function abandoned({ record, tier, model, estimate }: Ask): RequestRecord {
   const attempt: Attempt = {
     tier,
     model: model.id,
     outcome: 'failed',
-    cost,
+    cost: estimate.cost,
     estimated: true,
-    usage: NO_USAGE,
+    usage: estimate.usage,
     notes: [],
-    error: 'tiergate ended before it could record this attempt, so its worst case was charged',
+    error: 'tiergate ended before it could record this attempt, so it was charged for what had been seen',
     ms: 0,
   };
   return { ...record, outcome: 'failed', attempts: [...record.attempts, attempt] };
@@ -100,16 +112,36 @@ function abandoned({ record, tier, model }: Ask, cost: Nanos): RequestRecord {
 export function createBudget(options: BudgetOptions): Budget {
   const { store, now = Date.now, patienceMs = PATIENCE_MS, warn } = options;
   let { budgets } = options;
-  const calendar = calendarIn(budgets.timezone);
   const queue = createQueue<Reservation>(store);
   const meter = createMeter();
-  const warnings = createWarnings(store, calendar, options);
-  const capsUnder = new WeakMap<Hold, Cap[]>();
+  const warnings = createWarnings(store, options);
+  const progress = createProgressWriter(store);
+  const heldUnder = new WeakMap<Hold, { caps: Cap[]; calendar: Calendar }>();
   const unwritten = new Map<Hold, RequestRecord>();
   let retry: NodeJS.Timeout | undefined;
   let closed = false;
+  let joined: { calendar: Calendar; today: Period } | undefined;
+  let joining: Promise<Calendar> | undefined;
 
-  function capsFor({ tier, key, record }: Ask): Cap[] {
+  /** No change of the calendar touches the current day, so the store is asked once a day. */
+  function knownCalendar(at: number): Calendar | undefined {
+    return joined && at >= joined.today.start && at < joined.today.end ? joined.calendar : undefined;
+  }
+
+  function join(): Promise<Calendar> {
+    const [at, asked] = [now(), budgets];
+    joining ??= joinCalendar(store, asked, at)
+      .then((calendar) => {
+        if (asked === budgets) joined = { calendar, today: calendar.day(at) };
+        return calendar;
+      })
+      .finally(() => {
+        joining = undefined;
+      });
+    return joining;
+  }
+
+  function capsFor({ tier, key, record }: Ask, calendar: Calendar): Cap[] {
     return capsOn(budgets, calendar, {
       at: now(),
       tiers: tier ? [tier] : [],
@@ -119,7 +151,8 @@ export function createBudget(options: BudgetOptions): Budget {
   }
 
   async function tryToHold(ask: Ask, since: number, turn: Turn): Promise<Reservation | undefined> {
-    const caps = capsFor(ask);
+    const calendar = knownCalendar(now()) ?? (await join());
+    const caps = capsFor(ask, calendar);
     const accounts = accountsOf(caps);
     const impatient = performance.now() - since >= patienceMs;
     const output = impatient ? Math.min(ask.maxOutput, IMPATIENT_OUTPUT) : ask.maxOutput;
@@ -136,14 +169,15 @@ export function createBudget(options: BudgetOptions): Budget {
         result = { kind: 'stopped', message, cap: admission.position.cap };
       } else if (turn.commit()) {
         const hold = { id: randomUUID(), accounts, amount: admission.amount };
-        capsUnder.set(hold, caps);
+        heldUnder.set(hold, { caps, calendar });
         result = { kind: 'held', hold, maxOutput: admission.maxOutput };
-        return { hold, ifAbandoned: abandoned(ask, hold.amount) };
+        return { hold, ifAbandoned: abandoned(ask), costPerSecond: ask.costPerSecond };
       }
       return undefined;
     });
     // Spend can grow with no settlement here, when the holds of a dead process are charged.
-    warnings.consider(positions);
+    warnings.consider(positions, calendar);
+    if (result?.kind === 'held') progress.start(result.hold, ask.estimate);
     if (result?.kind === 'stopped') meter.stop(result.message);
     return result;
   }
@@ -151,12 +185,16 @@ export function createBudget(options: BudgetOptions): Budget {
   async function write(hold: Hold, record: RequestRecord): Promise<void> {
     try {
       const balances = await store.settle(hold, record);
-      warnings.consider(positionsOf(capsUnder.get(hold) ?? [], balances));
+      const under = heldUnder.get(hold);
+      if (under) warnings.consider(positionsOf(under.caps, balances), under.calendar);
+      progress.settled(hold);
       unwritten.delete(hold);
       queue.wake();
     } catch (error) {
-      if (!unwritten.has(hold))
+      if (!unwritten.has(hold)) {
+        progress.settlementFailed(hold);
         warn?.(`The cost of request ${record.id} is not on record yet. ${messageOf(error)}`, record.id);
+      }
       unwritten.set(hold, record);
       if (!closed) retry ??= setTimeout(writeUnwritten, SETTLE_RETRY_MS).unref();
     }
@@ -169,7 +207,6 @@ export function createBudget(options: BudgetOptions): Budget {
   }
 
   async function standingOf(caps: Cap[]): Promise<Standing[]> {
-    await store.sweep();
     return positionsOf(caps, await store.balances(accountsOf(caps))).map(({ cap, limit, spent, held }) => ({
       scope: cap.scope,
       limitUsd: toUsd(limit),
@@ -185,12 +222,15 @@ export function createBudget(options: BudgetOptions): Budget {
       return queue.join({
         signal: ask.signal,
         queued: ask.queued,
-        accounts: () => accountsOf(capsFor(ask)),
+        accounts: () => (joined ? accountsOf(capsFor(ask, joined.calendar)) : []),
         attempt: (turn) => tryToHold(ask, since, turn),
       });
     },
+    track: progress.track,
+    reestimate: progress.reestimate,
     settle(hold, record) {
       meter.count(record);
+      progress.end(hold, record.attempts.at(-1));
       // Copied, because the caller may add the next attempt before this one is written.
       return write(hold, { ...record, attempts: [...record.attempts] });
     },
@@ -201,16 +241,21 @@ export function createBudget(options: BudgetOptions): Budget {
           'The amount to add must be above $0 and at most $9,000,000, as in `tiergate budget add 10`.',
         );
       }
-      await store.raise(dailyCap(budgets, calendar, now()).account, amount);
+      await store.raise(dailyCap(budgets, await join(), now()).account, amount);
       queue.wake();
     },
     setCaps(edited) {
       budgets = edited;
+      joined = undefined;
       queue.wake();
     },
-    standing: (key) =>
-      standingOf(key ? keyCaps(key, calendar, now()) : capsOn(budgets, calendar, { at: now(), tiers: TIERS })),
+    calendar: () => readCalendar(store, budgets),
+    async standing(key) {
+      const calendar = await readCalendar(store, budgets);
+      return standingOf(key ? keyCaps(key, calendar, now()) : capsOn(budgets, calendar, { at: now(), tiers: TIERS }));
+    },
     async standingAfter(record) {
+      const calendar = await readCalendar(store, budgets);
       const key = record.key === undefined ? undefined : (await store.keys()).find(({ name }) => name === record.key);
       return standingOf(
         capsOn(budgets, calendar, { at: now(), tiers: TIERS, key, conversation: conversationOf(record) }),
@@ -220,6 +265,7 @@ export function createBudget(options: BudgetOptions): Budget {
       closed = true;
       queue.close();
       await writeUnwritten();
+      progress.close();
       await warnings.flush();
     },
   };

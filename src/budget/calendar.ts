@@ -9,8 +9,9 @@ export interface Period {
   end: number;
 }
 
-/** Days and months in one time zone. Instants are milliseconds since the epoch. */
+/** Days and months, which follow each other without gap or overlap. Instants are milliseconds since the epoch. */
 export interface Calendar {
+  zoneAt(at: number): string;
   day(at: number): Period;
   month(at: number): Period;
   /** When the zone's clocks first reach a reading, which is given as if it were UTC. */
@@ -39,30 +40,55 @@ function offsetsIn(timeZone: string): (at: number) => number {
   };
 }
 
-export function calendarIn(timeZone: string): Calendar {
+function clocksIn(timeZone: string) {
   const offsetAt = offsetsIn(timeZone);
+  const readingAt = (at: number) => at + offsetAt(at);
+  return {
+    timeZone,
+    readingAt,
+    // Around a change of the clocks a reading can come twice or never, so try the offsets on both sides of it.
+    instantOf(reading: number): number {
+      const candidates = [reading - offsetAt(reading - DAY_MS), reading - offsetAt(reading + DAY_MS)];
+      return Math.min(...candidates.filter((at) => readingAt(at) >= reading));
+    },
+  };
+}
 
-  function readingAt(at: number): Date {
-    return new Date(at + offsetAt(at));
+/**
+ * With `earlier`, another zone applies until one of its midnights. The day that starts then ends by the new zone's
+ * clocks, so it is longer or shorter than usual, and no date comes twice.
+ */
+export function calendarIn(timeZone: string, earlier?: { zone: string; until: number }): Calendar {
+  const after = clocksIn(timeZone);
+  const before = earlier ? clocksIn(earlier.zone) : after;
+  const changeAt = earlier?.until ?? -Infinity;
+  const readingAtChange = earlier ? before.readingAt(changeAt) : -Infinity;
+  const clocksAt = (at: number) => (at < changeAt ? before : after);
+
+  function dateAt(at: number): Date {
+    return new Date(at < changeAt ? before.readingAt(at) : Math.max(after.readingAt(at), readingAtChange));
   }
 
-  // Around a change of the clocks a reading can come twice or never, so try the offsets on both sides of it.
   function instantOf(reading: number): number {
-    const candidates = [reading - offsetAt(reading - DAY_MS), reading - offsetAt(reading + DAY_MS)];
-    return Math.min(...candidates.filter((at) => readingAt(at).getTime() >= reading));
+    return reading <= readingAtChange ? before.instantOf(reading) : Math.max(after.instantOf(reading), changeAt);
   }
 
   return {
+    zoneAt: (at) => clocksAt(at).timeZone,
     instantOf,
     day: remembering((at) => {
-      const name = readingAt(at).toISOString().slice(0, 10);
+      const name = dateAt(at).toISOString().slice(0, 10);
       return { name, start: instantOf(Date.parse(name)), end: instantOf(Date.parse(name) + DAY_MS) };
     }),
     month: remembering((at) => {
-      const reading = readingAt(at);
-      const first = (ahead: number) => instantOf(Date.UTC(reading.getUTCFullYear(), reading.getUTCMonth() + ahead));
-      return { name: reading.toISOString().slice(0, 7), start: first(0), end: first(1) };
+      const date = dateAt(at);
+      const first = (ahead: number) => instantOf(Date.UTC(date.getUTCFullYear(), date.getUTCMonth() + ahead));
+      return { name: date.toISOString().slice(0, 7), start: first(0), end: first(1) };
     }),
-    describe: (at) => `${readingAt(at).toISOString().slice(0, 16).replace('T', ' ')} ${timeZone}`,
+    describe(at) {
+      // A period's end is told in the zone that ends it.
+      const { readingAt, timeZone: zone } = clocksAt(at - 1);
+      return `${new Date(readingAt(at)).toISOString().slice(0, 16).replace('T', ' ')} ${zone}`;
+    },
   };
 }

@@ -5,7 +5,6 @@ import { type Nanos, toUsd } from '../core/money.ts';
 import { type Attempt, NO_USAGE, promptTokens, type RequestRecord, type Usage } from '../core/record.ts';
 import type { Store, Sums } from '../store/store.ts';
 import type { Budget, Standing } from './budget.ts';
-import { calendarIn } from './calendar.ts';
 import { sumUsage } from './price.ts';
 import type { Dimension } from './report-dimensions.ts';
 import { dimensionNamed, groupsBy, labelOf, total } from './report-groups.ts';
@@ -62,7 +61,6 @@ export interface LoggedRequest extends Omit<RequestRecord, 'at' | 'attempts'> {
 export interface ReportSources {
   store: Store;
   budget: Budget;
-  timezone: string;
   /** The fable tier's model. */
   fable?: Model;
   now?: () => number;
@@ -97,13 +95,12 @@ async function keyNamed(store: Store, name: string | undefined): Promise<ClientK
 }
 
 export async function costReport(
-  { store, budget, timezone, fable, now = Date.now }: ReportSources,
+  { store, budget, fable, now = Date.now }: ReportSources,
   options: { since?: string; until?: string; key?: string; by?: string } = {},
 ): Promise<CostReport> {
-  const calendar = calendarIn(timezone);
+  const calendar = await budget.calendar();
   const by = dimensionNamed(options.by ?? 'tier');
   const { since, until } = parsePeriod(options, calendar, now());
-  // First, because it sweeps: the spend must include what that charges.
   const budgets = await budget.standing(await keyNamed(store, options.key));
   const spend = await store.spend({ since, until, key: options.key });
   const whole = total(spend.byKind);
@@ -118,7 +115,7 @@ export async function costReport(
   return {
     since: new Date(since).toISOString(),
     until: new Date(until).toISOString(),
-    timezone,
+    timezone: calendar.zoneAt(now()),
     key: options.key ?? null,
     totalUsd: toUsd(whole.cost),
     ...figuresOf(whole, fable),
@@ -146,7 +143,6 @@ export async function requestLog(
     throw new UsageError(`The limit must be a whole number from 1 to ${MAX_LOG_LIMIT}.`);
   }
   await keyNamed(store, key);
-  await store.sweep();
   return (await store.requests({ limit, conversation, key })).map(({ attempts, ...record }) => ({
     ...record,
     at: new Date(record.at).toISOString(),

@@ -2,7 +2,7 @@
 import { UsageError } from '../core/errors.ts';
 import { toUsd } from '../core/money.ts';
 import type { Store } from '../store/store.ts';
-import { type Calendar, calendarIn } from './calendar.ts';
+import type { Calendar } from './calendar.ts';
 import { labelOf } from './report-groups.ts';
 
 const MAX_DAYS = 92;
@@ -27,12 +27,11 @@ function periodStarts(calendar: Calendar, now: number, days: number): number[] {
 /** Today by the hour, or the last `days` by the day. */
 export async function spendTrend(
   store: Store,
-  { days, key, timezone, now }: { days: number; key?: string; timezone: string; now: number },
+  { days, key, calendar, now }: { days: number; key?: string; calendar: Calendar; now: number },
 ): Promise<Trend> {
   if (!Number.isInteger(days) || days < 1 || days > MAX_DAYS) {
     throw new UsageError(`\`days\` must be a whole number from 1 to ${MAX_DAYS}.`);
   }
-  const calendar = calendarIn(timezone);
   const periods = periodStarts(calendar, now, days).map((start) => ({ start, costs: new Map<string, number>() }));
   const filter = { since: periods[0]?.start ?? now, until: calendar.day(now).end, key };
   for (const { at, tier, cost } of await store.spendByTier(filter)) {
@@ -40,7 +39,7 @@ export async function spendTrend(
     costs?.set(tier, (costs.get(tier) ?? 0) + cost);
   }
   return {
-    timezone,
+    timezone: calendar.zoneAt(now),
     by: days === 1 ? 'hour' : 'day',
     periods: periods.map(({ start, costs }) => ({
       start: new Date(start).toISOString(),

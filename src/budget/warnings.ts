@@ -48,12 +48,12 @@ function warningOf({ cap, limit, spent }: Position, calendar: Calendar): Warning
   };
 }
 
-export function createWarnings(store: Store, calendar: Calendar, { warn, announce }: Listeners) {
+export function createWarnings(store: Store, { warn, announce }: Listeners) {
   /** Spares the store the same question after every request. */
   const asked = new LRUCache<string, true>({ max: 10_000 });
   const underWay = new Set<Promise<void>>();
 
-  async function give(name: string, position: Position): Promise<void> {
+  async function give(name: string, position: Position, calendar: Calendar): Promise<void> {
     // If the store cannot say, the next request asks again.
     if (!(await store.firstTime(name).catch(() => void asked.delete(name)))) return;
     const warning = warningOf(position, calendar);
@@ -63,13 +63,13 @@ export function createWarnings(store: Store, calendar: Calendar, { warn, announc
 
   return {
     /** Returns at once. */
-    consider(positions: Position[]): void {
+    consider(positions: Position[], calendar: Calendar): void {
       for (const position of positions) {
         if (!warn || !isNearlySpent(position.spent, position.limit)) continue;
         const name = `warned/${position.limit}/${position.cap.account}`;
         if (asked.has(name)) continue;
         asked.set(name, true);
-        const giving = give(name, position).finally(() => underWay.delete(giving));
+        const giving = give(name, position, calendar).finally(() => underWay.delete(giving));
         underWay.add(giving);
       }
     },

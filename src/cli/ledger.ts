@@ -22,7 +22,7 @@ async function loadSettings({ config: file }: GlobalOptions): Promise<{ config: 
 /** Opens the store for one command. While a server has it open too, the caps are that server's. */
 export async function withLedger(
   options: GlobalOptions,
-  work: (ledger: ReportSources) => Promise<void>,
+  work: (ledger: ReportSources & { timezone: string }) => Promise<void>,
 ): Promise<void> {
   const { config, loaded } = await loadSettings(options);
   const store = await openStore(config.store);
@@ -32,7 +32,8 @@ export async function withLedger(
       if (status === 'warn') process.stderr.write(`tiergate: ${printable(`${detail} ${fix}`)}\n`);
     }
     const budget = createBudget({ store, budgets: budgetsInForce(config, servers) });
-    const ledger = { store, budget, timezone: config.budgets.timezone, fable: config.catalogue.tiers.fable };
+    const timezone = (await budget.calendar()).zoneAt(Date.now());
+    const ledger = { store, budget, timezone, fable: config.catalogue.tiers.fable };
     await work(ledger).finally(budget.close);
   } finally {
     await store.close();

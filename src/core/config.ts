@@ -47,7 +47,9 @@ export interface Config {
     monthly?: Nanos;
     conversation?: Nanos;
     tierDaily: Partial<Record<Tier, Nanos>>;
+    /** The store's calendar starts in this zone, and later follows it only if the settings name it. */
     timezone: string;
+    timezoneIsSet?: boolean;
     /** Told when a cap is nearly spent. The URL may itself be a secret. */
     webhook?: string;
     /** Set for a proxy that serves one run of an agent. */
@@ -66,5 +68,6 @@ export interface Config {
   /** `variables` are all the OTEL_* ones, which may be another program's and may hold credentials. */
   tracing: { enabled?: boolean; endpoint?: string; variables: Record<string, string> };
   /** A SQLite file, or a PostgreSQL URL, which may hold a password. */
-  store: ({ path: string } | { url: string }) & { retentionDays: number };
+  /** Costs that a PostgreSQL server cannot take are kept in `home` until it can. */
+  store: ({ path: string } | { url: string }) & { home?: string; retentionDays: number };
 }

@@ -36,8 +36,8 @@ export interface Overview {
 
 /** `services` are scoped to whoever is asked about, which for the operator may be a key. */
 export async function overviewOf(services: Services, settings: SettingsStatus, caller?: ClientKey): Promise<Overview> {
-  const { config, router, store, clock } = services;
-  const { timezone, conversation } = config.budgets;
+  const { config, router, store, budget, clock } = services;
+  const { conversation } = config.budgets;
   const now = clock.now();
   const keys = config.server.authToken && !caller ? await store.keys() : [];
   const work = await store.recentWork({ limit: SHOWN_WORKSPACES });
@@ -45,7 +45,7 @@ export async function overviewOf(services: Services, settings: SettingsStatus, c
   return {
     version: VERSION,
     mode: config.mode,
-    timezone,
+    timezone: (await budget.calendar()).zoneAt(now),
     settings: caller ? undefined : settings,
     caller: caller?.name ?? null,
     keys: keys.map(({ name }) => name),

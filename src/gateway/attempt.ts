@@ -3,17 +3,18 @@
 import type { Logger } from 'pino';
 import type { Budget } from '../budget/budget.ts';
 import { forecast } from '../budget/forecast.ts';
-import { priceBill } from '../budget/price.ts';
+import { priceBill, worstCase } from '../budget/price.ts';
 import type { Config } from '../core/config.ts';
 import { stackWithoutMessage } from '../core/errors.ts';
 import type { ClientKey } from '../core/key.ts';
 import type { Prompt } from '../core/prompt.ts';
-import type { Attempt, RequestRecord } from '../core/record.ts';
+import type { Attempt, Bill, RequestRecord } from '../core/record.ts';
 import type { Size } from '../core/size.ts';
 import { elapsedMs, startWaiting, stopWaiting, type Timeline, waitingFor } from '../monitoring/timeline.ts';
-import { type CallResult, callUpstream, UPSTREAMS } from '../upstreams/call.ts';
+import { type CallResult, callUpstream, NOTHING_USED, UPSTREAMS } from '../upstreams/call.ts';
 import type { Connections } from '../upstreams/connections.ts';
 import { InternalFault } from '../upstreams/fault.ts';
+import { billAtStart, tokensPerSecond } from '../upstreams/unreported.ts';
 import { type Settings, USUAL_CACHE_MS } from '../upstreams/upstream.ts';
 import type { Delivery } from './delivery.ts';
 
@@ -60,7 +61,26 @@ export async function runAttempt(
   const longCache = cacheMs > USUAL_CACHE_MS;
   const call = forecast(prompt, model, { catalogue: config.catalogue, longCache });
   const waiting = (is = true) => (is ? startWaiting(timeline) : stopWaiting(timeline));
-  const reservation = await budget.reserve({ record, tier, key, maxOutput: limit, signal, queued: waiting, ...call });
+  const price = (bill: Bill) => priceBill(bill, model, config.catalogue);
+  const asked: Settings = {
+    ...chosen,
+    maxOutput: limit,
+    lowered: false,
+    promptTokens: size.tokens,
+    mostPromptTokens: call.inputTokens,
+    longCache,
+  };
+  const reservation = await budget.reserve({
+    record,
+    tier,
+    key,
+    maxOutput: limit,
+    estimate: price(billAtStart(asked, call.fast)),
+    costPerSecond: worstCase({ model, inputTokens: 0, fast: call.fast }, tokensPerSecond(call.fast)),
+    signal,
+    queued: waiting,
+    ...call,
+  });
   waiting(false);
   if (reservation.kind === 'stopped') {
     return { outcome: 'blocked', message: reservation.message, cap: reservation.cap.title };
@@ -69,26 +89,28 @@ export async function runAttempt(
   const startMs = elapsedMs(timeline);
   let stream = false;
   let firstChunkMs: number | undefined;
-  const settings: Settings = {
-    ...chosen,
-    maxOutput: reservation.maxOutput,
-    lowered: reservation.maxOutput < limit,
-    promptTokens: size.tokens,
-    mostPromptTokens: call.inputTokens,
-    longCache,
-  };
+  const { hold, maxOutput } = reservation;
+  const settings: Settings = { ...asked, maxOutput, lowered: maxOutput < limit };
   if (settings.lowered) notes.push(`output limit lowered to ${settings.maxOutput} by the budget`);
   else if (limit < (prompt.hub.max_tokens ?? 0)) notes.push(`output limit lowered to the model's ${limit}`);
 
   admitted?.();
+  // Until there is a connection, nothing can be billed.
+  budget.track(hold, () => price(NOTHING_USED));
   const result = await callUpstream(connections, prompt, settings, {
     signal,
     fitted(adapted, streamed) {
       notes.push(...adapted);
       stream = streamed;
     },
+    connected(bill) {
+      budget.track(hold, () => price(bill()));
+      budget.reestimate(hold);
+    },
     headers: (passed) => Object.assign(delivery?.headers ?? {}, passed),
     frames(frames) {
+      // The first frames bring the prompt's usage.
+      if (firstChunkMs === undefined) budget.reestimate(hold);
       firstChunkMs ??= elapsedMs(timeline);
       const drained = delivery?.push(frames);
       return drained && waitingFor(timeline, drained);
@@ -102,7 +124,7 @@ export async function runAttempt(
     model: model.id,
     effort: settings.effort,
     outcome: result.outcome,
-    ...priceBill(result.bill, model, config.catalogue),
+    ...price(result.bill),
     notes,
     ms: Math.round(endMs - startMs),
   };
@@ -120,7 +142,7 @@ export async function runAttempt(
         : undefined,
     faultStatus: 'fault' in result ? result.fault.status : undefined,
   });
-  await budget.settle(reservation.hold, record);
+  await budget.settle(hold, record);
   if (result.outcome === 'failed' && result.fault instanceof InternalFault) {
     log.error({ id: record.id, stack: stackWithoutMessage(result.fault.cause) }, result.fault.summary);
   }

@@ -34,10 +34,14 @@ export interface Holders {
 
 /** An open database, at the current format. */
 export interface Engine extends Connection, Holders {
+  /** A folder on this machine for the costs that the database cannot take. */
+  unwrittenFolder?: string;
   /** Clears away what dead processes left outside the tables. */
   tidy?(): Promise<void>;
   /** Fails on a fault that need not stop a write. */
   assertIntact?(): void;
+  /** Fails if the database's disk is full, where that can be seen without writing. */
+  assertFreeSpace?(): Promise<void>;
 }
 
 /** How long a call waits for a database that is locked or away. */

@@ -7,16 +7,19 @@ interface Row {
   holder: string | null;
 }
 
-async function entriesOf<T>(sql: Sql, book: string, { topic, run, limit }: JournalFilter): Promise<JournalEntry<T>[]> {
+async function selectRows(sql: Sql, book: string, { topic, run, limit }: JournalFilter): Promise<Row[]> {
   const wanted = Object.entries({ topic, run }).filter((pair): pair is [string, string] => pair[1] !== undefined);
-  const rows = await sql.all<Row>(
+  return sql.all<Row>(
     `SELECT entry, holder FROM journal WHERE book = ?${wanted.map(([column]) => ` AND ${column} = ?`).join('')}
      ORDER BY seq DESC LIMIT ?`,
     escaped(sql, book),
     ...wanted.map(([, name]) => escaped(sql, name)),
     limit ?? 2 ** 31 - 1,
   );
-  return rows.map(({ entry, holder }) => ({ ...JSON.parse(entry), open: holder !== null }));
+}
+
+function toEntries<T>(rows: Row[], dead: string[] = []): JournalEntry<T>[] {
+  return rows.map(({ entry, holder }) => ({ ...JSON.parse(entry), open: holder !== null && !dead.includes(holder) }));
 }
 
 async function holdersOf(sql: Sql): Promise<string[]> {
@@ -24,15 +27,15 @@ async function holdersOf(sql: Sql): Promise<string[]> {
   return rows.map((row) => row.holder);
 }
 
+export async function closeAbandonedEntries(engine: Engine): Promise<void> {
+  for (const holder of await engine.deadAmong(await engine.read(holdersOf))) {
+    await engine.write((sql) => sql.run('UPDATE journal SET holder = NULL WHERE holder = ?', holder), 'journals');
+  }
+}
+
 export function journalIn<T>(engine: Engine, workspace: string, name: string): Journal<T> {
   const book = `${name}/${workspace}`;
   const lock = `journal/${book}`;
-
-  async function closeAbandoned(): Promise<void> {
-    for (const holder of await engine.deadAmong(await engine.read(holdersOf))) {
-      await engine.write((sql) => sql.run('UPDATE journal SET holder = NULL WHERE holder = ?', holder), lock);
-    }
-  }
 
   async function save(sql: Sql, { open, ...entry }: JournalEntry<T>): Promise<void> {
     await sql.run(
@@ -51,12 +54,11 @@ export function journalIn<T>(engine: Engine, workspace: string, name: string): J
 
   return {
     async entries(filter) {
-      const read = () => engine.read((sql) => entriesOf<T>(sql, book, filter));
-      const found = await read();
-      // Only an open entry can have been abandoned, and most readers meet none.
-      if (!found.some(({ open }) => open)) return found;
-      await closeAbandoned();
-      return read();
+      const read = () => engine.read((sql) => selectRows(sql, book, filter));
+      const rows = await read();
+      const dead = await engine.deadAmong([...new Set(rows.flatMap(({ holder }) => holder ?? []))]);
+      // A holder may have finished its entry between the first reading and its end.
+      return toEntries(dead.length > 0 ? await read() : rows, dead);
     },
     save: (entry) =>
       engine.write(async (sql) => {
@@ -64,10 +66,10 @@ export function journalIn<T>(engine: Engine, workspace: string, name: string): J
         await save(sql, entry);
       }, lock),
     async admit(filters, decide) {
-      await closeAbandoned();
+      await closeAbandonedEntries(engine);
       return engine.write(async (sql) => {
         const found: JournalEntry<T>[][] = [];
-        for (const filter of filters) found.push(await entriesOf(sql, book, filter));
+        for (const filter of filters) found.push(toEntries(await selectRows(sql, book, filter)));
         const entry = decide(found);
         await save(sql, entry);
         return entry;

@@ -41,7 +41,8 @@ export async function withdrawHold(sql: Sql, hold: Hold): Promise<void> {
   if (await removeHold(sql, hold)) await addToBalances(sql, hold.accounts, { held: -hold.amount });
 }
 
-export async function settleHold(sql: Sql, hold: Hold, record: RequestRecord): Promise<void> {
+/** Returns whether the hold was still open. */
+export async function settleHold(sql: Sql, hold: Hold, record: RequestRecord): Promise<boolean> {
   const index = record.attempts.length - 1;
   const attempt = record.attempts[index];
   const cost = attempt?.cost ?? 0;
@@ -56,15 +57,14 @@ export async function settleHold(sql: Sql, hold: Hold, record: RequestRecord): P
   // A settlement that lands late must not undo what the request went on to do.
   const overtaken = attempt && storedAttempt && (wasOpen || stored.attempts.length > record.attempts.length);
   await replaceRequest(sql, stored, overtaken ? { ...stored, attempts: stored.attempts.with(index, attempt) } : record);
+  return wasOpen;
 }
 
 export async function holdersOf(sql: Sql): Promise<string[]> {
   return (await sql.all<{ holder: string }>('SELECT DISTINCT holder FROM holds')).map((row) => row.holder);
 }
 
-export async function chargeAbandoned(sql: Sql, holder: string): Promise<void> {
-  for (const row of await sql.all<{ claim: string }>('SELECT claim FROM holds WHERE holder = ?', holder)) {
-    const { hold, ifAbandoned } = JSON.parse(row.claim) as Claim;
-    await settleHold(sql, hold, ifAbandoned);
-  }
+export async function raiseSpentTo(sql: Sql, account: string, least: number): Promise<void> {
+  const [{ spent = 0 } = {}] = await balancesOf(sql, [account]);
+  if (spent < least) await addToBalances(sql, [account], { spent: least - spent });
 }

@@ -1,27 +1,32 @@
 import type { Config } from '../core/config.ts';
 import type { Engine } from './engine.ts';
+import { watchHealth } from './health.ts';
 import { holdsIn, MONEY } from './holds.ts';
 import { journalIn } from './journal.ts';
 import { allKeys, changeKey, keyWithHash } from './keys.ts';
-import { addToBalances, balancesOf } from './ledger.ts';
+import { addToBalances, balancesOf, raiseSpentTo } from './ledger.ts';
 import { createMemory } from './memory.ts';
 import { newestRequests, saveRequest, spendBetween } from './requests.ts';
 import { spendByTier } from './spend.ts';
-import type { Store } from './store.ts';
+import { readState, writeState } from './state.ts';
+import type { Store, StoredCalendar } from './store.ts';
 import { startUpkeep } from './upkeep.ts';
 import { addWork, recentWork, workStateOf } from './work.ts';
 
 /** Only the driver in use is loaded. */
 async function openEngine(settings: Config['store']): Promise<Engine> {
-  if ('url' in settings) return (await import('./postgres/open.ts')).openPostgres(settings.url);
+  if ('url' in settings) return (await import('./postgres/open.ts')).openPostgres(settings.url, settings.home);
   return (await import('./sqlite/open.ts')).openSqlite(settings.path);
 }
 
 export async function openStore(settings: Config['store']): Promise<Store> {
-  const engine = await openEngine(settings);
+  const opened = await openEngine(settings);
+  const health = watchHealth(opened);
+  const engine = { ...opened, write: health.write };
   const { read, snapshot, write } = engine;
   const holds = holdsIn(engine);
-  const upkeep = await startUpkeep(engine, holds.sweep, settings.retentionDays).catch(async (error: unknown) => {
+  const duties = { ...holds, probe: health.probe, retentionDays: settings.retentionDays };
+  const upkeep = await startUpkeep(engine, duties).catch(async (error: unknown) => {
     await engine.close();
     throw error;
   });
@@ -36,7 +41,18 @@ export async function openStore(settings: Config['store']): Promise<Store> {
     hold: holds.hold,
     settle: (hold, record) => holds.settle(hold, record).finally(upkeep.recorded),
     raise: (account, amount) => write((sql) => addToBalances(sql, [account], { raised: amount }), MONEY),
+    saveProgress: holds.saveProgress,
+    keepUnwritten: holds.keepUnwritten,
     sweep: holds.sweep,
+    calendar: () => read((sql) => readState<StoredCalendar>(sql, 'calendar')),
+    changeCalendar: (change, spent = new Map()) =>
+      write(async (sql) => {
+        const stored = await readState<StoredCalendar>(sql, 'calendar');
+        if (!stored) for (const [account, least] of spent) await raiseSpentTo(sql, account, least);
+        const calendar = change(stored);
+        await writeState(sql, 'calendar', calendar);
+        return calendar;
+      }, MONEY),
     firstTime: (name) =>
       write(async (sql) => (await sql.run('INSERT INTO marks VALUES (?) ON CONFLICT DO NOTHING', sql.name(name))) > 0),
     keys: () => read(allKeys),
@@ -46,10 +62,7 @@ export async function openStore(settings: Config['store']): Promise<Store> {
     recentWork: (filter) => read((sql) => recentWork(sql, filter)),
     addWork: (workspace, events, apply) => write((sql) => addWork(sql, workspace, events, apply), `work/${workspace}`),
     journal: (workspace, name) => journalIn(engine, workspace, name),
-    async check() {
-      engine.assertIntact?.();
-      await write((sql) => sql.run('UPDATE health SET checks = checks + 1'), MONEY);
-    },
+    check: health.check,
     async close() {
       upkeep.stop();
       await holds.close();

@@ -1,7 +1,7 @@
 import type { Keyv } from 'keyv';
 import type { ClientKey } from '../core/key.ts';
 import type { Nanos } from '../core/money.ts';
-import type { RequestRecord, Usage } from '../core/record.ts';
+import type { Attempt, Outcome, RequestRecord, Usage } from '../core/record.ts';
 import type { WorkEvent, WorkState } from '../core/work.ts';
 
 /** The running totals of an account. An account is any name under which money is counted, such as one cap's day. */
@@ -23,6 +23,24 @@ export interface Claim {
   hold: Hold;
   /** What goes on record if the holder dies. Its last attempt stands for the hold. */
   ifAbandoned: RequestRecord;
+  /** What the call can add to its cost in a second. Holds of version 0.1.0 lack it, and stand at their worst case. */
+  costPerSecond?: Nanos;
+  /** The call is over, so the last attempt has its final cost. */
+  ended?: boolean;
+}
+
+/** What the call under a hold has come to, `ms` after its start. */
+export interface Progress extends Pick<Attempt, 'cost' | 'estimated' | 'usage' | 'ms'> {
+  holdId: string;
+  /** Set once the call is over. */
+  outcome?: Outcome;
+}
+
+/** The time zone in which the store's days and months start. */
+export interface StoredCalendar {
+  zone: string;
+  /** The zone that applies before the instant `until`, which is one of its midnights. */
+  earlier?: { zone: string; until: number };
 }
 
 /** What is added up over attempts. */
@@ -142,8 +160,18 @@ export interface Store {
    */
   settle(hold: Hold, record: RequestRecord): Promise<Balance[]>;
   raise(account: string, amount: Nanos): Promise<void>;
-  /** Charges in full the holds of processes that have died. */
+  /** Changes what these holds will be charged if they are abandoned. */
+  saveProgress(progress: Progress[]): Promise<void>;
+  /** Keeps progress that could not be saved on this machine, for a later sweep. It never fails. */
+  keepUnwritten(progress: Progress[]): void;
+  /** Charges the holds of processes that have died. The store also does this on opening, and every second. */
   sweep(): Promise<void>;
+  calendar(): Promise<StoredCalendar | undefined>;
+  /** Saves what `change` makes of the calendar. If there was none, each account in `spent` gets at least that spend. */
+  changeCalendar(
+    change: (stored?: StoredCalendar) => StoredCalendar,
+    spent?: Map<string, Nanos>,
+  ): Promise<StoredCalendar>;
   /** True only the first time that any process asks about this name. */
   firstTime(name: string): Promise<boolean>;
   /** By name, revoked ones included. */
@@ -158,7 +186,7 @@ export interface Store {
   addWork(workspace: string, events: WorkEvent[], apply: Reducer): Promise<WorkState>;
   /** `name` holds no slash. */
   journal<T>(workspace: string, name: string): Journal<T>;
-  /** Fails unless the store can be written. */
+  /** Fails if the store is full, locked or away. It writes nothing and takes no lock. */
   check(): Promise<void>;
   /** Holds that are still open count as abandoned from here on. */
   close(): Promise<void>;

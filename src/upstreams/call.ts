@@ -22,7 +22,7 @@ import type { Ending, Fitted, ReplyReader, Settings, Upstream } from './upstream
 export const UPSTREAMS: Record<Api, Upstream> = { anthropic, 'openai-chat': openai };
 
 const RETRY_HEADERS = /^(retry-after|retry-after-ms|x-should-retry)$/;
-const NOTHING_USED: Bill = { charges: [], estimated: false };
+export const NOTHING_USED: Bill = { charges: [], estimated: false };
 
 export type CallResult = { bill: Bill } & (
   | { outcome: 'ok' | 'refused'; reply: HubReply; ending: Ending }
@@ -34,6 +34,8 @@ export interface Listener {
   signal: AbortSignal;
   /** `notes` say what was dropped or adapted for this model. */
   fitted(notes: string[], streamed: boolean): void;
+  /** The request is about to go out. From here on, `bill` gives what it would be charged if it were cut now. */
+  connected?(bill: () => Bill): void;
   /** The upstream's headers that this client should see. */
   headers(passed: Record<string, string>): void;
   /** While a returned promise is pending, the upstream is not read. */
@@ -93,7 +95,7 @@ async function fitAndSend(
   let original: OriginalReply | undefined;
   let response: UpstreamResponse | undefined;
   try {
-    const sent = connections.send(fitted, prompt.headers, listener.signal);
+    const sent = connections.send(fitted, prompt.headers, listener.signal, () => listener.connected?.(reader.bill));
     listener.waiting(true);
     response = await sent;
     const passed = native ? pick(response.headers, UPSTREAMS[provider.api].passedHeaders, scrub) : {};

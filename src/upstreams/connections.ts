@@ -26,7 +26,13 @@ export type Outgoing = Pick<Fitted, 'url' | 'headers'> & Partial<Pick<Fitted, 'b
 
 export interface Connections {
   timeoutMs: number;
-  send(call: Outgoing, clientHeaders: RequestHeaders, signal: AbortSignal): Promise<UpstreamResponse>;
+  /** `onConnected` is called just before the first byte goes out. */
+  send(
+    call: Outgoing,
+    clientHeaders: RequestHeaders,
+    signal: AbortSignal,
+    onConnected?: () => void,
+  ): Promise<UpstreamResponse>;
   /** Whether an incoming request is one that we sent ourselves. */
   isOwn(headers: RequestHeaders): boolean;
   close(): Promise<void>;
@@ -49,10 +55,12 @@ function openPool(corporateProxy: Config['corporateProxy'], options: Agent.Optio
     ? import('undici').then(({ EnvHttpProxyAgent }) => new EnvHttpProxyAgent({ ...options, ...corporateProxy }))
     : undefined;
   return {
-    async send(hostname: string, request: Dispatcher.DispatchOptions, signal: AbortSignal) {
+    async send(hostname: string, request: Dispatcher.DispatchOptions, signal: AbortSignal, onConnected?: () => void) {
       // A corporate proxy cannot reach our loopback, and would see a key sent there in the clear.
-      if (!throughProxy || isLoopback(hostname)) return responseTo(direct, request, signal);
-      return responseTo(await throughProxy, request, signal).catch((error) => Promise.reject(blameProxy(error)));
+      if (!throughProxy || isLoopback(hostname)) return responseTo(direct, request, signal, onConnected);
+      return responseTo(await throughProxy, request, signal, onConnected).catch((error) =>
+        Promise.reject(blameProxy(error)),
+      );
     },
     close: () => Promise.all([direct.destroy(), throughProxy?.then((agent) => agent.destroy())]),
   };
@@ -67,7 +75,7 @@ export function openConnections({ server, corporateProxy }: Config): Connections
   const singleUse = openPool(corporateProxy, { pipelining: 0 });
   return {
     timeoutMs,
-    async send({ url, headers, body }, clientHeaders, signal) {
+    async send({ url, headers, body }, clientHeaders, signal, onConnected) {
       const via = [headerOf(clientHeaders, VIA), self].filter(Boolean).join(', ');
       const { origin, hostname, pathname, search } = new URL(url);
       const request: Dispatcher.DispatchOptions = {
@@ -80,7 +88,7 @@ export function openConnections({ server, corporateProxy }: Config): Connections
         bodyTimeout: timeoutMs,
       };
       try {
-        return await keptAlive.send(hostname, request, signal);
+        return await keptAlive.send(hostname, request, signal, onConnected);
       } catch (error) {
         if (error instanceof TransportError && error.stale) return singleUse.send(hostname, request, signal);
         throw error;

@@ -40,6 +40,7 @@ export function responseTo(
   dispatcher: Dispatcher,
   request: Dispatcher.DispatchOptions,
   signal: AbortSignal,
+  onConnected?: () => void,
 ): Promise<UpstreamResponse> {
   return new Promise((resolve, reject) => {
     if (signal.aborted) throw new TransportError(new Error('the call was ended'), false);
@@ -88,6 +89,7 @@ export function responseTo(
     dispatcher.dispatch(request, {
       onRequestStart(controller) {
         call = controller;
+        onConnected?.();
         if (ending?.error) controller.abort(ending.error);
       },
       onResponseStart(_, status, headers) {

@@ -1,6 +1,6 @@
 // What to charge for a call whose usage never came. It rests on what was seen, the passing of time included, and errs
 // high: thinking is billed but often not shown, and a model writes on for a moment after we hang up.
-import { promptTokens, type Usage } from '../core/record.ts';
+import { type Bill, NO_USAGE, promptTokens, type Usage } from '../core/record.ts';
 import { tokensAtMost } from '../core/token-ceiling.ts';
 import type { Settings } from './upstream.ts';
 
@@ -32,6 +32,18 @@ function promptGuess(settings: Settings, markedCache = false): Partial<Usage> {
   return { cacheRead: most - fresh, [settings.longCache ? 'cacheWrite1h' : 'cacheWrite5m']: fresh };
 }
 
+/** The most output that a call is taken to write in a second. */
+export function tokensPerSecond(fast = false): number {
+  return fast ? FAST_TOKENS_PER_SECOND : TOKENS_PER_SECOND;
+}
+
+/** The bill of a call that is cut just after it is sent. */
+export function billAtStart(settings: Settings, fast?: boolean): Bill {
+  const markedCache = settings.model.provider.api === 'anthropic';
+  const usage = watchOutput(settings).guess({ usage: NO_USAGE, finished: false, neverBegan: true, markedCache });
+  return { charges: [{ usage }], estimated: true, fast };
+}
+
 /** Start it as the call is sent, and show it all the output that arrives. */
 export function watchOutput(settings: Settings) {
   const started = performance.now();
@@ -43,7 +55,7 @@ export function watchOutput(settings: Settings) {
     },
     guess({ usage, finished, neverBegan, more = '', fast, markedCache }: Seen): Usage {
       const seconds = neverBegan ? 0 : (performance.now() - started) / 1000;
-      const inThatTime = Math.floor(seconds * (fast ? FAST_TOKENS_PER_SECOND : TOKENS_PER_SECOND));
+      const inThatTime = Math.floor(seconds * tokensPerSecond(fast));
       const shown = Math.max(tokensAtMost(written + more), usage.output);
       const output = finished ? shown : Math.max(shown, inThatTime) + TOKENS_UNDER_WAY;
       return {

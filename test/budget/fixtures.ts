@@ -1,5 +1,6 @@
 import { onTestFinished } from 'vitest';
 import { createBudget } from '../../src/budget/budget.ts';
+import { NO_USAGE } from '../../src/core/record.ts';
 import { attempt, open, record, storePath } from '../store/fixtures.ts';
 
 export const NOON = Date.parse('2026-12-25T12:00:00Z');
@@ -25,6 +26,8 @@ export function ask(fields = {}) {
     model: BIG,
     inputTokens: 0,
     maxOutput: 20_000,
+    estimate: { cost: 0.25e9, usage: NO_USAGE },
+    costPerSecond: 0,
     signal,
     ...fields,
   };
@@ -53,5 +56,5 @@ export async function setUp(limits = {}, { path = storePath(), at = NOON, ...opt
 
   const spend = async (usd, fields = {}) => (await reserve({ maxOutput: 1, ...fields })).settle(usd);
   const daily = async () => (await budget.standing())[0];
-  return { path, store, budget, budgets, timezone: budgets.timezone, now, clock, warnings, reserve, spend, daily };
+  return { path, store, budget, budgets, now, clock, warnings, reserve, spend, daily };
 }

@@ -14,17 +14,18 @@ async function withHolder() {
   return { ...server, holder };
 }
 
-test('after kill -9 the hold is charged in full, once, as a failed and estimated attempt', async () => {
+test('after kill -9 the estimate is charged, once, as a failed and estimated attempt', async () => {
   const { holder, store, daily } = await withHolder();
   await holder.kill();
+  await store.sweep();
   expect(await requestLog(store)).toMatchObject([
     {
       outcome: 'failed',
-      costUsd: 1,
-      attempts: [{ outcome: 'refused' }, { outcome: 'failed', estimated: true, costUsd: 1, model: 'big' }],
+      costUsd: 0.25,
+      attempts: [{ outcome: 'refused' }, { outcome: 'failed', estimated: true, costUsd: 0.25, model: 'big' }],
     },
   ]);
-  expect(await daily()).toMatchObject({ spentUsd: 1, heldUsd: 0 });
+  expect(await daily()).toMatchObject({ spentUsd: 0.25, heldUsd: 0 });
 });
 
 test('opening the store sweeps, and clears away the lock file', async () => {
@@ -38,7 +39,7 @@ test('a request that waits on a process is released by its death', async () => {
   const { holder, reserve } = await withHolder();
   const waiting = reserve();
   await holder.kill();
-  expect(await waiting).toMatchObject({ kind: 'held', maxOutput: 4096 });
+  expect(await waiting).toMatchObject({ kind: 'held', maxOutput: 20_000 });
 });
 
 test.skipIf(process.platform === 'win32')('a suspended process has not died', async () => {

@@ -98,7 +98,7 @@ export async function faults(engine, { requests, kills, seed }) {
     for (const [index, { cost, estimated, outcome, error = '' }] of attempts.entries()) {
       const call = calls[index];
       const billed = Math.round((call?.costUsd ?? 0) * 1e9);
-      const abandoned = error.includes('worst case');
+      const abandoned = error.includes('ended before');
       if (estimated) expect(cost, `request ${n}`).toBeGreaterThanOrEqual(billed);
       else expect(cost, `request ${n}`).toBe(billed);
       const whole = call && !call.reply.cut && !call.reply.errorEvent && outcome !== 'aborted' && !abandoned;
@@ -110,7 +110,8 @@ export async function faults(engine, { requests, kills, seed }) {
   const recordedUsd = records.flatMap(({ attempts }) => attempts).reduce((sum, { cost }) => sum + cost, 0) / 1e9;
   expect([spentUsd, (await server.get('/tiergate/cost')).totalUsd]).toEqual([recordedUsd, recordedUsd]);
   expect(recordedUsd).toBeGreaterThanOrEqual(cluster.billedUsd());
-  for (const n of fatal) expect(byConversation.get(`c${n}`).attempts.at(-1).error).toContain('worst case');
+  expect(recordedUsd).toBeLessThanOrEqual(2 * cluster.billedUsd() + 1);
+  for (const n of fatal) expect(byConversation.get(`c${n}`).attempts.at(-1).error).toContain('ended before');
   for (const [kind, count] of Object.entries(counts)) expect(count, kind).toBeGreaterThan(0);
   expect([...cluster.claude.rejections, ...cluster.host.rejections]).toEqual([]);
   return { ...counts, recordedUsd, billedUsd: cluster.billedUsd() };

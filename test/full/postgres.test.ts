@@ -92,7 +92,7 @@ describe('faults', () => {
     expect(await sweptBalance(other)).toMatchObject({ spent: 0, held: 5e9 });
   });
 
-  test('a process that is cut off is charged in full, and corrects that when it is back', async () => {
+  test('a process that is cut off is charged as if dead, and corrects that when it is back', async () => {
     const url = await scratchStore('postgres');
     const relay = await relayed(url);
     const [store, other] = [await open(relay.url), await open(url)];

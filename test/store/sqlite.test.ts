@@ -1,7 +1,7 @@
 import { mkdirSync, readdirSync, readFileSync, renameSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { describe, expect, test } from 'vitest';
+import { describe, expect, test, vi } from 'vitest';
 import { StoreError } from '../../src/core/errors.ts';
 import { attempt, open, place, rawDatabase, record, storePath, totalCost } from './fixtures.ts';
 
@@ -119,9 +119,11 @@ describe('faults', () => {
     const store = await open(path);
     const other = rawDatabase(path);
     other.exec("CREATE TRIGGER broken BEFORE UPDATE ON health BEGIN SELECT RAISE(FAIL, 'no writes'); END");
-    await expect(store.check()).rejects.toThrow(StoreError);
-    other.exec('DROP TRIGGER broken');
-    await store.check();
+    other.exec("CREATE TRIGGER full BEFORE INSERT ON holds BEGIN SELECT RAISE(FAIL, 'no writes'); END");
+    await expect(place(store, 1)).rejects.toThrow(StoreError);
+    await expect(store.check()).rejects.toThrow(/no writes/);
+    other.exec('DROP TRIGGER broken; DROP TRIGGER full');
+    await vi.waitFor(store.check, { timeout: 9000 });
     rmSync(path);
     await expect(store.check()).rejects.toThrow(/deleted/);
   });

@@ -112,7 +112,7 @@ describe.each(ENGINES)('%s', (engine) => {
   });
 
   describe('holders', () => {
-    test('a killed process is charged in full, and a suspended one is not', async () => {
+    test('a killed process is charged its estimate, and a suspended one is not', async () => {
       const path = await scratchStore(engine);
       const store = await open(path);
       const job = { path, now: NOON, asks: [ask()], attempt: attempt(0.1) };
@@ -121,10 +121,10 @@ describe.each(ENGINES)('%s', (engine) => {
       suspended.child.kill('SIGSTOP');
       await killed.kill();
       const daily = () => sweptBalance(store, `daily/${new Date(NOON).toISOString().slice(0, 10)}`);
-      await expect.poll(daily, { timeout: 9000 }).toMatchObject({ spent: 1e9, held: 1e9 });
+      await expect.poll(daily, { timeout: 9000 }).toMatchObject({ spent: 0.25e9, held: 1e9 });
       suspended.child.kill('SIGCONT');
       await suspended.go();
-      expect(await daily()).toMatchObject({ spent: 1.1e9, held: 0 });
+      expect(await daily()).toMatchObject({ spent: 0.35e9, held: 0 });
     });
   });
 

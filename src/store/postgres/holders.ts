@@ -2,7 +2,7 @@
 // releases the lock when the connection ends, which a death causes and a suspension does not.
 //
 // A restart or a cut network ends it too. The process then takes its lock again, and is given a moment to do so. One
-// that is cut off for longer is charged in full, and corrects that when it settles.
+// that is cut off for longer is charged as if it had died, and corrects that when it is back.
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import pg from 'pg';

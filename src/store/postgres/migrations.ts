@@ -89,6 +89,10 @@ const MIGRATIONS = [
   CREATE INDEX journal_by_time ON journal (at);
   CREATE INDEX journal_by_holder ON journal (holder) WHERE holder IS NOT NULL;
   `,
+  `
+  CREATE TABLE state (name TEXT PRIMARY KEY, value TEXT NOT NULL);
+  CREATE TABLE abandoned_holds (id TEXT PRIMARY KEY, at BIGINT NOT NULL, claim TEXT NOT NULL);
+  `,
 ];
 
 export async function versionOf(sql: Sql, title: string): Promise<number> {

@@ -1,4 +1,5 @@
-import { closeSync, mkdirSync, openSync, statSync } from 'node:fs';
+import { closeSync, mkdirSync, openSync, realpathSync, statSync } from 'node:fs';
+import { statfs } from 'node:fs/promises';
 import { dirname } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import Database from 'libsql';
@@ -6,8 +7,11 @@ import { messageOf, StoreError, UsageError } from '../../core/errors.ts';
 import { type Connection, codeOf, PATIENCE_MS, type Sql, type Value, type Work } from '../engine.ts';
 import { createTurns } from '../turns.ts';
 import { createBatches } from './batches.ts';
+import { createFlusher } from './flush.ts';
 
 const SMALLEST_PAGE_BYTES = 512;
+/** About what the writes of one request add to the log. */
+const LEAST_FREE_BYTES = 64 * 1024;
 
 export interface SqliteConnection extends Connection {
   /** Runs several statements, within the work that calls it. */
@@ -16,6 +20,7 @@ export interface SqliteConnection extends Connection {
   assertInPlace(): void;
   /** Fails also if the file has shown damage, which need not stop a write. */
   assertIntact(): void;
+  assertFreeSpace(): Promise<void>;
 }
 
 function isBusy(error: unknown): boolean {
@@ -72,6 +77,8 @@ export function connect(path: string): SqliteConnection {
   const { ino } = statSync(path);
   const statements = new Map<string, Database.Statement<[Value[]]>>();
   const turns = createTurns();
+  const flusher = createFlusher(realpathSync(path));
+  let hasChanges = false;
   let damage: StoreError | undefined;
 
   function prepared(query: string): Database.Statement<[Value[]]> {
@@ -83,16 +90,22 @@ export function connect(path: string): SqliteConnection {
   // There is no `get`: once that has failed, libsql repeats the failure on every later use of the statement.
   const sql: Sql = {
     all: async <Row>(query: string, ...values: Value[]) => prepared(query).all(values) as Row[],
-    run: async (query, ...values) => prepared(query).run(values).changes,
+    async run(query, ...values) {
+      const { changes } = prepared(query).run(values);
+      hasChanges ||= changes > 0;
+      return changes;
+    },
     inList: 'IN (SELECT value FROM json_each(?))',
     name: (text) => text,
   };
 
   async function transaction<T>(begin: string, work: Work<T>): Promise<T> {
     db.exec(begin);
+    hasChanges = false;
     try {
       const result = await work(sql);
       db.exec('COMMIT');
+      if (hasChanges) flusher.flushSoon();
       return result;
     } catch (error) {
       if (db.inTransaction) db.exec('ROLLBACK');
@@ -137,9 +150,19 @@ export function connect(path: string): SqliteConnection {
     assertIntact() {
       if (damage) throw damage;
       assertInPlace();
+      if (flusher.failure()) throw explain(path, flusher.failure());
+    },
+    async assertFreeSpace() {
+      const { bsize, blocks, bfree, bavail } = await statfs(path);
+      const freeBytes = bsize * (process.getuid?.() === 0 ? bfree : bavail);
+      // Some file systems give no sizes at all.
+      if (blocks > 0 && freeBytes < LEAST_FREE_BYTES) {
+        throw new StoreError(`The store ${path} cannot be used (its disk is full). Free some space on its disk.`);
+      }
     },
     async close() {
       await writes.finished();
+      await flusher.close();
       await turns.take('connection', async () => {
         statements.clear();
         if (db.open) db.close();

@@ -135,6 +135,10 @@ const MIGRATIONS = [
   CREATE INDEX journal_by_time ON journal (at);
   CREATE INDEX journal_by_holder ON journal (holder) WHERE holder IS NOT NULL;
   `,
+  `
+  CREATE TABLE state (name TEXT PRIMARY KEY, value TEXT NOT NULL);
+  CREATE TABLE abandoned_holds (id TEXT PRIMARY KEY, at BIGINT NOT NULL, claim TEXT NOT NULL);
+  `,
 ];
 
 export async function versionOf(sql: Sql, path: string): Promise<number> {
@@ -157,7 +161,7 @@ export async function versionOf(sql: Sql, path: string): Promise<number> {
 /** Brings a file up to date. One that we must not use is refused before anything is written to it. */
 export async function migrate(connection: SqliteConnection, path: string): Promise<void> {
   const version = await connection.read((sql) => versionOf(sql, path));
-  // With these, a commit is in the kernel's hands when it returns, so it outlives the process without a disk flush.
+  // With these, a commit is in the kernel's hands when it returns, so it outlives the process. flush.ts does the rest.
   await connection.read(async () => connection.exec('PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL'));
   if (version === MIGRATIONS.length) return;
   await connection.write(async (sql) => {

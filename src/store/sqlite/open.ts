@@ -14,6 +14,7 @@ export async function openSqlite(path: string): Promise<Engine> {
   return {
     ...connection,
     ...holders,
+    unwrittenFolder: `${realpathSync(path)}-unwritten`,
     enrol() {
       connection.assertInPlace();
       return holders.enrol();

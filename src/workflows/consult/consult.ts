@@ -1,6 +1,5 @@
 // A judgment call: vetoes, then caps, then Fable. Every outcome is stored before it is returned.
 
-import { calendarIn } from '../../budget/calendar.ts';
 import { messageOf, StoreError, UsageError } from '../../core/errors.ts';
 import { newOrderedId } from '../../core/hash.ts';
 import { toUsd } from '../../core/money.ts';
@@ -84,7 +83,7 @@ async function answerTo(desk: Desk, { question, packet, plan }: Question): Promi
 /** Throws if there is no verdict, or if the verdict cannot be stored. */
 export async function consult(desk: Desk, asked: Question): Promise<Consultation> {
   check(asked);
-  const { config, clock, store, budget } = desk.services;
+  const { clock, store, budget } = desk.services;
   const withoutKeys = scrubberOf(desk);
   const question = withoutKeys(asked.question.trim());
   const packet = withoutKeys(asked.packet ?? '');
@@ -93,7 +92,7 @@ export async function consult(desk: Desk, asked: Question): Promise<Consultation
   const id = newOrderedId('decision');
   const at = clock.now();
   const topic = topicOf(question);
-  const run = asked.run?.trim() ?? calendarIn(config.budgets.timezone).day(at).name;
+  const run = asked.run?.trim() ?? (await budget.calendar()).day(at).name;
 
   function entryOf(ruling: Ruling): Entry {
     const asking = { id, at: new Date(at).toISOString(), run, question, options };

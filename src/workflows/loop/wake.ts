@@ -1,5 +1,4 @@
 // Tells a person of what cannot wait for the morning.
-import { calendarIn } from '../../budget/calendar.ts';
 import { digest } from '../../core/hash.ts';
 import { endingOf } from '../supervise.ts';
 import { bookOf, shelfOf } from './books.ts';
@@ -36,8 +35,8 @@ export async function wake(loop: Loop, reason: Wake['reason'], text: string): Pr
 
 /** For a state that every tick would report. Returns whether this was the day's first. */
 export async function wakeDaily(loop: Loop, reason: Wake['reason'], text: string): Promise<boolean> {
-  const { config, store, clock } = loop.services;
-  const today = calendarIn(config.budgets.timezone).day(clock.now()).name;
+  const { budget, store, clock } = loop.services;
+  const today = (await budget.calendar()).day(clock.now()).name;
   const isFirst = await store.firstTime(`loop/${digest(loop.workspace)}/${reason}/${today}`);
   if (isFirst) await wake(loop, reason, text);
   return isFirst;

@@ -1,0 +1,112 @@
+// A call ends with its process. So the store is kept told of what each open call has cost so far, and charges that if
+// the process dies. One write on a timer covers all calls, and no request waits for it.
+import type { Attempt } from '../core/record.ts';
+import type { Hold, Progress, Store } from '../store/store.ts';
+
+/** An estimate includes the output that may be under way, which is more than a model writes in this time. */
+const INTERVAL_MS = 500;
+const SOON_MS = 10;
+/** An estimate that rose by under a fifth, or fell by under two cents, can wait for the next write. */
+const LARGE_RISE = 1.2;
+const LARGE_FALL = 2e7;
+
+export type Estimate = Pick<Attempt, 'cost' | 'usage'>;
+
+interface OpenCall {
+  startedAt: number;
+  /** The estimate that the store was last given. */
+  written: Estimate;
+  estimate(): Estimate;
+  /** Set from the end of the call until its settlement is written. */
+  ended?: Attempt;
+}
+
+function estimateNow(call: OpenCall): Estimate {
+  try {
+    return call.ended ?? call.estimate();
+  } catch {
+    // On a timer this would end the process. The call meets the same exception when it ends, and reports it.
+    return call.written;
+  }
+}
+
+function readProgress([{ id: holdId }, call]: [Hold, OpenCall]): Progress {
+  const { startedAt, ended } = call;
+  const { cost, usage } = estimateNow(call);
+  const ms = Math.round(performance.now() - startedAt);
+  return { holdId, cost, usage, ms, estimated: ended?.estimated ?? true, outcome: ended?.outcome };
+}
+
+export function createProgressWriter(store: Store) {
+  const calls = new Map<Hold, OpenCall>();
+  const changed = new Set<OpenCall>();
+  let interval: NodeJS.Timeout | undefined;
+  let soon: NodeJS.Timeout | undefined;
+  let writing = 0;
+
+  function write(entries: [Hold, OpenCall][]): void {
+    const progress = entries.map((entry) => {
+      const read = readProgress(entry);
+      entry[1].written = read;
+      return read;
+    });
+    writing++;
+    store
+      .saveProgress(progress)
+      .catch(() => store.keepUnwritten(progress))
+      .finally(() => writing--);
+  }
+
+  function writeAll(): void {
+    if (calls.size === 0) {
+      clearInterval(interval);
+      interval = undefined;
+    } else if (writing > 0) {
+      // The store is locked or away, and may stay so until after this process has died.
+      store.keepUnwritten([...calls].map(readProgress));
+    } else write([...calls]);
+  }
+
+  function writeChanged(): void {
+    soon = undefined;
+    const stale = [...calls].filter(([, call]) => {
+      if (!changed.has(call) || call.ended) return false;
+      const { cost } = estimateNow(call);
+      return cost > call.written.cost * LARGE_RISE || cost < call.written.cost - LARGE_FALL;
+    });
+    changed.clear();
+    if (stale.length > 0) write(stale);
+  }
+
+  return {
+    /** `first` is the estimate that was written with the hold. */
+    start(hold: Hold, first: Estimate): void {
+      calls.set(hold, { startedAt: performance.now(), written: first, estimate: () => first });
+      interval ??= setInterval(writeAll, INTERVAL_MS).unref();
+    },
+    track(hold: Hold, estimate: () => Estimate): void {
+      const call = calls.get(hold);
+      if (call) call.estimate = estimate;
+    },
+    reestimate(hold: Hold): void {
+      const call = calls.get(hold);
+      if (!call) return;
+      changed.add(call);
+      soon ??= setTimeout(writeChanged, SOON_MS).unref();
+    },
+    end(hold: Hold, attempt: Attempt | undefined): void {
+      const call = calls.get(hold);
+      if (call) call.ended = attempt;
+    },
+    settlementFailed(hold: Hold): void {
+      const call = calls.get(hold);
+      if (call) store.keepUnwritten([readProgress([hold, call])]);
+    },
+    settled: (hold: Hold) => void calls.delete(hold),
+    close(): void {
+      clearInterval(interval);
+      clearTimeout(soon);
+      store.keepUnwritten([...calls].map(readProgress));
+    },
+  };
+}

@@ -1,0 +1,77 @@
+// What a hold comes to if its holder dies. Every write here runs under the one lock on money.
+import type { Attempt } from '../core/record.ts';
+import { placeholders, type Sql } from './engine.ts';
+import { settleHold } from './ledger.ts';
+import type { Claim, Hold, Progress } from './store.ts';
+
+const CLAIMS_PER_UPDATE = 50;
+
+async function selectClaims(sql: Sql, from: string, ...values: string[]): Promise<Claim[]> {
+  return (await sql.all<{ claim: string }>(`SELECT claim FROM ${from}`, ...values)).map((row) => JSON.parse(row.claim));
+}
+
+export function listOpenClaims(sql: Sql): Promise<Claim[]> {
+  return selectClaims(sql, 'holds');
+}
+
+/** Progress can arrive out of order, so that which is older than the claim leaves it as it is. */
+function applyProgress(claim: Claim, { holdId: _, outcome, ...figures }: Progress): Claim {
+  const { attempts } = claim.ifAbandoned;
+  const last = attempts.at(-1);
+  if (!last || claim.ended || (!outcome && figures.ms < last.ms)) return claim;
+  const attempt: Attempt = { ...last, ...figures, outcome: outcome ?? last.outcome };
+  if (attempt.outcome !== 'failed') attempt.error = undefined;
+  const ifAbandoned = { ...claim.ifAbandoned, outcome: attempt.outcome, attempts: attempts.with(-1, attempt) };
+  return { ...claim, ifAbandoned, ended: outcome !== undefined };
+}
+
+async function updateClaims(sql: Sql, table: 'holds' | 'abandoned_holds', progress: Progress[]): Promise<Claim[]> {
+  const ids = JSON.stringify(progress.map(({ holdId }) => holdId));
+  const found = await selectClaims(sql, `${table} WHERE id ${sql.inList}`, ids);
+  const byId = new Map(found.map((claim) => [claim.hold.id, claim]));
+  for (const each of progress) {
+    const claim = byId.get(each.holdId);
+    if (claim) byId.set(each.holdId, applyProgress(claim, each));
+  }
+  const claims = [...byId.values()];
+  for (let start = 0; start < claims.length; start += CLAIMS_PER_UPDATE) {
+    const batch = claims.slice(start, start + CLAIMS_PER_UPDATE);
+    await sql.run(
+      `UPDATE ${table} SET claim = updated.column2 FROM (VALUES ${placeholders(batch.length, '(?, ?)')}) AS updated
+       WHERE id = updated.column1`,
+      ...batch.flatMap((claim) => [claim.hold.id, JSON.stringify(claim)]),
+    );
+  }
+  return claims;
+}
+
+/** A hold that was already charged as abandoned has its charge corrected. One that was settled is left alone. */
+export async function writeProgress(sql: Sql, progress: Progress[]): Promise<void> {
+  if ((await updateClaims(sql, 'holds', progress)).length === progress.length) return;
+  for (const { hold, ifAbandoned } of await updateClaims(sql, 'abandoned_holds', progress)) {
+    await settleHold(sql, hold, ifAbandoned);
+  }
+}
+
+/** Each claim is kept, because its holder may only be cut off, or may have left a later cost on its own machine. */
+export async function chargeAbandoned(sql: Sql, holder: string): Promise<void> {
+  for (const claim of await selectClaims(sql, 'holds WHERE holder = ?', holder)) {
+    const { hold, ifAbandoned } = claim;
+    await settleHold(sql, hold, ifAbandoned);
+    await sql.run(
+      'INSERT INTO abandoned_holds (id, at, claim) VALUES (?, ?, ?)',
+      hold.id,
+      Math.floor(ifAbandoned.at),
+      JSON.stringify(claim),
+    );
+  }
+}
+
+/** Call it when a hold that was charged as abandoned has been settled after all. */
+export async function forgetAbandoned(sql: Sql, { id }: Hold): Promise<void> {
+  await sql.run('DELETE FROM abandoned_holds WHERE id = ?', id);
+}
+
+export function pruneAbandoned(sql: Sql, before: number): Promise<number> {
+  return sql.run('DELETE FROM abandoned_holds WHERE at < ?', before);
+}
