@@ -21,6 +21,8 @@ interface Shipped {
   quirks: Quirks;
   hosts: Record<string, Host>;
   tiers: Record<Tier, string>;
+  /** Claude's advisor tool may name only a model whose rank is at least that of the model which calls it. */
+  advisorRanks: Record<string, number>;
   /** For a model of which no price is known. */
   standInPrices: UsdPrices;
   /** What a model can do unless its entry says otherwise, by its provider's API. */

@@ -106,8 +106,6 @@ export interface Model {
   forcedToolChoice: boolean;
   /** Whether it takes `role: "system"` inside the messages. */
   systemMessages: boolean;
-  /** Claude's advisor tool may consult only a model whose rank is at least this one's. */
-  advisorRank?: number;
   /** Chat upstreams: it takes only Moonshot's subset of JSON Schema for a tool. */
   typedSchemas?: boolean;
   /** Chat upstreams: these add to the provider's. */

@@ -63,7 +63,7 @@ export async function decide(
     turn,
     past: conversation.past,
     parent: conversation.parent,
-    needs: needsOf(decoded, size, services.config.catalogue),
+    needs: needsOf(decoded, size),
     model: services.config.worker?.tier ?? hub.model,
     effort: clientEffort(hub),
     skill: headerOf(headers, 'x-tiergate-skill'),

@@ -39,7 +39,7 @@ export function explainRoute(
   const situation: Situation = {
     turn: { kind: 'human', words: text.trim(), planMode: false, planApproved: false, edited: false },
     past: NO_PAST,
-    needs: needsOf({ hub, stream: false, dropped: [] }, measure(hub), router.config.catalogue),
+    needs: needsOf({ hub, stream: false, dropped: [] }, measure(hub)),
     model: hub.model,
     fallback: true,
     ...given,

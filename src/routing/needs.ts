@@ -1,5 +1,5 @@
 // Whether a model can take a request.
-import type { Catalogue } from '../core/config.ts';
+import { shipped } from '../config/shipped.ts';
 import { loadedTools } from '../core/deferred-tools.ts';
 import { type Block, blocksOf, isToolChange, opensWithSummary } from '../core/hub.ts';
 import type { Model } from '../core/model.ts';
@@ -23,11 +23,15 @@ function isHostedFile(block: Block): boolean {
   return block.source.type === 'file' || (block.type === 'document' && block.source.type === 'url');
 }
 
-export function needsOf({ hub, native, untranslatable }: Decoded, size: Size, catalogue: Catalogue): Needs {
+/** False where either model's rank is unknown, so that the upstream has the last word. */
+function outranks(id: string, advisor = ''): boolean {
+  const { advisorRanks } = shipped;
+  return (advisorRanks[id] ?? 0) > (advisorRanks[advisor] ?? Infinity);
+}
+
+export function needsOf({ hub, native, untranslatable }: Decoded, size: Size): Needs {
   const tools = hub.tools ?? [];
-  const advisorId = tools.find(({ type }) => type?.startsWith('advisor'))?.model;
-  const advisor =
-    typeof advisorId === 'string' ? (catalogue.models.get(advisorId) ?? catalogue.unlisted(advisorId)) : undefined;
+  const advisor = tools.find(({ type }) => type?.startsWith('advisor'))?.model;
   const changesTools = hub.messages.some(
     ({ role, content }) => role === 'system' && blocksOf(content).some(isToolChange),
   );
@@ -52,8 +56,7 @@ export function needsOf({ hub, native, untranslatable }: Decoded, size: Size, ca
       const { tokens } = contextRequired || truncates ? measureClosely(hub) : size;
       if (tokens + output > model.context) return `has a context of only ${model.context} tokens`;
       // Naming another advisor would change the tools, and so void the thinking and the cache.
-      if (advisor?.advisorRank && advisor.advisorRank < (model.advisorRank ?? 0))
-        return "outranks the advisor tool's model";
+      if (outranks(model.id, advisor)) return "outranks the advisor tool's model";
       if (changesTools && !(model.provider.api === 'anthropic' && model.systemMessages))
         return 'cannot change tools in mid-conversation';
       if (model.provider.api === 'anthropic') return undefined;

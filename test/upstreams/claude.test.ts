@@ -63,6 +63,31 @@ test.each([true, false])('max_tokens 0 warms the cache (streamed: %s)', async (s
   expect(proxy.claude.calls[1].usage.cache_read_input_tokens).toBe(promptSize(proxy.claude.calls[0]));
 });
 
+describe('the advisor tool', () => {
+  const advised = (model) => ({ body: withTool({ type: 'advisor_20260301', name: 'advisor', model }) });
+
+  test.each([
+    [OPUS, 'Plan the storage layer', OPUS],
+    [SONNET, 'Plan the storage layer', SONNET],
+    [FABLE, 'Plan the storage layer', FABLE],
+    [HAIKU, 'Fix the bug', HAIKU],
+    [OPUS, 'Fix the bug', SONNET],
+  ])('naming %s sends "%s" to %s', async (advisor, words, model) => {
+    const proxy = await startProxy();
+    expect(await agent(proxy, advised(advisor)).say(words)).toMatchObject({ model, stop: 'done' });
+    expect(lastSent(proxy).tools.at(-1).model).toBe(advisor);
+  });
+
+  test('keeps a fallback off a model that cannot take it', async () => {
+    const proxy = await startProxy({ settings: { fallback: { error: { sonnet: 'opus', opus: 'cheap' } } } });
+    proxy.claude.respond = ({ model }) => (model === SONNET ? { status: 529 } : {});
+    expect([(await agent(proxy, advised(SONNET)).say('Fix the bug')).model, proxy.claude.rejections]).toEqual([
+      HAIKU,
+      [],
+    ]);
+  });
+});
+
 describe('async tools', () => {
   const call = (id, name = 'bash') => ({ type: 'tool_use', id, name, input: {} });
   const result = (id, content, status?) => ({ type: 'tool_result', tool_use_id: id, content, status });
