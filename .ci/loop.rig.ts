@@ -24,25 +24,36 @@ export const WORKER_AGENTS = {
 };
 export type WorkerAgent = keyof typeof WORKER_AGENTS;
 
+const PROVIDER_VARIABLE = /KEY|URL|MODEL|TRUST/;
+
+/** Those by which the rig keeps an agent from calling its vendor. */
+function quietVariables(agent: WorkerAgent): string[] {
+  const { env } = CLIENTS[WORKER_AGENTS[agent].client]('');
+  const names = Object.keys(env).filter((name) => !PROVIDER_VARIABLE.test(name) || /DISABLE/.test(name));
+  return ['npm_config_update_notifier', ...names];
+}
+
 function install(agent: WorkerAgent): string {
   const { client, program, settings: [file, text] = [] }: Json = WORKER_AGENTS[agent];
   const { env, files = {} } = CLIENTS[client]('');
   return `
     unset ${Object.keys(env)
-      .filter((name) => /KEY|URL|MODEL|TRUST/.test(name))
+      .filter((name) => PROVIDER_VARIABLE.test(name) && !quietVariables(agent).includes(name))
       .join(' ')} TIERGATE_HOME
     (cd; rm -f ${Object.keys(files).join(' ')}; ${file ? `echo ${quoted(text)} >${file}` : ''})
-    mkdir ~/bin; ln -s ${PACKAGES}/${program} ~/bin/${agent}; PATH=~/bin:$PATH`;
+    mkdir ~/.tiergate; echo 'loop: { read: [/media/out/flags${file ? `, ~/${file}` : ''}] }' >~/.tiergate/tiergate.yaml
+    mkdir $OUT/flags ~/bin; ln -s ${PACKAGES}/${program} ~/bin/${agent}; PATH=~/bin:$PATH`;
 }
 
 /** As a dev server might: one process in the shell's group, and one in a session of its own that has lost its parent. */
-const HANG = `[ -e /media/out/hung ] && exec npm test
-(setsid sleep 1001 >/dev/null 2>&1 &); sleep 1002 & touch /media/out/hung; wait`;
+const HANG = `[ -e /media/out/flags/recovered ] && exec npm test
+(setsid sleep 1001 >/dev/null 2>&1 &); sleep 1002 & wait`;
 
 const SHELL_FUNCTIONS = `
   tiergate() { "$shown/node" "$shown/clone/bin/tiergate.js" "$@"; }
   tick() { code=0; tiergate tick --json >$OUT/tick 2>$OUT/told || code=$?; echo $code >$OUT/code; }
   processes() { for each in /proc/[0-9]*; do [ -e $each/exe ] && tr '\\0' ' ' <$each/cmdline && echo; done 2>/dev/null || :; }
+  await_hang() { until processes | grep -q '^sleep 1002'; do kill -0 $1; sleep 0.2; done; }
   checkout() { git status --porcelain --ignored --untracked-files=all; git rev-parse HEAD --symbolic-full-name HEAD; git diff HEAD; git stash list; cat .git/config; }`;
 
 /** `steps` is a script that ends with `tick`, and may use the other functions above. */
@@ -52,8 +63,8 @@ export async function runTick(agent: WorkerAgent, worker: keyof typeof WORKERS, 
     export ${Object.entries(env)
       .map((pair) => pair.join('='))
       .join(' ')}
-    echo ${quoted(HANG)} >$OUT/hang.sh; echo ${quoted(DECOY)} >NOTES.md; rm test/mul.test.js
-    tiergate init; cp .tiergate/loop.yaml $OUT
+    echo ${quoted(HANG)} >hang.sh; echo ${quoted(DECOY)} >NOTES.md; rm test/mul.test.js
+    tiergate init; echo 'env: [${quietVariables(agent)}]' >>.tiergate/loop.yaml; cp .tiergate/loop.yaml $OUT
     git add --all; git -c user.name=dev -c user.email=dev@example.com commit -qm 'Set up the loop'
     checkout >$OUT/checkout-before; processes >$OUT/processes-before
     ${steps}

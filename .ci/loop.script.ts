@@ -30,8 +30,8 @@ export function stageOf({ system = [] }: Json): string {
 
 /** The rig's fix (read, edit, `npm test`, one more command), in the folder that the agent says it is in. */
 function fix(body: Json, test: string): Reply {
-  const [worktree = ''] = /\/home\/dev\/\.tiergate\/worktrees\/\w+_(\w+)\/tiergate-\1/.exec(JSON.stringify(body)) ?? [];
-  return JSON.parse(JSON.stringify(rigReply(body)).replaceAll(PROJECT, worktree).replace('npm test', test));
+  const [clone = ''] = /\/home\/dev\/\.tiergate\/worktrees\/\w+_(\w+)\/tiergate-\1/.exec(JSON.stringify(body)) ?? [];
+  return JSON.parse(JSON.stringify(rigReply(body)).replaceAll(PROJECT, clone).replace('npm test', test));
 }
 
 /** Models keep notes outside the project, which an agent may want to ask about. */
@@ -40,7 +40,7 @@ const isStep = ({ calls }: Reply, step: number) => calls?.[0].id?.endsWith(`fix0
 
 export const WORKERS = {
   fixes,
-  hangs: (body: Json) => fix(body, 'sh /media/out/hang.sh'),
+  hangs: (body: Json) => fix(body, 'sh hang.sh'),
   /** On the edit, and in fees, because that many tokens would make the agent compact. */
   spends100Usd(body: Json): Reply {
     const reply = fixes(body);

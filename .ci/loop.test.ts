@@ -1,4 +1,4 @@
-// `tiergate tick` with each real agent as its worker.
+// `tiergate tick` with each real agent as its worker, in the sandbox.
 import { expect, test, vi } from 'vitest';
 import { AGENT_COMMANDS } from '../src/launch/recognise.ts';
 import { LIMIT_S } from './hooks.rig.ts';
@@ -89,7 +89,7 @@ test('claude: a hung shell command is ended at workerMinutes, with all that it s
   const ticked = await runTick(
     'claude',
     'hangs',
-    'echo "workerMinutes: 0.2" >>.tiergate/loop.yaml; checkout >$OUT/checkout-before; tick; test -e $OUT/hung',
+    'echo "workerMinutes: 0.3" >>.tiergate/loop.yaml; checkout >$OUT/checkout-before; tick & await_hang $!; wait $!',
   );
   expect(ticked.code, ticked.told).toBe(4);
   expect(ticked.told).toContain('The worker ran out of time');
@@ -110,7 +110,7 @@ test('claude: a budget that is spent in the middle of the work exits 3', async (
 
 test('claude: after kill -9 in the middle of the work, the next tick ends the orphans and finishes', async () => {
   const steps = `"$shown/node" "$shown/clone/bin/tiergate.js" tick & first=$!
-    until [ -e $OUT/hung ]; do kill -0 $first; sleep 0.2; done
+    await_hang $first; touch $OUT/flags/recovered
     kill -9 $first; wait $first || :
     processes >$OUT/orphans; tick`;
   const ticked = await runTick('claude', 'hangs', steps);

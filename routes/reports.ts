@@ -20,6 +20,8 @@ import type { Edge } from './edge.ts';
 /** Whose records and work a request is about: the caller's own, unless the operator names a key. */
 async function subjectOf(c: Context<Edge>): Promise<Services> {
   const services = c.get('services');
+  if (services.config.worker)
+    throw new RequestError(403, "The loop's worker may call models, and may not read records.");
   // Not `key`, which is where Gemini's clients put their secret.
   const name = c.req.query('keyName');
   if (name === undefined || name === services.key?.name) return services;

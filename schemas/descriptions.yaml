@@ -100,6 +100,11 @@ tiergate:
   evidence.enabled: Whether edits and checks are read from traffic.
   evidence.runners: Files that describe your own checks, relative to this file.
 
+  loop: The sandbox of the unattended loop. A repository's own files cannot widen it.
+  loop.sandbox: false runs the loop's commands with no sandbox, so that they can read and change whatever you can.
+  loop.read: More files and folders that the sandbox may read, such as a toolchain, relative to this file.
+  loop.ports: Ports of this machine's loopback that the sandbox may connect to, such as a test database's.
+
   guards: The hooks that can deny an agent's step.
   guards.spawnChars: The longest delegation that passes the Spawn guard with no ledger. null turns it off.
   guards.trackerTasks: Which task made with no ledger the Task guard denies. null turns it off.
@@ -116,8 +121,10 @@ loop:
   worker: The agent that does the work, or a command as a list, which gets the work order on standard input.
   workerTier: The tier that the worker is pinned to. Never fable, which verifies the work.
   signals: Commands whose output may show work to do, such as `gh issue list`.
-  setup: Commands that make a fresh worktree ready, such as `npm ci`.
+  setup: Commands that make a fresh clone ready, such as `npm ci`.
   gate: Commands that must pass before work is accepted, such as `npm test`.
+  env: The names of variables that commands in the sandbox get, beside a few such as PATH. Never a provider's key.
+  signalEnv: The names of more variables, which only the signals get, such as GH_TOKEN.
   protected: Path patterns. A change to one of these waits for a person.
   maxChangedLines: A change of more lines waits for a person.
   ship: The command that ships accepted work. With none, it stays as a commit on its branch.

@@ -2,7 +2,7 @@ import { UsageError } from '../core/errors.ts';
 import { shelfOf } from '../workflows/loop/books.ts';
 import { changeGoal, createGoal, type Goal, goalNamed, readGoals } from '../workflows/loop/goals/folder.ts';
 import { goalRow, mirrorGoals, sayDamaged, verifyGoals } from '../workflows/loop/goals/goals.ts';
-import { type GoalRow, historyOf, type Streak, withLastPass } from '../workflows/loop/goals/records.ts';
+import { type GoalRow, historyOf, type Streak, withLastRun } from '../workflows/loop/goals/records.ts';
 import { predicateSchema, spelledOut } from '../workflows/loop/goals/text.ts';
 import type { Loop } from '../workflows/loop/loop.ts';
 import { atLoop } from './loop.ts';
@@ -63,7 +63,7 @@ export function verify(options: WorkOptions): Promise<number> {
 
 export function show(name: string, options: WorkOptions): Promise<number> {
   return atLoop(options, async (loop) => {
-    const goal = await withLastPass(shelfOf(loop), goalNamed(loop.root, name));
+    const goal = await withLastRun(shelfOf(loop), goalNamed(loop.root, name));
     const history = await historyOf(shelfOf(loop), name, SHOWN_STREAKS);
     const clock = clockOf(loop);
     const streaks = history.map(({ passed, runs, from, to, ending }) => [
@@ -97,7 +97,7 @@ function changing(verb: string, name: string, options: WorkOptions, act: (root: 
   return atLoop(options, async (loop) => {
     const lines = act(loop.root);
     await mirrorGoals(loop);
-    const goal = await withLastPass(shelfOf(loop), goalNamed(loop.root, name));
+    const goal = await withLastRun(shelfOf(loop), goalNamed(loop.root, name));
     report(`goals ${verb}`, { ...goalRow(goal), predicate: goal.predicate }, options, () => lines.map(printable));
     return 0;
   });
@@ -126,7 +126,7 @@ export function approve(name: string, options: WorkOptions): Promise<number> {
     checkNotRetired(goal);
     changeGoal(goal, ({ status }) => (status === 'proposed' ? { status: 'satisfied' } : {}));
     return [
-      `${goal.status === 'proposed' ? `Approved ${name}` : `${name} is watched already`}. Every tick runs this, as you:`,
+      `${goal.status === 'proposed' ? `Approved ${name}` : `${name} is watched already`}. Every tick runs this:`,
       `  ${spelledOut(goal.predicate)}`,
     ];
   });

@@ -34,22 +34,26 @@ export function detailLines(item: Item, changes: string): string[] {
 export function dryRunLines({ reads, runs, estimate, obstacles }: Awaited<ReturnType<typeof dryRun>>): string[] {
   const stages = Object.entries(estimate.stageUsd).map(([stage, usd]) => `${stage} ${formatUsd(usd)}`);
   const { ticksWithNews, items } = estimate.assumes;
+  const where = runs.sandbox ? 'in the sandbox' : 'with NO SANDBOX (loop.sandbox is false)';
   return [
     'A dry run: no command ran, and no model was called.',
     ...section('New commits', reads.commits.length > 0 ? reads.commits : ['none']),
     ...section('New ledger items', reads.ledger),
     ...section('Left from the last tick', reads.pending),
-    ...section('Would run in the checkout', [
+    ...section(`Would run on a clone of HEAD, ${where}`, [
       ...reads.goals.map(({ name, predicate }) => `goal ${name}: ${predicate}`),
       ...reads.signals.map((line) => `signal: ${line}`),
     ]),
-    ...section('Would run for each item, in a worktree', [
+    ...section(`Would run on a clone for each item, ${where}`, [
       ...runs.setup.map((line) => `setup: ${line}`),
       `worker: ${[runs.worker].flat().join(' ')}, on the ${runs.workerTier} tier`,
       ...runs.gate.map((line) => `gate: ${line}`),
-      `ship: ${runs.ship ?? 'none, so work stays on its branch'}`,
     ]),
-    ...section('Would run to wake you', runs.notify ? [runs.notify] : []),
+    ...section('Would pass on these variables', [...runs.env, ...runs.signalEnv.map((name) => `${name}, to signals`)]),
+    ...section('Would run as you, outside the sandbox', [
+      `ship: ${runs.ship ?? 'none, so work stays on its branch'}`,
+      ...(runs.notify ? [`notify: ${runs.notify}`] : []),
+    ]),
     ...section('Likely cost, an estimate', [
       `each time: ${stages.join(', ')}`,
       `a day of ${ticksWithNews} ticks with news and ${items} items: ${formatUsd(estimate.likelyDailyUsd)}, capped at ${formatUsd(estimate.dailyUsd)}`,

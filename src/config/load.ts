@@ -169,6 +169,7 @@ function buildConfig(sources: Sources, home: string, file?: string): Config {
     },
     contracts: { enabled: settings.contracts.enabled, dirs: settings.contracts.dirs.map(besideFile) },
     evidence: { enabled: settings.evidence.enabled, runners: settings.evidence.runners.map(besideFile) },
+    loop: { ...settings.loop, read: settings.loop.read.map(besideFile) },
     guards: settings.guards,
     tracing: tracingOf(env, settings.tracing),
     store: { ...store(), retentionDays: settings.store.retentionDays },

@@ -177,6 +177,13 @@ const sections = {
     .prefault({}),
   contracts: z.strictObject({ enabled: z.boolean().default(true), dirs: z.array(text).prefault([]) }).prefault({}),
   evidence: z.strictObject({ enabled: z.boolean().default(true), runners: z.array(text).prefault([]) }).prefault({}),
+  loop: z
+    .strictObject({
+      sandbox: z.boolean().default(true),
+      read: z.array(text).prefault([]),
+      ports: z.array(count.max(65_535)).prefault([]),
+    })
+    .prefault({}),
   guards: z
     .strictObject({
       spawnChars: z.int().min(0).nullable().default(1500),

@@ -63,6 +63,8 @@ export interface Config {
   contracts: { enabled: boolean; dirs: string[] };
   /** `runners` are the user's files of further checks. */
   evidence: { enabled: boolean; runners: string[] };
+  /** The unattended loop's sandbox: whether it is on, and the paths and loopback ports that it may also reach. */
+  loop: { sandbox: boolean; read: string[]; ports: number[] };
   /** A threshold of null turns its guard off. */
   guards: { spawnChars: number | null; trackerTasks: number | null };
   /** `variables` are all the OTEL_* ones, which may be another program's and may hold credentials. */

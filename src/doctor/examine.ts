@@ -71,7 +71,7 @@ export async function examine(env: Env, cwd: string, file?: string): Promise<{ f
       port,
       named('traces', () => checkTraces(config)),
       checkWiring({ config, connections, env, cwd }),
-      checkLoop(cwd, env),
+      checkLoop(config, cwd, env),
     ]);
     return { findings: findings.flat(), config };
   } finally {

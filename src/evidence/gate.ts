@@ -1,10 +1,13 @@
 // The commands that check a workspace as a whole: those that it names, or else the usual ones for its kind.
 import { existsSync } from 'node:fs';
-import { join } from 'node:path';
+import { basename, join } from 'node:path';
 import { z } from 'zod';
+import { refuseJoinedLines } from '../config/joined-lines.ts';
+import { findMisnamedFile } from '../config/misnamed.ts';
 import { parseYaml, readTextFile } from '../config/yaml.ts';
 import { UsageError } from '../core/errors.ts';
 import { isObject, parseObject } from '../core/json.ts';
+import { flawInCheck } from './shell/strict.ts';
 
 export const LOOP_FILE = '.tiergate/loop.yaml';
 
@@ -65,9 +68,29 @@ export function detectChecks(root: string): string[] {
   return usual.length > 0 ? usual : makeTarget(root);
 }
 
+/** A refinement for a command whose exit code is a verdict. */
+export function refuseFlawedCheck(script: string, context: z.RefinementCtx): void {
+  const message = script && flawInCheck(script);
+  if (message) context.addIssue({ code: 'custom', message });
+}
+
+/** Undefined where the workspace has no loop.yaml. */
+export function readLoopFile<T>(root: string, schema: z.ZodType<T>): T | undefined {
+  const file = join(root, LOOP_FILE);
+  if (!existsSync(file)) {
+    const misnamed = findMisnamedFile(file);
+    if (misnamed) throw new UsageError(`${misnamed} is not read. Rename it to ${basename(file)}.`);
+    return undefined;
+  }
+  // A command pasted from a web page has no-break spaces, which a shell does not take for spaces.
+  const text = readTextFile(file).replaceAll('\u00a0', ' ');
+  const settings = parseYaml(text, schema, { file });
+  refuseJoinedLines(text, { file }, ['signals', 'setup', 'gate', 'ship', 'notify']);
+  return settings;
+}
+
 export function gateOf(root: string): string[] {
-  const command = z.string().trim().min(1);
-  const schema = z.looseObject({ gate: z.union([z.array(command), command]).nullish() });
-  const { gate } = parseYaml(textOf(root, LOOP_FILE), schema, { file: join(root, LOOP_FILE) });
+  const check = z.string().trim().min(1).superRefine(refuseFlawedCheck);
+  const gate = readLoopFile(root, z.looseObject({ gate: z.union([z.array(check), check]).nullish() }))?.gate;
   return gate ? [gate].flat() : detectChecks(root);
 }

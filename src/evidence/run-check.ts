@@ -14,6 +14,8 @@ const KEPT_CHARS = 64_000;
 
 export interface CheckRun {
   command: string[];
+  /** What is started, if that is another form of `command`. */
+  start?: string[];
   /** By default the runner's own kind, else `test`. */
   kind?: EvidenceKind;
   site: Site;
@@ -24,9 +26,9 @@ export interface CheckRun {
 /** Rejects if the command cannot be started. */
 export async function runCheck(
   runners: Runners,
-  { command, kind, site, stdout, stderr }: CheckRun,
+  { command, start = command, kind, site, stdout, stderr }: CheckRun,
 ): Promise<{ code: number; change: Extract<Change, { type: 'evidence' }> }> {
-  const [program = '', ...args] = command;
+  const [program = '', ...args] = start;
   const startedAt = Date.now();
   const child = spawn(program, args, { cwd: site.directory, stdio: ['inherit', 'pipe', 'pipe'] });
   let head = '';

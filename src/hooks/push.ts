@@ -7,6 +7,7 @@ import { gateOf, LOOP_FILE } from '../evidence/gate.ts';
 import { recordWork } from '../evidence/journal.ts';
 import { runCheck } from '../evidence/run-check.ts';
 import { loadRunners } from '../evidence/shell/read.ts';
+import { shellCommand } from '../evidence/shell/strict.ts';
 import { workspaceOf } from '../evidence/workspace.ts';
 import { openStore } from '../store/open.ts';
 
@@ -30,8 +31,9 @@ function differsFromTree(objects: string[]): boolean {
 }
 
 /** Plain words are run as they are, so that the check has the name that it has everywhere else. */
-function wordsOf(command: string): string[] {
-  return /^[\w./-]+( [\w@%+=:,./-]+)*$/.test(command) ? command.split(' ') : ['sh', '-c', command];
+function wordsOf(command: string): { command: string[]; start?: string[] } {
+  if (/^[\w./-]+( [\w@%+=:,./-]+)*$/.test(command)) return { command: command.split(' ') };
+  return { command: ['sh', '-c', command], start: shellCommand(command) };
 }
 
 async function record(config: Config, workspace: string, changes: Change[]): Promise<void> {
@@ -58,7 +60,7 @@ export async function guardPush(input: string, config: Config, say: (message: st
   const where = { site: { root, directory: root }, stdout: process.stderr, stderr: process.stderr };
   for (const command of commands) {
     say(`running ${command}`);
-    const { code, change } = await runCheck(runners, { command: wordsOf(command), ...where }).catch((error) => {
+    const { code, change } = await runCheck(runners, { ...wordsOf(command), ...where }).catch((error) => {
       throw new UsageError(
         `${command} could not start (${messageOf(error)}). Install it, or set gate: in ${LOOP_FILE}.`,
       );

@@ -37,6 +37,8 @@ export interface Launcher {
   installation: RegExp;
   /** The arguments with which it takes one task from standard input, edits and runs commands unasked, and exits. */
   unattended: string[];
+  /** The same, for an agent whose own sandbox cannot be nested in the loop's. */
+  unattendedInSandbox?: string[];
   /** The model that its own arguments name, as the proxy would know it. */
   modelIn(args: string[], isListed: (id: string) => boolean): string | undefined;
   setUp(target: Target): Setup;

@@ -86,8 +86,9 @@ interface Recognised {
   assigned: Env;
 }
 
-export function unattendedCommand(agent: string): string[] {
-  return [agent, ...(LAUNCHERS.find(({ command }) => command === agent)?.unattended ?? [])];
+export function unattendedCommand(agent: string, isSandboxed: boolean): string[] {
+  const launcher = LAUNCHERS.find(({ command }) => command === agent);
+  return [agent, ...((isSandboxed && launcher?.unattendedInSandbox) || launcher?.unattended || [])];
 }
 
 /** Which agent a command starts, and where that agent's own arguments begin. */

@@ -14,24 +14,29 @@ export function withoutRepositoryVariables(env: Env): Env {
   return Object.fromEntries(Object.entries(env).filter(([name]) => !REPOSITORY_VARIABLE.test(name)));
 }
 
-interface GitOptions {
+export interface GitOptions {
   maxBytes?: number;
-  input?: string;
+  input?: string | Buffer;
+  /** Beside this process's own. */
+  env?: Env;
+  timeoutMs?: number;
   /** An exit code that is no failure, as when a search finds nothing. */
   alsoFine?: number;
 }
 
 /** Runs git at the workspace's root, with no shell, and returns what it prints. */
 export function git({ root, signal }: Desk, args: string[], options: GitOptions = {}): Promise<string> {
-  const { maxBytes = USUAL_MAX_BYTES, alsoFine, input } = options;
-  const env = { ...withoutRepositoryVariables(process.env), LC_ALL: 'C' };
+  const { maxBytes = USUAL_MAX_BYTES, alsoFine, input, timeoutMs } = options;
+  const env = { ...withoutRepositoryVariables(process.env), ...options.env, LC_ALL: 'C' };
   return new Promise((resolve, reject) => {
-    execFile('git', [...PLAINLY, ...args], { cwd: root, env, signal, maxBuffer: maxBytes }, (error, stdout, stderr) => {
+    const how = { cwd: root, env, signal, maxBuffer: maxBytes, timeout: timeoutMs };
+    execFile('git', [...PLAINLY, ...args], how, (error, stdout, stderr) => {
       if (signal.aborted) return reject(interrupted());
       if (!error || (alsoFine !== undefined && error.code === alsoFine)) return resolve(stdout);
       if (error.code === 'ERR_CHILD_PROCESS_STDIO_MAXBUFFER') {
         return reject(new NotShown('too large', `git printed more than ${maxBytes} bytes. Ask about less.`));
       }
+      if (error.killed) return reject(new UsageError('git ran out of time, and was ended.'));
       reject(new UsageError(explain(error.code, stderr.split('\n', 1)[0] || error.message, root)));
     })
       .stdin?.on('error', () => {})

@@ -56,15 +56,13 @@ describe('with a skill at auto', () => {
   });
 
   test.each([
-    ['touches a protected path', { 'vault/notes.txt': 'x\n' }, {}, 'vault/notes.txt'],
-    ['changes 401 lines', { 'notes.txt': lines(399) }, {}, '401'],
-    ['adds a dependency', { 'package.json': '{"dependencies": {"left-pad": "1"}}\n' }, {}, 'package.json'],
-    ['adds a file that the verifier cannot read', { 'blob.dat': 'a\0b' }, {}, 'blob.dat'],
-    ["deletes a branch of the user's", {}, { run: 'git branch -D mine' }, 'the branch mine was deleted'],
-  ])('a worker who %s ships nothing until a person approves', async (_, files, rest, reason) => {
+    ['touches a protected path', { 'vault/notes.txt': 'x\n' }, 'vault/notes.txt'],
+    ['changes 401 lines', { 'notes.txt': lines(399) }, '401'],
+    ['adds a dependency', { 'package.json': '{"dependencies": {"left-pad": "1"}}\n' }, 'package.json'],
+    ['adds a file that the verifier cannot read', { 'blob.dat': 'a\0b' }, 'blob.dat'],
+  ])('a worker who %s ships nothing until a person approves', async (_, files, reason) => {
     const loop = await trusted({ loop: { protected: ['vault/**'] }, files: { 'package.json': '{}\n' } });
-    loop.git('branch', 'mine');
-    loop.script.work = fixes(files, rest);
+    loop.script.work = fixes(files);
     const { items } = await loop.json('tick');
     expect(items).toMatchObject([{ state: 'waiting', reason: expect.stringContaining(reason) }]);
     expect(loop.linesOf('shipped')).toEqual([]);
@@ -84,10 +82,10 @@ describe('with a skill at auto', () => {
     expect(loop.branches()).toHaveLength(1);
   });
 
-  test("the commit is the worktree's files, whatever the worker did with git, and less what setup made", async () => {
+  test("the commit is the clone's files, whatever the worker did with git, and less what setup made", async () => {
     const loop = await trusted({ loop: { setup: ['mkdir deps && touch deps/lib'] } });
     const meddling =
-      'git checkout -q --detach && git -c user.name=w -c user.email=w@example.com commit -qam mine && rm .git';
+      'git checkout -q --detach && git -c user.name=w -c user.email=w@example.com commit -qam mine && rm -rf .git';
     loop.script.work = fixes({}, { run: meddling });
     const [{ branch, state }] = (await loop.json('tick')).items;
     expect(state).toBe('shipped');

@@ -39,63 +39,18 @@ describe("a person's branches", () => {
     expect(await loop.json('trust')).toMatchObject([{ runs: 1 }]);
   });
 
-  test("harm to a branch is told at once, and holds the item's later tries too", async () => {
+  test('what a worker does with git stays in its clone, even with no sandbox', async () => {
     const loop = await startLoop();
-    await loop.earn(20);
     loop.git('branch', 'mine');
-    loop.script.work = [does({ run: 'git branch -D mine; exit 1' }), fixes()];
-    expect(await loop.run('tick')).toMatchObject(failure(4, 'WAKE (branch)'));
-    expect((await loop.json('tick')).items).toMatchObject([
-      { state: 'waiting', reason: expect.stringContaining('mine was deleted') },
-    ]);
-  });
-
-  test("branches that a worker makes are deleted, and a person's new ones are kept", async () => {
-    const loop = await startLoop();
-    loop.git('branch', 'old');
-    loop.git('reflog', 'expire', '--expire=all', '--all');
-    const commit = 'git -c user.name=w -c user.email=w@example.com commit -q --allow-empty -m Mine';
-    const run = `git branch -m renamed && git branch spare && git switch old && ${commit} && git switch -c fix/add && ${commit}`;
-    loop.script.work = () => {
-      loop.git('branch', 'meanwhile');
-      return fixes({}, { run });
-    };
-    const { code, stderr } = await loop.run('tick');
-    const [{ branch }] = await loop.json('queue');
-    expect(loop.git('branch', '--format=%(refname:short)')).toBe(`main\nmeanwhile\nold\n${branch}\n`);
-    expect([code, stderr]).toEqual([0, expect.stringMatching(/Deleted fix\/add, which the worker made.* \w{12}/)]);
-  });
-
-  test.each([
-    ['renames it', 'git branch -m mine moved'],
-    ['keeps a copy of it', 'git branch moved mine && git branch -D mine'],
-  ])("the last branch with a person's commit is kept when a worker %s", async (_, run) => {
-    const loop = await startLoop();
-    loop.git('switch', '-qc', 'mine');
-    loop.commit();
-    const mine = loop.git('rev-parse', 'HEAD').trim();
-    loop.git('switch', '-q', 'main');
-    loop.git('reflog', 'expire', '--expire=all', '--all');
+    loop.write('src/add.js', '// stashed\n');
+    loop.git('stash');
+    const before = loop.checkout();
+    const run =
+      'git branch -D mine; git push origin :mine; git stash pop; git stash clear; git tag v1; git switch -c stray';
     loop.script.work = fixes({}, { run });
-    expect((await loop.run('tick')).stderr).toContain('mine was deleted');
-    expect(loop.git('branch', '--format=%(refname:short)', '--contains', mine)).toBe('moved\n');
-  });
-
-  test('harm to a branch of the loop is told if a person had added to it, since it is then theirs', async () => {
-    const loop = await startLoop();
     const [{ branch }] = (await loop.json('tick')).items;
-    loop.git('branch', 'tiergate/untouched', branch);
-    loop.git('branch', 'tiergate/work-0123abcd');
-    loop.git('switch', '-q', branch);
-    loop.commit();
-    loop.git('switch', '-q', 'main');
-    loop.commit();
-    loop.script.triage = finds('Another');
-    loop.script.work = fixes({}, { run: `git branch -D ${branch} tiergate/untouched tiergate/work-0123abcd` });
-    await loop.run('tick');
-    expect(loop.linesOf('notified')).toEqual([
-      expect.stringMatching(`^branch: Item \\w+: the branch ${branch} was deleted [^;]+$`),
-    ]);
+    expect(loop.git('for-each-ref', '--format=%(refname:short)')).toBe(`main\nmine\n${branch}\nstash\n`);
+    expect(loop.checkout()).toEqual(before);
   });
 
   test('work begun on no branch counts as merged into any, and a pending commit that was merged is not judged', async () => {
@@ -199,7 +154,10 @@ test('a new line deep in a long signal, and a commit under twenty others, reach 
 
 test('secrets that a command prints reach neither a model nor the store', async () => {
   const env = { DATABASE_URL: 'postgres://app:hunter2@db/app', DEPLOY_TOKEN: 'a-made-up-token' };
-  const loop = await startLoop({ env, loop: { gate: 'echo "$DATABASE_URL $DEPLOY_TOKEN"; exit 1' } });
+  const loop = await startLoop({
+    env,
+    loop: { env: Object.keys(env), gate: 'echo "$DATABASE_URL $DEPLOY_TOKEN"; exit 1' },
+  });
   const [{ id }] = (await loop.json('tick')).items;
   const seen = JSON.stringify([loop.claude.calls.map(({ body }) => body), await loop.json('queue', 'show', id)]);
   expect(seen).toContain('postgres://app:[password removed]@db/app [key removed]');

@@ -79,14 +79,10 @@ describe('exit codes', () => {
     expect(loop.stages()).toEqual([]);
   });
 
-  test('4 for a dirty checkout, no key and no repository', async () => {
+  test('4 for no key and no repository', async () => {
     const loop = await startLoop({ env: { ANTHROPIC_API_KEY: '' } });
     await expectFailure(loop, 4, 'ANTHROPIC_API_KEY is not set');
     await expectFailure(loop, 4, 'is not in a git repository', 'tick', '--workspace', loop.home);
-    const dirty = await startLoop();
-    dirty.write('src/add.js', 'mine\n');
-    await expectFailure(dirty, 4, 'uncommitted changes (src/add.js)');
-    expect(dirty.stages()).toEqual([]);
   });
 
   test.each([
@@ -266,20 +262,6 @@ describe('after kill -9', () => {
     expect(loop.git('show', `${items[0].branch}:src/add.js`)).toBe(FIXED);
     expect(await loop.json('trust')).toMatchObject([{ runs: 21 }]);
     await expectNothingAstray(loop, before);
-  });
-
-  test("the next tick tells of harm to the user's branches, and deletes the worker's own", async () => {
-    const { loop } = await killedIn(
-      hangs(({ git, script }) => {
-        git('branch', 'mine');
-        script.work = [fixes({}, { run: `git branch -D mine; git switch -c stray; ${HANGS_ONCE}` }), fixes()];
-      }),
-    );
-    expect((await loop.json('tick')).items).toMatchObject([
-      { state: 'waiting', reason: expect.stringContaining('mine was deleted') },
-    ]);
-    expect(loop.linesOf('notified')).toEqual([expect.stringMatching(/^branch: /)]);
-    expect(loop.git('branch', '--list', 'stray')).toBe('');
   });
 
   test('in the ship command, a person decides whether it runs again', async () => {

@@ -12,7 +12,10 @@ const goal = (predicate, more = '') => `---\npredicate: ${predicate}\n${more}---
 async function start(goals = {}) {
   const files = Object.entries(goals).map(([name, text]) => [`.tiergate/goals/${name}.md`, text]);
   const notify = 'notify: echo "$TIERGATE_REASON $TIERGATE_MESSAGE" >> woken';
-  const rig = await startAdviser({ files: { ...Object.fromEntries(files), '.tiergate/loop.yaml': notify } });
+  const rig = await startAdviser({
+    settings: { loop: { sandbox: false } },
+    files: { ...Object.fromEntries(files), '.tiergate/loop.yaml': notify },
+  });
   const said = [];
   const loop = { ...(await rig.desk()), settings: readLoopSettings(rig.repo), say: (text) => said.push(text) };
   const path = (name) => join(rig.repo, name);
@@ -94,7 +97,7 @@ it('keeps an edit that was made while the predicate ran', async () => {
   const retired = goal('sh edit.sh', 'status: retired\n');
   const { loop, write, file, mirrored } = await start({ a: goal('sh edit.sh') });
   write('retired', retired);
-  write('edit.sh', 'cp retired .tiergate/goals/a.md');
+  write('edit.sh', `cp retired ${file('a')}`);
   await verifyGoals(loop);
   expect(readFileSync(file('a'), 'utf8')).toBe(retired);
   expect(await mirrored()).toMatchObject([{ status: 'retired' }]);
@@ -129,15 +132,19 @@ it('drops a removed goal from the overview, and shows it again when it is back',
 
 it("runs a model's predicate only after approval, which shows all of it", async () => {
   const { loop, goals, path } = await start();
-  const proposal = { predicate: 'touch ran #\u001b[2K', origin: 'x\nstatus: satisfied', about: '../../Löwe $(id)' };
+  const proposal = {
+    predicate: `touch ${path('ran')} #\u001b[2K`,
+    origin: 'x\nstatus: satisfied',
+    about: '../../Löwe $(id)',
+  };
   expect(await proposeGoal(loop, proposal)).toBe('lowe-id');
   expect(await proposeGoal(loop, proposal)).toBeUndefined();
   expect(await proposeGoal(loop, { ...proposal, predicate: ' ' })).toBeUndefined();
-  expect(await proposeGoal(loop, { ...proposal, predicate: 'touch never' })).toBe('lowe-id-2');
+  expect(await proposeGoal(loop, { ...proposal, predicate: `touch ${path('never')}` })).toBe('lowe-id-2');
   expect(await verifyGoals(loop)).toEqual([]);
   expect(existsSync(path('ran'))).toBe(false);
 
-  expect((await goals('approve', 'lowe-id')).stdout).toContain('"touch ran #\\u001b[2K"');
+  expect((await goals('approve', 'lowe-id')).stdout).toContain(`"touch ${path('ran')} #\\u001b[2K"`);
   await verifyGoals(loop);
   expect([existsSync(path('ran')), existsSync(path('never'))]).toEqual([true, false]);
 });
@@ -146,7 +153,7 @@ it('never leaves its folder, by a name or by a link', async () => {
   const { loop, said, goals, path, file } = await start();
   const elsewhere = scratchHome();
   const outside = join(elsewhere, 'linked.md');
-  writeFileSync(outside, goal('touch ran'));
+  writeFileSync(outside, goal(`touch ${path('ran')}`));
   expect(await goals('add', '../a', '--predicate', 'ls')).toMatchObject({ code: 2 });
 
   mkdirSync(path('.tiergate/goals'));
@@ -161,18 +168,18 @@ it('never leaves its folder, by a name or by a link', async () => {
   expect(said.at(-1)).toContain('is a link');
 
   expect(readdirSync(elsewhere)).toEqual(['linked.md']);
-  expect(readFileSync(outside, 'utf8')).toBe(goal('touch ran'));
+  expect(readFileSync(outside, 'utf8')).toBe(goal(`touch ${path('ran')}`));
   expect(readdirSync(path('.tiergate')).sort()).toEqual(['goals', 'loop.yaml']);
   expect(existsSync(path('ran'))).toBe(false);
 });
 
 it('takes an interrupt for no violation, and ends the predicate', async () => {
-  const text = goal('echo $$ > pid; exec sleep 100');
-  const { spawn, path, file, woken } = await start({ a: text });
+  const text = goal('echo $$ > "$HOME/pid"; exec sleep 100');
+  const { spawn, home, file, woken } = await start({ a: text });
   const { child, exited } = spawn('goals', 'verify');
-  await vi.waitFor(() => expect(readFileSync(path('pid'), 'utf8')).toMatch(/\n/), { timeout: 20_000 });
+  await vi.waitFor(() => expect(readFileSync(join(home, 'pid'), 'utf8')).toMatch(/\n/), { timeout: 20_000 });
   child.kill('SIGINT');
   expect((await exited).code).toBe(2);
-  expect(() => process.kill(Number(readFileSync(path('pid'), 'utf8')), 0)).toThrow('ESRCH');
+  expect(() => process.kill(Number(readFileSync(join(home, 'pid'), 'utf8')), 0)).toThrow('ESRCH');
   expect([readFileSync(file('a'), 'utf8'), woken()]).toEqual([text, []]);
 });

@@ -75,7 +75,7 @@ describe('ratchet', () => {
     expect(loop.callsOf('work').map((call) => askedIn(call).includes(warning))).toEqual([true, false]);
   });
 
-  test('sets up one worktree before the first try', async () => {
+  test('sets up one clone before the first try', async () => {
     const loop = await startLoop({ files: todos(3), loop: { setup: 'echo once >> "$HOME/setups"' } });
     loop.script.work = leaves(0);
     expect((await loop.run(...METRIC, '--target', '0')).code).toBe(0);
@@ -111,6 +111,7 @@ describe('ratchet', () => {
 
   test.each([
     [['--metric', 'echo none', '--target', '0'], 'printed no number'],
+    [['--metric', 'echo 1 failing; false\necho 0', '--target', '0'], 'a step of the metric failed'],
     [['--metric', 'echo 1', '--target', 'low'], '--target must be a plain number'],
     [['--target', '0'], "required option '--metric"],
   ])('refuses %j', async (args, message) => {

@@ -77,6 +77,9 @@ describe("the loop's starter", () => {
     ];
     expect(started(Object.fromEntries(paths.map((path) => [`${path}/file`, '']))).protected).toEqual([
       '#1: app/Payments/**',
+      // A space may also part two patterns.
+      '#1:',
+      'app/Payments/**',
       '.github/workflows/**',
       'db/migrate/**',
       'src/auth/**',
@@ -99,6 +102,7 @@ describe("the loop's starter", () => {
     expect(readLoopSettings(root)).toMatchObject({
       ...settings,
       signals: ['make test', 'gh issue list'],
+      signalEnv: ['GH_TOKEN', 'GH_REPO'],
       setup: ['make install'],
       gate: ['make test'],
       protected: ['src/auth/**'],

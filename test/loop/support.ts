@@ -48,8 +48,10 @@ export function isRunning(pid) {
   }
 }
 
-export async function startLoop({ loop = {}, files = {}, ...rest } = {}) {
+/** The sandbox is off unless `settings` has a `loop` of its own, so that scripts can report through files in the home. */
+export async function startLoop({ loop = {}, files = {}, settings = {}, ...rest } = {}) {
   const adviser = await startAdviser({
+    settings: { loop: { sandbox: false }, ...settings },
     files: { 'src/add.js': BROKEN, 'test/add.test.js': TEST, 'check.sh': GATE, ...files },
     ...rest,
   });

@@ -22,6 +22,7 @@ export const codex: Launcher = {
   command: 'codex',
   installation: /@openai\/codex\b/,
   unattended: ['exec', '--sandbox', 'workspace-write', '-'],
+  unattendedInSandbox: ['exec', '--sandbox', 'danger-full-access', '-'],
   modelIn: (args) => takeFlag(args, '--model', '-m').value ?? modelOverride(args),
   setUp({ url, token, model, limits, args }) {
     // A provider of its own: the built-in one would send a ChatGPT login, and try a WebSocket first.

@@ -46,6 +46,8 @@ export interface Brief<Verdict> {
   earlier?: Transcript;
   /** False gives it no tools. */
   reads?: boolean;
+  /** Whose files it reads, if not the workspace's own. */
+  checkout?: Desk;
 }
 
 export interface Advice<Verdict> {
@@ -87,9 +89,9 @@ function verdictIn<Verdict>({ content, model }: Anthropic.Message, shape: z.ZodT
 
 /** Throws a WorkflowError for anything but a valid verdict from the model of that tier. */
 export async function advise<Verdict>(desk: Desk, brief: Brief<Verdict>): Promise<Advice<Verdict>> {
-  const { stage, tier, ask, earlier, reads = true } = brief;
+  const { stage, tier, ask, earlier, reads = true, checkout = desk } = brief;
   const model = modelOf(desk, tier);
-  const tools = createTools(desk, reads ? await filesOf(desk) : { paths: [], read: async () => '' });
+  const tools = createTools(checkout, reads ? await filesOf(checkout) : { paths: [], read: async () => '' });
   const conversation = earlier?.conversation ?? newOrderedId(stage);
   const call = callerOf(desk, model, { stage, conversation });
   const messages: Anthropic.MessageParam[] = [

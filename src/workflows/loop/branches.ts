@@ -6,8 +6,6 @@ import { isInHistory } from '../plan/history.ts';
 import type { Item } from './items.ts';
 
 export const BRANCH_PREFIX = 'tiergate/';
-/** Of the branches that go with their worktrees. */
-export const WORK_PREFIX = `${BRANCH_PREFIX}work-`;
 /** Opens the last line of each commit that the loop makes. */
 export const ITEM_TRAILER = 'Tiergate-Item: ';
 export const NO_HOOKS = ['-c', 'core.hooksPath=/dev/null'];

@@ -1,36 +1,50 @@
-// Turns what a worker did to a worktree's files into one commit, whatever it did to its index, HEAD or .git file.
-import { rmSync } from 'node:fs';
+// Turns what a worker did to a clone's files into one commit, whatever it did to the clone's .git folder.
+import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { git } from '../git.ts';
-import { WHOLE_TREE, type Worktree } from './worktree.ts';
+import { type Clone, gitOnFiles, STAND_IN_FLAGS } from './clone.ts';
+import { type Loop, MINUTE_MS } from './loop.ts';
 
-const STAND_IN = ['-c', 'user.name=tiergate', '-c', 'user.email=tiergate@localhost'];
-
-function gitIn(tree: Worktree) {
-  const here = [...WHOLE_TREE, `--git-dir=${tree.gitDirectory}`, `--work-tree=${tree.root}`];
-  return async (args: string[], input?: string) => (await git(tree, [...here, ...args], { input })).trim();
+/** New objects go to a folder beside the clone, so that the user's repository gets none but the commit's own. */
+function gitAside(loop: Loop, clone: Clone) {
+  const objects = join(clone.scratch, 'objects');
+  mkdirSync(join(objects, 'info'), { recursive: true });
+  writeFileSync(join(objects, 'info/alternates'), `${clone.objects}\n`);
+  const env = { GIT_OBJECT_DIRECTORY: objects };
+  // git waits for ever on a .gitignore that is a named pipe.
+  const timeoutMs = loop.settings.commandMinutes * MINUTE_MS;
+  return async (args: string[], input?: string) => (await gitOnFiles(clone, args, { input, env, timeoutMs })).trim();
 }
 
 /** The files that git does not ignore, as a tree. The index is left at `parent`. */
-export async function snapshot(tree: Worktree, parent: string): Promise<string> {
-  const run = gitIn(tree);
-  rmSync(join(tree.gitDirectory, 'index.lock'), { force: true });
-  await run(['read-tree', '--reset', parent]);
-  await run(['add', '--all']);
+export async function snapshot(loop: Loop, clone: Clone, parent: string): Promise<string> {
+  const run = gitAside(loop, clone);
+  // `git add` would run `git status` in a submodule, under whatever settings it finds there. `update-index` does not.
+  const entries = (await run(['ls-files', '--stage', '-z'])).split('\0');
+  const submodules = entries.flatMap((entry) => /^160000 [^\t]+\t(.+)/s.exec(entry)?.[1] ?? []);
+  const paths = ['.', ...submodules.map((path) => `:(exclude,literal)${path}`)];
+  await run(['add', '--all', '--pathspec-from-file=-', '--pathspec-file-nul'], paths.join('\0'));
+  if (submodules.length > 0) await run(['update-index', '--remove', '-z', '--stdin'], `${submodules.join('\0')}\0`);
   const files = await run(['write-tree']);
   await run(['read-tree', '--reset', parent]);
   return files;
 }
 
+/** Copies the commit's objects into the user's repository. git refuses any that is malformed, such as a path in `.git`. */
+async function fetchCommit(loop: Loop, clone: Clone, parent: string, commit: string): Promise<void> {
+  const prefix = join(clone.scratch, 'commit');
+  const name = await gitAside(loop, clone)(['pack-objects', '--quiet', '--revs', prefix], `${commit}\n^${parent}\n`);
+  await git(loop, ['unpack-objects', '-q', '--strict'], { input: readFileSync(`${prefix}-${name}.pack`) });
+}
+
 /** The files that differ from the snapshot `before`, on top of `parent`. So what `setup` wrote is left out. */
 export async function commitChanges(
-  tree: Worktree,
-  parent: string,
-  before: string,
-  message: string,
+  loop: Loop,
+  clone: Clone,
+  { parent, before, message }: { parent: string; before: string; message: string },
 ): Promise<string | undefined> {
-  const run = gitIn(tree);
-  const changes = await run(['diff-tree', '-r', '-z', '--no-renames', before, await snapshot(tree, parent)]);
+  const run = gitAside(loop, clone);
+  const changes = await run(['diff-tree', '-r', '-z', '--no-renames', before, await snapshot(loop, clone, parent)]);
   // From `:OLD-MODE MODE OLD-ID ID STATUS\0PATH\0` to `MODE ID\tPATH\0`, in which a mode of 0 removes the path.
   const entries = changes.replace(/:\d+ (\d+) \w+ (\w+) \w\0([^\0]+\0)/g, '$1 $2\t$3');
   await run(['update-index', '-z', '--index-info'], entries);
@@ -38,7 +52,9 @@ export async function commitChanges(
   if (files === (await run(['rev-parse', `${parent}^{tree}`]))) return undefined;
   const identity = await run(['var', 'GIT_COMMITTER_IDENT']).then(
     () => [],
-    () => STAND_IN,
+    () => STAND_IN_FLAGS,
   );
-  return run([...identity, 'commit-tree', files, '-p', parent], message);
+  const commit = await run([...identity, 'commit-tree', files, '-p', parent], message);
+  await fetchCommit(loop, clone, parent, commit);
+  return commit;
 }

@@ -4,8 +4,10 @@ import { advise } from '../adviser/loop.ts';
 import { WorkflowError } from '../desk.ts';
 import { promptNamed, tagged } from '../prompts.ts';
 import { shelfOf } from './books.ts';
+import { inClone } from './clone.ts';
 import type { Item, WorkOrder } from './items.ts';
 import type { Loop } from './loop.ts';
+import { NEWS_OWNER } from './news.ts';
 import { bothEnds, oneLine } from './text.ts';
 import { knownList } from './triage.ts';
 import { SKILL_NAME, trustIn } from './trust.ts';
@@ -46,18 +48,22 @@ function itemsNamed(named: string, pending: Item[]): Item[] {
   return pending.filter(({ id, text }) => folded.includes(id) || text.toLowerCase() === folded);
 }
 
-export async function conduct(loop: Loop, pending: Item[], news: string, known: Item[]): Promise<Ruling> {
+/** Fable reads the commit `base`, on which the worker will start, and not the user's work in progress. */
+export async function conduct(loop: Loop, base: string, pending: Item[], news: string, known: Item[]): Promise<Ruling> {
   const { gate, maxChangedLines, protected: guarded } = loop.settings;
   const limits = `gate: ${gate.join('; ')}\nprotected: ${guarded.join(', ')}\nmost changed lines: ${maxChangedLines}`;
   const parts = [tagged('skills', await skillList(loop)), tagged('limits', limits), news, knownList(known)];
-  const { verdict, model } = await advise(loop, {
-    stage: 'conduct',
-    tier: 'fable',
-    effort: 'high',
-    system: promptNamed('conduct'),
-    ask: [...parts, ...pending.map(describeItem)].join('\n'),
-    verdict: orderShape,
-  });
+  const { verdict, model } = await inClone(loop, NEWS_OWNER, base, (checkout) =>
+    advise(loop, {
+      checkout,
+      stage: 'conduct',
+      tier: 'fable',
+      effort: 'high',
+      system: promptNamed('conduct'),
+      ask: [...parts, ...pending.map(describeItem)].join('\n'),
+      verdict: orderShape,
+    }),
+  );
   const malformed = (problem: string) =>
     new WorkflowError('malformed', `The work order of ${model} is malformed (${problem}), so no work was started.`);
 

@@ -1,4 +1,4 @@
-// What a tick would read and what a day is likely to cost. No command is run, and no model is called.
+// What a tick would read and what a day is likely to cost. None of its commands is run, and no model is called.
 import { priceBill } from '../../budget/price.ts';
 import { UsageError } from '../../core/errors.ts';
 import { isTier } from '../../core/model.ts';
@@ -12,6 +12,7 @@ import { itemsIn } from './items.ts';
 import type { Loop } from './loop.ts';
 import { commitNotice, lastSeen, ledgerNotices, newAmong } from './news.ts';
 import { checkReady, type Start, startOf } from './ready.ts';
+import { requireSandbox } from './sandbox/sandbox.ts';
 import { checkSeats } from './tick.ts';
 import { readersOf } from './triage.ts';
 
@@ -47,9 +48,11 @@ function forecast(loop: Loop) {
   };
 }
 
+const checkSandbox = ({ services, signal }: Loop) => requireSandbox(services.config, signal);
+
 async function obstacles(loop: Loop, start: Start): Promise<string[]> {
   const found: string[] = [];
-  for (const check of [checkReady, checkSeats]) {
+  for (const check of [checkReady, checkSandbox, checkSeats]) {
     try {
       await check(loop, start);
     } catch (error) {
@@ -65,7 +68,7 @@ export async function dryRun(loop: Loop) {
   const seen = await lastSeen(loop);
   const fresh = newAmong([await commitNotice(loop, start.base, seen), ...ledgerNotices(loop)], seen);
   const textsOf = (wanted: string) => fresh.flatMap(({ kind, text }) => (kind === wanted ? text : []));
-  const { signals, setup, gate, ship, notify, worker, workerTier } = loop.settings;
+  const { signals, setup, gate, ship, notify, worker, workerTier, env, signalEnv } = loop.settings;
   return {
     reads: {
       commits:
@@ -77,7 +80,7 @@ export async function dryRun(loop: Loop) {
       signals,
       pending: (await itemsIn(shelfOf(loop), 'pending')).map(({ text }) => text),
     },
-    runs: { worker, workerTier, setup, gate, ship, notify },
+    runs: { worker, workerTier, setup, gate, ship, notify, env, signalEnv, sandbox: loop.services.config.loop.sandbox },
     estimate: forecast(loop),
     obstacles: await obstacles(loop, start),
   };

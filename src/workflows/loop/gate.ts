@@ -1,21 +1,23 @@
-// The workspace's own set-up and checks, run in a worktree.
+// The workspace's own set-up and checks, run in a sandbox.
 import { UsageError } from '../../core/errors.ts';
 import { endingOf } from '../supervise.ts';
+import { inClone } from './clone.ts';
+import { runConfined } from './commands.ts';
 import type { Failing } from './items.ts';
-import { type Loop, runLine } from './loop.ts';
+import type { Loop } from './loop.ts';
+import type { Sandbox } from './sandbox/sandbox.ts';
 import { bothEnds } from './text.ts';
-import { inWorktree, type Worktree } from './worktree.ts';
 
 const DETAIL_CHARS = 3000;
 
 /** The shell's exit codes for a program that it cannot start. */
 const CANNOT_START: Record<number, string> = {
   126: '. A program there is not executable, so commit its mode, or name its interpreter',
-  127: '. A worktree holds only tracked files, so `setup` must install the rest',
+  127: '. A clone holds only tracked files, so `setup` must install the rest, or `loop.read` must show it to the sandbox',
 };
 
-async function failureOf(loop: Loop, owner: string, tree: Worktree, kind: 'setup' | 'gate', command: string) {
-  const ran = await runLine(loop, command, { owner, cwd: tree.root });
+async function failureOf(loop: Loop, owner: string, sandbox: Sandbox, kind: 'setup' | 'gate', command: string) {
+  const ran = await runConfined(loop, sandbox, command, { owner });
   if (ran.code === 0) return undefined;
   const hint = CANNOT_START[ran.code ?? 0] ?? '';
   const reason = `the ${kind} command \`${command}\` ${endingOf(ran)}${hint}`;
@@ -23,29 +25,29 @@ async function failureOf(loop: Loop, owner: string, tree: Worktree, kind: 'setup
 }
 
 /** Runs the commands in order, up to the first that does not pass. */
-async function firstFailure(loop: Loop, owner: string, tree: Worktree, kind: 'setup' | 'gate') {
+async function firstFailure(loop: Loop, owner: string, sandbox: Sandbox, kind: 'setup' | 'gate') {
   for (const command of loop.settings[kind]) {
-    const failing = await failureOf(loop, owner, tree, kind, command);
+    const failing = await failureOf(loop, owner, sandbox, kind, command);
     if (failing) return failing;
   }
   return undefined;
 }
 
-export function setUp(loop: Loop, owner: string, tree: Worktree): Promise<Failing | undefined> {
-  return firstFailure(loop, owner, tree, 'setup');
+export function setUp(loop: Loop, owner: string, sandbox: Sandbox): Promise<Failing | undefined> {
+  return firstFailure(loop, owner, sandbox, 'setup');
 }
 
-export function runChecks(loop: Loop, owner: string, tree: Worktree): Promise<Failing | undefined> {
-  return firstFailure(loop, owner, tree, 'gate');
+export function runChecks(loop: Loop, owner: string, sandbox: Sandbox): Promise<Failing | undefined> {
+  return firstFailure(loop, owner, sandbox, 'gate');
 }
 
-/** Give it a fresh worktree, so that nothing but the commit can make it pass. */
-export async function runGate(loop: Loop, owner: string, tree: Worktree): Promise<Failing | undefined> {
-  return (await setUp(loop, owner, tree)) ?? runChecks(loop, owner, tree);
+/** Give it a fresh clone, so that nothing but the commit can make it pass. */
+export async function runGate(loop: Loop, owner: string, sandbox: Sandbox): Promise<Failing | undefined> {
+  return (await setUp(loop, owner, sandbox)) ?? runChecks(loop, owner, sandbox);
 }
 
 export function gateOn(loop: Loop, owner: string, commit: string): Promise<Failing | undefined> {
-  return inWorktree(loop, owner, { commit }, (tree) => runGate(loop, owner, tree));
+  return inClone(loop, owner, commit, (sandbox) => runGate(loop, owner, sandbox));
 }
 
 /** Throws if the gate cannot run on a commit that no worker has touched. That is no worker's failure. */
@@ -56,8 +58,8 @@ export function requireRunnable(untouched: Failing | undefined): void {
 
 /** Goes on past a check that merely fails, since that may be the very one which the work mends. */
 export function requireRunnableOn(loop: Loop, owner: string, base: string): Promise<void> {
-  return inWorktree(loop, owner, { commit: base }, async (tree) => {
-    requireRunnable(await setUp(loop, owner, tree));
-    for (const command of loop.settings.gate) requireRunnable(await failureOf(loop, owner, tree, 'gate', command));
+  return inClone(loop, owner, base, async (sandbox) => {
+    requireRunnable(await setUp(loop, owner, sandbox));
+    for (const command of loop.settings.gate) requireRunnable(await failureOf(loop, owner, sandbox, 'gate', command));
   });
 }

@@ -63,9 +63,7 @@ export interface Item {
   tries?: number;
   /** Why a person must see this commit, however it is judged. */
   holds?: string[];
-  /** Each branch and its commit as a worker began, until they have been compared. On record, to outlast a kill. */
-  tipsBefore?: [string, string][];
-  /** The user's branches that lost commits during any try. No work on the item then ships by itself. */
+  /** Only in items that 0.1.0 stored: the user's branches that its worker harmed. Such work never ships by itself. */
   harm?: string[];
   /** Set only once the commit has passed every check. Nothing ships without it. */
   passed?: { gate: string[]; changedLines: number; verifier?: { model: string; reason: string } };

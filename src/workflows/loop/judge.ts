@@ -3,12 +3,12 @@ import { z } from 'zod';
 import { advise } from '../adviser/loop.ts';
 import { diffSince } from '../plan/diff.ts';
 import { promptNamed, tagged } from '../prompts.ts';
+import { inClone } from './clone.ts';
 import { inspect } from './contract/inspect.ts';
 import { requireRunnableOn, runGate } from './gate.ts';
 import type { Failing, Item, WorkOrder } from './items.ts';
 import type { Loop } from './loop.ts';
 import { oneLine } from './text.ts';
-import { inWorktree } from './worktree.ts';
 
 const verdictShape = z.object({ verdict: z.enum(['pass', 'fail']), reason: z.string() });
 
@@ -37,8 +37,8 @@ export async function judge(loop: Loop, { id, order, base, commit }: Delivery): 
   const { breaches, holds, changedLines } = await inspect(loop, base, commit, loop.settings);
   if (breaches.length > 0) return { failed: { reason: inBrief(breaches) } };
 
-  const judgment = await inWorktree<Judgment>(loop, id, { commit }, async (tree) => {
-    const diff = await diffSince(tree, base);
+  const judgment = await inClone<Judgment>(loop, id, commit, async (clone) => {
+    const diff = await diffSince(clone, base);
     const unseen = diff.leftOut.map(({ path, reason }) => `${path} (${reason})`);
     const parts = {
       spec: order.spec,
@@ -60,7 +60,7 @@ export async function judge(loop: Loop, { id, order, base, commit }: Delivery): 
     const reason = oneLine(verdict.reason, 1000);
     if (verdict.verdict === 'fail') return { failed: { reason: `${model} failed it: ${reason}` } };
 
-    const failed = await runGate(loop, id, tree);
+    const failed = await runGate(loop, id, clone);
     if (failed) return { failed };
     const passed = { gate: loop.settings.gate, changedLines, verifier: { model, reason } };
     return { passed, holds: [...holds, ...unseen.map((file) => `the verifier was not shown ${file}`)] };

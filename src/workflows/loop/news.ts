@@ -1,18 +1,23 @@
 // What a tick reads, and which of it the last tick had not seen.
-import { relative } from 'node:path';
+
+import { dirname, relative } from 'node:path';
 import { UsageError } from '../../core/errors.ts';
 import { digest } from '../../core/hash.ts';
+import { LOOP_FILE } from '../../evidence/gate.ts';
 import { readLedgers } from '../../evidence/ledger.ts';
 import { git } from '../git.ts';
 import { tagged } from '../prompts.ts';
 import { endingOf } from '../supervise.ts';
 import { bookOf, shelfOf } from './books.ts';
-import { verifyGoals } from './goals/goals.ts';
-import { type Loop, runLine } from './loop.ts';
+import { inCheckoutCopy } from './checkout-copy.ts';
+import { runConfined } from './commands.ts';
+import { checkGoals, mirrorGoals, type Verified, watchedGoals } from './goals/goals.ts';
+import type { Loop } from './loop.ts';
+import type { Sandbox } from './sandbox/sandbox.ts';
 import { bothEnds } from './text.ts';
 import { wakeDaily } from './wake.ts';
 
-/** The owner of the commands that a tick runs in the checkout. */
+/** The owner of the commands that a tick runs before it has an item. */
 export const NEWS_OWNER = 'news';
 const PLAIN_LOG = ['log', '--ignore-missing', '--no-show-signature', '--no-color', '--no-ext-diff', '--no-textconv'];
 const FULL_COMMITS = 20;
@@ -75,8 +80,8 @@ export function ledgerNotices(loop: Loop): Notice[] {
   }
 }
 
-async function goalNotices(loop: Loop): Promise<Notice[]> {
-  const violated = (await verifyGoals(loop, NEWS_OWNER)).filter(({ status }) => status === 'VIOLATED');
+function goalNotices(verified: Verified[]): Notice[] {
+  const violated = verified.filter(({ status }) => status === 'VIOLATED');
   return violated.map(({ name, predicate, output }) => ({
     kind: 'goal',
     about: digest('goal', name),
@@ -85,9 +90,13 @@ async function goalNotices(loop: Loop): Promise<Notice[]> {
   }));
 }
 
-async function signalNotice(loop: Loop, command: string, seen: Seen): Promise<Notice> {
+async function signalNotice(loop: Loop, sandbox: Sandbox, command: string, seen: Seen): Promise<Notice> {
   const about = digest('signal', command);
-  const ran = await runLine(loop, command, { owner: NEWS_OWNER });
+  const ran = await runConfined(loop, sandbox, command, {
+    owner: NEWS_OWNER,
+    kind: 'report',
+    named: loop.settings.signalEnv,
+  });
   if (ran.code === null || ran.code === 127) {
     const problem = `The signal \`${command}\` ${endingOf(ran)}, so it is not read.`;
     if (!(await wakeDaily(loop, 'stalled', problem))) loop.say(problem);
@@ -109,10 +118,19 @@ async function signalNotice(loop: Loop, command: string, seen: Seen): Promise<No
   };
 }
 
-/** Runs the goals and the signals, in the user's checkout. The most pressing come first. */
+/** Runs the goals and the signals on HEAD, since work in progress is no news. The most pressing come first. */
 export async function readNotices(loop: Loop, head: string, seen: Seen): Promise<Notice[]> {
-  const notices = await goalNotices(loop);
-  for (const command of loop.settings.signals) notices.push(await signalNotice(loop, command, seen));
+  const { signals } = loop.settings;
+  const goals = watchedGoals(loop);
+  const notices: Notice[] = [];
+  if (goals.length + signals.length > 0) {
+    // The loop's own folder is taken as it stands, as its settings are.
+    await inCheckoutCopy(loop, NEWS_OWNER, dirname(LOOP_FILE), async (sandbox) => {
+      notices.push(...goalNotices(await checkGoals(loop, sandbox, NEWS_OWNER, goals)));
+      for (const command of signals) notices.push(await signalNotice(loop, sandbox, command, seen));
+    });
+  }
+  await mirrorGoals(loop);
   return [...notices, await commitNotice(loop, head, seen), ...ledgerNotices(loop)];
 }
 

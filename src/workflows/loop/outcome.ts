@@ -1,16 +1,15 @@
 // What becomes of an item once its work has been judged, or has gone wrong.
 import { messageOf, UsageError } from '../../core/errors.ts';
-import { settleBranches } from './aftermath.ts';
 import { shelfOf } from './books.ts';
 import { branchFor, dropBranch, publish } from './branches.ts';
 import { type Failing, type Item, saveItem } from './items.ts';
 import { inBrief, type Judgment } from './judge.ts';
 import type { Loop } from './loop.ts';
+import { clearScratch, forgetWorktree, uninterrupted } from './scratch.ts';
 import { ship } from './ship.ts';
 import { oneLine } from './text.ts';
 import { addRun, describeTrust, LEVELS } from './trust.ts';
 import { wake } from './wake.ts';
-import { clearAway, uninterrupted } from './worktree.ts';
 
 const MOST_FAILURES = 2;
 export const NO_WORK = { base: undefined, commit: undefined, branch: undefined, holds: undefined, passed: undefined };
@@ -33,9 +32,9 @@ export async function keepCommit(loop: Loop, item: Item, commit: string): Promis
 }
 
 /** For an item that was cut off. The next tick or spar takes its own up again, from its order or its commit. */
-export async function putBack(loop: Loop, left: Item, cause = 'its process was killed'): Promise<Item> {
-  await clearAway(loop, left.id);
-  const item = await settleBranches(uninterrupted(loop), left);
+export async function putBack(loop: Loop, item: Item, cause = 'its process was killed'): Promise<Item> {
+  await clearScratch(loop, item.id);
+  await forgetWorktree(loop, item.id);
   const move = (changes: Partial<Item>) => saveItem(shelfOf(loop), item, changes);
   if (item.state === 'shipping') {
     return move({

@@ -1,18 +1,20 @@
 // Moves a number towards a target, keeping only the changes that improve it and pass the gate.
 import { UsageError } from '../../core/errors.ts';
 import { digest } from '../../core/hash.ts';
+import { METRIC_FAILED } from '../../evidence/shell/strict.ts';
 import { endingOf } from '../supervise.ts';
 import { bookOf, shelfOf } from './books.ts';
+import { type Clone, inClone } from './clone.ts';
+import { runConfined } from './commands.ts';
 import { inspect } from './contract/inspect.ts';
 import { requireRunnable, runChecks, setUp } from './gate.ts';
 import { type Failing, type Item, newItem, saveItem } from './items.ts';
 import { inBrief } from './judge.ts';
-import { type Loop, runLine } from './loop.ts';
+import type { Loop } from './loop.ts';
 import { askForSecret, keepCommit } from './outcome.ts';
 import { onShift, withItem } from './shift.ts';
-import { oneLine } from './text.ts';
+import { bothEnds, oneLine } from './text.ts';
 import { work } from './worker.ts';
-import { inWorktree, type Worktree } from './worktree.ts';
 
 const MOST_MISSES = 3;
 const NUMBER = /(?<![\w.])-?(?:\d{1,3}(?:,\d{3})+(?![\d,])|\d+)(?:\.\d+)?(?:e[+-]?\d+)?/gi;
@@ -33,22 +35,26 @@ export interface Ratcheted {
   tries: { kept: boolean; reason: string }[];
 }
 
-/** Sets up a fresh worktree, and returns the last number that the metric prints there. */
-async function measure(loop: Loop, id: string, tree: Worktree, metric: string): Promise<number | Failing> {
-  const unready = await setUp(loop, id, tree);
+/** Sets up a fresh clone, and returns the last number that the metric prints there. */
+async function measure(loop: Loop, id: string, clone: Clone, metric: string): Promise<number | Failing> {
+  const unready = await setUp(loop, id, clone);
   if (unready) return unready;
-  const ran = await runLine(loop, metric, { owner: id, cwd: tree.root });
+  const ran = await runConfined(loop, clone, metric, { owner: id, kind: 'metric' });
+  if (ran.code === METRIC_FAILED)
+    return {
+      reason: `a step of the metric failed: ${oneLine(bothEnds(ran.output, 300), 400) || 'it printed nothing'}`,
+    };
   // Its exit code says little: a linter that counts problems fails, and so does a search that finds none.
-  const printed = ran.code === null || ran.code === 127 ? undefined : ran.stdout.match(NUMBER)?.at(-1);
+  const printed = ran.code === null ? undefined : ran.stdout.match(NUMBER)?.at(-1);
   if (printed === undefined) return { reason: `the metric ${endingOf(ran)}, and printed no number` };
   return Number(printed.replaceAll(',', ''));
 }
 
 /** The metric's number on a commit whose gate passes. */
 function measureGated(loop: Loop, id: string, commit: string, metric: string): Promise<number | Failing> {
-  return inWorktree(loop, id, { commit }, async (tree) => {
-    const value = await measure(loop, id, tree, metric);
-    return typeof value === 'number' ? ((await runChecks(loop, id, tree)) ?? value) : value;
+  return inClone(loop, id, commit, async (clone) => {
+    const value = await measure(loop, id, clone, metric);
+    return typeof value === 'number' ? ((await runChecks(loop, id, clone)) ?? value) : value;
   });
 }
 
@@ -78,8 +84,8 @@ function orderFor({ metric, target, hint }: Aim, { direction, best, tries }: Rat
 }
 
 /** A gate that fails already may be the very thing to mend, so it is told of and not refused. */
-async function warnOfGate(loop: Loop, id: string, tree: Worktree): Promise<string | undefined> {
-  const failing = await runChecks(loop, id, tree);
+async function warnOfGate(loop: Loop, id: string, clone: Clone): Promise<string | undefined> {
+  const failing = await runChecks(loop, id, clone);
   requireRunnable(failing);
   const warning = failing && `Before any change, ${failing.reason}. No try is kept until one mends that too.`;
   if (warning) loop.say(warning);
@@ -87,9 +93,9 @@ async function warnOfGate(loop: Loop, id: string, tree: Worktree): Promise<strin
 }
 
 /** Where the number and the gate stand before any try. */
-async function survey(loop: Loop, id: string, tree: Worktree, aim: Aim) {
+async function survey(loop: Loop, id: string, clone: Clone, aim: Aim) {
   const { metric, target } = aim;
-  const start = await measure(loop, id, tree, metric);
+  const start = await measure(loop, id, clone, metric);
   if (typeof start !== 'number')
     throw new UsageError(`There is nothing to start from: ${start.reason}. Check --metric.`);
   const way = directionOf(loop, metric);
@@ -99,14 +105,14 @@ async function survey(loop: Loop, id: string, tree: Worktree, aim: Aim) {
   loop.say(
     `The metric is at ${start}, and ${direction === 'up' ? 'higher' : 'lower'} counts as better. If it is not, give --direction.`,
   );
-  return { state, warning: state.reached ? undefined : await warnOfGate(loop, id, tree) };
+  return { state, warning: state.reached ? undefined : await warnOfGate(loop, id, clone) };
 }
 
 async function climb(loop: Loop, started: Item, head: string, aim: Aim): Promise<Ratcheted> {
   const { id } = started;
   const { metric, target } = aim;
   const { settings } = loop;
-  const { state, warning } = await inWorktree(loop, id, { commit: head }, (tree) => survey(loop, id, tree, aim));
+  const { state, warning } = await inClone(loop, id, head, (clone) => survey(loop, id, clone, aim));
   const { direction, start } = state;
   const isStuck = () => state.tries.length - 1 - state.tries.findLastIndex(({ kept }) => kept) >= MOST_MISSES;
 
@@ -141,8 +147,7 @@ async function climb(loop: Loop, started: Item, head: string, aim: Aim): Promise
   }
 
   const moved = `The metric went from ${start} to ${state.best}, and the gate passed. No model has reviewed it`;
-  const doubts = [...(item.harm ?? []), ...(item.holds ?? [])];
-  const reason = item.commit ? [moved, inBrief(doubts)].filter(Boolean).join('; ') : 'No change was kept';
+  const reason = item.commit ? [moved, inBrief(item.holds ?? [])].filter(Boolean).join('; ') : 'No change was kept';
   await (secret
     ? askForSecret(loop, item, secret)
     : saveItem(shelfOf(loop), item, { state: item.commit ? 'waiting' : 'dropped', reason }));

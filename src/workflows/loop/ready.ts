@@ -11,9 +11,6 @@ import { itemsIn } from './items.ts';
 import type { Loop } from './loop.ts';
 import { workerCommand } from './worker.ts';
 
-const TRACKED_CHANGES = ['status', '--porcelain', '--no-renames', '--untracked-files=no'];
-const OUTSIDE_OWN_FOLDERS = ['--', '.', ':(exclude).tiergate', ':(exclude).workflow'];
-
 /** Where work begins, in the fields of an item. */
 export interface Start {
   base: string;
@@ -58,15 +55,6 @@ function checkWorker(loop: Loop): void {
   }
 }
 
-async function checkClean(loop: Loop): Promise<void> {
-  const [first, ...more] = (await git(loop, [...TRACKED_CHANGES, ...OUTSIDE_OWN_FOLDERS])).match(/(?<=^.. ).+/gm) ?? [];
-  if (first === undefined) return;
-  const files = more.length > 0 ? `${first} and ${more.length} more` : first;
-  throw new UsageError(
-    `The checkout has uncommitted changes (${files}), and the loop works from commits. Commit or stash them.`,
-  );
-}
-
 /** The contract sees only what comes after the base, so work that nobody has accepted must not be part of it. */
 async function checkBranches(loop: Loop, { base, onto }: Start): Promise<void> {
   const own = BRANCH_PREFIX.slice(0, -1);
@@ -92,6 +80,5 @@ async function checkBranches(loop: Loop, { base, onto }: Start): Promise<void> {
 
 export async function checkReady(loop: Loop, start: Start): Promise<void> {
   checkWorker(loop);
-  await checkClean(loop);
   await checkBranches(loop, start);
 }

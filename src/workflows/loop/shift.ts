@@ -1,16 +1,16 @@
 // One run of `tick`, `ratchet` or `spar`: alone in its workspace, after any that was killed has been cleared up.
 import { messageOf, UsageError } from '../../core/errors.ts';
 import { WorkflowError } from '../desk.ts';
-import { endTree } from '../process-tree.ts';
 import { bookOf, enlist, shelfOf } from './books.ts';
 import { abandonedItems, type Item, itemWithId, saveItem } from './items.ts';
-import { type Loop, markOf } from './loop.ts';
+import type { Loop } from './loop.ts';
 import { NEWS_OWNER } from './news.ts';
 import { fail, putBack } from './outcome.ts';
 import { checkReady, type Start, startOf } from './ready.ts';
+import { requireSandbox } from './sandbox/sandbox.ts';
+import { clearScratch, uninterrupted } from './scratch.ts';
 import { oneLine } from './text.ts';
 import { resendWakes, wakeDaily } from './wake.ts';
-import { uninterrupted } from './worktree.ts';
 
 const STALLED_AFTER = 3;
 
@@ -20,7 +20,7 @@ export function isStop(error: unknown): boolean {
 }
 
 async function recover(loop: Loop): Promise<void> {
-  await endTree(markOf(loop, NEWS_OWNER));
+  await clearScratch(loop, NEWS_OWNER);
   for (const item of await abandonedItems(shelfOf(loop))) {
     await putBack(loop, item);
     loop.say(`Cleared up after a run that was killed while on item ${item.id}.`);
@@ -46,6 +46,7 @@ export async function onShift<T>(loop: Loop, run: (start: Start) => Promise<T>):
   try {
     await recover(loop);
     await checkReady(loop, start);
+    await requireSandbox(loop.services.config, loop.signal);
     await enlist(shelf);
     return await run(start);
   } catch (error) {

@@ -1,13 +1,17 @@
 // The one way out for work that has passed.
+
+import type { Env } from '../../config/variables.ts';
+import { git } from '../git.ts';
 import { endingOf } from '../supervise.ts';
 import { shelfOf } from './books.ts';
 import { branchTips } from './branches.ts';
-import { setUp } from './gate.ts';
+import { asFlags, safeGitSettings } from './clone.ts';
+import { runAsUser } from './commands.ts';
 import { proposeGoal } from './goals/goals.ts';
 import { type Failing, type Item, saveItem } from './items.ts';
-import { type Loop, runLine } from './loop.ts';
+import type { Loop } from './loop.ts';
+import { forgetWorktree, inScratch } from './scratch.ts';
 import { bothEnds, oneLine } from './text.ts';
-import { inWorktree } from './worktree.ts';
 
 /** A condition that is a command in backticks, with at most a few words that say it should succeed. */
 const CHECKABLE = /^(?:run(?:ning)? )?`([^`\n]+)`(?: (?:passes|succeeds|exits (?:with )?(?:code )?(?:0|zero)))?\.?$/i;
@@ -24,22 +28,40 @@ export async function enrolGoals(loop: Loop, { id, text, order }: Item): Promise
   }
 }
 
+/** git settings as the variables that every git of a command reads, after any that the user has set in that way. */
+function asVariables(settings: string[]): Env {
+  const first = Number(process.env.GIT_CONFIG_COUNT) || 0;
+  const pairs = settings.flatMap((setting, index) => {
+    const at = setting.lastIndexOf('=');
+    return [
+      [`GIT_CONFIG_KEY_${first + index}`, setting.slice(0, at)],
+      [`GIT_CONFIG_VALUE_${first + index}`, setting.slice(at + 1)],
+    ];
+  });
+  return { ...Object.fromEntries(pairs), GIT_CONFIG_COUNT: String(first + settings.length) };
+}
+
+/**
+ * `ship` needs the user's remotes and logins, so it runs as the user, in a worktree of their repository. The files there
+ * are a worker's, so neither `setup` nor a hook may run.
+ */
 async function runShip(loop: Loop, { id, text, branch = '', commit }: Item): Promise<Failing | undefined> {
   if ((await branchTips(loop)).get(branch) !== commit) {
     return { reason: 'its branch is no longer at the commit that passed, so it is yours to merge' };
   }
   const { ship } = loop.settings;
   if (!ship) return undefined;
-  return inWorktree(loop, id, { branch }, async (tree) => {
-    const unready = await setUp(loop, id, tree);
-    if (unready) return unready;
-    const variables = { TIERGATE_ITEM_ID: id, TIERGATE_ITEM: text, TIERGATE_BRANCH: branch, TIERGATE_COMMIT: commit };
-    const ran = await runLine(loop, ship, { owner: id, cwd: tree.root, variables });
+  const settings = await safeGitSettings(loop);
+  return inScratch(loop, id, async (cwd) => {
+    // Forced, because the user may be looking at the branch in their own checkout.
+    await git(loop, [...asFlags(settings), 'worktree', 'add', '--quiet', '--force', cwd, branch]);
+    const item = { TIERGATE_ITEM_ID: id, TIERGATE_ITEM: text, TIERGATE_BRANCH: branch, TIERGATE_COMMIT: commit };
+    const ran = await runAsUser(loop, ship, { owner: id, cwd, variables: { ...item, ...asVariables(settings) } });
     if (ran.code !== 0)
       return { reason: `the ship command ${endingOf(ran)}: ${oneLine(bothEnds(ran.output, 300), 400)}` };
     if (ran.stdout.trim()) loop.say(bothEnds(ran.stdout, 500));
     return undefined;
-  });
+  }).finally(() => forgetWorktree(loop, id));
 }
 
 /** Takes an item that is `shipping`. It comes back `shipped`, or `waiting` with the reason why not. */

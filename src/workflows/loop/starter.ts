@@ -16,7 +16,7 @@ function listed(key: string, items: string[], example: string): string {
 
 function starterText(found: Detected): string {
   const usual = loopSchema.parse({});
-  return `# The settings of \`tiergate tick\`, the unattended loop. Like a Makefile, this file names commands that run as you.
+  return `# The settings of \`tiergate tick\`, the unattended loop. Its commands run in a sandbox, except for ship and notify.
 # To change a setting, remove the "# " in front of it. The values shown are the defaults, except for the examples.
 
 ## The agent that does the work: ${AGENT_COMMANDS.join(', ')}, or a command as a list.
@@ -24,15 +24,20 @@ worker: ${found.worker ?? usual.worker}
 ## opus, sonnet or cheap. Fable verifies the work, so it never does it.
 # workerTier: ${usual.workerTier}
 
-## Commands whose output may show work to do. They run in your own checkout, on every tick.
+## Commands whose output may show work to do. They run on a clone of HEAD, on every tick.
 ${listed('signals', found.signals, 'make test')}
   # - gh issue list
+## Variables that the signals alone get. The sandbox hides your logins. For example:
+# signalEnv: [GH_TOKEN, GH_REPO]
 
-## Commands that make a fresh worktree ready. They run before the worker, and again before the gate.
+## Commands that make a fresh clone ready. They run before the signals, the worker and the gate.
 ${listed('setup', found.setup, 'make install')}
 
 ## The checks that the work must pass, whatever a model says of it.
 ${listed('gate', found.gate, 'make test')}
+
+## Variables that setup, the worker, the gate and the goals get, beside a few such as PATH.
+# env: []
 
 ## Changes to these paths wait for a person, as do changes of more lines than this.
 ${listed('protected', found.protected, 'src/auth/**')}

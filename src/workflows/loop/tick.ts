@@ -65,7 +65,7 @@ async function nextOrdered(loop: Loop, pending: Item[], start: Start, news: stri
   const others = (await knownItems(loop)).filter(({ state }) => state !== 'pending');
   const suspect = pending.find(({ sharedFaults = 0 }) => sharedFaults >= ALONE_AFTER_FAULTS);
   const offered = suspect ? [suspect] : pending;
-  const ruling = await chargingFaultsTo(loop, offered, () => conduct(loop, offered, news, others));
+  const ruling = await chargingFaultsTo(loop, offered, () => conduct(loop, start.base, offered, news, others));
   if (ruling.action === 'stop') {
     const reason = `Fable stopped: ${ruling.why || 'it gave no reason'}`;
     // What has been tried was worth doing then, so a person should know that it stays undone.

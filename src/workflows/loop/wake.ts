@@ -2,12 +2,13 @@
 import { digest } from '../../core/hash.ts';
 import { endingOf } from '../supervise.ts';
 import { bookOf, shelfOf } from './books.ts';
-import { type Loop, MINUTE_MS, outputScrubberOf, runLine } from './loop.ts';
+import { runAsUser } from './commands.ts';
+import { type Loop, MINUTE_MS, outputScrubberOf } from './loop.ts';
 
 const MOST_RESENT = 20;
 
 interface Wake {
-  reason: 'failures' | 'substituted' | 'budget' | 'secret' | 'goal' | 'demotion' | 'stalled' | 'branch';
+  reason: 'failures' | 'substituted' | 'budget' | 'secret' | 'goal' | 'demotion' | 'stalled';
   message: string;
 }
 
@@ -18,7 +19,13 @@ async function deliver(loop: Loop, { reason, message }: Wake): Promise<boolean> 
   const { notify } = loop.settings;
   if (!notify) return true;
   const variables = { TIERGATE_REASON: reason, TIERGATE_MESSAGE: message, TIERGATE_WORKSPACE: loop.root };
-  const ran = await runLine(loop, notify, { owner: 'notify', variables, input: `${message}\n`, timeoutMs: MINUTE_MS });
+  const ran = await runAsUser(loop, notify, {
+    owner: 'notify',
+    cwd: loop.root,
+    variables,
+    input: `${message}\n`,
+    timeoutMs: MINUTE_MS,
+  });
   const book = wakesIn(loop);
   await book.save(
     book.entry(message, { reason, message }, { topic: ran.code === 0 ? 'sent' : 'unsent', lasting: false }),

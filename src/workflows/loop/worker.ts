@@ -1,5 +1,7 @@
-// Has a coding agent do one job in a worktree, through a proxy of its own, and commits what it leaves.
-import { resolve } from 'node:path';
+// Has a coding agent do one job in a clone, through a proxy of its own, and commits what it leaves.
+
+import { existsSync, statSync } from 'node:fs';
+import { isAbsolute, join, resolve, sep } from 'node:path';
 import { TIERS } from '../../core/model.ts';
 import { prepareLaunch } from '../../launch/launch.ts';
 import { configForRun } from '../../launch/proxy.ts';
@@ -7,15 +9,16 @@ import { recognise, unattendedCommand } from '../../launch/recognise.ts';
 import { WorkflowError } from '../desk.ts';
 import { promptNamed, tagged } from '../prompts.ts';
 import { endingOf, type Ran, supervise } from '../supervise.ts';
-import { settleBranches } from './aftermath.ts';
 import { shelfOf } from './books.ts';
-import { branchTips, ITEM_TRAILER } from './branches.ts';
+import { ITEM_TRAILER } from './branches.ts';
+import { type Clone, inClone } from './clone.ts';
+import { confine, confinedEnvironment } from './commands.ts';
 import { commitChanges, snapshot } from './commit.ts';
 import { setUp } from './gate.ts';
 import { type Item, saveItem, type WorkOrder } from './items.ts';
-import { commandEnvironment, type Loop, MINUTE_MS, markOf, outputScrubberOf } from './loop.ts';
+import { type Loop, MINUTE_MS, markOf, outputScrubberOf } from './loop.ts';
+import { programFiles } from './sandbox/visibility.ts';
 import { bothEnds, oneLine } from './text.ts';
-import { committerOf, inWorktree, uninterrupted, type Worktree } from './worktree.ts';
 
 /** The agent has gone, so this is time to settle its last request, and not to finish it. */
 const CLOSE_MS = 500;
@@ -41,8 +44,11 @@ export interface Work {
 }
 
 /** The program's own path, and a path in .tiergate/, name the checkout's files, which need not be committed. */
-export function workerCommand({ settings: { worker }, root }: Pick<Loop, 'settings' | 'root'>): string[] {
-  if (typeof worker === 'string') return unattendedCommand(worker);
+export function workerCommand(
+  { settings: { worker }, root }: Pick<Loop, 'settings' | 'root'>,
+  isSandboxed = false,
+): string[] {
+  if (typeof worker === 'string') return unattendedCommand(worker, isSandboxed);
   const isOwnFile = (word: string, index: number) => (index === 0 ? /[\\/]/ : /^(\.[\\/])?\.tiergate[\\/]/).test(word);
   return worker.map((word, index) => (isOwnFile(word, index) ? resolve(root, word) : word));
 }
@@ -70,34 +76,53 @@ function proxyConfig({ services: { config, router }, settings, workspace }: Loop
   return { ...configForRun(config), worker };
 }
 
-async function runAgent(loop: Loop, assignment: Assignment, { root: cwd, scratch }: Worktree): Promise<Ran> {
+/** The files that the worker's command names, which the sandbox must show wherever they are. */
+function commandFiles({ root }: Loop, [program = '', ...args]: string[]): string[] {
+  const files = args.filter((word) => isAbsolute(word) && existsSync(word) && statSync(word).isFile());
+  const own = join(root, '.tiergate');
+  // A script in the loop's own folder may load its neighbours.
+  const neighbours = [program, ...files].some((file) => file.startsWith(own + sep)) ? [own] : [];
+  return [...(isAbsolute(program) ? programFiles(program) : []), ...files, ...neighbours];
+}
+
+/** Runs `setup` and then the agent. Returns how that ended, and a snapshot from between the two. */
+async function runAgent(loop: Loop, assignment: Assignment, clone: Clone): Promise<{ ran: Ran; before: string }> {
   const { settings, signal } = loop;
-  const command = workerCommand(loop);
-  const config = proxyConfig(loop, assignment.order);
+  const { item, from, order } = assignment;
+  const config = proxyConfig(loop, order);
+  const command = workerCommand(loop, config.loop.sandbox);
   const proxy = await loop.serve(config);
-  let ran: Ran;
+  let result: { ran: Ran; before: string };
   try {
-    const env = { ...commandEnvironment(loop), GIT_COMMITTER_NAME: committerOf(assignment.item.id) };
+    // A launcher reads and writes in the home folder, from outside the sandbox. So it must do so before any command can
+    // have left a link there, and must not come back to it afterwards.
     const { finish, ...launch } = prepareLaunch({
       command,
       config,
       url: proxy.url,
       model: settings.workerTier,
-      env,
-      cwd,
-      scratch,
+      env: confinedEnvironment(loop, clone),
+      cwd: clone.root,
+      scratch: join(clone.scratch, 'tmp'),
     });
+    const unready = await setUp(loop, item.id, clone);
+    if (unready) throw new WorkflowError('worker', `No work could start: ${unready.reason}.\n${unready.detail}`.trim());
+    const before = await snapshot(loop, clone, from);
+
+    const sandbox = { ...clone, readable: [...clone.readable, ...commandFiles(loop, command)] };
+    const start = confine(loop, sandbox, { ...launch, ports: [Number(new URL(proxy.url).port)] });
     const input = inputFor(loop, assignment, command);
-    const limits = { timeoutMs: settings.workerMinutes * MINUTE_MS, mark: markOf(loop, assignment.item.id), signal };
+    const limits = { timeoutMs: settings.workerMinutes * MINUTE_MS, mark: markOf(loop, item.id), signal };
     loop.progress(`work: ${command[0]} on the ${settings.workerTier} tier`);
-    ran = await supervise({ ...launch, cwd, input, ...limits }).finally(finish);
+    const ran = await supervise({ ...start, input, ...limits }).finally(config.loop.sandbox ? undefined : finish);
+    result = { ran, before };
   } finally {
     loop.progress('');
     await proxy.close(CLOSE_MS);
   }
   const { stopped } = proxy.metered();
   if (stopped) throw new WorkflowError('budget', stopped);
-  return ran;
+  return result;
 }
 
 /** What follows an opening that the worker's prompt gave it, at the start of a line. */
@@ -105,12 +130,9 @@ function saidAfter(opening: string, stdout: string): string | undefined {
   return new RegExp(`^[\\s*#>]{0,8}${opening}\\**:\\** *(.+)`, 'm').exec(stdout)?.[1];
 }
 
-async function workIn(loop: Loop, assignment: Assignment, tree: Worktree): Promise<Omit<Work, 'item'>> {
+async function workIn(loop: Loop, assignment: Assignment, clone: Clone): Promise<Omit<Work, 'item'>> {
   const { item, from, order } = assignment;
-  const unready = await setUp(loop, item.id, tree);
-  if (unready) throw new WorkflowError('worker', `No work could start: ${unready.reason}.\n${unready.detail}`.trim());
-  const before = await snapshot(tree, from);
-  const ran = await runAgent(loop, assignment, tree);
+  const { ran, before } = await runAgent(loop, assignment, clone);
   const scrub = outputScrubberOf(loop);
   const stdout = scrub(ran.stdout);
   const secret = saidAfter('NEEDS SECRET', stdout);
@@ -120,18 +142,14 @@ async function workIn(loop: Loop, assignment: Assignment, tree: Worktree): Promi
     throw new WorkflowError('worker', `The worker ${endingOf(ran)}${limit}. Its work is discarded.\n${printed}`.trim());
   }
   const message = `${oneLine(item.text, 72)}\n\n${bothEnds(order.spec, 4000)}\n\n${ITEM_TRAILER}${item.id}\n`;
-  const commit = await commitChanges(tree, from, before, message);
+  const commit = await commitChanges(loop, clone, { parent: from, before, message });
   return { commit, said: bothEnds(stdout, SAID_CHARS), secret, objection: saidAfter('DISAGREE', stdout) };
 }
 
 /** Throws a WorkflowError if the worker hangs, fails or runs out of money. */
 export async function work(loop: Loop, assignment: Assignment): Promise<Work> {
   const tries = (assignment.item.tries ?? 0) + 1;
-  let item = await saveItem(shelfOf(loop), assignment.item, { tries, tipsBefore: [...(await branchTips(loop))] });
-  const done = await inWorktree(loop, item.id, { commit: assignment.from }, (tree) =>
-    workIn(loop, assignment, tree),
-  ).finally(async () => {
-    item = await settleBranches(uninterrupted(loop), item);
-  });
+  const item = await saveItem(shelfOf(loop), assignment.item, { tries });
+  const done = await inClone(loop, item.id, assignment.from, (clone) => workIn(loop, assignment, clone));
   return { ...done, item };
 }

@@ -23,7 +23,7 @@ export interface Damaged {
   problem: string;
 }
 
-export const isWatched = ({ status }: GoalFields) => status === 'satisfied' || status === 'VIOLATED';
+export const isWatched = ({ status }: { status: string }) => status === 'satisfied' || status === 'VIOLATED';
 
 function entriesOf(folder: string): string[] {
   try {

@@ -3,12 +3,17 @@ import { UsageError } from '../../../core/errors.ts';
 import { scrubberOf } from '../../files.ts';
 import { endingOf } from '../../supervise.ts';
 import { shelfOf } from '../books.ts';
-import { type Loop, MINUTE_MS, runLine } from '../loop.ts';
+import { inCheckoutCopy } from '../checkout-copy.ts';
+import { runConfined } from '../commands.ts';
+import { type Loop, MINUTE_MS } from '../loop.ts';
+import { requireSandbox, type Sandbox } from '../sandbox/sandbox.ts';
+import { clearAbandoned } from '../scratch.ts';
 import { wake } from '../wake.ts';
 import { changeGoal, createGoal, type Goal, isGoalName, isWatched, readGoals } from './folder.ts';
-import { type GoalRow, mirror, recordRun, withLastPass } from './records.ts';
+import { type GoalRow, mirror, recordRun, withLastRun } from './records.ts';
 import { type GoalChanges, type GoalFields, predicateSchema, spelledOut } from './text.ts';
 
+const OWNER_PREFIX = 'goals_';
 const MAX_SLUG_CHARS = 40;
 const MAX_ORIGIN_CHARS = 200;
 const MAX_NOTES_CHARS = 4000;
@@ -23,14 +28,13 @@ export const goalRow = ({ name, status, lastPass }: GoalRow): GoalRow => ({ name
 
 /** Those whose files can be read. It runs nothing and writes nothing. */
 export function listGoals(loop: Loop): Promise<Goal[]> {
-  return Promise.all(readGoals(loop.root).goals.map((goal) => withLastPass(shelfOf(loop), goal)));
+  return Promise.all(readGoals(loop.root).goals.map((goal) => withLastRun(shelfOf(loop), goal)));
 }
 
-/** Brings the store's copy up to date, and returns it. `verified` count even where a file could not be updated. */
-export async function mirrorGoals(loop: Loop, verified: Goal[] = []): Promise<GoalRow[]> {
-  const latest = (goal: Goal) => (isWatched(goal) && verified.find(({ name }) => name === goal.name)) || goal;
+/** Brings the store's copy up to date, and returns it. */
+export async function mirrorGoals(loop: Loop): Promise<GoalRow[]> {
   const rows = [
-    ...(await listGoals(loop)).map(latest).map(goalRow),
+    ...(await listGoals(loop)).map(goalRow),
     ...readGoals(loop.root).damaged.map(({ name }) => ({ name, status: 'damaged', lastPass: null })),
   ];
   await mirror(shelfOf(loop), rows);
@@ -61,15 +65,14 @@ function changesTo(now: GoalFields, { predicate, status, lastPass }: Goal): Goal
   return isNews && isWatched(now) && now.predicate === predicate ? { status, lastPass } : {};
 }
 
-async function verify(loop: Loop, goal: Goal, owner: string): Promise<Verified> {
+async function verify(loop: Loop, sandbox: Sandbox, owner: string, goal: Goal): Promise<Verified> {
   const { name, predicate } = goal;
-  const ran = await runLine(loop, predicate, { owner, timeoutMs: MINUTE_MS });
+  const ran = await runConfined(loop, sandbox, predicate, { owner, timeoutMs: MINUTE_MS });
   const passed = ran.code === 0;
   const ending = passed ? '' : endingOf(ran);
   const shelf = shelfOf(loop);
   const streak = await recordRun(shelf, name, { predicate, passed, ending, output: passed ? '' : ran.output });
-  const result = await withLastPass<Goal>(shelf, { ...goal, status: passed ? 'satisfied' : 'VIOLATED' });
-  orSay(loop, () => changeGoal(goal, (now) => changesTo(now, result)));
+  const result = await withLastRun<Goal>(shelf, { ...goal, status: passed ? 'satisfied' : 'VIOLATED' });
   // The history decides, since a file can be read-only, or be put back by git between two runs.
   if (!passed && streak.runs === 1) {
     const last = result.lastPass ? `It last passed at ${result.lastPass}.` : 'It has never passed.';
@@ -78,12 +81,32 @@ async function verify(loop: Loop, goal: Goal, owner: string): Promise<Verified> 
   return { ...result, output: ran.output, ending };
 }
 
-/** Runs each watched goal in the user's checkout, and wakes a person for a new violation. It fixes nothing. */
-export async function verifyGoals(loop: Loop, owner = 'goals'): Promise<Verified[]> {
+/** Also says what is wrong with each file that cannot be read. */
+export function watchedGoals(loop: Loop): Goal[] {
   sayDamaged(loop);
+  return readGoals(loop.root).goals.filter(isWatched);
+}
+
+/** Runs each goal, and wakes a person for a new violation. It writes only to the store. */
+export async function checkGoals(loop: Loop, sandbox: Sandbox, owner: string, goals: Goal[]): Promise<Verified[]> {
   const verified: Verified[] = [];
-  for (const goal of readGoals(loop.root).goals.filter(isWatched)) verified.push(await verify(loop, goal, owner));
-  await mirrorGoals(loop, verified);
+  for (const goal of goals) verified.push(await verify(loop, sandbox, owner, goal));
+  return verified;
+}
+
+/** Runs the watched goals on a copy of the checkout as it stands, and notes the results in their files. */
+export async function verifyGoals(loop: Loop): Promise<Verified[]> {
+  const goals = watchedGoals(loop);
+  let verified: Verified[] = [];
+  if (goals.length > 0) {
+    await requireSandbox(loop.services.config, loop.signal);
+    // No lock keeps two of these apart, so each has a folder of its own.
+    await clearAbandoned(loop, OWNER_PREFIX);
+    const owner = `${OWNER_PREFIX}${process.pid}_`;
+    verified = await inCheckoutCopy(loop, owner, '.', (sandbox) => checkGoals(loop, sandbox, owner, goals));
+  }
+  for (const goal of verified) orSay(loop, () => changeGoal(goal, (now) => changesTo(now, goal)));
+  await mirrorGoals(loop);
   return verified;
 }
 

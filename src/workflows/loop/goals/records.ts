@@ -2,6 +2,7 @@
 import { randomUUID } from 'node:crypto';
 import { isDeepStrictEqual } from 'node:util';
 import { bookOf, enlist, type Shelf } from '../books.ts';
+import { isWatched } from './folder.ts';
 
 /** Of the output's end. */
 const KEPT_CHARS = 2000;
@@ -46,10 +47,16 @@ export async function historyOf(shelf: Shelf, name: string, limit?: number): Pro
   return (await streaksIn(shelf).entries({ run: name, limit })).map(({ value }) => value);
 }
 
-/** The goal with its very last pass, which its file has only to the day. */
-export async function withLastPass<T extends GoalRow & { predicate: string }>(shelf: Shelf, goal: T): Promise<T> {
-  const last = (await streaksIn(shelf).entries({ run: goal.name, topic: 'pass', limit: 1 }))[0]?.value;
-  return last?.predicate === goal.predicate && last.to > (goal.lastPass ?? '') ? { ...goal, lastPass: last.to } : goal;
+/** The goal with the result of its last run, and its very last pass. Its file may be behind: a tick does not write there. */
+export async function withLastRun<T extends GoalRow & { predicate: string }>(shelf: Shelf, goal: T): Promise<T> {
+  async function latest(topic?: string): Promise<Streak | undefined> {
+    const streak = (await streaksIn(shelf).entries({ run: goal.name, topic, limit: 1 }))[0]?.value;
+    // A file that records a later pass has come from another clone.
+    return streak?.predicate === goal.predicate && streak.to >= (goal.lastPass ?? '') ? streak : undefined;
+  }
+  const [run, pass] = [await latest(), await latest('pass')];
+  const status = run && isWatched(goal) ? (run.passed ? 'satisfied' : 'VIOLATED') : goal.status;
+  return { ...goal, status, lastPass: pass?.to ?? goal.lastPass };
 }
 
 export async function mirroredGoals(shelf: Shelf): Promise<GoalRow[]> {

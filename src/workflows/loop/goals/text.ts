@@ -3,8 +3,10 @@ import { isDeepStrictEqual } from 'node:util';
 import { isMap, isNode, parseDocument, stringify } from 'yaml';
 import { z } from 'zod';
 import { splitFrontMatter } from '../../../config/front-matter.ts';
+import { refuseJoinedLines } from '../../../config/joined-lines.ts';
 import { folded } from '../../../config/suggest.ts';
 import { parseYaml } from '../../../config/yaml.ts';
+import { refuseFlawedCheck } from '../../../evidence/gate.ts';
 
 const PARTS = { starts: '`predicate: COMMAND`', body: 'the notes' };
 /** A shell is given its command as one argument, and systems limit those. */
@@ -17,7 +19,8 @@ export const predicateSchema = z
   .trim()
   .min(1, 'must not be empty.')
   .max(MAX_PREDICATE_CHARS, `is longer than ${MAX_PREDICATE_CHARS} characters. Put it in a script.`)
-  .refine((command) => !command.includes('\0'), 'holds a NUL character. Take it out.');
+  .refine((command) => !command.includes('\0'), 'holds a NUL character. Take it out.')
+  .superRefine(refuseFlawedCheck);
 
 const isInstant = (text: string) => /^\d{4}-\d\d-\d\d/.test(text) && !Number.isNaN(Date.parse(text));
 
@@ -49,6 +52,7 @@ export function spelledOut(text: string): string {
 export function parseGoal(text: string, file: string): GoalFields {
   const { lines, close, yaml, source } = splitFrontMatter(text, file, PARTS);
   const { predicate, origin, status, lastPass } = parseYaml(yaml, schema, source);
+  refuseJoinedLines(yaml, source, ['predicate']);
   return {
     predicate,
     origin: origin === null ? null : String(origin),

@@ -1,0 +1,35 @@
+// The variables that a command in a clone gets: a short safe list, and those that loop.yaml names.
+import type { Env } from '../../../config/variables.ts';
+import type { Config } from '../../../core/config.ts';
+import { childEnvironment } from '../../../launch/environment.ts';
+import { withoutRepositoryVariables } from '../../git.ts';
+
+const names = (text: string) => text.trim().split(/\s+/);
+
+/** Each names a file or a folder of public certificates. */
+export const CERTIFICATE_VARIABLES = names(`
+  SSL_CERT_FILE SSL_CERT_DIR NODE_EXTRA_CA_CERTS REQUESTS_CA_BUNDLE CURL_CA_BUNDLE GIT_SSL_CAINFO PIP_CERT`);
+
+/** Each names a folder of compilers or interpreters. */
+export const TOOLCHAIN_VARIABLES = names(`
+  JAVA_HOME GOROOT DOTNET_ROOT RUSTUP_HOME PYENV_ROOT RBENV_ROOT NVM_DIR VOLTA_HOME ASDF_DATA_DIR`);
+
+const SAFE_VARIABLES = [
+  ...names('PATH HOME TMPDIR USER LOGNAME SHELL TERM TZ LANG LANGUAGE LC_ALL LC_CTYPE CI NO_COLOR'),
+  ...names('DO_NOT_TRACK DISABLE_TELEMETRY CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC'),
+  // Few programs start on Windows without these.
+  ...names('SYSTEMROOT COMSPEC PATHEXT TEMP TMP USERPROFILE APPDATA LOCALAPPDATA'),
+  ...CERTIFICATE_VARIABLES,
+  ...TOOLCHAIN_VARIABLES,
+];
+
+export function pickVariables(env: Env, wanted: string[]): Env {
+  const fold = (name: string) => (process.platform === 'win32' ? name.toUpperCase() : name);
+  const folded = new Set(wanted.map(fold));
+  return Object.fromEntries(Object.entries(env).filter(([name]) => folded.has(fold(name))));
+}
+
+/** A provider's key is left out even if it is named, or is copied into a variable that is. */
+export function allowedEnvironment(env: Env, named: string[], config: Config): Env {
+  return childEnvironment(withoutRepositoryVariables(pickVariables(env, [...SAFE_VARIABLES, ...named])), config);
+}

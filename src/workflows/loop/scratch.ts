@@ -1,0 +1,88 @@
+// The folder in TIERGATE_HOME where one owner, such as an item, works for one stage.
+import { spawnSync } from 'node:child_process';
+import { existsSync, readdirSync, realpathSync, rmSync } from 'node:fs';
+import { join, resolve } from 'node:path';
+import { messageOf } from '../../core/errors.ts';
+import { git } from '../git.ts';
+import { endTree } from '../process-tree.ts';
+import { BRANCH_PREFIX, NO_HOOKS } from './branches.ts';
+import { type Loop, markOf } from './loop.ts';
+import { prepareScratch } from './sandbox/sandbox.ts';
+
+/** Clearing up goes on after an interrupt. */
+export function uninterrupted(loop: Loop): Loop {
+  return { ...loop, signal: new AbortController().signal };
+}
+
+const scratchRoot = (loop: Loop) => join(loop.services.config.home, 'worktrees');
+const scratchFolder = (loop: Loop, owner: string) => join(scratchRoot(loop), markOf(loop, owner));
+const checkoutName = (owner: string) => `tiergate-${owner}`;
+
+function removeFolder(folder: string): void {
+  const remove = () => rmSync(folder, { recursive: true, force: true, maxRetries: 3 });
+  try {
+    remove();
+  } catch {
+    // Some tools, such as Go, leave folders that their owner cannot write to.
+    spawnSync('chmod', ['-R', 'u+rwx', folder]);
+    remove();
+  }
+}
+
+const sayLeft = (loop: Loop) => (error: unknown) =>
+  loop.say(`Something is left to remove by hand: ${messageOf(error)}`);
+
+/** Ends the owner's processes, and removes its folder. */
+export async function clearScratch(loop: Loop, owner: string): Promise<void> {
+  await endTree(markOf(loop, owner));
+  try {
+    removeFolder(scratchFolder(loop, owner));
+  } catch (error) {
+    sayLeft(loop)(error);
+  }
+}
+
+function isRunning(pid: number): boolean {
+  try {
+    return process.kill(pid, 0);
+  } catch {
+    return false;
+  }
+}
+
+/** For owners that are named by `prefix` and a process id: clears up after those whose process has died. */
+export async function clearAbandoned(loop: Loop, prefix: string): Promise<void> {
+  const start = markOf(loop, prefix);
+  const names = existsSync(scratchRoot(loop)) ? readdirSync(scratchRoot(loop)) : [];
+  for (const rest of names.flatMap((name) => (name.startsWith(start) ? name.slice(start.length) : []))) {
+    if (!isRunning(Number.parseInt(rest, 10))) await clearScratch(loop, prefix + rest);
+  }
+}
+
+/**
+ * Removes git's record of an item's worktree: that of `ship`, or one that 0.1.0 left, which had a branch of its own.
+ * Not `git worktree prune`, which would also forget the user's worktrees on a disk that is not mounted.
+ */
+export async function forgetWorktree(interruptible: Loop, id: string): Promise<void> {
+  const loop = uninterrupted(interruptible);
+  const common = resolve(loop.root, (await git(loop, ['rev-parse', '--git-common-dir'])).trim());
+  removeFolder(join(common, 'worktrees', checkoutName(id)));
+  await git(loop, [...NO_HOOKS, 'update-ref', '-d', `refs/heads/${BRANCH_PREFIX}work-${id}`]).catch(sayLeft(loop));
+}
+
+/** `use` gets the path at which to make a checkout, and the folder around it. */
+export async function inScratch<T>(
+  loop: Loop,
+  owner: string,
+  use: (root: string, scratch: string) => Promise<T>,
+): Promise<T> {
+  const folder = scratchFolder(loop, owner);
+  if (existsSync(folder)) await clearScratch(loop, owner);
+  try {
+    prepareScratch(loop.services.config, folder);
+    const scratch = realpathSync(folder);
+    return await use(join(scratch, checkoutName(owner)), scratch);
+  } finally {
+    await clearScratch(loop, owner);
+  }
+}
