@@ -3,8 +3,8 @@
 import type { Attempt } from '../core/record.ts';
 import type { Hold, Progress, Store } from '../store/store.ts';
 
-/** An estimate includes the output that may be under way, which is more than a model writes in this time. */
-const INTERVAL_MS = 500;
+/** An estimate includes the output that may be under way, which is more than a model writes in twice this time. */
+const INTERVAL_MS = 300;
 const SOON_MS = 10;
 /** An estimate that rose by under a fifth, or fell by under two cents, can wait for the next write. */
 const LARGE_RISE = 1.2;

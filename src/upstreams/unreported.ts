@@ -6,7 +6,8 @@ import type { Settings } from './upstream.ts';
 
 const TOKENS_PER_SECOND = 150;
 const FAST_TOKENS_PER_SECOND = 400;
-const TOKENS_UNDER_WAY = 256;
+/** For how long a model may write on after the last that we saw of it. */
+const SECONDS_UNDER_WAY = 2 / 3;
 /** Some models cache no prompt that is shorter. */
 const LEAST_CACHED_TOKENS = 5_000;
 
@@ -57,7 +58,8 @@ export function watchOutput(settings: Settings) {
       const seconds = neverBegan ? 0 : (performance.now() - started) / 1000;
       const inThatTime = Math.floor(seconds * tokensPerSecond(fast));
       const shown = Math.max(tokensAtMost(written + more), usage.output);
-      const output = finished ? shown : Math.max(shown, inThatTime) + TOKENS_UNDER_WAY;
+      const underWay = Math.round(SECONDS_UNDER_WAY * tokensPerSecond(fast));
+      const output = finished ? shown : Math.max(shown, inThatTime) + underWay;
       return {
         ...usage,
         ...(promptTokens(usage) === 0 && promptGuess(settings, markedCache)),

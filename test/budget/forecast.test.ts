@@ -88,7 +88,7 @@ test('time is not charged as output while Claude has not begun to answer', async
   const proxy = await startProxy({ settings: { server: { upstreamTimeoutMs: 100 } } });
   proxy.claude.next({ delayMs: new Promise(() => {}) });
   await agent(proxy, { model: 'claude-opus-5-6' }).say('Go');
-  expect((await proxy.last()).attempts).toMatchObject([{ estimated: true, usage: { output: 256 } }]);
+  expect((await proxy.last()).attempts).toMatchObject([{ estimated: true, usage: { output: 100 } }]);
 });
 
 test('the hold covers the contract that was added to a short prompt', async () => {

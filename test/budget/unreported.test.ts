@@ -21,7 +21,7 @@ test.each([
 });
 
 test.each([
-  [20, 3256],
+  [20, 3100],
   [3600, 8000],
 ])('%i seconds of silent thinking count as %i tokens, within the limit', async (seconds, tokens) => {
   const proxy = await startProxy();

@@ -85,7 +85,7 @@ describe.each(WIRES)('$name', (wire) => {
       expect(proxy[at].calls[0].closedEarly).toBe(true);
       await vi.waitFor(async () => expect((await proxy.last())?.outcome).toBe('aborted'));
       const [attempt] = (await proxy.last()).attempts;
-      expect(attempt).toMatchObject({ estimated: true, usage: { output: 4000 + 256 } });
+      expect(attempt).toMatchObject({ estimated: true, usage: { output: 4000 + 100 } });
       expect(attempt.costUsd).toBeGreaterThan(proxy[at].billedUsd());
       expect((await proxy.get('/tiergate/cost')).budgets[0]).toMatchObject({ heldUsd: 0, spentUsd: attempt.costUsd });
     });
