@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { runsOf, turnsOf } from '../../src/dashboard/page/turns.ts';
+import { runsOf, turnsOf, wasRetried } from '../../src/dashboard/page/turns.ts';
 
 const KINDS = {
   H: { turn: 'human' },
@@ -41,4 +41,12 @@ test.each([
   }));
   const turns = turnsOf(records).map(({ requests }) => runsOf(requests).map((run) => run.map(({ id }) => id).join('')));
   expect(turns.map((runs) => runs.join(' ')).join(' | ')).toBe(arranged);
+});
+
+test.each([
+  [['failed', 'ok'], true],
+  [['ok', 'ok'], false],
+  [['failed'], false],
+])('attempts that ended as %j count as a retry: %s', (outcomes, expected) => {
+  expect(wasRetried({ attempts: outcomes.map((outcome) => ({ outcome })) })).toBe(expected);
 });

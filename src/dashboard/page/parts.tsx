@@ -3,7 +3,7 @@ import type { ComponentChildren, Ref } from 'preact';
 import { useState } from 'preact/hooks';
 import type { LoggedRequest } from '../../budget/report.ts';
 import { formatUsd, sum } from './format.ts';
-import { fellBack } from './turns.ts';
+import { fellBack, wasRetried } from './turns.ts';
 
 export type Tone = 'good' | 'warn' | 'bad' | 'plain';
 
@@ -60,7 +60,7 @@ export function Mishap({ request }: { request: LoggedRequest }) {
   const { label, tone } = OUTCOMES[request.outcome];
   if (request.outcome !== 'ok') return <Badge tone={tone}>{label}</Badge>;
   if (fellBack(request)) return <Badge tone="warn">fallback</Badge>;
-  return request.attempts.length > 1 ? <Badge tone="warn">retried</Badge> : null;
+  return wasRetried(request) ? <Badge tone="warn">retried</Badge> : null;
 }
 
 export function Cost({ attempts }: Pick<LoggedRequest, 'attempts'>) {

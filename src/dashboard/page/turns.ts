@@ -49,8 +49,13 @@ export function fellBack(request: LoggedRequest): boolean {
   );
 }
 
+/** An attempt that follows a good one continues a paused turn, and is no retry. */
+export function wasRetried({ attempts }: LoggedRequest): boolean {
+  return attempts.slice(0, -1).some(({ outcome }) => outcome !== 'ok');
+}
+
 export function hadTrouble(request: LoggedRequest): boolean {
-  return request.attempts.length > 1 || fellBack(request) || !['ok', 'preview'].includes(request.outcome);
+  return wasRetried(request) || fellBack(request) || !['ok', 'preview'].includes(request.outcome);
 }
 
 /** Housekeeping is left out: agents name a small model for it, and that is no loss. */
