@@ -26,8 +26,10 @@ tiergate:
   providers.*.jsonMode: The host's support for JSON replies. With object or none, a schema becomes an instruction.
   providers.*.strictTools: Whether the host takes `strict` on a tool.
   providers.*.cacheMarkers: Whether a Chat client's `cache_control` is passed on.
+  providers.*.imageUrls: Whether the host fetches an image by its URL. If not, a routed request with one goes to another tier.
   providers.*.maxTemperature: The highest temperature that the host takes.
   providers.*.maxStops: The most stop sequences that the host takes. Further ones are dropped.
+  providers.*.maxTools: The most tools that the host takes. A routed request with more goes to another tier.
   providers.*.maxToolName: The longest tool name that the host takes. Longer ones are replaced.
   providers.*.maxCallId: The longest tool call id that the host takes. Longer ones are replaced.
   providers.*.contextRequired: Whether each model must state its context, which prompt and output then share.
@@ -57,6 +59,7 @@ tiergate:
   models.*.sampling: Whether it takes temperature and the like.
   models.*.prefill: Whether it continues a final assistant message.
   models.*.forcedToolChoice: Whether it can be made to call a tool.
+  models.*.typedSchemas: Whether tool schemas are rewritten into the subset of JSON Schema that Moonshot takes.
   models.*.systemMessages: Whether it takes a system message in mid-conversation.
 
   tiers: The model of each tier.

@@ -99,8 +99,10 @@ const provider = z
     jsonMode: z.enum(['schema', 'object', 'none']),
     strictTools: z.boolean(),
     cacheMarkers: z.boolean(),
+    imageUrls: z.boolean(),
     maxTemperature: z.number().min(0),
     maxStops: count,
+    maxTools: count,
     maxToolName: count.min(16),
     maxCallId: count.min(32),
     contextRequired: z.boolean(),
@@ -130,6 +132,7 @@ const model = z
     prefill: z.boolean(),
     forcedToolChoice: z.boolean(),
     systemMessages: z.boolean(),
+    typedSchemas: z.boolean(),
     dropFields,
     extraBody: bodyFields,
   })

@@ -12,6 +12,7 @@ import { anthropic } from './anthropic/upstream.ts';
 import type { Connections } from './connections.ts';
 import { brokenReply, Fault, InternalFault, networkFault, ReportedFault, statusFault } from './fault.ts';
 import { openai } from './openai/upstream.ts';
+import { agentsRecognise } from './overflow.ts';
 import { redactor } from './redact.ts';
 import { hasReadableShape } from './reply-shape.ts';
 import { MAX_REPLY_BYTES, textOfBody, type UpstreamResponse } from './response.ts';
@@ -76,7 +77,7 @@ async function fitAndSend(
   };
   const failed = (fault: Fault, bill: Bill): CallResult => ({
     outcome: 'failed',
-    fault: forClient(fault, scrub, native),
+    fault: forClient(fault, scrub, native && (prompt.verbatim || !hidesOverflow(fault, provider.api))),
     bill,
   });
 
@@ -199,6 +200,11 @@ async function readStream(
   // A terminator may lack its blank line. Half an event is not passed off as a whole one: it does not parse.
   await feed('\n\n');
   return undefined;
+}
+
+/** Whether the upstream's own body reports an overflow in words that would not make the agent compact. */
+function hidesOverflow({ detail }: Fault, api: Api): boolean {
+  return detail.code === 'context_length_exceeded' && !agentsRecognise(detail.original?.text ?? '', api);
 }
 
 /** An upstream's own body suits only a client of the same dialect. */

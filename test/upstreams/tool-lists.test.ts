@@ -46,6 +46,21 @@ describe('parameter names that Claude rejects', () => {
     expect(second.body.messages[1].content.at(-1).input).toEqual(JSON.parse(written));
     expect([extendsPrompt(first.body, second.body), second.thinkingRead, second.status]).toEqual([true, 1, 200]);
   });
+
+  test('are replaced in a tool that a system message adds', async () => {
+    const proxy = await startProxy();
+    const addedSchema = ({ messages }) => messages[1].content[0].tool.definition.input_schema;
+    proxy.claude.respond = (body) => ({
+      calls: [{ name: 'late', input: { [addedSchema(body).required[0]]: 'open' } }],
+    });
+    const client = agent(proxy, { model: SONNET, headers: { 'anthropic-beta': 'inline-tools-2026-09-15' } }).type(
+      'List',
+    );
+    const tool = { type: 'tool_definition', definition: { name: 'late', input_schema: parameters } };
+    client.history.push({ role: 'system', content: [{ type: 'tool_addition', tool }] });
+    expect((await client.send()).calls).toMatchObject([{ json: '{"filter[status]":"open"}' }]);
+    expect(addedSchema(proxy.claude.calls[0].body).required).toEqual([expect.stringMatching(/^\w+$/)]);
+  });
 });
 
 describe('deferred tools on a Chat host', () => {
