@@ -1,5 +1,5 @@
 # What an API bills beyond the per-token prices of the model catalogue.
-# Sources: Anthropic's pricing and refusal documentation, as of December 2026.
+# Sources: the vendors' pricing and refusal documentation, as of December 2026.
 anthropic:
   # A refusal before any output is free in these categories (null: none given). Every other one is billed.
   freeEarlyRefusals: [cyber, cryptanalysis, general_harms, null]
@@ -17,20 +17,35 @@ anthropic:
     toolPreamble: 800
     # A tool that the provider defines, whose description we never see.
     providerTool: 3000
-  # The allowance for a document that we cannot look into.
-  unseenDocumentTokens: 200000
-  # The allowance for tools that the provider runs. Only an API that has these runs fallbacks and compactions too.
+  serviceTierPercent: {}
+  # The allowance for tools that the provider runs.
   hostedTools:
-    # Unless the tool has `max_uses`.
-    usualUses: 10
-    # For each use, by how the tool's type begins, unless the tool has `max_content_tokens`.
-    resultTokens: { web_search: 10000, web_fetch: 25000, code_execution: 5000, mcp_server: 10000 }
+    # The provider pauses a turn after this many rounds of tools.
+    mostRounds: 10
+    # For a tool without `max_uses`. One round can hold several uses.
+    mostUses: 100
+    # What one use adds to the prompt, by how the tool's type begins. Null means that only the context limits it:
+    # `max_content_tokens` does not apply to a fetched PDF. The tools that a tool search finds are counted already.
+    resultTokens:
+      { web_search: 25000, advisor: 16000, tool_search: 0, web_fetch: null, code_execution: null, mcp_server: null }
+  hosts: {}
 
 # Compatible hosts bill the tokens that they report.
 openai-chat:
   freeEarlyRefusals: []
   geoPercent: {}
-  webSearchUsd: 0.01
+  # Hosts differ, and do not report their searches. This is our own figure, for a search or a source.
+  webSearchUsd: 0.025
   unlistedFastPercent: 200
   mostTokens: *mostTokens
-  unseenDocumentTokens: 200000
+  # The price of every token, in percent, by `service_tier`.
+  serviceTierPercent: { flex: 50, default: 100, priority: 200, fast: 200, ultrafast: 600 }
+  hostedTools: { mostRounds: 0, mostUses: 8, resultTokens: { web_search: 16000 } }
+  # By the shipped host that a provider is like.
+  hosts:
+    # A project's settings can choose a tier for the requests that name none.
+    openai: { unaskedTier: priority, flexDiscount: true }
+    # Its `usage.cost` is in US dollars.
+    openrouter: { reportsUsd: true }
+    # The listed prices hold in these hours, from Monday to Friday.
+    deepseek: { offPeak: { percent: 50, peakHoursUtc: [[1, 4], [6, 10]] } }

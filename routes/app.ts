@@ -2,7 +2,7 @@ import { getRequestListener } from '@hono/node-server';
 import { RESPONSE_ALREADY_SENT } from '@hono/node-server/utils/response';
 import { type ErrorHandler, Hono } from 'hono';
 import type { App } from '../src/core/api.ts';
-import { RequestError, StoreError, UsageError } from '../src/core/errors.ts';
+import { RequestError, StoreError, stackWithoutMessage, UsageError } from '../src/core/errors.ts';
 import type { Dialect } from '../src/dialects/dialect.ts';
 import { sendError } from '../src/gateway/delivery.ts';
 import type { LiveServices } from '../src/gateway/reload.ts';
@@ -34,7 +34,7 @@ function answerErrors(live: LiveServices): ErrorHandler<Edge> {
     const { id } = timeline;
     const known = asRequestError(thrown, dialectOf(c));
     if (known) log.warn({ id, key: c.get('services')?.key?.name, status: known.status }, known.message);
-    else log.error({ id, stack: thrown.stack }, 'a fault in tiergate');
+    else log.error({ id, stack: stackWithoutMessage(thrown) }, 'a fault in tiergate');
     const error = known ?? new RequestError(500, `tiergate failed on this request. Its log has the cause under ${id}.`);
     timeline.turnedAway = { status: error.status, code: error.detail.code };
     const { outgoing } = c.env;

@@ -7,7 +7,7 @@ import { type Call, worstCase } from './price.ts';
 
 /** Below this an agent's answers are cut so often that stopping is the better service. */
 const LEAST_OUTPUT = 4096;
-/** A lowered limit, or an allowance, takes a part of what is left, so that other calls can run beside it. */
+/** A lowered limit takes a part of what is left, so that other calls can run beside it. */
 const SHARE_OF_REMAINDER = 1 / 4;
 /** $1,000, which keeps the sum of all holds exact whatever a request asks for. */
 const MOST_HELD_WITH_NO_CAP = 1e12;
@@ -21,7 +21,7 @@ export interface Position {
 }
 
 export type Admission =
-  | { kind: 'go'; amount: Nanos; maxOutput: number }
+  | { kind: 'go'; amount: Nanos; maxOutput: number; maxUses?: number }
   | { kind: 'wait'; accounts: string[] }
   | { kind: 'stop'; position: Position; needed: Nanos };
 
@@ -36,29 +36,41 @@ function leftOf({ limit, spent }: Position): Nanos {
   return Math.max(0, limit - spent);
 }
 
-export function admit(call: Call, askedOutput: number, positions: Position[]): Admission {
-  let maxOutput = askedOutput;
-  let amount = worstCase(call, maxOutput);
-  if (amount === 0) return { kind: 'go', amount, maxOutput };
+function mostCost(call: Call, output: number, maxUses?: number): Nanos {
+  return worstCase(call, output) + (call.allowance?.(output, maxUses) ?? 0);
+}
 
-  const [tightest] = positions.toSorted((a, b) => leftOf(a) - leftOf(b));
-  if (tightest && amount > leftOf(tightest)) {
-    const least = Math.min(askedOutput, LEAST_OUTPUT);
-    const needed = worstCase(call, least);
-    if (needed > leftOf(tightest)) return { kind: 'stop', position: tightest, needed };
-    const prompt = worstCase(call, 0);
-    const affordable = (askedOutput * (leftOf(tightest) - prompt)) / (amount - prompt);
-    maxOutput = Math.max(least, Math.floor(affordable * SHARE_OF_REMAINDER));
-    amount = worstCase(call, maxOutput);
+/** Lowers a call's limits until it fits in what is left. Its tools come last, since a change there voids the cache. */
+function lowerToFit(call: Call, askedOutput: number, position: Position): Exclude<Admission, { kind: 'wait' }> {
+  const left = leftOf(position);
+  const least = Math.min(askedOutput, LEAST_OUTPUT);
+  let needed = 0;
+  for (const maxUses of [undefined, ...(call.useLimits ?? [])]) {
+    const cost = (output: number) => mostCost(call, output, maxUses);
+    needed = cost(least);
+    if (needed > left) continue;
+    const [prompt, whole] = [cost(0), cost(askedOutput)];
+    const affordable = (askedOutput * (left - prompt)) / (whole - prompt);
+    const maxOutput = whole <= left ? askedOutput : Math.max(least, Math.floor(affordable * SHARE_OF_REMAINDER));
+    return { kind: 'go', amount: cost(maxOutput), maxOutput, maxUses };
   }
+  return { kind: 'stop', position, needed };
+}
 
-  // An allowance is a guess, so it never lowers or stops a call. Nor may it keep everyone else waiting.
-  const left = tightest ? leftOf(tightest) : MOST_HELD_WITH_NO_CAP;
-  amount = Math.min(amount + Math.min(call.allowance?.(maxOutput) ?? 0, Math.floor(left * SHARE_OF_REMAINDER)), left);
+export function admit(call: Call, askedOutput: number, positions: Position[]): Admission {
+  const whole = mostCost(call, askedOutput);
+  const [tightest] = positions.toSorted((a, b) => leftOf(a) - leftOf(b));
+  if (!tightest || whole === 0) {
+    return { kind: 'go', amount: Math.min(whole, MOST_HELD_WITH_NO_CAP), maxOutput: askedOutput };
+  }
+  const admission: Admission =
+    whole > leftOf(tightest)
+      ? lowerToFit(call, askedOutput, tightest)
+      : { kind: 'go', amount: whole, maxOutput: askedOutput };
+  if (admission.kind === 'stop') return admission;
 
-  const crowded = positions.filter((position) => position.held + amount > leftOf(position));
-  if (crowded.length > 0) return { kind: 'wait', accounts: crowded.map(({ cap }) => cap.account) };
-  return { kind: 'go', amount, maxOutput };
+  const crowded = positions.filter((position) => position.held + admission.amount > leftOf(position));
+  return crowded.length > 0 ? { kind: 'wait', accounts: crowded.map(({ cap }) => cap.account) } : admission;
 }
 
 function remedy({ scope, setting }: Cap): string {

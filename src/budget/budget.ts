@@ -39,7 +39,7 @@ export interface Ask extends Call {
 }
 
 export type Reservation =
-  { kind: 'held'; hold: Hold; maxOutput: number } | { kind: 'stopped'; message: string; cap: Cap };
+  { kind: 'held'; hold: Hold; maxOutput: number; maxUses?: number } | { kind: 'stopped'; message: string; cap: Cap };
 
 /** A row of `budgets` in the cost report. */
 export interface Standing {
@@ -170,7 +170,7 @@ export function createBudget(options: BudgetOptions): Budget {
       } else if (turn.commit()) {
         const hold = { id: randomUUID(), accounts, amount: admission.amount };
         heldUnder.set(hold, { caps, calendar });
-        result = { kind: 'held', hold, maxOutput: admission.maxOutput };
+        result = { kind: 'held', hold, maxOutput: admission.maxOutput, maxUses: admission.maxUses };
         return { hold, ifAbandoned: abandoned(ask), costPerSecond: ask.costPerSecond };
       }
       return undefined;

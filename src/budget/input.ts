@@ -30,6 +30,13 @@ function untranslatedTokens({ chat, untranslatable }: Prompt): number {
   return chat.body.messages.reduce((sum, message) => sum + reasoningTokens(message), 0);
 }
 
+/** A Chat client's files by id, which only its host can read. */
+function filesById({ chat, untranslatable }: Prompt): number {
+  if (!chat || untranslatable === undefined) return 0;
+  const parts = chat.body.messages.flatMap(({ content }) => (Array.isArray(content) ? content : []));
+  return parts.filter((part) => part?.type === 'file' && !part.file?.file_data).length;
+}
+
 const reasoningTokens = remembered((message: object) =>
   Object.entries(message).reduce(
     (sum, [name, value]) => sum + (name.startsWith('reasoning') ? jsonTokens(value) : 0),
@@ -85,6 +92,7 @@ export function inputOf(prompt: Prompt, terms: Terms): Input {
   const { system, messages, tools = [], output_config: output } = prompt.hub;
   let { tokens, unseenDocuments } = inputIn(system, terms, systemTokens);
   tokens += jsonTokens(output?.format) + untranslatedTokens(prompt);
+  unseenDocuments += filesById(prompt);
   if (tools.length > 0 || output?.format) tokens += mostTokens.toolPreamble;
   for (const tool of tools) tokens += toolTokens(tool) + (tool.input_schema ? 0 : mostTokens.providerTool);
   for (const message of messages) {

@@ -2,12 +2,17 @@ import type { Catalogue } from '../core/config.ts';
 import type { Model, Prices } from '../core/model.ts';
 import { type Nanos, toNanos } from '../core/money.ts';
 import { type Bill, NO_USAGE, promptTokens, type Usage } from '../core/record.ts';
-import { type Terms, termsOf } from './terms.ts';
+import { billedRate } from './rates.ts';
+import { hostTermsOf, type Terms, termsOf } from './terms.ts';
 
 const TOKEN_KINDS = Object.keys(NO_USAGE) as (keyof Usage)[];
 
 /** Tokens times a price are thousandths of a nano, and two percentages multiply that. */
 const PARTS_PER_NANO = 1000n * 100n * 100n;
+/** How far a reseller's figure may be from ours, as a factor. A stand-in price says less than a listed one. */
+const REPORTED_FACTOR = { listed: 10, standIn: 50 };
+/** $1, for the fees that a reseller adds whatever the tokens. */
+const REPORTED_FEES = 1e9;
 
 /** Upstreams are not trusted to count in whole, positive numbers. */
 function whole(count = 0): number {
@@ -26,12 +31,12 @@ function pricesFor(model: Model, usage: Usage, fast: boolean): Prices {
   return longPrompt && promptTokens(usage) > longPrompt.aboveTokens ? longPrompt.prices : model.prices;
 }
 
-function tokenCost(model: Model, usage: Usage, terms: Terms, fast: boolean, geoPercent: number): Nanos {
+function tokenCost(model: Model, usage: Usage, terms: Terms, fast: boolean, percent: number): Nanos {
   const prices = pricesFor(model, usage, fast);
   const fastPercent = fast && !model.fastPrices ? terms.unlistedFastPercent : 100;
   let listed = 0n;
   for (const kind of TOKEN_KINDS) listed += BigInt(whole(usage[kind])) * BigInt(whole(prices[kind]));
-  const parts = listed * BigInt(fastPercent * geoPercent);
+  const parts = listed * BigInt(fastPercent * Math.ceil(percent));
   // Rounded up, so that nothing with a price is ever free.
   return Number((parts + PARTS_PER_NANO - 1n) / PARTS_PER_NANO);
 }
@@ -40,28 +45,43 @@ function searchCost(terms: Terms, searches?: number): Nanos {
   return whole(searches) * toNanos(terms.webSearchUsd);
 }
 
+/** The upstream's own figure, if it is known to be in dollars and is not far from what the tokens come to. */
+function believedCost({ reportedUsd }: Bill, model: Model, listed: Nanos): Nanos | undefined {
+  if (reportedUsd === undefined || !hostTermsOf(model).reportsUsd) return undefined;
+  if (reportedUsd === 0) return listed === 0 || model.id.endsWith(':free') ? 0 : undefined;
+  const least = model.priceKnown ? listed / REPORTED_FACTOR.listed : 0;
+  const most = listed * REPORTED_FACTOR[model.priceKnown ? 'listed' : 'standIn'] + REPORTED_FEES;
+  return reportedUsd * 1e9 >= least && reportedUsd * 1e9 <= most ? toNanos(reportedUsd) : undefined;
+}
+
+/** What the price depends on, and the bill does not say. */
+export interface Circumstances extends Pick<Call, 'serviceTier' | 'searchesUnreported'> {
+  /** When the call began and ended. */
+  times?: number[];
+}
+
 export function priceBill(
   bill: Bill,
   asked: Model,
   catalogue: Catalogue,
+  { serviceTier, searchesUnreported, times }: Circumstances = {},
 ): { cost: Nanos; estimated: boolean; usage: Usage } {
   const usage = sumUsage(bill.charges.map((charge) => charge.usage));
-  const { reportedUsd, fast = false } = bill;
-  if (reportedUsd !== undefined && Number.isFinite(reportedUsd) && reportedUsd >= 0) {
-    return { cost: toNanos(reportedUsd), estimated: false, usage };
-  }
-
+  const { fast = false } = bill;
   const terms = termsOf(asked);
   const geoPercent = Object.entries(terms.geoPercent).find(([geo]) => geo === bill.inferenceGeo)?.[1] ?? 100;
-  let cost = searchCost(terms, bill.webSearches);
-  let estimated = bill.estimated;
+  const percent = (geoPercent * billedRate(asked, { asked: serviceTier, served: bill.serviceTier }, times)) / 100;
+  const assumesSearch = Boolean(searchesUnreported) && bill.charges.length > 0;
+  let cost = searchCost(terms, assumesSearch ? 1 : bill.webSearches);
+  let estimated = bill.estimated || assumesSearch;
   for (const charge of bill.charges) {
     if (charge.earlyRefusal && terms.freeEarlyRefusals.includes(charge.earlyRefusal.category)) continue;
     const model = (charge.model && charge.model !== asked.id && catalogue.models.get(charge.model)) || asked;
-    cost += tokenCost(model, charge.usage, terms, fast, geoPercent);
+    cost += tokenCost(model, charge.usage, terms, fast, percent);
     estimated ||= !model.priceKnown || (fast && !model.fastPrices);
   }
-  return { cost, estimated, usage };
+  const reported = believedCost(bill, asked, cost);
+  return reported === undefined ? { cost, estimated, usage } : { cost: reported, estimated: false, usage };
 }
 
 /** What is known of a call before it is made. */
@@ -76,8 +96,16 @@ export interface Call {
   webSearches?: number;
   /** Read from the cache in later rounds of the same call. */
   rereadTokens?: number;
-  /** A guess at what the provider may add of its own, beyond the worst case with this much output. */
-  allowance?(output: number): Nanos;
+  /** The `service_tier` that the request names. */
+  serviceTier?: unknown;
+  /** The dearest rate that its service tier may turn out to have. */
+  ratePercent?: number;
+  /** It asks for a search from a host that will not say how many it ran. */
+  searchesUnreported?: boolean;
+  /** The most that the provider may add of its own, beyond the worst case with this much output. */
+  allowance?(output: number, maxUses?: number): Nanos;
+  /** The values of `maxUses` that would lower the allowance, from the highest down. */
+  useLimits?: number[];
 }
 
 /** The most that a call can cost with this much output: its whole prompt at the dearest rate open to it. */
@@ -85,10 +113,11 @@ export function worstCase(call: Call, output: number): Nanos {
   const terms = termsOf(call.model);
   // An account's settings can choose the dearest region without the request asking for it.
   const geoPercent = Math.max(100, ...Object.values(terms.geoPercent));
+  const percent = (geoPercent * (call.ratePercent ?? 100)) / 100;
   const kinds = call.longCache ? ['input', 'cacheWrite5m', 'cacheWrite1h'] : ['input', 'cacheWrite5m'];
   const usage = { ...NO_USAGE, cacheRead: call.rereadTokens ?? 0, output };
   const costs = kinds.map((kind) =>
-    tokenCost(call.model, { ...usage, [kind]: call.inputTokens }, terms, call.fast ?? false, geoPercent),
+    tokenCost(call.model, { ...usage, [kind]: call.inputTokens }, terms, call.fast ?? false, percent),
   );
   return Math.max(...costs) + searchCost(terms, call.webSearches);
 }

@@ -11,8 +11,16 @@ export interface Terms {
   webSearchUsd: number;
   unlistedFastPercent: number;
   mostTokens: { image: number; pdfPage: number; toolPreamble: number; providerTool: number };
-  unseenDocumentTokens: number;
-  hostedTools?: { usualUses: number; resultTokens: Record<string, number> };
+  serviceTierPercent: Record<string, number>;
+  hostedTools: { mostRounds: number; mostUses: number; resultTokens: Record<string, number | null> };
+  hosts: Record<string, HostTerms>;
+}
+
+interface HostTerms {
+  unaskedTier?: string;
+  flexDiscount?: boolean;
+  reportsUsd?: boolean;
+  offPeak?: { percent: number; peakHoursUtc: [from: number, to: number][] };
 }
 
 const TEXT = readFileSync(shippedPath('policies', 'billing.yaml'), 'utf8');
@@ -20,4 +28,8 @@ const TERMS = precomputed(`billing\n${TEXT}`, () => parse(TEXT) as Record<Api, T
 
 export function termsOf(model: Model): Terms {
   return TERMS[model.provider.api];
+}
+
+export function hostTermsOf(model: Model): HostTerms {
+  return termsOf(model).hosts[model.provider.like ?? ''] ?? {};
 }

@@ -55,6 +55,7 @@ export interface ChatChunk {
   model?: string;
   choices?: { index?: number; delta?: ChatDelta; message?: ChatDelta; finish_reason?: string | null }[];
   usage?: ChatUsage | null;
+  service_tier?: unknown;
   error?: unknown;
 }
 

@@ -36,7 +36,9 @@ export interface Bill {
   fast?: boolean;
   inferenceGeo?: string;
   webSearches?: number;
-  /** The upstream's own figure for the call, where it gives one. */
+  /** The `service_tier` that a Chat host says it used. */
+  serviceTier?: string;
+  /** The upstream's own figure for the call, where it gives one. Not every host means dollars by it. */
   reportedUsd?: number;
 }
 

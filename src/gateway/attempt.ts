@@ -3,7 +3,9 @@
 import type { Logger } from 'pino';
 import type { Budget } from '../budget/budget.ts';
 import { forecast } from '../budget/forecast.ts';
+import { withUseLimit } from '../budget/hosted-tools.ts';
 import { priceBill, worstCase } from '../budget/price.ts';
+import { noteServedTier } from '../budget/rates.ts';
 import type { Config } from '../core/config.ts';
 import { stackWithoutMessage } from '../core/errors.ts';
 import type { ClientKey } from '../core/key.ts';
@@ -15,14 +17,19 @@ import { type CallResult, callUpstream, NOTHING_USED, UPSTREAMS } from '../upstr
 import type { Connections } from '../upstreams/connections.ts';
 import { InternalFault } from '../upstreams/fault.ts';
 import { billAtStart, tokensPerSecond } from '../upstreams/unreported.ts';
-import { type Settings, USUAL_CACHE_MS } from '../upstreams/upstream.ts';
+import type { Settings } from '../upstreams/upstream.ts';
 import type { Delivery } from './delivery.ts';
+import type { SentPrompts } from './sent-prompts.ts';
+
+/** Only a cache of this lifetime has a write price of its own. */
+const LONG_CACHE_MS = 60 * 60_000;
 
 export interface Means {
   config: Config;
   log: Logger;
   budget: Budget;
   connections: Connections;
+  sentPrompts: SentPrompts;
 }
 
 /** What all the attempts of one request share. Without a delivery, the reply is only collected. */
@@ -48,7 +55,7 @@ export type AttemptResult =
 
 /** Rejects only when no hold was placed: on an abort, or a StoreError. */
 export async function runAttempt(
-  { budget, config, connections, log }: Means,
+  { budget, config, connections, sentPrompts, log }: Means,
   { prompt, size, record, timeline, key, delivery, signal }: Errand,
   { notes, admitted, ...chosen }: Try,
 ): Promise<AttemptResult> {
@@ -57,17 +64,21 @@ export async function runAttempt(
   const limit = upstream.outputLimit(prompt, model);
   const tier = model.tier ?? null;
 
-  const cacheMs = upstream.cacheMs(prompt);
-  const longCache = cacheMs > USUAL_CACHE_MS;
+  const cacheMs = upstream.cacheMs(prompt, model);
+  const longCache = cacheMs >= LONG_CACHE_MS;
   const call = forecast(prompt, model, { catalogue: config.catalogue, longCache });
   const waiting = (is = true) => (is ? startWaiting(timeline) : stopWaiting(timeline));
-  const price = (bill: Bill) => priceBill(bill, model, config.catalogue);
+  const price = (bill: Bill) =>
+    priceBill(bill, model, config.catalogue, { ...call, times: [record.at, record.at + elapsedMs(timeline)] });
+  const promptName = `${model.id} ${size.tokens}`;
   const asked: Settings = {
     ...chosen,
     maxOutput: limit,
     lowered: false,
     promptTokens: size.tokens,
-    mostPromptTokens: call.inputTokens,
+    chargedPromptTokens: call.likelyInputTokens,
+    toolRounds: call.toolRounds,
+    cachedTokens: sentPrompts.has(promptName, prompt.hub) ? size.tokens : chosen.cachedTokens,
     longCache,
   };
   const reservation = await budget.reserve({
@@ -76,7 +87,10 @@ export async function runAttempt(
     key,
     maxOutput: limit,
     estimate: price(billAtStart(asked, call.fast)),
-    costPerSecond: worstCase({ model, inputTokens: 0, fast: call.fast }, tokensPerSecond(call.fast)),
+    costPerSecond: worstCase(
+      { model, inputTokens: 0, fast: call.fast, ratePercent: call.ratePercent },
+      tokensPerSecond(call.fast),
+    ),
     signal,
     queued: waiting,
     ...call,
@@ -89,15 +103,16 @@ export async function runAttempt(
   const startMs = elapsedMs(timeline);
   let stream = false;
   let firstChunkMs: number | undefined;
-  const { hold, maxOutput } = reservation;
+  const { hold, maxOutput, maxUses } = reservation;
   const settings: Settings = { ...asked, maxOutput, lowered: maxOutput < limit };
   if (settings.lowered) notes.push(`output limit lowered to ${settings.maxOutput} by the budget`);
   else if (limit < (prompt.hub.max_tokens ?? 0)) notes.push(`output limit lowered to the model's ${limit}`);
+  if (maxUses) notes.push(`hosted tools limited to ${maxUses} ${maxUses === 1 ? 'use' : 'uses'} by the budget`);
 
   admitted?.();
   // Until there is a connection, nothing can be billed.
   budget.track(hold, () => price(NOTHING_USED));
-  const result = await callUpstream(connections, prompt, settings, {
+  const result = await callUpstream(connections, withUseLimit(prompt, maxUses), settings, {
     signal,
     fitted(adapted, streamed) {
       notes.push(...adapted);
@@ -128,6 +143,8 @@ export async function runAttempt(
     notes,
     ms: Math.round(endMs - startMs),
   };
+  noteServedTier(model, call.serviceTier, result.bill.serviceTier);
+  if (result.bill.estimated && prompt.cacheable) sentPrompts.add(promptName, prompt.hub, cacheMs);
   if (result.outcome === 'failed') attempt.error = result.fault.summary;
   if (result.outcome === 'refused') attempt.refusalCategory = result.reply.stop_details?.category ?? null;
   record.attempts.push(attempt);

@@ -20,6 +20,7 @@ import { createJudge, type Judge } from './judge.ts';
 import { byNameAlone, createObserver, type Observer, workspaceResolver } from './observe.ts';
 import { createRests, type Rests } from './rests.ts';
 import { memoryOf, withWorkOf } from './scope.ts';
+import { createSentPrompts, type SentPrompts } from './sent-prompts.ts';
 
 export interface Services {
   config: Config;
@@ -30,6 +31,7 @@ export interface Services {
   budget: Budget;
   memory: Memory;
   connections: Connections;
+  sentPrompts: SentPrompts;
   observer: Observer;
   judge: Judge;
   rests: Rests;
@@ -59,6 +61,7 @@ export async function openServices(config: Config, log: Logger, timing: Partial<
   const store = await openStore(config.store);
   const budget = createBudget({ store, budgets: config.budgets, now: clock.now, warn, announce });
   const connections = openConnections(config);
+  const sentPrompts = createSentPrompts();
   const memory = createMemory(store.memory);
   const resolveHere = workspaceResolver(config);
   const rests = createRests(clock.monotonic, warn);
@@ -79,8 +82,21 @@ export async function openServices(config: Config, log: Logger, timing: Partial<
   }
 
   function assemble({ config, log }: typeof newest, { router, runners }: typeof files): Services {
-    const judge = createJudge({ config, log, budget, connections, clock });
-    const shared = { config, log, clock, router, budget, connections, rests, traces, scopedTo, reconfigure, close };
+    const judge = createJudge({ config, log, budget, connections, sentPrompts, clock });
+    const shared = {
+      config,
+      log,
+      clock,
+      router,
+      budget,
+      connections,
+      sentPrompts,
+      rests,
+      traces,
+      scopedTo,
+      reconfigure,
+      close,
+    };
     function scopedTo(key?: ClientKey): Services {
       const own = withWorkOf(key?.name, store);
       // A key's holder learns nothing of this machine's folders.

@@ -96,20 +96,24 @@ async function fitAndSend(
   let original: OriginalReply | undefined;
   let response: UpstreamResponse | undefined;
   try {
-    const sent = connections.send(fitted, prompt.headers, listener.signal, () => listener.connected?.(reader.bill));
-    listener.waiting(true);
-    response = await sent;
-    const passed = native ? pick(response.headers, UPSTREAMS[provider.api].passedHeaders, scrub) : {};
-    const contentType = headerOf(response.headers, 'content-type') ?? 'application/json';
-    const { status } = response;
-    if (status >= 300) {
+    let passed: Record<string, string>;
+    let contentType: string;
+    for (;;) {
+      const sent = connections.send(fitted, prompt.headers, listener.signal, () => listener.connected?.(reader.bill));
+      listener.waiting(true);
+      response = await sent;
+      passed = native ? pick(response.headers, UPSTREAMS[provider.api].passedHeaders, scrub) : {};
+      contentType = headerOf(response.headers, 'content-type') ?? 'application/json';
+      if (response.status < 300) break;
       const text = await textOfBody(response).then(scrub, () => '');
       response.hangUp();
-      return failed(
-        statusFault({ status, contentType, text }, { ...passed, ...pick(response.headers, RETRY_HEADERS, scrub) }),
-        NOTHING_USED,
-      );
+      const headers = { ...passed, ...pick(response.headers, RETRY_HEADERS, scrub) };
+      const fault = statusFault({ status: response.status, contentType, text }, headers);
+      if (!fitted.ownLimit?.amend(fault)) return failed(fault, NOTHING_USED);
+      response = undefined;
     }
+    fitted.ownLimit?.accepted();
+    const { status } = response;
     listener.headers(passed);
     const deliver: Listener['frames'] = (frames) => listener.frames(collect(frames));
     const body = await readStream(response, reader, received, deliver, listener.waiting);

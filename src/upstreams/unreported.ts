@@ -10,6 +10,10 @@ const FAST_TOKENS_PER_SECOND = 400;
 const SECONDS_UNDER_WAY = 2 / 3;
 /** Some models cache no prompt that is shorter. */
 const LEAST_CACHED_TOKENS = 5_000;
+/** No model has a larger context. */
+const MOST_PROMPT_TOKENS = 2_000_000;
+/** Some hosts bill reasoning beyond the output limit, so a small limit does not make a larger count absurd. */
+const USUAL_OUTPUT_LIMIT = 128_000;
 
 interface Seen {
   /** Whatever counts the upstream did give. */
@@ -21,16 +25,20 @@ interface Seen {
   /** Output that has not been through `saw`. */
   more?: string;
   fast?: boolean;
-  /** The upstream caches what we ask it to. Other caches promise nothing. */
-  markedCache?: boolean;
 }
 
-function promptGuess(settings: Settings, markedCache = false): Partial<Usage> {
-  const { promptTokens: likely, mostPromptTokens: most = likely, cachedTokens = 0 } = settings;
-  const cached = markedCache && cachedTokens >= LEAST_CACHED_TOKENS ? Math.min(cachedTokens, likely) : 0;
-  const fresh = Math.ceil(most * (1 - cached / Math.max(likely, 1)));
+/** Whether a call can have used this much. An absurd count must not spend a cap. */
+export function isPlausible(usage: Usage, { maxOutput, model, toolRounds = 0 }: Settings): boolean {
+  const mostPrompt = (1 + toolRounds) * Math.max(MOST_PROMPT_TOKENS, model.context);
+  return promptTokens(usage) <= mostPrompt && usage.output <= 2 * Math.max(maxOutput, USUAL_OUTPUT_LIMIT);
+}
+
+function promptGuess(settings: Settings): Partial<Usage> {
+  const { promptTokens: likely, chargedPromptTokens: charged = likely, cachedTokens = 0 } = settings;
+  const cached = cachedTokens >= LEAST_CACHED_TOKENS ? Math.min(cachedTokens, likely) : 0;
+  const fresh = Math.ceil(charged * (1 - cached / Math.max(likely, 1)));
   // What is not cached yet is taken to be written to the cache, which is the dearer guess.
-  return { cacheRead: most - fresh, [settings.longCache ? 'cacheWrite1h' : 'cacheWrite5m']: fresh };
+  return { cacheRead: charged - fresh, [settings.longCache ? 'cacheWrite1h' : 'cacheWrite5m']: fresh };
 }
 
 /** The most output that a call is taken to write in a second. */
@@ -40,8 +48,7 @@ export function tokensPerSecond(fast = false): number {
 
 /** The bill of a call that is cut just after it is sent. */
 export function billAtStart(settings: Settings, fast?: boolean): Bill {
-  const markedCache = settings.model.provider.api === 'anthropic';
-  const usage = watchOutput(settings).guess({ usage: NO_USAGE, finished: false, neverBegan: true, markedCache });
+  const usage = watchOutput(settings).guess({ usage: NO_USAGE, finished: false, neverBegan: true });
   return { charges: [{ usage }], estimated: true, fast };
 }
 
@@ -54,7 +61,8 @@ export function watchOutput(settings: Settings) {
     saw(text: string): void {
       written += text;
     },
-    guess({ usage, finished, neverBegan, more = '', fast, markedCache }: Seen): Usage {
+    guess({ usage: reported, finished, neverBegan, more = '', fast }: Seen): Usage {
+      const usage = isPlausible(reported, settings) ? reported : NO_USAGE;
       const seconds = neverBegan ? 0 : (performance.now() - started) / 1000;
       const inThatTime = Math.floor(seconds * tokensPerSecond(fast));
       const shown = Math.max(tokensAtMost(written + more), usage.output);
@@ -62,7 +70,7 @@ export function watchOutput(settings: Settings) {
       const output = finished ? shown : Math.max(shown, inThatTime) + underWay;
       return {
         ...usage,
-        ...(promptTokens(usage) === 0 && promptGuess(settings, markedCache)),
+        ...(promptTokens(usage) === 0 && promptGuess(settings)),
         output: Math.max(usage.output, Math.min(output, settings.maxOutput)),
       };
     },

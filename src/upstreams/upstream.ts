@@ -3,6 +3,7 @@ import { EFFORTS, type Effort, type Model, type Provider } from '../core/model.t
 import type { Decoded, Prompt } from '../core/prompt.ts';
 import type { Bill } from '../core/record.ts';
 import type { Frame } from '../core/reply.ts';
+import type { Fault } from './fault.ts';
 import { forcesCall } from './tools.ts';
 
 /** What differs from one attempt to the next. */
@@ -19,9 +20,11 @@ export interface Settings {
   promptTokens: number;
   /** How many of those the model should have in its cache. */
   cachedTokens?: number;
-  /** The estimate that errs high, which is charged if the upstream does not say. */
-  mostPromptTokens?: number;
+  /** The estimate that is charged if the upstream does not say. It covers what we added, and has a margin. */
+  chargedPromptTokens?: number;
   longCache?: boolean;
+  /** How many times the upstream may read the prompt again, between the tools that it runs itself. */
+  toolRounds?: number;
 }
 
 /** A request that is ready to send. */
@@ -32,6 +35,13 @@ export interface Fitted {
   /** What was dropped or adapted. */
   notes: string[];
   reader: ReplyReader;
+  /** Set when the body holds an output limit that the client did not ask for. */
+  ownLimit?: {
+    /** Changes `body` if the upstream turned it down for that limit, and says whether to send it again. */
+    amend(fault: Fault): boolean;
+    /** Call it when the upstream has taken the body. */
+    accepted(): void;
+  };
 }
 
 /**
@@ -71,7 +81,7 @@ export interface Upstream {
   /** Lines for the prompt that stand in for parameters which this model cannot be given. */
   standIns(request: Decoded, model: Model): string[];
   /** How long the prompt stays in the cache. */
-  cacheMs(prompt: Prompt): number;
+  cacheMs(prompt: Prompt, model: Model): number;
   /** Refusal categories for which the vendor recommends no fallback. We do not shop around to get past those. */
   finalRefusals: string[];
   /** The reply headers that a client of the same dialect should see. */

@@ -49,8 +49,8 @@ describe('documents', () => {
     ['is behind a URL', [{ type: 'document', source: { type: 'url', url: 'https://example.com/a.pdf' } }]],
     ['cannot be unpacked', pdf(`${pages(1)}<< /Type /ObjStm >>\nstream\nnoise\nendstream`)],
     ['unpacks to too much', pdf(packed(Buffer.alloc(33 * 2 ** 20)))],
-  ])('one that %s gets an allowance', (_, content) => {
-    expect(callFor(content).allowance(0)).toBe(1.1e9);
+  ])('one that %s is held at the whole context', (_, content) => {
+    expect(admit(callFor(content), 0, []).amount).toBe(5.5e9);
   });
 });
 
@@ -61,7 +61,7 @@ describe("the provider's own additions", () => {
 
   test.each([
     ['nothing', {}, 0],
-    ['two fetches, read twice more', fetching, 0.6],
+    ['two fetches that fill the context, and three rounds', fetching, 6.14],
     ['a named fallback', { fallbacks: [{ model: 'claude-opus-5', max_tokens: 100_000 }] }, 2.75],
     ['a fallback of its choice', { fallbacks: 'default' }, 0.55],
     ['a compaction', { context_management: { edits: [{ type: 'compact_20260112' }] } }, 0.22],
@@ -69,13 +69,16 @@ describe("the provider's own additions", () => {
     expect(callFor('Go', fields).allowance(10_000) / 1e9).toBeCloseTo(usd, 2);
   });
 
-  test('an allowance takes at most a quarter of what is left, and stops nothing', () => {
+  test('an allowance is held in full, and can delay or stop a call', () => {
     const call = callFor('Go', fetching);
     const within = (limit, held = 0) => admit(call, 10_000, [{ cap: { account: 'a' }, limit, spent: 0, held }]);
-    expect(within(5e9).amount).toBe(worstCase(call, 10_000) + call.allowance(10_000));
-    expect(within(1e9)).toEqual({ kind: 'go', amount: worstCase(call, 10_000) + 0.25e9, maxOutput: 10_000 });
-    expect(within(worstCase(call, 10_000))).toMatchObject({ kind: 'go', amount: worstCase(call, 10_000) });
-    expect(within(1e9, 0.75e9).kind).toBe('wait');
+    expect(within(10e9)).toEqual({
+      kind: 'go',
+      amount: worstCase(call, 10_000) + call.allowance(10_000),
+      maxOutput: 10_000,
+    });
+    expect(within(10e9, 5e9).kind).toBe('wait');
+    expect(within(5e9).kind).toBe('stop');
   });
 
   test('with no cap, a hold is still a number that adds up exactly', () => {

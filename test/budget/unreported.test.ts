@@ -1,6 +1,6 @@
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { agent, chatWire } from '../support/clients.ts';
-import { SMALL, SONNET, startProxy } from '../support/proxy.ts';
+import { FABLE, OPUS, SMALL, SONNET, startProxy } from '../support/proxy.ts';
 
 const text = 'word '.repeat(400);
 const simulatorOf = (proxy, model) => (model === SMALL ? proxy.host : proxy.claude);
@@ -54,4 +54,45 @@ test('a search whose result was seen is charged, with its fee', async () => {
   const [{ usage, costUsd }] = (await proxy.last()).attempts;
   expect(usage).toMatchObject({ input: 1000, cacheRead: 1000 });
   expect(costUsd).toBeGreaterThan(0.01 + 9000 * 2.5e-6);
+});
+
+test.each([SONNET, SMALL])('retries of one large request to %s are charged one cache write', async (model) => {
+  const proxy = await startProxy();
+  const simulator = simulatorOf(proxy, model);
+  // The prompt is read and billed, but the stream ends before it says so.
+  simulator.respond = () => ({ text: 'So', frames: [': wait\n\n'] });
+  const client = agent(proxy, { model }).type('const total = sum(items.map(({ price }) => price));\n'.repeat(7700));
+  for (let retry = 0; retry < 4; retry++) expect((await client.send()).status).toBe(502);
+  const { totalUsd } = await proxy.get('/tiergate/cost');
+  expect(totalUsd / simulator.billedUsd()).toSatisfy((ratio) => ratio >= 1 && ratio < 1.6);
+});
+
+test.each([SONNET, SMALL])('a lost prompt count from %s counts what is cached as a read', async (model) => {
+  const proxy = await startProxy();
+  const simulator = simulatorOf(proxy, model);
+  const client = agent(proxy, { model });
+  await client.say('word '.repeat(40_000));
+  simulator.next({ text: 'So', frames: [': wait\n\n'] });
+  await client.say('Go on');
+  const [{ usage }] = (await proxy.last()).attempts;
+  expect([usage.cacheRead > 50_000, usage.cacheWrite5m < usage.cacheRead / 100]).toEqual([true, true]);
+});
+
+test("a billed refusal is charged, whatever else shares the reply's iterations", async () => {
+  const proxy = await startProxy();
+  const step = (type, model, input_tokens, output_tokens) => ({ type, model, input_tokens, output_tokens });
+  const iterations = [
+    step('compaction', null, 1000, 100),
+    step('message', FABLE, 100_000, 0),
+    step('message', OPUS, 1000, 0),
+    step('fallback_message', SONNET, 1000, 100),
+  ];
+  const handover = (model, category) => ({ type: 'fallback', from: { model }, trigger: { category } });
+  proxy.claude.next({
+    model: SONNET,
+    blocks: [handover(FABLE, 'bio'), handover(OPUS, 'cyber')],
+    usage: { iterations },
+  });
+  await agent(proxy, { model: FABLE }).say('Go');
+  expect((await proxy.last()).costUsd).toBeCloseTo(0.003 + 0.8 + 0 + 0.003, 9);
 });

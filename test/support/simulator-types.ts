@@ -17,6 +17,8 @@ export interface Reply {
   stop?: string;
   /** Replaces the usage on the wire. Giving one input figure sets the other input figures to zero. */
   usage?: Json;
+  /** Anthropic only: the size of each document by URL or file id, and the uses that the model wants of a server tool. */
+  additions?: { documentTokens?: number; uses?: number; resultTokens?: number };
   model?: string;
   refuse?: boolean | { category?: string | null; explanation?: string | null };
 

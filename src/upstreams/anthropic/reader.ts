@@ -1,13 +1,17 @@
 import { parseJson } from '../../core/exact-json.ts';
 import type { Block, Delta, HubEvent, HubReply, HubUsage, Stop } from '../../core/hub.ts';
-import { isObject, type JsonObject, parseObject } from '../../core/json.ts';
+import { type JsonObject, parseObject } from '../../core/json.ts';
 import { type Bill, type Charge, promptTokens } from '../../core/record.ts';
 import { endedNormally, type Frame, isTokenCount, mergeUsage, replyEvents, usageOf } from '../../core/reply.ts';
 import { tokensAtMost } from '../../core/token-ceiling.ts';
 import { brokenReply, reportedFault } from '../fault.ts';
-import { watchOutput } from '../unreported.ts';
+import { isPlausible, watchOutput } from '../unreported.ts';
 import type { Ending, ReplyReader, Settings } from '../upstream.ts';
+import { type Handover, listCharges, readHandover } from './charges.ts';
 import { streamGrammar } from './grammar.ts';
+
+/** More searches than one reply can have run. */
+const MOST_SEARCHES = 200;
 
 /** `originals` leads from the tool names that were sent back to the client's. */
 export function anthropicReader(settings: Settings, originals: Map<string, string>, native: boolean): ReplyReader {
@@ -20,8 +24,7 @@ export function anthropicReader(settings: Settings, originals: Map<string, strin
   let blocks = 0;
   let call: { frames: Frame[]; json: string; cut?: boolean } | undefined;
   const closing: Frame[] = [];
-  /** The category of each refusal that the upstream's own fallback got past. */
-  const handovers: (string | null)[] = [];
+  const handovers: Handover[] = [];
 
   /** What the upstream's own tools have returned. */
   const results: Block[] = [];
@@ -76,7 +79,7 @@ export function anthropicReader(settings: Settings, originals: Map<string, strin
     call = undefined;
     blocks = event.index + 1;
     if (block.type.endsWith('_tool_result')) results.push(block);
-    if (block.type === 'fallback') handovers.push(categoryOf(block));
+    if (block.type === 'fallback') handovers.push(readHandover(block));
     if (block.type !== 'tool_use') return [...finished, frame];
     const name = originals.get(block.name);
     const opening = name ? { events: [{ ...event, content_block: { ...block, name } }] } : frame;
@@ -112,33 +115,27 @@ export function anthropicReader(settings: Settings, originals: Map<string, strin
   function charges(): Charge[] {
     const refusedEarly = stop?.stop_reason === 'refusal' && !hasOutput && !call && !usage.output_tokens;
     const lastRefusal = refusedEarly ? { category: stop?.stop_details?.category ?? null } : undefined;
-    const steps = Array.isArray(usage.iterations) ? usage.iterations.filter(Boolean) : [];
-    if (steps.length === 0) return [{ model, usage: usageOf(usage), earlyRefusal: lastRefusal }];
-    // The top-level figures cover only the step that answered.
-    const fellBack = steps.some((step) => step.type === 'fallback_message');
-    return steps.map((step, index) => {
-      const declined = fellBack && step.type === 'message' && !step.output_tokens;
-      const refusal = declined ? { category: handovers[index] ?? null } : undefined;
-      const earlyRefusal = index === steps.length - 1 ? lastRefusal : refusal;
-      return { model: step.model ?? model, usage: usageOf(step), earlyRefusal };
-    });
+    return listCharges(usage, model, handovers, lastRefusal);
   }
 
   function bill(): Bill {
     const extras = {
       fast: usage.speed === 'fast',
       inferenceGeo: usage.inference_geo ?? undefined,
-      webSearches: usage.server_tool_use?.web_search_requests,
     };
-    if (hasFinalUsage && isTokenCount(usage.input_tokens)) {
-      return { charges: charges(), estimated: false, ...extras };
+    const searches = usage.server_tool_use?.web_search_requests ?? 0;
+    const countedSearches = isTokenCount(searches) && searches <= MOST_SEARCHES ? searches : undefined;
+    if (hasFinalUsage && isTokenCount(usage.input_tokens) && countedSearches !== undefined) {
+      const reported = charges();
+      if (reported.every((charge) => isPlausible(charge.usage, settings))) {
+        return { charges: reported, estimated: false, ...extras, webSearches: countedSearches };
+      }
     }
     const guess = output.guess({
       usage: usageOf(usage),
       finished: terminated,
       neverBegan: model === undefined,
       fast: extras.fast,
-      markedCache: true,
     });
     // The opening figures cover only the first round. Each result starts another, which reads everything again.
     let read = promptTokens(guess);
@@ -148,7 +145,7 @@ export function anthropicReader(settings: Settings, originals: Map<string, strin
       guess.cacheWrite5m += added;
       read += added;
     }
-    const webSearches = extras.webSearches ?? results.filter(({ type }) => type.startsWith('web_search')).length;
+    const webSearches = countedSearches || results.filter(({ type }) => type.startsWith('web_search')).length;
     return { charges: [{ model, usage: guess }], estimated: true, ...extras, webSearches };
   }
 
@@ -170,9 +167,4 @@ function textIn(delta: Delta): string {
   if (delta.type === 'text_delta') return delta.text;
   if (delta.type === 'thinking_delta') return delta.thinking;
   return delta.type === 'input_json_delta' ? delta.partial_json : '';
-}
-
-function categoryOf(fallback: object): string | null {
-  const trigger = 'trigger' in fallback ? fallback.trigger : undefined;
-  return isObject(trigger) && typeof trigger.category === 'string' ? trigger.category : null;
 }

@@ -24,6 +24,15 @@ export function roomForOutput(prompt: Prompt, settings: Settings): number {
   return Math.max(context - Math.ceil(promptSize(prompt, settings) * ESTIMATE_MARGIN), least);
 }
 
+/**
+ * The room for a limit that the client did not ask for. It stays generous when the prompt seems to fill the context,
+ * because too low a limit cuts the answer, and one that is too high only has the request sent again.
+ */
+export function roomForOwnLimit(prompt: Prompt, settings: Settings): number {
+  const { context } = settings.model;
+  return Math.max(context - Math.ceil(promptSize(prompt, settings) * ESTIMATE_MARGIN), Math.ceil(context / 8));
+}
+
 /** Refuses what the server would cut, in the words by which agents know to compact. */
 export function checkContext(prompt: Prompt, settings: Settings): void {
   const { id, context, provider } = settings.model;

@@ -14,7 +14,7 @@ import {
   usageOf,
 } from '../../core/reply.ts';
 import { brokenReply, reportedFault } from '../fault.ts';
-import { watchOutput } from '../unreported.ts';
+import { isPlausible, watchOutput } from '../unreported.ts';
 import type { Ending, ReplyReader, Settings } from '../upstream.ts';
 import { blockWriter } from './blocks.ts';
 import { callGatherer, type GatheredCall } from './calls.ts';
@@ -66,6 +66,7 @@ export function chatReader(settings: Settings, audience: Audience): ReplyReader 
   const kept: { chunks: string[]; events: HubEvent[] } = { chunks: [], events: [] };
   let model: string | undefined;
   let usage: ChatUsage | undefined;
+  let serviceTier: string | undefined;
   let finishReason: string | undefined;
   let refusal = '';
   let outputBytes = 0;
@@ -75,7 +76,9 @@ export function chatReader(settings: Settings, audience: Audience): ReplyReader 
   let wholeBody: string | undefined;
 
   function take(chunk: ChatChunk): HubEvent[] {
-    usage = usageIn(chunk) ?? usage;
+    const counted = usageIn(chunk);
+    if (counted && isPlausible(usageOf(hubUsageOf(counted)), settings)) usage = counted;
+    if (typeof chunk.service_tier === 'string') serviceTier = chunk.service_tier;
     const error = errorIn(chunk);
     if (error) throw reportedFault(error);
     const events: HubEvent[] = [];
@@ -202,6 +205,7 @@ export function chatReader(settings: Settings, audience: Audience): ReplyReader 
     return {
       charges: [{ model, usage: estimated ? output.guess({ usage: reported, finished, more: unshown }) : reported }],
       estimated,
+      serviceTier,
       // With the user's own key behind a reseller, its figure is only its fee.
       reportedUsd: typeof usage?.cost === 'number' && !usage.is_byok ? usage.cost : undefined,
     };

@@ -2,14 +2,15 @@ import { type ChatRequest, wantsUsageChunk } from '../../core/chat.ts';
 import { loadedTools } from '../../core/deferred-tools.ts';
 import type { HubRequest } from '../../core/hub.ts';
 import { isObject, type JsonObject } from '../../core/json.ts';
-import type { Provider } from '../../core/model.ts';
+import type { Model, Provider } from '../../core/model.ts';
 import type { Prompt } from '../../core/prompt.ts';
 import { repairToolHistory } from '../history.ts';
 import { restrictionNotes } from '../restrictions.ts';
 import { isClientTool, objectSchema, withLegalToolNames } from '../tools.ts';
 import { droppedNotes, endpointUrl, type Fitted, type Settings, type Upstream, USUAL_CACHE_MS } from '../upstream.ts';
-import { checkContext, roomForOutput } from './context.ts';
+import { checkContext } from './context.ts';
 import { standIns } from './instructions.ts';
+import { choicesAsked, fitLimit } from './limit.ts';
 import { chatMessages } from './messages.ts';
 import { patchedMessages } from './patch.ts';
 import { fitToHost } from './quirks.ts';
@@ -22,10 +23,6 @@ const TRANSLATED = new Set([
   ...['model', 'system', 'messages', 'tools', 'tool_choice', 'max_tokens', 'temperature', 'top_p', 'stop_sequences'],
   ...['output_config', 'thinking', 'stream', 'metadata', 'cache_control'],
 ]);
-
-function choicesAsked({ chat }: Prompt): number {
-  return typeof chat?.body.n === 'number' ? Math.max(chat.body.n, 1) : 1;
-}
 
 function chatTools({ tools = [], tool_choice: choice }: HubRequest): JsonObject {
   const functions = tools.filter(isClientTool).map(({ name, description, input_schema, strict }) => {
@@ -66,19 +63,6 @@ function translatedFields(request: HubRequest, prompt: Prompt, notes: string[]):
   };
 }
 
-function fitLimit(body: ChatRequest, prompt: Prompt, settings: Settings, notes: string[]): void {
-  const theirs = ['max_completion_tokens', 'max_tokens'].find((field) => typeof body[field] === 'number');
-  const field = (prompt.verbatim && theirs) || settings.model.provider.maxTokensField;
-  body.max_tokens = undefined;
-  body.max_completion_tokens = undefined;
-  // With no limit asked for, the host's own applies. Naming one can overflow a small context.
-  if (prompt.hub.max_tokens === undefined && !settings.lowered) return;
-  const limit = Math.floor(settings.maxOutput / choicesAsked(prompt));
-  const room = roomForOutput(prompt, settings);
-  if (room < limit) notes.push(`output limit lowered to the ${room} that the context leaves`);
-  body[field] = Math.min(limit, room);
-}
-
 function headersFor({ apiKey, apiKeyHeader, headers }: Provider, clientAuthorization?: string): Fitted['headers'] {
   if (apiKey) return { ...headers, [apiKeyHeader]: apiKeyHeader === 'authorization' ? `Bearer ${apiKey}` : apiKey };
   return clientAuthorization ? { ...headers, authorization: clientAuthorization } : headers;
@@ -110,7 +94,7 @@ function fit(prompt: Prompt, settings: Settings): Fitted {
     body.stream = true;
     body.stream_options = { ...(isObject(body.stream_options) && body.stream_options), include_usage: true };
   }
-  fitLimit(body, prompt, settings, notes);
+  const ownLimit = fitLimit(body, prompt, settings, notes);
   if (!prompt.verbatim || !chat) {
     fitToHost(body, prompt, settings, notes);
     notes.push(...restrictionNotes(prompt));
@@ -121,6 +105,7 @@ function fit(prompt: Prompt, settings: Settings): Fitted {
     headers: headersFor(provider, prompt.clientAuthorization),
     body,
     notes,
+    ownLimit,
     reader: chatReader(settings, {
       history: prompt.hub.messages,
       originals: patched ? new Map() : originals,
@@ -128,6 +113,12 @@ function fit(prompt: Prompt, settings: Settings): Fitted {
       usageChunk: Boolean(chat && wantsUsageChunk(chat.body)),
     }),
   };
+}
+
+/** OpenAI keeps a prompt for 30 minutes from GPT-5.6 on. */
+function cacheMs(_prompt: Prompt, { id }: Model): number {
+  const [, major = 0, minor = 0] = /^(?:openai\/)?gpt-(\d)(?:\.(\d+))?\b/.exec(id) ?? [];
+  return Number(major) > 5 || (Number(major) === 5 && Number(minor) >= 6) ? 30 * 60_000 : USUAL_CACHE_MS;
 }
 
 export const openai: Upstream = {
@@ -141,7 +132,7 @@ export const openai: Upstream = {
     headers: headersFor(provider),
   }),
   standIns,
-  cacheMs: () => USUAL_CACHE_MS,
+  cacheMs,
   finalRefusals: [],
   passedHeaders: /^(x-request-id$|x-ratelimit-)/,
 };

@@ -15,6 +15,7 @@ const HOSTED_OPTIONS = anyOf([
   'citations',
   'max_content_tokens',
   'max_characters',
+  'max_tokens',
   'model',
 ]);
 const CUSTOM_FIELDS = {
@@ -37,6 +38,10 @@ export function checkTools(request: Incoming): void {
 }
 
 function checkTool(tool: Json, path: string, betas: string[]): void {
+  if (tool?.type === 'mcp_toolset') {
+    checkShape(tool, path, { type: 'string', mcp_server_name: 'string', cache_control: 'object|null?' });
+    return;
+  }
   const hosted = isHostedTool(tool);
   ensure(!hosted || HOSTED_TYPE.test(tool.type), `${path}: Input tag '${tool?.type}' does not match any expected tag`);
   checkShape(tool, path, {

@@ -2,6 +2,7 @@ import { ensure } from '../checks.ts';
 import { type Answer, type Api, startSimulator } from '../simulator-server.ts';
 import type { Call, Reply, Simulator, SimulatorOptions } from '../simulator-types.ts';
 import { newId, writeOutput } from '../tokens.ts';
+import { withAdditions } from './additions.ts';
 import { messageAnswer, piecesOf, stopOf, usageOf } from './answer.ts';
 import { type Cache, consultCache } from './cache.ts';
 import { checkRequest, checkTopLevel } from './check-request.ts';
@@ -65,13 +66,16 @@ export function startAnthropic(options: AnthropicOptions = {}): Promise<Simulato
     const pieces = piecesOf(output, reply, body, replay.sign);
     const cacheUse = consultCache(cache, replay.entries, request, now());
     const stop = stopOf(output, reply, body);
-    call.usage = usageOf(cacheUse, output, reply, body);
+    call.usage = withAdditions(usageOf(cacheUse, output, reply, body), reply, body, model);
     call.content = pieces.map((piece) => piece.block);
 
     const failed = stop.stop_reason === 'refusal' || reply.errorEvent || reply.cut;
     if (!failed || pieces.length > 0 || BILLED_EARLY_REFUSALS.includes(stop.stop_details?.category)) {
       cacheUse.commit();
       call.costUsd = priceUsd(call.usage, findModel(reply.model ?? '') ?? model);
+      for (const step of call.usage.iterations ?? []) {
+        if (step.type === 'advisor_message') call.costUsd += priceUsd(step, findModel(step.model) ?? model);
+      }
     }
     const head = {
       model: reply.model ?? body.model,

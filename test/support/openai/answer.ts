@@ -53,11 +53,12 @@ interface Completion {
   deltas: Json[];
   finish: string;
   usage: Json;
+  serviceTier?: string;
 }
 
 export function completionAnswer(completion: Completion, body: Json, host: OpenAIOptions): Answer {
-  const { model, message, deltas, finish, usage } = completion;
-  const head = { id: newId('chatcmpl-'), created: Math.floor(Date.now() / 1000), model };
+  const { model, message, deltas, finish, usage, serviceTier } = completion;
+  const head = { id: newId('chatcmpl-'), created: Math.floor(Date.now() / 1000), model, service_tier: serviceTier };
   const asked = body.stream_options?.include_usage;
   const chunk = (delta: Json, reason: string | null) => ({
     ...head,

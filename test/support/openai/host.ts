@@ -14,6 +14,8 @@ export interface OpenAIOptions extends SimulatorOptions {
   reasoning?: 'reasoning_content' | 'reasoning' | 'openrouter';
   /** USD per million tokens. */
   prices?: { input: number; output: number; cacheRead?: number };
+  /** The tier that serves every request, whatever it asks for. */
+  serviceTier?: string;
   /** Alternate the fragments of parallel calls. */
   interleave?: boolean;
   /** The host's further rules. It throws a Rejection. */

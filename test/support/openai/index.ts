@@ -8,6 +8,8 @@ import { checkRequest } from './check-request.ts';
 import { type OpenAIOptions, thinkingIsOff } from './host.ts';
 
 const DEFAULT_PRICES = { input: 0.3, output: 1.2, cacheRead: 0.006 };
+const TIER_FACTORS: Record<string, number> = { flex: 0.5, priority: 2, fast: 2, ultrafast: 6 };
+const SEARCH_USD = 0.02;
 const DEFAULT_MAX_OUTPUT = 100_000_000;
 
 export function startOpenAI(host: OpenAIOptions = {}): Promise<Simulator> {
@@ -35,7 +37,10 @@ export function startOpenAI(host: OpenAIOptions = {}): Promise<Simulator> {
     const output = writeOutput(reply, Boolean(host.reasoning) && !thinkingIsOff(body), limit);
     const usage = usageOf(prompt, passThroughCache(cache, prefixes, now()), output, reply.usage ?? {}, limit);
     const failedAtOnce = (reply.errorEvent || reply.cut) && output.tokens === 0;
-    call.costUsd = failedAtOnce ? 0 : (usage.cost ?? priceUsd(usage, host.prices ?? DEFAULT_PRICES));
+    const serviceTier = host.serviceTier ?? body.service_tier;
+    const searches = body.web_search_options || body.plugins?.some(({ id }: Json) => id === 'web');
+    const tokensUsd = priceUsd(usage, host.prices ?? DEFAULT_PRICES) * (TIER_FACTORS[serviceTier] ?? 1);
+    call.costUsd = failedAtOnce ? 0 : (usage.cost ?? tokensUsd + (searches ? SEARCH_USD : 0));
     call.usage = host.reasoning === 'openrouter' ? { ...usage, cost: call.costUsd } : usage;
     call.content = messageOf(output, host);
     const completion = {
@@ -43,6 +48,7 @@ export function startOpenAI(host: OpenAIOptions = {}): Promise<Simulator> {
       message: call.content,
       deltas: deltasOf(call.content, output, host, reply.interleave ?? host.interleave ?? false),
       finish: finishOf(output, reply, limit),
+      serviceTier,
       usage: reply.usage === null ? undefined : call.usage,
     };
     return completionAnswer(completion, body, host);

@@ -1,0 +1,96 @@
+// The tools that a provider runs in the middle of a call, and how their use is limited near a cap.
+import type { HubRequest } from '../core/hub.ts';
+import { isObject, type JsonObject } from '../core/json.ts';
+import type { Model } from '../core/model.ts';
+import type { Prompt } from '../core/prompt.ts';
+import { termsOf } from './terms.ts';
+
+/** The values of `max_uses` to try. They are few, because each change of `tools` voids the cache and the thinking. */
+const USE_LIMITS = [8, 4, 2, 1];
+const TAKES_MAX_USES = /^(web_search|web_fetch|advisor)_/;
+/** An advisor that sets no limit of its own may write as much as its model can, on every use. */
+const LIMITED_ADVISOR_OUTPUT = 16_000;
+
+/** The fields by which a Chat request asks its host to search: OpenAI's, xAI's and Alibaba's. */
+const SEARCH_FIELDS = ['web_search_options', 'search_parameters', 'enable_search'];
+/** Models that search unasked. */
+const SEARCHING_MODEL = /:online\b|-search\b|\bsonar\b/;
+
+export interface HostedTool {
+  uses: number;
+  /** The most that one use adds to the prompt. */
+  resultTokens: number;
+  hasSearchFee: boolean;
+  /** For an advisor, the tool itself, which names the model that each use calls. */
+  advisor?: JsonObject;
+}
+
+export function objectsIn(list: unknown): JsonObject[] {
+  return Array.isArray(list) ? list.filter(isObject) : [];
+}
+
+export function positive(value: unknown): number | undefined {
+  return typeof value === 'number' && value > 0 ? Math.min(value, 1e6) : undefined;
+}
+
+/** A field of the body that a Chat host is sent: the settings' own, or else a Chat client's. */
+export function chatField({ chat, verbatim }: Prompt, model: Model, name: string): unknown {
+  const { provider } = model;
+  if (verbatim && chat) return chat.body[name];
+  const isDropped = provider.dropFields.includes(name) || model.dropFields?.includes(name);
+  return model.extraBody?.[name] ?? provider.extraBody[name] ?? (isDropped ? undefined : chat?.body[name]);
+}
+
+/** Each way in which the request asks a Chat host to search, with its options. */
+function chatSearches(prompt: Prompt, model: Model): unknown[] {
+  const field = (name: string) => chatField(prompt, model, name);
+  return [
+    ...SEARCH_FIELDS.map(field).filter(Boolean),
+    ...objectsIn(field('plugins')).filter(({ id }) => id === 'web'),
+    ...objectsIn(field('tools')).filter(
+      ({ type }) => typeof type === 'string' && /search|^builtin_function$/.test(type),
+    ),
+    ...(SEARCHING_MODEL.test(model.id) ? [true] : []),
+  ];
+}
+
+export function listHostedTools(prompt: Prompt, model: Model): HostedTool[] {
+  const { mostUses, resultTokens } = termsOf(model).hostedTools;
+  const sizeOf = (kind: string) => resultTokens[kind] ?? model.context;
+  if (model.provider.api !== 'anthropic') {
+    return chatSearches(prompt, model).map((options) => {
+      const results = isObject(options) ? positive(options.max_results ?? options.max_search_results) : undefined;
+      return { uses: Math.max(results ?? 0, mostUses), resultTokens: sizeOf('web_search'), hasSearchFee: true };
+    });
+  }
+  const servers = objectsIn(prompt.hub.mcp_servers).map((): JsonObject => ({ type: 'mcp_server' }));
+  return [...objectsIn(prompt.hub.tools).filter(({ type }) => type), ...servers].flatMap((tool) => {
+    const kind = Object.keys(resultTokens).find((name) => String(tool.type).startsWith(name));
+    if (!kind) return [];
+    const uses = positive(tool.max_uses) ?? mostUses;
+    const advisor = kind === 'advisor' ? tool : undefined;
+    return [{ uses, resultTokens: sizeOf(kind), hasSearchFee: kind === 'web_search', advisor }];
+  });
+}
+
+/** The limits that would change this request, from the mildest down. */
+export function listUseLimits({ tools }: HubRequest, model: Model): number[] {
+  if (model.provider.api !== 'anthropic') return [];
+  const limitable = objectsIn(tools).filter(({ type }) => type && TAKES_MAX_USES.test(String(type)));
+  return USE_LIMITS.filter((limit) => limitable.some((tool) => limitTool(tool, limit) !== tool));
+}
+
+function limitTool(tool: JsonObject, maxUses: number): JsonObject {
+  const limits: Record<string, number> = { max_uses: maxUses };
+  if (String(tool.type).startsWith('advisor')) limits.max_tokens = LIMITED_ADVISOR_OUTPUT;
+  const lowered = Object.entries(limits).filter(([field, limit]) => (positive(tool[field]) ?? Infinity) > limit);
+  return lowered.length > 0 ? { ...tool, ...Object.fromEntries(lowered) } : tool;
+}
+
+export function withUseLimit(prompt: Prompt, maxUses: number | undefined): Prompt {
+  if (maxUses === undefined) return prompt;
+  const tools = prompt.hub.tools?.map((tool) =>
+    TAKES_MAX_USES.test(tool.type ?? '') ? { ...tool, ...limitTool({ ...tool }, maxUses) } : tool,
+  );
+  return { ...prompt, hub: { ...prompt.hub, tools } };
+}

@@ -1,0 +1,48 @@
+// Who is billed for what, when one reply holds several calls: rounds of tools, advisors, compactions and fallbacks.
+import type { HubUsage } from '../../core/hub.ts';
+import { isObject } from '../../core/json.ts';
+import type { Charge } from '../../core/record.ts';
+import { usageOf } from '../../core/reply.ts';
+
+/** A refusal that the upstream's own fallback got past. */
+export interface Handover {
+  from?: string;
+  category: string | null;
+}
+
+export function readHandover(block: object): Handover {
+  const { from, trigger } = block as { from?: unknown; trigger?: unknown };
+  return {
+    from: isObject(from) && typeof from.model === 'string' ? from.model : undefined,
+    category: isObject(trigger) && typeof trigger.category === 'string' ? trigger.category : null,
+  };
+}
+
+/** Why a model declined. If that cannot be told for sure, there is no answer, and its call is taken to be billed. */
+function findRefusal(handovers: Handover[], model: string | undefined): Charge['earlyRefusal'] {
+  const named = handovers.filter(({ from }) => model && from === model);
+  const [category, ...others] = new Set((named.length > 0 ? named : handovers).map((each) => each.category));
+  return category === undefined || others.length > 0 ? undefined : { category };
+}
+
+/** `lastRefusal` is set if the reply itself is a refusal with no output. */
+export function listCharges(
+  usage: HubUsage,
+  model: string | undefined,
+  handovers: Handover[],
+  lastRefusal: Charge['earlyRefusal'],
+): Charge[] {
+  const steps = Array.isArray(usage.iterations) ? usage.iterations.filter(Boolean) : [];
+  if (steps.length === 0) return [{ model, usage: usageOf(usage), earlyRefusal: lastRefusal }];
+  // The top-level figures cover only the model that answered.
+  const last = steps.findLast(({ type }) => type === 'message' || type === 'fallback_message');
+  const haveSpoken = new Set<string | undefined>();
+  return steps.map((step) => {
+    const stepModel = step.model ?? undefined;
+    const isOwnCall = step.type === 'message';
+    const declined = isOwnCall && !step.output_tokens && !haveSpoken.has(stepModel);
+    if (isOwnCall && step.output_tokens) haveSpoken.add(stepModel);
+    const refusal = declined ? findRefusal(handovers, stepModel) : undefined;
+    return { model: stepModel ?? model, usage: usageOf(step), earlyRefusal: step === last ? lastRefusal : refusal };
+  });
+}

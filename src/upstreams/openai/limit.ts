@@ -1,0 +1,74 @@
+// The output limit that a Chat host is sent. The limit that was held always goes, even if the client named none.
+import { LRUCache } from 'lru-cache';
+import type { ChatRequest } from '../../core/chat.ts';
+import type { Provider } from '../../core/model.ts';
+import type { Prompt } from '../../core/prompt.ts';
+import type { Fault } from '../fault.ts';
+import type { Fitted, Settings } from '../upstream.ts';
+import { roomForOutput, roomForOwnLimit } from './context.ts';
+
+const FIELDS = ['max_completion_tokens', 'max_tokens'] as const;
+const ABOUT_THE_LIMIT = /max_?(completion_?|output_?|new_?)?tokens|(output|completion) tokens|token limit|context/i;
+const WRONG_FIELD = /unsupported|not supported|unknown|unrecognized|not permitted/i;
+
+/** What a model turned down, and then answered without. */
+interface Rejected {
+  field?: string;
+  limit?: { tokens: number; promptTokens: number };
+}
+
+const rejectedByProvider = new WeakMap<Provider, LRUCache<string, Rejected>>();
+
+function rejectedBy(provider: Provider): LRUCache<string, Rejected> {
+  const byModel = rejectedByProvider.get(provider) ?? new LRUCache({ max: 200, ttl: 60 * 60_000 });
+  rejectedByProvider.set(provider, byModel);
+  return byModel;
+}
+
+export function choicesAsked({ chat }: Prompt): number {
+  return typeof chat?.body.n === 'number' ? Math.max(chat.body.n, 1) : 1;
+}
+
+function isAboutLimit({ status, message, detail }: Fault, limit: number): boolean {
+  if (![400, 413, 422].includes(status)) return false;
+  return detail.code === 'context_length_exceeded' || ABOUT_THE_LIMIT.test(message) || message.includes(String(limit));
+}
+
+/**
+ * Sets the limit. Where the client named none, the host may find ours too large. Its own is then lower than what was
+ * held, so the request can safely go again without one, which the returned object arranges.
+ */
+export function fitLimit(body: ChatRequest, prompt: Prompt, settings: Settings, notes: string[]): Fitted['ownLimit'] {
+  const { model, promptTokens } = settings;
+  const theirs = FIELDS.find((name) => typeof body[name] === 'number');
+  const held = Math.max(Math.floor(settings.maxOutput / choicesAsked(prompt)), Math.min(settings.maxOutput, 1));
+  for (const name of FIELDS) body[name] = undefined;
+  if (prompt.hub.max_tokens !== undefined) {
+    const room = roomForOutput(prompt, settings);
+    if (room < held) notes.push(`output limit lowered to the ${room} that the context leaves`);
+    body[(prompt.verbatim && theirs) || model.provider.maxTokensField] = Math.min(held, room);
+    return undefined;
+  }
+
+  const limit = Math.min(held, roomForOwnLimit(prompt, settings));
+  const byModel = rejectedBy(model.provider);
+  const rejected = { ...byModel.get(model.id) };
+  // A shorter prompt leaves the host more room, so its own limit may then be higher than the one that it turned down.
+  if (rejected.limit && limit >= rejected.limit.tokens && promptTokens >= rejected.limit.promptTokens) return undefined;
+  const otherField = (name: string) => (name === 'max_tokens' ? 'max_completion_tokens' : 'max_tokens');
+  let field = rejected.field ? otherField(rejected.field) : model.provider.maxTokensField;
+  body[field] = limit;
+
+  function amend(fault: Fault): boolean {
+    if (body[field] === undefined || !isAboutLimit(fault, limit)) return false;
+    body[field] = undefined;
+    if (!rejected.field && WRONG_FIELD.test(fault.message) && !fault.message.includes(String(limit))) {
+      rejected.field = field;
+      field = otherField(field);
+      body[field] = limit;
+    } else rejected.limit = { tokens: limit, promptTokens };
+    return true;
+  }
+
+  return { amend, accepted: () => void byModel.set(model.id, rejected) };
+}
