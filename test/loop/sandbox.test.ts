@@ -1,7 +1,7 @@
 // The loop in its real sandbox. These need bubblewrap, socat and ripgrep, and are never skipped.
 import { execFileSync } from 'node:child_process';
 import { once } from 'node:events';
-import { chmodSync, existsSync, mkdirSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { dirname, join } from 'node:path';
 import { describe, expect, onTestFinished, test } from 'vitest';
@@ -181,6 +181,7 @@ test('npm ci, toolchains in the home, loopback ports and sockets all work', asyn
   put(join(user, 'private'), SECRET);
   mkdirSync(join(user, 'bin'));
   symlinkSync('../apps/lint/bin/lint', join(user, 'bin/lint'));
+  symlinkSync('../private', join(user, 'bin/no-program'));
   put(join(user, 'package/package.json'), '{"name":"dep","version":"1.0.0"}');
   const registry = await listen(execFileSync('tar', ['-cz', '-C', user, 'package']));
   const resolved = `http://127.0.0.1:${registry.port}/dep.tgz`;
@@ -309,8 +310,7 @@ describe('with no sandbox at hand', () => {
 
   test('one that is installed and may not start is reported with its own words', async () => {
     const PATH = pathWith('socat', 'rg');
-    put(join(PATH, 'bwrap'), '#!/bin/sh\necho "bwrap: setting up uid map: Permission denied" >&2; exit 1');
-    chmodSync(join(PATH, 'bwrap'), 0o755);
+    put(join(PATH, 'bwrap'), '#!/bin/sh\necho "bwrap: setting up uid map: Permission denied" >&2; exit 1', 0o755);
     const loop = await startSandboxed({ env: { PATH } });
     expect(await loop.run('tick')).toMatchObject({ code: 4, stderr: expect.stringContaining('uid map') });
     expect(loop.stages()).toEqual([]);

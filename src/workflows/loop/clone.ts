@@ -5,7 +5,7 @@ import { join, resolve } from 'node:path';
 import type { Desk } from '../desk.ts';
 import { type GitOptions, git } from '../git.ts';
 import type { Loop } from './loop.ts';
-import type { Sandbox } from './sandbox/sandbox.ts';
+import { requireFolder, type Sandbox } from './sandbox/sandbox.ts';
 import { inScratch } from './scratch.ts';
 
 /** A desk whose root is the clone. */
@@ -45,7 +45,7 @@ export async function safeGitSettings(desk: Desk): Promise<string[]> {
 
 /** Runs git on the clone's files, with the user's git folder and an index that no sandboxed command can reach. */
 export function gitOnFiles(clone: Clone, args: string[], options: GitOptions = {}): Promise<string> {
-  const places = [`--git-dir=${clone.gitDirectory}`, `--work-tree=${clone.root}`];
+  const places = [`--git-dir=${clone.gitDirectory}`, `--work-tree=${requireFolder(clone.root)}`];
   const env = { GIT_INDEX_FILE: join(clone.scratch, 'index'), ...options.env };
   return git(clone, [...clone.gitFlags, ...places, ...args], { ...options, env });
 }

@@ -1,5 +1,14 @@
 // Puts a command in the operating system's sandbox, and checks that there is one.
-import { existsSync, mkdirSync, mkdtempSync, realpathSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
+import {
+  existsSync,
+  lstatSync,
+  mkdirSync,
+  mkdtempSync,
+  realpathSync,
+  rmSync,
+  symlinkSync,
+  writeFileSync,
+} from 'node:fs';
 import { homedir, tmpdir } from 'node:os';
 import { delimiter, dirname, join } from 'node:path';
 import { SETTINGS_FILE } from '../../../config/paths.ts';
@@ -13,7 +22,7 @@ import { endingOf, supervise } from '../../supervise.ts';
 import { oneLine } from '../text.ts';
 import { pickVariables } from './environment.ts';
 import type { SandboxJob } from './runner.ts';
-import { homeToolchains, realPaths, searchPath, visiblePaths } from './visibility.ts';
+import { homeToolchains, searchPath, visiblePaths } from './visibility.ts';
 
 /** The programs that the runtime needs, each with its package. */
 const PROGRAMS: Partial<Record<NodeJS.Platform, Record<string, string>>> = {
@@ -57,6 +66,12 @@ export function scratchVariables({ scratch }: Sandbox): Env {
   return { HOME: join(scratch, 'home'), TMPDIR: join(scratch, 'tmp'), PATH: searchPath(process.env).join(delimiter) };
 }
 
+/** On macOS a command can replace a folder that it may write to, and a link in its place could lead anywhere. */
+export function requireFolder(path: string): string {
+  if (lstatSync(path, { throwIfNoEntry: false })?.isDirectory()) return path;
+  throw new UsageError(`A command removed or replaced ${path}, so its work is discarded.`);
+}
+
 /** What to start so that `command` runs in the sandbox. `ports` are those of this machine that it may reach. */
 export function inSandbox(
   config: Config,
@@ -69,7 +84,7 @@ export function inSandbox(
     cwd: root,
     env: { ...env, ...scratchVariables(sandbox) },
     ...visiblePaths(config, process.env, repository, readable),
-    writable: realPaths([root, join(scratch, 'home'), join(scratch, 'tmp')]),
+    writable: [root, join(scratch, 'home'), join(scratch, 'tmp')].map(requireFolder),
     ports: [...new Set([...ports, ...config.loop.ports])],
   };
   const file = join(scratch, 'job.json');

@@ -5,6 +5,7 @@ import { basename, delimiter, dirname, isAbsolute, join, resolve } from 'node:pa
 import type { Env } from '../../../config/variables.ts';
 import type { Config } from '../../../core/config.ts';
 import { realPath } from '../../../evidence/workspace.ts';
+import { isInstalled } from '../../../launch/program.ts';
 import { within } from '../../files.ts';
 import { CERTIFICATE_VARIABLES, TOOLCHAIN_VARIABLES } from './environment.ts';
 
@@ -62,10 +63,10 @@ export function programFiles(program: string): string[] {
   return files;
 }
 
-function linksIn(folder: string): string[] {
+function linkedPrograms(folder: string): string[] {
   try {
     const links = readdirSync(folder, { withFileTypes: true }).filter((entry) => entry.isSymbolicLink());
-    return links.map(({ name }) => join(folder, name));
+    return links.map(({ name }) => join(folder, name)).filter((path) => isInstalled(path, {}));
   } catch {
     // A PATH may name a file, or another user's folder.
     return [];
@@ -81,7 +82,7 @@ function toolchains(env: Env): string[] {
     ...homeToolchains(),
     ...[...TOOLCHAIN_VARIABLES, ...CERTIFICATE_VARIABLES].flatMap((name) => env[name] ?? []),
     ...folders.flatMap((folder) => installation(folder, folder)),
-    ...new Set(folders.flatMap(linksIn).flatMap(programFiles)),
+    ...new Set(folders.flatMap(linkedPrograms).flatMap(programFiles)),
   ];
 }
 
