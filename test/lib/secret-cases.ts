@@ -92,6 +92,23 @@ export const WITH_PASSWORD = [
   ['Db.java', 'source.setPassword("§");'],
   ['wp-config.php', "define( 'DB_PASSWORD', '§' );"],
   ['db.php', "'password' => '§',"],
+  ['database.yml', '  password: "My secret § phrase"'],
+  ['database.yml', '  password: "{x}§"'],
+  ['database.yml', '  password: "first\n    §"'],
+  ['database.yml', '  password: | # rotate me\n\n    §'],
+  ['database.yml', '  passwords:\n    - first\n    - §'],
+  ['deploy.yaml', '- value: §\n  name: DB_PASSWORD'],
+  ['config.json', '{"password":\n  "§"}'],
+  ['web.config', '<add value="§" key="DbPassword"/>'],
+  ['beans.xml', '<property name="password" type="text" value="§"/>'],
+  ['notes.txt', 'Password=§;Server=db'],
+  ['notes.txt', 'amqp://me@example.com:§@host'],
+  ['run.sh', 'mysql \\\n  -p§'],
+  ['netrc.conf', 'machine db login me password §'],
+  ['Db.cs', 'public string Password { get; set; } = "§";'],
+  ['db.c', '#define DB_PASSWORD "§"'],
+  ['db.c', 'char password[] = "§";'],
+  ['db.ts', "const password =\n  '§';"],
 ];
 
 export const ORDINARY = [

@@ -39,13 +39,20 @@ describe.each([
 
 test('in text of no known kind, code is unchanged and a password with a digit is removed', () => {
   for (const [, code] of ORDINARY) expect(scrub(code)).toBe(code);
-  for (const [, template] of WITH_PASSWORD) expect(scrub(template.replace('§', PASSWORDS[0]))).not.toContain('hunter');
+  // Only a YAML file's name shows that the lines after these belong to the value.
+  const templates = WITH_PASSWORD.map(([, template]) => template).filter((text) => !/("|- )first\n/.test(text));
+  for (const template of templates) expect(scrub(template.replace('§', PASSWORDS[0]))).not.toContain('hunter');
 });
 
 test.each(['ghp_', 'sk-ant-api03-', 'sk-proj-', 'sk_live_', 'glpat-', 'xoxb-', 'hf_', 'npm_', 'tiergate-key-'])(
   'a token that starts with %s is removed wherever it stands',
   (prefix) => expect(scrub(`use(${prefix}${'a1B2'.repeat(10)})`, 'a.ts')).toBe('use([key removed])'),
 );
+
+test('a value with spaces, or one that goes on in the next line, is removed to its end', () => {
+  const clean = 'a.password=[password removed]\nb.password=[password removed]\n [password removed]\nc=1';
+  expect(scrub('a.password=two words\nb.password=one\\\n more\nc=1', 'app.properties')).toBe(clean);
+});
 
 test('the body of a private key is removed', () => {
   const [begin, end] = ['BEGIN', 'END'].map((word) => `-----${word} PRIVATE ${'KEY'}-----`);
@@ -72,6 +79,10 @@ test.each([
   ['ssh db mysql -p§', 'ssh db mysql -p***'],
   ['curl -sume:§ localhost', 'curl -sume:*** localhost'],
   ['curl --user=me:§ localhost', 'curl --user=me:*** localhost'],
+  ['./smoke -uroot -p§', './smoke -uroot -p***'],
+  ['make test -p§1', 'make test -p***'],
+  ['make test APPPASS=§', 'make test APPPASS=***'],
+  ['go test -parallel 4', 'go test -parallel 4'],
   ['cargo test -pcore', 'cargo test -pcore'],
 ])('the command %s is stored as %s', (command, stored) => {
   expect(scrubCommand(command.replace('§', PASSWORDS[1]).split(' '))).toBe(stored);

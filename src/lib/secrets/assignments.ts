@@ -17,7 +17,7 @@ interface Mention {
 
 const CONTEXT_CHARS = 120;
 const NAME_END = new RegExp(
-  `(?:pass(?:word|wd|phrase|code)?|pwd?|secret|token|key|auth(?:orization)?|credentials?|sig)${NAME_SUFFIX}(?=[\\\\"'\`\\]) \\t]{0,40}[:=>,<(?|{]|["']?\\s)`,
+  `(?:pass(?:words?|wd|phrase|code)?|pwd?|secret|token|key|auth(?:orization)?|credentials?|sig)${NAME_SUFFIX}(?=[\\\\"'\`\\]) \\t]{0,40}[:=>,<(?|{[]|["']?(?:\\s|/>|$))`,
   'gi',
 );
 const NAME_CHARACTER = /[\w.-]/;
@@ -25,16 +25,21 @@ const NAME_CHARACTER = /[\w.-]/;
 const LINE_OPENING = /^(?:\d+: )?[\s+#;:>-]*(?:export |ENV |ARG )?["']?$/;
 
 const OPERATOR = /(?:\\?["'`])?[\])]?([ \t]{0,40})(:=|\?=|=>|[!=]==?|\|\|=?|\?\?=?|:-(?=\S)|=|:(?!:))([ \t]{0,40})/y;
-const TYPE_THEN_EQUALS = /(?:: ?| )[\w&'<>|?.[\] ]{1,30}? = /y;
+const TYPE_THEN_EQUALS = /(?:(?:: ?| )[\w&'<>|?.[\] ]{1,30}?|\[\d{0,5}\]| \{ get;[\w; ]{0,20}\}) = /y;
+const NEXT_LINE_QUOTE = /\(?\r?\n[+-]?[ \t]{1,80}(?=(["'])[^"'\n]{1,500}\1(?![ \t]*:))/y;
 const SECOND_ARGUMENT = /["'](?:, ?|\) \{ ?)(?=(["'])[^"'\n]{1,200}\1 ?[)}])/y;
-const VALUE_FIELD = /["']?,?[\s+-]{1,80}["']?(?:value|default)["']? ?[:=] ?|","value":/iy;
+const VALUE_BEFORE_NAME =
+  /\bvalue["']? ?[:=] ?["']?([^"'\n]+)["']?,?(?:\r?\n[+-]?)?[ \t]+["']?(?:name|key)["']? ?[:=] ?["']?[\w.-]+$/di;
+const VALUE_FIELD =
+  /["']?,?(?: \w{1,20}="[^"\n]{0,60}"){0,3}?[\s+-]{1,80}["']?(?:value|default)["']? ?[:=] ?|","value":/iy;
 const ELEMENT_TEXT =
   /(?:["']?(?: [^<>\n]{0,80})?>|<\/\w{1,10}>[\s+-]{0,80}<(?:value|string)>)(?:\s{0,80}<value>|<!\[CDATA\[)?(?:\r?\n[+-]?)?\s{0,80}([^<>\n]{1,500}?)(?:\]\]>|\r?\n[+-]?[ \t]{0,80})?<\//dy;
 const QUOTED =
-  /[bru@]?(?:"""([^"]+)"""|'''([^']+)'''|\\"([^"\n]*?)\\"|"((?:[^"\\\n]|\\.){0,4096})"|'((?:[^'\n]|''){0,4096})'|`([^`\n]*)`)/dy;
+  /[bru@]?(?:"""([^"]+)"""|'''([^']+)'''|\\"([^"\n]*?)\\"|"([^"\\\n]*(?:\\.[^"\\\n]*)*)"|'([^'\n]*(?:''[^'\n]*){0,50})'|`([^`\n]*)`)/dy;
+const QUOTED_LINES = /"([^"]{1,2000})"|'([^']{1,2000})'/dy;
 const YAML_PROPERTY = /(?:&[\w-]{1,60}|!!\w{1,10}) /y;
-const BLOCK_OPENING = /([|>][+-]?\d?)?[ \t]{0,40}\r?\n/y;
-const BLOCK_LINE = /([+-]?[ \t]+)([^\r\n]*)\r?\n?/y;
+const BLOCK_OPENING = /([|>][+-]?\d?)?[ \t]{0,40}(?:#[^\n]{0,200})?\r?\n/y;
+const BLOCK_LINE = /((?:[+-]?[ \t]*\r?\n)*)([+-]?[ \t]+)([^\r\n]*)\r?\n?/y;
 
 function matchAt(pattern: RegExp, text: string, at: number): RegExpExecArray | null {
   pattern.lastIndex = at;
@@ -42,7 +47,8 @@ function matchAt(pattern: RegExp, text: string, at: number): RegExpExecArray | n
 }
 
 function findQuoted({ text, name, kind, syntax, before }: Mention, at: number): Span[] | undefined {
-  const match = matchAt(QUOTED, text, at);
+  const maySpanLines = syntax === 'data' && LINE_OPENING.test(before) && !/["']$/.test(before);
+  const match = matchAt(QUOTED, text, at) ?? (maySpanLines ? matchAt(QUOTED_LINES, text, at) : null);
   if (!match) return undefined;
   const span = match.indices?.slice(1).find(Boolean) as Span;
   const value = text.slice(span[0], Math.min(span[1], span[0] + CONTEXT_CHARS));
@@ -55,12 +61,13 @@ function findQuoted({ text, name, kind, syntax, before }: Mention, at: number): 
 function findBlock({ text, name, kind, syntax, before }: Mention, at: number, isScalar: boolean): Span[] {
   const spans: Span[] = [];
   for (let line = matchAt(BLOCK_LINE, text, at); line; line = matchAt(BLOCK_LINE, text, line.index + line[0].length)) {
-    const [, indentation = '', value = ''] = line;
+    const [, blankLines = '', indentation = '', written = ''] = line;
+    const value = /passwords$/i.test(name) ? written.replace(/^- /, '') : written;
     const isMapping = /^[-#[{?]|:(?:\s|$)/.test(value);
     if (indentation.length <= before.length || (!isScalar && isMapping)) break;
     if (!isScalar && syntax !== 'data' && mayBeCode(value, false)) break;
     if (spans.length === 0 && !isSecretLiteral(name, kind, value.slice(0, CONTEXT_CHARS), 'data')) break;
-    const start = line.index + indentation.length;
+    const start = line.index + blankLines.length + indentation.length + written.length - value.length;
     spans.push([start, start + value.length]);
   }
   return spans;
@@ -71,10 +78,11 @@ function isInStringOrComment(before: string): boolean {
 }
 
 /** What ends a value that has no quotes. */
-function endingOf({ syntax, before }: Mention, operator: string): RegExp {
-  const isShellWord = operator === '=' && /^[\s+]*(?:export )?$|\t$/.test(before);
+function endingOf({ syntax, name, before }: Mention, operator: string): RegExp {
+  const isShellWord =
+    operator === '=' && (name === name.toUpperCase() ? !/- $/.test(before) : /[\w\t] ?$/.test(before));
   if (syntax === 'data' && LINE_OPENING.test(before) && !/["']$|--$/.test(before)) {
-    return isShellWord ? /\s/g : /[ \t]#|[\r\n]/g;
+    return isShellWord ? /\s/g : /[ \t]#|(?<![\\\r])[\r\n]/g;
   }
   if (before.endsWith('${')) return /[}\r\n]/g;
   if (before.endsWith(';')) return /[;"'\r\n]/g;
@@ -89,6 +97,7 @@ function standsAsSetting(mention: Mention, operator: string, word: string, after
   if (syntax === 'code' && !isQuoted) return false;
   if (operator === '=' && (isQuoted || name === name.toUpperCase() || /^-|[;?&]$/.test(name[0] + before))) return true;
   if ((/^(?:x-)?api-key$/i.test(name) && text[end] === ':') || before.endsWith('${')) return true;
+  if (operator === '=' && /^; ?[\w ]+=/.test(after)) return true;
   if (word.toLowerCase() === name.toLowerCase()) return false;
   if (operator === '=' && /^\s/.test(after) && !/\(|, $/.test(before)) return true;
   return syntax === 'text' && LINE_OPENING.test(before) && /^(?:["']?[ \t]*(?:$|[\r\n])|[ \t]+#)/.test(after);
@@ -116,10 +125,10 @@ function findAfterOperator(mention: Mention): Span[] | undefined {
   if (!match) return undefined;
   const [whole, spaceBefore, operator = '', spaceAfter] = match;
   // A branch of a conditional, and a test runner's report.
-  if (operator === ':' && ((spaceBefore && /\? /.test(before)) || name === 'PASS')) return [];
+  if (operator === ':' && ((spaceBefore && /\? /.test(before)) || (name === 'PASS' && syntax !== 'data'))) return [];
   let at = end + whole.length;
   at += matchAt(YAML_PROPERTY, text, at)?.[0].length ?? 0;
-  const quoted = findQuoted(mention, at);
+  const quoted = findQuoted(mention, at + (matchAt(NEXT_LINE_QUOTE, text, at)?.[0].length ?? 0));
   if (quoted) return quoted;
   if (!/^(?::-?|[:?]?=)$/.test(operator)) return [];
   // In `PASSWORD= command`, the value is empty.
@@ -133,7 +142,9 @@ function findAfterOperator(mention: Mention): Span[] | undefined {
 function findAfterSpace(mention: Mention): Span[] | undefined {
   const { text, syntax, name, kind, before, end } = mention;
   const isFlag = /^--?[a-z]/.test(name) && /[\s"']$|^$/.test(before) && (before !== '' || name.startsWith('--'));
-  const isSetting = /^[\s+-]*ENV $/.test(before) || (/^[\s+-]*$/.test(before) && kind === 'password');
+  const isLogin = /\blogin \S+ $/.test(before) && name === 'password';
+  const isSetting =
+    isLogin || /^[\s+-]*(?:ENV|#define) $/.test(before) || (/^[\s+-]*$/.test(before) && kind === 'password');
   const gap = (isFlag || isSetting) && matchAt(/[ \t]{1,40}(?![\s=:|&<>-])|["'], ?(?=["'][^-])/y, text, end);
   if (!gap || /^--(?:no|ask|use|with|show)-/.test(name)) return undefined;
   const at = end + gap[0].length;
@@ -154,6 +165,12 @@ function findInMarkup(mention: Mention): Span[] | undefined {
   if (field) {
     const at = end + field[0].length;
     return findQuoted(mention, at) ?? findBare({ ...mention, before: '' }, at, ': ');
+  }
+  const from = Math.max(0, end - 2 * CONTEXT_CHARS);
+  const earlier = isNamed && VALUE_BEFORE_NAME.exec(text.slice(from, end))?.indices?.[1];
+  if (earlier) {
+    const span: Span = [from + earlier[0], from + earlier[1]];
+    return isSecretLiteral(name, kind, text.slice(...span), 'text') ? [span] : [];
   }
   const element = (isNamed || /<(?:\w+:)?$/.test(before)) && matchAt(ELEMENT_TEXT, text, end);
   if (!element) return undefined;
@@ -193,8 +210,8 @@ export function findAssignedSecrets(text: string, syntax: Syntax): Span[] {
     if (!mention) continue;
     const found = findInMarkup(mention) ?? findInCode(mention) ?? findAfterOperator(mention) ?? findAfterSpace(mention);
     for (const span of found ?? []) {
-      spans.push(span);
-      from = span[1];
+      if (span[0] >= (spans.at(-1)?.[1] ?? 0)) spans.push(span);
+      from = Math.max(from, span[1]);
     }
   }
   return spans;

@@ -20,6 +20,12 @@ export function mayNameSecret(name: string): boolean {
   return MAY_NAME_SECRET.test(name) || kindOfName(name) !== undefined;
 }
 
+/** `-pX` names a package to Cargo, and is the start of flags such as `-parallel`. */
+function isAttachedPassword(word: string, program: string, hasUser: boolean): boolean {
+  if (!/^-p[^:=]/.test(word) || program === 'cargo') return false;
+  return /^-p(?=.*\d)(?=.*[a-z])[^=]{6,}$/i.test(word) || hasUser;
+}
+
 function scrubWord(word: string, before: string): string {
   if (/^-[^=]+$/.test(before)) {
     if (kindOfName(before) === 'password' && !word.startsWith('--')) return MASK;
@@ -35,10 +41,13 @@ function scrubWord(word: string, before: string): string {
 
 /** The words as one line, with `***` for each that may be a secret. */
 export function scrubCommand(words: string[]): string {
-  const takesPassword = TAKES_PASSWORD.test(words[0] ?? '');
+  const [program = ''] = words;
+  const takesPassword = TAKES_PASSWORD.test(program);
+  const hasUser = words.some((word) => word.startsWith('-u'));
   const safe = words.map((word, index) => {
     const before = words[index - 1] ?? '';
     if (takesPassword && (/^-[pa]$/.test(before) || /^-p./.test(word))) return MASK;
+    if (isAttachedPassword(word, program, hasUser)) return `-p${MASK}`;
     const text = scrubWord(word, before).replace(/[\p{Cc}\s]+/gu, ' ');
     return /[ |;&]/.test(text) && words.length > 1 ? `'${text}'` : text;
   });

@@ -32,13 +32,13 @@ const WORD = String.raw`("[^"\n]+"|'[^'\n]+'|[^\s"'\`;|&-][^\s"'\`;|&]*)`;
 const GAP = `(?:[ \\t=]{1,8}|["'], ?)`;
 
 function passwordFlag(programs: string, flag: string): RegExp {
-  return new RegExp(String.raw`\b(?:${programs})\b[^\n|;&]{0,200}?[ \t"']${flag}${WORD}`, 'g');
+  return new RegExp(String.raw`\b(?:${programs})\b(?:[^\n|;&]|(?<=\\)\n){0,200}?[ \t"']${flag}${WORD}`, 'g');
 }
 
 /** In each, the first group is the password, with its quotes if it has any. */
 export const PASSWORD_PLACES = [
   // A password may hold `@`, `/` and `#` unescaped. A port with a path after it is none.
-  /:\/\/[^\s/:@"'`]{0,100}:(?!\d{1,5}[/?#,])((?:[^\s"`/]|\/(?!\/)){1,200})@(?=[\w[$%{/-])/g,
+  /:\/\/[^\s/:"'`]{0,100}:(?!\d{1,5}[/?#,])((?:[^\s"`/]|\/(?!\/)){1,200})@(?=[\w[$%{/-])/g,
   /:\/\/(\w{20,200})(?::|:x-oauth-basic)?@/g,
   /:([^\s"'`:]{1,100})@(?:tcp|unix)\(/g,
   /\bjdbc:oracle:\w{1,10}:\w{1,100}\/([^\s"']{1,100})@/g,

@@ -13,16 +13,16 @@ const DATA_FILE =
 
 /** What may follow the telling word of a name, as in `DB_PASSWORD_PROD`. */
 export const NAME_SUFFIX =
-  '(?:[_.-]?(?:\\d{1,2}|prod|production|staging|dev|test|local|old|new|admin|root|value|base|b64|base64|confirmation))?';
+  '(?:[_.-]?(?:\\d{1,2}|prod|production|staging|dev|test|local|old|new|admin|root|db|primary|replica|value|base|b64|base64|confirmation))?';
 const SUFFIX = new RegExp(`${NAME_SUFFIX}$`);
 const PASSWORD_NAME =
-  /(?:pass(?:word|wd|phrase|code)|secret|pwd|(?:^|_|db)pw|(?:^|_|db|pg|ssh|key|store|require|admin|root|user|smtp|mail|sql|bind)pass|masterauth|(?:api|access|secret|private|signing|encryption|master|license|account|auth)_?key|(?:api|access|auth|refresh|bot|bearer)_?token)$/;
+  /(?:pass(?:words?|wd|phrase|code)|secret|pwd|(?:^|_|db)pw|(?<!by|com|sur|tres|over|under|low|high|band|sub)pass|masterauth|(?:api|access|secret|private|signing|encryption|master|license|account|auth)_?key|(?:api|access|auth|refresh|bot|bearer)_?token)$/;
 const TOKEN_NAME = /(?:token|(?:^|_)auth|authorization|credentials?|(?:^|_)sig)$/;
 const SECRET_WORD = /pass|pwd|secret|token|key|credential/i;
 
 /** Stands for a value that is kept elsewhere, or has been taken out already. */
 const PLACEHOLDER =
-  /^(?:\$\$?[{(]|\$(?:[A-Z_][A-Z_\d]*|[a-z_][a-zA-Z_:]*|\d)(?:$|[\s/\\;])|[#%]?\{[\w{ }]|<[%?]|<[\w -]+(?:>|$)|%(?:[sdvq]\b|\(|\w+%)|@\w+@$|\[(?:redacted|key|password)\b|(?:[*.x…?-]|\\[nrt])+$)/;
+  /^(?:\$\$?[{(]|\$(?:[A-Z_][A-Z_\d]*|[a-z_][a-zA-Z_:]*|\d)(?:$|[\s/\\;])|[#%{]\{|\{[\w. ]*\}$|<[%?]|<[\w -]+(?:>|$)|%(?:[sdvq]\b|\(|\w+%)|@\w+@$|\[(?:redacted|key|password)\b|(?:[*.x…?-]|\\[nrt])+$)/;
 const KEYWORD =
   /^(?:null|nil|none|undefined|true|false|yes|no|on|off|required|optional|~|[\^~]?\d+\.\d+\.[\dx]+|\d{1,3}|0x\w\w)$/i;
 const TYPE =
@@ -43,7 +43,7 @@ export function kindOfName(name: string): NameKind | undefined {
     .replace(/[.-]/g, '_')
     .toLowerCase()
     .replace(SUFFIX, '');
-  if (/^(?:has|is|show|use)_|(?:first|second|last|next|single|multi|render)_pass$/.test(words)) return undefined;
+  if (/^(?:has|is|show|use)_|(?:first|second|last|next|single|multi|render)_?pass$/.test(words)) return undefined;
   if (PASSWORD_NAME.test(words)) return 'password';
   if (TOKEN_NAME.test(words)) return 'token';
   return words.endsWith('key') ? 'key' : undefined;
@@ -65,7 +65,8 @@ function lettersOf(text: string): string {
 function isAboutSecret(name: string, value: string, syntax: Syntax): boolean {
   if (!SECRET_WORD.test(value)) return false;
   if (syntax === 'code' && /^[A-Z]+(?:_[A-Z]+)*_(?:PASSWORD|SECRET|TOKEN|KEY)$|^\D+ \D/.test(value)) return true;
-  if (/^\p{Lu}\D* \p{Ll}/u.test(value)) return true;
+  const word = /password|secret|token|key/i.exec(name)?.[0].toLowerCase();
+  if (word && /^\p{Lu}\D* \p{Ll}/u.test(value) && value.toLowerCase().includes(word)) return true;
   return lettersOf(name).includes(lettersOf(value));
 }
 
