@@ -10,7 +10,7 @@ import { createTurns } from '../store/turns.ts';
 import { describeVariant, markAmbiguous } from './answered.ts';
 import { answerPrint, hasUniqueCall, pointAfter } from './points.ts';
 import { answeredKey, recall } from './recall.ts';
-import type { Memory, Snapshot } from './snapshots.ts';
+import { type Memory, type Snapshot, withoutPoints } from './snapshots.ts';
 import {
   type KeptAnswer,
   type Lookup,
@@ -169,7 +169,7 @@ export async function openConversation(
       // Without ids, the same words after a whole answer are more likely another conversation than a retry.
       const closed = { ...after, refused: recalled.inherited, retryUntil: snapshot.retryUntil && 0 };
       snapshots.push([place.askedKey, answer && !turn.session ? closed : after]);
-      if (recalled.threadKey) snapshots.push([recalled.threadKey, after]);
+      if (recalled.threadKey) snapshots.push([recalled.threadKey, withoutPoints(after)]);
       snapshots.push(...recalled.claims);
     }
     const save = (answered: [string, Snapshot][]) => memory.save([...answered, ...snapshots], [...kept, ...stored]);

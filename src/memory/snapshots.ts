@@ -1,11 +1,14 @@
 // How a conversation's state is stored. Every snapshot is whole, so a rewind or a fork needs only the nearest one.
+// Every entry is encrypted under its key, which only the history or a response's id gives.
 
-import type { Keyv } from 'keyv';
+import type { Keyv, KeyvEntry } from 'keyv';
 import { LRUCache } from 'lru-cache';
 import type { Placement } from '../../compiler/place.ts';
+import { parseJson, writeJson } from '../core/exact-json.ts';
 import { digest } from '../core/hash.ts';
 import type { Route, Warmth } from '../core/route.ts';
 import { DAY_MS } from '../core/time.ts';
+import { decrypt, deriveEntryKey, encrypt } from '../lib/encryption.ts';
 
 const MEMORY_MS = 30 * DAY_MS;
 
@@ -46,6 +49,25 @@ export interface Memory {
   save(snapshots: [key: string, Snapshot][], values?: [key: string, unknown][]): Promise<void>;
 }
 
+/**
+ * A snapshot as it is stored for its thread. The session's id is on record and gives that key, so it must hold no point,
+ * which would give the keys of the others. It is read only once the history has none of its points anyway.
+ */
+export function withoutPoints({ placements, read, ...snapshot }: Snapshot): Snapshot {
+  return {
+    ...snapshot,
+    placements: placements.filter(({ at }) => at === undefined),
+    warm: {},
+    read: read && { ...read, at: '' },
+    thinkingFrom: undefined,
+  };
+}
+
+function encryptEntry(name: string, value: unknown, ttl: number): KeyvEntry {
+  const key = deriveEntryKey(name);
+  return { key: key.id, value: encrypt(key, writeJson(value)), ttl };
+}
+
 /** A placement's text is stored once, under its hash, however many snapshots refer to it. */
 export function createMemory(keyv: Keyv): Memory {
   const texts = new LRUCache<string, string>({ maxSize: 4_000_000, sizeCalculation: (text) => text.length });
@@ -53,7 +75,12 @@ export function createMemory(keyv: Keyv): Memory {
   const recentlySaved = new LRUCache<string, string>({ max: 1000, ttl: DAY_MS / 2 });
 
   async function values<T>(keys: string[]): Promise<(T | undefined)[]> {
-    return keys.length > 0 ? keyv.getMany<T>(keys) : [];
+    const entryKeys = keys.map(deriveEntryKey);
+    const found = keys.length > 0 ? await keyv.getMany<string>(entryKeys.map(({ id }) => id)) : [];
+    return entryKeys.map((key, index) => {
+      const encrypted = found[index];
+      return encrypted ? (parseJson(decrypt(key, encrypted)) as T) : undefined;
+    });
   }
 
   async function withTexts(snapshot: Snapshot): Promise<Snapshot> {
@@ -79,8 +106,8 @@ export function createMemory(keyv: Keyv): Memory {
       ([key, snapshot]) => [key, { ...snapshot, placements: snapshot.placements.map(byReference) }] as const,
     );
     await keyv.setMany([
-      ...[...stored, ...others].map(([key, value]) => ({ key, value, ttl: MEMORY_MS })),
-      ...[...unsaved].map(([key, value]) => ({ key, value, ttl: MEMORY_MS + DAY_MS })),
+      ...[...stored, ...others].map(([key, value]) => encryptEntry(key, value, MEMORY_MS)),
+      ...[...unsaved].map(([key, value]) => encryptEntry(key, value, MEMORY_MS + DAY_MS)),
     ]);
     for (const key of unsaved.keys()) recentlySaved.set(key, key);
   };

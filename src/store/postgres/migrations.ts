@@ -1,5 +1,9 @@
 import { StoreError } from '../../core/errors.ts';
 import type { Connection, Sql } from '../engine.ts';
+import { hideStoredText, REWRITTEN_TABLES } from '../hide-stored-text.ts';
+
+/** The last format that held conversations in clear. */
+const LAST_IN_CLEAR = 2;
 
 /** A store at version N has had the first N of these. Append to the list; never edit a released entry. */
 const MIGRATIONS = [
@@ -118,7 +122,7 @@ export async function versionOf(sql: Sql, title: string): Promise<number> {
 /** Brings the schema `tiergate` up to date. One that we must not use is refused before anything is written to it. */
 export async function migrate(connection: Connection, title: string): Promise<void> {
   if ((await connection.read((sql) => versionOf(sql, title))) === MIGRATIONS.length) return;
-  await connection.write(async (sql) => {
+  const wasInClear = await connection.write(async (sql) => {
     // Read again under the lock: another process may have got here first.
     const version = await versionOf(sql, title);
     // IF NOT EXISTS would need the right to create a schema, even where an administrator has made it for us.
@@ -126,5 +130,10 @@ export async function migrate(connection: Connection, title: string): Promise<vo
     if (made.length === 0) await sql.run('CREATE SCHEMA tiergate');
     for (const migration of MIGRATIONS.slice(version)) await sql.run(migration);
     await sql.run('UPDATE format SET version = ?', MIGRATIONS.length);
+    const isInClear = version > 0 && version <= LAST_IN_CLEAR;
+    if (isInClear) await hideStoredText(sql);
+    return isInClear;
   }, 'migration');
+  // Deleted rows stay in the tables' files until those are written anew. The store works even if that takes too long.
+  if (wasInClear) await connection.read((sql) => sql.run(`VACUUM FULL ${REWRITTEN_TABLES.join(', ')}`)).catch(() => {});
 }

@@ -1,9 +1,14 @@
 import { StoreError } from '../../core/errors.ts';
 import type { Sql } from '../engine.ts';
+import { hideStoredText } from '../hide-stored-text.ts';
 import type { SqliteConnection } from './connection.ts';
 
 /** "tier" in ASCII. It marks the file as ours. */
 const APPLICATION_ID = 0x74696572;
+/** The last format that held conversations in clear. */
+const LAST_IN_CLEAR = 4;
+/** A row of the state table, there until the file has been rebuilt, so that a crash in between leaves no text behind. */
+const NEEDS_VACUUM = 'needs vacuum';
 
 /** A store at version N has had the first N of these. Append to the list; never edit a released entry. */
 const MIGRATIONS = [
@@ -158,15 +163,36 @@ export async function versionOf(sql: Sql, path: string): Promise<number> {
   return file.version;
 }
 
+/** Deleted rows stay readable in free pages and in the write-ahead log until both are written anew. */
+async function vacuumIfNeeded(connection: SqliteConnection): Promise<void> {
+  const isCleared = await connection.read(async (sql) => {
+    if ((await sql.all('SELECT 1 FROM state WHERE name = ?', NEEDS_VACUUM)).length === 0) return false;
+    connection.exec('VACUUM');
+    const [checkpoint] = await sql.all<{ busy: number }>('PRAGMA wal_checkpoint(TRUNCATE)');
+    return checkpoint?.busy === 0;
+  });
+  if (isCleared) await connection.write((sql) => sql.run('DELETE FROM state WHERE name = ?', NEEDS_VACUUM));
+}
+
+async function upgrade(connection: SqliteConnection, path: string): Promise<void> {
+  await connection.write(async (sql) => {
+    // Read again under the lock: another process may have got here first.
+    const version = await versionOf(sql, path);
+    for (const migration of MIGRATIONS.slice(version)) connection.exec(migration);
+    if (version > 0 && version <= LAST_IN_CLEAR) {
+      await hideStoredText(sql);
+      await sql.run("INSERT INTO state (name, value) VALUES (?, 'true')", NEEDS_VACUUM);
+    }
+    connection.exec(`PRAGMA application_id = ${APPLICATION_ID}; PRAGMA user_version = ${MIGRATIONS.length}`);
+  });
+}
+
 /** Brings a file up to date. One that we must not use is refused before anything is written to it. */
 export async function migrate(connection: SqliteConnection, path: string): Promise<void> {
   const version = await connection.read((sql) => versionOf(sql, path));
   // With these, a commit is in the kernel's hands when it returns, so it outlives the process. flush.ts does the rest.
   await connection.read(async () => connection.exec('PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL'));
-  if (version === MIGRATIONS.length) return;
-  await connection.write(async (sql) => {
-    // Read again under the lock: another process may have got here first.
-    for (const migration of MIGRATIONS.slice(await versionOf(sql, path))) connection.exec(migration);
-    connection.exec(`PRAGMA application_id = ${APPLICATION_ID}; PRAGMA user_version = ${MIGRATIONS.length}`);
-  });
+  if (version < MIGRATIONS.length) await upgrade(connection, path);
+  // The store works without it, as on a disk with no room for a second copy, and the next process tries again.
+  await vacuumIfNeeded(connection).catch(() => {});
 }
