@@ -71,15 +71,21 @@ function markNumbers(text: string): string | undefined {
   return copied > 0 ? result + text.slice(copied) : undefined;
 }
 
+/** Takes a freshly parsed value, and changes it in place. A reviver would be slower. */
+function reviveNumbers(value: unknown, prefix: string): unknown {
+  if (typeof value === 'string') return value.startsWith(prefix) ? new ExactNumber(value.slice(prefix.length)) : value;
+  if (Array.isArray(value)) return value.map((item) => reviveNumbers(item, prefix));
+  if (typeof value !== 'object' || value === null) return value;
+  const fields = value as Record<string, unknown>;
+  for (const key of Object.keys(fields)) fields[key] = reviveNumbers(fields[key], prefix);
+  return fields;
+}
+
 /** `JSON.parse`, with an ExactNumber for each number that it would change. */
 export function parseJson(text: string): unknown {
   const value: unknown = JSON.parse(text);
   const rewritten = markNumbers(text);
-  if (!rewritten) return value;
-  const prefix = marked('');
-  return JSON.parse(rewritten, (_key, inner: unknown) =>
-    typeof inner === 'string' && inner.startsWith(prefix) ? new ExactNumber(inner.slice(prefix.length)) : inner,
-  );
+  return rewritten ? reviveNumbers(JSON.parse(rewritten), marked('')) : value;
 }
 
 /** `JSON.stringify`, with the digits of each ExactNumber. Use it for whatever came from a client or a model. */
