@@ -1,7 +1,7 @@
 // What a call may come to, told from its prompt: the part that we can see, and an allowance for what the provider adds.
 import type { Catalogue } from '../core/config.ts';
 import { isObject, type JsonObject } from '../core/json.ts';
-import type { Model } from '../core/model.ts';
+import { type Model, runsFast } from '../core/model.ts';
 import type { Nanos } from '../core/money.ts';
 import type { Prompt } from '../core/prompt.ts';
 import { measure } from '../core/size.ts';
@@ -90,7 +90,7 @@ export function forecast(
     model,
     inputTokens: Math.min(input.tokens, model.context),
     longCache,
-    fast: hub.speed === 'fast',
+    fast: runsFast(hub, model),
     serviceTier,
     ratePercent: highestRate(model, serviceTier),
   };
