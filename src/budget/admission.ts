@@ -78,7 +78,7 @@ function remedy({ scope, setting }: Cap): string {
     return `To go on today, run \`tiergate budget add USD\`; to change it for good, set ${setting}.`;
   if (scope === 'loop') return `To go on today, raise ${setting}.`;
   if (scope.startsWith('key:')) return `Whoever runs tiergate can raise it at once with \`${setting} USD\`.`;
-  return `To go on, raise ${setting} and restart tiergate (\`tiergate budget add\` raises only the overall daily budget).`;
+  return `To go on, raise ${setting} in the settings (\`tiergate budget add\` raises only the overall daily budget).`;
 }
 
 function wayOn(cap: Cap, calendar: Calendar): string {
