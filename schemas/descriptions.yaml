@@ -81,7 +81,7 @@ tiergate:
   budgets.monthlyUsd: The cap on a calendar month, in US dollars. null is none.
   budgets.conversationUsd: The cap on one conversation, in US dollars. null is none.
   budgets.tierDailyUsd: A daily cap in US dollars for each tier named.
-  budgets.timezone: The IANA zone in which days and months start, such as Europe/Paris. By default the machine's.
+  budgets.timezone: The IANA zone in which days and months start, such as Europe/Paris. By default the store keeps the zone of the machine that first used it.
   budgets.webhook: A URL that is told when a cap is 80% spent.
 
   limits: Limits on each caller.

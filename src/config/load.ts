@@ -94,6 +94,7 @@ function budgetsOf(env: Env, inFile: Settings['budgets']): Config['budgets'] {
       timezone ??= machineTimeZone();
       return timezone;
     },
+    timezoneIsSet: inFile.timezone !== undefined,
     webhook: scalar(variable(env, 'TIERGATE_BUDGET_WEBHOOK'), 'webhook') ?? inFile.webhook,
   };
 }
@@ -172,6 +173,6 @@ function buildConfig(sources: Sources, home: string, file?: string): Config {
     loop: { ...settings.loop, read: settings.loop.read.map(besideFile) },
     guards: settings.guards,
     tracing: tracingOf(env, settings.tracing),
-    store: { ...store(), retentionDays: settings.store.retentionDays },
+    store: { ...store(), home, retentionDays: settings.store.retentionDays },
   };
 }

@@ -1,9 +1,12 @@
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { calendarIn } from '../../src/budget/calendar.ts';
 import { attempt, DAY, open, record } from '../store/fixtures.ts';
 import { runCli } from '../support/cli.ts';
 import { agent } from '../support/clients.ts';
+import { clockAt } from '../support/clock.ts';
 import { SONNET } from '../support/proxy.ts';
 import { ENGINES, scratchStore } from '../support/stores.ts';
 import { startCluster } from './cluster.ts';
@@ -53,7 +56,7 @@ describe.each(ENGINES)('on %s', (engine) => {
     expect(caps.map(({ spentUsd }) => spentUsd)).toEqual([1, 1, 1, 1]);
   });
 
-  test('a command in another TZ sees and raises the day of the server', async () => {
+  test('a command in another TZ sees and raises the day of the server, and only the settings move it', async () => {
     const cluster = await startCluster(await scratchStore(engine), 50, { budgets: { dailyUsd: 50 } });
     cluster.env.TZ = WEST;
     const server = await cluster.serve();
@@ -63,6 +66,12 @@ describe.each(ENGINES)('on %s', (engine) => {
     const report = JSON.parse((await runCli(['cost', '--json'], elsewhere)).stdout);
     expect(report).toMatchObject({ timezone: WEST, budgets: [{ limitUsd: 55, spentUsd: cluster.billedUsd() }] });
     expect((await server.get('/health')).budgets).toEqual(report.budgets);
+
+    writeFileSync(join(cluster.home, 'tiergate.yaml'), `budgets: { timezone: ${EAST} }`);
+    await runCli(['budget', 'add', '1'], elsewhere);
+    const later = { ...elsewhere, env: { ...cluster.env, ...clockAt(Date.now() + 3 * DAY) } };
+    const zoneOf = async (options) => JSON.parse((await runCli(['cost', '--json'], options)).stdout).timezone;
+    expect([await zoneOf(elsewhere), await zoneOf(later)]).toEqual([WEST, EAST]);
   });
 });
 
