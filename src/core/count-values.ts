@@ -11,7 +11,7 @@ export function tooManyValues(subject: string): RequestError {
 }
 
 /** Small models write the object as a JSON string, and so encode it twice. */
-export function countInArguments(json: string): number {
+function countInArguments(json: string): number {
   const inner = json.startsWith('"{') ? parseObject(`{"text":${json}}`)?.text : json;
   return typeof inner === 'string' ? measureJson(inner).values : 0;
 }

@@ -8,12 +8,13 @@ import type { Api } from '../core/model.ts';
 import type { Prompt } from '../core/prompt.ts';
 import { type Bill, NO_USAGE } from '../core/record.ts';
 import { collectReply, type Frame } from '../core/reply.ts';
+import { createKeyRemover } from '../lib/secrets/scrub.ts';
 import { anthropic } from './anthropic/upstream.ts';
 import type { Connections } from './connections.ts';
 import { brokenReply, Fault, InternalFault, networkFault, ReportedFault, statusFault } from './fault.ts';
 import { openai } from './openai/upstream.ts';
 import { agentsRecognise } from './overflow.ts';
-import { redactor } from './redact.ts';
+import { createValueLimit, SMALL_EVENT_CHARS } from './reply-limit.ts';
 import { hasReadableShape } from './reply-shape.ts';
 import { MAX_REPLY_BYTES, textOfBody, type UpstreamResponse } from './response.ts';
 import { TransportError } from './transmission.ts';
@@ -69,10 +70,18 @@ async function fitAndSend(
 ): Promise<CallResult> {
   const { provider } = settings.model;
   const native = prompt.native === provider.api;
-  const scrub = redactor([provider.apiKey, prompt.clientAuthorization?.replace(/^bearer\s+/i, '')]);
+  const scrub = createKeyRemover([provider.apiKey, prompt.clientAuthorization?.replace(/^bearer\s+/i, '')]);
   const collected = collectReply();
+  const limitArguments = createValueLimit();
   const collect = (frames: Frame[]) => {
-    for (const frame of frames) for (const event of frame.events) collected.add(event);
+    for (const frame of frames) {
+      for (const event of frame.events) {
+        if (event.type === 'content_block_delta' && event.delta.type === 'input_json_delta') {
+          limitArguments(event.delta.partial_json);
+        }
+        collected.add(event);
+      }
+    }
     return frames;
   };
   const failed = (fault: Fault, bill: Bill): CallResult => ({
@@ -171,6 +180,7 @@ async function readStream(
   const parser = createParser({ onEvent: (event) => event.data && !isBarePing(event) && events.push(event.data) });
   let whole: string | undefined = '';
   let bytes = 0;
+  const limitValues = createValueLimit();
 
   async function feed(decoded: string): Promise<void> {
     const text = whole === '' ? decoded.replace(/^\ufeff/, '') : decoded;
@@ -181,6 +191,7 @@ async function readStream(
     try {
       for (const data of events.splice(0)) {
         if (reader.ended()) break;
+        if (data.length > SMALL_EVENT_CHARS) limitValues(data);
         received.push(data);
         for (const frame of reader.read(data)) frames.push(frame);
       }
@@ -200,7 +211,10 @@ async function readStream(
     response.release();
     return undefined;
   }
-  if (whole !== undefined && !/^\s*(data:|event:|:|$)/.test(whole)) return whole;
+  if (whole !== undefined && !/^\s*(data:|event:|:|$)/.test(whole)) {
+    limitValues(whole);
+    return whole;
+  }
   // A terminator may lack its blank line. Half an event is not passed off as a whole one: it does not parse.
   await feed('\n\n');
   return undefined;

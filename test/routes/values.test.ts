@@ -1,5 +1,6 @@
 import { brotliCompressSync, constants, gzipSync } from 'node:zlib';
 import { expect, test } from 'vitest';
+import { agent, chatWire } from '../support/clients.ts';
 import { startProxy } from '../support/proxy.ts';
 
 /** About `count` lists, with hardly a comma among them. */
@@ -49,4 +50,17 @@ test('JSON inside strings counts where it would be parsed, and only there', asyn
   const contents = [{ role: 'user', parts: three(() => ({ text: json })) }];
   const offline = await startProxy({ env: { ANTHROPIC_API_KEY: undefined, HOST_KEY: undefined } });
   expect((await offline.post('/v1beta/models/auto:countTokens', { contents })).status).toBe(200);
+});
+
+test("millions of values in a reply's tool calls are a broken reply", async () => {
+  const proxy = await startProxy();
+  const json = `{"a":${nested(1_100_000)}}`;
+  const message = {
+    role: 'assistant',
+    tool_calls: ['a', 'b'].map((id) => ({ id, function: { name: 'read', arguments: json } })),
+  };
+  proxy.host.respond = () => ({ status: 200, body: { choices: [{ index: 0, message, finish_reason: 'tool_calls' }] } });
+  const headers = { 'x-tiergate-fallback': 'off' };
+  const answer = await agent(proxy, { wire: chatWire, model: 'small-1', stream: false, headers }).say('Hello');
+  expect(answer).toMatchObject({ status: 502, error: expect.stringContaining('more than 2000000 JSON values') });
 });

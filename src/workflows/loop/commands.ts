@@ -3,6 +3,7 @@ import type { Env } from '../../config/variables.ts';
 import { singleQuoted } from '../../core/shell.ts';
 import { type ScriptKind, shellCommand } from '../../evidence/shell/strict.ts';
 import { childEnvironment } from '../../launch/environment.ts';
+import { scrubCommandLine } from '../../lib/secrets/commands.ts';
 import { withoutRepositoryVariables } from '../git.ts';
 import { type Ran, supervise } from '../supervise.ts';
 import { type Loop, MINUTE_MS, markOf, outputScrubberOf } from './loop.ts';
@@ -36,7 +37,7 @@ export function confine(
 
 async function run(loop: Loop, line: string, start: Start, options: LineOptions): Promise<Ran> {
   const { owner, input, timeoutMs = loop.settings.commandMinutes * MINUTE_MS } = options;
-  loop.progress(line);
+  loop.progress(scrubCommandLine(line));
   // As a line for the shell it also carries the mark that a daemon cannot shed.
   const command = process.platform === 'win32' ? start.command : `exec ${start.command.map(singleQuoted).join(' ')}`;
   const job = { ...start, command, input, timeoutMs, mark: markOf(loop, owner), signal: loop.signal };

@@ -1,6 +1,8 @@
 // A piece of work, from the moment that triage finds it. Its state is its entry's topic, so one write moves it.
 import { randomBytes } from 'node:crypto';
 import { DAY_MS } from '../../core/time.ts';
+import { scrubCommandLine } from '../../lib/secrets/commands.ts';
+import { createScrubber } from '../../lib/secrets/scrub.ts';
 import { bookOf, type Shelf } from './books.ts';
 
 /**
@@ -71,9 +73,22 @@ export interface Item {
 
 const itemsBook = (shelf: Shelf) => bookOf<Item>(shelf, 'loop-items');
 
+const scrub = createScrubber();
+
+/** These fields quote the settings' commands, which may hold a password. */
+function scrubItem({ text, reason, failures, passed, ...item }: Item): Item {
+  return {
+    ...item,
+    text: scrub(text),
+    reason: scrub(reason),
+    failures: failures.map((failure) => ({ ...failure, reason: scrub(failure.reason) })),
+    passed: passed && { ...passed, gate: passed.gate.map(scrubCommandLine) },
+  };
+}
+
 function entryOf(shelf: Shelf, item: Item) {
   const { id, state } = item;
-  return itemsBook(shelf).entry(id, item, {
+  return itemsBook(shelf).entry(id, scrubItem(item), {
     topic: state,
     open: OWNED.includes(state),
     lasting: !EXPIRING.includes(state),

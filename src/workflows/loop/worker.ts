@@ -6,6 +6,7 @@ import { TIERS } from '../../core/model.ts';
 import { prepareLaunch } from '../../launch/launch.ts';
 import { configForRun } from '../../launch/proxy.ts';
 import { recognise, unattendedCommand } from '../../launch/recognise.ts';
+import { scrubCommandLine } from '../../lib/secrets/commands.ts';
 import { WorkflowError } from '../desk.ts';
 import { promptNamed, tagged } from '../prompts.ts';
 import { endingOf, type Ran, supervise } from '../supervise.ts';
@@ -61,7 +62,13 @@ function inputFor(loop: Loop, { item, order, role }: Assignment, command: string
     return `${JSON.stringify({ action: 'execute', role, item: item.text, ...order, gate, maxChangedLines, instructions })}\n`;
   }
   const limits = `Change at most ${maxChangedLines} lines.`;
-  const parts = { task: item.text, spec: order.spec, 'done-when': order.done_when.join('\n'), gate: gate.join('\n') };
+  const task = outputScrubberOf(loop)(item.text);
+  const parts = {
+    task,
+    spec: order.spec,
+    'done-when': order.done_when.join('\n'),
+    gate: scrubCommandLine(gate.join('\n')),
+  };
   return [`${instructions} ${limits}`, ...Object.entries(parts).map(([tag, text]) => tagged(tag, text))].join('\n\n');
 }
 

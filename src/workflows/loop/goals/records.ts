@@ -1,6 +1,7 @@
 // What the store keeps of goals: their history, and a copy of their state for a server that cannot see their files.
 import { randomUUID } from 'node:crypto';
 import { isDeepStrictEqual } from 'node:util';
+import { scrubCommandLine } from '../../../lib/secrets/commands.ts';
 import { bookOf, enlist, type Shelf } from '../books.ts';
 import { isWatched } from './folder.ts';
 
@@ -28,14 +29,20 @@ export interface Streak {
 const streaksIn = (shelf: Shelf) => bookOf<Streak>(shelf, 'loop-goal-runs');
 const rowsIn = (shelf: Shelf) => bookOf<GoalRow>(shelf, 'loop-goals');
 
+/** A predicate is stored without its secrets. */
+function isSamePredicate(stored: Streak, { predicate }: { predicate: string }): boolean {
+  return scrubCommandLine(stored.predicate) === scrubCommandLine(predicate);
+}
+
 /** Returns the streak that the run is now part of. */
 export async function recordRun(shelf: Shelf, name: string, run: Omit<Streak, 'runs' | 'from' | 'to'>) {
   const book = streaksIn(shelf);
   const to = new Date().toISOString();
   const { value } = await book.admit([{ run: name, limit: 1 }], ([found]) => {
-    const last = found?.find(({ value }) => value.passed === run.passed && value.predicate === run.predicate);
+    const last = found?.find(({ value }) => value.passed === run.passed && isSamePredicate(value, run));
     const { runs = 0, from = to } = last?.value ?? {};
-    const streak = { ...run, output: run.output.slice(-KEPT_CHARS), runs: runs + 1, from, to };
+    const predicate = scrubCommandLine(run.predicate);
+    const streak = { ...run, predicate, output: run.output.slice(-KEPT_CHARS), runs: runs + 1, from, to };
     const topic = run.passed ? 'pass' : 'fail';
     return book.entry(randomUUID(), streak, { ...(last && { id: last.id }), topic, run: name, lasting: false });
   });
@@ -52,7 +59,7 @@ export async function withLastRun<T extends GoalRow & { predicate: string }>(she
   async function latest(topic?: string): Promise<Streak | undefined> {
     const streak = (await streaksIn(shelf).entries({ run: goal.name, topic, limit: 1 }))[0]?.value;
     // A file that records a later pass has come from another clone.
-    return streak?.predicate === goal.predicate && streak.to >= (goal.lastPass ?? '') ? streak : undefined;
+    return streak && isSamePredicate(streak, goal) && streak.to >= (goal.lastPass ?? '') ? streak : undefined;
   }
   const [run, pass] = [await latest(), await latest('pass')];
   const status = run && isWatched(goal) ? (run.passed ? 'satisfied' : 'VIOLATED') : goal.status;
