@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { scrubCommand } from '../../src/lib/secrets/commands.ts';
+import { scrubCommand, scrubCommandLine } from '../../src/lib/secrets/commands.ts';
 import { createKeyRemover, createScrubber, secretsInEnvironment } from '../../src/lib/secrets/scrub.ts';
 import { ORDINARY, WITH_PASSWORD } from './secret-cases.ts';
 
@@ -48,6 +48,13 @@ test.each(['ghp_', 'sk-ant-api03-', 'sk-proj-', 'sk_live_', 'glpat-', 'xoxb-', '
   'a token that starts with %s is removed wherever it stands',
   (prefix) => expect(scrub(`use(${prefix}${'a1B2'.repeat(10)})`, 'a.ts')).toBe('use([key removed])'),
 );
+
+test('a command line loses all that a shell script does', () => {
+  for (const [, template] of WITH_PASSWORD) {
+    const line = template.replace('§', PASSWORDS[1]);
+    expect(scrubCommandLine(line)).toBe(createScrubber([], '***')(line, 'run.sh'));
+  }
+});
 
 test('a value with spaces, or one that goes on in the next line, is removed to its end', () => {
   const clean = 'a.password=[password removed]\nb.password=[password removed]\n [password removed]\nc=1';

@@ -164,6 +164,14 @@ test('secrets that a command prints reach neither a model nor the store', async 
   expect(seen).not.toMatch(/hunter2|a-made-up-token/);
 });
 
+test('secrets that are written into the gate reach neither a model nor the store', async () => {
+  const loop = await startLoop({ loop: { gate: 'sh -c "exit 1" check DB_PASS=swordfish' } });
+  const [{ id }] = (await loop.json('tick')).items;
+  const stored = JSON.stringify(await loop.json('queue', 'show', id));
+  expect(stored).toContain('DB_PASS=[password removed]');
+  expect(stored + JSON.stringify(loop.callsOf('conduct').map(({ body }) => body))).not.toContain('swordfish');
+});
+
 describe('when something is down', () => {
   test('the order is kept and the item is not parked, and a person hears of it at the third tick', async () => {
     const loop = await startLoop();

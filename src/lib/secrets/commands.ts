@@ -13,6 +13,9 @@ const MAY_BE_SECRET = [
   /\b(?:[spr]k[-_]|gh[pousr]_|github_pat_|glpat-|xox[a-z]-|npm_|hf_|AKIA|AIza|eyJ)[\w.-]{8,}/g,
   /(?<![A-Za-z\d+])(?=[A-Za-z+]*\d)[A-Za-z\d+]{24,}/g,
 ];
+/** Most checks have none of these, and their hook is spared the milliseconds that the scrubber's rules take to compile. */
+const SIGN_OF_SECRET =
+  /[=@'"]|:\/\/|pass|pw|secret|token|key|auth|cred|sig|cookie|bearer|eyJ|\s-(?:-user|[a-z]*u|[paw])|[\w-]{20}/i;
 
 const scrub = createScrubber([], MASK);
 
@@ -55,5 +58,5 @@ export function scrubCommand(words: string[]): string {
 }
 
 export function scrubCommandLine(line: string): string {
-  return scrub(line, 'command.sh');
+  return SIGN_OF_SECRET.test(line) ? scrub(line, 'command.sh') : line;
 }
