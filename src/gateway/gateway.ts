@@ -31,7 +31,7 @@ export interface Exchange {
   signal: AbortSignal;
 }
 
-/** A worker stands in a worktree that will soon be gone, so its requests go on record under the loop's workspace. */
+/** A worker stands in a clone that will soon be gone, so its requests go on record under the loop's workspace. */
 function asWork({ workspace, skill }: NonNullable<Config['worker']>, exchange: Exchange): Exchange {
   const headers = { ...exchange.headers, 'x-tiergate-workspace': workspace, 'x-tiergate-skill': skill };
   return { ...exchange, stage: 'work', headers };

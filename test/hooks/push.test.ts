@@ -48,6 +48,8 @@ test.each([
   ['', 0, 'found no checks'],
   ['gate: [no-such-program]', 1, 'could not start'],
   ['gate: [', 1, 'loop.yaml, line 1'],
+  ['gate: |\n  false\n  true', 1, 'failed (exit code 1)'],
+  ['gate: false | tail', 1, 'failed (exit code 1)'],
 ])('with the gate %j', async (text, code, message) => {
   const { run, write } = workplace();
   write('.tiergate/loop.yaml', text);

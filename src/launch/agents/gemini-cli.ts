@@ -56,7 +56,7 @@ function signedInByKey({ env, cwd, folder }: Target): Setup {
 export const geminiCli: Launcher = {
   command: 'gemini',
   installation: /@google\/gemini-cli\b/,
-  // It runs unattended only in a trusted folder, which a fresh worktree is not. This trust lasts for one session.
+  // It runs unattended only in a trusted folder, which a fresh clone is not. This trust lasts for one session.
   unattended: ['--approval-mode', 'yolo', '--skip-trust'],
   modelIn: (args) => takeFlag(args, '--model', '-m').value,
   setUp(target) {
