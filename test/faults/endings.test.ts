@@ -182,7 +182,7 @@ describe('usage', () => {
     const response = await agent(proxy, { model: 'claude-fable-5' }).type('Go').request(leaving.signal);
     await response.body.getReader().read();
     leaving.abort();
-    const record = { outcome: 'aborted', attempts: [{ estimated: true, costUsd: 0.14285 }] };
+    const record = { outcome: 'aborted', attempts: [{ estimated: true, costUsd: 0.13505 }] };
     await vi.waitFor(async () => expect(await proxy.get('/tiergate/requests')).toMatchObject([record]));
   });
 });

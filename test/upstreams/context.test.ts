@@ -46,7 +46,7 @@ test("each host's words for an overflow move a routed request, and make a pinned
 
 test("a pinned client of the host's own dialect gets the cue too", async () => {
   const proxy = await startProxy();
-  for (const simulator of [proxy.host, proxy.claude]) simulator.next({ status: 400, error: OVERFLOWS[1] });
+  for (const simulator of [proxy.host, proxy.claude]) simulator.respond = () => ({ status: 400, error: OVERFLOWS[1] });
   const chat = await agent(proxy, { wire: chatWire, model: SMALL }).say(EASY);
   expect(JSON.parse(chat.raw).error).toMatchObject({ code: 'context_length_exceeded', message: OVERFLOWS[1].message });
   expect((await agent(proxy, { model: SONNET }).say(EASY)).error).toContain('prompt is too long');
