@@ -3,6 +3,7 @@ import { dirname, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, test, vi } from 'vitest';
 import { StoreError } from '../../src/core/errors.ts';
+import { createMemory } from '../../src/memory/snapshots.ts';
 import { attempt, open, place, rawDatabase, record, storePath, totalCost } from './fixtures.ts';
 
 function existingFile(content) {
@@ -78,7 +79,8 @@ describe('a store of format 2', () => {
     expect(await store.requests({ limit: 9, conversation: 'c1' })).toMatchObject([{ skill: 'plan' }]);
     expect(await store.balances(['daily/2026-12-20'])).toEqual([{ spent: 19_400_000, held: 0, raised: 0 }]);
     expect(await store.workState('shop')).toMatchObject({ phase: 'planned' });
-    expect(await store.memory.get('asked:99c9e8c17d362b46b505950e5a90e2e1')).toMatchObject({ conversation: 'c1' });
+    const [snapshot] = await createMemory(store.memory).snapshots(['asked:99c9e8c17d362b46b505950e5a90e2e1']);
+    expect(snapshot).toMatchObject({ conversation: 'c1' });
   });
 
   test('still counts what a server of that version writes after the upgrade', async () => {
