@@ -86,6 +86,8 @@ export async function runAttempts(services: Services, job: Job): Promise<Attempt
   const { seats, delivery, record, timeline } = job;
   const refused: string[] = [];
   const tried: string[] = [];
+  /** The models that denied this request, and why. If none serves it, the cause may be the request or the key. */
+  const denials = new Map<Model, string>();
   /** Each remedy is used once, which bounds the loop. */
   const used = new Set<string>();
   const once = (remedy: string) => !used.has(remedy) && Boolean(used.add(remedy));
@@ -154,7 +156,10 @@ export async function runAttempts(services: Services, job: Job): Promise<Attempt
       return true;
     }
     if (fault.detail.code === 'context_length_exceeded') return recoverFromOverflow(fault, settings);
-    if (deniesModel(fault)) return standIn('unavailable');
+    if (deniesModel(fault)) {
+      if (model.tier) denials.set(model, fault.summary);
+      return standIn('unavailable');
+    }
     if (!isTransient(fault)) return false;
     const delay = retryDelay(fault, services.clock.retryMs);
     if (delay === undefined || !once(`retry ${model.id}`)) return standIn('error');
@@ -190,6 +195,7 @@ export async function runAttempts(services: Services, job: Job): Promise<Attempt
       admitted: () => takeovers.called(model),
     });
     if ((await goesOn(result)) || returnsToSkipped(result)) continue;
+    if (result.outcome === 'ok') for (const [denied, cause] of denials) rests.markUnavailable(denied, cause);
     const fallback = takeovers.fallback();
     if (result.outcome !== 'blocked') return { model, result, refused, fallback };
     delivery.headers = takeovers.headers();

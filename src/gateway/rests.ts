@@ -1,7 +1,7 @@
 // What keeps failing is rested, and then probed. A failed connection counts against the provider. Any other passing
 // fault counts against the one model, because a provider's models are overloaded and rate-limited one by one.
 import type { Model } from '../core/model.ts';
-import { deniesModel, isTransient } from '../upstreams/fault.ts';
+import { isTransient } from '../upstreams/fault.ts';
 import type { AttemptResult } from './attempt.ts';
 
 /** Failures in a row. A request makes two tries, so this takes three requests. */
@@ -37,6 +37,8 @@ export interface Rests {
   isResting(model: Model): boolean;
   /** Whether the circuit breaker is open because the account may not use the model. False once a probe is due. */
   isUnavailable(model: Model): boolean;
+  /** Opens the circuit breaker for a model that the account may not use. */
+  markUnavailable(model: Model, cause: string): void;
   /** Call as an attempt starts. If a probe is due, this is it. */
   watch(model: Model): Watch;
   /** What has been rested and has not answered since. */
@@ -98,9 +100,7 @@ export function createRests(monotonic: () => number, warn: (message: string) => 
       ended(result) {
         for (const rest of probed) rest.probing = false;
         if (result?.outcome === 'ok' || result?.outcome === 'refused') recover();
-        if (result?.outcome !== 'failed') return;
-        if (model.tier && deniesModel(result.fault)) return markUnavailable(model, result.fault.summary);
-        if (!isTransient(result.fault)) return;
+        if (result?.outcome !== 'failed' || !isTransient(result.fault)) return;
         const { code } = result.fault.detail;
         if (code === 'upstream_unreachable') return count(provider, undefined, probed);
         if (code !== 'upstream_timeout') troubles.delete(nameOf(provider));
@@ -116,6 +116,7 @@ export function createRests(monotonic: () => number, warn: (message: string) => 
       const { unavailable = false, rest } = troubles.get(nameOf(model.provider.name, model.id)) ?? {};
       return unavailable && rest !== undefined && !isDue(rest);
     },
+    markUnavailable,
     watch,
     failing: () => [...troubles.values()].flatMap(({ provider, model, rest }) => (rest ? [{ provider, model }] : [])),
   };

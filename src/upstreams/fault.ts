@@ -143,10 +143,12 @@ export function isTransient(fault: Fault): boolean {
 /** A 403 or a 404 that names one of these is about the request, and says nothing of the model. */
 const ABOUT_THE_REQUEST = /(?:\b|_)(?:file|container|skill|thread|tool|mcp|image|moderation|flagged)/i;
 
-/** Whether this account may not use the model at all, so that every request to it would fail in the same way. */
-export function deniesModel({ status, message, summary }: Fault): boolean {
+/** Whether this may mean that the account cannot use the model at all. Only another model's answer confirms it. */
+export function deniesModel({ status, message, summary, detail }: Fault): boolean {
   if (summary.endsWith(UNKNOWN_MODEL) || summary.endsWith(RETENTION_REQUIRED)) return true;
-  return (status === 403 || status === 404) && !ABOUT_THE_REQUEST.test(message.slice(0, 300));
+  // A page from a firewall or a load balancer says nothing of the model either.
+  const isApiError = /^\s*[[{]/.test(detail.original?.text ?? '{');
+  return (status === 403 || status === 404) && isApiError && !ABOUT_THE_REQUEST.test(message.slice(0, 300));
 }
 
 export function rejectsThinking({ status, message }: Fault): boolean {

@@ -69,3 +69,12 @@ test.each([{ status: 409 }, { status: 400, headers: { 'x-should-retry': 'true' }
   expect((await agent(proxy).say('Fix the bug')).text).toBe('ok');
   expect(takeModels(proxy)).toEqual([SONNET, SONNET]);
 });
+
+test('a request that every model denies changes no later route', async () => {
+  const denied = [FABLE, OPUS, SONNET, HAIKU];
+  const proxy = await startDenying(denied, DENIALS[1]);
+  expect((await agent(proxy).say('Plan the migration')).status).toBe(403);
+  denied.length = 0;
+  await agent(proxy).say('Fix the bug');
+  expect((await agent(proxy).say('Plan the release')).header('model')).toBe(FABLE);
+});
