@@ -107,7 +107,7 @@ export function responseTo(
       },
       onResponseEnd: () => end(),
       onResponseError(_, error) {
-        const stale = !isTimeout(error) && transmission.metClosedConnection();
+        const stale = !isTimeout(error) && transmission.metClosedConnection(error);
         end(new TransportError(error, !stale && transmission.isComplete(), stale));
       },
     });

@@ -3,15 +3,18 @@ import { subscribe } from 'node:diagnostics_channel';
 import type { Socket } from 'node:net';
 import { messageOf } from '../core/errors.ts';
 
-/** A close that crossed our request on the wire reaches us within one round trip. */
+/** The reset from a connection that was already closed reaches us within one round trip. */
 const ROUND_TRIP_MS = 1_000;
 const NO_BYTES = Buffer.alloc(0);
 
 export interface Transmission {
   /** Whether the whole body has left this process. No provider runs a part of a request. */
   isComplete(): boolean;
-  /** Whether the peer closed a reused connection as the request went out, and sent not one byte of a reply. */
-  metClosedConnection(): boolean;
+  /**
+   * Whether this error means that a reused connection was closed before the request could be read. An orderly close
+   * after the whole body has left does not: a peer that read all of it and then died closes in the same way.
+   */
+  metClosedConnection(error: NodeJS.ErrnoException): boolean;
 }
 
 /** The connection failed or was ended, as opposed to an exception in our own code. */
@@ -54,7 +57,9 @@ export function watchTransmission(body: unknown): Transmission {
   }
   return {
     isComplete: () => complete,
-    metClosedConnection: () =>
-      reuse !== undefined && reuse.socket.bytesRead === reuse.bytesRead && performance.now() - reuse.at < ROUND_TRIP_MS,
+    metClosedConnection({ code }) {
+      if (!reuse || reuse.socket.bytesRead > reuse.bytesRead) return false;
+      return performance.now() - reuse.at < ROUND_TRIP_MS && (!complete || code === 'ECONNRESET' || code === 'EPIPE');
+    },
   };
 }

@@ -83,11 +83,26 @@ test('a connection outlasts a pause, and one that the server closed meanwhile is
 
   sockets[0]
     .unpipe()
-    .once('data', () => sockets[0].destroy())
+    .once('data', () => sockets[0].resetAndDestroy())
     .resume();
   expect((await client.say('Go further')).text).toBe('ok');
   expect((await proxy.last()).attempts).toMatchObject([{ outcome: 'ok', estimated: false }]);
   expect((await proxy.get('/tiergate/cost')).totalUsd).toBeCloseTo(proxy.claude.billedUsd(), 8);
+});
+
+test('a request that a reused connection read whole, and then closed on, is charged and retried', async () => {
+  const { proxy, sockets } = await startWithPeer((socket) => {
+    socket.pipe(connect(Number(new URL(proxy.claude.url).port), '127.0.0.1')).pipe(socket);
+  });
+  await agent(proxy, { model: SONNET }).say('Go');
+  sockets[0]
+    .unpipe()
+    .once('data', () => setTimeout(() => sockets[0].destroy(), 50))
+    .resume();
+  expect((await agent(proxy, { model: SONNET }).say('Go on')).text).toBe('ok');
+  const { attempts } = await proxy.last();
+  expect(attempts).toMatchObject([{ outcome: 'failed', estimated: true }, { outcome: 'ok' }]);
+  expect(attempts[0].costUsd).toBeGreaterThan(0);
 });
 
 test('a request that arrived whole before the connection broke is charged', async () => {
