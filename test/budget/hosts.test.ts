@@ -48,6 +48,18 @@ describe('a request with no output limit', () => {
     }
   });
 
+  test.each([
+    '`max_tokens` must be greater than `thinking.budget_tokens`',
+    "Invalid 'max_tokens': integer below minimum value",
+    'max_tokens must be at least 32000 for this model',
+  ])('never goes without it to a host that wants a higher one: %s', async (error) => {
+    const proxy = await startProxy();
+    proxy.host.next({ status: 400, error });
+    expect((await ask(proxy)).status).toBe(400);
+    await ask(proxy);
+    expect(limitsSent(proxy)).toEqual([expect.any(Number), expect.any(Number)]);
+  });
+
   test('still gets its limit after a prompt that was simply too long', async () => {
     const proxy = await startProxy({ env: forwarding, openai: { apiKey: null } });
     const overflow = { status: 400, error: "This model's maximum context length is 8192 tokens." };

@@ -9,6 +9,9 @@ import { roomForOutput, roomForOwnLimit } from './context.ts';
 
 const FIELDS = ['max_completion_tokens', 'max_tokens'] as const;
 const ABOUT_THE_LIMIT = /max_?(completion_?|output_?|new_?)?tokens|(output|completion) tokens|token limit|context/i;
+/** The host wants a higher limit, so its own is above what was held. */
+const TOO_LOW =
+  /thinking.budget|budget_tokens|too (small|low)|below (the )?minimum|must be (at least|(greater|larger) than|>)(?!.*(less|most|<))/i;
 const WRONG_FIELD = /unsupported|not supported|unknown|unrecognized|not permitted/i;
 
 /** What a model turned down, and then answered without. */
@@ -30,7 +33,7 @@ export function choicesAsked({ chat }: Prompt): number {
 }
 
 function isAboutLimit({ status, message, detail }: Fault, limit: number): boolean {
-  if (![400, 413, 422].includes(status)) return false;
+  if (![400, 413, 422].includes(status) || TOO_LOW.test(message.slice(0, 500))) return false;
   return detail.code === 'context_length_exceeded' || ABOUT_THE_LIMIT.test(message) || message.includes(String(limit));
 }
 
