@@ -4,7 +4,7 @@ import { isObject, type JsonObject } from '../core/json.ts';
 import { type Model, runsFast } from '../core/model.ts';
 import type { Nanos } from '../core/money.ts';
 import type { Prompt } from '../core/prompt.ts';
-import { measure } from '../core/size.ts';
+import { measure, measureClosely } from '../core/size.ts';
 import { chatField, listHostedTools, listUseLimits, objectsIn, positive, withUseLimit } from './hosted-tools.ts';
 import { inputOf } from './input.ts';
 import { type Call, worstCase } from './price.ts';
@@ -99,7 +99,9 @@ export function forecast(
   const withDocuments = input.unseenDocuments > 0 ? { ...call, inputTokens: model.context } : call;
   const addsNothing = withDocuments === call && tools.length === 0 && listReruns(prompt, model).length === 0;
   const preamble = hub.tools?.length ? terms.mostTokens.toolPreamble : 0;
-  const likely = Math.ceil(measure(hub).tokens * ESTIMATE_MARGIN) + preamble;
+  // Some Chat hosts never report usage, and numbers or encoded data have far more tokens than their bytes suggest.
+  const closely = isChat ? measureClosely(hub).tokens : 0;
+  const likely = Math.max(Math.ceil(measure(hub).tokens * ESTIMATE_MARGIN), closely) + preamble;
   return {
     ...call,
     // What has no place in the hub form is not measured.

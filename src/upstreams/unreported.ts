@@ -14,6 +14,8 @@ const LEAST_CACHED_TOKENS = 5_000;
 const MOST_PROMPT_TOKENS = 2_000_000;
 /** Some hosts bill reasoning beyond the output limit, so a small limit does not make a larger count absurd. */
 const USUAL_OUTPUT_LIMIT = 128_000;
+/** Encrypted or encoded content is billed as what is inside it, which is shorter than its base64. */
+const ENCODED_CHARS_PER_TOKEN = 3;
 
 interface Seen {
   /** Whatever counts the upstream did give. */
@@ -39,6 +41,18 @@ function promptGuess(settings: Settings): Partial<Usage> {
   const fresh = Math.ceil(charged * (1 - cached / Math.max(likely, 1)));
   // What is not cached yet is taken to be written to the cache, which is the dearer guess.
   return { cacheRead: charged - fresh, [settings.longCache ? 'cacheWrite1h' : 'cacheWrite5m']: fresh };
+}
+
+/** What the result of a hosted tool added to the prompt. */
+export function guessResultTokens(result: object): number {
+  let encodedChars = 0;
+  const plain = JSON.stringify(result, function (this: { type?: unknown }, name, value: unknown) {
+    const isEncoded = name.startsWith('encrypted_') || (name === 'data' && this.type === 'base64');
+    if (!isEncoded || typeof value !== 'string') return value;
+    encodedChars += value.length;
+    return undefined;
+  });
+  return tokensAtMost(plain) + Math.ceil(encodedChars / ENCODED_CHARS_PER_TOKEN);
 }
 
 /** The most output that a call is taken to write in a second. */

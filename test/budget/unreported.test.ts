@@ -1,3 +1,4 @@
+import { createHash } from 'node:crypto';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { agent, chatWire } from '../support/clients.ts';
 import { FABLE, OPUS, SMALL, SONNET, startProxy } from '../support/proxy.ts';
@@ -95,4 +96,35 @@ test("a billed refusal is charged, whatever else shares the reply's iterations",
   });
   await agent(proxy, { model: FABLE }).say('Go');
   expect((await proxy.last()).costUsd).toBeCloseTo(0.003 + 0.8 + 0 + 0.003, 9);
+});
+
+const base64 = (chars) =>
+  createHash('shake256', { outputLength: chars * 0.75 })
+    .update('seed')
+    .digest('base64');
+
+test.each([
+  // Tokens for each character: an open model has one for each digit, and o200k_base 0.68 for base64.
+  ['base64', base64(40_000), 0.68],
+  ['numbers', '3.14159,2.71828\n'.repeat(2500), 1],
+])('a host that reports no usage is charged for %s by its density', async (_, prompt, density) => {
+  const proxy = await startProxy();
+  proxy.host.next({ usage: null });
+  await agent(proxy, { model: SMALL }).say(prompt);
+  const [{ usage }] = (await proxy.last()).attempts;
+  expect(usage.cacheWrite5m / (prompt.length * density)).toSatisfy((ratio) => ratio >= 1 && ratio < 1.5);
+});
+
+test.each([
+  ['an encrypted search result', { encrypted_content: base64(60_000) }, 20_000],
+  ['a fetched PDF', { source: { type: 'base64', data: base64(60_000) } }, 20_000],
+  ['a result that is larger than the context', { title: '7'.repeat(1_500_000) }, 999_000],
+])('in a reply that was cut, %s counts as what the model can have read', async (_, content, tokens) => {
+  const proxy = await startProxy();
+  const found = { type: 'web_search_tool_result', tool_use_id: 'srvtoolu_1', content: [content] };
+  const usage = { input_tokens: 1000, cache_creation_input_tokens: 0 };
+  proxy.claude.next({ blocks: [found], text: 'Found', usage, cut: true });
+  await agent(proxy, { model: SONNET }).say('Go');
+  const [attempt] = (await proxy.last()).attempts;
+  expect(attempt.usage.cacheWrite5m / tokens).toBeCloseTo(1, 1);
 });

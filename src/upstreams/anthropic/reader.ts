@@ -3,9 +3,8 @@ import type { Block, Delta, HubEvent, HubReply, HubUsage, Stop } from '../../cor
 import { type JsonObject, parseObject } from '../../core/json.ts';
 import { type Bill, type Charge, promptTokens } from '../../core/record.ts';
 import { endedNormally, type Frame, isTokenCount, mergeUsage, replyEvents, usageOf } from '../../core/reply.ts';
-import { tokensAtMost } from '../../core/token-ceiling.ts';
 import { brokenReply, reportedFault } from '../fault.ts';
-import { isPlausible, watchOutput } from '../unreported.ts';
+import { guessResultTokens, isPlausible, watchOutput } from '../unreported.ts';
 import type { Ending, ReplyReader, Settings } from '../upstream.ts';
 import { type Handover, listCharges, readHandover } from './charges.ts';
 import { streamGrammar } from './grammar.ts';
@@ -140,7 +139,7 @@ export function anthropicReader(settings: Settings, originals: Map<string, strin
     // The opening figures cover only the first round. Each result starts another, which reads everything again.
     let read = promptTokens(guess);
     for (const result of results) {
-      const added = tokensAtMost(JSON.stringify(result));
+      const added = Math.max(0, Math.min(guessResultTokens(result), settings.model.context - read));
       guess.cacheRead += read;
       guess.cacheWrite5m += added;
       read += added;
