@@ -40,19 +40,26 @@ function mostCost(call: Call, output: number, maxUses?: number): Nanos {
   return worstCase(call, output) + (call.allowance?.(output, maxUses) ?? 0);
 }
 
-/** Lowers a call's limits until it fits in what is left. Its tools come last, since a change there voids the cache. */
+/** The output limit that takes a share of what the prompt leaves, and is never below the least useful one. */
+function shareOutput(call: Call, askedOutput: number, left: Nanos): number {
+  const [prompt, whole] = [worstCase(call, 0), worstCase(call, askedOutput)];
+  const affordable = whole > prompt ? (askedOutput * (left - prompt)) / (whole - prompt) : Infinity;
+  return Math.min(askedOutput, Math.max(LEAST_OUTPUT, Math.floor(affordable * SHARE_OF_REMAINDER)));
+}
+
+/**
+ * Lowers a call's limits until it fits in what is left. The output gets its share first and hosted tools the rest,
+ * because most of an agent's steps use no hosted tool, and all of them need room to answer.
+ */
 function lowerToFit(call: Call, askedOutput: number, position: Position): Exclude<Admission, { kind: 'wait' }> {
   const left = leftOf(position);
-  const least = Math.min(askedOutput, LEAST_OUTPUT);
+  const share = shareOutput(call, askedOutput, left);
   let needed = 0;
-  for (const maxUses of [undefined, ...(call.useLimits ?? [])]) {
-    const cost = (output: number) => mostCost(call, output, maxUses);
-    needed = cost(least);
-    if (needed > left) continue;
-    const [prompt, whole] = [cost(0), cost(askedOutput)];
-    const affordable = (askedOutput * (left - prompt)) / (whole - prompt);
-    const maxOutput = whole <= left ? askedOutput : Math.max(least, Math.floor(affordable * SHARE_OF_REMAINDER));
-    return { kind: 'go', amount: cost(maxOutput), maxOutput, maxUses };
+  for (const maxOutput of [share, Math.min(share, LEAST_OUTPUT)]) {
+    for (const maxUses of [undefined, ...(call.useLimits ?? [])]) {
+      needed = mostCost(call, maxOutput, maxUses);
+      if (needed <= left) return { kind: 'go', amount: needed, maxOutput, maxUses };
+    }
   }
   return { kind: 'stop', position, needed };
 }

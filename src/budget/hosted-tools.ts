@@ -8,8 +8,8 @@ import { termsOf } from './terms.ts';
 /** The values of `max_uses` to try. They are few, because each change of `tools` voids the cache and the thinking. */
 const USE_LIMITS = [8, 4, 2, 1];
 const TAKES_MAX_USES = /^(web_search|web_fetch|advisor)_/;
-/** An advisor that sets no limit of its own may write as much as its model can, on every use. */
-const LIMITED_ADVISOR_OUTPUT = 16_000;
+/** Without limits, an advisor may read the prompt ten times and write as much as its model can: tens of dollars. */
+const ADVISOR_LIMITS = { max_uses: 2, max_tokens: 16_000 };
 
 /** The fields by which a Chat request asks its host to search: OpenAI's, xAI's and Alibaba's. */
 const SEARCH_FIELDS = ['web_search_options', 'search_parameters', 'enable_search'];
@@ -82,7 +82,7 @@ export function listUseLimits({ tools }: HubRequest, model: Model): number[] {
 
 function limitTool(tool: JsonObject, maxUses: number): JsonObject {
   const limits: Record<string, number> = { max_uses: maxUses };
-  if (String(tool.type).startsWith('advisor')) limits.max_tokens = LIMITED_ADVISOR_OUTPUT;
+  if (String(tool.type).startsWith('advisor')) limits.max_tokens = ADVISOR_LIMITS.max_tokens;
   const lowered = Object.entries(limits).filter(([field, limit]) => (positive(tool[field]) ?? Infinity) > limit);
   return lowered.length > 0 ? { ...tool, ...Object.fromEntries(lowered) } : tool;
 }
@@ -92,5 +92,24 @@ export function withUseLimit(prompt: Prompt, maxUses: number | undefined): Promp
   const tools = prompt.hub.tools?.map((tool) =>
     TAKES_MAX_USES.test(tool.type ?? '') ? { ...tool, ...limitTool({ ...tool }, maxUses) } : tool,
   );
+  return { ...prompt, hub: { ...prompt.hub, tools } };
+}
+
+function lacksAdvisorLimits(tool: JsonObject): boolean {
+  const isAdvisor = typeof tool.type === 'string' && tool.type.startsWith('advisor_');
+  return isAdvisor && (tool.max_uses == null || tool.max_tokens == null);
+}
+
+/** Fills in the limits that an advisor lacks. They do not depend on the budget, so the cache and the thinking last. */
+export function withAdvisorLimits(prompt: Prompt, model: Model, notes: string[]): Prompt {
+  if (model.provider.api !== 'anthropic' || !objectsIn(prompt.hub.tools).some(lacksAdvisorLimits)) return prompt;
+  const tools = prompt.hub.tools?.map((tool) => {
+    const fields: JsonObject = { ...tool };
+    if (!lacksAdvisorLimits(fields)) return tool;
+    const uses = fields.max_uses ?? ADVISOR_LIMITS.max_uses;
+    const output = fields.max_tokens ?? ADVISOR_LIMITS.max_tokens;
+    notes.push(`advisor limited to ${positive(uses)} uses of ${positive(output)} tokens`);
+    return { ...tool, max_uses: uses, max_tokens: output };
+  });
   return { ...prompt, hub: { ...prompt.hub, tools } };
 }

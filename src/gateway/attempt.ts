@@ -3,7 +3,7 @@
 import type { Logger } from 'pino';
 import type { Budget } from '../budget/budget.ts';
 import { forecast } from '../budget/forecast.ts';
-import { withUseLimit } from '../budget/hosted-tools.ts';
+import { withAdvisorLimits, withUseLimit } from '../budget/hosted-tools.ts';
 import { priceBill, worstCase } from '../budget/price.ts';
 import { noteServedTier } from '../budget/rates.ts';
 import type { Config } from '../core/config.ts';
@@ -56,10 +56,11 @@ export type AttemptResult =
 /** Rejects only when no hold was placed: on an abort, or a StoreError. */
 export async function runAttempt(
   { budget, config, connections, sentPrompts, log }: Means,
-  { prompt, size, record, timeline, key, delivery, signal }: Errand,
+  { prompt: compiled, size, record, timeline, key, delivery, signal }: Errand,
   { notes, admitted, ...chosen }: Try,
 ): Promise<AttemptResult> {
   const { model } = chosen;
+  const prompt = withAdvisorLimits(compiled, model, notes);
   const upstream = UPSTREAMS[model.provider.api];
   const limit = upstream.outputLimit(prompt, model);
   const tier = model.tier ?? null;

@@ -79,6 +79,34 @@ test('near a cap the output limit drops first, and `max_uses` only if that is no
   expect(nearer.notes).toContain('hosted tools limited to 4 uses by the budget');
 });
 
+test.each([1, 1.5, 2])('under a $%d cap, web search takes nothing from the room to answer', async (cap) => {
+  const { proxy, ask } = await startWithCap(cap);
+  proxy.claude.respond = () => ({});
+  await ask(OPUS, { max_tokens: 128_000, tools: [{ ...SEARCH, max_uses: 8 }] });
+  // A quarter of the cap, at $22 for a million tokens.
+  expect(proxy.claude.calls[0].body.max_tokens).toBeGreaterThan(cap * 11_000);
+});
+
+test('an advisor without limits gets the same ones at any budget, and five such requests run side by side', async () => {
+  const limited = [{ ...ADVISOR, max_uses: 2, max_tokens: 16_000 }];
+  const { proxy, ask } = await startWithCap(50);
+  proxy.claude.respond = () => ({ delayMs: vi.waitFor(() => expect(proxy.claude.calls).toHaveLength(5), 10_000) });
+  const fields = { max_tokens: 128_000, tools: [ADVISOR] };
+  const answers = await Promise.all(Array.from({ length: 5 }, () => ask(OPUS, fields)));
+  expect(answers.map(({ status }) => status)).toEqual(Array(5).fill(200));
+  const small = await startWithCap(8);
+  await small.ask(OPUS, fields);
+  for (const { body } of [...proxy.claude.calls, ...small.proxy.claude.calls])
+    expect(body.tools).toMatchObject(limited);
+});
+
+test("an advisor's own limits stand", async () => {
+  const { proxy, ask } = await startWithCap(50);
+  const tools = [{ ...ADVISOR, max_uses: 5, max_tokens: 40_000 }];
+  await ask(OPUS, { tools });
+  expect(proxy.claude.calls[0].body.tools).toMatchObject(tools);
+});
+
 test('a conversation with thinking goes on after its tools were limited', async () => {
   const { proxy } = await startWithCap(3);
   proxy.claude.respond = () => ({ calls: [{ name: TOOLS[0].name }] });
