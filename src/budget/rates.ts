@@ -39,9 +39,10 @@ export function noteServedTier(model: Model, askedTier: unknown, servedTier: unk
 /** The rate that was billed, in percent. `times` are the call's start and end, in milliseconds since the epoch. */
 export function billedRate(model: Model, tiers: { asked?: unknown; served?: string }, times: number[] = []): number {
   const { flexDiscount, offPeak } = hostTermsOf(model);
+  const served = listedPercent(model, tiers.served);
   // A discount counts only when the reply confirms it.
-  const least = flexDiscount && tiers.served ? 0 : 100;
-  const tierPercent = Math.max(least, listedPercent(model, tiers.served ?? tiers.asked) ?? 100);
+  const least = flexDiscount && served ? 0 : 100;
+  const tierPercent = Math.max(least, served ?? listedPercent(model, tiers.asked) ?? 100);
   if (!offPeak || times.length === 0 || !isVendorItself(model.provider)) return tierPercent;
   const touchesPeak = times.some((at) => isPeak(at, offPeak.peakHoursUtc));
   return touchesPeak ? tierPercent : Math.ceil((tierPercent * offPeak.percent) / 100);

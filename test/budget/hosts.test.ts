@@ -60,6 +60,25 @@ describe('a request with no output limit', () => {
     expect(limitsSent(proxy)).toEqual([expect.any(Number), expect.any(Number)]);
   });
 
+  const overRateLimit = (status, requested) => ({
+    status,
+    error: `Request too large for model small-1 on tokens per minute (TPM): Limit 8000, Requested ${requested}.`,
+  });
+
+  test.each([413, 429])("gets a limit that fits in the host's tokens for a minute, after a %i", async (status) => {
+    const proxy = await startProxy({ env: forwarding, openai: { apiKey: null } });
+    proxy.host.next(overRateLimit(status, 130_000));
+    expect((await ask(proxy, {}, 'unlisted-1')).text).toBe('ok');
+    expect(limitsSent(proxy)).toEqual([128_000, 3000]);
+  });
+
+  test("gets the host's error if its prompt alone is over the tokens for a minute", async () => {
+    const proxy = await startProxy({ env: forwarding, openai: { apiKey: null } });
+    proxy.host.next(overRateLimit(413, 137_000));
+    expect((await ask(proxy, {}, 'unlisted-1')).status).toBe(413);
+    expect(limitsSent(proxy)).toEqual([128_000]);
+  });
+
   test('still gets its limit after a prompt that was simply too long', async () => {
     const proxy = await startProxy({ env: forwarding, openai: { apiKey: null } });
     const overflow = { status: 400, error: "This model's maximum context length is 8192 tokens." };
@@ -85,6 +104,13 @@ describe('a service tier', () => {
     await ask(proxy, { service_tier: asked });
     expect(proxy.host.billedUsd()).toBeCloseTo(USUAL_USD * factor, 9);
     expect((await proxy.last()).costUsd).toBeCloseTo(USUAL_USD * factor, 9);
+  });
+
+  test('that the reply gives an unknown name is priced as it was asked', async () => {
+    const proxy = await startProxy({ settings: likeOpenAI, openai: { serviceTier: 'auto' } });
+    proxy.host.next({ usage: USAGE });
+    await ask(proxy, { service_tier: 'priority' });
+    expect((await proxy.last()).costUsd).toBeCloseTo(USUAL_USD * 2, 9);
   });
 
   test.each([

@@ -12,6 +12,8 @@ const ABOUT_THE_LIMIT = /max_?(completion_?|output_?|new_?)?tokens|(output|compl
 /** The host wants a higher limit, so its own is above what was held. */
 const TOO_LOW =
   /thinking.budget|budget_tokens|too (small|low)|below (the )?minimum|must be (at least|(greater|larger) than|>)(?!.*(less|most|<))/i;
+/** Groq and OpenAI count the limit against the tokens allowed in a minute, and never serve a request that is larger. */
+const OVER_RATE_LIMIT = /^Request too large.{0,300}?Limit (\d+), Requested (\d+)/;
 const WRONG_FIELD = /unsupported|not supported|unknown|unrecognized|not permitted/i;
 
 /** What a model turned down, and then answered without. */
@@ -37,6 +39,14 @@ function isAboutLimit({ status, message, detail }: Fault, limit: number): boolea
   return detail.code === 'context_length_exceeded' || ABOUT_THE_LIMIT.test(message) || message.includes(String(limit));
 }
 
+/** Half of what the rate limit leaves beside the prompt, so that one request does not take the whole minute. */
+function fitToRateLimit({ message }: Fault, limit: number, promptTokens: number): number | undefined {
+  const [, allowed, requested] = OVER_RATE_LIMIT.exec(message)?.map(Number) ?? [];
+  if (!allowed || !requested) return undefined;
+  const lower = Math.floor((allowed - Math.max(requested - limit, promptTokens)) / 2);
+  return lower > 0 && lower <= limit / 2 ? lower : undefined;
+}
+
 /**
  * Sets the limit. Where the client named none, the host may find ours too large. Its own is then lower than what was
  * held, so the request can safely go again without one, which the returned object arranges.
@@ -53,7 +63,7 @@ export function fitLimit(body: ChatRequest, prompt: Prompt, settings: Settings, 
     return undefined;
   }
 
-  const limit = Math.min(held, roomForOwnLimit(prompt, settings));
+  let limit = Math.min(held, roomForOwnLimit(prompt, settings));
   const byModel = rejectedBy(model.provider);
   const rejected = { ...byModel.get(model.id) };
   // A shorter prompt leaves the host more room, so its own limit may then be higher than the one that it turned down.
@@ -63,7 +73,16 @@ export function fitLimit(body: ChatRequest, prompt: Prompt, settings: Settings, 
   body[field] = limit;
 
   function amend(fault: Fault): boolean {
-    if (body[field] === undefined || !isAboutLimit(fault, limit)) return false;
+    if (body[field] === undefined) return false;
+    if (OVER_RATE_LIMIT.test(fault.message)) {
+      // The host's own limit may be higher than what was held, so ours is lowered and not removed.
+      const lower = fitToRateLimit(fault, limit, promptTokens);
+      if (!lower) return false;
+      limit = lower;
+      body[field] = limit;
+      return true;
+    }
+    if (!isAboutLimit(fault, limit)) return false;
     body[field] = undefined;
     if (!rejected.field && WRONG_FIELD.test(fault.message) && !fault.message.includes(String(limit))) {
       rejected.field = field;
