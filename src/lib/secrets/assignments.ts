@@ -1,6 +1,6 @@
 // Finds the values that are given to names such as `password`, in settings, markup, shell lines and code.
 // All that is looked at around a name is bounded, so the time is linear.
-import { isSecretLiteral, kindOfName, mayBeCode, NAME_SUFFIX, type NameKind, type Syntax } from './values.ts';
+import { isSecretLiteral, kindOfName, mayBeCode, type NameKind, type Syntax } from './values.ts';
 
 export type Span = [start: number, end: number];
 
@@ -16,10 +16,8 @@ interface Mention {
 }
 
 const CONTEXT_CHARS = 120;
-const NAME_END = new RegExp(
-  `(?:pass(?:words?|wd|phrase|code)?|pwd?|secret|token|key|auth(?:orization)?|credentials?|sig)${NAME_SUFFIX}(?=[\\\\"'\`\\]) \\t]{0,40}[:=>,<(?|{[]|["']?(?:\\s|/>|$))`,
-  'gi',
-);
+const NAME_END =
+  /(?:pass|pw|secret|token|key|auth|credential|sig)(?:[\w.-]{0,50}[a-z\d])?(?=[\\"'`\]) \t]{0,40}[:=>,<(?|{[]|["']?(?:\s|\/>|$))/gi;
 const NAME_CHARACTER = /[\w.-]/;
 /** Indentation, the sign of a diff, a line number, the dash of a list, a comment sign and an opening quote. */
 const LINE_OPENING = /^(?:\d+: )?[\s+#;:>-]*(?:export |ENV |ARG )?["']?$/;

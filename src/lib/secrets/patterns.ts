@@ -46,6 +46,13 @@ export const PASSWORD_PLACES = [
   /\bBearer ((?=[\w.~+/-]{0,40}\d)[\w.~+/=-]{16,})/g,
   /\bcookie["']?: ?["']?([\w.-]{1,60}=[^\s"'=>][^\r\n"']*)/gi,
   /\b(?:identified (?:with \w{1,40} )?by|(?:with|encrypted|login|superuser|user \w{1,60}) password) ('[^'\n]+')/gi,
+  // In an ODBC connection string, braces let a password hold a semicolon.
+  /\b(?:pwd|password)=(\{[^\s;{}]{0,100};(?:[^}\n]|\}\}){0,100}\})/gi,
+  /\b(?:auth ?= ?|BasicAuth|getConnection)\((?:[^,()\n]{1,200}, ?){1,2}("[^"\n]{1,200}"|'[^'\n]{1,200}')\)/g,
+  /\bConvertTo-SecureString (?:-String )?("[^"\n]{1,200}"|'[^'\n]{1,200}')/gi,
+  /\bvariable "\w{0,60}(?:password|secret|token|api_key)" \{[^{}]{0,400}?\bdefault {0,20}= ("[^"\n]{1,200}")/g,
+  /\bclient-key-data: ([\w+/=]{20,})/g,
+  new RegExp(String.raw`\becho (?:-n )?(?=[^\n|]{1,200}\|)${WORD}(?= ?\|[^\n|]{1,200} --password-stdin)`, 'g'),
   new RegExp(
     String.raw`\b(?:curl|wget|https?)\s[^|;&]{0,200}?(?<=[\s"'])(?:-[a-zA-Z]{0,5}[uU]|--(?:proxy-)?user|--auth)${GAP}?["']?[^\s:"']{0,100}:${WORD}`,
     'g',

@@ -3,8 +3,11 @@
 /** In `data`, such as YAML or a shell line, a bare word is a value. In `code` it is a variable. `text` may be either. */
 export type Syntax = 'data' | 'code' | 'text';
 
-/** A `password` may be any word. A `token` is as often a lexer's, and a `key` a map's, so their values must look random. */
-export type NameKind = 'password' | 'token' | 'key';
+/**
+ * A `password` may be any word. A `token` is as often a lexer's, and a `key` a map's, so their values must look random.
+ * A `qualified` name has more words after a secret's name, as `password_eu` has, and may be a setting about the secret.
+ */
+export type NameKind = 'password' | 'token' | 'key' | 'qualified';
 
 const CODE_FILE =
   /\.(?:[cm]?[jt]sx?|pyi?|rb|go|rs|java|kts?|scala|swift|cs|fs|c|cc|cpp|h|hpp|m|php|exs?|erl|hs|ml|lua|dart|zig|pl|r|sql|tf|vue|svelte|html|proto|graphql|prisma|groovy|gradle)$/i;
@@ -12,9 +15,12 @@ const DATA_FILE =
   /(?:\.(?:ya?ml|json[c5]?|toml|ini|cfg|cnf|conf|config|properties|xml|plist|env|sh|bash|zsh|bat|mk|service|http)|(?:Docker|Make|Proc)file)(?:\.\w+)?$/i;
 
 /** What may follow the telling word of a name, as in `DB_PASSWORD_PROD`. */
-export const NAME_SUFFIX =
-  '(?:[_.-]?(?:\\d{1,2}|prod|production|staging|dev|test|local|old|new|admin|root|db|primary|replica|value|base|b64|base64|confirmation))?';
-const SUFFIX = new RegExp(`${NAME_SUFFIX}$`);
+const SUFFIX =
+  /_?(?:\d{1,2}|prod|production|staging|dev|test|local|old|new|admin|root|db|primary|replica|value|base|b64|base64|confirmation)$/;
+/** Words that make a name one of something about a secret, as in `PASSWORD_FILE`. */
+const PROPERTY =
+  /^(?:file(?:name)?|path|dir|ur[il]|endpoint|host|port|name(?:space)?|id|ref|arn|env|var|command|cmd|header|field|column|param|attribute|label|hint|prompt|text|title|message|error|type|kind|mode|method|format|policy|strategy|provider|backend|store|manager|service|class|algorithm|hash(?:er)?|encoder|encryption|authentication|pattern|regex|prefix|reset|length|size|count|limit|min|max|ttl|timeout|lifetime|expir[a-z]+|version|md|txt|lock)s?$/;
+const MAX_QUALIFIERS = 3;
 const PASSWORD_NAME =
   /(?:pass(?:words?|wd|phrase|code)|secret|pwd|(?:^|_|db)pw|(?<!by|com|sur|tres|over|under|low|high|band|sub)pass|masterauth|(?:api|access|secret|private|signing|encryption|master|license|account|auth)_?key|(?:api|access|auth|refresh|bot|bearer)_?token)$/;
 const TOKEN_NAME = /(?:token|(?:^|_)auth|authorization|credentials?|(?:^|_)sig)$/;
@@ -37,16 +43,32 @@ export function syntaxOfFile(path: string): Syntax {
   return DATA_FILE.test(path) ? 'data' : 'text';
 }
 
-export function kindOfName(name: string): NameKind | undefined {
-  const words = name
-    .replace(/([a-z\d])([A-Z])/g, '$1_$2')
-    .replace(/[.-]/g, '_')
-    .toLowerCase()
-    .replace(SUFFIX, '');
+function kindOfWords(words: string): NameKind | undefined {
   if (/^(?:has|is|show|use)_|(?:first|second|last|next|single|multi|render)_?pass$/.test(words)) return undefined;
   if (PASSWORD_NAME.test(words)) return 'password';
   if (TOKEN_NAME.test(words)) return 'token';
   return words.endsWith('key') ? 'key' : undefined;
+}
+
+function isQualified(words: string[]): boolean {
+  for (let end = words.length - 1; end >= Math.max(1, words.length - MAX_QUALIFIERS); end--) {
+    if (PROPERTY.test(words[end] ?? '')) return false;
+    const start = words.slice(0, end).join('_');
+    // At the start of a name, `pass` is a verb.
+    if (start !== 'pass' && (kindOfWords(start) === 'password' || start.endsWith('token'))) return true;
+  }
+  return false;
+}
+
+export function kindOfName(name: string): NameKind | undefined {
+  const words = name
+    .replace(/([a-z\d])([A-Z])/g, '$1_$2')
+    .replace(/[.-]/g, '_')
+    .toLowerCase();
+  const kind = kindOfWords(words.replace(SUFFIX, ''));
+  if (kind) return kind;
+  const isFileName = syntaxOfFile(name) !== 'text';
+  return !isFileName && isQualified(words.split('_').filter(Boolean)) ? 'qualified' : undefined;
 }
 
 export function isPlaceholder(value: string): boolean {
@@ -79,9 +101,12 @@ export function isSecretLiteral(name: string, kind: NameKind, value: string, syn
   if (isAboutSecret(name, value, syntax) && !isWeakPassword) return false;
   // A bare `pass` is as often a test's result.
   if (kind === 'password') return value.length > 2 && !(name === 'pass' && /\s/.test(value));
-  if (/\s/.test(value)) return false;
+  // Words, or the colour of a lexer's token.
+  if (/\s|^#[\da-f]{6}$/i.test(value)) return false;
   if (kind === 'key') return /_KEY$/.test(name) ? isRandom(value, 12) : !/public/i.test(name) && isRandom(value, 32);
-  if (syntax === 'data' && /token$/i.test(name)) return value.length >= 6;
+  // A version or a port, as after the name of a package or a host.
+  if (kind === 'qualified' && /^[\^~v]?\d+(?:[.:/]|$)/.test(value)) return false;
+  if (syntax === 'data' && /token$|(?:pass(?:word|wd)?|pwd|secret)[_.]/i.test(name)) return value.length >= 6;
   return value.length >= 7 && mixesLettersAndDigits(value);
 }
 
