@@ -1,14 +1,15 @@
 // The part of the migration to SQLite format 5 and PostgreSQL format 3 that SQL cannot do. Earlier formats held
-// conversation memory in clear, and some passwords in the names of checks.
+// conversation memory in clear, and some passwords in the names of checks, in plans and in consults.
 import { parseJson, writeJson } from '../core/exact-json.ts';
 import type { JsonObject } from '../core/json.ts';
 import type { WorkState } from '../core/work.ts';
 import { deriveEntryKey, encrypt } from '../lib/encryption.ts';
 import { scrubCommandLine } from '../lib/secrets/commands.ts';
+import { createScrubber } from '../lib/secrets/scrub.ts';
 import { escaped, placeholders, type Sql } from './engine.ts';
 
 /** The tables whose deleted rows the engine must then clear from its files. */
-export const REWRITTEN_TABLES = ['memory', 'work', 'work_events'];
+export const REWRITTEN_TABLES = ['memory', 'work', 'work_events', 'journal'];
 
 const PAGE_ROWS = 200;
 /** A key is stored as JSON. The last is the start of all that belong to a client key. */
@@ -88,8 +89,29 @@ async function scrubWorkEvents(sql: Sql): Promise<void> {
   }
 }
 
+/** Scrubs each string of the JSON in `column`, in the rows that `where` picks. */
+async function scrubJson(sql: Sql, table: string, key: string, column: string, where: string): Promise<void> {
+  const scrub = createScrubber();
+  for (let after: string | undefined = ''; after !== undefined; ) {
+    const rows: { key: string; json: string }[] = await sql.all(
+      `SELECT ${key} AS key, ${column} AS json FROM ${table} WHERE ${key} > ? AND ${where} ORDER BY ${key} LIMIT ?`,
+      after,
+      PAGE_ROWS,
+    );
+    for (const row of rows) {
+      const json = JSON.stringify(JSON.parse(row.json), (_, value) =>
+        typeof value === 'string' ? scrub(value) : value,
+      );
+      if (json !== row.json) await sql.run(`UPDATE ${table} SET ${column} = ? WHERE ${key} = ?`, json, row.key);
+    }
+    after = rows.at(-1)?.key;
+  }
+}
+
 export async function hideStoredText(sql: Sql): Promise<void> {
   await encryptMemory(sql);
   await scrubWorkStates(sql);
   await scrubWorkEvents(sql);
+  await scrubJson(sql, 'memory', 'key', 'value', `key LIKE '"plan/kept/%'`);
+  await scrubJson(sql, 'journal', 'id', 'entry', `book LIKE '"decisions/%'`);
 }

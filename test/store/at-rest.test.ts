@@ -60,6 +60,15 @@ test("thinking and schemas are not readable, not even with the session's id", as
 
 const OLD_PASSWORD = `hunter${2}`;
 const OLD_CHECK = `make test DB_PASS=${OLD_PASSWORD}`;
+const OLD_PLAN = { value: { transcript: { messages: [{ content: `1: db:\n2:   password: ${OLD_PASSWORD}` }] } } };
+
+/** A released store with a password in a check's name, a consult and a plan. */
+function withPasswords(dump, memoryTable) {
+  const edited = released(dump)
+    .replaceAll('"name":"npm test"', `"name":"${OLD_CHECK}"`)
+    .replace('Should total use reduce or a loop?', `Why does ${OLD_CHECK} fail?`);
+  return `${edited}\nINSERT INTO ${memoryTable} (key, value) VALUES ('"plan/kept/old"', '${JSON.stringify(OLD_PLAN)}');`;
+}
 const CLEAR = new RegExp(`heliotrope|Skill contract|resp_[\\da-f]{32}|${OLD_PASSWORD}|long expired`);
 
 test('an upgrade leaves nothing readable in the SQLite file, its free pages or its log', async () => {
@@ -67,7 +76,7 @@ test('an upgrade leaves nothing readable in the SQLite file, its free pages or i
   const path = join(folder, 'old.db');
   const old = new Database(path);
   old.exec('PRAGMA journal_mode = WAL');
-  old.exec(released('sqlite-4.sql').replaceAll('"name":"npm test"', `"name":"${OLD_CHECK}"`));
+  old.exec(withPasswords('sqlite-4.sql', 'memory'));
   old.exec(`INSERT INTO memory VALUES ('"response:gone"', 1, '${'long expired '.repeat(5000)}');
     DELETE FROM memory WHERE expires = 1`);
   const count = () => old.prepare('SELECT count(*) AS n FROM memory').all()[0].n;
@@ -76,6 +85,8 @@ test('an upgrade leaves nothing readable in the SQLite file, its free pages or i
   const store = await openStore(settingsOf(path));
   expect(count()).toBe(before);
   expect((await store.workState('/srv/app')).checks).toMatchObject([{ name: 'make test DB_PASS=***' }]);
+  const [{ content }] = (await store.memory.get('plan/kept/old')).transcript.messages;
+  expect(content).toBe('1: db:\n2:   password: [password removed]');
   expect(CLEAR.exec(bytesIn(folder))?.[0]).toBeUndefined();
   await store.close();
   old.close();
@@ -83,7 +94,7 @@ test('an upgrade leaves nothing readable in the SQLite file, its free pages or i
 
 test.runIf(ENGINES.includes('postgres'))('an upgrade leaves nothing readable in PostgreSQL', async () => {
   const url = await scratchStore('postgres');
-  await askPostgres(url, released('postgres-2.sql').replaceAll('"name":"npm test"', `"name":"${OLD_CHECK}"`));
+  await askPostgres(url, withPasswords('postgres-2.sql', 'tiergate.memory'));
   await (await openStore(settingsOf(url))).close();
   await askPostgres(url, 'CHECKPOINT');
   const files = await askPostgres(
