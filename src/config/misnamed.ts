@@ -1,16 +1,24 @@
 // A settings file under a slightly wrong name must get a message: ignoring it would silently lift the caps that it sets.
-import { existsSync, readdirSync } from 'node:fs';
+import { readdirSync } from 'node:fs';
 import { basename, dirname, join, parse } from 'node:path';
 
 /** Endings that an editor adds, or that a person picks by mistake. A backup, such as `.bak`, is set aside on purpose. */
 const WRONG_ENDINGS = /^( ?\(\d+\)| copy)?([. ](ya?ml|txt|text|rtf|json|toml))+[. ]*$/;
 
+/** None for a folder that is missing or may not be listed. */
+function listNames(folder: string): string[] {
+  try {
+    return readdirSync(folder);
+  } catch {
+    return [];
+  }
+}
+
 /** A file beside `path` that was probably meant to be it, such as `tiergate.yaml.txt` for `tiergate.yaml`. */
 export function findMisnamedFile(path: string): string | undefined {
   const folder = dirname(path);
-  if (!existsSync(`${folder}/.`)) return undefined;
   const stem = parse(path).name.toLowerCase();
-  const found = readdirSync(folder).find((name) => {
+  const found = listNames(folder).find((name) => {
     const plain = name.toLowerCase().replace(/^[. ]/, '');
     return name !== basename(path) && plain.startsWith(stem) && WRONG_ENDINGS.test(plain.slice(stem.length));
   });

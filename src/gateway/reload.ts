@@ -1,8 +1,10 @@
 // Applies edits of the settings, rules, skills and checks to a proxy that is running.
+import { statSync } from 'node:fs';
 import { readdir, stat } from 'node:fs/promises';
 import { join } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import type { Logger } from 'pino';
+import { findMisnamedFile } from '../config/misnamed.ts';
 import { SETTINGS_FILE } from '../config/paths.ts';
 import type { Config } from '../core/config.ts';
 import { messageOf, UsageError } from '../core/errors.ts';
@@ -69,7 +71,14 @@ function readStamp(path: string): Promise<string> {
 async function readStamps({ file, home, routing, evidence, contracts }: Config): Promise<Map<string, string>> {
   const skills = await Promise.all(contracts.dirs.map(listSkillPaths));
   const paths = [file ?? join(home, SETTINGS_FILE), routing.rules, ...evidence.runners, ...skills.flat()];
+  // A file under a slightly wrong name is not read, but loading then says so.
+  const misnamed = file ? undefined : findMisnamedFile(join(home, SETTINGS_FILE));
+  if (misnamed) paths.push(misnamed);
   return new Map(await Promise.all(paths.map(async (path) => [path, await readStamp(path)] as const)));
+}
+
+function hasSettings({ file }: Config): boolean {
+  return file !== undefined && Boolean(statSync(file, { throwIfNoEntry: false })?.size);
 }
 
 /** Without a source, the settings never change. */
@@ -85,6 +94,7 @@ export function followSettings(initial: Services, source?: SettingsSource): Live
   let timer: NodeJS.Timeout | undefined;
   let polling: Promise<void> | undefined;
   let closed = false;
+  let hadSettings = hasSettings(initial.config);
 
   async function apply({ load, createLogger }: SettingsSource): Promise<SettingsStatus> {
     try {
@@ -92,6 +102,11 @@ export function followSettings(initial: Services, source?: SettingsSource): Live
       if (latest.file && !edited.file) {
         throw new UsageError(`${latest.file} is gone. Put it back, or restart tiergate to use the defaults.`);
       }
+      // A save that fails, as on a full disk, leaves an empty file, which would lift every cap that it had set.
+      if (hadSettings && !hasSettings(edited)) {
+        throw new UsageError(`${edited.file} is empty. Write the settings again, or {} to use the defaults.`);
+      }
+      hadSettings = hasSettings(edited);
       latest = edited;
       const config = keepStartupSettings(edited, initial.config);
       services = await services.reconfigure(config, createLogger(config));
@@ -115,7 +130,7 @@ export function followSettings(initial: Services, source?: SettingsSource): Live
 
   async function poll(from: SettingsSource): Promise<void> {
     const stamps = await readStamps(latest);
-    // An editor may empty a file before it writes it, and an empty file would lift a cap. So wait until two polls agree.
+    // An editor may write a file in parts, and half a file would lift a cap. So wait until two polls agree.
     const isSettled = isDeepStrictEqual(stamps, polled);
     polled = stamps;
     if (closed || !isSettled || isDeepStrictEqual(stamps, loaded)) return;

@@ -1,5 +1,6 @@
 import { mkdirSync, renameSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { setTimeout as pause } from 'node:timers/promises';
 import { expect, it, onTestFinished, vi } from 'vitest';
 import { runCli, scratchHome, serveCli } from '../support/cli.ts';
 import { startAnthropic } from '../support/simulators.ts';
@@ -53,6 +54,8 @@ it('keeps the earlier settings after a bad edit, and says so in the log, /health
   expect(cost).toMatchObject({ data: { budgets: [{ limitUsd: 5 }] }, stderr: expect.stringContaining('line 1') });
   expect(doctor).toMatchObject({ status: 'warn', detail: expect.stringContaining('$5.00 a day') });
 
+  server.write('tiergate.yaml', '');
+  await soon(() => expect(server.output.stderr).toContain('tiergate.yaml is empty'));
   rmSync(join(server.home, 'tiergate.yaml'));
   await soon(() => expect(server.output.stderr).toContain('tiergate.yaml is gone'));
   expect((await server.health()).budgets[0].limitUsd).toBe(5);
@@ -64,6 +67,16 @@ it('keeps the earlier settings after a bad edit, and says so in the log, /health
     budgets: [{ limitUsd: 7 }],
     settings: { needsRestart: ['store'] },
   });
+});
+
+it('says so when the first settings are saved under a slightly wrong name', async () => {
+  const server = await start();
+  // By then the check that follows the start is over.
+  await pause(1000);
+  server.write('tiergate.yaml.txt', 'budgets: { dailyUsd: 5 }');
+  await soon(async () => expect((await server.health()).settings.error).toContain('tiergate.yaml.txt is not read'));
+  renameSync(join(server.home, 'tiergate.yaml.txt'), join(server.home, 'tiergate.yaml'));
+  await soon(async () => expect(await server.health()).toMatchObject({ status: 'ok', budgets: [{ limitUsd: 5 }] }));
 });
 
 it('reloads rules and skills, also when they are written after the settings name them', async () => {
