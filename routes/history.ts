@@ -2,7 +2,7 @@
 // items of its history. Each is looked up by its first bytes, and is reused only if all its bytes are the same.
 
 import { parseJson } from '../src/core/exact-json.ts';
-import { type JsonObject, MAX_DEPTH, MAX_VALUES } from '../src/core/json.ts';
+import { type JsonObject, LONG_NUMBER, MAX_DEPTH, MAX_VALUES } from '../src/core/json.ts';
 import { createParts, type Parsed } from './parts.ts';
 
 /** Each dialect's name for its list of messages, and the other lists whose items stay while the list changes. */
@@ -22,10 +22,14 @@ export type HistoryParser = (body: Buffer, owner?: string) => JsonObject | undef
 function extentOf(body: Buffer, start: number): { end: number; values: number } {
   let depth = 0;
   let values = 0;
+  let digits = 0;
   let at = start;
   for (; at < body.length && values <= MAX_VALUES; at++) {
-    const byte = body[at];
-    if (byte === QUOTE) {
+    const byte = body[at] ?? 0;
+    digits = byte >= 0x30 && byte <= 0x39 ? digits + 1 : 0;
+    if (digits === LONG_NUMBER.digits) {
+      values += LONG_NUMBER.extraValues;
+    } else if (byte === QUOTE) {
       for (at++; at < body.length && body[at] !== QUOTE; at++) if (body[at] === BACKSLASH) at++;
       if (depth === 0) return { end: at + 1, values };
     } else if (byte === OPEN_OBJECT || byte === OPEN_LIST) {

@@ -1,13 +1,14 @@
 // A parsed request can hold more JSON inside its strings, which is parsed in turn and so counts against the same limit.
 import { RequestError } from './errors.ts';
-import { isObject, MAX_VALUES, measureJson, parseObject } from './json.ts';
+import { isObject, LONG_NUMBER, MAX_VALUES, measureJson, parseObject } from './json.ts';
 import { remembered } from './remember.ts';
 
 /** What tiergate gives a client to send back, in a signature or as `encrypted_content`, is this and JSON in base64. */
 const PACKED = 'tiergate.';
 
 export function tooManyValues(subject: string): RequestError {
-  return new RequestError(413, `${subject} holds more than ${MAX_VALUES} JSON values. Send fewer.`);
+  const counted = `A number of ${LONG_NUMBER.digits} digits or more counts as ${LONG_NUMBER.extraValues + 1}.`;
+  return new RequestError(413, `${subject} holds more than ${MAX_VALUES} JSON values. ${counted} Send fewer.`);
 }
 
 /** Small models write the object as a JSON string, and so encode it twice. */

@@ -5,6 +5,8 @@ export type JsonObject = Record<string, unknown>;
 /** Far above what agents send, and far below what exhausts the stack when the value is walked or written. */
 export const MAX_DEPTH = 200;
 export const MAX_VALUES = 2_000_000;
+/** Keeping the digits of a number this long takes as much time as ten other values do, so it counts as that many. */
+export const LONG_NUMBER = { digits: 16, extraValues: 9 };
 
 export function isObject(value: unknown): value is JsonObject {
   return typeof value === 'object' && value !== null && !Array.isArray(value) && !(value instanceof ExactNumber);
@@ -32,9 +34,12 @@ export function measureJson(text: string): { values: number; depth: number } {
   let open = 0;
   let depth = 0;
   let values = 0;
+  let digits = 0;
   for (let at = 0; at < text.length && values <= MAX_VALUES; at++) {
-    const char = text[at];
-    if (char === '"') at = closingQuote(text, at);
+    const char = text.charAt(at);
+    digits = char >= '0' && char <= '9' ? digits + 1 : 0;
+    if (digits === LONG_NUMBER.digits) values += LONG_NUMBER.extraValues;
+    else if (char === '"') at = closingQuote(text, at);
     else if (char === ',') values++;
     else if (char === '}' || char === ']') open--;
     else if (char === '{' || char === '[') {

@@ -15,6 +15,7 @@ const TOO_MANY = [413, expect.stringContaining('more than 2000000 JSON values')]
 test.each([
   ['nested', nested(2_100_000)],
   ['flat', `[${'0,'.repeat(2_100_000)}0]`],
+  ['as long numbers count', `[${'7301948826504417283,'.repeat(210_000)}0]`],
   ['nested in one another', '['.repeat(2_100_000) + ']'.repeat(2_100_000)],
 ])('millions of values, %s, are refused in each coding and on each route', async (_, value) => {
   const proxy = await startProxy();
