@@ -1,6 +1,6 @@
 import type { ChatRequest } from './chat.ts';
 import type { HubRequest, RequestHeaders } from './hub.ts';
-import type { Api } from './model.ts';
+import type { Api, Model } from './model.ts';
 
 /** A client's request in the hub form, with what an upstream of the client's own dialect needs to skip translation. */
 export interface Decoded {
@@ -55,4 +55,14 @@ export function plainPrompt(decoded: Decoded, headers: RequestHeaders = {}): Pro
     side: false,
     verbatim: false,
   };
+}
+
+/** No more than the least that Claude takes as a budget for thinking alone. */
+export function isSmallOutputLimit({ hub }: Prompt): boolean {
+  return (hub.max_tokens ?? Infinity) <= 1024;
+}
+
+/** Whether the client turned thinking on, or named this model in the model's own API and so knows its default. */
+export function wantsThinking({ hub, native }: Prompt, model: Model): boolean {
+  return (hub.thinking?.type ?? 'disabled') !== 'disabled' || (native === model.provider.api && hub.model === model.id);
 }

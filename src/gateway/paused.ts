@@ -4,6 +4,7 @@ import { type HubUsage, textBlock } from '../core/hub.ts';
 import { blockEvents, closingEvents, type Frame, usageOf } from '../core/reply.ts';
 import { measure } from '../core/size.ts';
 import { type AttemptResult, type Errand, type Means, runAttempt, type Try } from './attempt.ts';
+import { runWithRoomToThink } from './thinking-room.ts';
 
 /** After these, the client gets what there is as an answer that was cut off. */
 const MAX_CONTINUATIONS = 5;
@@ -63,7 +64,7 @@ function continuationOf(errand: Errand, { reply, ending }: Answered): Errand | u
 
 /** Runs an attempt, and those that continue it, as one reply. */
 export async function runUntilFinished(means: Means, errand: Errand, chosen: Try): Promise<AttemptResult> {
-  let result = await runAttempt(means, errand, chosen);
+  let result = await runWithRoomToThink(means, errand, chosen);
   const { native, hub } = errand.prompt;
   // A prefill went up with a request to continue it, which the paused turn's thinking is bound to and ours would lack.
   if (native === 'anthropic' || hub.messages.at(-1)?.role === 'assistant') return result;

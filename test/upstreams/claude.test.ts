@@ -223,6 +223,28 @@ describe('thinking that nobody asked for', () => {
     expect(await client.say('Name this chat')).toMatchObject({ text: 'A title', stop: 'done' });
   });
 
+  test.each(CLIENTS)(
+    'is given more room in $label, if it cannot be off and leaves no answer',
+    async ({ wire, stream }) => {
+      const proxy = await startProxy();
+      proxy.claude.respond = () => TITLE;
+      const client = agent(proxy, { wire, stream, tools: [], body: LIMITS[wire.name] });
+      expect(await client.say('Plan the storage layer')).toMatchObject({ text: 'A title', stop: 'done', model: FABLE });
+      expect(proxy.claude.calls.map(({ body }) => body.max_tokens)).toEqual([20, 4116]);
+      expect((await proxy.last()).costUsd).toBeCloseTo(proxy.claude.billedUsd(), 9);
+    },
+  );
+
+  test.each([{ max_tokens: 20, thinking: { type: 'adaptive' } }, { max_tokens: 20, model: SONNET }, { max_tokens: 1 }])(
+    'is given no more room with %o',
+    async (body) => {
+      const proxy = await startProxy();
+      proxy.claude.respond = () => TITLE;
+      expect((await agent(proxy, { body }).say('Fix the crash')).stop).toBe('length');
+      expect(proxy.claude.calls).toHaveLength(1);
+    },
+  );
+
   test.each([
     [{}, { type: 'disabled' }],
     [{ thinking: { type: 'adaptive' } }, { type: 'adaptive' }],
@@ -268,6 +290,12 @@ describe('the stable part of a history is read from the cache', () => {
     ['all four markers on the system prompt', messagesWire, (body) => ({ ...body, system: parts(4) })],
     ['a last message that changes every time', messagesWire, withClock],
     ['a marker on such a message', messagesWire, (body) => markNewest(withClock(body))],
+    [
+      'four markers, one on such a message',
+      messagesWire,
+      (body) => markNewest(withClock({ ...body, system: parts(3) })),
+    ],
+    ['four markers before such a message', messagesWire, (body) => withClock({ ...body, system: parts(4) })],
     ['four markers, and steps of many blocks', messagesWire, (body) => markNewest({ ...body, system: parts(3) }), 12],
   ])('with %s', async (_, wire, body, calls = 1) => {
     const proxy = await startProxy();
@@ -278,6 +306,16 @@ describe('the stable part of a history is read from the cache', () => {
     const last = proxy.claude.calls.at(-1);
     expect([proxy.claude.calls.length, proxy.claude.rejections]).toEqual([10, []]);
     expect(last.usage.cache_read_input_tokens / promptSize(last)).toBeGreaterThan(0.85);
+  });
+
+  test("a client's three markers stay when a turn brings a reminder and a contract", async () => {
+    const proxy = await startProxy();
+    const client = agent(proxy, { body: (body) => markNewest({ ...body, system: parts(2) }) });
+    await client.say('Fix the bug');
+    client.history.push(user([text('<system-reminder>A file changed.</system-reminder>'), text('Write tests for it')]));
+    await client.send();
+    expect(lastSent(proxy).system.slice(0, 2)).toEqual(parts(2));
+    expect(lastSent(proxy).messages.at(-1).content).toHaveLength(3);
   });
 
   test('a marker on a Chat message keeps its lifetime', async () => {

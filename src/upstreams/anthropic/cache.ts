@@ -83,6 +83,10 @@ function isOutOfReach({ messages }: HubRequest, cachedUpTo: number): boolean {
   return unread.length > SAFE_LOOK_BACK && markersIn(unread.slice(0, SAFE_LOOK_BACK)).length === 0;
 }
 
+function isClientText(block: Block, added: ReadonlySet<string>): boolean {
+  return block.type === 'text' && !added.has(block.text);
+}
+
 /**
  * Some clients end each request with text that the next one replaces, such as the time or the open files. What was
  * cached with that text in it is never found, so the history is also marked before it: at the newest tool results, or
@@ -91,7 +95,7 @@ function isOutOfReach({ messages }: HubRequest, cachedUpTo: number): boolean {
 function withMarkerBeforeNewText(request: HubRequest, lastAnswer: number, added: ReadonlySet<string>): HubRequest {
   const { messages } = request;
   const newest = blocksFrom(messages, lastAnswer + 1);
-  const textAt = newest.findIndex((block) => block.type === 'text' && !added.has(block.text));
+  const textAt = newest.findIndex((block) => isClientText(block, added));
   if (textAt === -1) return request;
   const recent = [
     ...blocksFrom(messages.slice(0, lastAnswer + 1), Math.max(lastAnswer - 1, 0)),
@@ -101,6 +105,15 @@ function withMarkerBeforeNewText(request: HubRequest, lastAnswer: number, added:
   return newest[0]?.type === 'tool_result'
     ? withMarkerUpTo(request, lastAnswer + 1, ({ type }) => type === 'tool_result')
     : withMarkerUpTo(request, lastAnswer - 1);
+}
+
+/** Whether the newest turn has text beyond a person's message, and the turn before it has kept no such text. */
+function replacesNewText({ messages }: HubRequest, lastAnswer: number, added: ReadonlySet<string>): boolean {
+  const countTexts = (blocks: Block[]) => blocks.filter((block) => isClientText(block, added)).length;
+  const answerBefore = messages.findLastIndex(({ role }, index) => role === 'assistant' && index < lastAnswer);
+  const previous = blocksFrom(messages.slice(answerBefore + 1, lastAnswer), 0);
+  const newest = blocksFrom(messages, lastAnswer + 1);
+  return countTexts(newest) > Math.max(countTexts(previous), newest[0]?.type === 'tool_result' ? 0 : 1);
 }
 
 /**
@@ -120,10 +133,13 @@ export function withCacheMarkers(request: HubRequest, prompt: Prompt, cachedUpTo
   // A client that marks what comes before a first question may have many such questions, and follow up none.
   const continues = prompt.cacheable && lastAnswer >= 0;
   if (unmarked || (continues && !newestMarker)) marked = withMarkerUpTo(marked, last);
+  // Only a client that leaves no room of itself gives up a marker for this, since the sign is not certain.
+  const needsOneMore = continues && !hasRoom() && replacesNewText(marked, lastAnswer, contracts.added);
   if (cachedUpTo !== undefined && isOutOfReach(marked, cachedUpTo)) marked = withMarkerUpTo(marked, cachedUpTo);
   // Text that we add after the client's last marker would otherwise be read twice at the full price.
   if (!request.cache_control && contracts.messages.has(last) && hasRoom()) marked = withMarkerUpTo(marked, last);
-  return continues && hasRoom() ? withMarkerBeforeNewText(marked, lastAnswer, contracts.added) : marked;
+  const marksBeforeText = needsOneMore || (continues && hasRoom());
+  return marksBeforeText ? withMarkerBeforeNewText(marked, lastAnswer, contracts.added) : marked;
 }
 
 /**

@@ -3,7 +3,7 @@
 import type { HubRequest, Tool } from '../../core/hub.ts';
 import { isObject } from '../../core/json.ts';
 import { lesserEffort, runsFast } from '../../core/model.ts';
-import type { Prompt } from '../../core/prompt.ts';
+import { isSmallOutputLimit, type Prompt, wantsThinking } from '../../core/prompt.ts';
 import { remembered } from '../../core/remember.ts';
 import { forcesCall, isClientTool, objectSchema } from '../tools.ts';
 import { nearestEffort, type Settings } from '../upstream.ts';
@@ -67,13 +67,13 @@ function fitEffort(body: HubRequest, prompt: Prompt, { model, effort }: Settings
 }
 
 /** Thinking counts against the output limit, and a model that thinks unasked can use up a small one before it answers. */
-function isBetterWithoutThinking({ hub, native, side }: Prompt, settings: Settings): boolean {
+function isBetterWithoutThinking(prompt: Prompt, settings: Settings): boolean {
+  const { hub, side } = prompt;
   const { model } = settings;
-  const choseModel = native === 'anthropic' && hub.model === model.id;
   // A request that warms the cache must have the settings of those that will read it.
-  if (hub.thinking || choseModel || hub.max_tokens === 0 || !model.thinking.includes('adaptive')) return false;
-  const isSmall = (hub.max_tokens ?? Infinity) <= MIN_THINKING_BUDGET;
-  return (side || isSmall) && acceptedThinking({ type: 'disabled' }, settings)?.type === 'disabled';
+  if (hub.thinking || hub.max_tokens === 0 || !model.thinking.includes('adaptive')) return false;
+  if (wantsThinking(prompt, model) || !(side || isSmallOutputLimit(prompt))) return false;
+  return acceptedThinking({ type: 'disabled' }, settings)?.type === 'disabled';
 }
 
 function fitThinking(body: HubRequest, settings: Settings, notes: string[]): void {
