@@ -1,6 +1,6 @@
 // The ways in which an upstream call goes wrong, as errors that a client can be given.
 import { type OriginalReply, RequestError } from '../core/errors.ts';
-import { isObject, parseObject } from '../core/json.ts';
+import { isObject, type JsonObject, parseObject } from '../core/json.ts';
 import { reportsOverflow } from './overflow.ts';
 
 export class Fault extends RequestError {
@@ -23,10 +23,19 @@ const STATUS_OF_TYPE: Record<string, number> = {
   overloaded_error: 529,
 };
 
+/** FastAPI servers call it `detail`. OpenRouter says "Provider returned error", and gives the host's words apart. */
+function readMessage({ message, detail, metadata }: JsonObject): string | undefined {
+  const raw = isObject(metadata) ? metadata.raw : undefined;
+  const parts = [message ?? detail, isObject(raw) ? JSON.stringify(raw) : raw].filter(
+    (part) => typeof part === 'string',
+  );
+  return parts.length > 0 ? parts.join(': ') : undefined;
+}
+
 function describe(error: unknown): { message?: string; code?: string; status?: number } {
-  const overflow = reportsOverflow(error) ? 'context_length_exceeded' : undefined;
-  if (!isObject(error)) return { message: typeof error === 'string' ? error : undefined, code: overflow };
-  const message = typeof error.message === 'string' ? error.message : undefined;
+  if (!isObject(error)) return typeof error === 'string' ? describe({ message: error }) : {};
+  const message = readMessage(error);
+  const overflow = reportsOverflow(message, [error.code, error.type]) ? 'context_length_exceeded' : undefined;
   const named = typeof error.code === 'string' ? error.code : undefined;
   const numbered = typeof error.code === 'number' && error.code >= 400 && error.code < 600 ? error.code : undefined;
   return {
@@ -88,7 +97,9 @@ export function statusFault(original: OriginalReply, headers: Record<string, str
   const { message } = describe(error);
   const { code } = describe(error ?? text);
   const words = message ?? `The upstream answered ${status}: ${text.slice(0, 500)}`;
-  return new Fault(status, words, summary, { code, headers, original });
+  // Under a server error's status, an agent would send the same prompt again, and we would blame the host.
+  const given = code === 'context_length_exceeded' && status >= 500 ? 400 : status;
+  return new Fault(given, words, summary, { code, headers, original: { ...original, status: given } });
 }
 
 /** An error object inside a reply whose status was 200. */

@@ -1,5 +1,4 @@
 // How hosts say that a prompt does not fit the model's context. Few of them have a code for it.
-import { isObject } from '../core/json.ts';
 import type { Api } from '../core/model.ts';
 
 /** The complaint comes first. What follows may quote the prompt. */
@@ -41,11 +40,10 @@ const WORDINGS = [
   /exceeds the maximum allowed (?:input )?length/i,
 ];
 
-/** Whether an upstream's error, as an object or as bare text, says that the prompt is too long. */
-export function reportsOverflow(error: unknown): boolean {
-  const { message, code, type } = isObject(error) ? error : { message: error, code: undefined, type: undefined };
-  if ([code, type].some((name) => typeof name === 'string' && CODES.has(name))) return true;
-  return typeof message === 'string' && WORDINGS.some((wording) => wording.test(message.slice(0, OPENING_CHARS)));
+/** Whether an upstream's error says that the prompt is too long. `names` are its code and its type. */
+export function reportsOverflow(message: string | undefined, names: unknown[]): boolean {
+  if (names.some((name) => typeof name === 'string' && CODES.has(name))) return true;
+  return message !== undefined && WORDINGS.some((wording) => wording.test(message.slice(0, OPENING_CHARS)));
 }
 
 /** The words by which the agents of each API know to compact. */

@@ -33,6 +33,9 @@ test("each host's words for an overflow move a routed request, and make a pinned
     ...OVERFLOWS.map((error) => ({ error })),
     { error: OVERFLOWS[4].message },
     inList,
+    { detail: OVERFLOWS[5].message },
+    { error: { message: 'Provider returned error', metadata: { raw: JSON.stringify({ error: OVERFLOWS[6] }) } } },
+    { error: { message: 'Provider returned error', metadata: { raw: { error: OVERFLOWS[6] } } } },
     OVERFLOWS[6].message,
   ];
   for (const body of bodies) {
@@ -50,6 +53,14 @@ test("a pinned client of the host's own dialect gets the cue too", async () => {
   const chat = await agent(proxy, { wire: chatWire, model: SMALL }).say(EASY);
   expect(JSON.parse(chat.raw).error).toMatchObject({ code: 'context_length_exceeded', message: OVERFLOWS[1].message });
   expect((await agent(proxy, { model: SONNET }).say(EASY)).error).toContain('prompt is too long');
+});
+
+test('an overflow that is sent as a server error reaches the agent as a bad request', async () => {
+  const proxy = await startProxy();
+  proxy.host.respond = () => ({ status: 500, error: "This model's maximum context length is 8192 tokens." });
+  for (const wire of WIRES) {
+    expect((await agent(proxy, { wire, model: SMALL, stream: false }).say(EASY)).status, wire.name).toBe(400);
+  }
 });
 
 test('a rate limit on tokens is no overflow', async () => {
