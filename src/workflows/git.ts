@@ -1,4 +1,5 @@
 import { execFile } from 'node:child_process';
+import { delimiter, isAbsolute } from 'node:path';
 import type { Env } from '../config/variables.ts';
 import { UsageError } from '../core/errors.ts';
 import { type Desk, interrupted, NotShown } from './desk.ts';
@@ -14,6 +15,11 @@ export function withoutRepositoryVariables(env: Env): Env {
   return Object.fromEntries(Object.entries(env).filter(([name]) => !REPOSITORY_VARIABLE.test(name)));
 }
 
+/** An entry such as `bin` or `node_modules/.bin` would find a worker's file under the name of any program. */
+export function withAbsolutePath(env: Env): Env {
+  return env.PATH === undefined ? env : { ...env, PATH: env.PATH.split(delimiter).filter(isAbsolute).join(delimiter) };
+}
+
 export interface GitOptions {
   maxBytes?: number;
   input?: string | Buffer;
@@ -27,7 +33,7 @@ export interface GitOptions {
 /** Runs git at the workspace's root, with no shell, and returns what it prints. */
 export function git({ root, signal }: Desk, args: string[], options: GitOptions = {}): Promise<string> {
   const { maxBytes = USUAL_MAX_BYTES, alsoFine, input, timeoutMs } = options;
-  const env = { ...withoutRepositoryVariables(process.env), ...options.env, LC_ALL: 'C' };
+  const env = { ...withAbsolutePath(withoutRepositoryVariables(process.env)), ...options.env, LC_ALL: 'C' };
   return new Promise((resolve, reject) => {
     const how = { cwd: root, env, signal, maxBuffer: maxBytes, timeout: timeoutMs };
     execFile('git', [...PLAINLY, ...args], how, (error, stdout, stderr) => {

@@ -10,7 +10,7 @@ import { setUp } from './gate.ts';
 import type { Loop } from './loop.ts';
 import type { Sandbox } from './sandbox/sandbox.ts';
 import { ownFiles } from './sandbox/visibility.ts';
-import { inScratch } from './scratch.ts';
+import { cacheFolder, inScratch } from './scratch.ts';
 
 /** Gives each path the state that it has in the checkout, except for secrets and tiergate's own settings and store. */
 function copyPaths(loop: Loop, paths: string[], root: string): void {
@@ -53,7 +53,8 @@ export async function inCheckoutCopy<T>(
   folder: string,
   use: (sandbox: Sandbox) => Promise<T>,
 ): Promise<T> {
-  async function fillAndUse(sandbox: Sandbox, paths: string[]): Promise<T> {
+  async function fillAndUse(copy: Sandbox, paths: string[]): Promise<T> {
+    const sandbox = { ...copy, cache: cacheFolder(loop, 'downloads') };
     copyPaths(loop, paths, sandbox.root);
     const failing = await setUp(loop, owner, sandbox);
     if (failing) throw new UsageError(`No goal or signal could run: ${failing.reason}.\n${failing.detail}`.trim());

@@ -1,9 +1,10 @@
-// A clone for one stage. It borrows the user's objects, which it cannot write to, and shares nothing else with them.
+// A clone for one stage. It holds one commit and its history, and shares nothing with the user's repository.
 // Once a command has run in it, its .git folder is never used again: see `gitOnFiles`.
-import { copyFileSync, writeFileSync } from 'node:fs';
+import { appendFileSync, copyFileSync, existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import type { Desk } from '../desk.ts';
 import { type GitOptions, git } from '../git.ts';
+import { packHistory } from './history-pack.ts';
 import type { Loop } from './loop.ts';
 import { requireFolder, type Sandbox } from './sandbox/sandbox.ts';
 import { inScratch } from './scratch.ts';
@@ -32,6 +33,12 @@ const STAND_IN = ['user.name=tiergate', 'user.email=tiergate@localhost'];
 export const asFlags = (settings: string[]) => settings.flatMap((setting) => ['-c', setting]);
 export const STAND_IN_FLAGS = asFlags(STAND_IN);
 
+/** From `section.subsection.key=value` to the lines of a config file. */
+function asConfigText(setting: string): string {
+  const [, section, subsection, entry] = /^(\w+)\.(?:(.+)\.)?(\w+=.*)$/s.exec(setting) ?? [];
+  return `[${section}${subsection ? ` ${JSON.stringify(subsection)}` : ''}]\n${entry}\n`;
+}
+
 /**
  * Settings under which git runs nothing from the files that it works on. A filter of the user's may be a script in the
  * repository, and a worker's .gitattributes can call for it. Git LFS is a program of its own, so it stays on.
@@ -50,14 +57,26 @@ export function gitOnFiles(clone: Clone, args: string[], options: GitOptions = {
   return git(clone, [...clone.gitFlags, ...places, ...args], { ...options, env });
 }
 
+/** The user's tags, and their branches as origin/NAME, as far as they lie in the commit's history. */
+async function listRefs(loop: Loop, commit: string): Promise<{ id: string; name: string }[]> {
+  const flags = ['--format=%(objectname) %(refname)', `--merged=${commit}`];
+  const listing = await git(loop, ['for-each-ref', ...flags, 'refs/heads', 'refs/tags']);
+  return [...listing.matchAll(/^(\w+) (.+)$/gm)].map(([, id = '', name = '']) => ({
+    id,
+    name: name.replace(/^refs\/heads\//, 'refs/remotes/origin/'),
+  }));
+}
+
 async function makeClone(loop: Loop, root: string, scratch: string, commit: string): Promise<Clone> {
-  const [folders, counts, settings] = await Promise.all([
-    git(loop, ['rev-parse', '--git-dir', '--git-common-dir']),
-    git(loop, ['count-objects', '-v']),
+  const [facts, refs, settings] = await Promise.all([
+    git(loop, ['rev-parse', '--show-object-format', '--git-dir', '--git-common-dir']),
+    listRefs(loop, commit),
     safeGitSettings(loop),
   ]);
-  const [gitDirectory = '', common = ''] = folders.split('\n').map((folder) => resolve(loop.root, folder));
+  const [format, ...folders] = facts.split('\n');
+  const [gitDirectory = '', common = ''] = folders.map((folder) => resolve(loop.root, folder));
   const objects = join(common, 'objects');
+  const history = join(scratch, 'history');
   const clone: Clone = {
     ...loop,
     root,
@@ -68,17 +87,21 @@ async function makeClone(loop: Loop, root: string, scratch: string, commit: stri
     objects,
     gitFlags: asFlags(settings),
     repository: [loop.root, common],
-    readable: [objects, ...(counts.match(/(?<=^alternate: ).+/gm) ?? [])],
+    readable: [history],
   };
-  const bare = ['--quiet', '--shared', '--no-checkout', '--template=', '--origin=origin'];
-  await git(loop, [...clone.gitFlags, 'clone', ...bare, ...asFlags([...settings, ...STAND_IN]), '--', common, root]);
-  // git does not borrow from a shallow repository by itself, and the commit may be on no branch.
-  writeFileSync(join(root, '.git/objects/info/alternates'), `${objects}\n`);
-  // The copies of the user's branches stay, as origin/NAME, with no way to push to them.
-  await git(clone, ['config', '--remove-section', 'remote.origin']);
-  await git(clone, ['update-ref', 'HEAD', commit]);
+  const env = { GIT_DEFAULT_REF_FORMAT: 'files' };
+  await git(loop, ['init', '--quiet', '--template=', `--object-format=${format}`, '--', root], { env });
+  appendFileSync(join(root, '.git/config'), [...settings, ...STAND_IN].map(asConfigText).join(''));
+  // This comes before the pack, because it is what makes a partial clone download the commit's files.
   await gitOnFiles(clone, ['read-tree', '--reset', '-u', commit]);
   copyFileSync(join(scratch, 'index'), join(root, '.git/index'));
+
+  const shallow = existsSync(join(common, 'shallow')) ? readFileSync(join(common, 'shallow'), 'utf8') : '';
+  if (shallow) writeFileSync(join(root, '.git/shallow'), shallow);
+  await packHistory(loop, { objects, commit, tags: refs.map(({ id }) => id), shallow }, history);
+  writeFileSync(join(root, '.git/objects/info/alternates'), `${history}\n`);
+  writeFileSync(join(root, '.git/packed-refs'), refs.map(({ id, name }) => `${id} ${name}\n`).join(''));
+  await git(clone, ['update-ref', 'HEAD', commit]);
   return clone;
 }
 

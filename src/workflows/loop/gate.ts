@@ -6,22 +6,23 @@ import { runConfined } from './commands.ts';
 import type { Failing } from './items.ts';
 import type { Loop } from './loop.ts';
 import type { Sandbox } from './sandbox/sandbox.ts';
+import { describeWithheld } from './sandbox/withheld.ts';
 import { bothEnds } from './text.ts';
 
 const DETAIL_CHARS = 3000;
 
 /** The shell's exit codes for a program that it cannot start. */
 const CANNOT_START: Record<number, string> = {
-  126: '. A program there is not executable, so commit its mode, or name its interpreter',
-  127: '. A clone holds only tracked files, so `setup` must install the rest, or `loop.read` must show it to the sandbox',
+  126: 'A program there is not executable, so commit its mode, or name its interpreter',
+  127: 'A clone holds only tracked files, so `setup` must install the rest, or `loop.read` must show it to the sandbox',
 };
 
 async function failureOf(loop: Loop, owner: string, sandbox: Sandbox, kind: 'setup' | 'gate', command: string) {
   const ran = await runConfined(loop, sandbox, command, { owner });
   if (ran.code === 0) return undefined;
-  const hint = CANNOT_START[ran.code ?? 0] ?? '';
-  const reason = `the ${kind} command \`${command}\` ${endingOf(ran)}${hint}`;
-  return { reason, detail: bothEnds(ran.output, DETAIL_CHARS), cannotRun: kind === 'setup' || hint !== '' };
+  const hint = CANNOT_START[ran.code ?? 0] ?? describeWithheld(loop, `${command}\n${ran.output}`);
+  const reason = `the ${kind} command \`${command}\` ${endingOf(ran)}${hint ? `. ${hint}` : ''}`;
+  return { reason, detail: bothEnds(ran.output, DETAIL_CHARS), cannotRun: kind === 'setup' || hint !== undefined };
 }
 
 /** Runs the commands in order, up to the first that does not pass. */

@@ -31,7 +31,7 @@ export interface Failing {
   reason: string;
   /** The end of what a command printed. */
   detail?: string;
-  /** No check gave a verdict: `setup` failed, or a program could not be started. */
+  /** No check gave a verdict: `setup` failed, a program could not be started, or it lacked a variable or a port. */
   cannotRun?: boolean;
 }
 

@@ -7,6 +7,7 @@ import { inBrief, type Judgment } from './judge.ts';
 import type { Loop } from './loop.ts';
 import { clearScratch, forgetWorktree, uninterrupted } from './scratch.ts';
 import { ship } from './ship.ts';
+import { findCodeRunner } from './ship-programs.ts';
 import { oneLine } from './text.ts';
 import { addRun, describeTrust, LEVELS } from './trust.ts';
 import { wake } from './wake.ts';
@@ -83,6 +84,12 @@ export async function askForSecret(loop: Loop, item: Item, what: string): Promis
   return waiting;
 }
 
+function shipHolds({ settings, services }: Loop): string[] {
+  // With no sandbox, the work's code has run as the user already.
+  const program = services.config.loop.sandbox && settings.ship && findCodeRunner(settings.ship);
+  return program ? [`\`${program}\` in \`ship\` may run the work's code as you, outside the sandbox`] : [];
+}
+
 /** Counts the run for the skill, and then ships, queues or fails the item. A run never vouches for itself. */
 export async function conclude(loop: Loop, item: Item, skill: string, judgment: Judgment): Promise<Item> {
   const { before, after: trust } = await countRun(loop, skill, 'passed' in judgment, `${item.id}/${item.tries}`);
@@ -90,7 +97,7 @@ export async function conclude(loop: Loop, item: Item, skill: string, judgment: 
   if ('failed' in judgment) return fail(loop, item, judgment.failed, { judged: true });
 
   const { passed } = judgment;
-  const holds = [...(item.harm ?? []), ...(item.holds ?? []), ...judgment.holds];
+  const holds = [...(item.harm ?? []), ...(item.holds ?? []), ...judgment.holds, ...shipHolds(loop)];
   if (level === 'auto' && holds.length === 0) {
     const after = await ship(loop, await saveItem(shelfOf(loop), item, { state: 'shipping', passed }));
     if (after.state === 'shipped') return after;

@@ -1,6 +1,6 @@
 // The folder in TIERGATE_HOME where one owner, such as an item, works for one stage.
 import { spawnSync } from 'node:child_process';
-import { existsSync, readdirSync, realpathSync, rmSync } from 'node:fs';
+import { existsSync, mkdirSync, readdirSync, realpathSync, rmSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { messageOf } from '../../core/errors.ts';
 import { git } from '../git.ts';
@@ -18,7 +18,14 @@ const scratchRoot = (loop: Loop) => join(loop.services.config.home, 'worktrees')
 const scratchFolder = (loop: Loop, owner: string) => join(scratchRoot(loop), markOf(loop, owner));
 const checkoutName = (owner: string) => `tiergate-${owner}`;
 
-function removeFolder(folder: string): void {
+/** Makes a folder that outlasts a stage. It may be deleted whenever no loop runs. */
+export function cacheFolder(loop: Loop, name: 'history' | 'downloads'): string {
+  const folder = join(loop.services.config.home, 'cache', markOf(loop, name));
+  mkdirSync(folder, { recursive: true, mode: 0o700 });
+  return realpathSync(folder);
+}
+
+export function removeFolder(folder: string): void {
   const remove = () => rmSync(folder, { recursive: true, force: true, maxRetries: 3 });
   try {
     remove();

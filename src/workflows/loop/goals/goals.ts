@@ -1,5 +1,7 @@
 // Standing goals: finished work stays watched by a command that must go on passing.
 import { UsageError } from '../../../core/errors.ts';
+import { loadRunners } from '../../../evidence/shell/load.ts';
+import { readSteps } from '../../../evidence/shell/steps.ts';
 import { scrubberOf } from '../../files.ts';
 import { endingOf } from '../../supervise.ts';
 import { shelfOf } from '../books.ts';
@@ -7,6 +9,7 @@ import { inCheckoutCopy } from '../checkout-copy.ts';
 import { runConfined } from '../commands.ts';
 import { type Loop, MINUTE_MS } from '../loop.ts';
 import { requireSandbox, type Sandbox } from '../sandbox/sandbox.ts';
+import { describeWithheld } from '../sandbox/withheld.ts';
 import { clearAbandoned } from '../scratch.ts';
 import { wake } from '../wake.ts';
 import { changeGoal, createGoal, type Goal, isGoalName, isWatched, readGoals } from './folder.ts';
@@ -65,11 +68,18 @@ function changesTo(now: GoalFields, { predicate, status, lastPass }: Goal): Goal
   return isNews && isWatched(now) && now.predicate === predicate ? { status, lastPass } : {};
 }
 
+/** A clone holds no build, so a predicate that builds or runs tests has as long as the gate has. */
+async function timeLimitMs({ settings, services }: Loop, predicate: string): Promise<number> {
+  const steps = readSteps(await loadRunners(services.config.evidence.runners), predicate, 'passed');
+  return (steps?.some(({ runner }) => runner) ? Math.max(1, settings.commandMinutes) : 1) * MINUTE_MS;
+}
+
 async function verify(loop: Loop, sandbox: Sandbox, owner: string, goal: Goal): Promise<Verified> {
   const { name, predicate } = goal;
-  const ran = await runConfined(loop, sandbox, predicate, { owner, timeoutMs: MINUTE_MS });
+  const ran = await runConfined(loop, sandbox, predicate, { owner, timeoutMs: await timeLimitMs(loop, predicate) });
   const passed = ran.code === 0;
-  const ending = passed ? '' : endingOf(ran);
+  const withheld = passed ? undefined : describeWithheld(loop, `${predicate}\n${ran.output}`);
+  const ending = passed ? '' : `${endingOf(ran)}${withheld ? `. ${withheld}` : ''}`;
   const shelf = shelfOf(loop);
   const streak = await recordRun(shelf, name, { predicate, passed, ending, output: passed ? '' : ran.output });
   const result = await withLastRun<Goal>(shelf, { ...goal, status: passed ? 'satisfied' : 'VIOLATED' });

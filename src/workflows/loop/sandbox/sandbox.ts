@@ -31,6 +31,10 @@ const PROGRAMS: Partial<Record<NodeJS.Platform, Record<string, string>>> = {
 };
 /** The runtime's proxy goes on through the user's own. */
 const RUNNER_VARIABLES = ['TMPDIR', 'HTTP_PROXY', 'HTTPS_PROXY', 'NO_PROXY', 'http_proxy', 'https_proxy', 'no_proxy'];
+const CACHE_VARIABLES = [
+  ...['npm_config_cache', 'YARN_CACHE_FOLDER', 'PIP_CACHE_DIR', 'UV_CACHE_DIR', 'POETRY_CACHE_DIR'],
+  ...['GOCACHE', 'GOMODCACHE', 'COMPOSER_CACHE_DIR', 'CCACHE_DIR'],
+];
 const TRIAL_MS = 60_000;
 
 /** Where the commands of one stage run. They can write to `root`, and to a home and a temporary folder in `scratch`. */
@@ -40,6 +44,8 @@ export interface Sandbox {
   /** The user's checkout and git folder, which are hidden. */
   repository: string[];
   readable: string[];
+  /** Where package managers keep their files from one run to the next. Never for a stage that runs a worker's code. */
+  cache?: string;
 }
 
 export interface Start {
@@ -62,8 +68,14 @@ export function prepareScratch({ loop }: Config, scratch: string): void {
   }
 }
 
-export function scratchVariables({ scratch }: Sandbox): Env {
-  return { HOME: join(scratch, 'home'), TMPDIR: join(scratch, 'tmp'), PATH: searchPath(process.env).join(delimiter) };
+export function scratchVariables({ scratch, cache }: Sandbox): Env {
+  const caches = cache ? CACHE_VARIABLES.map((name) => [name, join(cache, name.toLowerCase())]) : [];
+  return {
+    ...Object.fromEntries(caches),
+    HOME: join(scratch, 'home'),
+    TMPDIR: join(scratch, 'tmp'),
+    PATH: searchPath(process.env).join(delimiter),
+  };
 }
 
 /** On macOS a command can replace a folder that it may write to, and a link in its place could lead anywhere. */
@@ -78,13 +90,13 @@ export function inSandbox(
   sandbox: Sandbox,
   { command, env, ports = [] }: { command: string[]; env: Env; ports?: number[] },
 ): Start {
-  const { root, scratch, repository, readable } = sandbox;
+  const { root, scratch, repository, readable, cache } = sandbox;
   const job: SandboxJob = {
     command,
     cwd: root,
     env: { ...env, ...scratchVariables(sandbox) },
     ...visiblePaths(config, process.env, repository, readable),
-    writable: [root, join(scratch, 'home'), join(scratch, 'tmp')].map(requireFolder),
+    writable: [root, join(scratch, 'home'), join(scratch, 'tmp'), ...(cache ? [cache] : [])].map(requireFolder),
     ports: [...new Set([...ports, ...config.loop.ports])],
   };
   const file = join(scratch, 'job.json');

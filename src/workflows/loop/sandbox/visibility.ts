@@ -102,10 +102,12 @@ export function visiblePaths(config: Config, env: Env, repository: string[], nee
   );
   const personal = realPaths([homedir(), tmpdir(), ...repository, ...ownFiles(config), ...credentials]);
   const hidden = realPaths([...tops, ...SYSTEM_SECRETS, ...personal]).filter((path) => path !== '/');
+  // A checkout's own bin folder may be on the PATH. What lies beside it is the user's work in progress.
+  const checkouts = realPaths(repository).filter((folder) => folder !== realPath(homedir()));
+  const sources = checkouts.flatMap((folder) => BESIDE_BIN.map((name) => join(folder, name)));
+  const installed = realPaths(toolchains(env)).filter((path) => !sources.includes(path));
   // A PATH that names the home folder itself must not bring all of it back. Only the user's own settings may.
-  const tools = realPaths([...toolchains(env), ...needed]).filter(
-    (path) => !hidden.some((other) => contains(path, other)),
-  );
+  const tools = [...installed, ...realPaths(needed)].filter((path) => !hidden.some((other) => contains(path, other)));
   const readable = [...tools, ...realPaths(config.loop.read)].filter((path) =>
     hidden.some((folder) => contains(folder, path)),
   );
