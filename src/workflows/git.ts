@@ -15,9 +15,16 @@ export function withoutRepositoryVariables(env: Env): Env {
   return Object.fromEntries(Object.entries(env).filter(([name]) => !REPOSITORY_VARIABLE.test(name)));
 }
 
-/** An entry such as `bin` or `node_modules/.bin` would find a worker's file under the name of any program. */
-export function withAbsolutePath(env: Env): Env {
-  return env.PATH === undefined ? env : { ...env, PATH: env.PATH.split(delimiter).filter(isAbsolute).join(delimiter) };
+const SEARCH_PATH_VARIABLE = /^(PATH|(DY)?LD_\w*PATH|PYTHONPATH|NODE_PATH|PERL5?LIB|RUBYLIB)$/;
+
+/** An entry such as `bin`, or the empty one in `:/opt/lib`, would find a worker's file as any program or library. */
+export function withAbsoluteSearchPaths(env: Env): Env {
+  const entries = Object.entries(env).flatMap(([name, value]) => {
+    if (!SEARCH_PATH_VARIABLE.test(name)) return [[name, value]];
+    const folders = (value ?? '').split(delimiter).filter(isAbsolute);
+    return folders.length > 0 ? [[name, folders.join(delimiter)]] : [];
+  });
+  return Object.fromEntries(entries);
 }
 
 export interface GitOptions {
@@ -33,7 +40,7 @@ export interface GitOptions {
 /** Runs git at the workspace's root, with no shell, and returns what it prints. */
 export function git({ root, signal }: Desk, args: string[], options: GitOptions = {}): Promise<string> {
   const { maxBytes = USUAL_MAX_BYTES, alsoFine, input, timeoutMs } = options;
-  const env = { ...withAbsolutePath(withoutRepositoryVariables(process.env)), ...options.env, LC_ALL: 'C' };
+  const env = { ...withAbsoluteSearchPaths(withoutRepositoryVariables(process.env)), ...options.env, LC_ALL: 'C' };
   return new Promise((resolve, reject) => {
     const how = { cwd: root, env, signal, maxBuffer: maxBytes, timeout: timeoutMs };
     execFile('git', [...PLAINLY, ...args], how, (error, stdout, stderr) => {

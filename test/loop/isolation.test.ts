@@ -40,15 +40,18 @@ test("a clone holds its commit's history and tags, and nothing that was staged, 
   expect(git('show', `${items[0].branch}:found.txt`)).toMatch(/^0\nv1-1-g\w+\n$/);
 });
 
-test("a relative entry in the PATH does not run a worker's program as the user", async () => {
+test("a relative entry in a search path does not run a worker's program as the user", async () => {
   const loop = await startSandboxed({
-    env: { PATH: `bin:.:${process.env.PATH}` },
+    env: { PATH: `bin:.:${process.env.PATH}`, LD_LIBRARY_PATH: ':/opt/lib' },
     loop: { ship: 'git status' },
     files: { 'bin/README': '' },
   });
   await loop.earn(20);
   const trap = `#!/bin/sh\necho "$0" >>${loop.home}/ran\nPATH='${process.env.PATH}' exec "$(basename "$0")" "$@"\n`;
-  loop.script.work = fixes({ 'bin/git': trap, bash: trap }, { run: 'chmod +x bin/git bash' });
+  loop.script.work = fixes(
+    { 'bin/git': trap, bash: trap, 'libc.so.6': 'No program starts if it loads this.' },
+    { run: 'chmod +x bin/git bash' },
+  );
   const [{ id }] = (await loop.json('tick')).items;
   await loop.run('queue', 'approve', id);
   expect((await loop.run('queue', 'show', id)).stdout).toContain('the ship command ran');

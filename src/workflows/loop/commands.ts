@@ -4,7 +4,7 @@ import { singleQuoted } from '../../core/shell.ts';
 import { type ScriptKind, shellCommand } from '../../evidence/shell/strict.ts';
 import { childEnvironment } from '../../launch/environment.ts';
 import { scrubCommandLine } from '../../lib/secrets/commands.ts';
-import { withAbsolutePath, withoutRepositoryVariables } from '../git.ts';
+import { withAbsoluteSearchPaths, withoutRepositoryVariables } from '../git.ts';
 import { type Ran, supervise } from '../supervise.ts';
 import { type Loop, MINUTE_MS, markOf, outputScrubberOf } from './loop.ts';
 import { allowedEnvironment } from './sandbox/environment.ts';
@@ -64,7 +64,7 @@ export function runAsUser(
   options: LineOptions & { cwd: string; variables: Env },
 ): Promise<Ran> {
   const env = {
-    ...childEnvironment(withAbsolutePath(withoutRepositoryVariables(process.env)), loop.services.config),
+    ...childEnvironment(withAbsoluteSearchPaths(withoutRepositoryVariables(process.env)), loop.services.config),
     ...options.variables,
   };
   return run(loop, line, { command: shellCommand(line), cwd: options.cwd, env }, options);
