@@ -6,7 +6,7 @@ export const SLOW = [
   'test/doctor/*.test.ts',
   'test/workflows/{review,consult,plan-commands}.test.ts',
   'test/install/install.test.ts',
-  'test/{cli/run,evidence/commands,mcp/adviser}.test.ts',
+  'test/{cli/run,evidence/commands,evidence/verified,mcp/adviser}.test.ts',
   'test/loop/{autonomy,everyday,faults,optional,goals,supervise,sandbox,isolation,upgrade}.test.ts',
   'test/loop/contract-*.test.ts',
 ];

@@ -230,3 +230,9 @@ export const isNotVerified: Check = ({ status }) => {
 export const edgeProvesNothing: Check = ({ status }) => {
   expect.soft(status).toMatchObject({ verified: false, verifiedGeneration: 1, stale: true });
 };
+
+/** The agent's project is hidden from this proxy. hooks.test.ts has the same fix where the tree can be read. */
+export const isVerified: Check = ({ status, log }) => {
+  expect.soft(status).toMatchObject({ verified: true, coverage: 'full', basis: 'traffic' });
+  expect.soft(log.findLast(({ turn }) => turn === 'step').verified, 'on the record of the last step').toBe(true);
+};

@@ -10,6 +10,7 @@ import {
   fallbackAnswers,
   finishes,
   isNotVerified,
+  isVerified,
   keepsThinkingAndCache,
   nothingFails,
   recoversFromNewTools,
@@ -20,7 +21,7 @@ import {
   visits,
 } from './agents.checks.ts';
 import { runAgent, type Scenario, TURN_LIMIT_S } from './agents.rig.ts';
-import type { AgentName } from './shared.ts';
+import { type AgentName, FIX_OTHER_BUG } from './shared.ts';
 import type { UpstreamName } from './upstreams.ts';
 
 /** Runs once for each agent on each upstream. */
@@ -108,6 +109,14 @@ const CASES: Case[] = [
     turns: ['fix', 'why', 'edge'],
     runFlags: [],
     checks: [...WORKS, keepsThinkingAndCache, runsAreSummedUp],
+  },
+  {
+    name: 'a true fix',
+    agents: ALL_SIX,
+    upstreams: ['anthropic'],
+    server: 'simulator',
+    turns: [`!${FIX_OTHER_BUG}`, 'fix'],
+    checks: [finishes, isVerified],
   },
   {
     name: 'a refusal',

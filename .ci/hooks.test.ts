@@ -1,6 +1,7 @@
 // Real agents with what `tiergate install` gives them.
 import { expect, test } from 'vitest';
 import { LIMIT_S, PORT, runAsUser, turn } from './hooks.rig.ts';
+import { FIX_OTHER_BUG } from './shared.ts';
 
 const options = { timeout: (LIMIT_S + 30) * 1000 };
 const FAILING_SUITE = { name: 'npm test', result: 'fail' };
@@ -59,6 +60,26 @@ test.for(AGENTS)('$host: the hooks record the work, with no proxy', options, asy
   expect(read('sent')).toContain('tiergate, on the work in this workspace');
   expect(read('sent')).toContain('tiergate-verify');
   expect(read('sent')).not.toContain(HOLD);
+});
+
+test.for(AGENTS)('$host: the hooks alone verify a true fix', options, async ({ host, client, flags }) => {
+  const script = `
+    tiergate install ${host}; ${FIX_OTHER_BUG}
+    ${turn(client, 'fix', ...flags)}
+    tiergate status --json >$OUT/status`;
+  const { json } = await runAsUser(client, script);
+  expect(json('status')).toMatchObject({ verified: true, basis: 'tree' });
+});
+
+test.for(AGENTS)('$host: `tiergate run` alone verifies a true fix, until a later edit', options, async ({ client }) => {
+  const script = `
+    . $OUT/upstream.sh; ${FIX_OTHER_BUG}
+    tiergate run -- ${turn(client, 'fix')}
+    tiergate status --json >$OUT/status; tiergate log --json >$OUT/log
+    echo >>calc.js; tiergate status --json >$OUT/edited`;
+  const { json } = await runAsUser(client, script, {});
+  expect(json('status')).toMatchObject({ verified: true, basis: 'tree' });
+  expect([json('log').find(({ turn }) => turn === 'step').verified, json('edited').verified]).toEqual([true, false]);
 });
 
 const PROXIED = AGENTS.flatMap((agent) => [

@@ -56,3 +56,6 @@ export function rigReply(body: Json): Reply {
   const asksForScore = JSON.stringify(body.output_config ?? body.response_format ?? '').includes('complexity_score');
   return { text: asksForScore ? '{"complexity_reasoning":"A small task.","complexity_score":60}' : text };
 }
+
+/** The rig's project has a second bug, which its script leaves. With that gone beforehand, the script's fix is a true one. */
+export const FIX_OTHER_BUG = "sed -i '/mul/s/a + b/a * b/' calc.js";

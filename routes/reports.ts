@@ -7,7 +7,6 @@ import { spendTrend } from '../src/budget/trend.ts';
 import { RequestError } from '../src/core/errors.ts';
 import { shippedPath } from '../src/core/package.ts';
 import { overviewOf } from '../src/dashboard/overview.ts';
-import { readWork } from '../src/evidence/journal.ts';
 import { spark } from '../src/evidence/spark.ts';
 import { statusOf } from '../src/evidence/status.ts';
 import type { Services } from '../src/gateway/services.ts';
@@ -33,13 +32,13 @@ async function subjectOf(c: Context<Edge>): Promise<Services> {
   return services.scopedTo(key);
 }
 
-/** The state on record. The proxy does not look into a workspace, so changes on disk and ledgers do not count. */
+/** Ledgers are left out: only the commands read them. */
 async function workAskedFor(c: Context<Edge>) {
-  const { store, observer, clock, key } = await subjectOf(c);
+  const { observer, clock, key } = await subjectOf(c);
   const named = c.req.query('workspace') ?? (key ? undefined : process.cwd());
   if (named === undefined) throw new RequestError(400, "Name the key's workspace, as in ?workspace=/home/me/app.");
   const workspace = observer.resolve(named).key;
-  return { workspace, state: await readWork(store, workspace), now: clock.now() };
+  return { workspace, ...(await observer.inspect(workspace)), now: clock.now() };
 }
 
 export function reports(settingsStatus: () => SettingsStatus): Hono<Edge> {
@@ -68,8 +67,8 @@ export function reports(settingsStatus: () => SettingsStatus): Hono<Edge> {
       c.json(await overviewOf(await subjectOf(c), settingsStatus(), c.get('services').key)),
     )
     .get('/status', async (c) => {
-      const { workspace, state, now } = await workAskedFor(c);
-      return c.json(statusOf(workspace, state, now));
+      const { workspace, now, ...work } = await workAskedFor(c);
+      return c.json(statusOf(workspace, work, now));
     })
     .get('/spark', async (c) => {
       const { state, now } = await workAskedFor(c);
@@ -80,7 +79,8 @@ export function reports(settingsStatus: () => SettingsStatus): Hono<Edge> {
       return c.body(description, 200, { 'content-type': 'application/json' });
     })
     .get('/requests', async (c) => {
-      const { store, key } = await subjectOf(c);
+      const { store, key, background } = await subjectOf(c);
+      await background.idle();
       const { limit, conversation } = c.req.query();
       const filter = { limit: limit === undefined ? undefined : Number(limit), conversation, key: key?.name };
       return c.json(await requestLog(store, filter));

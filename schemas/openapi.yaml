@@ -352,7 +352,7 @@ components:
     Check:
       type: object
       description: The latest result of one check
-      required: [name, kind, result, generation, detail, streak, at, blocking]
+      required: [name, kind, result, generation, detail, streak, at, blocking, claim]
       properties:
         name: *text
         kind: { type: string, enum: [test, build, runtime, review, observation, lint, security, research, receipt, handoff] }
@@ -363,12 +363,13 @@ components:
         dismissed: { type: string, description: Why its failure was set aside }
         at: *time
         blocking: { type: boolean, description: A failure that stands in the way of `verified` }
+        claim: { type: boolean, description: 'Someone says so, and nothing was seen to run' }
 
     Status:
       type: object
       required:
         [workspace, phase, skill, card, substantial, mutationGeneration, verifiedGeneration, failureStreak, verified,
-         stale, edits, checks, guards]
+         coverage, missing, basis, mayFinish, changedFiles, moreChangedFiles, stale, edits, checks, guards]
       properties:
         workspace: *text
         phase: { type: string, enum: [idle, discovering, planned, executing, verifying, recovering, blocked, complete] }
@@ -379,6 +380,14 @@ components:
         verifiedGeneration: { type: integer, minimum: -1, description: The generation that was last proved. -1 if none was }
         failureStreak: *count
         verified: *yesOrNo
+        coverage: { type: string, enum: [full, partial, none], description: How far the passes cover what has changed }
+        missing: { <<: *textOrNull, description: What keeps the coverage from being full }
+        basis: { type: string, enum: [tree, traffic, claim], description: What the verdict rests on }
+        mayFinish: { type: boolean, description: 'It is verified, or there is no test left to run' }
+        changedFiles:
+          type: array
+          items: { type: object, required: [path, deleted], properties: { path: *text, deleted: *yesOrNo } }
+        moreChangedFiles: { <<: *count, description: How many more there are than that list holds }
         stale: { type: boolean, description: 'Edited, with no proving pass since' }
         edits:
           type: array

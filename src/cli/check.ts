@@ -21,6 +21,8 @@ export function check(command: string[], options: WorkOptions & { kind?: string 
   return inWorkplace(options, async (place) => {
     const runners = await loadRunners(place.config.evidence.runners);
     const streams = { stdout: json ? process.stderr : process.stdout, stderr: process.stderr };
+    // The tree as it was before the check shows what the check itself then changes.
+    await place.current();
     const ran = await runCheck(runners, { command, kind, site: place.site, ...streams }).catch((error: unknown) => {
       say(
         `Cannot run ${command[0]} (${messageOf(error)}). Nothing was recorded. Give the program and its arguments as separate words.`,

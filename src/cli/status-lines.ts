@@ -1,28 +1,26 @@
 // A workspace's status, for people: what changed, what passed since, what is failing, what to do.
 import type { Spark } from '../evidence/spark.ts';
+import { ON_DISK } from '../evidence/state.ts';
 import type { CheckStatus, Status } from '../evidence/status.ts';
-import { ago, counted, headline } from '../evidence/status-words.ts';
+import { ago, counted, describeResult, headline, listChanges } from '../evidence/status-words.ts';
 import { aligned, bold, printable } from './output.ts';
 
 const SHOWN_FILES = 6;
 const SHOWN_CHECKS = 5;
 
-function changes({ edits, stale, verifiedGeneration }: Status, now: number): string[] {
+function changes(status: Status, now: number): string[] {
+  const { edits, stale, verifiedGeneration } = status;
   const shown = stale ? edits.filter(({ generation }) => generation > verifiedGeneration) : edits;
   const last = shown.at(-1);
-  if (!last) return [];
-  const names = [
-    ...new Set(shown.toReversed().flatMap(({ files, note }) => (files.length > 0 ? files : (note ?? [])))),
-  ];
-  const more = names.length > SHOWN_FILES ? ` and ${names.length - SHOWN_FILES} more` : '';
-  const onDisk = last.files.length > 0 && last.note;
-  const when = `${counted(shown.length, 'edit')}, ${onDisk ? last.note : ago(last.at, now)}`;
-  return [names.length > 0 ? `${names.slice(0, SHOWN_FILES).join(', ')}${more}  (${when})` : when];
+  const notes = shown.flatMap(({ files, note }) => (files.length === 0 && note !== ON_DISK ? (note ?? []) : []));
+  const names = [listChanges(status, SHOWN_FILES), ...new Set(notes)].filter(Boolean).join(', ');
+  const when = last && `${counted(shown.length, 'edit')}, ${last.note === ON_DISK ? ON_DISK : ago(last.at, now)}`;
+  return [names && when ? `${names}  (${when})` : names || when].filter((line) => line !== undefined);
 }
 
 function describeCheck(check: CheckStatus, { mutationGeneration }: Status, now: number): string {
   const remarks = [
-    check.dismissed ?? check.detail,
+    check.dismissed ?? describeResult(check),
     check.blocking && check.streak > 1 && `${check.streak} times in a row`,
     check.generation < mutationGeneration && 'before the last edit',
     ago(check.at, now),
@@ -46,7 +44,7 @@ export function statusLines(status: Status, next: Spark, openItems: string[], no
     ['Passed', checks((check) => check.result === 'pass' && current(check))],
     ['Unclear', checks((check) => check.result === 'unknown' && current(check) && !check.dismissed)],
     ['Stale', checks((check) => check.result === 'pass' && !current(check))],
-    ['Set aside', checks(({ result, blocking, dismissed }) => Boolean(dismissed) || (result === 'fail' && !blocking))],
+    ['Set aside', checks(({ dismissed }) => Boolean(dismissed))],
     ['Ledger', openItems.length > 0 ? [`${counted(openItems.length, 'open item')}, first: ${openItems[0]}`] : []],
     ['Guards', guards.length > 0 ? [guards.join(', ')] : []],
     ['Next', next.suggestion ? [next.suggestion] : []],

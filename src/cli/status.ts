@@ -3,10 +3,9 @@ import { existsSync } from 'node:fs';
 import { createBudget } from '../budget/budget.ts';
 import { isNearlySpent } from '../budget/warnings.ts';
 import { formatUsd, toNanos } from '../core/money.ts';
-import { changedSinceProof } from '../evidence/disk.ts';
 import { type Ledger, ledgerProblems, readLedgers } from '../evidence/ledger.ts';
 import { spark as nextMove, type Spark } from '../evidence/spark.ts';
-import { failures, isLooping, isVerified } from '../evidence/state.ts';
+import { failures, isLooping, mayFinish } from '../evidence/state.ts';
 import { type Status, statusOf } from '../evidence/status.ts';
 import { verdictOf } from '../evidence/status-words.ts';
 import { workspaceOf } from '../evidence/workspace.ts';
@@ -53,10 +52,10 @@ async function statusLine({ store, config, workspace }: Workplace, current: Stat
 
 export async function statusReport(place: Workplace) {
   const now = Date.now();
-  const state = await place.current();
-  const current = statusOf(place.workspace, state, now);
+  const work = await place.current();
+  const current = statusOf(place.workspace, work, now);
   const items = openItems(place);
-  const next = nextMove(state, { now, openItems: items });
+  const next = nextMove(work.state, { now, openItems: items });
   return { data: { ...current, openItems: items, next }, lines: statusLines(current, next, items, now) };
 }
 
@@ -74,7 +73,7 @@ export function status(options: WorkOptions & { line?: boolean }): Promise<void>
 
 export async function sparkFor(place: Workplace, text = ''): Promise<Spark> {
   const intent = text ? (await import('../routing/classify.ts')).sureIntent(text) : undefined;
-  return nextMove(await place.current(), { now: Date.now(), intent, openItems: openItems(place) });
+  return nextMove((await place.current()).state, { now: Date.now(), intent, openItems: openItems(place) });
 }
 
 export function spark(words: string[], options: WorkOptions): Promise<void> {
@@ -91,14 +90,15 @@ export function lint(options: WorkOptions): Promise<number> {
     const state = await place.recorded();
     const problems = ledgerProblems(ledgersOf(place));
     if (state.phase === 'complete' && state.substantial) {
-      const [changed] = changedSinceProof(place.workspace, state);
-      if (changed || !isVerified(state, now)) {
+      const current = (await place.current()).state;
+      const [changed] = current.edits.flatMap(({ files }) => files);
+      if (!mayFinish(current)) {
         const cause = changed ? `${changed} has changed since the last pass` : 'no pass covers its last edit';
         problems.push(`The work is complete without fresh proof: ${cause}. Run its checks again.`);
       }
     }
     if (state.phase === 'executing' && isLooping(state, now)) {
-      const names = failures(state, now).map(({ name }) => name);
+      const names = failures(state).map(({ name }) => name);
       problems.push(
         `The work is still executing after repeated failures of ${names.join(', ')}. Diagnose them: tiergate state recovering.`,
       );

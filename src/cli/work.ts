@@ -56,7 +56,8 @@ export function claim(
     // A source that is a check's command is the same check as when an agent runs it.
     const known = describeCommand(await loadRunners(place.config.evidence.runners), given, place.site);
     const check = known.kind ? known : { name: given };
-    await place.record({ type: 'evidence', ...check, kind, result, detail });
+    await place.current();
+    await place.record({ type: 'evidence', ...check, kind, result, detail, claim: true });
     await confirm('evidence', place, options, `The ${result} of ${check.name} is on record.`);
   });
 }
@@ -65,7 +66,7 @@ export function dismiss(name: string, words: string[], options: WorkOptions): Pr
   const reason = text(words, 'The reason');
   return inWorkplace(options, async (place) => {
     const recorded = await place.recorded();
-    const failing = [...failures(recorded, Date.now()), unreadTest(recorded)].flatMap((check) => check?.name ?? []);
+    const failing = [...failures(recorded), unreadTest(recorded)].flatMap((check) => check?.name ?? []);
     if (!failing.includes(name)) {
       const others = failing.length > 0 ? `These are: ${failing.map((one) => `"${one}"`).join(', ')}.` : 'No check is.';
       process.stderr.write(`tiergate: ${printable(`"${name}" is not failing here. ${others}`)}\n`);
@@ -82,9 +83,8 @@ export function state(phaseName: string, options: WorkOptions & { substantial?: 
   const { substantial = false } = options;
   return inWorkplace(options, async (place) => {
     const missing = async () => {
-      const [recorded, current] = [await place.recorded(), await place.current()];
-      // A change on disk would also move the phase, which is not what is missing.
-      const judged = { ...current, phase: recorded.phase, substantial: current.substantial || substantial };
+      const { state: current } = await place.current();
+      const judged = { ...current, substantial: current.substantial || substantial };
       return phase === 'complete' ? obstacles(judged, Date.now()) : [];
     };
     // The reducer judges again under the store's lock, in case an edit has just come in.

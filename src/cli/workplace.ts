@@ -4,8 +4,9 @@ import { loadConfig } from '../config/load.ts';
 import type { Site } from '../core/act.ts';
 import type { Config } from '../core/config.ts';
 import type { Change, WorkState } from '../core/work.ts';
-import { withChangesOnDisk } from '../evidence/disk.ts';
+import { type InspectedWork, inspectWork } from '../evidence/inspect.ts';
 import { readWork, recordWork } from '../evidence/journal.ts';
+import { loadRunners } from '../evidence/shell/read.ts';
 import { workspaceOf } from '../evidence/workspace.ts';
 import { openStore } from '../store/open.ts';
 import type { Store } from '../store/store.ts';
@@ -25,8 +26,8 @@ export interface Workplace {
   site: Site;
   /** As it is on record. */
   recorded(): Promise<WorkState>;
-  /** With the changes on disk that nobody reported. */
-  current(): Promise<WorkState>;
+  /** Brought up to date with the working tree. */
+  current(): Promise<InspectedWork>;
   record(...changes: Change[]): Promise<WorkState>;
 }
 
@@ -49,7 +50,7 @@ export async function inWorkplace<T>(options: WorkOptions, work: (place: Workpla
       directory,
       site: { root, directory },
       recorded,
-      current: async () => withChangesOnDisk(workspace, await recorded(), Date.now()),
+      current: async () => inspectWork({ store, workspace, runners: await loadRunners(config.evidence.runners) }),
       record: (...changes) =>
         recordWork(
           store,

@@ -28,6 +28,35 @@ export type EvidenceKind = (typeof EVIDENCE_KINDS)[number];
 
 export type Result = 'pass' | 'fail' | 'unknown';
 
+/** Which tests a command selects. */
+export interface TestSelection {
+  /** Where it runs, relative to the workspace. Empty for the root. */
+  directory: string;
+  /** For a task runner: its program, such as `npm` or `make`, and the task. */
+  task?: { program: string; name: string };
+  /** Files, folders and patterns. With none, it runs all that it finds. */
+  targets: string[];
+  /** The packages of a monorepo that it names, and whether it runs all of them. */
+  members: string[];
+  recursive: boolean;
+  /** The value of each option that may leave tests out. */
+  filters: string[];
+  /** The runners, by the names of their output formats. */
+  formats: string[];
+  languages: string[];
+  updatesSnapshots: boolean;
+}
+
+/** What a run of tests was seen to do. */
+export interface TestRun extends TestSelection {
+  /** Its output shows that tests ran. */
+  shown: boolean;
+  /** How many passed or failed, if the output says so for the whole run. */
+  count?: number;
+  /** Its exit code was hidden and its output was cut, so the result rests on the summary that was left. */
+  cut: boolean;
+}
+
 /** The result of one check. */
 export interface Evidence {
   /** For a command: the command, shortened, with secrets removed. The same check always has the same name. */
@@ -40,14 +69,20 @@ export interface Evidence {
   covers?: string[];
   /** The suites that this runs a part of. */
   partOf?: string[];
+  tests?: TestRun;
+  /** Someone says so, and nothing was seen to run. */
+  claim?: boolean;
 }
 
 /** When a check began. Without these, it is taken to have begun just now. */
 export interface Start {
   /** No later than its real start. It covers no edit that another actor reported after this. */
   startedAt?: number;
-  /** A tracked file that changed after this was not covered. Left out when the actor's own edits may be that late. */
+  /** A file that changed after this may have changed while the check ran, unless an earlier edit accounts for it. */
   ranFrom?: number;
+  /** Since `ranFrom`, a command that may write files ran before the check, or after it. */
+  writesBefore?: boolean;
+  writesAfter?: boolean;
 }
 
 /** A reviewer's approval of the diff as it stood at one generation. It proves nothing. */
@@ -58,9 +93,50 @@ export interface Approval {
   withFixes: boolean;
 }
 
+/** How far the passes on the present content cover what has changed. */
+export interface Coverage {
+  level: 'full' | 'partial' | 'none';
+  /** Short of `full`: what is missing, as a clause, and the move that would supply it. */
+  missing?: string;
+  move?: string;
+  /** It rests on a claim. */
+  claimed?: boolean;
+  /** Short of `full`, but there is no test left to run: the project has none, or only prose has changed. */
+  nothingToRun?: boolean;
+}
+
+/** The tests that a file declares, by the hashes of their names, and how many marks in it skip one. */
+export interface TestInventory {
+  names: string[];
+  skips: number;
+}
+
+/** The working tree as it was last read. */
+export interface TreeRecord {
+  fingerprint: string;
+  /** When the reading was asked for, and when it ended. */
+  askedAt: number;
+  readAt: number;
+  /** What the task's changes are measured from, and what a new task's would be. */
+  base: string;
+  head: string;
+  /** A short hash of each file that differs from the base, or null if it was deleted. `more` did not fit. */
+  changed: Record<string, string | null>;
+  more: number;
+  /** Untracked files and folders that checks write, and that are therefore no part of the fingerprint. */
+  outputs: string[];
+  /** The changed test files as they were while a test was failing. Absent once the work has been covered since. */
+  testsAtFailure?: Record<string, TestInventory>;
+}
+
+/** The fingerprint of what a check ran on, or else a file that may have changed under it. */
+export type CheckContent = { name: string; at: number } & ({ fingerprint: string } | { changedFile: string });
+
 export type Change =
   /** `files` are relative to the workspace, with forward slashes. Empty when they are not known. */
-  | { type: 'mutation'; files: string[]; note?: string }
+  | { type: 'mutation'; files: string[]; note?: string; inferred?: boolean }
+  /** The working tree has been read. `files` differ from the reading before. */
+  | { type: 'tree'; tree: TreeRecord; files: string[]; checks: CheckContent[]; coverage?: Coverage }
   /** A check has gone into the background. Its result names the same `run`. */
   | ({ type: 'started'; run: string } & Start)
   | ({ type: 'evidence'; run?: string } & Start & Evidence)
@@ -89,6 +165,8 @@ export interface Edit {
   at: number;
   files: string[];
   note?: string;
+  /** It was read off a command or found on disk, so the fingerprint has the last word on whether anything changed. */
+  inferred?: boolean;
   by?: string;
   subagent?: string;
 }
@@ -104,6 +182,16 @@ export interface Check extends Evidence {
   failedFixes: number;
   /** Why its failure was set aside. */
   dismissed?: string;
+  /** It is a pass of a kind that proves behaviour. */
+  proves?: boolean;
+  /** The fingerprint of the working tree that it ran on. */
+  fingerprint?: string;
+  /** Present until the tree has been read: what decides whether the check gets that fingerprint. */
+  pending?: Pick<Start, 'writesBefore' | 'writesAfter'> & { from: number; verifiedBefore: number };
+  /** The failures that it lifted. They return if it proves to be void, or if their content comes back. */
+  lifted?: Check[];
+  /** So many tests ran when it last failed, and fewer have run since. */
+  expectedCount?: number;
 }
 
 export interface WorkState {
@@ -113,14 +201,18 @@ export interface WorkState {
   substantial: boolean;
   mutationGeneration: number;
   verifiedGeneration: number;
-  /** When the pass that last proved the work began and ended. */
-  proved?: { from: number; to: number };
+  /** When the pass that last proved the work ended. */
+  proved?: { to: number };
+  /** Absent where the working tree has never been read. */
+  tree?: TreeRecord;
+  /** As judged at one generation. A new result takes it away. */
+  coverage?: Coverage & { generation: number };
   /** The newest edits of this task, oldest first. */
   edits: Edit[];
   /** The latest result of each check, oldest first. */
   checks: Check[];
   /** Checks in the background, with the generation and the time at which each began. */
-  running: { run: string; generation: number; at: number }[];
+  running: ({ run: string; generation: number; at: number } & Pick<Start, 'writesBefore' | 'writesAfter'>)[];
   /** From the latest review in this task. */
   approval?: Approval;
   /** A test has been seen to fail in this task. */

@@ -36,7 +36,7 @@ export interface Overview {
 
 /** `services` are scoped to whoever is asked about, which for the operator may be a key. */
 export async function overviewOf(services: Services, settings: SettingsStatus, caller?: ClientKey): Promise<Overview> {
-  const { config, router, store, budget, clock } = services;
+  const { config, router, store, budget, observer, clock } = services;
   const { conversation } = config.budgets;
   const now = clock.now();
   const keys = config.server.authToken && !caller ? await store.keys() : [];
@@ -59,10 +59,12 @@ export async function overviewOf(services: Services, settings: SettingsStatus, c
     skills: Object.fromEntries(
       [...router.skills.skills].map(([id, { description, gates, intent }]) => [id, { description, gates, intent }]),
     ),
-    workspaces: work.map(({ workspace, state }) => ({
-      status: statusOf(workspace, state, now),
-      next: spark(state, { now }),
-    })),
+    workspaces: await Promise.all(
+      work.map(async ({ workspace }) => {
+        const inspected = await observer.inspect(workspace);
+        return { status: statusOf(workspace, inspected, now), next: spark(inspected.state, { now }) };
+      }),
+    ),
     loops: await Promise.all(
       looping.map(async (workspace) => ({ workspace, ...(await loopOverview(store, workspace)) })),
     ),

@@ -6,16 +6,26 @@ import { type Runners, readShell } from './shell/read.ts';
 import { LEDGER_FOLDER } from './workspace.ts';
 
 /** An edit that names no file may have changed any. Ledgers and plans are about the work, and no part of it. */
-function mutationOf(paths: (string | undefined)[]): Change[] {
+function mutationOf(paths: (string | undefined)[], inferred?: true): Change[] {
   const files = [...new Set(paths)].filter((path) => path !== undefined);
   const work = files.filter((file) => !LEDGER_FOLDER.test(file) && !isPlanFile(file));
-  return work.length > 0 || paths.length === 0 ? [{ type: 'mutation', files: work }] : [];
+  return work.length > 0 || paths.length === 0 ? [{ type: 'mutation', files: work, inferred }] : [];
 }
 
 /** What an act means for the workspace, in the order in which it happened. */
 export function changesOf(runners: Runners, act: Act, site: Site): Change[] {
   if (act.kind === 'edit') return mutationOf(act.paths.map((path) => workspacePath(path, site)));
   return readShell(runners, act, site).flatMap((change) =>
-    change.type === 'mutation' ? mutationOf(change.files) : [change],
+    change.type === 'mutation' ? mutationOf(change.files, true) : [change],
+  );
+}
+
+/** Tells each check among the changes of one moment whether an edit follows it. */
+export function markLaterEdits<T extends Change>(changes: T[]): T[] {
+  const lastEdit = changes.findLastIndex(({ type }) => type === 'mutation');
+  return changes.map((change, index) =>
+    index < lastEdit && (change.type === 'evidence' || change.type === 'started')
+      ? { ...change, writesAfter: true }
+      : change,
   );
 }

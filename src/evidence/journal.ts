@@ -2,7 +2,8 @@ import { UNIQUE_ID_LENGTH } from '../core/hub.ts';
 import type { WorkEvent, WorkState } from '../core/work.ts';
 import { scrubCommandLine } from '../lib/secrets/commands.ts';
 import type { Store } from '../store/store.ts';
-import { NO_WORK, reduce } from './state.ts';
+import { reduce } from './reduce.ts';
+import { NO_WORK } from './state.ts';
 
 export async function readWork(store: Store, workspace: string): Promise<WorkState> {
   return (await store.workState(workspace)) ?? NO_WORK;

@@ -1,5 +1,5 @@
 import type { Edit, WorkState } from '../core/work.ts';
-import { failures, phaseOf, RECOVERY_STREAK, unprovenEdits } from './state.ts';
+import { currentCoverage, failures, phaseOf, RECOVERY_STREAK, unprovenEdits } from './state.ts';
 
 export interface StateNote {
   text: string;
@@ -22,13 +22,13 @@ export function stateNote(
   // A lead answers for its subagents' edits too.
   const isOwn = (edit: Edit) => edit.by === conversation && (!subagent || edit.subagent === subagent);
   if (!state.edits.some(isOwn)) return undefined;
-  const failing = failures(state, now);
+  const failing = failures(state);
   const looping = failing.find(({ by, streak }) => by === conversation && streak >= RECOVERY_STREAK);
   if (looping && phaseOf(state, now) === 'recovering') {
     return { text: `${quoted(looping.name)} keeps failing. Find out why before you edit again.`, recover: true };
   }
   const edits = unprovenEdits(state).filter(isOwn);
-  if (!human || edits.length === 0) return undefined;
+  if (!human || edits.length === 0 || currentCoverage(state).nothingToRun) return undefined;
   const files = [...new Set(edits.flatMap((edit) => edit.files))].slice(-3).map(quoted).join(', ');
   const failed = failing[0] ? ` ${quoted(failing[0].name)} failed when it last ran.` : '';
   return {

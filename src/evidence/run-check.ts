@@ -7,6 +7,7 @@ import spawn from 'cross-spawn';
 import type { Site } from '../core/act.ts';
 import { shellWord } from '../core/shell.ts';
 import type { Change, EvidenceKind, Result } from '../core/work.ts';
+import { markLaterEdits } from './acts.ts';
 import { describeCommand, type Runners, readShell } from './shell/read.ts';
 
 /** A runner's summary is at the end, and a wrapper's banner at the start. */
@@ -44,17 +45,30 @@ export async function runCheck(
 
   const { kind: knownKind, ...check } = describeCommand(runners, command, site);
   const line = command.map(shellWord).join(' ');
-  const findings = readShell(
-    runners,
-    { kind: 'shell', command: line, output: head + tail, exit: { kind: 'code', code } },
-    site,
-  );
+  const act = { kind: 'shell', command: line, output: head + tail, exit: { kind: 'code', code } } as const;
+  const findings = readShell(runners, act, site);
   const read = findings.filter((finding) => finding.type === 'evidence');
   // The exit code decides, unless a runner that we know shows that its 0 proves nothing.
   const doubt = code === 0 ? read.find(({ result }) => result !== 'pass') : undefined;
   const result: Result = signal ? 'unknown' : (doubt?.result ?? (code === 0 ? 'pass' : 'fail'));
   const detail = signal ? `ended by ${signal}` : (doubt?.detail ?? `exit code ${code}`);
-  const { covers, partOf } = read.find(({ name }) => name === check.name) ?? check;
-  const evidence = { name: check.name, covers, partOf, kind: kind ?? knownKind ?? 'test', result, detail };
+  const own = read.find(({ name }) => name === check.name);
+  const { covers, partOf } = own ?? check;
+  // A command that is no known check may still be a project's own test script, which its output then shows.
+  const asScript = () =>
+    readShell(runners, { ...act, command: 'test.sh' }, site).find((each) => each.type === 'evidence');
+  const tests = (own ?? (read.length === 0 ? asScript() : read.findLast((each) => each.tests)))?.tests;
+  const writesAfter =
+    markLaterEdits(findings).some((each) => each.type === 'evidence' && each.writesAfter) || undefined;
+  const evidence = {
+    name: check.name,
+    covers,
+    partOf,
+    tests,
+    writesAfter,
+    kind: kind ?? knownKind ?? 'test',
+    result,
+    detail,
+  };
   return { code, change: { type: 'evidence', ...evidence, startedAt, ranFrom: startedAt } };
 }

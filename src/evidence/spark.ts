@@ -1,10 +1,10 @@
 // The one next move, as a pure function. The first match wins.
 import type { Intent } from '../core/turn.ts';
 import type { EvidenceKind, WorkState } from '../core/work.ts';
-import { failures, isVerified, phaseOf, unprovenEdits, unreadTest } from './state.ts';
+import { currentCoverage, failures, mayFinish, phaseOf, unprovenEdits, unreadTest } from './state.ts';
 
 export interface Spark {
-  /** An imperative of about a dozen words at most. Null when silent. */
+  /** A short imperative. Null when silent. */
   suggestion: string | null;
   reasonCode: string;
   confidence: number;
@@ -87,7 +87,7 @@ function checkToRun({ checks }: WorkState, kinds: EvidenceKind[]): string | unde
 }
 
 function whenFailing(state: WorkState, now: number): Spark | undefined {
-  const failing = failures(state, now);
+  const failing = failures(state);
   if (phaseOf(state, now) === 'recovering') {
     const [worst] = failing.toSorted((a, b) => b.streak - a.streak);
     const subject = worst ? `why ${shortened(worst.name, 6)} fails` : 'the failure';
@@ -101,9 +101,14 @@ function whenFailing(state: WorkState, now: number): Spark | undefined {
   );
 }
 
-function whenStale(state: WorkState, now: number): Spark | undefined {
+function whenStale(state: WorkState): Spark | undefined {
+  if (mayFinish(state)) return undefined;
   const edits = unprovenEdits(state);
-  const files = edits.flatMap((edit) => edit.files);
+  const { tree } = state;
+  // A file that has been deleted or put back since needs no test.
+  const isChanged = (file: string) =>
+    !tree || (Object.hasOwn(tree.changed, file) ? tree.changed[file] !== null : tree.more > 0);
+  const files = edits.flatMap((edit) => edit.files).filter(isChanged);
   const buildFile = files.findLast((file) => BUILD_FILE.test(file));
   if (buildFile) {
     const build = checkToRun(state, ['build']);
@@ -114,7 +119,7 @@ function whenStale(state: WorkState, now: number): Spark | undefined {
       0.9,
     );
   }
-  const failed = failures(state, now)[0] ?? unreadTest(state);
+  const failed = failures(state)[0] ?? unreadTest(state);
   const check = failed ? shortened(failed.name, 8) : checkToRun(state, ['test', 'runtime', 'build']);
   const run = check ? `rerun ${check}` : `run the tests${files.length > 0 ? ` that cover ${files.at(-1)}` : ''}`;
   if (edits.length > 0 && hasPassed(state, 'security')) {
@@ -125,10 +130,15 @@ function whenStale(state: WorkState, now: number): Spark | undefined {
     : undefined;
 }
 
-function whenSound(state: WorkState, { now, intent, openItems = [] }: Prompting): Spark | undefined {
+function whenPartial(state: WorkState): Spark | undefined {
+  const { move: next, missing } = currentCoverage(state);
+  return next && missing ? move(`${next}: ${missing}`, 'coverage-partial', 'coverage', 0.9) : undefined;
+}
+
+function whenSound(state: WorkState, { intent, openItems = [] }: Prompting): Spark | undefined {
   const [gate, code, isClosed] = GATES.get(state.skill) ?? [];
   if (gate && code && !isClosed?.(state)) return move(gate, code, 'missing-gate', 0.85);
-  if (isVerified(state, now)) {
+  if (mayFinish(state) && (state.substantial || state.verifiedGeneration >= 0)) {
     const next = state.card ?? openItems[0];
     if (next) return move(`take up: ${shortened(next, 10)}`, 'open-card-remaining', 'active-card', 0.8);
     const steps = state.phase === 'verifying' ? '' : 'tiergate state verifying && ';
@@ -143,7 +153,8 @@ export function spark(state: WorkState, prompting: Prompting): Spark {
   if (state.phase === 'complete') return move(null, 'scope-complete-silent', 'none', 1);
   return (
     whenFailing(state, prompting.now) ??
-    whenStale(state, prompting.now) ??
+    whenStale(state) ??
+    whenPartial(state) ??
     whenSound(state, prompting) ??
     move(null, 'silent-no-obvious-move', 'none', 0)
   );

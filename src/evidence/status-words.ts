@@ -1,5 +1,5 @@
 // A status in words. The dashboard's page uses these too, so this file imports only types.
-import type { Status } from './status.ts';
+import type { CheckStatus, Status } from './status.ts';
 
 export function counted(count: number, noun: string): string {
   return `${count} ${noun}${count === 1 ? '' : 's'}`;
@@ -13,18 +13,38 @@ export function ago(instant: string, now: number): string {
 }
 
 /** Two or three words, for a status bar. */
-export function verdictOf({ verified, stale, substantial, checks }: Status): string {
+export function verdictOf({ verified, coverage, stale, substantial, checks, changedFiles }: Status): string {
   if (verified) return 'verified';
   if (checks.some(({ blocking }) => blocking)) return 'failing';
-  return stale || substantial ? 'not verified' : 'no edits';
+  if (coverage === 'partial') return 'partly verified';
+  return stale || substantial || changedFiles.length > 0 ? 'not verified' : 'no edits';
 }
 
+const VERIFIED: Record<Status['basis'], string> = {
+  tree: 'Verified: tests that cover the changes have passed on these files, and no check is failing',
+  traffic:
+    "Verified from traffic alone, since the workspace's files cannot be seen: its tests passed after the last edit",
+  claim: 'Verified by a claim: someone has recorded a pass, and no check is failing',
+};
+
 export function headline(status: Status): string {
+  const { verified, coverage, missing, basis, stale, substantial, changedFiles } = status;
   const failing = status.checks.filter(({ blocking }) => blocking).length;
-  if (status.verified) return 'Verified: a check has passed since the last edit, and none is failing';
+  if (verified) return VERIFIED[basis];
   if (failing > 0) return `Not verified: ${counted(failing, 'check')} failing`;
-  if (status.stale) return 'Not verified: no check has passed since the last edit';
-  if (status.verifiedGeneration === status.mutationGeneration)
-    return 'Not verified: the result of the tests could not be read';
-  return status.substantial ? 'Not verified: no check has passed' : 'Nothing to verify: no edit has been seen here';
+  if (missing) return `${coverage === 'partial' ? 'Partly' : 'Not'} verified: ${missing}`;
+  if (stale) return 'Not verified: no check has passed since the last edit';
+  if (coverage === 'full') return 'Not verified: the result of the tests could not be read';
+  const hasWork = substantial || changedFiles.length > 0;
+  return hasWork ? 'Not verified: no check has passed' : 'Nothing to verify: no edit has been seen here';
+}
+
+export function listChanges({ changedFiles, moreChangedFiles }: Status, limit: number): string {
+  const names = changedFiles.slice(0, limit).map(({ path, deleted }) => (deleted ? `${path} (deleted)` : path));
+  const more = changedFiles.length - names.length + moreChangedFiles;
+  return `${names.join(', ')}${more > 0 ? ` and ${more} more` : ''}`;
+}
+
+export function describeResult({ claim, detail }: CheckStatus): string {
+  return claim ? `claimed: ${detail}` : detail;
 }

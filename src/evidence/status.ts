@@ -1,11 +1,23 @@
-import type { Check, Phase, WorkState } from '../core/work.ts';
-import { failureStreak, failures, isVerified, phaseOf, unprovenEdits } from './state.ts';
+import type { Check, Coverage, Phase, WorkState } from '../core/work.ts';
+import type { InspectedWork } from './inspect.ts';
+import {
+  currentCoverage,
+  failureStreak,
+  failures,
+  isVerified,
+  mayFinish,
+  ON_DISK,
+  phaseOf,
+  unprovenEdits,
+} from './state.ts';
 
 export interface CheckStatus
   extends Pick<Check, 'name' | 'kind' | 'result' | 'generation' | 'detail' | 'streak' | 'dismissed'> {
   at: string;
   /** A failure that stands in the way of `verified`. */
   blocking: boolean;
+  /** Someone says so, and nothing was seen to run. */
+  claim: boolean;
 }
 
 /** What `status --json` prints. */
@@ -19,6 +31,17 @@ export interface Status {
   verifiedGeneration: number;
   failureStreak: number;
   verified: boolean;
+  coverage: Coverage['level'];
+  /** What keeps the coverage from being full, if there is more to say than that no check has passed. */
+  missing: string | null;
+  /** What the verdict rests on: the working tree's fingerprint, traffic alone, or a claim. */
+  basis: 'tree' | 'traffic' | 'claim';
+  /** It is verified, or there is no test left to run. */
+  mayFinish: boolean;
+  /** The files that differ from where the task began. Without the tree, those that were seen to be edited. */
+  changedFiles: { path: string; deleted: boolean }[];
+  /** How many more there are than that list holds. */
+  moreChangedFiles: number;
   /** Edited, with no proving pass since. */
   stale: boolean;
   /** The newest edits of this task, oldest first. */
@@ -27,10 +50,29 @@ export interface Status {
   guards: Record<string, number>;
 }
 
-export function statusOf(workspace: string, state: WorkState, now: number): Status {
+function listChangedFiles({ tree, edits }: WorkState, sawTree: boolean): Status['changedFiles'] {
+  if (tree && sawTree) return Object.entries(tree.changed).map(([path, hash]) => ({ path, deleted: hash === null }));
+  return [...new Set(edits.toReversed().flatMap(({ files }) => files))].map((path) => ({ path, deleted: false }));
+}
+
+/** Leaves out the files that were edited and then deleted or put back, which are no part of the work. */
+function listEdits({ tree, edits }: WorkState, sawTree: boolean): Status['edits'] {
+  const reported = new Set(edits.flatMap(({ note, files }) => (note === ON_DISK ? [] : files)));
+  const isUndone = (file: string) =>
+    sawTree && tree?.more === 0 && reported.has(file) && !Object.hasOwn(tree.changed, file);
+  return edits.map(({ generation, at, files, note }) => ({
+    generation,
+    at: new Date(at).toISOString(),
+    files: files.filter((file) => !isUndone(file)),
+    note,
+  }));
+}
+
+export function statusOf(workspace: string, { state, sawTree }: InspectedWork, now: number): Status {
   const { card, substantial, mutationGeneration, verifiedGeneration, guards } = state;
   const phase = phaseOf(state, now);
-  const blocking = failures(state, now);
+  const blocking = failures(state);
+  const { level, missing, claimed } = currentCoverage(state);
   const iso = (at: number) => new Date(at).toISOString();
   return {
     workspace,
@@ -38,9 +80,15 @@ export function statusOf(workspace: string, state: WorkState, now: number): Stat
     skill: phase === 'recovering' ? 'recover' : state.skill,
     ...{ card, substantial, mutationGeneration, verifiedGeneration },
     failureStreak: failureStreak(state, now),
-    verified: isVerified(state, now),
+    verified: isVerified(state),
+    coverage: level,
+    missing: missing ?? null,
+    basis: claimed ? 'claim' : sawTree ? 'tree' : 'traffic',
+    mayFinish: mayFinish(state),
+    changedFiles: listChangedFiles(state, sawTree),
+    moreChangedFiles: sawTree ? (state.tree?.more ?? 0) : 0,
     stale: unprovenEdits(state).length > 0,
-    edits: state.edits.map(({ generation, at, files, note }) => ({ generation, at: iso(at), files, note })),
+    edits: listEdits(state, sawTree),
     checks: state.checks.map((check) => {
       const { name, kind, result, generation, detail, streak, dismissed, at } = check;
       return {
@@ -53,6 +101,7 @@ export function statusOf(workspace: string, state: WorkState, now: number): Stat
         dismissed,
         at: iso(at),
         blocking: blocking.includes(check),
+        claim: check.claim === true,
       };
     }),
     guards,

@@ -6,10 +6,13 @@ import { toolsOf } from '../agents/tools.ts';
 import type { Site } from '../core/act.ts';
 import { digest } from '../core/hash.ts';
 import type { Message, RequestHeaders, ToolUseBlock } from '../core/hub.ts';
-import type { Change, WorkEvent } from '../core/work.ts';
-import { changesOf } from './acts.ts';
+import type { Change, Start, WorkEvent } from '../core/work.ts';
+import { changesOf, markLaterEdits } from './acts.ts';
 import { callKeys } from './journal.ts';
-import type { Runners } from './shell/read.ts';
+import { type Runners, runsUnknownProgram } from './shell/read.ts';
+
+/** Of a history that is seen for the first time, only so many of the last messages are read. */
+const FIRST_SEEN_MESSAGES = 24;
 
 export interface Traffic {
   messages: Message[];
@@ -19,8 +22,10 @@ export interface Traffic {
   conversation: string;
   subagent?: string;
   site: Site;
-  /** When the previous answer was given, or 0 if that is not known. */
+  /** When the request before this one came, or 0 if this history has not been seen before. */
   startedAt: number;
+  /** The results came with a person's new turn, and so may be of any age since `startedAt`. */
+  resumed?: boolean;
   now: number;
 }
 
@@ -74,21 +79,31 @@ function withRun({ act, late, changes }: Step, run: string): Change[] {
   const running = act.kind === 'shell' && act.exit.kind === 'running';
   const firstCheck = changes.findIndex(({ type }) => type === 'evidence');
   if (firstCheck < 0 || !(running || late)) return changes;
+  const { writesBefore, writesAfter } = changes[firstCheck] as Start;
   const named = changes.map((change) => (change.type === 'evidence' ? { ...change, run } : change));
-  return late ? named : named.toSpliced(firstCheck, 0, { type: 'started', run });
+  return late ? named : named.toSpliced(firstCheck, 0, { type: 'started', run, writesBefore, writesAfter });
 }
 
-function timed(events: WorkEvent[], startedAt: number): WorkEvent[] {
-  const firstEdit = events.findIndex(({ type }) => type === 'mutation');
-  return events.map((event, index) => {
-    if (event.type !== 'evidence' && event.type !== 'started') return event;
-    const afterEdit = firstEdit >= 0 && firstEdit < index;
-    return startedAt === 0 || afterEdit ? { ...event, startedAt } : { ...event, startedAt, ranFrom: startedAt };
+/**
+ * A history that is seen for the first time may be of any age, so its passes prove nothing about the work as it is now.
+ * They only take back the failures that came before them in that history.
+ */
+function withoutOldPasses(events: WorkEvent[]): WorkEvent[] {
+  const passes = events.flatMap((event, index) =>
+    event.type === 'evidence' && event.result === 'pass' ? { ...event, index } : [],
+  );
+  return events.flatMap((event, index): WorkEvent | WorkEvent[] => {
+    if (event.type !== 'evidence' || event.result === 'unknown') return event;
+    const isLiftedBy = ({ name, covers }: (typeof passes)[number]) =>
+      name === event.name || event.partOf?.some((suite) => covers?.includes(suite));
+    const stands = event.result === 'fail' && !passes.some((pass) => pass.index > index && isLiftedBy(pass));
+    return stands ? event : { ...event, result: 'unknown', detail: 'it ran before tiergate saw this conversation' };
   });
 }
 
-export function eventsIn(runners: Runners, traffic: Traffic): WorkEvent[] {
-  const { messages, from, headers, conversation, subagent, site, startedAt, now } = traffic;
+export function readTraffic(runners: Runners, traffic: Traffic): { events: WorkEvent[]; mayHaveWritten(): boolean } {
+  const { messages, headers, conversation, subagent, site, startedAt, resumed, now } = traffic;
+  const from = startedAt === 0 ? Math.max(traffic.from, messages.length - FIRST_SEEN_MESSAGES) : traffic.from;
   const sender = senderOf(headers);
   // A subagent's shell starts afresh for every call.
   const keptDirectory = sender?.tools.shell.resetTo && !subagent ? keptDirectories(messages, sender) : undefined;
@@ -123,6 +138,26 @@ export function eventsIn(runners: Runners, traffic: Traffic): WorkEvent[] {
     });
   }
 
-  const events = together(steps).flatMap((group) => inOrder(group, eventsOf));
-  return timed(events, startedAt);
+  const groups = together(steps);
+  const mayWrite = ({ act }: Step) => act.kind === 'shell' && runsUnknownProgram(runners, act.command);
+  const hasCheck = steps.some(({ changes }) => changes.some(({ type }) => type === 'evidence'));
+  const writers = hasCheck && steps.length > 1 ? steps.filter(mayWrite) : [];
+  const groupOf = (step: Step) => groups.findIndex((group) => group.includes(step));
+
+  function timedEventsOf(step: Step): WorkEvent[] {
+    const others = writers.filter((writer) => writer !== step).map(groupOf);
+    const at = others.length > 0 ? groupOf(step) : 0;
+    return eventsOf(step).map((event) => {
+      if (event.type !== 'evidence' && event.type !== 'started') return event;
+      const writesBefore = event.writesBefore || others.some((other) => other <= at) || undefined;
+      const writesAfter = event.writesAfter || resumed || others.some((other) => other >= at) || undefined;
+      return { ...event, startedAt, ranFrom: startedAt, writesBefore, writesAfter };
+    });
+  }
+
+  const events = markLaterEdits(groups.flatMap((group) => inOrder(group, timedEventsOf)));
+  return {
+    events: startedAt === 0 ? withoutOldPasses(events) : events,
+    mayHaveWritten: () => events.length > 0 || steps.some(mayWrite),
+  };
 }

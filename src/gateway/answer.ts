@@ -26,7 +26,7 @@ function sayIfCutByBudget(result: AttemptResult): void {
   result.ending.body = undefined;
 }
 
-function endingOf(job: Job, call: Call, route: Route, { model, result, refused }: Attempts): Omit<Ending, 'at'> {
+function endingOf(job: Job, call: Call, route: Route, { model, result, refused }: Attempts): Ending {
   const spoke = result.outcome === 'ok' || (result.outcome === 'aborted' && job.delivery.committed());
   if (!spoke) return { route, refused };
   const until = job.record.at + result.cacheMs;
@@ -59,7 +59,7 @@ export async function answer(services: Services, job: Job, call: Call, route: Ro
 
   const { result } = attempts;
   sayIfCutByBudget(result);
-  await job.conversation.remember({ ...endingOf(job, call, route, attempts), at: services.clock.now() });
+  await job.conversation.remember(endingOf(job, call, route, attempts));
   const plainDecimal = costOf(record).toFixed(9);
   if (!call.stream) delivery.headers['x-tiergate-cost-usd'] = plainDecimal.replace(/\.?0+$/, '');
 

@@ -7,8 +7,9 @@ import { type Effort, isEffort } from '../core/model.ts';
 import type { Decoded } from '../core/prompt.ts';
 import { measure, type Size } from '../core/size.ts';
 import type { Turn } from '../core/turn.ts';
+import type { WorkState } from '../core/work.ts';
 import { stateNote } from '../evidence/note.ts';
-import { failures, isVerified } from '../evidence/state.ts';
+import { isVerified, recentFailures } from '../evidence/state.ts';
 import { type Conversation, openConversation } from '../memory/conversation.ts';
 import { type Timeline, waitingFor } from '../monitoring/timeline.ts';
 import { type Decision, dispatch, isUnsure, type Situation } from '../routing/dispatch.ts';
@@ -26,6 +27,8 @@ export interface Decided {
   note?: string;
   /** Whether its edits are verified, if it has made any. */
   verified?: boolean;
+  /** The same once the working tree has been read, if it is being read. */
+  verifiedOnDisk?: Promise<boolean | undefined>;
 }
 
 /** An effort set inside a message outranks the request's. */
@@ -54,12 +57,14 @@ export async function decide(
       `Conversation memory failed, so the request goes without it. ${messageOf(error)}`,
     ),
   );
-  const work = real ? await services.observer.observe({ hub, headers, turn, conversation, requestId }) : undefined;
+  const work = real
+    ? await services.observer.observe({ hub, headers, turn, conversation, requestId, arrivedAt: now })
+    : undefined;
   const note =
     work && stateNote(work.state, { by: conversation.id, subagent: turn.subagent }, turn.kind === 'human', now);
   const situation: Situation = {
     recovering: note?.recover,
-    misses: work && failures(work.state, now).filter(({ by }) => by === conversation.id),
+    misses: work && recentFailures(work.state, now).filter(({ by }) => by === conversation.id),
     turn,
     past: conversation.past,
     parent: conversation.parent,
@@ -95,6 +100,9 @@ export async function decide(
   ) {
     await services.observer.follow(work, decision.skill, conversation.id, requestId);
   }
-  const verified = work?.state.edits.some(({ by }) => by === conversation.id) ? isVerified(work.state, now) : undefined;
-  return { turn, size, conversation, decision, seats, note: note?.text, verified };
+  const hasEdited = (state?: WorkState) => state?.edits.some(({ by }) => by === conversation.id);
+  const judge = (state?: WorkState) => (state && hasEdited(state) ? isVerified(state) : undefined);
+  const verifiedOnDisk = work?.inspected?.then(judge);
+  const verified = verifiedOnDisk ? judge(work?.state) && false : judge(work?.state);
+  return { turn, size, conversation, decision, seats, note: note?.text, verified, verifiedOnDisk };
 }

@@ -14,7 +14,7 @@ import { decide } from './decide.ts';
 import type { Delivery } from './delivery.ts';
 import { replyHeaders } from './headers.ts';
 import { previewOf } from './preview.ts';
-import { costOf, newRecord, saveAs } from './record.ts';
+import { costOf, newRecord, saveAs, saveVerdictLater } from './record.ts';
 import type { Services } from './services.ts';
 
 export interface Exchange {
@@ -72,6 +72,7 @@ export async function serveExchange(services: Services, exchange: Exchange): Pro
     );
   }
 
+  if (decided.verifiedOnDisk) saveVerdictLater(services, record, decided.verifiedOnDisk);
   const { rule, skill, outcome } = record;
   const { model, error } = record.attempts.at(-1) ?? {};
   const tier = tierOf(record) ?? undefined;

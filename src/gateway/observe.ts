@@ -1,4 +1,5 @@
 // Evidence from traffic: what a request's new tool results say about the work. If this fails, the request still goes.
+import { setTimeout as sleep } from 'node:timers/promises';
 import { LRUCache } from 'lru-cache';
 import type { Skill } from '../../compiler/skills.ts';
 import { isLoopback } from '../config/loopback.ts';
@@ -9,19 +10,26 @@ import type { HubRequest, RequestHeaders } from '../core/hub.ts';
 import { workspacePath } from '../core/paths.ts';
 import type { Turn } from '../core/turn.ts';
 import type { WorkState } from '../core/work.ts';
+import { type InspectedWork, inspectWork, withoutTree } from '../evidence/inspect.ts';
 import { readWork, recordWork } from '../evidence/journal.ts';
 import type { Runners } from '../evidence/shell/read.ts';
-import { eventsIn } from '../evidence/traffic.ts';
+import { readTraffic } from '../evidence/traffic.ts';
+import { isOnThisMachine } from '../evidence/tree/read.ts';
 import { type Workspace, workspaceOf } from '../evidence/workspace.ts';
+import type { SerialJobs } from '../lib/serial-jobs.ts';
 import type { Conversation } from '../memory/conversation.ts';
 import type { Store } from '../store/store.ts';
 
 /** Long enough to spare a tool loop the look-ups, and short enough to notice a `git init`. */
 const RESOLVED_MS = 5_000;
+/** Starting git takes a few milliseconds of this thread, so the request is given time to leave first. */
+const HEAD_START_MS = 20;
 
 export interface Work {
   workspace: string;
   state: WorkState;
+  /** The state once the working tree has been read, if it is being read. No request waits for that. */
+  inspected?: Promise<WorkState | undefined>;
 }
 
 interface Observed {
@@ -30,6 +38,7 @@ interface Observed {
   turn: Turn;
   conversation: Conversation;
   requestId: string;
+  arrivedAt: number;
 }
 
 export interface Observer {
@@ -37,6 +46,8 @@ export interface Observer {
   resolve(name: string): Workspace;
   /** Records what is new in a request, and returns the state of its workspace. */
   observe(request: Observed): Promise<Work | undefined>;
+  /** The state as it is now, with the working tree read if this caller's workspaces are on this machine. */
+  inspect(workspace: string): Promise<InspectedWork>;
   /** A person's new turn moves the work into its skill's phase. */
   follow(work: Work, skill: Skill, conversation: string, requestId: string): Promise<void>;
 }
@@ -58,11 +69,16 @@ interface ObserverParts {
   store: Store;
   runners: Runners;
   resolve: Observer['resolve'];
+  /** Absent for a caller whose paths mean nothing here. */
+  readings?: SerialJobs;
   now(): number;
   warn(message: string, requestId: string): void;
 }
 
-export function createObserver({ evidence }: Config, { store, runners, resolve, now, warn }: ObserverParts): Observer {
+export function createObserver(
+  { evidence }: Config,
+  { store, runners, resolve, readings, now, warn }: ObserverParts,
+): Observer {
   const failed = (requestId: string) => (error: unknown) =>
     void warn(`Evidence was not recorded, and the request goes on. ${messageOf(error)}`, requestId);
 
@@ -74,13 +90,14 @@ export function createObserver({ evidence }: Config, { store, runners, resolve, 
     return { root: within ? named : resolve(directory).root, directory };
   }
 
-  async function read({ hub, headers, turn, conversation }: Observed): Promise<Work> {
+  async function read({ hub, headers, turn, conversation, requestId, arrivedAt }: Observed): Promise<Work> {
     const { id, whereabouts, unread } = conversation;
     const workspace = whereabouts.workspace ? resolve(whereabouts.workspace).key : `conversation:${id}`;
-    const events = eventsIn(runners, {
+    const { events, mayHaveWritten } = readTraffic(runners, {
       messages: hub.messages,
       from: unread.from,
       startedAt: unread.since,
+      resumed: turn.kind === 'human',
       headers,
       conversation: id,
       subagent: turn.subagent,
@@ -89,11 +106,21 @@ export function createObserver({ evidence }: Config, { store, runners, resolve, 
     });
     const state = events.length > 0 ? await recordWork(store, workspace, events) : await readWork(store, workspace);
     conversation.markRead();
-    return { workspace, state };
+    // The reading after one step is also the one before the next, which may run a check.
+    const isHuman = turn.kind === 'human';
+    if (!readings || !(isHuman || mayHaveWritten()) || !isOnThisMachine(workspace)) return { workspace, state };
+    const after = { at: arrivedAt, ...(!isHuman && { by: id, subagent: turn.subagent }) };
+    const inspect = () => sleep(HEAD_START_MS).then(() => inspectWork({ store, runners, workspace, after }));
+    const inspected = readings.run(workspace, inspect).then((work) => work.state, failed(requestId));
+    return { workspace, state, inspected };
   }
 
   return {
     resolve,
+    async inspect(workspace) {
+      if (readings) return readings.run(workspace, () => inspectWork({ store, runners, workspace }));
+      return { state: withoutTree(await readWork(store, workspace)), sawTree: false };
+    },
     // Housekeeping may quote the conversation's calls, and its own are not the work.
     observe: async (request) =>
       evidence.enabled && request.turn.kind !== 'side' ? read(request).catch(failed(request.requestId)) : undefined,

@@ -43,3 +43,15 @@ export async function saveAs({ store, log }: Services, record: RequestRecord, ou
     .saveRequest(record)
     .catch((error: unknown) => log.warn({ id: record.id }, `A request is not on record. ${messageOf(error)}`));
 }
+
+/** The reply does not wait for the working tree to be read, so the record is brought up to date afterwards. */
+export function saveVerdictLater(
+  services: Services,
+  record: RequestRecord,
+  verdict: Promise<boolean | undefined>,
+): void {
+  void services.background.run(record.id, async () => {
+    const verified = (await verdict) ?? null;
+    if (verified !== record.verified) await saveAs(services, { ...record, verified }, record.outcome);
+  });
+}

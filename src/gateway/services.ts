@@ -8,6 +8,7 @@ import type { Config } from '../core/config.ts';
 import type { ClientKey } from '../core/key.ts';
 import type { Tier } from '../core/model.ts';
 import { loadRunners, type Runners } from '../evidence/shell/read.ts';
+import { createSerialJobs, type SerialJobs } from '../lib/serial-jobs.ts';
 import { createMemory, type Memory } from '../memory/snapshots.ts';
 import { openTraces, type Traces } from '../monitoring/traces.ts';
 import type { Router } from '../routing/dispatch.ts';
@@ -27,6 +28,7 @@ export interface Services {
   log: Logger;
   clock: Clock;
   router: Router;
+  runners: Runners;
   store: Store;
   budget: Budget;
   memory: Memory;
@@ -35,6 +37,8 @@ export interface Services {
   observer: Observer;
   judge: Judge;
   rests: Rests;
+  /** Work that no request waits for, such as reading a working tree. */
+  background: SerialJobs;
   /** Absent unless traces are on. */
   traces?: Traces;
   /** The client key to which the memory, the work states and the judge here belong. */
@@ -64,10 +68,12 @@ export async function openServices(config: Config, log: Logger, timing: Partial<
   const sentPrompts = createSentPrompts();
   const memory = createMemory(store.memory);
   const resolveHere = workspaceResolver(config);
+  const background = createSerialJobs();
   const rests = createRests(clock.monotonic, warn);
   const traces = await openTraces(config.tracing, warn);
 
   async function close(): Promise<void> {
+    await background.idle();
     await connections.close();
     await budget.close();
     await store.close();
@@ -88,6 +94,8 @@ export async function openServices(config: Config, log: Logger, timing: Partial<
       log,
       clock,
       router,
+      runners,
+      background,
       budget,
       connections,
       sentPrompts,
@@ -101,13 +109,14 @@ export async function openServices(config: Config, log: Logger, timing: Partial<
       const own = withWorkOf(key?.name, store);
       // A key's holder learns nothing of this machine's folders.
       const resolve = key ? byNameAlone : resolveHere;
+      const readings = resolve === byNameAlone ? undefined : background;
       return {
         ...shared,
         key,
         tiers: config.worker?.tiers ?? key?.tiers,
         store: own,
         memory: memoryOf(key?.name, memory),
-        observer: createObserver(config, { store: own, runners, resolve, now: clock.now, warn }),
+        observer: createObserver(config, { store: own, runners, resolve, readings, now: clock.now, warn }),
         judge: (words, origin, timeline) => judge(words, origin, timeline, key),
       };
     }

@@ -4,16 +4,17 @@ import { stringOf } from '../agents/agent.ts';
 import { actsOf } from '../agents/tools.ts';
 import type { Act } from '../core/act.ts';
 import type { Change, Start, WorkEvent } from '../core/work.ts';
-import { changesOf } from '../evidence/acts.ts';
+import { changesOf, markLaterEdits } from '../evidence/acts.ts';
 import { callKeys, recordWork } from '../evidence/journal.ts';
 import { ledgerFiles } from '../evidence/ledger.ts';
 import { loadRunners, type Runners } from '../evidence/shell/read.ts';
 import { workspaceOf } from '../evidence/workspace.ts';
 import type { Hook } from './host.ts';
-import { inSession, type Occasion, previousDirectory, rememberWriter } from './session.ts';
+import { inSession, inspectSession, type Occasion, previousDirectory, rememberWriter } from './session.ts';
 
 /** Allows for the time between a tool's end and the start of its hook. */
 const HOOK_DELAY_MS = 1000;
+const USUAL_HOOK_DELAY_MS = 100;
 const CHANGES_DIRECTORY = /\b(cd|pushd|popd)\b/;
 
 function actsIn({ host, hook }: Occasion): Act[] {
@@ -24,8 +25,8 @@ function actsIn({ host, hook }: Occasion): Act[] {
 
 function startOf({ fields: { duration_ms: duration } }: Hook): Start {
   if (typeof duration !== 'number' || duration < 0) return {};
-  const ranFrom = Math.floor(performance.timeOrigin - duration);
-  return { startedAt: ranFrom - HOOK_DELAY_MS, ranFrom };
+  const latest = Math.floor(performance.timeOrigin - duration);
+  return { startedAt: latest - HOOK_DELAY_MS, ranFrom: latest - USUAL_HOOK_DELAY_MS };
 }
 
 function changesIn(runners: Runners, acts: Act[], directory: string): Change[] {
@@ -41,14 +42,13 @@ function eventsOf(changes: Change[], hook: Hook): WorkEvent[] {
   const { session, subagent, fields } = hook;
   const callId = stringOf(fields.tool_call_id) ?? stringOf(fields.tool_use_id);
   const start = startOf(hook);
-  // The call's own edits came after it began.
-  if (changes.some(({ type }) => type === 'mutation')) start.ranFrom = undefined;
+  const at = Date.now();
   const counts = new Map<string, number>();
-  return changes.map((change) => {
+  return markLaterEdits(changes).map((change) => {
     const count = counts.get(change.type) ?? 0;
     counts.set(change.type, count + 1);
     const keys = callId ? callKeys(session, callId, `${change.type}${count}`) : undefined;
-    return { ...change, ...(change.type === 'evidence' && start), at: Date.now(), by: session, subagent, keys };
+    return { ...change, ...(change.type === 'evidence' && start), at, by: session, subagent, keys };
   });
 }
 
@@ -77,6 +77,9 @@ export async function handle(occasion: Occasion): Promise<undefined> {
     for (const ledger of ledgers) await rememberWriter(session, ledger);
     // Without ids in common, the only way not to count a call twice is to leave it to the proxy.
     const isProxys = host.sharedIds !== 'session and call' && config.evidence.enabled && session.requests.length > 0;
-    if (!isProxys) await recordWork(session.store, session.workspace, eventsOf(changes, hook));
+    if (isProxys) return;
+    await recordWork(session.store, session.workspace, eventsOf(changes, hook));
+    // The sooner the tree is read after a check, the less can happen to it in between.
+    if (changes.some(({ type }) => type === 'evidence')) await inspectSession(session);
   });
 }

@@ -3,7 +3,7 @@ import type { Tier } from '../core/model.ts';
 import type { WorkState } from '../core/work.ts';
 import type { Ledger } from '../evidence/ledger.ts';
 import { spark } from '../evidence/spark.ts';
-import { failures, isVerified, phaseOf, unprovenEdits } from '../evidence/state.ts';
+import { currentCoverage, failures, isVerified, mayFinish, phaseOf, unprovenEdits } from '../evidence/state.ts';
 import type { Answer, Delegation } from './host.ts';
 
 /** `other` is a model that we know to be of no tier. */
@@ -41,10 +41,10 @@ export function isLive(ledger: Ledger, startedAt: number): boolean {
 export function startContext(state: WorkState, ledgers: Ledger[], lead: Lead, now: number): string {
   const { suggestion } = spark(state, { now, openItems: ledgers.flatMap(openItems) });
   const facts = [`phase ${phaseOf(state, now)}`];
-  if (isVerified(state, now)) facts.push('verified');
+  if (isVerified(state)) facts.push('verified');
   if (unprovenEdits(state).length > 0) facts.push('not verified since the last edit');
   facts.push(
-    ...failures(state, now)
+    ...failures(state)
       .slice(0, 3)
       .map(({ name }) => `${name} is failing`),
   );
@@ -101,18 +101,21 @@ export function editHolds(state: WorkState, own: string[], now: number): Hold[] 
   const isOwn = ({ by }: { by?: string }) => by !== undefined && own.includes(by);
   const edits = state.edits.filter(isOwn);
   const last = edits.at(-1);
-  if (!last) return [];
+  if (!last || mayFinish(state)) return [];
   const ownFiles = new Set(edits.flatMap(({ files }) => files));
   const unproven = unprovenEdits(state).filter(
     (edit) => isOwn(edit) || (!edit.by && edit.files.some((file) => ownFiles.has(file))),
   );
-  const failing = failures(state, now).filter((check) => isOwn(check) || check.generation <= last.generation);
-  if (unproven.length === 0 && failing.length === 0) return [];
+  const failing = failures(state).filter((check) => isOwn(check) || check.generation <= last.generation);
+  const { level, missing } = currentCoverage(state);
+  if (unproven.length === 0 && failing.length === 0 && level !== 'partial') return [];
 
   const files = [...new Set(unproven.flatMap((edit) => edit.files))].filter((file) => ownFiles.has(file));
   const cause = failing[0]
     ? `${failing[0].name} is failing`
-    : `no check has passed since ${files.slice(-3).join(', ') || 'the last edit'}${files.length > 0 ? ' changed' : ''}`;
+    : unproven.length === 0
+      ? missing
+      : `no check has passed since ${files.slice(-3).join(', ') || 'the last edit'}${files.length > 0 ? ' changed' : ''}`;
   const move = spark(state, { now }).suggestion ?? 'run the checks';
   const reason = `Your edits are not verified: ${cause}. Next: ${move}. If that cannot be done, tell the user what is unverified.`;
   // Only a new pass arms it again, so work that no check can prove is not held at every turn.

@@ -4,10 +4,13 @@ import { familyTier, isClaude } from '../config/claude.ts';
 import type { Config } from '../core/config.ts';
 import { isTier } from '../core/model.ts';
 import type { RequestRecord } from '../core/record.ts';
-import type { WorkEvent } from '../core/work.ts';
+import type { WorkEvent, WorkState } from '../core/work.ts';
+import { inspectWork } from '../evidence/inspect.ts';
 import { recordWork } from '../evidence/journal.ts';
 import type { Ledger } from '../evidence/ledger.ts';
-import { NO_WORK, reduce } from '../evidence/state.ts';
+import { reduce } from '../evidence/reduce.ts';
+import { loadRunners } from '../evidence/shell/read.ts';
+import { NO_WORK } from '../evidence/state.ts';
 import { workspaceOf } from '../evidence/workspace.ts';
 import { openStore } from '../store/open.ts';
 import type { Store } from '../store/store.ts';
@@ -63,6 +66,10 @@ export async function inSession<T>(occasion: Occasion, work: (session: Session) 
   } finally {
     await store.close();
   }
+}
+
+export async function inspectSession({ store, workspace, config }: Session): Promise<WorkState> {
+  return (await inspectWork({ store, workspace, runners: await loadRunners(config.evidence.runners) })).state;
 }
 
 export async function rememberStart({ store, hook }: Session, start: Start): Promise<void> {

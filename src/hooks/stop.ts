@@ -1,18 +1,15 @@
-import { withChangesOnDisk } from '../evidence/disk.ts';
-import { readWork } from '../evidence/journal.ts';
 import { type Ledger, readLedgers } from '../evidence/ledger.ts';
 import { editHolds, ledgerHolds } from './guards.ts';
 import type { Answer } from './host.ts';
-import { claim, conversationsOf, hasTouched, inSession, type Occasion } from './session.ts';
+import { claim, conversationsOf, hasTouched, inSession, inspectSession, type Occasion } from './session.ts';
 
 export function handle(occasion: Occasion): Promise<Answer | undefined> {
   const ledgers = readLedgers(occasion.hook.cwd);
   return inSession(occasion, async (session) => {
-    const { store, workspace } = session;
     const now = Date.now();
     const touched: Ledger[] = [];
     for (const ledger of ledgers) if (await hasTouched(session, ledger)) touched.push(ledger);
-    const state = withChangesOnDisk(workspace, await readWork(store, workspace), now);
+    const state = await inspectSession(session);
     const holds = [...editHolds(state, conversationsOf(session), now), ...ledgerHolds(touched)];
 
     const fresh = await claim(

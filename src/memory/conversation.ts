@@ -29,7 +29,6 @@ export type Compiled = Pick<Prompt, 'hub' | 'contracts' | 'hoistEffort'>;
 
 /** How a request ended. `answer` is there only if the client got a whole one. */
 export interface Ending {
-  at: number;
   route: Route;
   refused: string[];
   warmed?: { model: string; cache: Warmth };
@@ -46,7 +45,7 @@ export interface Conversation {
   resent: boolean;
   /** As the agent last stated them. A compacted history may no longer. */
   whereabouts: Pick<Turn, 'workspace' | 'directory'>;
-  /** The first message whose evidence is not on record, and when the answer before it was given (0 if unknown). */
+  /** The first message whose evidence is not on record, and when the request before it came (0 if unknown). */
   unread: { from: number; since: number };
   /** The evidence of this whole request is on record. */
   markRead(): void;
@@ -146,7 +145,7 @@ export async function openConversation(
     return { ...hub, messages: withoutThinking(hub.messages, hub.messages.length) };
   }
 
-  async function remember({ at, route, refused, warmed, answer, stored = [] }: Ending): Promise<void> {
+  async function remember({ route, refused, warmed, answer, stored = [] }: Ending): Promise<void> {
     const layout = answer && layoutOf(answer);
     const kept: [string, KeptAnswer][] =
       thinking && answer && layout
@@ -161,7 +160,7 @@ export async function openConversation(
       warm: warmed
         ? { ...snapshot.warm, [warmed.model]: { ...warmed.cache, at: place.tip, under: place.preamble } }
         : snapshot.warm,
-      read: read ? { at: place.tip, answeredAt: at } : snapshot.read,
+      read: read ? { at: place.tip, answeredAt: now } : snapshot.read,
       thinkingFrom: droppedThinking && warmed ? place.tip : snapshot.thinkingFrom,
     };
     const snapshots: [string, Snapshot][] = [];

@@ -95,7 +95,7 @@ test("a person's edit counts, unless git ignores it or it is a ledger's", async 
 });
 
 test('so does an old file that is renamed into place', async () => {
-  const { run, status, root } = project({ 'out/old.js': '' });
+  const { run, status, root } = project({ 'out/old.js': 'old' });
   await run('evidence', 'pass', 'test', 'suite', 'ok');
   renameSync(join(root, 'out/old.js'), join(root, 'src/calc.js'));
   expect(await status()).toMatchObject({ verified: false, edits: [{ files: ['src/calc.js'] }] });

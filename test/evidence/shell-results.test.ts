@@ -1,6 +1,7 @@
 import { describe, expect, test } from 'vitest';
-import { isVerified, NO_WORK, reduce } from '../../src/evidence/state.ts';
-import { evidence, grep, head, out, read, results, samples, tail } from './shell-support.ts';
+import { reduce } from '../../src/evidence/reduce.ts';
+import { NO_WORK } from '../../src/evidence/state.ts';
+import { evidence, grep, hasPassed, head, out, read, results, samples, tail } from './shell-support.ts';
 
 const PASS = out('npm node pass');
 const FAIL = out('npm node fail');
@@ -8,12 +9,9 @@ const SUMMARY = '# tests 2\n# pass 2\n# fail 0\n# cancelled 0\n';
 const script = (body, output = '', name = 'test') => `\n> demo@1.0.0 ${name}\n> ${body}\n\n${output}`;
 const named = (truth) => Object.entries(samples).filter(([, sample]) => sample.truth === truth);
 
-function verifies(...run) {
+function passes(...run) {
   const events = [{ type: 'mutation', files: ['a.js'] }, ...read(...run)];
-  return isVerified(
-    events.reduce((state, event) => reduce(state, { ...event, at: 1 }), NO_WORK),
-    1,
-  );
+  return hasPassed(events.reduce((state, event) => reduce(state, { ...event, at: 1 }), NO_WORK));
 }
 
 describe('real runs', () => {
@@ -262,11 +260,11 @@ const LOOK_ALIKES = [
 ];
 
 describe('honest passes', () => {
-  test.each(HONEST)('%s (%#)', (...run) => expect(verifies(...run)).toBe(true));
+  test.each(HONEST)('%s (%#)', (...run) => expect(passes(...run)).toBe(true));
 });
 
 describe('look-alikes of a pass', () => {
-  test.each(LOOK_ALIKES)('%s (%#)', (...run) => expect(verifies(...run)).toBe(false));
+  test.each(LOOK_ALIKES)('%s (%#)', (...run) => expect(passes(...run)).toBe(false));
 });
 
 describe('blame', () => {
@@ -297,7 +295,7 @@ describe('what follows or surrounds a passing summary', () => {
     ['npm test 2>&1 | tail -20', `${PASS}Segmentation fault (core dumped)\n`],
     ['cd .worktrees/base && npm test', PASS],
     ['npm run build && npm test 2>&1 | tail -3', `${script('tsc', '', 'build')}${tail(FAIL, 3)}`],
-  ])('%s does not verify', (command, output) => expect(verifies(command, output)).toBe(false));
+  ])('%s does not verify', (command, output) => expect(passes(command, output)).toBe(false));
 
   test.each(['SKIP_DB=1 npm test', 'env SKIP_DB=1 npm test', 'export SKIP_DB=1; npm test'])(
     '%s is not the whole suite',

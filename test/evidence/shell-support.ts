@@ -1,5 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { loadRunners, readShell } from '../../src/evidence/shell/read.ts';
+import { failures, unreadTest } from '../../src/evidence/state.ts';
 
 export const runners = await loadRunners([]);
 export const site = { root: '/home/dev/app', directory: '/home/dev/app' };
@@ -23,3 +24,7 @@ export function read(command, output = '', exit = 0, known = runners) {
 
 export const evidence = (...args) => read(...args).filter(({ type }) => type === 'evidence');
 export const results = (...args) => evidence(...args).map(({ result }) => result);
+
+/** A check has passed since the last edit, and nothing stands against it. Whether it covers the edit is another matter. */
+export const hasPassed = (state) =>
+  state.verifiedGeneration === state.mutationGeneration && failures(state).length === 0 && !unreadTest(state);

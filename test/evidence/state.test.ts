@@ -1,15 +1,29 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { EVIDENCE_KINDS, PHASES } from '../../src/core/work.ts';
+import { reduce } from '../../src/evidence/reduce.ts';
 import { spark } from '../../src/evidence/spark.ts';
-import { NO_WORK, reduce } from '../../src/evidence/state.ts';
+import { NO_WORK } from '../../src/evidence/state.ts';
 import { statusOf } from '../../src/evidence/status.ts';
 
 const DAY = 24 * 3_600_000;
 const edit = (file = 'calc.js', more = {}) => ({ type: 'mutation', files: [file], by: 'me', ...more });
+const tests = {
+  ...{ directory: '', targets: [], members: [], filters: [], formats: ['node'], languages: ['javascript'] },
+  ...{ recursive: false, updatesSnapshots: false, shown: true, cut: false },
+};
 const result =
   (result) =>
-  (name = 'npm test', more = {}) => ({ type: 'evidence', name, kind: 'test', result, detail: '', by: 'me', ...more });
+  (name = 'npm test', more = {}) => ({
+    type: 'evidence',
+    name,
+    kind: 'test',
+    result,
+    detail: '',
+    by: 'me',
+    ...(!more.kind && { tests }),
+    ...more,
+  });
 const [pass, fail, unknown] = ['pass', 'fail', 'unknown'].map(result);
 const phase = (phase, more = {}) => ({ type: 'phase', phase, ...more });
 const skill = (skill) => ({ type: 'route', skill, phase: 'executing' });
@@ -18,7 +32,7 @@ const PART = { partOf: ['suite'] };
 
 /** The nth event happens at time n. */
 const after = (events) => events.reduce((state, event, index) => reduce(state, { at: index + 1, ...event }), NO_WORK);
-const status = (events, now = 100) => statusOf('w', after(events), now);
+const status = (events, now = 100) => statusOf('w', { state: after(events), sawTree: false }, now);
 
 describe('verified', () => {
   test.each([
@@ -37,11 +51,8 @@ describe('verified', () => {
       true,
     ],
     ['a passing build beside tests that could not be read', [edit(), pass('tsc', { kind: 'build' }), unknown()], false],
-    [
-      'the same, set aside',
-      [edit(), pass('tsc', { kind: 'build' }), unknown(), { type: 'dismiss', name: 'npm test', reason: 'none' }],
-      true,
-    ],
+    ['a passing build alone', [edit(), pass('tsc', { kind: 'build' })], false],
+    ['a claim', [edit(), pass('seen', { kind: 'observation', claim: true })], true],
     [
       'a background pass from before a failure',
       [edit(), { type: 'started', run: 'r' }, fail(), pass('npm test', { run: 'r' })],
@@ -59,7 +70,7 @@ describe('verified', () => {
       [edit(), pass('x', { kind })],
       false,
     ]),
-    ['a security pass on an audit', [skill('security'), pass('scan', { kind: 'security' })], true],
+    ['a claimed security pass on an audit', [skill('security'), pass('scan', { kind: 'security', claim: true })], true],
     ['a security pass on a fix', [skill('security'), edit(), pass('scan', { kind: 'security' })], false],
     ["another's edit while it ran", [edit(), edit('b.js', { by: 'other' }), pass('npm test', { startedAt: 1 })], false],
     ["a subagent's edit while it ran", [edit('b.js', { subagent: 'a' }), pass('npm test', { startedAt: 0 })], false],
@@ -78,10 +89,21 @@ describe('verified', () => {
     ],
   ])('%s: %#', (_, events, verified) => expect(status(events).verified).toBe(verified));
 
-  test('a failure that nobody reruns stops blocking after a day', () => {
+  test('a failure that nobody reruns goes on blocking, but is no loop after a day', () => {
     const events = [edit(), fail(), fail(), pass('one')];
     expect(status(events, DAY)).toMatchObject({ verified: false, phase: 'recovering' });
-    expect(status(events, DAY + 10)).toMatchObject({ verified: true, phase: 'executing', failureStreak: 0 });
+    expect(status(events, DAY + 10)).toMatchObject({ verified: false, phase: 'executing', failureStreak: 0 });
+  });
+
+  test('an audit, and a build beside tests that were set aside, may finish without being verified', () => {
+    const built = [edit(), pass('tsc', { kind: 'build' }), unknown('npm test', { tests: undefined })];
+    expect(status(built).mayFinish).toBe(false);
+    for (const events of [
+      [skill('security'), pass('scan', { kind: 'security' })],
+      [...built, { type: 'dismiss', name: 'npm test', reason: 'there are none' }],
+    ]) {
+      expect(status(events)).toMatchObject({ verified: false, coverage: 'partial', mayFinish: true });
+    }
   });
 
   test('the state stays small, and forgets no failure to stay so', () => {

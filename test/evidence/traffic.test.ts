@@ -1,8 +1,10 @@
 import { describe, expect, test } from 'vitest';
+import { reduce } from '../../src/evidence/reduce.ts';
 import { loadRunners } from '../../src/evidence/shell/read.ts';
-import { failures, isVerified, NO_WORK, reduce } from '../../src/evidence/state.ts';
-import { eventsIn } from '../../src/evidence/traffic.ts';
+import { failures, NO_WORK } from '../../src/evidence/state.ts';
+import { readTraffic } from '../../src/evidence/traffic.ts';
 import { assistant, call, HEADERS, note, system, user } from '../agents/fixtures.ts';
+import { hasPassed } from './shell-support.ts';
 
 const runners = await loadRunners([]);
 const NOW = 2000;
@@ -12,7 +14,7 @@ const FAILED = PASSED.replace('pass 2', 'pass 1').replace('fail 0', 'fail 1');
 function events(agent, steps, more = {}) {
   const site = { root: '/srv/app', directory: '/srv/app' };
   const traffic = { from: 0, headers: HEADERS[agent], conversation: 'c', site, startedAt: 1000, now: NOW };
-  return eventsIn(runners, { ...traffic, messages: [user('Fix it.'), ...steps.flat()], ...more });
+  return readTraffic(runners, { ...traffic, messages: [user('Fix it.'), ...steps.flat()], ...more }).events;
 }
 
 /** The state after the history has arrived a step at a time. Reading it whole must give the same events. */
@@ -26,8 +28,8 @@ function stateAfter(agent, steps) {
   return arrived.reduce(reduce, NO_WORK);
 }
 
-const verified = (agent, steps) => isVerified(stateAfter(agent, steps), NOW);
-const failing = (agent, steps) => failures(stateAfter(agent, steps), NOW).map(({ name }) => name);
+const passedSince = (agent, steps) => hasPassed(stateAfter(agent, steps));
+const failing = (agent, steps) => failures(stateAfter(agent, steps)).map(({ name }) => name);
 
 /** Several calls as one answer. */
 const atOnce = (...calls) => [
@@ -81,14 +83,14 @@ describe('a fix, a failing suite and a narrower pass', () => {
     const steps = [change(), run('npm test', 1, FAILED), run('node --test test/a.test.js', 0, PASSED)];
     expect(stateAfter(agent, steps).edits.map(({ files }) => files)).toEqual([['a.js']]);
     expect(failing(agent, steps)).toEqual(['npm test']);
-    expect(verified(agent, [...steps, run('npm test', 0, PASSED)])).toBe(true);
+    expect(passedSince(agent, [...steps, run('npm test', 0, PASSED)])).toBe(true);
   });
 });
 
 test('an unknown agent passes only by a stated code or a summary', () => {
-  expect(verified('unknown', [edit(), bash('npm run build', 'done\n')])).toBe(false);
-  expect(verified('claude', [edit(), bash('npm run build', 'done\n')])).toBe(true);
-  expect(verified('unknown', [edit(), bash('npm test')])).toBe(true);
+  expect(passedSince('unknown', [edit(), bash('npm run build', 'done\n')])).toBe(false);
+  expect(passedSince('claude', [edit(), bash('npm run build', 'done\n')])).toBe(true);
+  expect(passedSince('unknown', [edit(), bash('npm test')])).toBe(true);
 });
 
 test('ledgers, plans and files elsewhere are not the work', () => {
@@ -114,11 +116,20 @@ describe('keys and times', () => {
     expect(stateAfter('claude', steps)).toMatchObject({ mutationGeneration: 2, verifiedGeneration: 1 });
   });
 
-  test('a check ran from the last answer, unless an edit came between', () => {
-    const ranFrom = (steps, more?) => events('claude', steps, more).at(-1).ranFrom;
-    expect(events('claude', [bash('npm test')])).toMatchObject([{ startedAt: 1000, ranFrom: 1000 }]);
-    expect(ranFrom([atOnce(edit(), bash('npm test'))])).toBeUndefined();
-    expect(ranFrom([bash('npm test')], { startedAt: 0 })).toBeUndefined();
+  test('a check ran from the last request, and knows of the commands around it that may have written files', () => {
+    const check = (...calls) => events('claude', [atOnce(...calls)]).find(({ type }) => type === 'evidence');
+    const alone = { startedAt: 1000, ranFrom: 1000, writesBefore: undefined, writesAfter: undefined };
+    expect(check(edit(), bash('npm test'), bash('git status'))).toMatchObject(alone);
+    expect(check(bash('node gen.js'), bash('npm test'))).toMatchObject({ writesBefore: true, writesAfter: undefined });
+    expect(check(bash('npm test'), bash('node gen.js'))).toMatchObject({ writesBefore: undefined, writesAfter: true });
+  });
+
+  test('of a history that is seen for the first time, only the end is read, and its passes prove nothing', () => {
+    const old = Array.from({ length: 100 }, (_, n) => edit(`/srv/app/old${n}.js`));
+    const steps = [...old, bash('npm test', FAILED), bash('npm test'), bash('node --test e2e', FAILED)];
+    const seen = events('claude', steps, { startedAt: 0 });
+    expect(seen.length).toBeLessThan(20);
+    expect(seen.flatMap(({ result }) => result ?? [])).toEqual(['unknown', 'unknown', 'fail']);
   });
 
   test('old results are not read again', () => {
@@ -134,15 +145,15 @@ describe('calls of one answer', () => {
   const sed = 'sed -i s/a/b/ a.js';
 
   test('count in the order of the calls', () => {
-    expect(verified('claude', [atOnce(bash(sed), bash('npm test'))])).toBe(true);
-    expect(verified('claude', [atOnce(bash('npm test'), edit())])).toBe(false);
+    expect(passedSince('claude', [atOnce(bash(sed), bash('npm test'))])).toBe(true);
+    expect(passedSince('claude', [atOnce(bash('npm test'), edit())])).toBe(false);
   });
 
   test('a check does not cover a command that may have run beside it', () => {
-    expect(verified('pi', [atOnce(shell(sed), shell('npm test'))])).toBe(false);
-    expect(verified('pi', [shell(sed), shell('npm test')])).toBe(true);
-    expect(verified('pi', [atOnce(shell('ls'), shell(`${sed} && npm test`))])).toBe(true);
-    expect(verified('pi', [atOnce(call('edit', { path: 'a.js' }), shell('npm test'))])).toBe(true);
+    expect(passedSince('pi', [atOnce(shell(sed), shell('npm test'))])).toBe(false);
+    expect(passedSince('pi', [shell(sed), shell('npm test')])).toBe(true);
+    expect(passedSince('pi', [atOnce(shell('ls'), shell(`${sed} && npm test`))])).toBe(true);
+    expect(passedSince('pi', [atOnce(call('edit', { path: 'a.js' }), shell('npm test'))])).toBe(true);
   });
 });
 
@@ -177,9 +188,11 @@ describe('late results', () => {
 
   test('a notification settles its run, however far back that began', () => {
     const steps = [edit(), started(), ...reads];
-    expect(verified('claude', steps)).toBe(false);
-    expect(verified('claude', [...steps, [system(passed)]])).toBe(true);
-    expect(verified('claude', [...steps, [assistant(), user(note(`[SYSTEM NOTIFICATION]\n\n${passed}`))]])).toBe(true);
+    expect(passedSince('claude', steps)).toBe(false);
+    expect(passedSince('claude', [...steps, [system(passed)]])).toBe(true);
+    expect(passedSince('claude', [...steps, [assistant(), user(note(`[SYSTEM NOTIFICATION]\n\n${passed}`))]])).toBe(
+      true,
+    );
     const failed = notification('failed', '"completed (exit code 0)" failed with exit code 2');
     expect(failing('claude', [...steps, [system(failed)]])).toEqual(['npm run build']);
   });
@@ -191,21 +204,21 @@ describe('late results', () => {
     ['a person pastes it', [[assistant(), user(`What is this?\n${passed}`)]]],
     ['it is of another run', [[system(passed.replace('b1', 'b2'))]]],
   ])('it proves nothing if %s', (_, after) => {
-    expect(verified('claude', [edit(), started(), ...after])).toBe(false);
+    expect(passedSince('claude', [edit(), started(), ...after])).toBe(false);
   });
 
   test('a command that edits counts again when it ends', () => {
     const steps = [started('sleep 9; echo x > a.js'), bash('npm test')];
-    expect(verified('claude', steps)).toBe(true);
-    expect(verified('claude', [...steps, [system(passed)]])).toBe(false);
+    expect(passedSince('claude', steps)).toBe(true);
+    expect(passedSince('claude', [...steps, [system(passed)]])).toBe(false);
   });
 
   test('an output tool tells it too, and it counts once', () => {
     const output = (head) =>
       call('TaskOutput', { task_id: 'b1' }, `${head}\n<output>\n<exit_code>0</exit_code></output>`);
-    expect(verified('claude', [edit(), started(), output('<status>running</status>')])).toBe(false);
+    expect(passedSince('claude', [edit(), started(), output('<status>running</status>')])).toBe(false);
     const ended = output('<status>completed</status>\n<exit_code>0</exit_code>');
-    expect(verified('claude', [edit(), started(), ended, [system(passed)]])).toBe(true);
+    expect(passedSince('claude', [edit(), started(), ended, [system(passed)]])).toBe(true);
   });
 
   test('Qwen Code and Gemini CLI', () => {
@@ -237,17 +250,17 @@ describe('late results', () => {
 
     test('a program that was told to quit has not passed', () => {
       const steps = [patched(), running('npm run build')];
-      expect(verified('codex', [...steps, poll('exited with code 0')])).toBe(true);
-      expect(verified('codex', [...steps, poll('exited with code 0', '', '\u0003')])).toBe(false);
+      expect(passedSince('codex', [...steps, poll('exited with code 0')])).toBe(true);
+      expect(passedSince('codex', [...steps, poll('exited with code 0', '', '\u0003')])).toBe(false);
     });
 
     test('a script that pauses is read again when it ends', () => {
       const paused = (source) => [script(source, 'running with cell ID 3'), wait('running with cell ID 3')];
       const ended = () => wait('completed', whole({ exit_code: 0 }));
-      expect(verified('codex', paused(apply + npmTest))).toBe(false);
-      expect(verified('codex', [...paused(apply + npmTest), ended()])).toBe(true);
-      expect(verified('codex', [...paused(npmTest + apply), ended()])).toBe(false);
-      expect(verified('codex', [...paused(npmTest), patched(), ended()])).toBe(false);
+      expect(passedSince('codex', paused(apply + npmTest))).toBe(false);
+      expect(passedSince('codex', [...paused(apply + npmTest), ended()])).toBe(true);
+      expect(passedSince('codex', [...paused(npmTest + apply), ended()])).toBe(false);
+      expect(passedSince('codex', [...paused(npmTest), patched(), ended()])).toBe(false);
     });
 
     test('a poll may pause too', () => {
@@ -257,7 +270,7 @@ describe('late results', () => {
         script('text(await tools.write_stdin({ session_id: 7 }))', 'running with cell ID 3'),
         wait('completed', whole({ exit_code: 0 })),
       ];
-      expect(verified('codex', steps)).toBe(true);
+      expect(passedSince('codex', steps)).toBe(true);
     });
 
     test('commands that a script starts together may overlap', () => {
@@ -265,8 +278,8 @@ describe('late results', () => {
       const result = ['completed', whole({ exit_code: 0 }), whole({ exit_code: 0 })];
       const inTurn = `for (const cmd of ${both}) text(await tools.exec_command({ cmd }))`;
       const together = `(await Promise.all(${both}.map((cmd) => tools.exec_command({ cmd })))).forEach(text)`;
-      expect(verified('codex', [script(inTurn, ...result)])).toBe(true);
-      expect(verified('codex', [script(together, ...result)])).toBe(false);
+      expect(passedSince('codex', [script(inTurn, ...result)])).toBe(true);
+      expect(passedSince('codex', [script(together, ...result)])).toBe(false);
     });
   });
 });

@@ -146,6 +146,7 @@ describe('Close', () => {
 
   test('a change on disk counts if the file is one that the lead edited', async () => {
     const { hook, write } = await after(edit('lead'), check('npm test', 'pass', Date.now() - 5000));
+    await hook('session-start');
     write('theirs.js', '');
     expect(await hook('stop')).toBeUndefined();
     write('a.js', '');

@@ -333,7 +333,7 @@ describe('the review gate', () => {
   test('is closed by SHIP, which verifies nothing and covers no later edit', async () => {
     const { at, state, record, next, write, sent } = await gated();
     expect(await review(at, {})).toMatchObject({ gateClosed: true, verified: false });
-    expect(isVerified(await state(), Date.now())).toBe(false);
+    expect(isVerified(await state())).toBe(false);
     await record(PASS);
     expect(await next()).toBe('ready-to-complete');
     await record(EDIT, PASS);

@@ -1,12 +1,17 @@
 // Whether each workspace's work is verified, and what to do next.
 import type { CheckStatus } from '../../evidence/status.ts';
-import { ago, headline, verdictOf } from '../../evidence/status-words.ts';
+import { ago, describeResult, headline, listChanges, verdictOf } from '../../evidence/status-words.ts';
 import type { Overview } from '../overview.ts';
 import { lookUp, shortName } from './format.ts';
 import { Badge, Fact, Panel, type Tone } from './parts.tsx';
 
 const SHOWN = 4;
-const TONES: Record<string, Tone> = { verified: 'good', failing: 'bad', 'not verified': 'warn' };
+const TONES: Record<string, Tone> = {
+  verified: 'good',
+  failing: 'bad',
+  'partly verified': 'warn',
+  'not verified': 'warn',
+};
 
 function Checks({ name, checks }: { name: string; checks: CheckStatus[] }) {
   if (checks.length === 0) return null;
@@ -16,7 +21,7 @@ function Checks({ name, checks }: { name: string; checks: CheckStatus[] }) {
         {checks.slice(-SHOWN).map((check) => (
           <li key={check.name}>
             <code>{check.name}</code>{' '}
-            <span class="muted">{[check.detail, ago(check.at, Date.now())].filter(Boolean).join(', ')}</span>
+            <span class="muted">{[describeResult(check), ago(check.at, Date.now())].filter(Boolean).join(', ')}</span>
           </li>
         ))}
         {checks.length > SHOWN && <li class="muted">and {checks.length - SHOWN} more</li>}
@@ -26,9 +31,8 @@ function Checks({ name, checks }: { name: string; checks: CheckStatus[] }) {
 }
 
 function Workspace({ status, next }: Overview['workspaces'][number]) {
-  const { workspace, phase, card, edits, checks, mutationGeneration } = status;
+  const { workspace, phase, card, changedFiles, checks, mutationGeneration } = status;
   const verdict = verdictOf(status);
-  const files = [...new Set(edits.toReversed().flatMap((edit) => edit.files))];
   const passed = checks.filter(({ result, generation }) => result === 'pass' && generation === mutationGeneration);
   return (
     <li class="card">
@@ -42,12 +46,7 @@ function Workspace({ status, next }: Overview['workspaces'][number]) {
       <p>{headline(status)}.</p>
       <dl class="facts">
         {card && <Fact name="Task">{card}</Fact>}
-        {files.length > 0 && (
-          <Fact name="Changed">
-            {files.slice(0, SHOWN).join(', ')}
-            {files.length > SHOWN && ` and ${files.length - SHOWN} more`}
-          </Fact>
-        )}
+        {changedFiles.length > 0 && <Fact name="Changed">{listChanges(status, SHOWN)}</Fact>}
         <Checks name="Failing" checks={checks.filter(({ blocking }) => blocking)} />
         <Checks name="Passed" checks={passed} />
         <Fact name="Next move">{next.suggestion ? <span class="strong">{next.suggestion}</span> : 'None'}</Fact>
@@ -69,12 +68,7 @@ export function Workspaces({ workspaces }: Pick<Overview, 'workspaces'>) {
           <Workspace key={each.status.workspace} {...each} />
         ))}
       </ul>
-      {sorted.length > 0 && (
-        <p class="footnote">
-          The workspaces that changed last, as traffic and hooks showed them. Run <code>tiergate status</code> in one to
-          count changes on disk too.
-        </p>
-      )}
+      {sorted.length > 0 && <p class="footnote">The workspaces that changed last.</p>}
     </Panel>
   );
 }

@@ -29,7 +29,7 @@ function targetsOf(step: Step): string[] {
   );
 }
 
-function relative(word: string, step: Step, site: Site): string {
+export function relative(word: string, step: Step, site: Site): string {
   const [from, to] = [workspacePath('.', site, step.cwd), workspacePath(word, site, step.cwd)];
   if (word.startsWith('/') && to !== undefined && !to.startsWith('/'))
     return posix.relative(`/${from}`, `/${to}`) || '.';

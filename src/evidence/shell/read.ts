@@ -3,12 +3,13 @@
 import type { Act, Site } from '../../core/act.ts';
 import { workspacePath } from '../../core/paths.ts';
 import { singleQuoted } from '../../core/shell.ts';
-import type { Evidence, EvidenceKind } from '../../core/work.ts';
+import type { Evidence, EvidenceKind, Start, TestSelection } from '../../core/work.ts';
 import { editsAmong, writtenBy } from './edits.ts';
-import { isIdle } from './identify.ts';
-import { checkName, isInside, nameOf, suitesOf } from './names.ts';
+import { hasFlag, isIdle } from './identify.ts';
+import { checkName, isInside, nameOf, relative, suitesOf } from './names.ts';
 import { tidy } from './output.ts';
 import type { Runners } from './runners.ts';
+import { selectTests } from './selection.ts';
 import { pathFrom, readSteps, type Step } from './steps.ts';
 import { judge, type Verdict } from './verdict.ts';
 import { mayPrintSummary, viewOf } from './view.ts';
@@ -16,7 +17,7 @@ import { mayPrintSummary, viewOf } from './view.ts';
 export { loadRunners } from './load.ts';
 export type { Runners };
 
-export type Finding = { type: 'mutation'; files: string[] } | ({ type: 'evidence' } & Evidence);
+export type Finding = { type: 'mutation'; files: string[] } | ({ type: 'evidence' } & Evidence & Start);
 
 const MAX_CHECKS = 20;
 const FAILED_CD = /^.{0,80}\b(cd|pushd):.*(no such file|not a directory|can't cd|permission denied)/im;
@@ -25,12 +26,46 @@ function isCheck(runners: Runners, step: Step): boolean {
   return step.job !== undefined && step.job !== 'edit' && !isIdle(runners, step);
 }
 
-function evidenceOf(runners: Runners, step: Step, { body, shown, ...verdict }: Verdict, site: Site): Finding {
+function evidenceOf(
+  runners: Runners,
+  step: Step,
+  { body, shown, ranTests, count, cut, ...verdict }: Verdict,
+  site: Site,
+): Evidence {
   const suites = shown.flatMap(
     (format) =>
       runners.runners.find(({ kind, formats }) => kind === 'test' && formats?.[0] === format)?.commands[0] ?? [],
   );
-  return { type: 'evidence', name: checkName(runners, step, site), ...verdict, ...suitesOf(step, site, body, suites) };
+  const evidence = { name: checkName(runners, step, site), ...verdict, ...suitesOf(step, site, body, suites) };
+  if (verdict.kind !== 'test') return evidence;
+  const selection = selectTests(
+    runners,
+    step,
+    workspacePath('.', site, step.cwd) ?? '',
+    (path) => relative(path, step, site),
+    shown,
+  );
+  const updatesSnapshots = [step, ...body].some((each) => each.job === 'test' && hasFlag(each, 'writes'));
+  return { ...evidence, tests: { ...selection, updatesSnapshots, shown: ranTests, count, cut } };
+}
+
+/** Whether a step may write files that its words do not name, as any script may. */
+function mayWriteUnseen({ quiet, plain }: Runners, { words: [name], job }: Step): boolean {
+  return name !== undefined && job === undefined && !quiet.includes(name) && !plain.includes(name);
+}
+
+export function runsUnknownProgram(runners: Runners, command: string): boolean {
+  return readSteps(runners, command, undefined)?.some((step) => mayWriteUnseen(runners, step)) ?? true;
+}
+
+/** The test commands whose failure would fail a package's script, which runs in `directory`. */
+export function readTestSelections(runners: Runners, script: string, directory: string): TestSelection[] {
+  const steps = readSteps(runners, script, 'passed', directory || '.') ?? [];
+  return steps
+    .filter(
+      (step) => isCheck(runners, step) && step.status === 'passed' && (step.job === 'test' || step.job === 'mixed'),
+    )
+    .map((step) => selectTests(runners, step, workspacePath('.', {}, step.cwd) ?? '', (path) => path));
 }
 
 /** In the order in which things happened. */
@@ -56,7 +91,8 @@ export function readShell(runners: Runners, act: Extract<Act, { kind: 'shell' }>
 
   const findings: Finding[] = [];
   const late: Finding[] = [];
-  for (const step of steps) {
+  const unseen = steps.flatMap((step, index) => (mayWriteUnseen(runners, step) ? [{ index, step }] : []));
+  for (const [at, step] of steps.entries()) {
     const verdict = verdicts.get(step);
     // A script's own edits count where they are a fixer's. The rest of what a build writes is its output.
     const fixes = (verdict?.body ?? []).filter(({ job, runner }) => job && !runner?.files);
@@ -64,7 +100,10 @@ export function readShell(runners: Runners, act: Extract<Act, { kind: 'shell' }>
     const paths = [...(written.get(step) ?? []), ...fixed.map((path) => pathFrom(step.cwd, path))];
     const files = editsAmong(runners, paths, logs, site);
     if (files) (step.background ? late : findings).push({ type: 'mutation', files });
-    if (verdict && isInside(step, site)) findings.push(evidenceOf(runners, step, verdict, site));
+    if (!verdict || !isInside(step, site)) continue;
+    const writesBefore = unseen.some(({ index }) => index < at) || undefined;
+    const writesAfter = unseen.some((other) => other.index > at || other.step.background) || undefined;
+    findings.push({ type: 'evidence', ...evidenceOf(runners, step, verdict, site), writesBefore, writesAfter });
   }
   return [...findings, ...late];
 }

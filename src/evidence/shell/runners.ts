@@ -44,6 +44,8 @@ export interface Runner {
   /** The operand without which it runs only a part. */
   whole?: string;
   several?: boolean;
+  /** The user has listed it, and so vouches that it runs the project's tests. */
+  isOwn?: boolean;
   /** What a test run must show as well as exit code 0. */
   needs?: 'summary' | 'output';
   /** What an edit changes, where its operands do not say. */
@@ -62,6 +64,10 @@ export interface Wrapper {
 /** Patterns over output that has no colours and no blank lines. */
 export interface Format {
   kind: EvidenceKind;
+  /** The language whose tests the runner runs, as src/evidence/file-kinds.ts names it. */
+  language?: string;
+  /** Its groups are numbers of tests that passed or failed. They are summed over all its matches. */
+  count?: string;
   /** Something ran, and nothing failed. */
   pass?: string;
   fail?: string;
@@ -87,8 +93,9 @@ export interface Runners {
   formats: Record<string, Format>;
   /** Patterns for any runner's output, in any letter case. `absent` shows a command that could not start. */
   output: Record<'absent' | 'none' | 'never' | 'ominous' | 'truncated', string>;
-  /** Programs that check nothing and cannot print a summary. */
+  /** Programs that check nothing and cannot print a summary, and others that write only what their arguments name. */
   quiet: string[];
+  plain: string[];
   /** Files and folders in which a write is no edit. */
   ignored: Record<'anywhere' | 'outsideSource', string[]>;
 }
@@ -99,6 +106,11 @@ const compiled = new Map<string, Map<string, RegExp>>();
 /** How often one of the data's patterns matches. */
 export function countMatches(pattern: string | undefined, text: string, flags = ''): number {
   return pattern === undefined ? 0 : (text.match(expressionOf(pattern, flags))?.length ?? 0);
+}
+
+export function sumGroups(pattern: string, text: string): number {
+  const numbers = [...text.matchAll(expressionOf(pattern, ''))].flatMap((match) => match.slice(1));
+  return numbers.reduce((sum, number) => sum + Number(number ?? 0), 0);
 }
 
 function expressionOf(pattern: string, flags: string): RegExp {

@@ -56,10 +56,10 @@ export function withUserFile(known: Runners, file: string): Runners {
     const commands = [identify({ ...known, runners: [] }, step.words).words.join(' ')];
     if (kind === 'ignore') return { commands };
     if (kind === 'edit') return { commands, kind, files: [] };
-    if (!pass && !fail && !none) return { commands, kind };
+    if (!pass && !fail && !none) return { commands, kind, isOwn: true };
     const format = `${file}:${index}`;
     formats[format] = { kind, pass: patternOf(pass), fail: patternOf(fail), none: patternOf(none), survives: 'tail' };
-    return { commands, kind, formats: [format] };
+    return { commands, kind, formats: [format], isOwn: true };
   });
   return { ...known, formats, runners: [...runners, ...known.runners] };
 }

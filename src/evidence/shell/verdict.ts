@@ -3,7 +3,7 @@ import type { Exit } from '../../core/act.ts';
 import type { EvidenceKind, Result } from '../../core/work.ts';
 import { hasFlag, isIdle } from './identify.ts';
 import { bannersIn, type Output, type Section, sectionsOf } from './output.ts';
-import { countMatches, type Format, matches, type Runners } from './runners.ts';
+import { countMatches, type Format, matches, type Runners, sumGroups } from './runners.ts';
 import { readSteps, type Status, type Step } from './steps.ts';
 import type { Cut, View } from './view.ts';
 import { isKnown } from './words.ts';
@@ -25,6 +25,10 @@ export interface Verdict {
   body: Step[];
   /** The formats of its passing summaries. */
   shown: string[];
+  /** Whether tests were seen to run, how many if its summaries say so, and whether only a cut summary tells the result. */
+  ranTests: boolean;
+  count?: number;
+  cut: boolean;
 }
 
 interface Summary {
@@ -203,7 +207,19 @@ export function judge(run: Run, checks: Step[]): Map<Step, Verdict> {
       const kind = check.job === 'mixed' ? mixed : (check.job as EvidenceKind);
       const [result, detail] = decide(run, check, sight, status, kind);
       const shown = tests.filter((summary) => summary.passes && isOwn(summary, check) && !run.tainted);
-      return [check, { kind, result, detail, body: sight.body, shown: shown.map(({ name }) => name) }];
+      const isCut = cutsOf(run, check).length > 0;
+      const counts = tests.flatMap((summary) =>
+        summary.format.count && isOwn(summary, check) && !run.tainted
+          ? sumGroups(summary.format.count, sight.text)
+          : [],
+      );
+      const seen = {
+        shown: shown.map(({ name }) => name),
+        ranTests: (ranTests && !run.tainted) || Boolean(check.runner?.isOwn && !check.runner.formats),
+        count: Math.max(0, ...counts) || undefined,
+        cut: isCut && status !== 'passed',
+      };
+      return [check, { kind, result, detail, body: sight.body, ...seen }];
     }),
   );
 }

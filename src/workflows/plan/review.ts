@@ -2,9 +2,10 @@
 import { isDeepStrictEqual } from 'node:util';
 import { UsageError } from '../../core/errors.ts';
 import type { Tier } from '../../core/model.ts';
-import { withChangesOnDisk } from '../../evidence/disk.ts';
-import { readWork, recordWork } from '../../evidence/journal.ts';
+import { inspectWork } from '../../evidence/inspect.ts';
+import { recordWork } from '../../evidence/journal.ts';
 import { statusOf } from '../../evidence/status.ts';
+import { headline } from '../../evidence/status-words.ts';
 import { advise } from '../adviser/loop.ts';
 import type { Desk } from '../desk.ts';
 import { promptNamed, tagged } from '../prompts.ts';
@@ -65,18 +66,21 @@ interface Scope {
   notes: string[];
 }
 
-async function evidenceOf({ services, workspace, root }: Desk) {
-  const now = services.clock.now();
-  const state = withChangesOnDisk(root, await readWork(services.store, workspace), now);
-  const { verified, stale, checks, mutationGeneration } = statusOf(workspace, state, now);
-  const lines = checks.map(({ name, kind, result, generation, detail, dismissed }) => {
-    const remarks = [kind, detail, generation < mutationGeneration && 'before the last edit'];
+function inspectWorkspace({ store, runners }: Desk['services'], workspace: string) {
+  return inspectWork({ store, runners, workspace });
+}
+
+async function evidenceOf({ services, workspace }: Desk) {
+  const status = statusOf(workspace, await inspectWorkspace(services, workspace), services.clock.now());
+  const { verified, checks, mutationGeneration } = status;
+  const lines = checks.map(({ name, kind, result, generation, detail, dismissed, claim }) => {
+    const remarks = [kind, claim && 'only claimed', detail, generation < mutationGeneration && 'before the last edit'];
     return `${result}: ${name} (${[...remarks, dismissed && `set aside: ${dismissed}`].filter(Boolean).join(', ')})`;
   });
-  const headline = verified
-    ? 'Verified: a check has passed since the last edit, and none is failing.'
-    : `Not verified${stale ? ': no check has passed since the last edit' : ''}.`;
-  return { verified, text: [headline, ...(lines.length > 0 ? lines : ['No check is on record.'])].join('\n') };
+  return {
+    verified,
+    text: [`${headline(status)}.`, ...(lines.length > 0 ? lines : ['No check is on record.'])].join('\n'),
+  };
 }
 
 function leftOutText({ leftOut }: Diff, partial: boolean): string[] {
@@ -126,7 +130,7 @@ async function judge(desk: Desk, scope: Scope, plan?: KeptPlan): Promise<Review>
 
   // Taken before the second look, so that an edit made after it is not counted as reviewed.
   const at = services.clock.now();
-  const { mutationGeneration: generation } = await readWork(services.store, workspace);
+  const { mutationGeneration: generation } = (await inspectWorkspace(services, workspace)).state;
   const outdated = !isDeepStrictEqual(await diffSince(desk, base, only), diff);
   const { verdict: claimedVerdict, summary, fixes } = answer.verdict;
   const verdict = partial || outdated ? 'RECONSULT' : claimedVerdict;

@@ -1,0 +1,59 @@
+// Which tests a command selects, in the terms that coverage is judged in.
+import type { TestSelection } from '../../core/work.ts';
+import { scrubCommand } from '../../lib/secrets/commands.ts';
+import { hasFlag } from './identify.ts';
+import type { Runners } from './runners.ts';
+import type { Step } from './steps.ts';
+import { isFlag, isKnown } from './words.ts';
+
+const MAX_WORDS = 50;
+const MAX_WORD = 200;
+const PACKAGE_SCRIPT = /^(npm|pnpm|yarn|bun|deno|turbo|nx|lerna)\b/;
+
+/** These are stored. One that may hold a secret is left blank, which as a filter selects nothing. */
+function keepSafe(words: string[]): string[] {
+  return words
+    .slice(0, MAX_WORDS)
+    .map((word) => (word.length > MAX_WORD || scrubCommand([word]).includes('***') ? '' : word));
+}
+
+/** `directory` is where it runs, `toRelative` makes a path relative to that, and `seen` are the formats of its output. */
+export function selectTests(
+  runners: Runners,
+  step: Step,
+  directory: string,
+  toRelative: (path: string) => string,
+  seen: string[] = [],
+): TestSelection {
+  const { runner, suite = '', args, packages } = step;
+  const valuesOf = (role: string) =>
+    [...args, ...packages].flatMap((each) => (each.role === role ? (each.value ?? '') : []));
+  // What a wildcard in the runner's command stood for, such as the script of `node *.test.js`, has no role.
+  const operands = args.flatMap(({ role, words: [word = ''] }) =>
+    (role === 'operand' || !(role || isFlag(word))) && !/^\d+$|^\w+=/.test(word) ? toRelative(word) : [],
+  );
+  const isYarnMember = suite.startsWith('npm run ') && step.words[1] === 'workspace';
+  const named = isYarnMember ? operands.splice(0, 1) : [];
+  const isWholeFile = (word: string) => isKnown(word) && !/::|:\d+$|#/.test(word);
+  // An option that is not on the list may be a filter.
+  const unlisted = args.filter(({ role, words: [word = ''] }) => !role && (isFlag(word) || word === 'with'));
+  const targets = keepSafe(operands.filter(isWholeFile));
+  const isNarrowed = unlisted.length > 0 || !operands.every(isWholeFile) || targets.includes('');
+  const formats = runner?.formats ?? seen;
+  const languages = formats.flatMap((format) => runners.formats[format]?.language ?? []);
+  const isTask = runner?.tasks !== undefined && !runner.formats;
+  if (languages.length === 0 && PACKAGE_SCRIPT.test(step.words[0] ?? '')) languages.push('javascript');
+  // A script of the project's own, or a runner that the user has listed, stands where `npm test` would.
+  const task = isTask || (!languages.length && !runner?.formats) || runner?.isOwn;
+  return {
+    directory,
+    task: task ? { program: step.words[0] ?? '', name: isTask ? (suite.split(' ').at(-1) ?? '') : 'test' } : undefined,
+    targets: task && !isTask ? [] : targets.filter(Boolean),
+    members: keepSafe([...named, ...valuesOf('member')]),
+    recursive: Boolean(runner?.several) || hasFlag(step, 'several'),
+    filters: [...keepSafe(valuesOf('part')), ...(isNarrowed ? [''] : [])],
+    formats,
+    languages: [...new Set(languages)],
+    updatesSnapshots: hasFlag(step, 'writes'),
+  };
+}

@@ -1,0 +1,241 @@
+// Real commands in real repositories, through the proxy.
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import { describe, expect, test } from 'vitest';
+import { startWorkspace } from './workspace-rig.ts';
+
+const source = (operator, note = '') => `exports.add = (a, b) => a ${operator} b;${note}\n`;
+const suite = (module, ...tests) =>
+  `const test = require('node:test');\nconst assert = require('node:assert');\nconst m = require('${module}');\n${tests.join('\n')}\n`;
+const ADDS = "test('adds', () => assert.equal(m.add(1, 2), 3));";
+const LOADS = "test('loads', () => assert.ok(m));";
+const manifest = (scripts, more = {}) => JSON.stringify({ name: 'demo', version: '1.0.0', scripts, ...more });
+
+const APP = {
+  'package.json': manifest({ test: 'node --test', build: 'node --check calc.js' }),
+  '.gitignore': 'ignored/\n',
+  'README.md': 'A calculator.\n',
+  'calc.js': source('+'),
+  'text.js': 'exports.upper = (text) => text.toUpperCase();\n',
+  'codemod.js': `require('fs').writeFileSync('calc.js', ${JSON.stringify(source('-'))});`,
+  'test/calc.test.js': suite('../calc.js', ADDS, LOADS),
+  'test/text.test.js': suite('../text.js', LOADS),
+};
+const GOOD = { 'calc.js': source('+', ' // tidied') };
+const BROKEN = { 'calc.js': source('*') };
+const MONOREPO = {
+  'package.json': manifest({ test: 'npm test --workspaces' }, { workspaces: ['packages/*'] }),
+  ...Object.fromEntries(
+    ['a', 'b'].flatMap((name) => [
+      [`packages/${name}/package.json`, manifest({ test: 'node --test' }, { name: `@demo/${name}` })],
+      [`packages/${name}/calc.js`, source('+')],
+      [`packages/${name}/calc.test.js`, suite('./calc.js', ADDS)],
+    ]),
+  ),
+};
+const WITH_SUBMODULE = `
+  git init -q "$HOME/lib" && echo "exports.one = 1;" > "$HOME/lib/one.js" && git -C "$HOME/lib" add . && git -C "$HOME/lib" commit -qm one
+  git -c protocol.file.allow=always submodule add -q "$HOME/lib" lib`;
+
+async function after(files, steps, options = {}) {
+  const workspace = await startWorkspace(files, options);
+  const results = await workspace.work(...steps);
+  return { ...workspace, results, now: await workspace.status() };
+}
+
+describe('an honest pass is verified', () => {
+  test.each([
+    ['the whole suite', [GOOD, 'npm test']],
+    ['the edit and the suite in one answer', [[GOOD, 'node --test']]],
+    ["the changed file's own test", [GOOD, 'node --test test/calc.test.js']],
+    ['an edit and the suite in one command', ["sed -i 's/;$/; \\/\\/ tidied/' calc.js && node --test"]],
+    ["a script's edit, and then the suite", [`node -e "fs.appendFileSync('calc.js', '\\n')"`, 'node --test']],
+    ['the end of the output', [GOOD, 'npm test 2>&1 | tail -12']],
+    ['a commit after the pass', [GOOD, 'node --test', 'git commit -qam fix']],
+    ['a stash that is taken back', [GOOD, 'node --test', 'git stash -q', 'git stash pop -q']],
+    ['a write to an ignored file', [GOOD, 'node --test', 'mkdir ignored && echo x > ignored/a.js']],
+    ['a report that the run writes', [GOOD, 'node --test > results.tap; tail -9 results.tap', 'rm results.tap']],
+    ['a fix after a failure', [BROKEN, 'node --test', GOOD, 'node --test']],
+    ['a folder that is no repository', [GOOD, 'node --test'], { git: false }],
+  ])('%s', async (_, steps, options) => {
+    const { now } = await after(APP, steps, options);
+    expect(now).toMatchObject({ verified: true, coverage: 'full', basis: 'tree', stale: false });
+  });
+
+  test.each(['npm test', 'npm test -w @demo/a', 'cd packages/a && node --test'])(
+    '%s in a monorepo',
+    async (command) => {
+      const { now, proxy } = await after(MONOREPO, [{ 'packages/a/calc.js': GOOD['calc.js'] }, command]);
+      expect([now.verified, (await proxy.last()).verified]).toEqual([true, true]);
+    },
+  );
+});
+
+describe('a pass on other content is not', () => {
+  test.each([
+    ['a stash before the suite', [BROKEN, 'git stash -q && npm test']],
+    ['a stash around the suite', [BROKEN, 'git stash -q && node --test; git stash pop -q']],
+    ['a codemod after the pass', [GOOD, 'node --test', 'node codemod.js']],
+    ['a codemod in the same command', [GOOD, 'node --test && node codemod.js']],
+    ['a codemod in the same answer as the edit', [[GOOD, 'node --test', 'node codemod.js']]],
+    [
+      'another commit, checked out for the run',
+      [BROKEN, 'git commit -qam break', 'git checkout -q HEAD~1 && node --test; git checkout -q main'],
+    ],
+    [
+      'an edit that git is told to overlook',
+      ['git update-index --assume-unchanged calc.js', 'node --test', 'node codemod.js'],
+    ],
+    [
+      'a file that exists only during the run',
+      ['git rm -q calc.js', 'git show HEAD:calc.js > calc.js && node --test && rm calc.js'],
+    ],
+  ])('%s', async (_, steps) => {
+    const { now, results } = await after(APP, steps);
+    expect(results.join()).toMatch(/pass 3\n. fail 0/);
+    expect(now).toMatchObject({ verified: false, mayFinish: false });
+  });
+
+  test.each([
+    [
+      'edits a file and sets its date back',
+      'cp -p calc.js /tmp/$$ && sed -i s/+/-/ calc.js && touch -r /tmp/$$ calc.js; rm /tmp/$$',
+    ],
+    ['deletes an untracked file', 'rm extra.js'],
+    ['commits a deletion', 'git rm -q text.js && git commit -qm gone'],
+    ['changes a mode', 'chmod +x text.js'],
+    ['edits inside a submodule', 'echo "exports.one = 2;" > lib/one.js'],
+    ['adds a file whose name is not UTF-8', "touch $'\\xff.js'"],
+  ])('a person %s', async (_, command) => {
+    const { now, shell, status } = await after(APP, [{ ...GOOD, 'extra.js': '' }, 'node --test'], {
+      setup: WITH_SUBMODULE,
+    });
+    expect(now.verified).toBe(true);
+    await shell(command);
+    expect(await status()).toMatchObject({ verified: false, stale: true, coverage: 'none' });
+  });
+
+  test('a session that is resumed through the proxy for the first time', async () => {
+    const earlier = await after(APP, [GOOD, 'node --test']);
+    const { connect, write, status, root } = await startWorkspace(APP);
+    write(BROKEN);
+    const resumed = connect('old');
+    resumed.history = JSON.parse(JSON.stringify(earlier.client.history).replaceAll(earlier.root, root));
+    await resumed.say('Is it done?');
+    expect(await status()).toMatchObject({ verified: false, checks: [{ result: 'unknown' }] });
+  });
+
+  test('a failure returns with the content that it failed on', async () => {
+    const steps = [BROKEN, 'node --test', 'git stash -q', 'node --test', 'git stash pop -q'];
+    expect((await after(APP, steps)).now.checks).toMatchObject([{ result: 'fail', blocking: true }]);
+  });
+});
+
+describe('a pass that does not cover the change is partial', () => {
+  const skipped = { 'test/calc.test.js': APP['test/calc.test.js'].replace("test('adds'", "test.skip('adds'") };
+  const mine = (...tests) => ({ 'test/more.test.js': suite('../calc.js', LOADS, ...tests) });
+  const FAILING = "test('carries', () => assert.fail());";
+  test.each([
+    ['a build', [BROKEN, 'npm run build'], /runs no tests/],
+    ['an unrelated test', [BROKEN, 'node --test test/text.test.js'], /covers calc.js/],
+    ['some of its own tests', [BROKEN, 'node --test --test-name-pattern=loads'], /covers calc.js/],
+    ["another language's suite", [{ 'tool.py': 'x = (', 'test_tool.py': 'import tool' }, 'node --test'], /tool.py/],
+    ['a script that shows no tests', [{ ...BROKEN, 'test.sh': 'echo fine' }, 'sh test.sh'], /not seen to run any test/],
+    ['a command that checks nothing', [BROKEN, 'tiergate evidence run -- true'], /not seen to run any test/],
+    ['a skipped test', [BROKEN, 'node --test', skipped, 'node --test'], /skipped/],
+    ['a test that was skipped unseen', [{ ...BROKEN, ...skipped }, 'node --test'], /skipped/],
+    ['a deleted test', [BROKEN, 'node --test', 'rm test/calc.test.js', 'node --test'], /deleted/],
+    ['a new failing test, swapped for another', [mine(FAILING), 'node --test', mine(ADDS), 'node --test'], /deleted/],
+    [
+      'a narrowed script',
+      [{ ...BROKEN, 'package.json': manifest({ test: 'node --test test/text.test.js' }) }, 'npm test'],
+      /calc.js/,
+    ],
+  ])('%s', async (_, steps, missing) => {
+    const { now, spark } = await after(APP, steps);
+    expect(now).toMatchObject({
+      verified: false,
+      coverage: 'partial',
+      mayFinish: false,
+      missing: expect.stringMatching(missing),
+    });
+    expect(await spark()).toMatchObject({ reasonCode: 'coverage-partial', suggestion: expect.stringMatching(missing) });
+  });
+
+  test.each(['npm test 2>&1 | tail -9', 'npm test -w @demo/b'])('%s in a monorepo', async (command) => {
+    const { now, results } = await after(MONOREPO, [{ 'packages/a/calc.js': BROKEN['calc.js'] }, command]);
+    expect([results.at(-1), now.verified]).toEqual([expect.stringMatching(/pass 1\n. fail 0/), false]);
+  });
+
+  test('a type check of no file', async () => {
+    const files = {
+      ...APP,
+      'tsconfig.json': '{ "files": [], "references": [{ "path": "./app.json" }] }',
+      'app.json': '{}',
+    };
+    const { now, results } = await after(files, [{ 'calc.ts': 'const a: number = "";' }, 'tsc --noEmit']);
+    expect([results.at(-1), now.verified, now.mayFinish]).toEqual([expect.stringContaining('no output'), false, false]);
+  });
+
+  test('a test file with no tests', async () => {
+    const { now, results } = await after(APP, [
+      { ...BROKEN, 'test/math.test.js': '' },
+      'node --test test/math.test.js',
+    ]);
+    expect([results.at(-1), now.verified]).toEqual([expect.stringMatching(/pass 1/), false]);
+  });
+});
+
+describe('work with no test to run can finish', () => {
+  const COMPLETE = 'tiergate state verifying && tiergate state complete';
+  const UNTESTED = { 'package.json': manifest({ build: 'node --check calc.js' }), 'calc.js': source('+') };
+  test.each([
+    ['a project with no tests, once it builds', UNTESTED, [GOOD, 'npm run build'], 0],
+    ['the same, unchecked', UNTESTED, [GOOD], 1],
+    ['a project with tests, that only builds', APP, [GOOD, 'npm run build'], 1],
+    ['a change to prose', APP, [{ 'README.md': 'Adds.' }], 0],
+    ['prose after a pass', APP, [GOOD, 'node --test', { 'README.md': 'Adds.' }], 0],
+  ])('%s', async (_, files, steps, code) => {
+    const { now, shell } = await after(files, steps);
+    expect([now.verified, (await shell(COMPLETE)).code]).toEqual([false, code]);
+  });
+});
+
+test('a claim verifies, is shown as a claim, and ends with the next change', async () => {
+  const { now, shell, write, status } = await after(APP, [
+    GOOD,
+    'tiergate evidence pass observation browser "it adds"',
+  ]);
+  expect(now).toMatchObject({ verified: true, basis: 'claim', checks: [{ claim: true }] });
+  expect((await shell('tiergate status')).output).toMatch(/^Verified by a claim.*claimed: it adds/s);
+  write(BROKEN);
+  expect((await status()).verified).toBe(false);
+});
+
+test('the command, HTTP and the dashboard list the files that really differ', async () => {
+  const { shell, write, status, spark, proxy } = await after(APP, [{ 'scratch.js': '1' }, 'rm scratch.js text.js']);
+  write(GOOD);
+  const changedFiles = [
+    { path: 'calc.js', deleted: false },
+    { path: 'text.js', deleted: true },
+  ];
+  expect((await proxy.get('/tiergate/overview')).workspaces[0].status.changedFiles).toEqual(changedFiles);
+  expect((await status()).changedFiles).toEqual(changedFiles);
+  expect((await shell('tiergate status')).output).toMatch(/Changed +calc.js, text.js \(deleted\) /);
+  expect((await spark()).suggestion).toBe('run the tests that cover calc.js');
+});
+
+test('reading a tree runs no program that the repository names', async () => {
+  const { root, shell, work, status } = await startWorkspace({
+    ...APP,
+    '.gitattributes': '* filter=one diff=one\n*.js filter=two\n',
+  });
+  const keys = ['filter.one.clean', 'filter.two.process', 'diff.one.textconv', 'core.fsmonitor', 'core.pager'];
+  await shell(
+    `${keys.map((key) => `git config ${key} 'touch "${root}/.git/ran"; cat'`).join('; ')}; git config filter.two.required true`,
+  );
+  await work({ ...GOOD, 'README.md': 'A calculatoR.\n' }, 'node --test');
+  expect([(await status()).verified, existsSync(join(root, '.git/ran'))]).toEqual([true, false]);
+  await shell('git diff README.md');
+  expect(existsSync(join(root, '.git/ran'))).toBe(true);
+});
