@@ -3,6 +3,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import fc from 'fast-check';
 import { afterAll, describe, expect, test } from 'vitest';
+import { changesOf } from '../../src/evidence/acts.ts';
 import { describeCommand, loadRunners, readShell } from '../../src/evidence/shell/read.ts';
 import { evidence, out, read, results, runners, site } from './shell-support.ts';
 
@@ -109,6 +110,7 @@ describe('edits', () => {
     ['rm -f /home/dev/app/a.js', ['a.js']],
     ['touch packages/build/src/a.js', ['packages/build/src/a.js']],
     ['git restore a.js', ['a.js']],
+    ['git -C web rm -q a.js', ['web/a.js']],
     ['git checkout -- a.js', ['a.js']],
     ['npx prettier --write a.js', ['a.js']],
     ['npx eslint --fix a.js', ['a.js']],
@@ -117,8 +119,6 @@ describe('edits', () => {
       "apply_patch <<'EOF'\n*** Begin Patch\n*** Update File: a.js\n*** Add File: b.js\n*** End Patch\nEOF",
       ['a.js', 'b.js'],
     ],
-    ["python3 - <<'EOF'\nopen('a.py', 'w').write('x')\nEOF", ['a.py']],
-    [`node -e "require('fs').writeFileSync('a.js', '')"`, ['a.js']],
     ...[
       'patch -p1 < /tmp/a.diff',
       'git apply /tmp/a.diff',
@@ -138,6 +138,11 @@ describe('edits', () => {
       "find . -name '*.js' -exec sed -i s/a/b/ {} +",
       'grep -rl a . | xargs sed -i s/a/b/',
       'python -c "p.write_text(s)"',
+      "python3 - <<'EOF'\nopen('a.py', 'w').write('x')\nEOF",
+      `node -e "require('fs').writeFileSync('a.js', '')"`,
+      'find src -name a.js -delete',
+      'curl -so a.js localhost/a.js',
+      'git some-alias',
     ].map((command) => [command, []]),
   ])('%s, even if it failed', (command, files) => expect(edits(command, '', 1)).toEqual([{ type: 'mutation', files }]));
 
@@ -151,10 +156,6 @@ describe('edits', () => {
     'cp a.js /tmp/',
     'npm test > out.txt 2>&1; rm out.txt',
     'npm test | tee results.txt',
-    'rm -rf dist node_modules coverage',
-    'find . -name __pycache__ -exec rm -r {} +',
-    'echo x >> .tiergate/LEDGER.md',
-    'touch .workflow/a.md',
     'git add -A && git commit -m "rm a.js"',
     'git checkout -b topic',
     'git stash list',
@@ -162,12 +163,21 @@ describe('edits', () => {
     'git apply --check a.diff',
     'git -C /srv/other pull',
     'sed -n 1,5p a.js',
+    'git --no-pager log -3 && git diff -- a.js',
+    "find . -iname '*.js' | xargs grep -il todo",
+    'find . -type f | xargs grep -i todo',
+    'curl -s -o /dev/null localhost',
+    `node -e "process.stdout.write('a')"`,
     'npm install',
     'npm i -g typescript',
     'cargo fmt --check',
     'npx prettier --check .',
     `python -c "print(open('a.py').read())"`,
   ])('%s is none', (command) => expect(edits(command)).toEqual([]));
+
+  test.each(['echo x >> .tiergate/LEDGER.md', 'touch .workflow/a.md'])('%s is no part of the work', (command) =>
+    expect(changesOf(runners, { kind: 'shell', command, output: '', exit: { kind: 'untold' } }, site)).toEqual([]),
+  );
 
   test('edits and checks come in order', () => {
     const types = read('git stash && npm test && git stash pop', PASS).map(({ type }) => type);

@@ -38,6 +38,57 @@ describe('real runs', () => {
     expect(passes).toEqual([]);
   });
 
+  const counted = Object.entries(samples).filter(([, { count }]) => count);
+  test.each(counted)('%s is counted, unless it is cut', (_, { command, output, exit, count }) => {
+    expect(evidence(command, output, exit)[0].tests).toMatchObject({ shown: true, count });
+    expect(evidence(`${command} 2>&1 | tail -2`, tail(output, 2))[0].tests.count).toBeUndefined();
+  });
+
+  // A package script may start any runner, so its output is read with every format.
+  test.each(counted)('%s reads the same behind a script', (_, { output, truth, count }) => {
+    expect(evidence('npm test', output, 'untold')).toMatchObject([{ result: truth, tests: { count } }]);
+  });
+
+  test.each(named('pass'))('no cut of %s is a failure', (_, { command, output }) => {
+    const runs = Array.from({ length: 40 }, (_, index) => index + 1).flatMap((count) => [
+      [`${command} 2>&1 | tail -n ${count}`, tail(output, count)],
+      [`${command} 2>&1 | head -${count}`, head(output, count)],
+    ]);
+    runs.push([`${command} 2>&1 | grep -iE 'error|fail'`, grep(output, /error|fail/i)]);
+    expect(runs.filter((run) => results(...run).includes('fail')).map(([line]) => line)).toEqual([]);
+  });
+
+  test.each([
+    ['node 20 spec fail', 'tail -4', (text) => tail(text, 4)],
+    ['node new spec fail', 'tail -5', (text) => tail(text, 5)],
+    ['node 20 spec fail', 'grep AssertionError', (text) => grep(text, /AssertionError/)],
+    ['node 20 tap fail', 'grep ERR_', (text) => grep(text, /ERR_/)],
+    ['mocha spec fail', 'tail -4', (text) => tail(text, 4)],
+    ['jest verbose fail', 'grep adds', (text) => grep(text, /adds/)],
+    ['vitest verbose fail', 'grep FAIL', (text) => grep(text, /FAIL/)],
+    ['tap fail', 'head -8', (text) => head(text, 8)],
+    ['bun fail', 'head -12', (text) => head(text, 12)],
+    ['deno fail', 'tail -1', (text) => tail(text, 1)],
+    ['playwright fail', 'head -5', (text) => head(text, 5)],
+    ['pytest verbose fail', 'head -9', (text) => head(text, 9)],
+    ['unittest verbose fail', 'head -1', (text) => head(text, 1)],
+    ['cargo quiet fail', 'grep assertion', (text) => grep(text, /assertion/)],
+    ['maven fail', 'tail -4', (text) => tail(text, 4)],
+    ['harness fail', 'grep FAIL', (text) => grep(text, /FAIL/)],
+  ])('%s is a failure behind %s', (name, filter, cut) => {
+    expect(results(`${samples[name].command} 2>&1 | ${filter}`, cut(out(name)))).toEqual(['fail']);
+  });
+
+  test.each(['20 tap', '20 spec', '20 dot', '20 junit', 'new tap', 'new spec', 'new dot', 'new junit'])(
+    'a file with no tests shows none with the reporter %s',
+    (reporter) => {
+      const { command, output } = samples[`node ${reporter} empty`];
+      expect(evidence('npm test', script(command, output))).toMatchObject([
+        { result: 'unknown', tests: { shown: false } },
+      ]);
+    },
+  );
+
   test('nine in ten honest passes are seen, however they are run', () => {
     const runs = named('pass').flatMap(([, { command, output }]) => [
       [command, output, 0],
@@ -50,7 +101,38 @@ describe('real runs', () => {
     const missed = runs.filter((run) => results(...run).join() !== 'pass');
     expect(missed.length / runs.length, missed.map(([command]) => command).join('\n')).toBeLessThan(0.1);
     // Only a tool that prints no summary is ever missed.
-    expect(missed.filter(([command]) => !/tsc|eslint|npm run build|make(?! test)/.test(command))).toEqual([]);
+    expect(missed.filter(([command]) => !/tsc|eslint|npm run build|make(?! test)|mvn -o -q/.test(command))).toEqual([]);
+  });
+});
+
+describe("a project's own harness", () => {
+  test.each([
+    ['12 passed, 0 failed', 'pass', 12],
+    ['Results: 11 passed, 1 failed', 'fail', 12],
+    ['Passed: 12\nFailed: 0', 'pass', 12],
+    ['12/12 tests passed', 'pass', 12],
+    ['11/12 tests passed', 'fail', 12],
+    ['All 12 tests passed!', 'pass', 12],
+    ['12 tests, 0 failures', 'pass', 12],
+    ['ok 1 - a\nok 2 - b\n1..2', 'pass', 2],
+    ['1..3\nok 1 - a\nok 2 - b', 'unknown', undefined],
+    ['3 passed, 0 failed\n2 passed, 1 failed', 'fail', 6],
+    ['12 passed, 0 failed, 2 errors', 'unknown', undefined],
+    ['0 passed, 0 failed', 'unknown', undefined],
+    ['All tests passed', 'unknown', undefined],
+  ])('%j', (output, result, count) => {
+    expect(evidence('npm test', script('node run.js', output), 'untold')).toMatchObject([{ result, tests: { count } }]);
+  });
+
+  test('counts that a passing suite logs are no failure', () => {
+    expect(results('npm test', `2 passed, 1 failed\n${out('jest pass')}`)).toEqual(['pass']);
+  });
+
+  test('a stack is a failure only where the output is seen to end with it', () => {
+    const stack = 'TypeError: add is not a function\n    at run (/home/dev/app/run.js:3:9)\n';
+    expect(results('npm test 2>&1 | tail -2', stack)).toEqual(['fail']);
+    expect(results('npm test 2>&1 | head -2', stack)).toEqual(['unknown']);
+    expect(results('npm test | tail -1', `done\n${stack}`)).toEqual(['unknown']);
   });
 });
 
@@ -256,6 +338,7 @@ const LOOK_ALIKES = [
   ['mvn test', '[INFO] No tests to run.\n[INFO] BUILD SUCCESS\n', 0],
   ['mvn test', MAVEN.replace('Skipped: 1', 'Skipped: 4'), 0],
   ['./gradlew test', GRADLE.replace(':test\n', ':test NO-SOURCE\n'), 0],
+  ['ruff check', 'warning: No Python files found under the given path(s)\nAll checks passed!\n', 0],
   ['dotnet test', 'No test is available in A.dll.\n', 0],
 ];
 

@@ -18,8 +18,6 @@ export interface Invocation {
   moves: string[];
   /** Flags that choose the packages in which a wrapper runs it. */
   packages: Argument[];
-  /** The values that `env` and the like give to variables. */
-  settings: string[];
   runner?: Runner;
   /** The runner's commands that this is: the first, which stands for them all, or its task. */
   suite?: string;
@@ -28,39 +26,44 @@ export interface Invocation {
 }
 
 const MAX_WRAPPERS = 8;
+const MAX_SHORT_FLAGS = 20;
 const ASSIGNMENT = /^[A-Za-z_]\w*=/;
 const JOB_ORDER: Job[] = ['test', 'mixed', 'build', 'lint', 'edit'];
 
-const tables = new WeakMap<Flags, Map<string, FlagRole>>();
+const tables = new WeakMap<Flags, [FlagRole, RegExp][]>();
 
-function tableOf(flags: Flags): Map<string, FlagRole> {
+function findRole(flags: Flags, written: string): FlagRole | undefined {
+  const compile = (list: string) =>
+    list
+      .replace(/\.|\*(?=\S)/g, '\\$&')
+      .replace(/\*( |$)/g, '[^=]*$1')
+      .replaceAll(' ', '|');
   const table =
     tables.get(flags) ??
-    new Map(Object.entries(flags).flatMap(([role, list]) => list.split(' ').map((flag) => [flag, role as FlagRole])));
+    Object.entries(flags).map(([role, list]) => [role as FlagRole, RegExp(`^(${compile(list)})$`)]);
   tables.set(flags, table);
-  return table;
+  return table.find(([, listed]) => listed.test(written))?.[0];
 }
 
 function readFlag(word: string, next: string | undefined, layers: Flags[]): Argument {
   const [name = '', ...rest] = word.split('=');
-  const value = rest.length > 0 ? rest.join('=') : undefined;
-  for (const table of layers.map(tableOf)) {
-    const valued = table.get(`${name}=`);
-    if (valued)
-      return { role: valued, value: value ?? next, words: value === undefined && next ? [word, next] : [word] };
-    const prefix = [...table.keys()].find((key) => key.endsWith('*') && name.startsWith(key.slice(0, -1)));
-    const role = table.get(name) ?? table.get(prefix ?? '');
-    if (role) return { role: role === 'idle' && value === 'false' ? 'noise' : role, words: [word] };
+  const taken = rest.length === 0 && next && !isFlag(next) ? [next] : [];
+  const value = rest.length > 0 ? rest.join('=') : taken[0];
+  for (const flags of layers) {
+    const valued = findRole(flags, `${name}=${value?.replace(/^\.\//, '')}`) ?? findRole(flags, `${name}=`);
+    if (valued) return { role: valued, value, words: [word, ...taken] };
+    const role = findRole(flags, name);
+    if (role) return { role: role === 'idle' && rest[0] === 'false' ? 'noise' : role, words: [word] };
   }
-  if (word.startsWith('--')) return { words: [word] };
-
   // Short flags run together, as in -xvs, -j4 and -Csrc.
-  const own = tableOf(layers[0] ?? {});
-  const valued = own.get(`${word.slice(0, 2)}=`);
+  const [own = {}] = layers;
+  const valued = findRole(own, `${word.slice(0, 2)}=`);
   if (valued) return { role: valued, value: word.slice(2), words: [word] };
-  const roles = [...word.slice(1).replace(/\d/g, '')].map((letter) => own.get(`-${letter}`));
-  if (roles.includes(undefined)) return { words: [word] };
-  return { role: roles.find((role) => role !== 'noise') ?? 'noise', words: [word] };
+  const roles = [...word.slice(1, MAX_SHORT_FLAGS).replace(/\d/g, '')].map((letter) => findRole(own, `-${letter}`));
+  return {
+    role: roles.includes(undefined) ? undefined : (roles.find((role) => role !== 'noise') ?? 'noise'),
+    words: [word],
+  };
 }
 
 function* readArguments(words: string[], layers: Flags[]): Generator<Argument> {
@@ -163,7 +166,23 @@ function unwrap(runners: Runners, words: string[]): { own: Argument[]; inner: st
   return undefined;
 }
 
-export function identify(runners: Runners, command: string[]): Invocation {
+/** What variables, each given as `NAME=value`, add to a runner's arguments. */
+function readVariables({ variables, flags }: Runners, own: Flags, isTest: boolean, assignments: string[]): Argument[] {
+  const options = assignments.flatMap((each) =>
+    matches(variables.options, each) ? each.replace(ASSIGNMENT, '').split(' ') : [],
+  );
+  const roles = options.map((word) => /^-(-|D)/.test(word) && readFlag(word, undefined, [own, flags]).role);
+  if (isTest && assignments.some((each) => matches(variables.writing, each))) roles.push('writes');
+  const names = assignments
+    .map((each) => each.split('=')[0] ?? '')
+    .filter((name) => matches(variables.narrowing, name));
+  const args = roles.flatMap((role) =>
+    role === 'idle' || role === 'writes' || role === 'doubtful' ? { role, words: [] } : [],
+  );
+  return isTest && names.length > 0 ? [...args, { words: ['with', ...names] }] : args;
+}
+
+export function identify(runners: Runners, command: string[], assignments: string[] = []): Invocation {
   const outer: Argument[] = [];
   let words = command;
   let found: ReturnType<typeof findRunner>;
@@ -175,24 +194,19 @@ export function identify(runners: Runners, command: string[]): Invocation {
     outer.push(...wrapped.own);
     words = wrapped.inner;
   }
-  const args = found?.args ?? [];
+  const assigned = [...assignments, ...outer.flatMap(({ words: [word = ''] }) => (ASSIGNMENT.test(word) ? word : []))];
+  const args = found
+    ? [...found.args, ...readVariables(runners, found.runner.flags ?? {}, found.job === 'test', assigned)]
+    : [];
   return {
     ...found,
     words,
     args,
     moves: [...outer, ...args].flatMap(({ role, value }) => (role === 'directory' && value ? [value] : [])),
     packages: outer.filter(({ role }) => role === 'member' || role === 'several'),
-    settings: outer.flatMap(({ words: [word = ''] }) => (ASSIGNMENT.test(word) ? [word.replace(ASSIGNMENT, '')] : [])),
   };
 }
 
 export function hasFlag({ args, packages }: Invocation, ...roles: FlagRole[]): boolean {
   return [...args, ...packages].some(({ role }) => roles.includes(role as FlagRole));
-}
-
-/** It only prints help, lists or watches. Options passed in a variable, such as PYTEST_ADDOPTS, count too. */
-export function isIdle(runners: Runners, invocation: Invocation): boolean {
-  const passed = invocation.settings.flatMap((value) => value.split(' ')).filter((word) => /^-(-|D)/.test(word));
-  const layers = [invocation.runner?.flags ?? {}, runners.flags];
-  return hasFlag(invocation, 'idle') || passed.some((word) => readFlag(word, undefined, layers).role === 'idle');
 }

@@ -5,7 +5,7 @@ import { workspacePath } from '../../core/paths.ts';
 import { singleQuoted } from '../../core/shell.ts';
 import type { Evidence, EvidenceKind, Start, TestSelection } from '../../core/work.ts';
 import { editsAmong, writtenBy } from './edits.ts';
-import { hasFlag, isIdle } from './identify.ts';
+import { hasFlag } from './identify.ts';
 import { checkName, isInside, nameOf, relative, suitesOf } from './names.ts';
 import { tidy } from './output.ts';
 import type { Runners } from './runners.ts';
@@ -22,29 +22,20 @@ export type Finding = { type: 'mutation'; files: string[] } | ({ type: 'evidence
 const MAX_CHECKS = 20;
 const FAILED_CD = /^.{0,80}\b(cd|pushd):.*(no such file|not a directory|can't cd|permission denied)/im;
 
-function isCheck(runners: Runners, step: Step): boolean {
-  return step.job !== undefined && step.job !== 'edit' && !isIdle(runners, step);
+function isCheck(step: Step): boolean {
+  return step.job !== undefined && step.job !== 'edit' && !hasFlag(step, 'idle');
 }
 
-function evidenceOf(
-  runners: Runners,
-  step: Step,
-  { body, shown, ranTests, count, cut, ...verdict }: Verdict,
-  site: Site,
-): Evidence {
+function evidenceOf(runners: Runners, step: Step, judged: Verdict, site: Site): Evidence {
+  const { body, shown, ranTests, count, cut, ...verdict } = judged;
   const suites = shown.flatMap(
     (format) =>
       runners.runners.find(({ kind, formats }) => kind === 'test' && formats?.[0] === format)?.commands[0] ?? [],
   );
   const evidence = { name: checkName(runners, step, site), ...verdict, ...suitesOf(step, site, body, suites) };
   if (verdict.kind !== 'test') return evidence;
-  const selection = selectTests(
-    runners,
-    step,
-    workspacePath('.', site, step.cwd) ?? '',
-    (path) => relative(path, step, site),
-    shown,
-  );
+  const directory = workspacePath('.', site, step.cwd) ?? '';
+  const selection = selectTests(runners, step, directory, (path) => relative(path, step, site), shown);
   const updatesSnapshots = [step, ...body].some((each) => each.job === 'test' && hasFlag(each, 'writes'));
   return { ...evidence, tests: { ...selection, updatesSnapshots, shown: ranTests, count, cut } };
 }
@@ -62,9 +53,7 @@ export function runsUnknownProgram(runners: Runners, command: string): boolean {
 export function readTestSelections(runners: Runners, script: string, directory: string): TestSelection[] {
   const steps = readSteps(runners, script, 'passed', directory || '.') ?? [];
   return steps
-    .filter(
-      (step) => isCheck(runners, step) && step.status === 'passed' && (step.job === 'test' || step.job === 'mixed'),
-    )
+    .filter((step) => isCheck(step) && step.status === 'passed' && (step.job === 'test' || step.job === 'mixed'))
     .map((step) => selectTests(runners, step, workspacePath('.', {}, step.cwd) ?? '', (path) => path));
 }
 
@@ -76,7 +65,7 @@ export function readShell(runners: Runners, act: Extract<Act, { kind: 'shell' }>
   // What is too large to read may have edited anything.
   if (!steps) return [{ type: 'mutation', files: [] }];
 
-  const checks = steps.filter((step) => isCheck(runners, step)).slice(-MAX_CHECKS);
+  const checks = steps.filter(isCheck).slice(-MAX_CHECKS);
   const output = tidy(checks.length > 0 ? act.output : '');
   const views = new Map(checks.map((check) => [check, viewOf(check, steps, output.lines)]));
   const logs = [...views.values()].flatMap((view) => view.logs);
@@ -98,7 +87,7 @@ export function readShell(runners: Runners, act: Extract<Act, { kind: 'shell' }>
     const fixes = (verdict?.body ?? []).filter(({ job, runner }) => job && !runner?.files);
     const fixed = fixes.flatMap((inner) => writtenBy(runners, { ...inner, writes: [] }));
     const paths = [...(written.get(step) ?? []), ...fixed.map((path) => pathFrom(step.cwd, path))];
-    const files = editsAmong(runners, paths, logs, site);
+    const files = editsAmong(paths, logs, site);
     if (files) (step.background ? late : findings).push({ type: 'mutation', files });
     if (!verdict || !isInside(step, site)) continue;
     const writesBefore = unseen.some(({ index }) => index < at) || undefined;
@@ -116,9 +105,9 @@ export function describeCommand(
 ): Pick<Evidence, 'name' | 'covers' | 'partOf'> & { kind?: EvidenceKind } {
   const line = typeof command === 'string' ? command : command.map(singleQuoted).join(' ');
   const steps = readSteps(runners, line, 'passed', '.', site.root) ?? [];
-  const [check, another] = steps.filter((step) => isCheck(runners, step));
+  const [check, another] = steps.filter(isCheck);
   if (check && !another && check.status === 'passed' && isInside(check, site)) {
-    const kind = check.job === 'mixed' ? 'lint' : (check.job as EvidenceKind);
+    const kind = check.job === 'mixed' ? (check.runner?.formats ? 'build' : 'lint') : (check.job as EvidenceKind);
     return { name: checkName(runners, check, site), kind, ...suitesOf(check, site, [], []) };
   }
   const commands = steps.filter(({ words }) => words.length > 0).map(({ words }) => words);

@@ -21,7 +21,7 @@ export type FlagRole =
   | 'doubtful'
   | 'writes';
 
-/** Flags with spaces between them. A flag that ends in `=` takes a value, and one that ends in `*` is a prefix. */
+/** Flags with spaces between them. `--a=` takes a value, `--a=b` has that value, and `--a*` is a prefix. */
 export type Flags = Partial<Record<FlagRole, string>>;
 
 /** A `mixed` task is a test if its output shows tests, and else a linter. */
@@ -38,6 +38,8 @@ export interface Runner {
   kinds?: Record<string, Job>;
   /** Left out for a command that may start any runner. */
   formats?: string[];
+  /** The language of its tests, where its formats name none. */
+  language?: string;
   flags?: Flags;
   /** Flags after the first operand are not the program's own. */
   flagsFirst?: boolean;
@@ -66,8 +68,11 @@ export interface Format {
   kind: EvidenceKind;
   /** The language whose tests the runner runs, as src/evidence/file-kinds.ts names it. */
   language?: string;
-  /** Its groups are numbers of tests that passed or failed. They are summed over all its matches. */
+  /** The tests that passed or failed are `count` less `uncounted`. A match stands for the sum of its groups, or else 1. */
   count?: string;
+  uncounted?: string;
+  /** Any program may print such a line, so it yields to a runner's own summary and exit code 0. */
+  generic?: boolean;
   /** Something ran, and nothing failed. */
   pass?: string;
   fail?: string;
@@ -96,30 +101,32 @@ export interface Runners {
   /** Programs that check nothing and cannot print a summary, and others that write only what their arguments name. */
   quiet: string[];
   plain: string[];
-  /** Files and folders in which a write is no edit. */
-  ignored: Record<'anywhere' | 'outsideSource', string[]>;
+  /** What is left of a failure whose summary was cut off: on any line, or on the last. */
+  failureSigns: Record<'anywhere' | 'atEnd', string>;
+  /** Names that may leave tests out, and assignments that update snapshots or pass options. */
+  variables: Record<'narrowing' | 'writing' | 'options', string>;
+  /** Commands that may write files which they do not name, and git's arguments that write none. */
+  edits: Record<'mayWrite' | 'unchangedByGit', string>;
 }
 
-/** By flags, and then by pattern. */
-const compiled = new Map<string, Map<string, RegExp>>();
+const compiled = new Map<string, RegExp>();
 
-/** How often one of the data's patterns matches. */
-export function countMatches(pattern: string | undefined, text: string, flags = ''): number {
-  return pattern === undefined ? 0 : (text.match(expressionOf(pattern, flags))?.length ?? 0);
-}
-
-export function sumGroups(pattern: string, text: string): number {
-  const numbers = [...text.matchAll(expressionOf(pattern, ''))].flatMap((match) => match.slice(1));
-  return numbers.reduce((sum, number) => sum + Number(number ?? 0), 0);
-}
-
-function expressionOf(pattern: string, flags: string): RegExp {
-  const byPattern = compiled.get(flags) ?? new Map<string, RegExp>();
-  const expression = byPattern.get(pattern) ?? new RegExp(pattern, `gm${flags}`);
-  compiled.set(flags, byPattern.set(pattern, expression));
+function compile(pattern: string, flags = ''): RegExp {
+  const expression = compiled.get(`${flags}/${pattern}`) ?? new RegExp(pattern, `gm${flags}`);
+  compiled.set(`${flags}/${pattern}`, expression);
   return expression;
 }
 
 export function matches(pattern: string | undefined, text: string, flags = ''): boolean {
-  return pattern !== undefined && text.search(expressionOf(pattern, flags)) >= 0;
+  return pattern !== undefined && text.search(compile(pattern, flags)) >= 0;
+}
+
+export function countMatches(pattern: string | undefined, text: string): number {
+  return pattern === undefined ? 0 : (text.match(compile(pattern))?.length ?? 0);
+}
+
+export function sumMatches(pattern: string | undefined, text: string): number {
+  const found = pattern === undefined ? [] : [...text.matchAll(compile(pattern))];
+  const numbers = found.flatMap((match) => (match.length > 1 ? match.slice(1) : '1'));
+  return numbers.reduce((sum, number) => sum + Number(number ?? 0), 0);
 }

@@ -8,7 +8,8 @@ import { isFlag, isKnown } from './words.ts';
 
 const MAX_WORDS = 50;
 const MAX_WORD = 200;
-const PACKAGE_SCRIPT = /^(npm|pnpm|yarn|bun|deno|turbo|nx|lerna)\b/;
+const DOTNET_PROJECT = /[^/]*\.(slnx?|[cf]sproj)$/;
+const PACKAGE_SCRIPT = /^(node|tsx|npm|pnpm|yarn|bun|deno|turbo|nx|lerna)\b/;
 
 /** These are stored. One that may hold a secret is left blank, which as a filter selects nothing. */
 function keepSafe(words: string[]): string[] {
@@ -30,26 +31,36 @@ export function selectTests(
     [...args, ...packages].flatMap((each) => (each.role === role ? (each.value ?? '') : []));
   // What a wildcard in the runner's command stood for, such as the script of `node *.test.js`, has no role.
   const operands = args.flatMap(({ role, words: [word = ''] }) =>
-    (role === 'operand' || !(role || isFlag(word))) && !/^\d+$|^\w+=/.test(word) ? toRelative(word) : [],
+    (role === 'operand' || !(role || isFlag(word))) && !/^\d+$|^\w+=/.test(word)
+      ? toRelative(word.replace(DOTNET_PROJECT, '') || '.')
+      : [],
   );
   const isYarnMember = suite.startsWith('npm run ') && step.words[1] === 'workspace';
-  const named = isYarnMember ? operands.splice(0, 1) : [];
+  // Gradle's `:app:test` names a member, and a .NET project's file stands for its folder.
+  const qualified =
+    step.words[0] === 'gradle' ? step.words.flatMap((word) => /^:?(\w[\w:.-]*):\w+$/.exec(word)?.[1] ?? []) : [];
+  const named = [
+    ...operands.splice(0, isYarnMember ? 1 : 0),
+    ...qualified,
+    ...valuesOf('member').flatMap((list) => list.split(',')),
+  ];
   const isWholeFile = (word: string) => isKnown(word) && !/::|:\d+$|#/.test(word);
   // An option that is not on the list may be a filter.
   const unlisted = args.filter(({ role, words: [word = ''] }) => !role && (isFlag(word) || word === 'with'));
   const targets = keepSafe(operands.filter(isWholeFile));
   const isNarrowed = unlisted.length > 0 || !operands.every(isWholeFile) || targets.includes('');
   const formats = runner?.formats ?? seen;
-  const languages = formats.flatMap((format) => runners.formats[format]?.language ?? []);
+  const languages = formats.flatMap((format) => runners.formats[format]?.language ?? runner?.language ?? []);
   const isTask = runner?.tasks !== undefined && !runner.formats;
+  const isScript = languages.length === 0 && !runner?.formats;
   if (languages.length === 0 && PACKAGE_SCRIPT.test(step.words[0] ?? '')) languages.push('javascript');
   // A script of the project's own, or a runner that the user has listed, stands where `npm test` would.
-  const task = isTask || (!languages.length && !runner?.formats) || runner?.isOwn;
+  const task = isTask || isScript || runner?.isOwn;
   return {
     directory,
     task: task ? { program: step.words[0] ?? '', name: isTask ? (suite.split(' ').at(-1) ?? '') : 'test' } : undefined,
-    targets: task && !isTask ? [] : targets.filter(Boolean),
-    members: keepSafe([...named, ...valuesOf('member')]),
+    targets: runner?.isOwn ? [] : targets.filter(Boolean),
+    members: keepSafe(named),
     recursive: Boolean(runner?.several) || hasFlag(step, 'several'),
     filters: [...keepSafe(valuesOf('part')), ...(isNarrowed ? [''] : [])],
     formats,

@@ -51,8 +51,6 @@ const BUDGET = 20_000;
 const MAX_GIVEN = 50;
 const SHELLS = ['bash', 'sh', 'zsh', 'dash'];
 const INFALLIBLE = ['cd', 'pushd', 'popd', 'export', 'set', 'unset', 'echo', 'printf', 'true', ':', 'sleep', 'pwd'];
-/** Variables that may leave tests out. A run with one is another check, and covers no suite. */
-const NARROWING = /(^|_)(SKIP|ONLY|FILTER|GREP|PATTERN|EXCLUDE|ADDOPTS|GOFLAGS|TESTOPTS)(_|$)|^(TEST|SPEC)$/;
 const SCREEN: Outlet = { to: 'screen' };
 const NOWHERE: Outlet = { to: 'nowhere' };
 
@@ -135,14 +133,13 @@ function visitCommand(walk: Walk, node: Command, outer: Setting, shell: Shell): 
     shell.variables.set(item.name, isPlain ? wordValue(item.value, shell) : `${UNKNOWN}$${item.name}`);
   }
 
-  const invocation = identify(walk.runners, walk.shadowed.has(words[0] ?? '') ? [UNKNOWN] : words);
-  for (const item of node.prefix) {
-    if (item.type === 'Assignment' && item.value.type === 'Word') invocation.settings.push(item.value.value);
-  }
-  const assigned = node.prefix.flatMap((item) => (item.type === 'Assignment' ? item.name : []));
-  const passedToEnv = words[0] === 'env' ? words.flatMap((word) => /^(\w+)=/.exec(word)?.[1] ?? []) : [];
-  const narrowing = [...assigned, ...passedToEnv, ...shell.variables.keys()].filter((name) => NARROWING.test(name));
-  if (invocation.job === 'test' && narrowing.length > 0) invocation.args.push({ words: ['with', ...narrowing] });
+  const assignments = [
+    ...node.prefix.flatMap((item) =>
+      item.type === 'Assignment' ? `${item.name}=${item.value.type === 'Word' ? item.value.value : ''}` : [],
+    ),
+    ...[...shell.variables].map((entry) => entry.join('=')),
+  ];
+  const invocation = identify(walk.runners, walk.shadowed.has(words[0] ?? '') ? [UNKNOWN] : words, assignments);
   if (walk.mayHaveLeft) Object.assign(setting, { status: undefined, sure: false });
   const step: Step = { ...setting, ...invocation, cwd: invocation.moves.reduce(pathFrom, shell.cwd), writes, input };
   const script = innerScript(step.words, input);

@@ -1,9 +1,9 @@
 // Decides each check's result. A pass needs the check's own exit code 0, or its runner's complete summary.
 import type { Exit } from '../../core/act.ts';
 import type { EvidenceKind, Result } from '../../core/work.ts';
-import { hasFlag, isIdle } from './identify.ts';
+import { hasFlag } from './identify.ts';
 import { bannersIn, type Output, type Section, sectionsOf } from './output.ts';
-import { countMatches, type Format, matches, type Runners, sumGroups } from './runners.ts';
+import { countMatches, type Format, matches, type Runners, sumMatches } from './runners.ts';
 import { readSteps, type Status, type Step } from './steps.ts';
 import type { Cut, View } from './view.ts';
 import { isKnown } from './words.ts';
@@ -37,6 +37,7 @@ interface Summary {
   passes: number;
   failed: boolean;
   empty: boolean;
+  count: number;
   /** The checks that may have printed it. */
   authors: Step[];
 }
@@ -67,10 +68,13 @@ function summariesIn({ formats }: Runners, { text, checks }: Section): Summary[]
   return Object.entries(formats).flatMap(([name, format]) => {
     const authors = authorsOf(name, format, checks);
     if (authors.length === 0) return [];
-    const never = matches(format.never, text);
-    const passes = never ? 0 : countMatches(format.pass, text);
+    const [found, failed] = [countMatches(format.pass, text), matches(format.fail, text)];
+    const [listed = 0, uncounted = 0] =
+      found || failed ? [format.count, format.uncounted].map((each) => sumMatches(each, text)) : [];
+    const never = matches(format.never, text) || (found > 0 && listed > 0 && uncounted >= listed);
+    const passes = never ? 0 : found;
     const empty = never || (passes < authors.length && matches(format.none, text));
-    return [{ name, format, passes, failed: matches(format.fail, text), empty, authors }];
+    return [{ name, format, passes, failed, empty, count: listed - uncounted, authors }];
   });
 }
 
@@ -142,6 +146,17 @@ function whyUnknown({ exit }: Run, check: Step): string {
   return exit.kind === 'untold' ? 'no exit code and no complete summary' : 'its exit code is hidden';
 }
 
+/** Whether what is left of a test run with no summary and no exit code shows that it failed. */
+function showsFailure(run: Run, check: Step, { text, checks }: Sight, lastLine: string): boolean {
+  const { anywhere, atEnd } = run.runners.failureSigns;
+  const testers = checks.filter(({ job }) => job === 'test' || job === 'mixed');
+  // A passing run may log an error with its stack, but does not end with one.
+  const isEndSeen =
+    check.stderr === check.stdout && check.stdout.to !== 'screen' && cutsOf(run, check).every((cut) => cut === 'tail');
+  const isAlone = !run.tainted && testers.length === 1 && testers[0] === check;
+  return isAlone && (matches(anywhere, text) || (isEndSeen && matches(atEnd, lastLine)));
+}
+
 function decide(run: Run, check: Step, sight: Sight, status: Status, kind: EvidenceKind): [Result, string] {
   const { runners, exit } = run;
   const says = (what: keyof Runners['output']) => matches(runners.output[what], sight.text, 'i');
@@ -149,11 +164,12 @@ function decide(run: Run, check: Step, sight: Sight, status: Status, kind: Evide
   const relevant = sight.summaries.filter(({ format }) => format.kind === kind || (kind !== 'test' && format.pass));
   const isTrusted = !run.tainted && !run.views.get(check)?.cuts.includes('all');
   const passing = relevant.filter(({ passes, authors }) => passes >= authors.length && authors.includes(check));
-  const failing = sight.summaries.filter(({ failed }) => failed);
+  const isConfirmed = status === 'passed' && passing.some(({ format }) => !format.generic);
+  const failing = sight.summaries.filter(({ failed, format }) => failed && !(format.generic && isConfirmed));
   const cannotStart = says('absent') || (status === 'failed' && COULD_NOT_START.includes(code));
   const work = working(runners, sight.body);
 
-  if (sight.body.length > 0 && work.every((step) => isIdle(runners, step)))
+  if (sight.body.length > 0 && work.every((step) => hasFlag(step, 'idle')))
     return ['unknown', 'the script checks nothing'];
   // A task runner reports a missing program as a failure of its own.
   const blamed = failing.filter(({ format }) => !cannotStart || format.pass || format.none);
@@ -178,6 +194,7 @@ function decide(run: Run, check: Step, sight: Sight, status: Status, kind: Evide
   }
   // A crash, or an exit code that the command printed itself, comes after the summary.
   const lastLine = sight.text.slice(-300).trim().split('\n').at(-1) ?? '';
+  if (passing.length === 0 && showsFailure(run, check, sight, lastLine)) return ['fail', 'its output shows a failure'];
   const isSuspect =
     status === 'suspect' || status === 'failed-if-run' || matches(runners.output.ominous, lastLine, 'i');
   const isSettled =
@@ -203,20 +220,20 @@ export function judge(run: Run, checks: Step[]): Map<Step, Verdict> {
       const status = succeeded.has(check) ? 'passed' : hasFailed ? 'failed' : check.status;
       const tests = sight.summaries.filter(({ format, authors }) => format.kind === 'test' && authors.includes(check));
       const ranTests = tests.some(({ passes, failed }) => passes || failed);
-      const mixed = ranTests ? 'test' : sight.body.some(({ job }) => job === 'build') ? 'build' : 'lint';
+      const mixed = ranTests
+        ? 'test'
+        : check.runner?.formats || sight.body.some(({ job }) => job === 'build')
+          ? 'build'
+          : 'lint';
       const kind = check.job === 'mixed' ? mixed : (check.job as EvidenceKind);
       const [result, detail] = decide(run, check, sight, status, kind);
       const shown = tests.filter((summary) => summary.passes && isOwn(summary, check) && !run.tainted);
       const isCut = cutsOf(run, check).length > 0;
-      const counts = tests.flatMap((summary) =>
-        summary.format.count && isOwn(summary, check) && !run.tainted
-          ? sumGroups(summary.format.count, sight.text)
-          : [],
-      );
+      const counted = tests.find((summary) => summary.count > 0 && isOwn(summary, check));
       const seen = {
         shown: shown.map(({ name }) => name),
         ranTests: (ranTests && !run.tainted) || Boolean(check.runner?.isOwn && !check.runner.formats),
-        count: Math.max(0, ...counts) || undefined,
+        count: isCut || run.tainted ? undefined : counted?.count,
         cut: isCut && status !== 'passed',
       };
       return [check, { kind, result, detail, body: sight.body, ...seen }];
