@@ -54,6 +54,7 @@ describe('which tests a command selects', () => {
     'pytest --lf',
     'python -m unittest discover -p "test_a*.py"',
     'go test -short ./...',
+    './gradlew integrationTest',
     'cross-env SKIP_DB=1 jest',
   ])('%s may leave some out', (command) => expect(select(command).filters).not.toEqual([]));
 

@@ -27,22 +27,21 @@ export interface Invocation {
 
 const MAX_WRAPPERS = 8;
 const MAX_SHORT_FLAGS = 20;
+/** The roles of the options that matter when a variable such as NODE_OPTIONS passes them. */
+const PASSED_ROLES = ['idle', 'writes', 'doubtful'];
 const ASSIGNMENT = /^[A-Za-z_]\w*=/;
 const JOB_ORDER: Job[] = ['test', 'mixed', 'build', 'lint', 'edit'];
 
 const tables = new WeakMap<Flags, [FlagRole, RegExp][]>();
 
+function compileFlags([role, list]: [string, string]): [FlagRole, RegExp] {
+  const alternatives = list.replace(/\.|\*(?=\S)/g, '\\$&').replace(/\*(?= |$)/g, '[^=]*');
+  return [role as FlagRole, RegExp(`^(${alternatives.replaceAll(' ', '|')})$`)];
+}
+
 function findRole(flags: Flags, written: string): FlagRole | undefined {
-  const compile = (list: string) =>
-    list
-      .replace(/\.|\*(?=\S)/g, '\\$&')
-      .replace(/\*( |$)/g, '[^=]*$1')
-      .replaceAll(' ', '|');
-  const table =
-    tables.get(flags) ??
-    Object.entries(flags).map(([role, list]) => [role as FlagRole, RegExp(`^(${compile(list)})$`)]);
-  tables.set(flags, table);
-  return table.find(([, listed]) => listed.test(written))?.[0];
+  if (!tables.has(flags)) tables.set(flags, Object.entries(flags).map(compileFlags));
+  return tables.get(flags)?.find(([, listed]) => listed.test(written))?.[0];
 }
 
 function readFlag(word: string, next: string | undefined, layers: Flags[]): Argument {
@@ -60,10 +59,8 @@ function readFlag(word: string, next: string | undefined, layers: Flags[]): Argu
   const valued = findRole(own, `${word.slice(0, 2)}=`);
   if (valued) return { role: valued, value: word.slice(2), words: [word] };
   const roles = [...word.slice(1, MAX_SHORT_FLAGS).replace(/\d/g, '')].map((letter) => findRole(own, `-${letter}`));
-  return {
-    role: roles.includes(undefined) ? undefined : (roles.find((role) => role !== 'noise') ?? 'noise'),
-    words: [word],
-  };
+  if (roles.includes(undefined)) return { words: [word] };
+  return { role: roles.find((role) => role !== 'noise') ?? 'noise', words: [word] };
 }
 
 function* readArguments(words: string[], layers: Flags[]): Generator<Argument> {
@@ -141,7 +138,9 @@ function taskOf(runners: Runners, runner: Runner, args: Argument[]): Pick<Invoca
   return task && { job: task.job, suite: `${runner.commands[0]} ${task.name}` };
 }
 
-function findRunner(runners: Runners, words: string[]) {
+type Found = Pick<Invocation, 'job' | 'suite' | 'args'> & { runner: Runner };
+
+function findRunner(runners: Runners, words: string[]): Found | undefined {
   for (const { entry: runner, command } of commandsOf(runners.runners, words[0])) {
     const args = matchCommand(command, words, [runner.flags ?? {}, runners.flags], runner.flagsFirst);
     if (!args) continue;
@@ -167,25 +166,20 @@ function unwrap(runners: Runners, words: string[]): { own: Argument[]; inner: st
 }
 
 /** What variables, each given as `NAME=value`, add to a runner's arguments. */
-function readVariables({ variables, flags }: Runners, own: Flags, isTest: boolean, assignments: string[]): Argument[] {
-  const options = assignments.flatMap((each) =>
-    matches(variables.options, each) ? each.replace(ASSIGNMENT, '').split(' ') : [],
-  );
-  const roles = options.map((word) => /^-(-|D)/.test(word) && readFlag(word, undefined, [own, flags]).role);
-  if (isTest && assignments.some((each) => matches(variables.writing, each))) roles.push('writes');
-  const names = assignments
-    .map((each) => each.split('=')[0] ?? '')
-    .filter((name) => matches(variables.narrowing, name));
-  const args = roles.flatMap((role) =>
-    role === 'idle' || role === 'writes' || role === 'doubtful' ? { role, words: [] } : [],
-  );
-  return isTest && names.length > 0 ? [...args, { words: ['with', ...names] }] : args;
+function readVariables({ variables, flags }: Runners, { runner, job }: Found, assignments: string[]): Argument[] {
+  const matching = (pattern: string) => assignments.filter((each) => matches(pattern, each));
+  const options = matching(variables.options).flatMap((each) => each.match(/(?<=[= ])-[-D]\S+/g) ?? []);
+  const roles = options.map((word) => readFlag(word, undefined, [runner.flags ?? {}, flags]).role);
+  if (job === 'test' && matching(variables.writing).length > 0) roles.push('writes');
+  const args = roles.flatMap((role) => (role && PASSED_ROLES.includes(role) ? { role, words: [] } : []));
+  const names = matching(variables.narrowing).map((each) => each.slice(0, each.indexOf('=')));
+  return job === 'test' && names.length > 0 ? [...args, { words: ['with', ...names] }] : args;
 }
 
 export function identify(runners: Runners, command: string[], assignments: string[] = []): Invocation {
   const outer: Argument[] = [];
   let words = command;
-  let found: ReturnType<typeof findRunner>;
+  let found: Found | undefined;
   for (let depth = 0; depth < MAX_WRAPPERS && words.length > 0; depth++) {
     words = withAliases(runners, [programName(words[0] ?? ''), ...words.slice(1)]);
     found = findRunner(runners, words);
@@ -195,9 +189,7 @@ export function identify(runners: Runners, command: string[], assignments: strin
     words = wrapped.inner;
   }
   const assigned = [...assignments, ...outer.flatMap(({ words: [word = ''] }) => (ASSIGNMENT.test(word) ? word : []))];
-  const args = found
-    ? [...found.args, ...readVariables(runners, found.runner.flags ?? {}, found.job === 'test', assigned)]
-    : [];
+  const args = found ? [...found.args, ...readVariables(runners, found, assigned)] : [];
   return {
     ...found,
     words,

@@ -38,7 +38,7 @@ export interface Runner {
   kinds?: Record<string, Job>;
   /** Left out for a command that may start any runner. */
   formats?: string[];
-  /** The language of its tests, where its formats name none. */
+  /** The language of its tests, where its formats do not tell it. */
   language?: string;
   flags?: Flags;
   /** Flags after the first operand are not the program's own. */
@@ -103,7 +103,7 @@ export interface Runners {
   plain: string[];
   /** What is left of a failure whose summary was cut off: on any line, or on the last. */
   failureSigns: Record<'anywhere' | 'atEnd', string>;
-  /** Names that may leave tests out, and assignments that update snapshots or pass options. */
+  /** Assignments that may leave tests out, that update snapshots, and that pass options. */
   variables: Record<'narrowing' | 'writing' | 'options', string>;
   /** Commands that may write files which they do not name, and git's arguments that write none. */
   edits: Record<'mayWrite' | 'unchangedByGit', string>;

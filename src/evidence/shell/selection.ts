@@ -8,6 +8,7 @@ import { isFlag, isKnown } from './words.ts';
 
 const MAX_WORDS = 50;
 const MAX_WORD = 200;
+/** As a target, such a file stands for its folder. */
 const DOTNET_PROJECT = /[^/]*\.(slnx?|[cf]sproj)$/;
 const PACKAGE_SCRIPT = /^(node|tsx|npm|pnpm|yarn|bun|deno|turbo|nx|lerna)\b/;
 
@@ -36,21 +37,19 @@ export function selectTests(
       : [],
   );
   const isYarnMember = suite.startsWith('npm run ') && step.words[1] === 'workspace';
-  // Gradle's `:app:test` names a member, and a .NET project's file stands for its folder.
-  const qualified =
-    step.words[0] === 'gradle' ? step.words.flatMap((word) => /^:?(\w[\w:.-]*):\w+$/.exec(word)?.[1] ?? []) : [];
-  const named = [
-    ...operands.splice(0, isYarnMember ? 1 : 0),
-    ...qualified,
-    ...valuesOf('member').flatMap((list) => list.split(',')),
-  ];
+  // Gradle's `:app:test` names a member, and a task such as `integrationTest` runs only some of the tests.
+  const gradleTasks = step.words[0] === 'gradle' ? step.words : [];
+  const qualified = gradleTasks.flatMap((word) => /^:?(\w[\w:.-]*):\w+$/.exec(word)?.[1] ?? []);
+  const isSideTask = gradleTasks.length > 0 && !/[ :](test|check|build|test\w*UnitTest)$/.test(suite);
+  const listed = valuesOf('member').flatMap((list) => list.split(','));
+  const members = [...operands.splice(0, isYarnMember ? 1 : 0), ...qualified, ...listed];
   const isWholeFile = (word: string) => isKnown(word) && !/::|:\d+$|#/.test(word);
   // An option that is not on the list may be a filter.
   const unlisted = args.filter(({ role, words: [word = ''] }) => !role && (isFlag(word) || word === 'with'));
   const targets = keepSafe(operands.filter(isWholeFile));
-  const isNarrowed = unlisted.length > 0 || !operands.every(isWholeFile) || targets.includes('');
+  const isNarrowed = isSideTask || unlisted.length > 0 || !operands.every(isWholeFile) || targets.includes('');
   const formats = runner?.formats ?? seen;
-  const languages = formats.flatMap((format) => runners.formats[format]?.language ?? runner?.language ?? []);
+  const languages = formats.flatMap((format) => runner?.language ?? runners.formats[format]?.language ?? []);
   const isTask = runner?.tasks !== undefined && !runner.formats;
   const isScript = languages.length === 0 && !runner?.formats;
   if (languages.length === 0 && PACKAGE_SCRIPT.test(step.words[0] ?? '')) languages.push('javascript');
@@ -60,7 +59,7 @@ export function selectTests(
     directory,
     task: task ? { program: step.words[0] ?? '', name: isTask ? (suite.split(' ').at(-1) ?? '') : 'test' } : undefined,
     targets: runner?.isOwn ? [] : targets.filter(Boolean),
-    members: keepSafe(named),
+    members: keepSafe(members),
     recursive: Boolean(runner?.several) || hasFlag(step, 'several'),
     filters: [...keepSafe(valuesOf('part')), ...(isNarrowed ? [''] : [])],
     formats,
