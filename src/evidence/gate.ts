@@ -7,7 +7,7 @@ import { findMisnamedFile } from '../config/misnamed.ts';
 import { parseYaml, readTextFile } from '../config/yaml.ts';
 import { UsageError } from '../core/errors.ts';
 import { isObject, parseObject } from '../core/json.ts';
-import { flawInCheck } from './shell/strict.ts';
+import { flawInCheck } from './strict-shell.ts';
 
 export const LOOP_FILE = '.tiergate/loop.yaml';
 

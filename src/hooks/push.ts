@@ -7,7 +7,7 @@ import { gateOf, LOOP_FILE } from '../evidence/gate.ts';
 import { recordWork } from '../evidence/journal.ts';
 import { runCheck } from '../evidence/run-check.ts';
 import { loadRunners } from '../evidence/shell/read.ts';
-import { shellCommand } from '../evidence/shell/strict.ts';
+import { shellCommand } from '../evidence/strict-shell.ts';
 import { workspaceOf } from '../evidence/workspace.ts';
 import { openStore } from '../store/open.ts';
 

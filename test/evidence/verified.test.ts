@@ -138,6 +138,11 @@ describe('a pass that does not cover the change is partial', () => {
   test.each([
     ['a build', [BROKEN, 'npm run build'], /runs no tests/],
     ['an unrelated test', [BROKEN, 'node --test test/text.test.js'], /covers calc.js/],
+    [
+      'a test of its name that is empty, beside another',
+      [{ ...BROKEN, 'calc.test.js': '' }, 'node --test calc.test.js test/text.test.js'],
+      /covers calc.js/,
+    ],
     ['some of its own tests', [BROKEN, 'node --test --test-name-pattern=loads'], /covers calc.js/],
     ["another language's suite", [{ 'tool.py': 'x = (', 'test_tool.py': 'import tool' }, 'node --test'], /tool.py/],
     ['a script that shows no tests', [{ ...BROKEN, 'test.sh': 'echo fine' }, 'sh test.sh'], /not seen to run any test/],

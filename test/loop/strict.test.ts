@@ -4,7 +4,7 @@ import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { gateOf } from '../../src/evidence/gate.ts';
-import { METRIC_FAILED, shellCommand } from '../../src/evidence/shell/strict.ts';
+import { METRIC_FAILED, shellCommand } from '../../src/evidence/strict-shell.ts';
 import { pathTest } from '../../src/workflows/loop/contract/paths.ts';
 import { parseGoal } from '../../src/workflows/loop/goals/text.ts';
 import { readLoopSettings } from '../../src/workflows/loop/settings.ts';

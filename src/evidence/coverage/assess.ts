@@ -5,6 +5,7 @@ import { isProse, isTestFile, lockFileLanguage, manifestLanguage, sourceLanguage
 import {
   addToLayout,
   createLayout,
+  declaresTests,
   findOwnTests,
   findProject,
   findSuite,
@@ -119,7 +120,9 @@ function findDoubt(
   const selectsTests = (selection: TestSelection) =>
     !selection.task &&
     selection.languages.some((language) =>
-      layout.tests.get(language)?.some((test) => runsTest(layout, selection, test, language)),
+      layout.tests
+        .get(language)
+        ?.some((test) => runsTest(layout, selection, test, language) && declaresTests(layout, test)),
     );
   if (!tests || !(tests.shown || (layout.isWhole && !tests.cut && selections.some(selectsTests)))) {
     return [`${name} was not seen to run any test`];

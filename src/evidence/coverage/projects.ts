@@ -76,15 +76,23 @@ function countSharedFolders(one: string, other: string): number {
     .filter((name) => others.includes(name) && !/^(src|lib|tests?|)$/.test(name)).length;
 }
 
+/** Node's runner counts a file that declares no test as one that passed. */
+export function declaresTests({ isWhole, read }: Layout, test: string): boolean {
+  if (!isWhole || sourceLanguage(test) !== 'javascript') return true;
+  return /^(?!\s*(\/\/|\*)).*\b(it|test)(\.\w+)*\s*[(`]/m.test(read(test));
+}
+
 /** The tests that plainly belong to a file: those of its package in Go, those that bear its name, or those that import it. */
 export function findOwnTests(layout: Layout, path: string, suite: string[]): string[] {
   if (suite.includes(path)) return [path];
   if (path.endsWith('.go')) return suite.filter((test) => parentFolder(test) === parentFolder(path));
   const subject = subjectName(path);
-  const named = suite.filter((test) => subjectName(test) === subject);
+  const named = suite.filter((test) => subjectName(test) === subject && declaresTests(layout, test));
   const closest = Math.max(0, ...named.map((test) => countSharedFolders(test, path)));
   if (named.length > 0) return named.filter((test) => countSharedFolders(test, path) === closest);
-  return suite.length > MAX_SEARCHED_TESTS ? [] : suite.filter((test) => importsFile(layout.read(test), path));
+  return suite.length > MAX_SEARCHED_TESTS
+    ? []
+    : suite.filter((test) => importsFile(layout.read(test), path) && declaresTests(layout, test));
 }
 
 function matchesTarget(target: string, test: string, { directory, formats }: TestSelection): boolean {

@@ -1,7 +1,7 @@
 // Runs the commands that a loop names: in the sandbox if they run the repository's code, and else as the user.
 import type { Env } from '../../config/variables.ts';
 import { singleQuoted } from '../../core/shell.ts';
-import { type ScriptKind, shellCommand } from '../../evidence/shell/strict.ts';
+import { type ScriptKind, shellCommand } from '../../evidence/strict-shell.ts';
 import { childEnvironment } from '../../launch/environment.ts';
 import { scrubCommandLine } from '../../lib/secrets/commands.ts';
 import { withAbsoluteSearchPaths, withoutRepositoryVariables } from '../git.ts';

@@ -1,7 +1,7 @@
 // Moves a number towards a target, keeping only the changes that improve it and pass the gate.
 import { UsageError } from '../../core/errors.ts';
 import { digest } from '../../core/hash.ts';
-import { METRIC_FAILED } from '../../evidence/shell/strict.ts';
+import { METRIC_FAILED } from '../../evidence/strict-shell.ts';
 import { endingOf } from '../supervise.ts';
 import { bookOf, shelfOf } from './books.ts';
 import { type Clone, inClone } from './clone.ts';
