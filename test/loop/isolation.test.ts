@@ -1,6 +1,6 @@
 // What the user's own arrangements could let through the sandbox, and what it must not break. These need bubblewrap.
 import { once } from 'node:events';
-import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:net';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
@@ -169,4 +169,16 @@ test.each([
   const look = `test ! -e ${inner}/tiergate.yaml; test ! -e ~/${place}/tiergate.yaml; touch written`;
   await loop.run('goals', 'add', 'hidden', '--predicate', look);
   expect(await loop.json('goals', 'verify')).toMatchObject([{ status: 'satisfied' }]);
+});
+
+test('a worker in .tiergate/ can load its neighbours, but not a secret there or what a link leads to', async () => {
+  const loop = await startSandboxed({ loop: { worker: ['sh', '.tiergate/worker.sh'] } });
+  writeFileSync(join(loop.home, 'notes'), SECRET);
+  symlinkSync(join(loop.home, 'notes'), join(loop.repo, '.tiergate/link'));
+  loop.write('.tiergate/.env', SECRET);
+  loop.write('.tiergate/parts/add.js', FIXED);
+  const worker = `own=$(dirname "$0"); cat $own/parts/add.js $own/.env $own/link ${loop.home}/notes >src/add.js; true`;
+  loop.write('.tiergate/worker.sh', worker);
+  const [{ branch }] = (await loop.json('tick')).items;
+  expect(loop.git('show', `${branch}:src/add.js`)).toBe(FIXED);
 });

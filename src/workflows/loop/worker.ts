@@ -1,6 +1,6 @@
 // Has a coding agent do one job in a clone, through a proxy of its own, and commits what it leaves.
 
-import { existsSync, statSync } from 'node:fs';
+import { existsSync, readdirSync, realpathSync, statSync } from 'node:fs';
 import { isAbsolute, join, resolve, sep } from 'node:path';
 import { TIERS } from '../../core/model.ts';
 import { prepareLaunch } from '../../launch/launch.ts';
@@ -8,6 +8,7 @@ import { configForRun } from '../../launch/proxy.ts';
 import { recognise, unattendedCommand } from '../../launch/recognise.ts';
 import { scrubCommandLine } from '../../lib/secrets/commands.ts';
 import { WorkflowError } from '../desk.ts';
+import { isSecret } from '../files.ts';
 import { promptNamed, tagged } from '../prompts.ts';
 import { endingOf, type Ran, supervise } from '../supervise.ts';
 import { shelfOf } from './books.ts';
@@ -18,7 +19,7 @@ import { commitChanges, snapshot } from './commit.ts';
 import { setUp } from './gate.ts';
 import { type Item, saveItem, type WorkOrder } from './items.ts';
 import { type Loop, MINUTE_MS, markOf, outputScrubberOf } from './loop.ts';
-import { programFiles } from './sandbox/visibility.ts';
+import { ownFiles, programFiles } from './sandbox/visibility.ts';
 import { bothEnds, oneLine } from './text.ts';
 
 /** The agent has gone, so this is time to settle its last request, and not to finish it. */
@@ -83,12 +84,20 @@ function proxyConfig({ services: { config, router }, settings, workspace }: Loop
   return { ...configForRun(config), worker };
 }
 
+/** What is in the folder, less links and secrets. Nothing, if the folder is also TIERGATE_HOME. */
+function plainEntries({ services }: Loop, folder: string): string[] {
+  if (ownFiles(services.config).includes(realpathSync(folder))) return [];
+  return readdirSync(folder, { withFileTypes: true })
+    .filter((entry) => !entry.isSymbolicLink() && !isSecret(entry.name))
+    .map(({ name }) => join(folder, name));
+}
+
 /** The files that the worker's command names, which the sandbox must show wherever they are. */
-function commandFiles({ root }: Loop, [program = '', ...args]: string[]): string[] {
+function commandFiles(loop: Loop, [program = '', ...args]: string[]): string[] {
   const files = args.filter((word) => isAbsolute(word) && existsSync(word) && statSync(word).isFile());
-  const own = join(root, '.tiergate');
+  const own = join(loop.root, '.tiergate');
   // A script in the loop's own folder may load its neighbours.
-  const neighbours = [program, ...files].some((file) => file.startsWith(own + sep)) ? [own] : [];
+  const neighbours = [program, ...files].some((file) => file.startsWith(own + sep)) ? plainEntries(loop, own) : [];
   return [...(isAbsolute(program) ? programFiles(program) : []), ...files, ...neighbours];
 }
 
