@@ -17,6 +17,8 @@ interface OpenCall {
   /** The estimate that the store was last given. */
   written: Estimate;
   estimate(): Estimate;
+  /** It has been reported as costing nothing, as it is while it waits for a connection. */
+  reportedFree?: boolean;
   /** Set from the end of the call until its settlement is written. */
   ended?: Attempt;
 }
@@ -33,6 +35,7 @@ function estimateNow(call: OpenCall): Estimate {
 function readProgress([{ id: holdId }, call]: [Hold, OpenCall]): Progress {
   const { startedAt, ended } = call;
   const { cost, usage } = estimateNow(call);
+  call.reportedFree = cost === 0 || call.reportedFree;
   const ms = Math.round(performance.now() - startedAt);
   return { holdId, cost, usage, ms, estimated: ended?.estimated ?? true, outcome: ended?.outcome };
 }
@@ -86,7 +89,10 @@ export function createProgressWriter(store: Store) {
     },
     track(hold: Hold, estimate: () => Estimate): void {
       const call = calls.get(hold);
-      if (call) call.estimate = estimate;
+      if (!call) return;
+      call.estimate = estimate;
+      // Its request is about to go out. A write to the store would land after that, and the process may die between.
+      if (call.reportedFree) store.keepUnwritten([readProgress([hold, call])]);
     },
     reestimate(hold: Hold): void {
       const call = calls.get(hold);

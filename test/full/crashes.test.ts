@@ -1,8 +1,12 @@
 // However a process ends, the record is at or above the bill, and within twice the bill plus $1.
 import { execFileSync } from 'node:child_process';
 import { once } from 'node:events';
+import { mkdtempSync, readFileSync, rmSync } from 'node:fs';
 import { createServer } from 'node:net';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { createServer as createTlsServer } from 'node:tls';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { settledSpend, startCluster } from '../budget/cluster.ts';
 import { rawDatabase } from '../store/fixtures.ts';
@@ -71,6 +75,29 @@ describe.each(ENGINES)('kill -9 on %s', (engine) => {
     await sleep(1500);
     await stop(server);
     expect(await expectNearBill(cluster)).toBe(0);
+  });
+
+  test('at the first bytes of a request that had waited for its connection', async () => {
+    const cluster = await startCluster(await scratchStore(engine), 500);
+    const folder = mkdtempSync(join(tmpdir(), 'tiergate-tls-'));
+    onTestFinished(() => rmSync(folder, { recursive: true }));
+    const selfSigned = 'req -x509 -newkey rsa:2048 -nodes -subj /CN=test -addext subjectAltName=IP:127.0.0.1';
+    execFileSync('openssl', `${selfSigned} -keyout key -out cert`.split(' '), { cwd: folder, stdio: 'pipe' });
+    const [key, cert] = ['key', 'cert'].map((name) => readFileSync(join(folder, name)));
+    const tls = createTlsServer({ key, cert }, (socket) => {
+      socket.on('error', () => {}).once('data', () => server.child.kill('SIGKILL'));
+    });
+    const slow = createServer({ pauseOnConnect: true }, (socket) => {
+      setTimeout(() => tls.emit('connection', socket), 1000);
+    }).listen(0, '127.0.0.1');
+    await once(slow, 'listening');
+    onTestFinished(() => void slow.close());
+    cluster.env.TIERGATE_ANTHROPIC_BASE_URL = `https://127.0.0.1:${slow.address().port}`;
+    cluster.env.NODE_EXTRA_CA_CERTS = join(folder, 'cert');
+    const server = await cluster.serve();
+    sendAll([agent(server, { model: FABLE })]);
+    await server.exited;
+    expect(await expectNearBill(cluster)).toBeGreaterThan(0);
   });
 
   test('in calls that are not streamed, to Claude and to a Chat host', async () => {
