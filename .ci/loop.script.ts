@@ -42,9 +42,9 @@ export const WORKERS = {
   fixes,
   hangs: (body: Json) => fix(body, 'sh hang.sh'),
   /** On the edit, and in fees, because that many tokens would make the agent compact. */
-  spends2Usd(body: Json): Reply {
+  spends100Usd(body: Json): Reply {
     const reply = fixes(body);
-    return isStep(reply, 1) ? { ...reply, usage: { server_tool_use: { web_search_requests: 200 } } } : reply;
+    return isStep(reply, 1) ? { ...reply, usage: { server_tool_use: { web_search_requests: 10_000 } } } : reply;
   },
   /** Its first words end with no line break, and some agents print all that it says in a row. */
   needsSecret(body: Json): Reply {

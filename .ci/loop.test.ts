@@ -99,14 +99,10 @@ test('claude: a hung shell command is ended at workerMinutes, with all that it s
 });
 
 test('claude: a budget that is spent in the middle of the work exits 3', async () => {
-  const ticked = await runTick(
-    'claude',
-    'spends2Usd',
-    'echo "dailyUsd: 2" >>.tiergate/loop.yaml; checkout >$OUT/checkout-before; tick',
-  );
+  const ticked = await runTick('claude', 'spends100Usd');
   expect(ticked.code, ticked.told).toBe(3);
   expect(ticked.told).toContain('WAKE (budget)');
-  expect(ticked.calls.at(-1)?.costUsd).toBeGreaterThan(2);
+  expect(ticked.calls.at(-1)?.costUsd).toBeGreaterThan(100);
   expect(ticked.lines('branches')).toEqual([]);
   expectTidy(ticked);
   expectBilledByStage(ticked);

@@ -165,6 +165,13 @@ test.each([
   expect([costUsd > 0, costUsd < 0.01, estimated]).toEqual([true, true, true]);
 });
 
+test('a large number of searches is charged as reported', async () => {
+  const proxy = await startProxy();
+  proxy.claude.next({ usage: { server_tool_use: { web_search_requests: 1000 } } });
+  await ask(proxy, {}, SONNET);
+  expect((await proxy.last()).costUsd).toBeCloseTo(10, 1);
+});
+
 test.each([
   ['2026-12-23T02:00:00Z', 1],
   ['2026-12-23T09:59:00Z', 1],

@@ -9,8 +9,8 @@ import type { Ending, ReplyReader, Settings } from '../upstream.ts';
 import { type Handover, listCharges, readHandover } from './charges.ts';
 import { streamGrammar } from './grammar.ts';
 
-/** More searches than one reply can have run. */
-const MOST_SEARCHES = 200;
+/** A count is believed unless it is absurd, since dropping a true one would put less on record than was billed. */
+const MOST_SEARCHES = 100_000;
 
 /** `originals` leads from the tool names that were sent back to the client's. */
 export function anthropicReader(settings: Settings, originals: Map<string, string>, native: boolean): ReplyReader {
