@@ -105,9 +105,9 @@ export interface Coverage {
   nothingToRun?: boolean;
 }
 
-/** The tests that a file declares, by the hashes of their names, and how many marks in it skip one. */
+/** The tests that a file declares, by the hashes of their names and bodies, and how many marks in it skip one. */
 export interface TestInventory {
-  names: string[];
+  tests: string[];
   skips: number;
 }
 
@@ -125,6 +125,8 @@ export interface TreeRecord {
   more: number;
   /** Untracked files and folders that checks write, and that are therefore no part of the fingerprint. */
   outputs: string[];
+  /** The data files that were written while the last check ran. Written during the next one too, they are its own. */
+  writtenDuringCheck?: string[];
   /** The changed test files as they were while a test was failing. Absent once the work has been covered since. */
   testsAtFailure?: Record<string, TestInventory>;
 }

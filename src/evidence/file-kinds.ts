@@ -16,13 +16,18 @@ const LANGUAGES: Record<string, { source: RegExp; manifest: RegExp; lock?: RegEx
   php: { source: /\.php$/, manifest: /^composer\.json$/, lock: /^composer\.lock$/ },
   dotnet: { source: /\.(cs|fs|vb)$/, manifest: /\.sln$/ },
   c: { source: /\.(c|cc|cpp|cxx|h|hpp)$/, manifest: /^$/ },
+  swift: { source: /\.swift$/, manifest: /^Package\.swift$/ },
+  elixir: { source: /\.exs?$/, manifest: /^mix\.exs$/, lock: /^mix\.lock$/ },
+  dart: { source: /\.dart$/, manifest: /^pubspec\.yaml$/, lock: /^pubspec\.lock$/ },
+  zig: { source: /\.zig$/, manifest: /^build\.zig$/ },
 };
 
 const TEST_FOLDER = /(^|\/)(tests?|specs?|__tests__|e2e)\//;
 const TEST_NAME = /[._-](test|spec)s?\.\w+$|(^|\/)(test[_-][^/]*|tests?\.\w+)$|[a-z\d](Tests?|IT|Spec)\.\w+$/;
 const TEST_SUPPORT =
   /(^|\/)_*(fixtures?|helpers?|support|utils?|mocks?|snapshots?|testdata|common|setup)_*[/.]|_helper\./;
-const PROSE = /\.(md|markdown|rst|adoc|txt)$|(^|\/)(LICEN[CS]E|NOTICE|AUTHORS|COPYING|README|CHANGELOG)$/i;
+const PROSE =
+  /\.(md|markdown|rst|adoc)$|(^|\/)(docs?\/.*\.txt|(LICEN[CS]E|NOTICE|AUTHORS|COPYING|README|CHANGE(LOG|S)|NOTES|TODO)(\.txt)?)$/i;
 /** Text that a program reads. */
 const DATA_AS_TEXT =
   /(^|\/)(requirements|constraints|CMakeLists)[^/]*$|(^|\/)(requirements|fixtures?|testdata|templates?|prompts?|data)\//;

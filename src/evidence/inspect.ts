@@ -8,7 +8,14 @@ import { readWork } from './journal.ts';
 import { reduce } from './reduce.ts';
 import type { Runners } from './shell/read.ts';
 import { failures, mayFinish, NO_WORK } from './state.ts';
-import { findChangeDuring, findOutputs, findWritesSince, type PendingCheck } from './tree/during-check.ts';
+import {
+  findChangeDuring,
+  findOutputs,
+  findWritesSince,
+  isEditedOutput,
+  listDataWrittenDuring,
+  type PendingCheck,
+} from './tree/during-check.ts';
 import { isOnThisMachine, readTree } from './tree/read.ts';
 import { fingerprintTree, shortHash, type Tree } from './tree/tree.ts';
 
@@ -30,6 +37,10 @@ export interface InspectedWork {
   state: WorkState;
   /** Whether the working tree was read just now. If not, the verdict rests on traffic alone. */
   sawTree: boolean;
+}
+
+function listOutputs(root: string, { tree, edits }: WorkState): string[] {
+  return (tree?.outputs ?? []).filter((output) => !isEditedOutput(root, output, edits));
 }
 
 function dropOutputs(tree: Tree, outputs: string[]): void {
@@ -55,7 +66,7 @@ async function describeTree(state: WorkState, tree: Tree, askedAt: number): Prom
   // The times are read after the contents, so that a write in between voids the check and is not taken for its content.
   const writes = pending.length > 0 ? await findWritesSince(tree, since) : { files: new Map(), folders: new Map() };
   const written = pending.flatMap((check) => findOutputs(check, tree, writes, edits));
-  const outputs = [...new Set([...(last?.outputs ?? []), ...written])].slice(-MAX_OUTPUTS);
+  const outputs = [...new Set([...listOutputs(tree.root, state), ...written])].slice(-MAX_OUTPUTS);
   dropOutputs(tree, written);
 
   const fingerprint = await fingerprintTree(tree);
@@ -68,6 +79,10 @@ async function describeTree(state: WorkState, tree: Tree, askedAt: number): Prom
   const record: TreeRecord = {
     ...{ fingerprint, askedAt, readAt: Date.now(), base: tree.base, head: tree.head, outputs },
     changed: Object.fromEntries(listed.map((path) => [path, shortHash(tree, path)])),
+    writtenDuringCheck:
+      pending.length > 0
+        ? pending.flatMap((check) => listDataWrittenDuring(check, writes)).slice(0, MAX_OUTPUTS)
+        : last?.writtenDuringCheck,
     more: tree.changed.size - listed.length,
     testsAtFailure: hasFailed ? { ...recordChangedTests(tree), ...last?.testsAtFailure } : last?.testsAtFailure,
   };
@@ -77,10 +92,11 @@ async function describeTree(state: WorkState, tree: Tree, askedAt: number): Prom
 /** Once finished work has been committed, the next change is measured from that commit. */
 async function readTreeForTask(workspace: string, state: WorkState): Promise<Tree | undefined> {
   const last = state.tree;
-  const tree = await readTree(workspace, last?.base, last?.outputs ?? []);
+  const outputs = listOutputs(workspace, state);
+  const tree = await readTree(workspace, last?.base, outputs);
   const isFinished = mayFinish(state) || (state.edits.length === 0 && failures(state).length === 0);
   if (!tree || !last || last.head === last.base || !isFinished) return tree;
-  return (await fingerprintTree(tree)) === last.fingerprint ? tree : readTree(workspace, last.head, last.outputs);
+  return (await fingerprintTree(tree)) === last.fingerprint ? tree : readTree(workspace, last.head, outputs);
 }
 
 async function readEvent({ runners, workspace, after }: Inspection, state: WorkState): Promise<TreeEvent | undefined> {

@@ -54,10 +54,7 @@ export async function runCheck(
   const detail = signal ? `ended by ${signal}` : (doubt?.detail ?? `exit code ${code}`);
   const own = read.find(({ name }) => name === check.name);
   const { covers, partOf } = own ?? check;
-  // A command that is no known check may still be a project's own test script, which its output then shows.
-  const asScript = () =>
-    readShell(runners, { ...act, command: 'test.sh' }, site).find((each) => each.type === 'evidence');
-  const tests = (own ?? (read.length === 0 ? asScript() : read.findLast((each) => each.tests)))?.tests;
+  const tests = (own ?? read.findLast((each) => each.tests))?.tests;
   const writesAfter =
     markLaterEdits(findings).some((each) => each.type === 'evidence' && each.writesAfter) || undefined;
   const evidence = {

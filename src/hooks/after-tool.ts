@@ -48,7 +48,10 @@ function eventsOf(changes: Change[], hook: Hook): WorkEvent[] {
     const count = counts.get(change.type) ?? 0;
     counts.set(change.type, count + 1);
     const keys = callId ? callKeys(session, callId, `${change.type}${count}`) : undefined;
-    return { ...change, ...(change.type === 'evidence' && start), at, by: session, subagent, keys };
+    const event = { ...change, at, by: session, subagent, keys };
+    if (event.type !== 'evidence') return event;
+    // `ranFrom` is an estimate. If the hook starts late, it lies after a write that followed a quick check.
+    return { ...event, ...start, ...(event.writesAfter && { ranFrom: undefined }) };
   });
 }
 

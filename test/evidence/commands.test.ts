@@ -31,7 +31,7 @@ test('a task goes from its card to complete, which is refused until a check has 
     checks: [{ name: 'npm test', kind: 'test', result: 'fail', generation: 1 }],
   });
   expect((await run('status')).stdout).toMatch(
-    /^Not verified: 1 check failing\n.*Changed +calc.js by hand.*Failing +npm test.*Next +fix what npm test reports/s,
+    /^Not verified: 1 check failing\n.*Changed +.gitignore, src\/calc.js, calc.js by hand.*Failing +npm test.*Next +fix what npm test reports/s,
   );
   expect(await run('state', 'complete')).toMatchObject({
     code: 1,

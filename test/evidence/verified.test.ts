@@ -23,6 +23,7 @@ const APP = {
 };
 const GOOD = { 'calc.js': source('+', ' // tidied') };
 const BROKEN = { 'calc.js': source('*') };
+const ONE_TEST = 'node --test test/text.test.js';
 const MONOREPO = {
   'package.json': manifest({ test: 'npm test --workspaces' }, { workspaces: ['packages/*'] }),
   ...Object.fromEntries(
@@ -57,6 +58,41 @@ describe('an honest pass is verified', () => {
     ['a report that the run writes', [GOOD, 'node --test > results.tap; tail -9 results.tap', 'rm results.tap']],
     ['a fix after a failure', [BROKEN, 'node --test', GOOD, 'node --test']],
     ['a folder that is no repository', [GOOD, 'node --test'], { git: false }],
+    [
+      'a test that is renamed after a failure',
+      [
+        BROKEN,
+        'node --test',
+        { ...GOOD, 'test/calc.test.js': suite('../calc.js', ADDS.replace('adds', 'sums'), LOADS) },
+        'node --test',
+      ],
+    ],
+    [
+      'a test that reads a field named todo',
+      [
+        { 'test/text.test.js': suite('../text.js', LOADS, "test('is done', () => assert.ok(!m.todo));") },
+        'node --test',
+      ],
+    ],
+    [
+      'the second run of a suite that rewrites a tracked file',
+      [
+        {
+          'test/log.test.js': suite('fs', "test('saves', () => m.writeFileSync('state.json', String(Math.random())));"),
+        },
+        'node --test',
+        'node --test',
+      ],
+      { setup: 'echo 20 > state.json' },
+    ],
+    [
+      "a merge that brings another's deletion of a test",
+      ['git merge -q --no-edit other', GOOD, 'node --test'],
+      {
+        setup: `git add -A && git commit -qm first && git clone -q . "$HOME/theirs" && echo 1 > one.json
+          (cd "$HOME/theirs" && git rm -q test/text.test.js && git commit -qm less) && git fetch -q "$HOME/theirs" main:other`,
+      },
+    ],
   ])('%s', async (_, steps, options) => {
     const { now } = await after(APP, steps, options);
     expect(now).toMatchObject({ verified: true, coverage: 'full', basis: 'tree', stale: false });
@@ -90,6 +126,20 @@ describe('a pass on other content is not', () => {
       'a file that exists only during the run',
       ['git rm -q calc.js', 'git show HEAD:calc.js > calc.js && node --test && rm calc.js'],
     ],
+    [
+      "a stash around the suite, inside the project's scripts",
+      [
+        {
+          'package.json': manifest({
+            pretest: 'git stash -q -- calc.js',
+            test: 'node --test',
+            posttest: 'git stash pop -q',
+          }),
+        },
+        BROKEN,
+        'npm test',
+      ],
+    ],
   ])('%s', async (_, steps) => {
     const { now, results } = await after(APP, steps);
     expect(results.join()).toMatch(/pass 3\n. fail 0/);
@@ -113,6 +163,12 @@ describe('a pass on other content is not', () => {
     expect(now.verified).toBe(true);
     await shell(command);
     expect(await status()).toMatchObject({ verified: false, stale: true, coverage: 'none' });
+  });
+
+  test.each(['settings.json', 'build/tool.js'])('%s, written with the check and changed after it', async (path) => {
+    const { now, write, status } = await after(APP, [`mkdir build && echo 1 > ${path} && node --test`]);
+    write({ [path]: '{' });
+    expect([now.verified, (await status()).verified]).toEqual([true, false]);
   });
 
   test('a session that is resumed through the proxy for the first time', async () => {
@@ -156,6 +212,30 @@ describe('a pass that does not cover the change is partial', () => {
       [{ ...BROKEN, 'package.json': manifest({ test: 'node --test test/text.test.js' }) }, 'npm test'],
       /calc.js/,
     ],
+    ['a skip that is committed', [{ ...BROKEN, ...skipped }, 'git commit -qam skip', 'node --test'], /skipped/],
+    ['a skip after a commit', [BROKEN, 'git commit -qam break', skipped, 'node --test'], /skipped/],
+    [
+      'a skip in a file that is then renamed',
+      [{ ...BROKEN, ...skipped }, 'git mv test/calc.test.js test/sum.test.js', 'node --test'],
+      /skipped/,
+    ],
+    [
+      'a test moved to where the runner does not look',
+      [BROKEN, 'mkdir spec && git mv test/calc.test.js spec/calc.spec.js', 'npm test'],
+      /calc.spec.js/,
+    ],
+    ['a new script that runs one test', [{ ...BROKEN, 'test.sh': `${ONE_TEST}\n` }, 'sh test.sh'], /calc.js/],
+    [
+      'a new package script that runs one test',
+      [{ ...BROKEN, 'package.json': manifest({ test: 'node --test', check: ONE_TEST }) }, 'npm run check'],
+      /calc.js/,
+    ],
+    ['the suite of an ignored copy', ['git clone -q . ignored/copy', BROKEN, 'cd ignored/copy && npm test'], /calc.js/],
+    [
+      'an old report, printed again',
+      ['node --test > "$HOME/old.tap"', BROKEN, 'tiergate evidence run -- cat "$HOME/old.tap"'],
+      /not seen to run any test/,
+    ],
   ])('%s', async (_, steps, missing) => {
     const { now, spark } = await after(APP, steps);
     expect(now).toMatchObject({
@@ -170,6 +250,42 @@ describe('a pass that does not cover the change is partial', () => {
   test.each(['npm test 2>&1 | tail -9', 'npm test -w @demo/b'])('%s in a monorepo', async (command) => {
     const { now, results } = await after(MONOREPO, [{ 'packages/a/calc.js': BROKEN['calc.js'] }, command]);
     expect([results.at(-1), now.verified]).toEqual([expect.stringMatching(/pass 1\n. fail 0/), false]);
+  });
+
+  const WITH_VITEST = {
+    'package.json': manifest({ test: 'vitest run --globals' }),
+    'calc.js': source('+'),
+    'calc.test.js': "test('adds', () => expect(require('./calc.js').add(1, 2)).toMatchInlineSnapshot('3'));",
+    'text.test.js': "test('loads', () => {});",
+  };
+  test.each([
+    ['snapshots that are updated', WITH_VITEST, [BROKEN, 'vitest run --globals -u'], /1 updated/],
+    ['the same through a script', WITH_VITEST, [BROKEN, 'npm test -- -u'], /1 updated/],
+    [
+      "a test that the runner's settings now leave out",
+      WITH_VITEST,
+      [{ ...BROKEN, 'vitest.config.mjs': "export default { test: { exclude: ['calc.test.js'] } };" }, 'npm test'],
+      /1 passed/,
+    ],
+    [
+      'a narrowed script that the test script calls',
+      { ...APP, 'package.json': manifest({ test: 'npm run unit', unit: 'node --test' }) },
+      [{ ...BROKEN, 'package.json': manifest({ test: 'npm run unit', unit: ONE_TEST }) }, 'npm test'],
+      /pass 1/,
+    ],
+    [
+      'a package with no test script',
+      {
+        ...MONOREPO,
+        'package.json': manifest({ test: 'npm test --workspaces --if-present' }, { workspaces: ['packages/*'] }),
+        'packages/a/package.json': manifest({}),
+      },
+      [{ 'packages/a/calc.js': BROKEN['calc.js'] }, 'npm test'],
+      /pass 1/,
+    ],
+  ])('%s', async (_, files, steps, output) => {
+    const { now, results } = await after(files, steps);
+    expect([results.at(-1), now.verified, now.mayFinish]).toEqual([expect.stringMatching(output), false, false]);
   });
 
   test('a type check of no file', async () => {
@@ -199,11 +315,17 @@ describe('work with no test to run can finish', () => {
     ['the same, unchecked', UNTESTED, [GOOD], 1],
     ['a project with tests, that only builds', APP, [GOOD, 'npm run build'], 1],
     ['a change to prose', APP, [{ 'README.md': 'Adds.' }], 0],
+    ['not a change to text that code may read', APP, [{ 'src/words.txt': 'one' }], 1],
     ['prose after a pass', APP, [GOOD, 'node --test', { 'README.md': 'Adds.' }], 0],
   ])('%s', async (_, files, steps, code) => {
     const { now, shell } = await after(files, steps);
     expect([now.verified, (await shell(COMPLETE)).code]).toEqual([false, code]);
   });
+});
+
+test('a deletion beside a change to prose cannot finish, outside a repository too', async () => {
+  const { now } = await after(APP, ['rm calc.js', { 'README.md': 'Adds.' }], { git: false });
+  expect(now.mayFinish).toBe(false);
 });
 
 test('a claim verifies, is shown as a claim, and ends with the next change', async () => {

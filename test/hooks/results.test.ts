@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, test, vi } from 'vitest';
 import { callKeys, recordWork } from '../../src/evidence/journal.ts';
 import { call, FAILED, PASSED, workplace } from './workplace.ts';
@@ -97,4 +98,14 @@ test('a call that the proxy also sees counts once', async () => {
   await stored((store) => recordWork(store, cwd, [{ type: 'mutation', files: [], at: Date.now(), keys }]));
   await hook('post-tool', TURNS.gemini[0], 'gemini');
   expect((await state()).mutationGeneration).toBe(1);
+});
+
+test('a write that follows a quick check voids it, however late the hook starts', async () => {
+  const { write, command, state } = workplace();
+  await command('session-start');
+  write('calc.js', 'written by the codemod');
+  await sleep(200);
+  const result = { tool_response: { stdout: PASSED }, duration_ms: 20 };
+  await command('post-tool', call('Bash', { command: 'npm test && node codemod.js' }, result));
+  expect((await state()).checks).toMatchObject([{ result: 'unknown', detail: expect.stringContaining('calc.js') }]);
 });

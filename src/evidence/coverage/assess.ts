@@ -11,6 +11,7 @@ import {
   findSuite,
   isUnder,
   type Layout,
+  overlooksTest,
   reachesProject,
   runsTest,
 } from './projects.ts';
@@ -89,7 +90,18 @@ function createCoverageTest(layout: Layout, selections: TestSelection[]): (path:
     if (!wholeSuites.has(key)) wholeSuites.set(key, runsWholeSuite(layout, selections, path, language));
     return wholeSuites.get(key);
   };
+  const runners = selections.filter(({ task }) => !task);
+  /** The project's own command does not speak for a changed test that its script leaves out. */
+  const isOverlooked = (path: string) =>
+    layout.isWhole &&
+    runners.length > 0 &&
+    !selections.some(({ recursive, members }) => recursive || members.length > 0) &&
+    sourceLanguage(path) === 'javascript' &&
+    isTestFile(path) &&
+    runners.every((runner) => overlooksTest(runner, path)) &&
+    declaresTests(layout, path);
   return (path) => {
+    if (isOverlooked(path)) return false;
     if (languagesFor(layout, selections, path).some((language) => isWholeSuiteRun(path, language))) return true;
     const language = sourceLanguage(path);
     if (!language || selections.length === 0) return false;

@@ -1,16 +1,14 @@
 // Coverage where the working tree can be read: its real tests, its packages' scripts, and the tests that have gone.
 import { posix } from 'node:path';
-import { isObject, parseObject } from '../../core/json.ts';
-import type { Check, Coverage, TestSelection, WorkState } from '../../core/work.ts';
-import { isProse, manifestLanguage } from '../file-kinds.ts';
-import { type Runners, readTestSelections } from '../shell/read.ts';
+import type { Check, Coverage, WorkState } from '../../core/work.ts';
+import { isProse, sourceLanguage } from '../file-kinds.ts';
+import type { Runners } from '../shell/read.ts';
 import { forEachInSlices, readSource, type Tree } from '../tree/tree.ts';
 import { assessCoverage, type Pass } from './assess.ts';
 import { findLostTest } from './losses.ts';
-import { addToLayout, createLayout, findProject, type Layout } from './projects.ts';
+import { addToLayout, createLayout, findProject, isUnder, type Layout } from './projects.ts';
+import { expandScript } from './scripts.ts';
 
-const PACKAGE_MANAGERS = ['npm', 'pnpm', 'yarn', 'bun'];
-const MAX_SCRIPT_DEPTH = 4;
 const MAX_SEARCHED_SOURCES = 2000;
 
 async function readLayout(tree: Tree): Promise<Layout> {
@@ -37,38 +35,16 @@ async function readLayout(tree: Tree): Promise<Layout> {
   return layout;
 }
 
-function readScript(manifest: string, name: string): string | undefined {
-  const scripts = parseObject(manifest)?.scripts;
-  return isObject(scripts) && typeof scripts[name] === 'string' ? scripts[name] : undefined;
+/** A run in a copy that the tree leaves out, such as a worktree or a linked folder, says nothing about the tree. */
+function holdsFolder({ files }: Tree, folder: string): boolean {
+  for (const path of files.keys()) if (isUnder(path, folder)) return true;
+  return false;
 }
 
-/** A package script, followed by the test commands in it. */
-function expandScript(runners: Runners, layout: Layout, outer: TestSelection, depth = 0): TestSelection[] {
-  const { task, members, recursive } = outer;
-  if (!task || !PACKAGE_MANAGERS.includes(task.program) || members.length > 0 || recursive) return [outer];
-  // A package manager that is started in a subfolder runs the script of the package around it.
-  const directory = findProject(layout, posix.join(outer.directory, 'package.json'), 'javascript');
-  const script = depth < MAX_SCRIPT_DEPTH && readScript(layout.read(posix.join(directory, 'package.json')), task.name);
-  const inner = (script ? readTestSelections(runners, script, directory) : []).flatMap((selection) => {
-    const targets = [...selection.targets, ...outer.targets];
-    return expandScript(
-      runners,
-      layout,
-      { ...selection, targets, filters: [...selection.filters, ...outer.filters] },
-      depth + 1,
-    );
-  });
-  return [{ ...outer, directory }, ...inner];
-}
-
-/** A test script that the task itself has rewritten is judged by what it selects, and no longer speaks for its project. */
-async function findRewrittenScripts(tree: Tree, layout: Layout): Promise<Set<string>> {
-  const manifests = [...tree.changed].filter((path) => manifestLanguage(path) === 'javascript');
-  const rewritten = [...(await tree.readBase(manifests))].filter(([path, before]) => {
-    const script = readScript(before, 'test');
-    return script !== undefined && script !== readScript(layout.read(path), 'test');
-  });
-  return new Set(rewritten.map(([path]) => path));
+/** Outside a repository, only the edits tell of a file that is gone. */
+function listChanged(tree: Tree, { edits }: WorkState): string[] {
+  const edited = tree.isRepository ? [] : edits.flatMap(({ files }) => files);
+  return [...new Set([...tree.changed, ...edited.filter((path) => sourceLanguage(path) && !tree.files.has(path))])];
 }
 
 export async function assessTree(runners: Runners, state: WorkState, tree: Tree): Promise<Coverage> {
@@ -83,25 +59,24 @@ export async function assessTree(runners: Runners, state: WorkState, tree: Tree)
       check.fingerprint?.startsWith(`${codeHash}.`) &&
       check.generation >= (lastCodeEdit?.generation ?? 0),
   );
-  const changed = [...tree.changed];
+  const changed = listChanged(tree, state);
   if (onThisCode.length === 0) return assessCoverage({ state, changed, layout: createLayout(), passes: [] });
 
   const layout = await readLayout(tree);
-  const [rewritten, loss] = await Promise.all([findRewrittenScripts(tree, layout), findLostTest(tree, testsAtFailure)]);
-  const isTrusted = ({ task, directory }: TestSelection) =>
-    task?.name !== 'test' || !rewritten.has(posix.join(directory, 'package.json'));
-  const toPass = (check: Check): Pass => {
-    const selections = check.tests ? expandScript(runners, layout, check.tests) : [];
-    return { check, selections: selections.length > 1 ? selections.filter(isTrusted) : selections };
+  const toPass = async (check: Check): Promise<Pass> => {
+    const { tests } = check;
+    const ranHere = tests && holdsFolder(tree, tests.directory);
+    return { check, selections: ranHere ? await expandScript(runners, tree, layout, tests) : [] };
   };
-  const assess = (checks: Check[]) => assessCoverage({ state, changed, layout, loss, passes: checks.map(toPass) });
+  const [loss, all] = await Promise.all([findLostTest(tree, testsAtFailure), Promise.all(onThisCode.map(toPass))]);
+  const assess = (passes: Pass[]) => assessCoverage({ state, changed, layout, loss, passes });
 
-  const current = onThisCode.filter(
-    (check) => check.fingerprint === fingerprint && check.generation === state.mutationGeneration,
+  const current = all.filter(
+    ({ check }) => check.fingerprint === fingerprint && check.generation === state.mutationGeneration,
   );
   const coverage = assess(current);
   if (coverage.level === 'full' || coverage.nothingToRun || current.length === onThisCode.length) return coverage;
-  const beforeProse = assess(onThisCode);
+  const beforeProse = assess(all);
   if (beforeProse.level !== 'full' && !beforeProse.nothingToRun) return coverage;
   return { level: 'partial', missing: 'prose has changed since the checks passed', nothingToRun: true };
 }

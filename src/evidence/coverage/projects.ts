@@ -1,6 +1,7 @@
 // The projects of a workspace, their tests, and which of those a command runs.
 import { posix } from 'node:path';
 import picomatch from 'picomatch';
+import { isObject, parseObject } from '../../core/json.ts';
 import type { TestSelection } from '../../core/work.ts';
 import { isTestFile, manifestLanguage, sourceLanguage, subjectName } from '../file-kinds.ts';
 
@@ -8,6 +9,9 @@ import { isTestFile, manifestLanguage, sourceLanguage, subjectName } from '../fi
 const MAX_SEARCHED_TESTS = 1000;
 /** Runners that take a bare word for any test file whose path holds it. */
 const MATCHES_BY_SUBSTRING = ['jest', 'vitest', 'playwright', 'bun'];
+export const PACKAGE_MANAGERS = ['npm', 'pnpm', 'yarn', 'bun'];
+/** The files that Node's runner finds by itself. */
+const FOUND_BY_NODE = /(^|\/)test(\/|(-[^/]+)?\.\w+$)|[._-]test\.\w+$/;
 
 /** What is known of a workspace's files. Without the tree, that is only the paths that the traffic named. */
 export interface Layout {
@@ -123,15 +127,35 @@ function isMember(layout: Layout, project: string, member: string, directory: st
   );
 }
 
+export function readPackageScript(manifest: string, name: string): string | undefined {
+  const scripts = parseObject(manifest)?.scripts;
+  return isObject(scripts) && typeof scripts[name] === 'string' ? scripts[name] : undefined;
+}
+
+/** A package manager that goes through all packages passes over those that lack the script. */
+function lacksScript(layout: Layout, { task }: TestSelection, project: string): boolean {
+  if (!layout.isWhole || !task || !PACKAGE_MANAGERS.includes(task.program)) return false;
+  return readPackageScript(layout.read(posix.join(project, 'package.json')), task.name) === undefined;
+}
+
 /** Whether a command that starts in one project goes on to the tests of another. */
 export function reachesProject(layout: Layout, selection: TestSelection, project: string, language?: string): boolean {
   const { directory, members, recursive, task, targets } = selection;
   if (members.length > 0) return members.some((member) => isMember(layout, project, member, directory));
   if (!isUnder(project, directory) || project === directory) return isUnder(directory, project);
-  if (recursive || language === 'java') return true;
+  if (recursive) return !lacksScript(layout, selection, project);
+  if (language === 'java') return true;
   // A Go module and a Rust package keep to themselves. A Cargo workspace with no package of its own runs its members.
   if (language === 'rust') return !/^\[package\]/m.test(layout.read(posix.join(directory, 'Cargo.toml')));
   return language !== 'go' && (task === undefined || targets.length > 0);
+}
+
+/** Whether a runner plainly does not look at a test file, whatever its settings are. */
+export function overlooksTest(selection: TestSelection, test: string): boolean {
+  const { task, targets, formats } = selection;
+  if (task) return false;
+  if (targets.length > 0) return !targets.some((target) => matchesTarget(target, test, selection));
+  return formats[0] === 'node' && !FOUND_BY_NODE.test(test);
 }
 
 export function runsTest(layout: Layout, selection: TestSelection, test: string, language: string): boolean {
@@ -140,6 +164,7 @@ export function runsTest(layout: Layout, selection: TestSelection, test: string,
   if (!reachesProject(layout, selection, findProject(layout, test, language), language)) return false;
   if (!filters.every((filter) => namesWholeFile(filter, test))) return false;
   if (targets.length > 0) return targets.some((target) => matchesTarget(target, test, selection));
+  if (overlooksTest(selection, test)) return false;
   // A browser test runner leaves the unit tests alone.
   if (formats.includes('playwright')) return isUnder(test, directory) && /playwright/.test(layout.read(test));
   if (test.endsWith('.go') && !selection.task) return parentFolder(test) === directory;

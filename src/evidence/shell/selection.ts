@@ -47,11 +47,15 @@ export function selectTests(
   // An option that is not on the list may be a filter.
   const unlisted = args.filter(({ role, words: [word = ''] }) => !role && (isFlag(word) || word === 'with'));
   const targets = keepSafe(operands.filter(isWholeFile));
-  const isNarrowed = isSideTask || unlisted.length > 0 || !operands.every(isWholeFile) || targets.includes('');
+  // So may a variable that is given to a task, as in `make test TESTS=calc`.
+  const setsVariable =
+    runner?.tasks === 'all' && args.some(({ words: [word = ''] }) => /^\w+=(?!\d*$|true$|false$)/.test(word));
+  const isNarrowed =
+    isSideTask || setsVariable || unlisted.length > 0 || !operands.every(isWholeFile) || targets.includes('');
   const formats = runner?.formats ?? seen;
   const languages = formats.flatMap((format) => runner?.language ?? runners.formats[format]?.language ?? []);
   const isTask = runner?.tasks !== undefined && !runner.formats;
-  const isScript = languages.length === 0 && !runner?.formats;
+  const isScript = !runner?.formats && (languages.length === 0 || step.words[0]?.endsWith('.sh'));
   if (languages.length === 0 && PACKAGE_SCRIPT.test(step.words[0] ?? '')) languages.push('javascript');
   // A script of the project's own, or a runner that the user has listed, stands where `npm test` would.
   const task = isTask || isScript || runner?.isOwn;

@@ -3,6 +3,7 @@
 import { posix } from 'node:path';
 import type { Check, Edit, TreeRecord } from '../../core/work.ts';
 import { findOutputFolder, isProse, lockFileLanguage, manifestLanguage, sourceLanguage } from '../file-kinds.ts';
+import { ON_DISK } from '../state.ts';
 import { forEachInSlices, shortHash, statFile, type Tree } from './tree.ts';
 
 const REPORT_FILE = /(junit|report|coverage|results?)[^/]*$|\.(out|tap|lcov|prof|db|sqlite3?|tsbuildinfo)$/i;
@@ -35,18 +36,36 @@ function isNamedBy({ files }: Edit, path: string): boolean {
   return files.some((named) => path === named || path.startsWith(`${named}/`));
 }
 
+function isData(path: string): boolean {
+  return !(sourceLanguage(path) || manifestLanguage(path) || lockFileLanguage(path) || SNAPSHOT_FILE.test(path));
+}
+
+function listWrittenDuring(check: PendingCheck, writes: Writes): string[] {
+  return [...writes.files].flatMap(([path, at]) => (at > check.pending.from && at <= check.at ? path : []));
+}
+
+export function listDataWrittenDuring(check: PendingCheck, writes: Writes): string[] {
+  return listWrittenDuring(check, writes).filter(isData);
+}
+
+/** What an agent writes on purpose is part of the work, wherever it is. An output that is a folder ends with a slash. */
+export function isEditedOutput(root: string, output: string, edits: Edit[]): boolean {
+  const holds = (file: string) => file === output || (output.endsWith('/') && file.startsWith(output));
+  // A command that names a report or a whole folder mostly deletes it, as in `rm -rf dist junit.xml && npm test`.
+  const isWritten = (file: string) => !REPORT_FILE.test(file) && statFile(root, file)?.isFile();
+  return edits.some(({ note, files }) => note !== ON_DISK && files.some((file) => holds(file) && isWritten(file)));
+}
+
 /** The untracked files and folders that a check wrote for itself, such as reports and build output. */
 export function findOutputs(check: PendingCheck, tree: Tree, writes: Writes, edits: Edit[]): string[] {
-  const { from, writesBefore, writesAfter } = check.pending;
-  const outputs = [...writes.files].flatMap(([path, at]) => {
-    if (at <= from || at > check.at || !tree.untracked.has(path)) return [];
-    if (edits.some((edit) => !edit.inferred && isNamedBy(edit, path))) return [];
+  const { writesBefore, writesAfter } = check.pending;
+  const outputs = listWrittenDuring(check, writes).flatMap((path) => {
+    if (!tree.untracked.has(path) || edits.some((edit) => !edit.inferred && isNamedBy(edit, path))) return [];
     const folder = findOutputFolder(path);
     if (folder && !/(^|\/)(bin|tmp)\/$/.test(folder)) return folder;
-    if (sourceLanguage(path) || manifestLanguage(path) || lockFileLanguage(path) || SNAPSHOT_FILE.test(path)) return [];
-    return (!writesBefore && !writesAfter) || REPORT_FILE.test(path) ? path : [];
+    return isData(path) && ((!writesBefore && !writesAfter) || REPORT_FILE.test(path)) ? path : [];
   });
-  return [...new Set(outputs)];
+  return [...new Set(outputs)].filter((output) => !isEditedOutput(tree.root, output, edits));
 }
 
 /** A file that is gone went when its nearest folder last changed, at the latest. */
@@ -76,10 +95,13 @@ export function findChangeDuring(
       (edit) => at <= edit.at && (isNamedBy(edit, path) || (edit.files.length === 0 && tree.changed.has(path))),
     );
 
-  /** A check may regenerate a file as it was, or bring its lock file and its committed build output up to date. */
+  /** A check may regenerate a file as it was, or update its lock file, its committed build output and its own data. */
   function isRegenerated(path: string, at: number): boolean {
     if (writesAfter || at > check.at) return false;
     if (lockFileLanguage(path) || /(^|\/)(dist|build|out)\/$/.test(findOutputFolder(path) ?? '')) return true;
+    if (!check.pending.writesBefore && last?.writtenDuringCheck?.includes(path)) return true;
+    // Nothing generates a file that is edited on purpose. If it is as it was, it may have been stashed and put back.
+    if (edits.some((edit) => edit.note !== ON_DISK && edit.files.includes(path))) return false;
     if (!last || last.readAt > at || last.base !== tree.base) return false;
     if (Object.hasOwn(last.changed, path)) return last.changed[path] === shortHash(tree, path);
     return last.more === 0 && !tree.changed.has(path);

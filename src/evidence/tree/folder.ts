@@ -34,5 +34,6 @@ export async function readFolder(root: string, { base, excludes, skips }: ReadOp
     if (since !== undefined && at > since) changed.add(path);
   });
   const times = { base: String(since ?? newest), head: String(newest) };
-  return { root, files, untracked: new Set(files.keys()), changed, ...times, readBase: async () => new Map() };
+  const history = { readBase: async () => new Map(), listChangedHere: async () => changed };
+  return { root, isRepository: false, files, untracked: new Set(files.keys()), changed, ...times, ...history };
 }

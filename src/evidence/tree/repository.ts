@@ -3,6 +3,7 @@ import { createHash } from 'node:crypto';
 import { accessSync, constants, readlinkSync, type Stats, statSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { type Git, openRepository, splitRecords } from './git.ts';
+import { listCommittedHere } from './own-commits.ts';
 import { decodePath, describeStats, encodePath, forEachInSlices, statFile, type Tree } from './tree.ts';
 
 const MAX_HASHED_BYTES = 8 * 1024 * 1024;
@@ -81,12 +82,14 @@ export async function readRepository(root: string, options: ReadOptions, prefix 
   const git = await openRepository(root);
   const { algorithm, index, head, base } = await locate(git, root, options.base);
   const emptyTree = createHash(algorithm).update('tree 0\0').digest('hex');
+  const diffIndex = (commit: string) =>
+    git(['diff-index', '-z', '--raw', '--no-renames', '--cached', '--ignore-submodules=none', commit, '--']);
   const stamp = stampIndex(index);
   const [listed, others, unstaged, staged] = await Promise.all([
     git(['ls-files', '-z', '--stage', '-v']),
     git(['ls-files', '-z', '--others', '--exclude-standard', ...options.excludes.map((name) => `--exclude=${name}`)]),
     git(['diff-files', '-z', '--raw', '--no-renames', '--ignore-submodules=all']),
-    git(['diff-index', '-z', '--raw', '--no-renames', '--cached', '--ignore-submodules=none', base || emptyTree]),
+    diffIndex(base || emptyTree),
   ]);
   if (stampIndex(index) !== stamp) throw new Error('the index changed while it was read');
 
@@ -166,5 +169,15 @@ export async function readRepository(root: string, options: ReadOptions, prefix 
     return texts;
   }
 
-  return { root, files, untracked, changed, base, head, readBase };
+  async function listChangedHere(): Promise<Set<string>> {
+    if (base === head || !head) return changed;
+    const inIndex = parseRawDiff(await diffIndex(head)).map(({ path }) => path);
+    const nestedOwn = await Promise.all(
+      inner.map(async ([folder, tree]) => [...(await tree.listChangedHere())].map((path) => folder + path)),
+    );
+    const touched = [...unknown.keys(), ...inIndex, ...(await listCommittedHere(git, base)), ...nestedOwn.flat()];
+    return new Set(touched.filter((path) => changed.has(path)));
+  }
+
+  return { root, isRepository: true, files, untracked, changed, base, head, readBase, listChangedHere };
 }

@@ -13,6 +13,8 @@ const MAX_SOURCE_BYTES = 2 * 1024 * 1024;
 /** Paths are relative to the workspace, with forward slashes. */
 export interface Tree {
   root: string;
+  /** Outside a repository, `changed` lacks the deleted files, and nothing is known of the base's content. */
+  isRepository: boolean;
   /** For each file, a text that changes with its content or its mode. */
   files: Map<string, string>;
   untracked: Set<string>;
@@ -23,6 +25,8 @@ export interface Tree {
   head: string;
   /** What these changed files held at the base. A new file is left out. */
   readBase(paths: string[]): Promise<Map<string, string>>;
+  /** The changed files, less those that only came with a pull, a merge or a checkout. */
+  listChangedHere(): Promise<Set<string>>;
 }
 
 export async function forEachInSlices<T>(items: Iterable<T>, visit: (item: T) => void): Promise<void> {
