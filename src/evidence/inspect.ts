@@ -1,9 +1,9 @@
 // Brings a workspace's state up to date with its working tree. Whoever asks whether work is verified comes through here.
 import { isDeepStrictEqual } from 'node:util';
-import type { CheckContent, TreeRecord, WorkEvent, WorkState } from '../core/work.ts';
+import type { CheckContent, Coverage, TreeRecord, WorkEvent, WorkState } from '../core/work.ts';
 import type { Store } from '../store/store.ts';
 import { assessTree } from './coverage/in-tree.ts';
-import { recordChangedTests } from './coverage/losses.ts';
+import { findLostTest, recordChangedTests } from './coverage/losses.ts';
 import { readWork } from './journal.ts';
 import { reduce } from './reduce.ts';
 import type { Runners } from './shell/read.ts';
@@ -71,7 +71,7 @@ async function describeTree(state: WorkState, tree: Tree, askedAt: number): Prom
 
   const fingerprint = await fingerprintTree(tree);
   const checks = pending.map((check): CheckContent => {
-    const changedFile = findChangeDuring(check, tree, writes, edits, last);
+    const changedFile = findChangeDuring(check, { tree, fingerprint, writes }, edits, last);
     return { name: check.name, at: check.at, ...(changedFile === undefined ? { fingerprint } : { changedFile }) };
   });
   const listed = [...tree.changed].sort().slice(0, MAX_LISTED_FILES);
@@ -99,6 +99,13 @@ async function readTreeForTask(workspace: string, state: WorkState): Promise<Tre
   return (await fingerprintTree(tree)) === last.fingerprint ? tree : readTree(workspace, last.head, outputs);
 }
 
+/** Whether the failures have gone while the tests that were there at the time have not. */
+async function isFailureSettled(state: WorkState, { level }: Coverage, tree: Tree): Promise<boolean> {
+  const atFailure = state.tree?.testsAtFailure;
+  if (!atFailure || level === 'none' || failures(state).length > 0) return false;
+  return level === 'full' || (await findLostTest(tree, atFailure)) === undefined;
+}
+
 async function readEvent({ runners, workspace, after }: Inspection, state: WorkState): Promise<TreeEvent | undefined> {
   const askedAt = after?.at ?? Date.now();
   const tree = await readTreeForTask(workspace, state);
@@ -108,7 +115,7 @@ async function readEvent({ runners, workspace, after }: Inspection, state: WorkS
   const isJudged =
     event.tree.fingerprint === state.tree?.fingerprint && state.coverage?.generation === next.mutationGeneration;
   const coverage = isJudged && state.coverage ? state.coverage : await assessTree(runners, next, tree);
-  const isSettled = coverage.level === 'full' && failures(next).length === 0;
+  const isSettled = await isFailureSettled(next, coverage, tree);
   return { ...event, coverage, tree: isSettled ? { ...event.tree, testsAtFailure: undefined } : event.tree };
 }
 

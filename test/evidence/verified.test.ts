@@ -68,6 +68,30 @@ describe('an honest pass is verified', () => {
       ],
     ],
     [
+      'a scratch test that failed, passed and was then deleted',
+      [
+        { ...BROKEN, 'test/repro.test.js': suite('../calc.js', ADDS.replace('1, 2', '2, 1').replace('adds', 'repro')) },
+        'node --test test/repro.test.js',
+        GOOD,
+        'node --test test/repro.test.js',
+        'rm test/repro.test.js',
+        'node --test',
+      ],
+    ],
+    [
+      'a suite that regenerates a source file, with more changes than are listed',
+      [
+        {
+          'test/generate.test.js': suite(
+            'fs',
+            "test('writes', () => m.writeFileSync('text.js', m.readFileSync('text.js')));",
+          ),
+        },
+        'for n in $(seq 210); do echo $n > $n.js; done',
+        'node --test',
+      ],
+    ],
+    [
       'a test that reads a field named todo',
       [
         { 'test/text.test.js': suite('../text.js', LOADS, "test('is done', () => assert.ok(!m.todo));") },
@@ -231,6 +255,11 @@ describe('a pass that does not cover the change is partial', () => {
       /calc.js/,
     ],
     ['the suite of an ignored copy', ['git clone -q . ignored/copy', BROKEN, 'cd ignored/copy && npm test'], /calc.js/],
+    [
+      'the suite of a linked copy',
+      ['git clone -q . "$HOME/copy" && ln -s "$HOME/copy" linked', BROKEN, 'cd linked && npm test'],
+      /calc.js/,
+    ],
     [
       'an old report, printed again',
       ['node --test > "$HOME/old.tap"', BROKEN, 'tiergate evidence run -- cat "$HOME/old.tap"'],

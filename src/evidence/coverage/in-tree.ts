@@ -37,7 +37,7 @@ async function readLayout(tree: Tree): Promise<Layout> {
 
 /** A run in a copy that the tree leaves out, such as a worktree or a linked folder, says nothing about the tree. */
 function holdsFolder({ files }: Tree, folder: string): boolean {
-  for (const path of files.keys()) if (isUnder(path, folder)) return true;
+  for (const path of files.keys()) if (path !== folder && isUnder(path, folder)) return true;
   return false;
 }
 

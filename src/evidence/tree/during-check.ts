@@ -78,8 +78,7 @@ function findDeletionTime(root: string, path: string): number {
 /** A file that may have changed after the check began, if there is one. `last` is the reading before this one. */
 export function findChangeDuring(
   check: PendingCheck,
-  tree: Tree,
-  writes: Writes,
+  { tree, fingerprint, writes }: { tree: Tree; fingerprint: string; writes: Writes },
   edits: Edit[],
   last?: TreeRecord,
 ): string | undefined {
@@ -104,7 +103,7 @@ export function findChangeDuring(
     if (edits.some((edit) => edit.note !== ON_DISK && edit.files.includes(path))) return false;
     if (!last || last.readAt > at || last.base !== tree.base) return false;
     if (Object.hasOwn(last.changed, path)) return last.changed[path] === shortHash(tree, path);
-    return last.more === 0 && !tree.changed.has(path);
+    return last.more === 0 ? !tree.changed.has(path) : last.fingerprint === fingerprint;
   }
 
   for (const [path, at] of writes.files) {
