@@ -39,7 +39,7 @@ export interface TestSelection {
   /** The packages of a monorepo that it names, and whether it runs all of them. */
   members: string[];
   recursive: boolean;
-  /** The value of each option that may leave tests out. */
+  /** The value of each option that may leave tests out, or its name if it takes no value. */
   filters: string[];
   /** The runners, by the names of their output formats. */
   formats: string[];

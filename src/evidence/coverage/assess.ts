@@ -2,6 +2,7 @@
 import { posix } from 'node:path';
 import type { Check, Coverage, TestSelection, WorkState } from '../../core/work.ts';
 import { isProse, isTestFile, lockFileLanguage, manifestLanguage, sourceLanguage } from '../file-kinds.ts';
+import { runsInlineTests, runsRelatedTests } from './by-source.ts';
 import {
   addToLayout,
   createLayout,
@@ -106,7 +107,11 @@ function createCoverageTest(layout: Layout, selections: TestSelection[]): (path:
     const language = sourceLanguage(path);
     if (!language || selections.length === 0) return false;
     const own = findOwnTests(layout, path, findSuite(layout, findProject(layout, path, language), language).tests);
-    return own.length > 0 && runsAll(layout, selections, own, language);
+    if (own.length === 0) return selections.some((selection) => runsInlineTests(layout, selection, path));
+    return (
+      runsAll(layout, selections, own, language) ||
+      selections.some((selection) => runsRelatedTests(layout, selection, path, own))
+    );
   };
 }
 

@@ -63,7 +63,7 @@ export function findSuite(layout: Layout, project: string, language: string): { 
   return findSuite(layout, findProject(layout, project, language), language);
 }
 
-function importsFile(source: string, path: string): boolean {
+export function importsFile(source: string, path: string): boolean {
   const { name, dir } = posix.parse(path);
   const module = (/^(index|mod|__init__)$/.test(name) && posix.basename(dir)) || name;
   const named = new RegExp(`(?<![\\w-])${module.replace(/[^\w]/g, '\\$&')}(?![\\w-])`);
@@ -100,6 +100,8 @@ export function findOwnTests(layout: Layout, path: string, suite: string[]): str
 }
 
 function matchesTarget(target: string, test: string, { directory, formats }: TestSelection): boolean {
+  // Cargo's operands are parts of the names of tests, and no paths.
+  if (formats.includes('cargo test')) return false;
   const path = posix.join(directory, target).replace(/\/$|^\.$/, '');
   if (test.endsWith('.go')) {
     return target.endsWith('...') ? isUnder(test, parentFolder(path)) : parentFolder(test) === path;

@@ -1,7 +1,7 @@
 // Which tests a command selects, in the terms that coverage is judged in.
 import type { TestSelection } from '../../core/work.ts';
 import { scrubCommand } from '../../lib/secrets/commands.ts';
-import { hasFlag } from './identify.ts';
+import { type Argument, hasFlag } from './identify.ts';
 import type { Runners } from './runners.ts';
 import type { Step } from './steps.ts';
 import { isFlag, isKnown } from './words.ts';
@@ -10,6 +10,8 @@ const MAX_WORDS = 50;
 const MAX_WORD = 200;
 /** As a target, such a file stands for its folder. */
 const DOTNET_PROJECT = /[^/]*\.(slnx?|[cf]sproj)$/;
+/** Jest takes the value of this option as it takes an operand. */
+const PATH_OPTION = /^--testPathPatterns?(=|$)/;
 const PACKAGE_SCRIPT = /^(node|tsx|npm|pnpm|yarn|bun|deno|turbo|nx|lerna)\b/;
 
 /** These are stored. One that may hold a secret is left blank, which as a filter selects nothing. */
@@ -17,6 +19,13 @@ function keepSafe(words: string[]): string[] {
   return words
     .slice(0, MAX_WORDS)
     .map((word) => (word.length > MAX_WORD || scrubCommand([word]).includes('***') ? '' : word));
+}
+
+function expandPathOption(argument: Argument): Argument[] {
+  const paths = argument.value?.split('|') ?? [];
+  const isPlain = paths.length > 0 && paths.every((path) => /^[a-z_][\w./-]*$/i.test(path));
+  if (!isPlain || !PATH_OPTION.test(argument.words[0] ?? '')) return [argument];
+  return paths.map((path) => ({ role: 'operand', words: [path] }));
 }
 
 /** `directory` is where it runs, `toRelative` makes a path relative to that, and `seen` are the formats of its output. */
@@ -27,9 +36,10 @@ export function selectTests(
   toRelative: (path: string) => string,
   seen: string[] = [],
 ): TestSelection {
-  const { runner, suite = '', args, packages } = step;
+  const { runner, suite = '', packages } = step;
+  const args = step.args.flatMap(expandPathOption);
   const valuesOf = (role: string) =>
-    [...args, ...packages].flatMap((each) => (each.role === role ? (each.value ?? '') : []));
+    [...args, ...packages].flatMap((each) => (each.role === role ? (each.value ?? each.words[0] ?? '') : []));
   // What a wildcard in the runner's command stood for, such as the script of `node *.test.js`, has no role.
   const operands = args.flatMap(({ role, words: [word = ''] }) =>
     (role === 'operand' || !(role || isFlag(word))) && !/^\d+$|^\w+=/.test(word)
@@ -43,7 +53,8 @@ export function selectTests(
   const isSideTask = gradleTasks.length > 0 && !/[ :](test|check|build|test\w*UnitTest)$/.test(suite);
   const listed = valuesOf('member').flatMap((list) => list.split(','));
   const members = [...operands.splice(0, isYarnMember ? 1 : 0), ...qualified, ...listed];
-  const isWholeFile = (word: string) => isKnown(word) && !/::|:\d+$|#/.test(word);
+  // For Cargo, `::` parts modules. Elsewhere it names one test of a file.
+  const isWholeFile = (word: string) => isKnown(word) && (step.words[0] === 'cargo' || !/::|:\d+$|#/.test(word));
   // An option that is not on the list may be a filter.
   const unlisted = args.filter(({ role, words: [word = ''] }) => !role && (isFlag(word) || word === 'with'));
   const targets = keepSafe(operands.filter(isWholeFile));

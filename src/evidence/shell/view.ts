@@ -1,4 +1,5 @@
 // How much of a check's output reached the agent, and what else may have printed beside it.
+import { sourceLanguage } from '../file-kinds.ts';
 import { tidy } from './output.ts';
 import { matches, type Runners } from './runners.ts';
 import { pathFrom, type Step } from './steps.ts';
@@ -13,6 +14,9 @@ const VALUED = ['-n', '-c', '-A', '-B', '-C', '-m'];
 const SEARCHES = ['grep', 'egrep', 'rg'];
 const QUIET_GIT =
   /^git (add|commit|status|stash(?! show)|checkout|switch|restore|reset|apply|diff .*--(stat|check|name))/;
+/** Commands that prepare for a check or list files, and run no test. */
+const HOUSEKEEPING =
+  /^(npm|pnpm|yarn|bundle|uv|poetry|composer) (install|ci|i|sync)\b|^(make|npm run|pnpm|yarn|cargo|go|mvn|gradle|dotnet) clean( -\S+)*$|^go mod |^(gofmt|goimports|gofumpt) (-s )?-l |^cmake (-[SBDG]|\.)/;
 
 interface Filter {
   files: string[];
@@ -97,11 +101,12 @@ export function mayPrintSummary(runners: Runners, step: Step, isEdit: boolean): 
   if (step.stdout.to === 'file' || step.stdout.to === 'nowhere') return false;
   if (name === undefined || runners.quiet.includes(name) || step.job === 'edit') return false;
   if (name === 'echo' || name === 'printf') return echoesSummary(runners, step.words);
-  if (/^(npm|pnpm|yarn|bundle|uv|poetry|composer) (install|ci|i|sync)\b/.test(`${name} ${args[0]}`)) return false;
+  if (HOUSEKEEPING.test(step.words.slice(0, 8).join(' '))) return false;
   if (name === 'git') return !QUIET_GIT.test(step.words.slice(0, 8).join(' '));
   if (name === 'sed' || name === 'perl') return !isEdit;
   const filter = filterOf(step);
-  if (filter) return filter.files.length > 0 || step.input !== undefined;
+  // A log may hold an earlier run's summary. A look at the code does not.
+  if (filter) return !filter.files.every(sourceLanguage) || step.input !== undefined;
   const script = `${args.join(' ')}\n${step.input ?? ''}`;
   return !isEdit || (/print|console\.|stdout|puts/.test(script) && /pass|\bok\b|success/i.test(script));
 }
