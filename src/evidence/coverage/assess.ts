@@ -20,6 +20,8 @@ import {
 /** Stands for the files of an edit that named none. Only the root's whole suite covers it. */
 const ANY_FILE = 'the changes';
 
+const ONLY_PROSE = { missing: 'only prose has changed, which no test covers', nothingToRun: true };
+
 /** A passing check, with what it comes to once its scripts are read. */
 export interface Pass {
   check: Check;
@@ -131,8 +133,8 @@ function hasTests({ layout, state }: Assessed, path: string): boolean {
 function findDoubt(
   { check: { name, kind, tests }, selections }: Pass,
   layout: Layout,
-): [missing: string, move?: string] | undefined {
-  if (kind !== 'test') return [`only ${name} has passed, which runs no tests`];
+): Pick<Coverage, 'missing' | 'move'> | undefined {
+  if (kind !== 'test') return { missing: `only ${name} has passed, which runs no tests` };
   // A known runner that is told to be quiet, or runs in the background, has still run the tests that it selects.
   const selectsTests = (selection: TestSelection) =>
     !selection.task &&
@@ -142,10 +144,13 @@ function findDoubt(
         ?.some((test) => runsTest(layout, selection, test, language) && declaresTests(layout, test)),
     );
   if (!tests || !(tests.shown || (layout.isWhole && !tests.cut && selections.some(selectsTests)))) {
-    return [`${name} was not seen to run any test`];
+    return { missing: `${name} was not seen to run any test` };
   }
   if (selections.some(({ updatesSnapshots }) => updatesSnapshots)) {
-    return [`${name} rewrote the snapshots that it compares with`, 'run the tests without updating snapshots'];
+    return {
+      missing: `${name} rewrote the snapshots that it compares with`,
+      move: 'run the tests without updating snapshots',
+    };
   }
   const holdsProjects = [...layout.manifests.keys()].some(
     (folder) => folder !== tests.directory && isUnder(folder, tests.directory),
@@ -155,10 +160,10 @@ function findDoubt(
       ? selections.every(({ directory, recursive }) => directory === tests.directory && !recursive)
       : !holdsProjects;
   if (tests.cut && tests.task && tests.members.length === 0 && !isOneRun) {
-    return [
-      `only a part of the output of ${name} was seen, and it may run several suites`,
-      `rerun ${name} with no pipe after it`,
-    ];
+    return {
+      missing: `only a part of the output of ${name} was seen, and it may run several suites`,
+      move: `rerun ${name} with no pipe after it`,
+    };
   }
   return undefined;
 }
@@ -173,9 +178,7 @@ export function assessCoverage(assessed: Assessed): Coverage {
   const code = changed.filter((path) => !isProse(path));
   const onlyProse = code.length === 0 && changed.length > 0;
   if (passes.length === 0) {
-    return onlyProse
-      ? { level: 'none', missing: 'only prose has changed, which no test covers', nothingToRun: true }
-      : { level: 'none' };
+    return onlyProse ? { level: 'none', ...ONLY_PROSE } : { level: 'none' };
   }
 
   const short = state.checks.find(({ expectedCount, result }) => expectedCount && result !== 'fail');
@@ -187,13 +190,12 @@ export function assessCoverage(assessed: Assessed): Coverage {
   const selections = passes.flatMap((pass, index) => (doubts[index] ? [] : pass.selections));
   const isCovered = createCoverageTest(layout, selections);
   // A deleted test needs no test of its own.
-  const wanted = code.filter(
-    (path) => !(isTestFile(path) && layout.isWhole && !layout.tests.get(sourceLanguage(path) ?? '')?.includes(path)),
-  );
+  const presentTests = new Set([...layout.tests.values()].flat());
+  const isDeletedTest = (path: string) => layout.isWhole && isTestFile(path) && !presentTests.has(path);
+  const wanted = code.filter((path) => !isDeletedTest(path));
   const uncovered = (wanted.length > 0 ? wanted : [ANY_FILE]).filter((path) => !isCovered(path));
   if (uncovered.length === 0) return { level: 'full' };
-  if (onlyProse)
-    return { level: 'partial', missing: 'only prose has changed, which no test covers', nothingToRun: true };
+  if (onlyProse) return { level: 'partial', ...ONLY_PROSE };
 
   const testable = changed.length === 0 ? [] : uncovered.filter((path) => hasTests(assessed, path));
   if (testable.length === 0) {
@@ -205,11 +207,11 @@ export function assessCoverage(assessed: Assessed): Coverage {
   }
   const move = `run the tests that cover ${testable.find((path) => !layout.isWhole || layout.read(path)) ?? ANY_FILE}`;
   const doubt =
-    doubts.findLast((found) => found?.[1]) ?? (selections.length === 0 ? doubts.findLast(Boolean) : undefined);
+    doubts.findLast((found) => found?.move) ?? (selections.length === 0 ? doubts.findLast(Boolean) : undefined);
   return {
     level: 'partial',
-    missing: doubt?.[0] ?? `no test that passed covers ${listFiles(testable)}`,
-    move: doubt?.[1] ?? move,
+    missing: doubt?.missing ?? `no test that passed covers ${listFiles(testable)}`,
+    move: doubt?.move ?? move,
   };
 }
 
