@@ -4,11 +4,11 @@ import { defineConfig } from 'vitest/config';
 export const SLOW = [
   'test/full/**/*.test.ts',
   'test/doctor/*.test.ts',
-  'test/workflows/{review,consult,plan-commands}.test.ts',
+  'test/adviser/{review,consult,plan-commands}.test.ts',
   'test/install/install.test.ts',
   'test/{cli/run,evidence/commands,evidence/verified,mcp/adviser}.test.ts',
   'test/loop/{autonomy,everyday,faults,optional,goals,supervise,sandbox,isolation,upgrade}.test.ts',
-  'test/loop/contract-*.test.ts',
+  'test/loop/diff-policy-*.test.ts',
 ];
 
 export default defineConfig({

@@ -5,7 +5,7 @@ import quick, { SLOW } from './vitest.config.js';
 export default defineConfig({
   test: {
     ...quick.test,
-    include: [...SLOW, 'test/{store,budget}/**/*.test.ts'],
+    include: [...SLOW, 'test/{store,budget,reports}/**/*.test.ts'],
     exclude: [],
     globalSetup: ['test/support/postgres-setup.ts'],
     testTimeout: 240_000,

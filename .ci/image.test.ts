@@ -9,7 +9,7 @@ import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
 import { parse } from 'yaml';
-import { shippedPath } from '../src/core/package.ts';
+import { shippedPath } from '../src/lib/package.ts';
 import { startPostgres } from '../test/support/postgres.ts';
 import { startAnthropic } from '../test/support/simulators.ts';
 import { buildImage } from './image.build.ts';

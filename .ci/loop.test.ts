@@ -1,6 +1,6 @@
 // `tiergate tick` with each real agent as its worker, in the sandbox.
 import { expect, test, vi } from 'vitest';
-import { AGENT_COMMANDS } from '../src/launch/recognise.ts';
+import { AGENT_IDS } from '../src/launch/agent-command.ts';
 import { LIMIT_S } from './hooks.rig.ts';
 import { runTick, type Ticked, WORKER_AGENTS, type WorkerAgent } from './loop.rig.ts';
 import { DECOY, ITEM, SECRET, stageOf } from './loop.script.ts';
@@ -47,7 +47,7 @@ function expectFixWaits(ticked: Ticked): void {
 }
 
 test('every name that `worker` accepts is tried here', () => {
-  expect(AGENTS.toSorted()).toEqual(AGENT_COMMANDS.toSorted());
+  expect(AGENTS.toSorted()).toEqual(AGENT_IDS.toSorted());
 });
 
 test.for(AGENTS)('%s: a failing test ends as a verified fix on a branch', async (agent) => {

@@ -9,7 +9,7 @@ import { createInterface } from 'node:readline';
 import { pathToFileURL } from 'node:url';
 import { promisify } from 'node:util';
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
-import { shippedPath, VERSION } from '../src/core/package.ts';
+import { shippedPath, VERSION } from '../src/lib/package.ts';
 import { launchChromium, newTab } from '../test/dashboard/browser.ts';
 import { connect } from '../test/mcp/support.ts';
 import { startAnthropic } from '../test/support/simulators.ts';

@@ -4,8 +4,8 @@ import { createHash } from 'node:crypto';
 import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { shippedPath } from '../src/core/package.ts';
-import { MODEL_FILE } from '../src/routing/intent-model.ts';
+import { shippedPath } from '../src/lib/package.ts';
+import { MODEL_FILE } from '../src/routing/classifier/intent-model.ts';
 import { runCli, scratchHome } from '../test/support/cli.ts';
 
 const sha256 = (data) => createHash('sha256').update(data).digest();

@@ -2,9 +2,9 @@
 // docs/routing.md gives the method.
 import { resolve } from 'node:path';
 import { isDeepStrictEqual, parseArgs } from 'node:util';
-import { messageOf, UsageError } from '../src/core/errors.ts';
 import { TIERS } from '../src/core/model.ts';
-import { shippedPath } from '../src/core/package.ts';
+import { getErrorMessage, UsageError } from '../src/lib/errors.ts';
+import { shippedPath } from '../src/lib/package.ts';
 import { findModel, priceUsd } from '../test/support/anthropic/models.ts';
 import { wholeNumber } from './flags.ts';
 import { readPrompts } from './prompts.ts';
@@ -86,6 +86,6 @@ async function main(): Promise<void> {
 }
 
 await main().catch((error: unknown) => {
-  console.error(messageOf(error));
+  console.error(getErrorMessage(error));
   process.exitCode = 1;
 });

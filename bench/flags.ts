@@ -1,4 +1,4 @@
-import { UsageError } from '../src/core/errors.ts';
+import { UsageError } from '../src/lib/errors.ts';
 
 export function wholeNumber(flag: string, text: string, most: number): number {
   if (/^[1-9]\d*$/.test(text) && Number(text) <= most) return Number(text);

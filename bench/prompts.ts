@@ -1,8 +1,8 @@
 // Labelled prompts, from a file with one {"text", "intent"} object a line.
 import { readFileSync } from 'node:fs';
-import { UsageError } from '../src/core/errors.ts';
-import { parseObject } from '../src/core/json.ts';
 import { INTENTS, type Intent } from '../src/core/turn.ts';
+import { UsageError } from '../src/lib/errors.ts';
+import { parseObject } from '../src/lib/json.ts';
 
 export type Prompts = Record<Intent, string[]>;
 

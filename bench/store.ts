@@ -10,15 +10,15 @@ import { parseArgs, promisify } from 'node:util';
 import pg from 'pg';
 import { pino } from 'pino';
 import { startServer } from '../routes/server.ts';
-import { calendarIn } from '../src/budget/calendar.ts';
-import { capsOn } from '../src/budget/caps.ts';
-import type { CostReport } from '../src/budget/report.ts';
-import { table } from '../src/cli/output.ts';
+import { createCalendar } from '../src/budget/calendar.ts';
+import { listCaps } from '../src/budget/caps.ts';
+import { formatTable } from '../src/cli/output.ts';
 import { loadConfig } from '../src/config/load.ts';
-import { messageOf } from '../src/core/errors.ts';
 import { toUsd } from '../src/core/money.ts';
-import { shippedPath } from '../src/core/package.ts';
 import type { RequestRecord } from '../src/core/record.ts';
+import { getErrorMessage } from '../src/lib/errors.ts';
+import { shippedPath } from '../src/lib/package.ts';
+import type { CostReport } from '../src/reports/cost.ts';
 import { openStore } from '../src/store/open.ts';
 import type { Hold, Store } from '../src/store/store.ts';
 import { wholeNumber } from './flags.ts';
@@ -65,7 +65,7 @@ async function scratchStore(postgres?: string) {
   const store = await openStore(config.store);
   undo.push(() => store.close());
   for (const key of KEYS) await store.changeKey(key.name, () => key);
-  const calendar = calendarIn(config.budgets.timezone);
+  const calendar = createCalendar(config.budgets.timezone);
 
   function holdFor({ at, key, conversation, attempts }: RequestRecord): Hold {
     const spender = {
@@ -76,7 +76,7 @@ async function scratchStore(postgres?: string) {
     };
     return {
       id: randomUUID(),
-      accounts: capsOn(config.budgets, calendar, spender).map((cap) => cap.account),
+      accounts: listCaps(config.budgets, calendar, spender).map((cap) => cap.account),
       amount: 1e9,
     };
   }
@@ -128,7 +128,7 @@ async function timeCommands(empty: Scratch, full: Scratch): Promise<string[]> {
     const figures = [quantile(onEmpty, 0.5), quantile(onFull, 0.5), quantile(onFull, 1)];
     rows.push([`cost ${flags}`, ...figures.map((ms) => ms.toFixed(0))]);
   }
-  return table(rows, [1, 2, 3]);
+  return formatTable(rows, [1, 2, 3]);
 }
 
 async function serve({ env }: Scratch): Promise<(path: string) => Promise<unknown>> {
@@ -153,7 +153,7 @@ async function timePolls(empty: Scratch, full: Scratch): Promise<string[]> {
     }
     rows.push([path, ...[onEmpty, onFull].map((times) => quantile(times, 0.5).toFixed(1))]);
   }
-  return table(rows, [1, 2]);
+  return formatTable(rows, [1, 2]);
 }
 
 async function holdAndSettle(store: Store, hold: Hold, record: RequestRecord): Promise<void> {
@@ -188,7 +188,7 @@ async function timeHolds(empty: Scratch, full: Scratch): Promise<string[]> {
     name,
     ...[of(onEmpty), of(onFull), of(onFull) / of(onEmpty)].map((figure) => figure.toFixed(2)),
   ]);
-  return table([['hold and settle, ms', 'empty', 'full', 'ratio'], ...rows], [1, 2, 3]);
+  return formatTable([['hold and settle, ms', 'empty', 'full', 'ratio'], ...rows], [1, 2, 3]);
 }
 
 async function main(): Promise<void> {
@@ -217,7 +217,7 @@ async function main(): Promise<void> {
 try {
   await main();
 } catch (error) {
-  console.error(messageOf(error));
+  console.error(getErrorMessage(error));
   process.exitCode = 1;
 } finally {
   for (const step of undo.reverse()) await step();

@@ -1,10 +1,10 @@
 // The request records of a made-up team, for the store benchmark.
 import { randomUUID } from 'node:crypto';
 import { priceBill } from '../src/budget/price.ts';
+import type { ClientKey } from '../src/core/client-key.ts';
 import type { Catalogue } from '../src/core/config.ts';
-import type { ClientKey } from '../src/core/key.ts';
 import type { Tier } from '../src/core/model.ts';
-import { type Attempt, NO_USAGE, type Outcome, type RequestRecord } from '../src/core/record.ts';
+import { type Attempt, NO_USAGE, type RequestOutcome, type RequestRecord } from '../src/core/record.ts';
 import { seeded } from './random.ts';
 
 export const KEYS: ClientKey[] = Array.from({ length: 40 }, (_, n) => ({
@@ -35,7 +35,7 @@ export function teamRequests(catalogue: Catalogue): (at: number) => RequestRecor
     return { key: KEYS[member]?.name, conversation: randomUUID(), workspace, ...newTurn() };
   }
 
-  function attempt(tier: Tier, outcome: Outcome): Attempt {
+  function attempt(tier: Tier, outcome: RequestOutcome): Attempt {
     const model = catalogue.tiers[tier];
     if (!model) throw new Error(`The ${tier} tier has no model.`);
     const used = {

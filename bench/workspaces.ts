@@ -1,9 +1,9 @@
 // The work and the loops of the made-up team's workspaces, which the dashboard's overview reads.
 import type { WorkEvent } from '../src/core/work.ts';
 import { recordWork } from '../src/evidence/journal.ts';
+import { saveMirroredGoals } from '../src/loop/goals/records.ts';
+import { createItem, saveItem } from '../src/loop/state/items.ts';
 import type { Store } from '../src/store/store.ts';
-import { mirror } from '../src/workflows/loop/goals/records.ts';
-import { newItem, saveItem } from '../src/workflows/loop/items.ts';
 import { WORKSPACES } from './team.ts';
 
 const CHECKS = 20;
@@ -23,8 +23,8 @@ export async function fillWorkspaces(store: Store): Promise<void> {
   for (const workspace of WORKSPACES) {
     const shelf = { store, workspace };
     await recordWork(store, workspace, events);
-    await mirror(shelf, goals);
+    await saveMirroredGoals(shelf, goals);
     for (let n = ITEMS; n > 0; n--)
-      await saveItem(shelf, newItem(`Test ${n} fails`), { order, state: n > WAITING ? 'merged' : 'waiting' });
+      await saveItem(shelf, createItem(`Test ${n} fails`), { order, state: n > WAITING ? 'merged' : 'waiting' });
   }
 }

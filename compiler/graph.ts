@@ -1,6 +1,6 @@
 // The skills as a whole: their packs, the graph of what follows what, and the recipes through it.
 import { z } from 'zod';
-import { parseYaml, readTextFile, yamlMistake } from '../src/config/yaml.ts';
+import { parseYaml, readTextFile, toYamlError } from '../src/lib/yaml/parse.ts';
 import type { SkillLibrary } from './skills.ts';
 
 const recipeSchema = z.strictObject({ name: z.string(), description: z.string(), steps: z.array(z.string()).min(2) });
@@ -13,7 +13,7 @@ export function loadRecipes(file: string, { skills }: SkillLibrary): z.infer<typ
     for (const [step, id] of steps.entries()) {
       if (!allowed.includes(id)) {
         const fix = allowed.length > 0 ? `Use one of: ${allowed.join(', ')}.` : 'End the recipe before it.';
-        throw yamlMistake(text, { file }, ['recipes', index, 'steps', step], `"${id}" cannot come here. ${fix}`);
+        throw toYamlError(text, { file }, ['recipes', index, 'steps', step], `"${id}" cannot come here. ${fix}`);
       }
       allowed = skills.get(id)?.next ?? [];
     }
@@ -21,13 +21,13 @@ export function loadRecipes(file: string, { skills }: SkillLibrary): z.infer<typ
   return recipes;
 }
 
-export function packsOf({ skills }: SkillLibrary): { name: string; skills: string[] }[] {
+export function listPacks({ skills }: SkillLibrary): { name: string; skills: string[] }[] {
   const all = [...skills.values()];
   const names = [...new Set(all.map(({ pack }) => pack))].sort();
   return names.map((name) => ({ name, skills: all.filter(({ pack }) => pack === name).map(({ id }) => id) }));
 }
 
-export function graphOf({ skills }: SkillLibrary) {
+export function buildSkillGraph({ skills }: SkillLibrary) {
   const nodes = [...skills.keys()];
   const edges = [...skills.values()].flatMap(({ id, next }) => next.map((to) => ({ from: id, to })));
   // Nodes are numbered, because a skill may be named `end` or `graph`, which are Mermaid's own words.

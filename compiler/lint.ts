@@ -1,15 +1,15 @@
 // Checks skill files. Unlike the loader, it goes on after a mistake, and also reports what would load but cost or harm.
 import { existsSync, statSync } from 'node:fs';
 import { basename, resolve } from 'node:path';
-import { folded } from '../src/config/suggest.ts';
-import { readTextFile } from '../src/config/yaml.ts';
-import { UsageError } from '../src/core/errors.ts';
-import { shippedPath } from '../src/core/package.ts';
-import { tokensIn } from '../src/core/size.ts';
-import { filesNamed, readSkillFile, type SkillFile, skillPathsIn, twinsAmong } from './skill-file.ts';
-import { deadLinks } from './skills.ts';
+import { estimateTokensByBytes } from '../src/core/request-size.ts';
+import { UsageError } from '../src/lib/errors.ts';
+import { shippedPath } from '../src/lib/package.ts';
+import { foldName } from '../src/lib/suggest.ts';
+import { readTextFile } from '../src/lib/yaml/parse.ts';
+import { findDuplicateNames, findFilesNamed, findSkillFiles, readSkillFile, type SkillFile } from './skill-file.ts';
+import { findDeadLinks } from './skills.ts';
 
-interface Finding {
+interface SkillLintFinding {
   check: 'front-matter' | 'size' | 'dead-link' | 'reasoning';
   /** The file, the line, the fault and its fix. */
   message: string;
@@ -40,9 +40,9 @@ const ASKS_FOR_REASONING = new RegExp(
   'gi',
 );
 
-function lintContract(path: string, text: string, firstLine: number, maxTokens: number): Finding[] {
-  const findings: Finding[] = [];
-  const tokens = tokensIn(text.trim());
+function lintContract(path: string, text: string, firstLine: number, maxTokens: number): SkillLintFinding[] {
+  const findings: SkillLintFinding[] = [];
+  const tokens = estimateTokensByBytes(text.trim());
   if (tokens > maxTokens) {
     const problem = `the contract is about ${tokens} tokens, and is sent with every request. Cut it to ${maxTokens}.`;
     findings.push({ check: 'size', message: `${path}, line ${firstLine}: ${problem}` });
@@ -57,9 +57,9 @@ function lintContract(path: string, text: string, firstLine: number, maxTokens: 
   return findings;
 }
 
-function frontMatterMistakes({ fields, mistake }: SkillFile): UsageError[] {
+function checkFrontMatter({ fields, mistake }: SkillFile): UsageError[] {
   const mistakes = Object.keys(fields).flatMap((key) => {
-    const meant = MISTAKEN_KEYS.get(folded(key));
+    const meant = MISTAKEN_KEYS.get(foldName(key));
     return meant ? [mistake(key, `is not read. Write "${meant}".`)] : [];
   });
   if (!fields.description || fields.description.length > MAX_DESCRIPTION_LENGTH) {
@@ -69,9 +69,9 @@ function frontMatterMistakes({ fields, mistake }: SkillFile): UsageError[] {
 }
 
 /** The skills and core contracts at a path, which is a file or a folder. */
-function readPlace(path: string) {
+function readSkillsAt(path: string) {
   if (!existsSync(path)) throw new UsageError(`There is no ${path}. Name a SKILL.md, or a folder of skills.`);
-  const paths = statSync(path).isDirectory() ? [...filesNamed(path, 'core.md'), ...skillPathsIn(path)] : [path];
+  const paths = statSync(path).isDirectory() ? [...findFilesNamed(path, 'core.md'), ...findSkillFiles(path)] : [path];
   const isCore = (file: string) => basename(file).toLowerCase() === 'core.md';
   const skills: SkillFile[] = [];
   const mistakes: UsageError[] = [];
@@ -83,25 +83,26 @@ function readPlace(path: string) {
       mistakes.push(error);
     }
   }
-  return { path, paths, cores: paths.filter(isCore), skills, mistakes: [...mistakes, ...twinsAmong(skills)] };
+  return { path, paths, cores: paths.filter(isCore), skills, mistakes: [...mistakes, ...findDuplicateNames(skills)] };
 }
 
 /** Checks `paths`, or without any the whole library. Their links may lead into the library. */
-export function lintSkills(userDirs: string[], paths: string[]): { files: number; findings: Finding[] } {
-  const library = [shippedPath('skills'), ...userDirs].map(readPlace);
-  const given = [...new Set(paths.map((path) => resolve(path)))].map(readPlace);
+export function lintSkills(userDirs: string[], paths: string[]): { files: number; findings: SkillLintFinding[] } {
+  const library = [shippedPath('skills'), ...userDirs].map(readSkillsAt);
+  const given = [...new Set(paths.map((path) => resolve(path)))].map(readSkillsAt);
   const empty = given.find((place) => place.paths.length === 0);
   if (empty) throw new UsageError(`${empty.path} holds no skill. Name a SKILL.md, its folder, or the folder above.`);
 
   const known = new Map([...library, ...given].flatMap(({ skills }) => skills.map((one) => [one.fields.name, one])));
   const checked = given.length > 0 ? given : library;
-  const as = (check: Finding['check'], errors: UsageError[]) => errors.map(({ message }) => ({ check, message }));
+  const as = (check: SkillLintFinding['check'], errors: UsageError[]) =>
+    errors.map(({ message }) => ({ check, message }));
   const findings = checked.flatMap(({ cores, skills, mistakes }) => [
     ...as('front-matter', mistakes),
     ...cores.flatMap((path) => lintContract(path, readTextFile(path), 1, MAX_TOKENS.core)),
     ...skills.flatMap((skill) => [
-      ...as('front-matter', frontMatterMistakes(skill)),
-      ...as('dead-link', deadLinks(skill, known)),
+      ...as('front-matter', checkFrontMatter(skill)),
+      ...as('dead-link', findDeadLinks(skill, known)),
       ...lintContract(skill.path, skill.contract, skill.contractLine, MAX_TOKENS.skill),
     ]),
   ]);

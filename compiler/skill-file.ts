@@ -2,9 +2,9 @@
 import { existsSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import type { z } from 'zod';
-import { splitFrontMatter } from '../src/config/front-matter.ts';
-import { parseShippable, readTextFile, yamlMistake } from '../src/config/yaml.ts';
-import { UsageError } from '../src/core/errors.ts';
+import { UsageError } from '../src/lib/errors.ts';
+import { splitFrontMatter } from '../src/lib/yaml/front-matter.ts';
+import { parseShippable, readTextFile, toYamlError } from '../src/lib/yaml/parse.ts';
 import { frontMatter } from './skill-schema.ts';
 import { parseTrigger, type Trigger } from './triggers.ts';
 
@@ -23,7 +23,7 @@ export function readSkillFile(file: string): SkillFile {
   const parts = { starts: 'name and description', body: 'the contract' };
   const { lines, close, yaml, source, mistakeAt } = splitFrontMatter(readTextFile(file), file, parts);
   const fields = parseShippable('skill', yaml, () => frontMatter, source);
-  const mistake = (key: string, problem: string) => yamlMistake(yaml, source, [key], problem);
+  const mistake = (key: string, problem: string) => toYamlError(yaml, source, [key], problem);
   if (!/^[a-z0-9][a-z0-9_-]{0,63}$/.test(fields.name)) {
     throw mistake('name', 'is not a skill id. Use up to 64 letters, digits and hyphens, such as "api-review".');
   }
@@ -37,7 +37,7 @@ export function readSkillFile(file: string): SkillFile {
   const triggersAt = (written: string | string[] | undefined, ...path: string[]) => {
     const list = typeof written === 'string' ? written.split(/[,\n]/).filter((phrase) => phrase.trim()) : written;
     return list?.map((phrase, index) =>
-      parseTrigger(phrase, (problem) => yamlMistake(yaml, source, [...path, index], problem)),
+      parseTrigger(phrase, (problem) => toYamlError(yaml, source, [...path, index], problem)),
     );
   };
   const lists = [
@@ -48,7 +48,7 @@ export function readSkillFile(file: string): SkillFile {
   return { path: file, fields, triggers, contract, contractLine, mistake };
 }
 
-function namesIn(dir: string): string[] {
+function listFolder(dir: string): string[] {
   try {
     return readdirSync(dir).sort();
   } catch (error) {
@@ -58,19 +58,19 @@ function namesIn(dir: string): string[] {
 }
 
 /** The files of that name in a folder, in whatever case it is written. */
-export function filesNamed(dir: string, wanted: string): string[] {
-  const names = existsSync(`${dir}/.`) ? namesIn(dir) : [];
+export function findFilesNamed(dir: string, wanted: string): string[] {
+  const names = existsSync(`${dir}/.`) ? listFolder(dir) : [];
   return names.filter((name) => name.toLowerCase() === wanted).map((name) => join(dir, name));
 }
 
 /** The skill files of a folder that holds one folder for each, or that is itself a skill. */
-export function skillPathsIn(dir: string): string[] {
-  const folders = namesIn(dir).filter((name) => !name.startsWith('.'));
-  return [dir, ...folders.map((name) => join(dir, name))].flatMap((folder) => filesNamed(folder, 'skill.md'));
+export function findSkillFiles(dir: string): string[] {
+  const folders = listFolder(dir).filter((name) => !name.startsWith('.'));
+  return [dir, ...folders.map((name) => join(dir, name))].flatMap((folder) => findFilesNamed(folder, 'skill.md'));
 }
 
 /** A mistake for each skill of one folder that repeats an earlier one's name. */
-export function twinsAmong(files: SkillFile[]): UsageError[] {
+export function findDuplicateNames(files: SkillFile[]): UsageError[] {
   const found = new Map<string, string>();
   return files.flatMap(({ path, fields, mistake }) => {
     const twin = found.get(fields.name);

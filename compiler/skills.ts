@@ -1,9 +1,9 @@
-import { readTextFile } from '../src/config/yaml.ts';
-import type { UsageError } from '../src/core/errors.ts';
-import { shippedPath } from '../src/core/package.ts';
 import type { Intent } from '../src/core/turn.ts';
 import type { Phase } from '../src/core/work.ts';
-import { filesNamed, readSkillFile, type SkillFile, skillPathsIn, twinsAmong } from './skill-file.ts';
+import type { UsageError } from '../src/lib/errors.ts';
+import { shippedPath } from '../src/lib/package.ts';
+import { readTextFile } from '../src/lib/yaml/parse.ts';
+import { findDuplicateNames, findFilesNamed, findSkillFiles, readSkillFile, type SkillFile } from './skill-file.ts';
 import type { Trigger } from './triggers.ts';
 
 export interface Skill {
@@ -51,7 +51,7 @@ function lookUp<T>(byId: ReadonlyMap<string, T>, name: string): T | undefined {
 }
 
 /** A mistake for each next skill of `file` that is not among `files`. */
-export function deadLinks({ fields, mistake }: SkillFile, files: ReadonlyMap<string, SkillFile>): UsageError[] {
+export function findDeadLinks({ fields, mistake }: SkillFile, files: ReadonlyMap<string, SkillFile>): UsageError[] {
   return (fields.next ?? [])
     .filter((name) => !lookUp(files, name))
     .map((name) => mistake('next', `there is no skill "${name}". Use one of: ${[...files.keys()].join(', ')}.`));
@@ -62,9 +62,9 @@ function throwFirst([mistake]: UsageError[]): void {
 }
 
 function readFolder(dir: string): { skills: SkillFile[]; core?: string } {
-  const skills = skillPathsIn(dir).map(readSkillFile);
-  throwFirst(twinsAmong(skills));
-  const [core] = filesNamed(dir, 'core.md').map((path) => readTextFile(path).trim());
+  const skills = findSkillFiles(dir).map(readSkillFile);
+  throwFirst(findDuplicateNames(skills));
+  const [core] = findFilesNamed(dir, 'core.md').map((path) => readTextFile(path).trim());
   return { skills, core };
 }
 
@@ -91,7 +91,7 @@ export function loadSkills(userDirs: string[]): SkillLibrary {
 
   const skills = new Map<string, Skill>();
   for (const [id, file] of files) {
-    throwFirst(deadLinks(file, files));
+    throwFirst(findDeadLinks(file, files));
     const { fields, contract, path, triggers = [] } = file;
     const { description, intent = 'execute', phase = 'executing', gates = [], pack = 'user' } = fields;
     const next = (fields.next ?? []).flatMap((name) => lookUp(files, name)?.fields.name ?? []);
@@ -107,7 +107,7 @@ export function findSkill(library: SkillLibrary, name: string): Skill | undefine
 }
 
 /** The general skill of an intent. Small talk, summaries and follow-ups have none. */
-export function skillFor(library: SkillLibrary, intent: Intent): Skill | undefined {
+export function findGeneralSkill(library: SkillLibrary, intent: Intent): Skill | undefined {
   const id = GENERAL_SKILLS[intent];
   return id ? library.skills.get(id) : undefined;
 }

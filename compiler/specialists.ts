@@ -1,10 +1,11 @@
 // Whether a person's words call for a skill other than their intent's general one. This never changes the tier.
-import { lasting, remembered } from '../src/core/remember.ts';
-import type { Intent } from '../src/core/turn.ts';
-import { findSkill, type Skill, type SkillLibrary, skillFor } from './skills.ts';
-import { findTrigger, mayMatch, type Trigger, wordsOf } from './triggers.ts';
 
-interface Reading {
+import type { Intent } from '../src/core/turn.ts';
+import { markCacheable, memoize } from '../src/lib/memoize.ts';
+import { findGeneralSkill, findSkill, type Skill, type SkillLibrary } from './skills.ts';
+import { findTrigger, mayMatch, type Trigger, tokenizeProse } from './triggers.ts';
+
+interface SpecialistContext {
   /** Absent when the classifier is unsure. */
   intent?: Intent;
   /** The skill that the dispatch rule names. */
@@ -13,7 +14,7 @@ interface Reading {
   sameTier(intent: Intent): boolean;
 }
 
-interface Choice {
+interface SpecialistMatch {
   skill: Skill;
   reason: string;
 }
@@ -21,21 +22,21 @@ interface Choice {
 const SLASH_COMMAND = /^\s*\/(tiergate-)?([\w-]{1,64})(?=\s|$)/;
 
 /** A shipped skill needs the prefix that it is installed under, because `/config` and `/run` are also paths. */
-function bySlashCommand(library: SkillLibrary, prose: string): Choice | undefined {
+function matchSlashCommand(library: SkillLibrary, prose: string): SpecialistMatch | undefined {
   const [command = '', prefix, name = ''] = SLASH_COMMAND.exec(prose) ?? [];
   const skill = findSkill(library, name);
   return skill && (prefix || skill.added) ? { skill, reason: `"${command.trim()}" names ${skill.id}` } : undefined;
 }
 
-function fits(library: SkillLibrary, skill: Skill, opensMessage: boolean, reading: Reading): boolean {
+function isEligible(library: SkillLibrary, skill: Skill, opensMessage: boolean, reading: SpecialistContext): boolean {
   const { intent, ruleSkill, sameTier } = reading;
   // A rule that names a general skill has settled the intent. One that names any other has settled the skill.
-  if (ruleSkill) return !skill.anyIntent && findSkill(library, ruleSkill) === skillFor(library, skill.intent);
+  if (ruleSkill) return !skill.anyIntent && findSkill(library, ruleSkill) === findGeneralSkill(library, skill.intent);
   if (skill.anyIntent || skill.intent === intent) return true;
   return opensMessage && (intent === undefined || intent === 'continue' || sameTier(skill.intent));
 }
 
-const triggersByFirstWord = remembered((library: SkillLibrary) => {
+const indexTriggers = memoize((library: SkillLibrary) => {
   const index = new Map<string, { skill: Skill; trigger: Trigger; place: number }[]>();
   let place = 0;
   for (const skill of library.skills.values()) {
@@ -48,14 +49,18 @@ const triggersByFirstWord = remembered((library: SkillLibrary) => {
 });
 
 /** `prose` is in lower case, without fenced code. The user's own skills come first, then the earliest trigger. */
-export function specialistFor(library: SkillLibrary, prose: string, reading: Reading): Choice | undefined {
-  const named = bySlashCommand(library, prose);
+export function findSpecialist(
+  library: SkillLibrary,
+  prose: string,
+  reading: SpecialistContext,
+): SpecialistMatch | undefined {
+  const named = matchSlashCommand(library, prose);
   if (named) return named;
 
-  const words = wordsOf(prose);
+  const words = tokenizeProse(prose);
   const keys = new Set(words.map(({ key }) => key));
   const hits: { skill: Skill; at: number; quote: string }[] = [];
-  const index = triggersByFirstWord(lasting(library));
+  const index = indexTriggers(markCacheable(library));
   const candidates = new Set(
     [...keys]
       .map((key) => index.get(key))
@@ -64,7 +69,7 @@ export function specialistFor(library: SkillLibrary, prose: string, reading: Rea
   );
   for (const { skill, trigger } of [...candidates].sort((a, b) => a.place - b.place)) {
     const hit = mayMatch(trigger, keys) && findTrigger(trigger, words);
-    if (hit && fits(library, skill, words[hit.at]?.opensMessage === true, reading)) hits.push({ skill, ...hit });
+    if (hit && isEligible(library, skill, words[hit.at]?.opensMessage === true, reading)) hits.push({ skill, ...hit });
   }
   const [best] = hits.sort((a, b) => Number(b.skill.added) - Number(a.skill.added) || a.at - b.at);
   return best && { skill: best.skill, reason: `"${best.quote}" triggers ${best.skill.id}` };

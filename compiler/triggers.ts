@@ -2,7 +2,7 @@
 // so whatever a user writes, the time is linear in the prose.
 
 /** One word out of several. Without `words`, any word. */
-interface Slot {
+interface TriggerSlot {
   words?: ReadonlySet<string>;
   optional: boolean;
 }
@@ -10,12 +10,12 @@ interface Slot {
 export interface Trigger {
   /** As it was written. */
   phrase: string;
-  slots: Slot[];
+  slots: TriggerSlot[];
   opensClause: boolean;
   endsSentence: boolean;
 }
 
-export interface Word {
+export interface ProseWord {
   /** As typed. */
   text: string;
   /** As compared. */
@@ -28,15 +28,15 @@ export interface Word {
   negated: boolean;
 }
 
-const GAP: Slot[] = Array.from({ length: 4 }, () => ({ optional: true }));
+const GAP: TriggerSlot[] = Array.from({ length: 4 }, () => ({ optional: true }));
 const MAX_PHRASE_LENGTH = 300;
 
-const setOf = (words: string) => new Set(words.split(' '));
-const COURTESIES = setOf(
+const toWordSet = (words: string) => new Set(words.split(' '));
+const COURTESIES = toWordSet(
   'please pls ok okay so now and then also just hey hi thanks great good cool done alright yes lets can could would you',
 );
-const JOINERS = setOf('and then but');
-const NEGATIONS = setOf('not dont never no without avoid cant cannot wont doesnt didnt shouldnt');
+const JOINERS = toWordSet('and then but');
+const NEGATIONS = toWordSet('not dont never no without avoid cant cannot wont doesnt didnt shouldnt');
 
 // Scripts that put no spaces between words are read a character at a time.
 const UNSPACED = '\\p{sc=Han}\\p{sc=Hiragana}\\p{sc=Katakana}\\p{sc=Thai}';
@@ -48,10 +48,11 @@ const WORD_OR_STOP = new RegExp(`(${WORD})|([.!?;\\n。！？])|[,:，—]`, 'gu
 const PASTED_LINE = /^(?: {4}|\t| *(?:[>$#]|\/\/)).*/gm;
 const QUOTATION = /"[^"\n]{0,200}"|“[^”\n]{0,200}”|`[^`\n]{0,200}`/g;
 
-const keyOf = (word: string) => (/^\w+$/.test(word) ? word : word.normalize('NFC').replace(/['-]/g, ''));
-const keysIn = (text: string) => (text.toLowerCase().replaceAll('’', "'").match(WORDS) ?? []).map(keyOf);
+const normalizeWord = (word: string) => (/^\w+$/.test(word) ? word : word.normalize('NFC').replace(/['-]/g, ''));
+const splitNormalized = (text: string) =>
+  (text.toLowerCase().replaceAll('’', "'").match(WORDS) ?? []).map(normalizeWord);
 
-function slotsOf(part: string, mistake: (problem: string) => Error): Slot[] {
+function parseSlots(part: string, mistake: (problem: string) => Error): TriggerSlot[] {
   if (part === '...' || part === '…') return GAP;
   const optional = part.startsWith('(') && part.endsWith(')');
   const inner = optional ? part.slice(1, -1) : part;
@@ -60,7 +61,7 @@ function slotsOf(part: string, mistake: (problem: string) => Error): Slot[] {
       `"${part}" is not understood. Write words, a|b for a choice, (a) for an optional word and ... for a gap.`,
     );
   }
-  const choices = inner.split('|').map(keysIn);
+  const choices = inner.split('|').map(splitNormalized);
   if (choices.length === 1) return choices.flat().map((word) => ({ words: new Set([word]), optional }));
   if (choices.some((words) => words.length !== 1)) {
     throw mistake(`"${part}" needs one word on each side of "|", with no spaces. Or write two triggers.`);
@@ -72,16 +73,16 @@ export function parseTrigger(written: string, mistake: (problem: string) => Erro
   const phrase = written.trim();
   if (phrase.length > MAX_PHRASE_LENGTH) throw mistake(`is over ${MAX_PHRASE_LENGTH} characters. Write two triggers.`);
   const parts = phrase.replace(/^\^|\$$/g, '').split(/\s+/);
-  const slots = parts.flatMap((part) => slotsOf(part, mistake));
+  const slots = parts.flatMap((part) => parseSlots(part, mistake));
   if (slots[0]?.optional !== false)
     throw mistake('must start with a word that is not optional, as in "tag a release".');
   return { phrase, slots, opensClause: phrase.startsWith('^'), endsSentence: phrase.endsWith('$') };
 }
 
 /** The words that a person says, as against those that they quote or paste. `prose` is in lower case. */
-export function wordsOf(prose: string): Word[] {
+export function tokenizeProse(prose: string): ProseWord[] {
   const said = prose.replace(PASTED_LINE, '').replace(QUOTATION, (quote) => (/\s/.test(quote) ? ' quotation ' : quote));
-  const words: Word[] = [];
+  const words: ProseWord[] = [];
   let [opensMessage, opensClause, negated] = [true, true, false];
   const endSentence = () => {
     const last = words.at(-1);
@@ -95,7 +96,7 @@ export function wordsOf(prose: string): Word[] {
       negated = false;
       continue;
     }
-    const key = keyOf(text);
+    const key = normalizeWord(text);
     words.push({ text, key, opensClause, opensMessage, negated, endsSentence: false });
     opensMessage &&= COURTESIES.has(key);
     opensClause = JOINERS.has(key) || (opensClause && COURTESIES.has(key));
@@ -105,13 +106,13 @@ export function wordsOf(prose: string): Word[] {
   return words;
 }
 
-function endsSentenceAt(words: Word[], end: number): boolean {
+function endsSentenceAt(words: ProseWord[], end: number): boolean {
   const next = words[end];
   return Boolean(words[end - 1]?.endsSentence || (next?.endsSentence && COURTESIES.has(next.key)));
 }
 
 /** The index after a match that begins at `start`. Every way to match advances together, so nothing is tried twice. */
-function matchEnd({ slots, endsSentence }: Trigger, words: Word[], start: number): number | undefined {
+function findMatchEnd({ slots, endsSentence }: Trigger, words: ProseWord[], start: number): number | undefined {
   let ends = [start];
   for (const slot of slots) {
     const taken = ends.filter((at) => {
@@ -126,24 +127,24 @@ function matchEnd({ slots, endsSentence }: Trigger, words: Word[], start: number
 
 /** A quick test that rules out nearly every trigger: whether its words are in the text at all. */
 export function mayMatch({ slots }: Trigger, keys: ReadonlySet<string>): boolean {
-  return slots.every(({ words, optional }) => optional || (words !== undefined && overlap(words, keys)));
+  return slots.every(({ words, optional }) => optional || (words !== undefined && hasOverlap(words, keys)));
 }
 
-function overlap(one: ReadonlySet<string>, other: ReadonlySet<string>): boolean {
-  if (one.size > other.size) return overlap(other, one);
+function hasOverlap(one: ReadonlySet<string>, other: ReadonlySet<string>): boolean {
+  if (one.size > other.size) return hasOverlap(other, one);
   for (const word of one) if (other.has(word)) return true;
   return false;
 }
 
 /** The first place where a trigger stands, and its own words there, without what its gaps passed over. */
-export function findTrigger(trigger: Trigger, words: Word[]): { at: number; quote: string } | undefined {
+export function findTrigger(trigger: Trigger, words: ProseWord[]): { at: number; quote: string } | undefined {
   const first = trigger.slots[0]?.words;
   for (let at = 0; at < words.length; at++) {
     const word = words[at];
     if (!word || word.negated || (trigger.opensClause && !word.opensClause) || !first?.has(word.key)) continue;
-    const end = matchEnd(trigger, words, at);
+    const end = findMatchEnd(trigger, words, at);
     if (end === undefined) continue;
-    const isOwn = ({ key }: Word) => trigger.slots.some((slot) => slot.words?.has(key));
+    const isOwn = ({ key }: ProseWord) => trigger.slots.some((slot) => slot.words?.has(key));
     const shown = words.slice(at, end).map((one) => (isOwn(one) ? one.text : '...'));
     return { at, quote: shown.filter((text, index) => text !== shown[index - 1]).join(' ') };
   }

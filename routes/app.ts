@@ -1,25 +1,25 @@
 import { getRequestListener } from '@hono/node-server';
 import { RESPONSE_ALREADY_SENT } from '@hono/node-server/utils/response';
 import { type ErrorHandler, Hono } from 'hono';
-import type { App } from '../src/core/api.ts';
-import { RequestError, StoreError, stackWithoutMessage, UsageError } from '../src/core/errors.ts';
+import type { App } from '../src/core/public-api.ts';
 import type { Dialect } from '../src/dialects/dialect.ts';
-import { sendError } from '../src/gateway/delivery.ts';
 import type { LiveServices } from '../src/gateway/reload.ts';
+import { sendError } from '../src/gateway/response-writer.ts';
+import { RequestError, StoreError, toStackWithoutMessage, UsageError } from '../src/lib/errors.ts';
 import { createMetrics } from '../src/monitoring/metrics.ts';
-import { dashboard } from './dashboard.ts';
-import { dialectOf, type Edge } from './edge.ts';
-import { modelEndpoints } from './generate.ts';
-import { admit, identify } from './guards.ts';
-import { health } from './health.ts';
-import { createHistoryParser } from './history.ts';
+import { detectDialect, type RouteEnv } from './context.ts';
+import { dashboardRoutes } from './dashboard.ts';
+import { generationRoutes } from './generate.ts';
+import { identifyCaller, requireAccess } from './guards.ts';
+import { showHealth } from './health.ts';
+import { createHistoryParser } from './history-cache/parser.ts';
 import { trackInFlight } from './in-flight.ts';
-import { limitCallers } from './limits.ts';
-import { monitor, showMetrics } from './metrics.ts';
+import { monitorRequests, showMetrics } from './metrics.ts';
 import { listModels, showModel } from './models.ts';
-import { reports } from './reports.ts';
+import { limitCallers } from './rate-limit.ts';
+import { reportRoutes } from './reports.ts';
 
-function asRequestError(error: Error, { haltStatus }: Dialect): RequestError | undefined {
+function toRequestError(error: Error, { haltStatus }: Dialect): RequestError | undefined {
   if (error instanceof RequestError) {
     return error.status === 402 && haltStatus ? new RequestError(haltStatus, error.message, error.detail) : error;
   }
@@ -27,19 +27,19 @@ function asRequestError(error: Error, { haltStatus }: Dialect): RequestError | u
   return error instanceof StoreError ? new RequestError(503, error.message) : undefined;
 }
 
-function answerErrors(live: LiveServices): ErrorHandler<Edge> {
+function handleErrors(live: LiveServices): ErrorHandler<RouteEnv> {
   return (thrown, c) => {
     const { log } = live.current();
     const timeline = c.get('timeline');
     const { id } = timeline;
-    const known = asRequestError(thrown, dialectOf(c));
+    const known = toRequestError(thrown, detectDialect(c));
     if (known) log.warn({ id, key: c.get('services')?.key?.name, status: known.status }, known.message);
-    else log.error({ id, stack: stackWithoutMessage(thrown) }, 'a fault in tiergate');
+    else log.error({ id, stack: toStackWithoutMessage(thrown) }, 'a fault in tiergate');
     const error = known ?? new RequestError(500, `tiergate failed on this request. Its log has the cause under ${id}.`);
     timeline.turnedAway = { status: error.status, code: error.detail.code };
     const { outgoing } = c.env;
     if (outgoing.headersSent) outgoing.destroy();
-    else sendError(outgoing, dialectOf(c), error);
+    else sendError(outgoing, detectDialect(c), error);
     return RESPONSE_ALREADY_SENT;
   };
 }
@@ -49,19 +49,19 @@ export function buildApp(live: LiveServices): App {
   const inFlight = trackInFlight();
   const histories = createHistoryParser();
   const metrics = createMetrics(() => live.current().config.catalogue);
-  const app = new Hono<Edge>({ strict: false });
+  const app = new Hono<RouteEnv>({ strict: false });
 
-  app.use(monitor(services, metrics));
-  app.use(identify(live.current));
-  app.on('GET', ['/health', '/v1/health'], health(inFlight, live.status));
-  app.route('/', dashboard());
-  app.use(admit(services));
+  app.use(monitorRequests(services, metrics));
+  app.use(identifyCaller(live.current));
+  app.on('GET', ['/health', '/v1/health'], showHealth(inFlight, live.status));
+  app.route('/', dashboardRoutes());
+  app.use(requireAccess(services));
   app.use(limitCallers(services));
 
-  app.route('/', modelEndpoints(inFlight, histories.parse));
+  app.route('/', generationRoutes(inFlight, histories.parse));
   app.on('GET', ['/v1/models', '/models'], listModels);
   app.get('/v1/models/:id{.+}', showModel);
-  app.route('/tiergate', reports(live.status));
+  app.route('/tiergate', reportRoutes(live.status));
   app.get('/metrics', showMetrics(metrics, inFlight));
 
   app.notFound((c) => {
@@ -70,9 +70,9 @@ export function buildApp(live: LiveServices): App {
     c.get('timeline').turnedAway = { status: 404 };
     // Agents ask for many things that only their vendor has, so this is no warning.
     live.current().log.debug({ id: c.get('timeline').id, status: 404 }, error.message);
-    return c.json(dialectOf(c).errorBody(error), 404);
+    return c.json(detectDialect(c).errorBody(error), 404);
   });
-  app.onError(answerErrors(live));
+  app.onError(handleErrors(live));
 
   return {
     listener: getRequestListener(app.fetch, { overrideGlobalObjects: false }),

@@ -1,23 +1,23 @@
 import type { IncomingMessage } from 'node:http';
 import { Readable } from 'node:stream';
 import { buffer } from 'node:stream/consumers';
-import { CodingError, codingsOf, decode } from '../src/core/codings.ts';
-import { countValues, tooManyValues } from '../src/core/count-values.ts';
-import { RequestError } from '../src/core/errors.ts';
-import { parseJson } from '../src/core/exact-json.ts';
-import { isObject, type JsonObject, limitPassed, MAX_DEPTH, MAX_VALUES } from '../src/core/json.ts';
+import { countValues, createTooManyValuesError } from '../src/core/count-values.ts';
+import { CodingError, decodeContent, parseContentEncoding } from '../src/lib/codings.ts';
+import { RequestError } from '../src/lib/errors.ts';
+import { parseJson } from '../src/lib/exact-json.ts';
+import { findExceededLimit, isObject, type JsonObject, MAX_DEPTH, MAX_VALUES } from '../src/lib/json.ts';
 
 /** Large enough for nearly every history. Its pages take up memory only once they are written to. */
 const SCRATCH_BYTES = 8 * 1024 * 1024;
 let scratch: Buffer | undefined;
 
-function tooLarge(maxBytes: number): RequestError {
+function tooLargeError(maxBytes: number): RequestError {
   const fix = 'Send less, or raise server.maxBodyBytes (TIERGATE_MAX_BODY_BYTES).';
   return new RequestError(413, `The request body is larger than ${maxBytes} bytes. ${fix}`, { code: 'body_too_large' });
 }
 
 function readBytes(incoming: IncomingMessage, maxBytes: number): Promise<Buffer[]> {
-  if (Number(incoming.headers['content-length']) > maxBytes) return Promise.reject(tooLarge(maxBytes));
+  if (Number(incoming.headers['content-length']) > maxBytes) return Promise.reject(tooLargeError(maxBytes));
   return new Promise((resolve, reject) => {
     const cutOff = () => reject(new RequestError(400, 'The request body was cut off. Send it again.'));
     // The client may have left while its key was looked up, and then no event is still to come.
@@ -29,7 +29,7 @@ function readBytes(incoming: IncomingMessage, maxBytes: number): Promise<Buffer[
       if (size <= maxBytes) return void chunks.push(chunk);
       // The rest is discarded and not cut off, or the client would see a reset instead of the reason.
       chunks.length = 0;
-      reject(tooLarge(maxBytes));
+      reject(tooLargeError(maxBytes));
     });
     incoming.on('end', () => resolve(chunks.splice(0)));
     incoming.on('error', cutOff);
@@ -37,9 +37,9 @@ function readBytes(incoming: IncomingMessage, maxBytes: number): Promise<Buffer[
 }
 
 function parse(text: string): unknown {
-  const passed = limitPassed(text);
+  const passed = findExceededLimit(text);
   if (passed === 'depth') throw new RequestError(400, `The JSON is nested more than ${MAX_DEPTH} deep. Flatten it.`);
-  if (passed === 'values') throw tooManyValues('The request body');
+  if (passed === 'values') throw createTooManyValuesError('The request body');
   try {
     return parseJson(text);
   } catch (error) {
@@ -50,8 +50,8 @@ function parse(text: string): unknown {
   }
 }
 
-function refusal({ kind, message }: CodingError, maxBytes: number): RequestError {
-  if (kind === 'too large') return tooLarge(maxBytes);
+function toCodingRequestError({ kind, message }: CodingError, maxBytes: number): RequestError {
+  if (kind === 'too large') return tooLargeError(maxBytes);
   if (kind === 'corrupt') return new RequestError(400, `The request body ${message}. Check its Content-Encoding.`);
   const accepted = 'gzip, deflate, br, zstd';
   return new RequestError(415, `The request body ${message}. Send it as it is, or in one of: ${accepted}.`, {
@@ -62,13 +62,13 @@ function refusal({ kind, message }: CodingError, maxBytes: number): RequestError
 async function readDecoded(incoming: IncomingMessage, maxBytes: number): Promise<Buffer[]> {
   try {
     const coding = incoming.headers['content-encoding'];
-    const codings = coding === undefined ? [] : codingsOf(coding);
+    const codings = coding === undefined ? [] : parseContentEncoding(coding);
     const sent = await readBytes(incoming, maxBytes);
     return codings.length === 0
       ? sent
-      : [await buffer(decode(Readable.from([Buffer.concat(sent)]), codings, maxBytes))];
+      : [await buffer(decodeContent(Readable.from([Buffer.concat(sent)]), codings, maxBytes))];
   } catch (error) {
-    throw error instanceof CodingError ? refusal(error, maxBytes) : error;
+    throw error instanceof CodingError ? toCodingRequestError(error, maxBytes) : error;
   }
 }
 
@@ -96,7 +96,7 @@ export async function readJson(
   if (!isObject(body)) throw new RequestError(400, 'The request body must be one JSON object.');
   // A value takes two bytes at least, so an ordinary body need not be counted again.
   if (bytes.length > 2 * MAX_VALUES && countValues(body) > MAX_VALUES) {
-    throw tooManyValues('The request body, with its tool arguments,');
+    throw createTooManyValuesError('The request body, with its tool arguments,');
   }
   return body;
 }

@@ -1,9 +1,9 @@
 // The dashboard's files. They hold no data, so anyone may load them: the page asks /tiergate/* for the rest.
 import { readFile } from 'node:fs/promises';
 import { Hono } from 'hono';
-import { digest } from '../src/core/hash.ts';
-import { shippedPath } from '../src/core/package.ts';
-import type { Edge } from './edge.ts';
+import { digest } from '../src/lib/hash.ts';
+import { shippedPath } from '../src/lib/package.ts';
+import type { RouteEnv } from './context.ts';
 
 const FILES = [
   ['/', 'index.html', 'text/html'],
@@ -37,8 +37,8 @@ async function load(name: string): Promise<{ text: string; etag: string }> {
   return { text, etag: `"${digest(text)}"` };
 }
 
-export function dashboard(): Hono<Edge> {
-  const app = new Hono<Edge>();
+export function dashboardRoutes(): Hono<RouteEnv> {
+  const app = new Hono<RouteEnv>();
   for (const [path, name, type] of FILES) {
     let file: Awaited<ReturnType<typeof load>> | undefined;
     app.get(path, async (c) => {

@@ -2,21 +2,21 @@
 
 import { RESPONSE_ALREADY_SENT } from '@hono/node-server/utils/response';
 import { type Context, Hono } from 'hono';
-import { RequestError } from '../src/core/errors.ts';
-import { headerOf } from '../src/core/hub.ts';
-import type { JsonObject } from '../src/core/json.ts';
+import { getHeader } from '../src/core/hub.ts';
 import { chat } from '../src/dialects/chat/dialect.ts';
 import type { Dialect } from '../src/dialects/dialect.ts';
 import { gemini } from '../src/dialects/gemini/dialect.ts';
 import { messages } from '../src/dialects/messages/dialect.ts';
 import { responses } from '../src/dialects/responses/dialect.ts';
-import { countTokens } from '../src/gateway/count.ts';
-import { deliveryTo } from '../src/gateway/delivery.ts';
-import { serveExchange } from '../src/gateway/gateway.ts';
+import { countTokens } from '../src/gateway/count-tokens.ts';
+import { serveExchange } from '../src/gateway/pipeline.ts';
+import { createResponseWriter } from '../src/gateway/response-writer.ts';
+import { RequestError } from '../src/lib/errors.ts';
+import type { JsonObject } from '../src/lib/json.ts';
 import { startWaiting, stopWaiting } from '../src/monitoring/timeline.ts';
 import { readJson } from './body.ts';
-import type { Edge } from './edge.ts';
-import type { HistoryParser } from './history.ts';
+import type { RouteEnv } from './context.ts';
+import type { HistoryParser } from './history-cache/parser.ts';
 import type { InFlight } from './in-flight.ts';
 
 const RESPONSES = ['/v1/responses', '/responses'];
@@ -25,8 +25,8 @@ const GEMINI =
   '/:version{v1beta|v1alpha|v1}/models/:call{.+(?::|%3[Aa])(?:generateContent|streamGenerateContent|countTokens)}';
 const GEMINI_ROUTE = '/{version}/models/{model}:{method}';
 
-export function modelEndpoints(inFlight: InFlight, parseHistory: HistoryParser): Hono<Edge> {
-  function bodyOf(c: Context<Edge>): Promise<JsonObject> {
+export function generationRoutes(inFlight: InFlight, parseHistory: HistoryParser): Hono<RouteEnv> {
+  function bodyOf(c: Context<RouteEnv>): Promise<JsonObject> {
     const { config, key } = c.get('services');
     const timeline = c.get('timeline');
     startWaiting(timeline);
@@ -35,7 +35,7 @@ export function modelEndpoints(inFlight: InFlight, parseHistory: HistoryParser):
   }
 
   /** The gateway writes to Node's own response, which gives it back-pressure and costs less than a web stream. */
-  async function generate(c: Context<Edge>, dialect: Dialect, route = c.req.path): Promise<Response> {
+  async function generate(c: Context<RouteEnv>, dialect: Dialect, route = c.req.path): Promise<Response> {
     const { incoming, outgoing: response } = c.env;
     const timeline = c.get('timeline');
     timeline.route = route;
@@ -46,24 +46,24 @@ export function modelEndpoints(inFlight: InFlight, parseHistory: HistoryParser):
       serveExchange(c.get('services'), {
         timeline,
         dialect,
-        stage: /^[a-z-]{1,32}$/.exec(headerOf(incoming.headers, 'x-tiergate-stage') ?? '')?.[0],
+        stage: /^[a-z-]{1,32}$/.exec(getHeader(incoming.headers, 'x-tiergate-stage') ?? '')?.[0],
         headers: incoming.headers,
         body,
-        deliver: (call, extra) => deliveryTo({ response, dialect, call, extra }, times),
+        deliver: (call, extra) => createResponseWriter({ response, dialect, call, extra }, times),
         signal,
       }),
     );
     return RESPONSE_ALREADY_SENT;
   }
 
-  async function count(c: Context<Edge>, dialect: Dialect, field: string): Promise<Response> {
+  async function count(c: Context<RouteEnv>, dialect: Dialect, field: string): Promise<Response> {
     const services = c.get('services');
     const call = await dialect.decode(await bodyOf(c), { recall: services.memory.values });
     const { tokens, estimated } = await countTokens(services, call, c.env.incoming.headers, c.get('timeline'));
     return c.json({ [field]: tokens }, 200, { 'x-tiergate-estimated': String(estimated) });
   }
 
-  return new Hono<Edge>()
+  return new Hono<RouteEnv>()
     .on('POST', ['/v1/chat/completions', '/chat/completions'], (c) => generate(c, chat))
     .post('/v1/messages', (c) => generate(c, messages))
     .post('/v1/messages/count_tokens', (c) => count(c, messages, 'input_tokens'))

@@ -1,13 +1,13 @@
 // Who may talk to the proxy at all.
 import type { MiddlewareHandler } from 'hono';
-import { carriesSubscriptionLogin } from '../src/agents/turn.ts';
-import { isLoopback } from '../src/config/loopback.ts';
+import { isLoopback } from '../src/config/listen-address.ts';
 import type { Config } from '../src/core/config.ts';
-import { RequestError } from '../src/core/errors.ts';
-import { headerOf, type RequestHeaders } from '../src/core/hub.ts';
+import { getHeader, type RequestHeaders } from '../src/core/hub.ts';
 import type { Services } from '../src/gateway/services.ts';
-import { authenticate } from './credentials.ts';
-import type { Edge } from './edge.ts';
+import { RequestError } from '../src/lib/errors.ts';
+import { explainSubscriptionLogin } from '../src/transcript/turn.ts';
+import { authenticate } from './authenticate.ts';
+import type { RouteEnv } from './context.ts';
 
 function isLocal(url: string): boolean {
   return URL.canParse(url) && isLoopback(new URL(url).hostname);
@@ -16,7 +16,7 @@ function isLocal(url: string): boolean {
 /** A web page can reach a loopback port: directly, with its Origin, or by pointing its own name at it, as Host. */
 function checkBrowser(server: Config['server'], headers: RequestHeaders): void {
   const { authToken, corsOrigin } = server;
-  const host = headerOf(headers, 'host');
+  const host = getHeader(headers, 'host');
   const hasFront = authToken && server.trustProxyTlsTermination;
   if (isLoopback(server.host) && !hasFront && host && !isLocal(`http://${host}`)) {
     throw new RequestError(
@@ -25,12 +25,12 @@ function checkBrowser(server: Config['server'], headers: RequestHeaders): void {
         'Behind a reverse proxy, set TIERGATE_PROXY_AUTH_TOKEN and TIERGATE_TRUST_PROXY_TLS_TERMINATION=true.',
     );
   }
-  const origin = headerOf(headers, 'origin');
+  const origin = getHeader(headers, 'origin');
   if (!origin || origin === corsOrigin || corsOrigin === '*') return;
   if (URL.canParse(origin) && new URL(origin).host === host) return;
   // A front may rewrite Host, and then only the browser knows that the page is ours. It says the same of a page that
   // points its own name at the front, so its word counts only where a token keeps that page out.
-  if (authToken && headerOf(headers, 'sec-fetch-site') === 'same-origin') return;
+  if (authToken && getHeader(headers, 'sec-fetch-site') === 'same-origin') return;
   const fix = authToken ? 'have it pass on the Host header' : 'set TIERGATE_PROXY_AUTH_TOKEN';
   throw new RequestError(
     403,
@@ -39,7 +39,7 @@ function checkBrowser(server: Config['server'], headers: RequestHeaders): void {
 }
 
 /** Turns browsers away, answers the preflight of an allowed one, and notes who the caller is. */
-export function identify(currentServices: () => Services): MiddlewareHandler<Edge> {
+export function identifyCaller(currentServices: () => Services): MiddlewareHandler<RouteEnv> {
   return async (c, next) => {
     const services = currentServices();
     const { server } = services.config;
@@ -63,7 +63,7 @@ export function identify(currentServices: () => Services): MiddlewareHandler<Edg
   };
 }
 
-export function admit({ connections }: Services): MiddlewareHandler<Edge> {
+export function requireAccess({ connections }: Services): MiddlewareHandler<RouteEnv> {
   return (c, next) => {
     const { headers } = c.env.incoming;
     const final = { headers: { 'x-should-retry': 'false' } };
@@ -75,7 +75,7 @@ export function admit({ connections }: Services): MiddlewareHandler<Edge> {
       );
     }
     // A 401 would make agents retry, or ask to log in again.
-    const subscription = carriesSubscriptionLogin(headers);
+    const subscription = explainSubscriptionLogin(headers);
     if (subscription) throw new RequestError(402, subscription, { ...final, code: 'subscription_login' });
     const denial = c.get('denial');
     if (denial) throw denial;

@@ -1,20 +1,20 @@
 import type { Handler } from 'hono';
-import type { Standing } from '../src/budget/budget.ts';
-import { messageOf } from '../src/core/errors.ts';
-import { VERSION } from '../src/core/package.ts';
+import type { BudgetStatus } from '../src/budget/budget.ts';
 import type { Services } from '../src/gateway/services.ts';
+import { getErrorMessage } from '../src/lib/errors.ts';
+import { VERSION } from '../src/lib/package.ts';
 import type { SettingsStatus } from '../src/store/servers.ts';
-import type { Edge } from './edge.ts';
+import type { RouteEnv } from './context.ts';
 import type { InFlight } from './in-flight.ts';
 
-interface Checked {
+interface StoreHealth {
   store: { ok: boolean; error?: string };
-  budgets: Standing[];
+  budgets: BudgetStatus[];
   spent: boolean;
 }
 
 /** A key is stopped by the shared caps too, but is shown only its own, and not where the store is. */
-async function checkStore({ store, budget, key }: Services): Promise<Checked> {
+async function checkStore({ store, budget, key }: Services): Promise<StoreHealth> {
   try {
     await store.check();
     const shared = await budget.standing();
@@ -22,11 +22,11 @@ async function checkStore({ store, budget, key }: Services): Promise<Checked> {
     const spent = [...shared, ...budgets].some(({ spentUsd, limitUsd }) => spentUsd >= limitUsd);
     return { store: { ok: true }, budgets, spent };
   } catch (error) {
-    return { store: { ok: false, error: key ? undefined : messageOf(error) }, budgets: [], spent: false };
+    return { store: { ok: false, error: key ? undefined : getErrorMessage(error) }, budgets: [], spent: false };
   }
 }
 
-function providersOf({ config, rests }: Services) {
+function describeProviders({ config, rests }: Services) {
   return config.providers.map(({ name, api, usable }) => {
     const failing = rests.failing().filter(({ provider }) => provider === name);
     const models = failing.flatMap(({ model }) => model ?? []);
@@ -38,7 +38,7 @@ function providersOf({ config, rests }: Services) {
   });
 }
 
-export function health(inFlight: InFlight, settingsStatus: () => SettingsStatus): Handler<Edge> {
+export function showHealth(inFlight: InFlight, settingsStatus: () => SettingsStatus): Handler<RouteEnv> {
   return async (c) => {
     const services = c.get('services');
     const { config, rests } = services;
@@ -52,7 +52,11 @@ export function health(inFlight: InFlight, settingsStatus: () => SettingsStatus)
     const well = checked.store.ok && !settings.error && !spent && !keyMissing && rests.failing().length === 0;
     const summary = { status: well ? 'ok' : 'degraded', ...about };
     // The error names files on this machine, so a client key is not shown it.
-    const details = { ...checked, providers: providersOf(services), settings: services.key ? undefined : settings };
+    const details = {
+      ...checked,
+      providers: describeProviders(services),
+      settings: services.key ? undefined : settings,
+    };
     const body = c.get('denial') ? summary : { ...summary, ...details };
     return c.json(body, checked.store.ok ? 200 : 503);
   };

@@ -1,5 +1,5 @@
 import type { ServerResponse } from 'node:http';
-import { stopping } from '../src/gateway/answer.ts';
+import { shuttingDownError } from '../src/gateway/respond.ts';
 
 /** The requests that may hold money, so that none is left unsettled when the server stops. */
 export interface InFlight {
@@ -12,7 +12,7 @@ export interface InFlight {
 }
 
 /** After an abort, a request has this long to say so to a client that may have stopped reading. */
-const LAST_WORDS_MS = 1_000;
+const ABORT_GRACE_MS = 1_000;
 
 export function trackInFlight(): InFlight {
   const running = new Map<Promise<void>, () => void>();
@@ -20,7 +20,7 @@ export function trackInFlight(): InFlight {
 
   return {
     async run(response, work) {
-      if (draining) throw stopping();
+      if (draining) throw shuttingDownError();
       const controller = new AbortController();
       const onClose = () => response.writableEnded || controller.abort();
       if (response.destroyed) onClose();
@@ -28,7 +28,7 @@ export function trackInFlight(): InFlight {
       const done = work(controller.signal);
       running.set(done, () => {
         controller.abort();
-        setTimeout(() => response.destroy(), LAST_WORDS_MS).unref();
+        setTimeout(() => response.destroy(), ABORT_GRACE_MS).unref();
       });
       await done.finally(() => running.delete(done));
     },

@@ -1,21 +1,21 @@
 import type { Handler, MiddlewareHandler } from 'hono';
-import { RequestError } from '../src/core/errors.ts';
-import { newOrderedId } from '../src/core/hash.ts';
-import { headerOf } from '../src/core/hub.ts';
-import { REQUEST_ID } from '../src/gateway/headers.ts';
+import { getHeader } from '../src/core/hub.ts';
+import { REQUEST_ID_HEADER } from '../src/gateway/headers.ts';
 import type { Services } from '../src/gateway/services.ts';
+import { RequestError } from '../src/lib/errors.ts';
+import { newOrderedId } from '../src/lib/hash.ts';
 import type { Metrics } from '../src/monitoring/metrics.ts';
 import { endTimeline, startTimeline } from '../src/monitoring/timeline.ts';
-import type { Edge } from './edge.ts';
+import type { RouteEnv } from './context.ts';
 import type { InFlight } from './in-flight.ts';
 
 /** Gives each request its id. Once it has ended, one that was for a model or was turned away is counted and traced. */
-export function monitor({ traces }: Services, metrics: Metrics): MiddlewareHandler<Edge> {
+export function monitorRequests({ traces }: Services, metrics: Metrics): MiddlewareHandler<RouteEnv> {
   return async (c, next) => {
     const { incoming, outgoing } = c.env;
     const timeline = startTimeline(newOrderedId('req'));
     c.set('timeline', timeline);
-    outgoing.setHeader(REQUEST_ID, timeline.id);
+    outgoing.setHeader(REQUEST_ID_HEADER, timeline.id);
     await next();
     if (!timeline.record && !timeline.turnedAway) return;
     endTimeline(timeline);
@@ -25,14 +25,14 @@ export function monitor({ traces }: Services, metrics: Metrics): MiddlewareHandl
       http: {
         method: c.req.method,
         status: outgoing.headersSent ? outgoing.statusCode : timeline.turnedAway?.status,
-        traceparent: headerOf(incoming.headers, 'traceparent'),
-        tracestate: headerOf(incoming.headers, 'tracestate'),
+        traceparent: getHeader(incoming.headers, 'traceparent'),
+        tracestate: getHeader(incoming.headers, 'tracestate'),
       },
     });
   };
 }
 
-export function showMetrics(metrics: Metrics, inFlight: InFlight): Handler<Edge> {
+export function showMetrics(metrics: Metrics, inFlight: InFlight): Handler<RouteEnv> {
   return async (c) => {
     const { key, budget, rests } = c.get('services');
     if (key) {

@@ -1,14 +1,14 @@
 import type { Context } from 'hono';
 import type { Config } from '../src/core/config.ts';
-import { RequestError } from '../src/core/errors.ts';
 import type { Model } from '../src/core/model.ts';
 import type { Services } from '../src/gateway/services.ts';
-import { isAllowed } from '../src/routing/allowed.ts';
+import { RequestError } from '../src/lib/errors.ts';
+import { isModelAllowed } from '../src/routing/allowed-tiers.ts';
 import { isUsable } from '../src/routing/pin.ts';
-import type { Edge } from './edge.ts';
+import type { RouteEnv } from './context.ts';
 
 /** Under the names that Anthropic's, OpenRouter's and Groq's lists have, since each client reads one of those. */
-function limitFields(models: Model[]) {
+function toLimitFields(models: Model[]) {
   const context = Math.max(0, ...models.map((model) => model.context)) || null;
   const output = Math.max(0, ...models.map((model) => model.maxOutput)) || null;
   return {
@@ -18,11 +18,11 @@ function limitFields(models: Model[]) {
 }
 
 /** Each entry has the fields of both OpenAI's list and Anthropic's. */
-function entries({ config, key }: Services) {
+function describeModels({ config, key }: Services) {
   const { tiers, models } = config.catalogue;
   const usable = (named: Iterable<[string, Config['catalogue']['tiers']['cheap']]>) =>
     [...named].flatMap(([id, model]) =>
-      isUsable(config, model) && isAllowed(config, key?.tiers, id) ? [{ id, model }] : [],
+      isUsable(config, model) && isModelAllowed(config, key?.tiers, id) ? [{ id, model }] : [],
     );
   const usableTiers = usable(Object.entries(tiers));
   // A routed request moves to a tier that it fits. With no tiers, the upstream is asked for the name as it is.
@@ -47,17 +47,17 @@ function entries({ config, key }: Services) {
     created: 0,
     created_at,
     owned_by: 'tiergate',
-    ...limitFields(serving),
+    ...toLimitFields(serving),
   }));
 }
 
-export function listModels(c: Context<Edge>): Response {
-  const data = entries(c.get('services'));
+export function listModels(c: Context<RouteEnv>): Response {
+  const data = describeModels(c.get('services'));
   return c.json({ object: 'list', data, has_more: false, first_id: data[0]?.id, last_id: data.at(-1)?.id });
 }
 
-export function showModel(c: Context<Edge>): Response {
-  const found = entries(c.get('services')).find(({ id }) => id === c.req.param('id'));
+export function showModel(c: Context<RouteEnv>): Response {
+  const found = describeModels(c.get('services')).find(({ id }) => id === c.req.param('id'));
   if (!found) throw new RequestError(404, 'There is no such model. GET /v1/models lists them.');
   return c.json(found);
 }

@@ -2,22 +2,22 @@
 
 import { readFile } from 'node:fs/promises';
 import { type Context, Hono } from 'hono';
-import { costReport, requestLog } from '../src/budget/report.ts';
-import { spendTrend } from '../src/budget/trend.ts';
-import { RequestError } from '../src/core/errors.ts';
-import { shippedPath } from '../src/core/package.ts';
-import { overviewOf } from '../src/dashboard/overview.ts';
+import { buildOverview } from '../src/dashboard/overview.ts';
 import { spark } from '../src/evidence/spark.ts';
 import { statusOf } from '../src/evidence/status.ts';
 import type { Services } from '../src/gateway/services.ts';
-import { sureIntent } from '../src/routing/classify.ts';
-import { explainRoute } from '../src/routing/explain.ts';
+import { RequestError } from '../src/lib/errors.ts';
+import { shippedPath } from '../src/lib/package.ts';
+import { buildCostReport, readRequestLog } from '../src/reports/cost.ts';
+import { buildSpendTrend } from '../src/reports/trend.ts';
+import { classifyIfConfident } from '../src/routing/classifier/classify.ts';
+import { explainRoute } from '../src/routing/router.ts';
 import type { SettingsStatus } from '../src/store/servers.ts';
 import { readJson } from './body.ts';
-import type { Edge } from './edge.ts';
+import type { RouteEnv } from './context.ts';
 
 /** Whose records and work a request is about: the caller's own, unless the operator names a key. */
-async function subjectOf(c: Context<Edge>): Promise<Services> {
+async function resolveScope(c: Context<RouteEnv>): Promise<Services> {
   const services = c.get('services');
   if (services.config.worker)
     throw new RequestError(403, "The loop's worker may call models, and may not read records.");
@@ -33,56 +33,56 @@ async function subjectOf(c: Context<Edge>): Promise<Services> {
 }
 
 /** Ledgers are left out: only the commands read them. */
-async function workAskedFor(c: Context<Edge>) {
-  const { observer, clock, key } = await subjectOf(c);
+async function inspectRequestedWorkspace(c: Context<RouteEnv>) {
+  const { observer, clock, key } = await resolveScope(c);
   const named = c.req.query('workspace') ?? (key ? undefined : process.cwd());
   if (named === undefined) throw new RequestError(400, "Name the key's workspace, as in ?workspace=/home/me/app.");
   const workspace = observer.resolve(named).key;
   return { workspace, ...(await observer.inspect(workspace)), now: clock.now() };
 }
 
-export function reports(settingsStatus: () => SettingsStatus): Hono<Edge> {
-  return new Hono<Edge>()
+export function reportRoutes(settingsStatus: () => SettingsStatus): Hono<RouteEnv> {
+  return new Hono<RouteEnv>()
     .post('/route', async (c) => {
-      const { config, router, key } = await subjectOf(c);
+      const { config, router, key } = await resolveScope(c);
       const { text } = await readJson(c.env.incoming, config.server.maxBodyBytes);
       if (typeof text === 'string' && text.trim() !== '')
         return c.json(explainRoute(router, text, { allowed: key?.tiers }));
       throw new RequestError(400, '`text` must be the words to route, as in {"text": "plan the migration"}.');
     })
     .get('/cost', async (c) => {
-      const { config, store, budget, clock, key } = await subjectOf(c);
+      const { config, store, budget, clock, key } = await resolveScope(c);
       const sources = { store, budget, fable: config.catalogue.tiers.fable, now: clock.now };
       const { since, until, by } = c.req.query();
-      return c.json(await costReport(sources, { since, until, by, key: key?.name }));
+      return c.json(await buildCostReport(sources, { since, until, by, key: key?.name }));
     })
     .get('/trend', async (c) => {
-      const { budget, store, clock, key } = await subjectOf(c);
+      const { budget, store, clock, key } = await resolveScope(c);
       const days = Number(c.req.query('days') ?? 1);
       return c.json(
-        await spendTrend(store, { days, key: key?.name, calendar: await budget.calendar(), now: clock.now() }),
+        await buildSpendTrend(store, { days, key: key?.name, calendar: await budget.calendar(), now: clock.now() }),
       );
     })
     .get('/overview', async (c) =>
-      c.json(await overviewOf(await subjectOf(c), settingsStatus(), c.get('services').key)),
+      c.json(await buildOverview(await resolveScope(c), settingsStatus(), c.get('services').key)),
     )
     .get('/status', async (c) => {
-      const { workspace, now, ...work } = await workAskedFor(c);
+      const { workspace, now, ...work } = await inspectRequestedWorkspace(c);
       return c.json(statusOf(workspace, work, now));
     })
     .get('/spark', async (c) => {
-      const { state, now } = await workAskedFor(c);
-      return c.json(spark(state, { now, intent: sureIntent(c.req.query('text')) }));
+      const { state, now } = await inspectRequestedWorkspace(c);
+      return c.json(spark(state, { now, intent: classifyIfConfident(c.req.query('text')) }));
     })
     .get('/openapi.json', async (c) => {
       const description = await readFile(shippedPath('dist', 'schemas', 'openapi.json'), 'utf8');
       return c.body(description, 200, { 'content-type': 'application/json' });
     })
     .get('/requests', async (c) => {
-      const { store, key, background } = await subjectOf(c);
+      const { store, key, background } = await resolveScope(c);
       await background.idle();
       const { limit, conversation } = c.req.query();
       const filter = { limit: limit === undefined ? undefined : Number(limit), conversation, key: key?.name };
-      return c.json(await requestLog(store, filter));
+      return c.json(await readRequestLog(store, filter));
     });
 }

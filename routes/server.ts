@@ -3,13 +3,13 @@ import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { hostname } from 'node:os';
 import type { Logger } from 'pino';
-import type { Metered } from '../src/budget/meter.ts';
-import { cannotListen, checkExposure } from '../src/config/loopback.ts';
+import type { MeteredSpend } from '../src/budget/meter.ts';
+import { checkExposure, toListenError } from '../src/config/listen-address.ts';
 import type { Config } from '../src/core/config.ts';
-import { messageOf } from '../src/core/errors.ts';
 import type { Clock } from '../src/gateway/clock.ts';
 import { followSettings, type LiveServices, type SettingsSource } from '../src/gateway/reload.ts';
 import { openServices } from '../src/gateway/services.ts';
+import { getErrorMessage } from '../src/lib/errors.ts';
 import { publishServer, summariseSettings } from '../src/store/servers.ts';
 import { buildApp } from './app.ts';
 
@@ -20,7 +20,7 @@ const FLUSH_MS = 500;
 export interface RunningServer {
   url: string;
   /** What this server has spent so far. */
-  metered(): Metered;
+  metered(): MeteredSpend;
   /** From now on, keeps the settings in force on record in the store, where `cost` and `doctor` read them. */
   publish(): Promise<void>;
   close(deadlineMs?: number): Promise<void>;
@@ -34,7 +34,7 @@ async function publishSettings(live: LiveServices, url: string): Promise<() => v
   async function publish(): Promise<void> {
     const { store, config, clock, log } = live.current();
     const settings = { hostname: hostname(), url, ...summariseSettings(config), ...live.status() };
-    await publishServer(store, settings, clock.now()).catch((error: unknown) => log.debug(messageOf(error)));
+    await publishServer(store, settings, clock.now()).catch((error: unknown) => log.debug(getErrorMessage(error)));
   }
   live.onChange(publish);
   const timer = setInterval(publish, PUBLISH_MS).unref();
@@ -59,7 +59,7 @@ export async function startServer(
     await once(server.listen(config.server.port, host), 'listening');
   } catch (error) {
     await app.close();
-    throw cannotListen(error, config.server);
+    throw toListenError(error, config.server);
   }
   const url = `http://${host.includes(':') ? `[${host}]` : host}:${(server.address() as AddressInfo).port}`;
   let stopPublishing = () => {};

@@ -6,11 +6,11 @@ import { build } from 'rolldown';
 import { parseSync, Visitor } from 'rolldown/utils';
 import { loadSkills } from '../dist/compiler/skills.js';
 import { defaultSettings } from '../dist/src/config/load.js';
-import { RESULTS } from '../dist/src/config/precomputed.js';
 import { settingsSchema } from '../dist/src/config/schema.js';
-import { shapesOf } from '../dist/src/config/spelling.js';
-import { UsageError } from '../dist/src/core/errors.js';
-import { shippedPath } from '../dist/src/core/package.js';
+import { UsageError } from '../dist/src/lib/errors.js';
+import { shippedPath } from '../dist/src/lib/package.js';
+import { RESULTS } from '../dist/src/lib/precomputed.js';
+import { shapesOf } from '../dist/src/lib/yaml/normalise.js';
 import { loadRules } from '../dist/src/routing/rules.js';
 import { classesOf } from '../dist/src/routing/word-classes.js';
 
@@ -18,7 +18,7 @@ try {
   defaultSettings();
   shapesOf(settingsSchema);
   classesOf('');
-  await import('../dist/src/budget/terms.js');
+  await import('../dist/src/budget/billing-terms.js');
   loadRules(shippedPath('policies', 'dispatch.yaml'), loadSkills([]));
 } catch (error) {
   // The command that reads the faulty file will say so.
@@ -62,11 +62,11 @@ await build({
   // The same parser as ES modules, which need not run before they are used.
   resolve: { alias: { yaml: fileURLToPath(new URL('browser/index.js', import.meta.resolve('yaml/package.json'))) } },
   plugins: [
-    replacing('src/config/precomputed.ts', 'new Map<string, string>()', `new Map(${JSON.stringify([...RESULTS])})`),
+    replacing('src/lib/precomputed.ts', 'new Map<string, string>()', `new Map(${JSON.stringify([...RESULTS])})`),
     // It awaits as it loads, which CommonJS cannot, and a script that V8 has cached has no `import()` of its own.
-    replacing('src/core/codings.ts', "import('./zstd.ts')", "module.import('../src/core/zstd.js')"),
+    replacing('src/lib/codings.ts', "import('./zstd.ts')", "module.import('../src/lib/zstd.js')"),
     // Finding a package by its own name would start Node's resolver of ES modules.
-    replacing('src/core/package.ts', "'tiergate/package.json'", "'../../package.json'"),
+    replacing('src/lib/package.ts', "'tiergate/package.json'", "'../../package.json'"),
     {
       name: 'stable shapes',
       // Last of all, or the bundler would take the empty spreads out again.

@@ -3,8 +3,8 @@ import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { parse } from 'yaml';
 import { z } from 'zod';
 import { settingsSchema } from '../dist/src/config/schema.js';
-import { VERSION } from '../dist/src/core/package.js';
-import { loopSchema } from '../dist/src/workflows/loop/settings.js';
+import { VERSION } from '../dist/src/lib/package.js';
+import { loopSchema } from '../dist/src/loop/settings.js';
 
 const source = (name) => parse(readFileSync(`schemas/${name}.yaml`, 'utf8'), { merge: true, maxAliasCount: -1 });
 

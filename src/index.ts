@@ -1,16 +1,16 @@
 // The package's public API. Whatever is exported here is kept working in every later release.
 import { pino } from 'pino';
-import { compileContract as compile } from '../compiler/compile.ts';
+import { compileContract as compile } from '../compiler/contract.ts';
 import { findSkill } from '../compiler/skills.ts';
 import { buildApp } from '../routes/app.ts';
+import { checkExposure } from './config/listen-address.ts';
 import { loadConfig } from './config/load.ts';
-import { checkExposure } from './config/loopback.ts';
-import type { App, RouteExplanation } from './core/api.ts';
 import type { Config } from './core/config.ts';
-import { UsageError } from './core/errors.ts';
+import type { App, RouteExplanation } from './core/public-api.ts';
 import { followSettings } from './gateway/reload.ts';
 import { openServices } from './gateway/services.ts';
-import { explainRoute, loadRouter } from './routing/explain.ts';
+import { UsageError } from './lib/errors.ts';
+import { explainRoute, loadRouter } from './routing/router.ts';
 
 export type { App, RouteExplanation };
 

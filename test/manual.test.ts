@@ -2,7 +2,7 @@ import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
 import { expect, test } from 'vitest';
 import { buildProgram } from '../src/cli/main.ts';
-import { shippedPath } from '../src/core/package.ts';
+import { shippedPath } from '../src/lib/package.ts';
 
 const read = (path) => readFileSync(resolve(shippedPath(), path), 'utf8');
 const prose = (path) => read(path).replace(/^ *```[\s\S]*?^ *```/gm, '');

@@ -1,13 +1,13 @@
 // Rebuilds the intent model from the examples: `npm run train`, or `npm run train -- FILE` to write it elsewhere.
 // It blends logistic regression with naive Bayes. Order, random numbers and arithmetic are fixed, and so are the bytes.
 import { readFileSync, writeFileSync } from 'node:fs';
-import { shippedPath } from '../src/core/package.ts';
 import { INTENTS, type Intent } from '../src/core/turn.ts';
-import { type Feature, featuresOf } from '../src/routing/features.ts';
-import { encodeModel, type IntentModel, MODEL_FILE, softmax } from '../src/routing/intent-model.ts';
+import { shippedPath } from '../src/lib/package.ts';
+import { extractFeatures, type Feature } from '../src/routing/classifier/features.ts';
+import { encodeModel, type IntentModel, MODEL_FILE, softmax } from '../src/routing/classifier/intent-model.ts';
 
 const EPOCHS = 8;
-const STEP = 0.3;
+const LEARNING_RATE = 0.3;
 /** The share of an example's features that is hidden at each step, so that no one word carries it. */
 const DROPOUT = 0.3;
 /** The chance that a whole kind of feature is hidden, so that each kind learns to do without the others. */
@@ -20,18 +20,18 @@ const BALANCE = 0.5;
 /** Scores are divided by this, so that confidence matches accuracy on real prompts. See docs/classifier.md. */
 const TEMPERATURE = 2.9;
 /** Added to an intent's score. Without it, real prompts get the first three too seldom and the last too often. */
-const LEAN: Partial<Record<Intent, number>> = { polish: 0.25, debug: 0.3, continue: 0.3, summarize: -0.3 };
+const BIAS_ADJUSTMENTS: Partial<Record<Intent, number>> = { polish: 0.25, debug: 0.3, continue: 0.3, summarize: -0.3 };
 const COLUMNS = INTENTS.length;
 
-interface Example {
+interface TrainingExample {
   column: number;
   text: string;
   features: Feature[];
 }
 
-function readExamples(): Example[] {
+function readExamples(): TrainingExample[] {
   return INTENTS.flatMap((intent, column) =>
-    readLines(intent).map((text) => ({ column, text, features: featuresOf(text) })),
+    readLines(intent).map((text) => ({ column, text, features: extractFeatures(text) })),
   );
 }
 
@@ -41,8 +41,8 @@ function readLines(name: string): string[] {
 }
 
 /** Real requests come wrapped in remarks, so each example is also learnt between some that leave its intent alone. */
-function withAsides(examples: Example[]): Example[] {
-  const random = seededRandom();
+function withAsides(examples: TrainingExample[]): TrainingExample[] {
+  const random = createSeededRandom();
   const oneOf = (lines: string[]) => lines[Math.floor(random() * lines.length)];
   const asides = readLines('asides');
   const afterthoughts = readLines('afterthoughts');
@@ -52,22 +52,22 @@ function withAsides(examples: Example[]): Example[] {
       const endings = random() < 0.4 ? afterthoughts : asides;
       const parts = [random() < 0.7 && oneOf(asides), text, random() < 0.6 && oneOf(endings)];
       const wrapped = parts.filter(Boolean).join('\n');
-      return { column, text: wrapped, features: featuresOf(wrapped) };
+      return { column, text: wrapped, features: extractFeatures(wrapped) };
     });
 }
 
 /** A follow-up is often two remarks, such as "that worked, go on", so each is also learnt beside another. */
-function pairedFollowUps(examples: Example[]): Example[] {
-  const random = seededRandom();
+function pairFollowUps(examples: TrainingExample[]): TrainingExample[] {
+  const random = createSeededRandom();
   const followUps = examples.filter(({ column }) => INTENTS[column] === 'continue');
   return followUps.map(({ column, text }) => {
     const paired = `${text}. ${followUps[Math.floor(random() * followUps.length)]?.text}`;
-    return { column, text: paired, features: featuresOf(paired) };
+    return { column, text: paired, features: extractFeatures(paired) };
   });
 }
 
 /** A row for each feature that two examples or more have. */
-function rowsFor(examples: Example[]): Map<string, number> {
+function assignRows(examples: TrainingExample[]): Map<string, number> {
   const counts = new Map<string, number>();
   for (const { name } of examples.flatMap(({ features }) => features.map(({ term }) => term)))
     counts.set(name, (counts.get(name) ?? 0) + 1);
@@ -76,7 +76,7 @@ function rowsFor(examples: Example[]): Map<string, number> {
 }
 
 /** Numbers from 0 up to 1, by xorshift. */
-function seededRandom(): () => number {
+function createSeededRandom(): () => number {
   let state = 2463534242;
   return () => {
     state ^= state << 13;
@@ -87,8 +87,8 @@ function seededRandom(): () => number {
 }
 
 /** Stochastic gradient descent, averaged over the later epochs. The row after the last feature's is the bias. */
-function fit(examples: Example[], rows: Map<string, number>): Float64Array {
-  const random = seededRandom();
+function fitLogisticRegression(examples: TrainingExample[], rows: Map<string, number>): Float64Array {
+  const random = createSeededRandom();
   const sizes = INTENTS.map((_, column) => examples.filter((example) => example.column === column).length);
   const prepared = examples.map(({ column, features }) => ({
     column,
@@ -113,7 +113,7 @@ function fit(examples: Example[], rows: Map<string, number>): Float64Array {
         return score;
       });
       softmax(scores).forEach((chance, column) => {
-        const step = STEP * example.importance * (Number(column === example.column) - chance);
+        const step = LEARNING_RATE * example.importance * (Number(column === example.column) - chance);
         if (Math.abs(step) < 1e-4) return;
         for (const { at, value } of cells) weights[at + column] = (weights[at + column] ?? 0) + step * value;
       });
@@ -134,7 +134,7 @@ function log(x: number): number {
 }
 
 /** Naive Bayes: how much commoner each feature is in an intent than in all. It credits words that the fit can spare. */
-function naiveBayes(examples: Example[], rows: Map<string, number>): number[] {
+function fitNaiveBayes(examples: TrainingExample[], rows: Map<string, number>): number[] {
   const counts = Array.from(rows, () => INTENTS.map(() => 0));
   for (const { column, features } of examples) {
     for (const { term, value } of features) {
@@ -158,12 +158,12 @@ function quantise(fitted: Float64Array, rows: Map<string, number>): IntentModel 
 }
 
 const examples = readExamples();
-const rows = rowsFor(examples);
-const bayes = naiveBayes(examples, rows);
-const fitted = fit([...examples, ...withAsides(examples), ...pairedFollowUps(examples)], rows);
+const rows = assignRows(examples);
+const bayes = fitNaiveBayes(examples, rows);
+const fitted = fitLogisticRegression([...examples, ...withAsides(examples), ...pairFollowUps(examples)], rows);
 const blended = fitted.map((weight, at) => (weight + BAYES_SHARE * (bayes[at] ?? 0)) / TEMPERATURE);
 const model = quantise(blended, rows);
-const bias = INTENTS.map((intent, column) => (model.bias[column] ?? 0) + (LEAN[intent] ?? 0));
+const bias = INTENTS.map((intent, column) => (model.bias[column] ?? 0) + (BIAS_ADJUSTMENTS[intent] ?? 0));
 const bytes = encodeModel({ ...model, bias: bias.map((score) => Math.round(score * 1000) / 1000) });
 writeFileSync(process.argv[2] ?? shippedPath(...MODEL_FILE), bytes);
 console.log(`${examples.length} examples, ${rows.size} features, ${bytes.length} bytes`);

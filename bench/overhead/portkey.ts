@@ -5,7 +5,7 @@ import { existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from 
 import { networkInterfaces } from 'node:os';
 import { join } from 'node:path';
 import crossSpawn from 'cross-spawn';
-import { UsageError } from '../../src/core/errors.ts';
+import { UsageError } from '../../src/lib/errors.ts';
 import type { Program } from './servers.ts';
 
 export const PORTKEY_VERSION = '1.15.2';

@@ -1,5 +1,5 @@
 // The tables that the benchmark prints.
-import { printable, table } from '../../src/cli/output.ts';
+import { formatTable, toPrintable } from '../../src/cli/output.ts';
 import type { LoadFigures } from './load.ts';
 import { barsOf, type Results } from './results.ts';
 
@@ -14,7 +14,7 @@ function figure(value: number | undefined): string {
 /** The first `names` columns hold words, and the rest figures. */
 function section(heading: string[], rows: (string | number | undefined)[][], names = 1): string[] {
   const cells = rows.map((row) => row.map((cell) => (typeof cell === 'string' ? cell : figure(cell))));
-  return rows.length > 0 ? ['', ...table([heading, ...cells], [...heading.keys()].slice(names))] : [];
+  return rows.length > 0 ? ['', ...formatTable([heading, ...cells], [...heading.keys()].slice(names))] : [];
 }
 
 function loadSection(load: LoadFigures[]): string[] {
@@ -67,7 +67,7 @@ export function report(results: Results): string[] {
     ...section(['command', 'ms', '/ node -e 0'], commands),
     ...results.failures.flatMap(({ where, count, first }) => [
       '',
-      `FAILED ${count} times: ${where}: ${printable(first)}`,
+      `FAILED ${count} times: ${where}: ${toPrintable(first)}`,
     ]),
     ...section(['bar', 'at most', 'measured', ''], bars),
   ];

@@ -3,7 +3,7 @@ import { execFileSync } from 'node:child_process';
 import { mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { messageOf } from '../../src/core/errors.ts';
+import { getErrorMessage } from '../../src/lib/errors.ts';
 import { SOURCE_FILES } from './script.ts';
 
 // Every folder and every server leaves a listener for the exit.
@@ -31,7 +31,7 @@ export function scratchWorkspace(): string {
 /** Exits with 0 if `main` says that all went well. */
 export async function runProgram(main: () => Promise<boolean>): Promise<never> {
   for (const signal of ['SIGINT', 'SIGTERM']) process.on(signal, () => process.exit(130));
-  const well = await main().catch((error) => console.error(messageOf(error)));
+  const well = await main().catch((error) => console.error(getErrorMessage(error)));
   await new Promise((flushed) => process.stdout.write('', flushed));
   process.exit(well ? 0 : 1);
 }

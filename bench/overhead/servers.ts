@@ -7,7 +7,7 @@ import { type AddressInfo, connect, createServer } from 'node:net';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
-import { shippedPath } from '../../src/core/package.ts';
+import { shippedPath } from '../../src/lib/package.ts';
 import type { Readings } from './probe.ts';
 import { scratchFolder } from './scratch.ts';
 

@@ -2,7 +2,7 @@
 // npm run bench:soak -- [--requests N]
 import { setTimeout as sleep } from 'node:timers/promises';
 import { parseArgs } from 'node:util';
-import { print, printable } from '../../src/cli/output.ts';
+import { print, toPrintable } from '../../src/cli/output.ts';
 import { wholeNumber } from '../flags.ts';
 import { seeded } from '../random.ts';
 import { runProgram, scratchWorkspace } from './scratch.ts';
@@ -93,7 +93,7 @@ await runProgram(async () => {
     line(['at most', ...COLUMNS.map(([field, , most]) => shown(field, most(warm[field])))]),
     '',
     `${mix.join(', ')}; ${faults.length} not as the upstream's behaviour calls for.`,
-    ...faults.slice(0, SHOWN_FAULTS).map((fault) => `  ${printable(fault)}`),
+    ...faults.slice(0, SHOWN_FAULTS).map((fault) => `  ${toPrintable(fault)}`),
     over.length > 0 ? `NOT back at their level: ${over.join(', ')}.` : 'Everything is back at its level.',
   ]);
   return over.length === 0 && faults.length === 0;

@@ -1,5 +1,5 @@
 // Made-up prompts and tool output.
-import { shippedPath } from '../../src/core/package.ts';
+import { shippedPath } from '../../src/lib/package.ts';
 import { readPrompts } from '../prompts.ts';
 import type { Random } from '../random.ts';
 

@@ -3,17 +3,17 @@ import { formatUsd, type Nanos, toUsd } from '../core/money.ts';
 import type { Balance } from '../store/store.ts';
 import type { Calendar } from './calendar.ts';
 import type { Cap } from './caps.ts';
-import { type Call, worstCase } from './price.ts';
+import { type PlannedCall, priceWorstCase } from './price.ts';
 
 /** Below this an agent's answers are cut so often that stopping is the better service. */
-const LEAST_OUTPUT = 4096;
+const MIN_OUTPUT = 4096;
 /** A lowered limit takes a part of what is left, so that other calls can run beside it. */
 const SHARE_OF_REMAINDER = 1 / 4;
 /** $1,000, which keeps the sum of all holds exact whatever a request asks for. */
-const MOST_HELD_WITH_NO_CAP = 1e12;
+const MAX_HOLD_WITH_NO_CAP = 1e12;
 
 /** A cap that is set, with its totals. The limit includes what has been added to it. */
-export interface Position {
+export interface CapBalance {
   cap: Cap;
   limit: Nanos;
   spent: Nanos;
@@ -23,64 +23,68 @@ export interface Position {
 export type Admission =
   | { kind: 'go'; amount: Nanos; maxOutput: number; maxUses?: number }
   | { kind: 'wait'; accounts: string[] }
-  | { kind: 'stop'; position: Position; needed: Nanos };
+  | { kind: 'stop'; position: CapBalance; needed: Nanos };
 
-export function positionsOf(caps: Cap[], balances: Balance[]): Position[] {
+export function toCapBalances(caps: Cap[], balances: Balance[]): CapBalance[] {
   return balances.flatMap(({ spent, held, raised }, index) => {
     const cap = caps[index];
     return cap?.limit === undefined ? [] : [{ cap, limit: cap.limit + raised, spent, held }];
   });
 }
 
-function leftOf({ limit, spent }: Position): Nanos {
+function getRemaining({ limit, spent }: CapBalance): Nanos {
   return Math.max(0, limit - spent);
 }
 
-function mostCost(call: Call, output: number, maxUses?: number): Nanos {
-  return worstCase(call, output) + (call.allowance?.(output, maxUses) ?? 0);
+function computeMaxCost(call: PlannedCall, output: number, maxUses?: number): Nanos {
+  return priceWorstCase(call, output) + (call.allowance?.(output, maxUses) ?? 0);
 }
 
 /** The output limit that takes a share of what the prompt leaves, and is never below the least useful one. */
-function shareOutput(call: Call, askedOutput: number, left: Nanos): number {
-  const [prompt, whole] = [worstCase(call, 0), worstCase(call, askedOutput)];
+function chooseOutputLimit(call: PlannedCall, askedOutput: number, left: Nanos): number {
+  const [prompt, whole] = [priceWorstCase(call, 0), priceWorstCase(call, askedOutput)];
   const affordable = whole > prompt ? (askedOutput * (left - prompt)) / (whole - prompt) : Infinity;
-  return Math.min(askedOutput, Math.max(LEAST_OUTPUT, Math.floor(affordable * SHARE_OF_REMAINDER)));
+  return Math.min(askedOutput, Math.max(MIN_OUTPUT, Math.floor(affordable * SHARE_OF_REMAINDER)));
 }
 
 /**
  * Lowers a call's limits until it fits in what is left. The output gets its share first and hosted tools the rest,
  * because most of an agent's steps use no hosted tool, and all of them need room to answer.
  */
-function lowerToFit(call: Call, askedOutput: number, position: Position): Exclude<Admission, { kind: 'wait' }> {
-  const left = leftOf(position);
-  const share = shareOutput(call, askedOutput, left);
+function lowerToFit(
+  call: PlannedCall,
+  askedOutput: number,
+  position: CapBalance,
+): Exclude<Admission, { kind: 'wait' }> {
+  const left = getRemaining(position);
+  const share = chooseOutputLimit(call, askedOutput, left);
   let needed = 0;
-  for (const maxOutput of [share, Math.min(share, LEAST_OUTPUT)]) {
+  for (const maxOutput of [share, Math.min(share, MIN_OUTPUT)]) {
     for (const maxUses of [undefined, ...(call.useLimits ?? [])]) {
-      needed = mostCost(call, maxOutput, maxUses);
+      needed = computeMaxCost(call, maxOutput, maxUses);
       if (needed <= left) return { kind: 'go', amount: needed, maxOutput, maxUses };
     }
   }
   return { kind: 'stop', position, needed };
 }
 
-export function admit(call: Call, askedOutput: number, positions: Position[]): Admission {
-  const whole = mostCost(call, askedOutput);
-  const [tightest] = positions.toSorted((a, b) => leftOf(a) - leftOf(b));
+export function admit(call: PlannedCall, askedOutput: number, positions: CapBalance[]): Admission {
+  const whole = computeMaxCost(call, askedOutput);
+  const [tightest] = positions.toSorted((a, b) => getRemaining(a) - getRemaining(b));
   if (!tightest || whole === 0) {
-    return { kind: 'go', amount: Math.min(whole, MOST_HELD_WITH_NO_CAP), maxOutput: askedOutput };
+    return { kind: 'go', amount: Math.min(whole, MAX_HOLD_WITH_NO_CAP), maxOutput: askedOutput };
   }
   const admission: Admission =
-    whole > leftOf(tightest)
+    whole > getRemaining(tightest)
       ? lowerToFit(call, askedOutput, tightest)
       : { kind: 'go', amount: whole, maxOutput: askedOutput };
   if (admission.kind === 'stop') return admission;
 
-  const crowded = positions.filter((position) => position.held + admission.amount > leftOf(position));
+  const crowded = positions.filter((position) => position.held + admission.amount > getRemaining(position));
   return crowded.length > 0 ? { kind: 'wait', accounts: crowded.map(({ cap }) => cap.account) } : admission;
 }
 
-function remedy({ scope, setting }: Cap): string {
+function describeHowToRaise({ scope, setting }: Cap): string {
   if (scope === 'daily')
     return `To go on today, run \`tiergate budget add USD\`; to change it for good, set ${setting}.`;
   if (scope === 'loop') return `To go on today, raise ${setting}.`;
@@ -88,7 +92,7 @@ function remedy({ scope, setting }: Cap): string {
   return `To go on, raise ${setting} in the settings (\`tiergate budget add\` raises only the overall daily budget).`;
 }
 
-function wayOn(cap: Cap, calendar: Calendar): string {
+function describeNextStep(cap: Cap, calendar: Calendar): string {
   if (cap.scope === 'run') {
     return `To go on, resume the session in a new \`tiergate run ${cap.setting} USD\`, which has a budget of its own.`;
   }
@@ -96,15 +100,20 @@ function wayOn(cap: Cap, calendar: Calendar): string {
     cap.resetsAt === undefined
       ? 'It does not reset, but a new conversation has its own.'
       : `It resets at ${calendar.describe(cap.resetsAt)}.`;
-  return `${reset} ${remedy(cap)}`;
+  return `${reset} ${describeHowToRaise(cap)}`;
 }
 
 /** The holder of a client key is told the figures of its own caps only. */
-export function stopMessage({ cap, limit, spent }: Position, needed: Nanos, calendar: Calendar, key?: string): string {
+export function describeStop(
+  { cap, limit, spent }: CapBalance,
+  needed: Nanos,
+  calendar: Calendar,
+  key?: string,
+): string {
   if (key !== undefined && cap.key !== key) {
-    return `tiergate stopped this request: too little is left of the shared ${cap.title}. ${wayOn(cap, calendar)}`;
+    return `tiergate stopped this request: too little is left of the shared ${cap.title}. ${describeNextStep(cap, calendar)}`;
   }
   const usd = (amount: Nanos) => formatUsd(toUsd(amount));
   const shortfall = spent < limit ? `, and this request could cost ${usd(needed)}` : '';
-  return `tiergate stopped this request: ${usd(spent)} of the ${usd(limit)} ${cap.title} is spent${shortfall}. ${wayOn(cap, calendar)}`;
+  return `tiergate stopped this request: ${usd(spent)} of the ${usd(limit)} ${cap.title} is spent${shortfall}. ${describeNextStep(cap, calendar)}`;
 }

@@ -1,36 +1,36 @@
 import { randomUUID } from 'node:crypto';
+import type { ClientKey } from '../core/client-key.ts';
 import type { Config } from '../core/config.ts';
-import { messageOf, UsageError } from '../core/errors.ts';
-import type { ClientKey } from '../core/key.ts';
 import { TIERS, type Tier } from '../core/model.ts';
 import { type Nanos, toUsd } from '../core/money.ts';
 import type { Attempt, RequestRecord } from '../core/record.ts';
+import { getErrorMessage, UsageError } from '../lib/errors.ts';
 import type { Hold, Store } from '../store/store.ts';
-import { admit, type Position, positionsOf, stopMessage } from './admission.ts';
-import type { Calendar, Period } from './calendar.ts';
-import { type Cap, capsOn, dailyCap, keyCaps } from './caps.ts';
-import { createMeter, type Metered } from './meter.ts';
-import type { Call } from './price.ts';
-import { createProgressWriter, type Estimate } from './progress.ts';
-import { createQueue, type Turn } from './queue.ts';
+import { admit, type CapBalance, describeStop, toCapBalances } from './admission.ts';
+import type { Calendar, CalendarPeriod } from './calendar.ts';
+import { type Cap, getDailyCap, listCaps, listKeyCaps } from './caps.ts';
+import { createMeter, type MeteredSpend } from './meter.ts';
+import type { PlannedCall } from './price.ts';
+import { type CostEstimate, createProgressWriter } from './progress.ts';
+import { createHoldQueue, type QueueSlot } from './queue.ts';
 import { joinCalendar, readCalendar } from './store-calendar.ts';
-import { createWarnings, type Listeners } from './warnings.ts';
+import { createWarnings, type WarningListeners } from './warnings.ts';
 
 export type { Hold };
 
 const SETTLE_RETRY_MS = 500;
 /** A request that has waited this long asks for less output, so that a queue of large holds moves several at a time. */
-const PATIENCE_MS = 60_000;
-const IMPATIENT_OUTPUT = 32_000;
+const LONG_WAIT_MS = 60_000;
+const MAX_OUTPUT_AFTER_LONG_WAIT = 32_000;
 
-export interface Ask extends Call {
+export interface ReserveRequest extends PlannedCall {
   /** The request, with its attempts so far. */
   record: RequestRecord;
   tier: Tier | null;
   key?: ClientKey;
   maxOutput: number;
   /** What to charge if this process dies before it knows more. */
-  estimate: Estimate;
+  estimate: CostEstimate;
   /** What the call can add to its cost in a second. */
   costPerSecond: Nanos;
   signal: AbortSignal;
@@ -42,7 +42,7 @@ export type Reservation =
   { kind: 'held'; hold: Hold; maxOutput: number; maxUses?: number } | { kind: 'stopped'; message: string; cap: Cap };
 
 /** A row of `budgets` in the cost report. */
-export interface Standing {
+export interface BudgetStatus {
   /** `daily`, `monthly`, `run`, `key:daily`, `key:monthly`, or `tier:` and a tier. */
   scope: string;
   limitUsd: number;
@@ -56,9 +56,9 @@ export interface Budget {
    * Holds an attempt's worst case against every cap, waiting for as long as other holds are in the way.
    * Rejects with the signal's reason, or with a StoreError, and then nothing is held.
    */
-  reserve(ask: Ask): Promise<Reservation>;
+  reserve(ask: ReserveRequest): Promise<Reservation>;
   /** Says how to estimate what a hold's call has cost so far, which is charged if this process dies. */
-  track(hold: Hold, estimate: () => Estimate): void;
+  track(hold: Hold, estimate: () => CostEstimate): void;
   /** Call it when that estimate may have changed by much. It is then written ahead of its time, if it has. */
   reestimate(hold: Hold): void;
   /** Swaps a hold for the cost of the record's last attempt. Never rejects: a failed write is retried until it lands. */
@@ -69,32 +69,32 @@ export interface Budget {
   /** The store's calendar, by which the caps reset. */
   calendar(): Promise<Calendar>;
   /** The caps that are set, except the one that each conversation has to itself. With a key, just that key's. */
-  standing(key?: ClientKey): Promise<Standing[]>;
+  standing(key?: ClientKey): Promise<BudgetStatus[]>;
   /** The caps that are set, with those of a request's key and conversation. */
-  standingAfter(record: RequestRecord): Promise<Standing[]>;
+  standingAfter(record: RequestRecord): Promise<BudgetStatus[]>;
   /** What has been settled through this budget, whatever other processes have spent. */
-  metered(): Metered;
+  metered(): MeteredSpend;
   /** Turns away whoever waits, tries unwritten settlements a last time and sends its warnings. Close the store after. */
   close(): Promise<void>;
 }
 
 /** `warn` is also told when a settlement cannot be written at the first try. */
-interface BudgetOptions extends Listeners {
+interface BudgetOptions extends WarningListeners {
   store: Store;
   budgets: Config['budgets'];
   now?: () => number;
   patienceMs?: number;
 }
 
-function accountsOf(caps: Cap[]): string[] {
+function toAccounts(caps: Cap[]): string[] {
   return caps.map((cap) => cap.account);
 }
 
-function conversationOf({ conversation, key }: RequestRecord) {
+function toConversationRef({ conversation, key }: RequestRecord) {
   return { id: conversation, key };
 }
 
-function abandoned({ record, tier, model, estimate }: Ask): RequestRecord {
+function toAbandonedRecord({ record, tier, model, estimate }: ReserveRequest): RequestRecord {
   const attempt: Attempt = {
     tier,
     model: model.id,
@@ -110,9 +110,9 @@ function abandoned({ record, tier, model, estimate }: Ask): RequestRecord {
 }
 
 export function createBudget(options: BudgetOptions): Budget {
-  const { store, now = Date.now, patienceMs = PATIENCE_MS, warn } = options;
+  const { store, now = Date.now, patienceMs = LONG_WAIT_MS, warn } = options;
   let { budgets } = options;
-  const queue = createQueue<Reservation>(store);
+  const queue = createHoldQueue<Reservation>(store);
   const meter = createMeter();
   const warnings = createWarnings(store, options);
   const progress = createProgressWriter(store);
@@ -120,7 +120,7 @@ export function createBudget(options: BudgetOptions): Budget {
   const unwritten = new Map<Hold, RequestRecord>();
   let retry: NodeJS.Timeout | undefined;
   let closed = false;
-  let joined: { calendar: Calendar; today: Period } | undefined;
+  let joined: { calendar: Calendar; today: CalendarPeriod } | undefined;
   let joining: Promise<Calendar> | undefined;
 
   /** No change of the calendar touches the current day, so the store is asked once a day. */
@@ -141,37 +141,37 @@ export function createBudget(options: BudgetOptions): Budget {
     return joining;
   }
 
-  function capsFor({ tier, key, record }: Ask, calendar: Calendar): Cap[] {
-    return capsOn(budgets, calendar, {
+  function capsFor({ tier, key, record }: ReserveRequest, calendar: Calendar): Cap[] {
+    return listCaps(budgets, calendar, {
       at: now(),
       tiers: tier ? [tier] : [],
       key,
-      conversation: conversationOf(record),
+      conversation: toConversationRef(record),
     });
   }
 
-  async function tryToHold(ask: Ask, since: number, turn: Turn): Promise<Reservation | undefined> {
+  async function tryToHold(ask: ReserveRequest, since: number, turn: QueueSlot): Promise<Reservation | undefined> {
     const calendar = knownCalendar(now()) ?? (await join());
     const caps = capsFor(ask, calendar);
-    const accounts = accountsOf(caps);
+    const accounts = toAccounts(caps);
     const impatient = performance.now() - since >= patienceMs;
-    const output = impatient ? Math.min(ask.maxOutput, IMPATIENT_OUTPUT) : ask.maxOutput;
-    let positions: Position[] = [];
+    const output = impatient ? Math.min(ask.maxOutput, MAX_OUTPUT_AFTER_LONG_WAIT) : ask.maxOutput;
+    let positions: CapBalance[] = [];
     let result: Reservation | undefined;
     await store.hold(accounts, (balances) => {
       result = undefined;
-      positions = positionsOf(caps, balances);
+      positions = toCapBalances(caps, balances);
       const admission = admit(ask, output, positions);
       if (admission.kind === 'wait') {
         turn.crowded(admission.accounts);
       } else if (admission.kind === 'stop') {
-        const message = stopMessage(admission.position, admission.needed, calendar, ask.key?.name);
+        const message = describeStop(admission.position, admission.needed, calendar, ask.key?.name);
         result = { kind: 'stopped', message, cap: admission.position.cap };
       } else if (turn.commit()) {
         const hold = { id: randomUUID(), accounts, amount: admission.amount };
         heldUnder.set(hold, { caps, calendar });
         result = { kind: 'held', hold, maxOutput: admission.maxOutput, maxUses: admission.maxUses };
-        return { hold, ifAbandoned: abandoned(ask), costPerSecond: ask.costPerSecond };
+        return { hold, ifAbandoned: toAbandonedRecord(ask), costPerSecond: ask.costPerSecond };
       }
       return undefined;
     });
@@ -186,14 +186,14 @@ export function createBudget(options: BudgetOptions): Budget {
     try {
       const balances = await store.settle(hold, record);
       const under = heldUnder.get(hold);
-      if (under) warnings.consider(positionsOf(under.caps, balances), under.calendar);
+      if (under) warnings.consider(toCapBalances(under.caps, balances), under.calendar);
       progress.settled(hold);
       unwritten.delete(hold);
       queue.wake();
     } catch (error) {
       if (!unwritten.has(hold)) {
         progress.settlementFailed(hold);
-        warn?.(`The cost of request ${record.id} is not on record yet. ${messageOf(error)}`, record.id);
+        warn?.(`The cost of request ${record.id} is not on record yet. ${getErrorMessage(error)}`, record.id);
       }
       unwritten.set(hold, record);
       if (!closed) retry ??= setTimeout(writeUnwritten, SETTLE_RETRY_MS).unref();
@@ -206,8 +206,8 @@ export function createBudget(options: BudgetOptions): Budget {
     await Promise.all([...unwritten].map(([hold, record]) => write(hold, record)));
   }
 
-  async function standingOf(caps: Cap[]): Promise<Standing[]> {
-    return positionsOf(caps, await store.balances(accountsOf(caps))).map(({ cap, limit, spent, held }) => ({
+  async function standingOf(caps: Cap[]): Promise<BudgetStatus[]> {
+    return toCapBalances(caps, await store.balances(toAccounts(caps))).map(({ cap, limit, spent, held }) => ({
       scope: cap.scope,
       limitUsd: toUsd(limit),
       spentUsd: toUsd(spent),
@@ -222,7 +222,7 @@ export function createBudget(options: BudgetOptions): Budget {
       return queue.join({
         signal: ask.signal,
         queued: ask.queued,
-        accounts: () => (joined ? accountsOf(capsFor(ask, joined.calendar)) : []),
+        accounts: () => (joined ? toAccounts(capsFor(ask, joined.calendar)) : []),
         attempt: (turn) => tryToHold(ask, since, turn),
       });
     },
@@ -241,7 +241,7 @@ export function createBudget(options: BudgetOptions): Budget {
           'The amount to add must be above $0 and at most $9,000,000, as in `tiergate budget add 10`.',
         );
       }
-      await store.raise(dailyCap(budgets, await join(), now()).account, amount);
+      await store.raise(getDailyCap(budgets, await join(), now()).account, amount);
       queue.wake();
     },
     setCaps(edited) {
@@ -252,13 +252,15 @@ export function createBudget(options: BudgetOptions): Budget {
     calendar: () => readCalendar(store, budgets),
     async standing(key) {
       const calendar = await readCalendar(store, budgets);
-      return standingOf(key ? keyCaps(key, calendar, now()) : capsOn(budgets, calendar, { at: now(), tiers: TIERS }));
+      return standingOf(
+        key ? listKeyCaps(key, calendar, now()) : listCaps(budgets, calendar, { at: now(), tiers: TIERS }),
+      );
     },
     async standingAfter(record) {
       const calendar = await readCalendar(store, budgets);
       const key = record.key === undefined ? undefined : (await store.keys()).find(({ name }) => name === record.key);
       return standingOf(
-        capsOn(budgets, calendar, { at: now(), tiers: TIERS, key, conversation: conversationOf(record) }),
+        listCaps(budgets, calendar, { at: now(), tiers: TIERS, key, conversation: toConversationRef(record) }),
       );
     },
     async close() {

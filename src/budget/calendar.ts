@@ -1,7 +1,7 @@
-import { namedTimeZone } from '../config/time-zone.ts';
-import { DAY_MS } from '../core/time.ts';
+import { DAY_MS } from '../lib/time.ts';
+import { namedTimeZone } from '../lib/time-zone.ts';
 
-export interface Period {
+export interface CalendarPeriod {
   /** `2026-12-25` for a day, `2026-12` for a month. */
   name: string;
   start: number;
@@ -12,8 +12,8 @@ export interface Period {
 /** Days and months, which follow each other without gap or overlap. Instants are milliseconds since the epoch. */
 export interface Calendar {
   zoneAt(at: number): string;
-  day(at: number): Period;
-  month(at: number): Period;
+  day(at: number): CalendarPeriod;
+  month(at: number): CalendarPeriod;
   /** When the zone's clocks first reach a reading, which is given as if it were UTC. */
   instantOf(reading: number): number;
   /** Such as `2026-12-26 00:00 Asia/Tokyo`. */
@@ -21,8 +21,8 @@ export interface Calendar {
 }
 
 /** Time zone look-ups are slow, and nearly every call falls in the same period as the one before. */
-function remembering(periodAt: (at: number) => Period): (at: number) => Period {
-  let last: Period | undefined;
+function cacheLastPeriod(periodAt: (at: number) => CalendarPeriod): (at: number) => CalendarPeriod {
+  let last: CalendarPeriod | undefined;
   return (at) => {
     if (!last || at < last.start || at >= last.end) last = periodAt(at);
     return last;
@@ -30,7 +30,7 @@ function remembering(periodAt: (at: number) => Period): (at: number) => Period {
 }
 
 /** How far a zone's clocks are ahead of UTC at an instant. A format is costly, so it is the last resort. */
-function offsetsIn(timeZone: string): (at: number) => number {
+function createOffsetLookup(timeZone: string): (at: number) => number {
   if (timeZone === 'UTC') return () => 0;
   if (timeZone === namedTimeZone()) return (at) => -Math.trunc(new Date(at).getTimezoneOffset()) * 60_000;
   const format = new Intl.DateTimeFormat('en-US', { timeZone, timeZoneName: 'longOffset' });
@@ -40,8 +40,8 @@ function offsetsIn(timeZone: string): (at: number) => number {
   };
 }
 
-function clocksIn(timeZone: string) {
-  const offsetAt = offsetsIn(timeZone);
+function createZoneClock(timeZone: string) {
+  const offsetAt = createOffsetLookup(timeZone);
   const readingAt = (at: number) => at + offsetAt(at);
   return {
     timeZone,
@@ -58,9 +58,9 @@ function clocksIn(timeZone: string) {
  * With `earlier`, another zone applies until one of its midnights. The day that starts then ends by the new zone's
  * clocks, so it is longer or shorter than usual, and no date comes twice.
  */
-export function calendarIn(timeZone: string, earlier?: { zone: string; until: number }): Calendar {
-  const after = clocksIn(timeZone);
-  const before = earlier ? clocksIn(earlier.zone) : after;
+export function createCalendar(timeZone: string, earlier?: { zone: string; until: number }): Calendar {
+  const after = createZoneClock(timeZone);
+  const before = earlier ? createZoneClock(earlier.zone) : after;
   const changeAt = earlier?.until ?? -Infinity;
   const readingAtChange = earlier ? before.readingAt(changeAt) : -Infinity;
   const clocksAt = (at: number) => (at < changeAt ? before : after);
@@ -76,11 +76,11 @@ export function calendarIn(timeZone: string, earlier?: { zone: string; until: nu
   return {
     zoneAt: (at) => clocksAt(at).timeZone,
     instantOf,
-    day: remembering((at) => {
+    day: cacheLastPeriod((at) => {
       const name = dateAt(at).toISOString().slice(0, 10);
       return { name, start: instantOf(Date.parse(name)), end: instantOf(Date.parse(name) + DAY_MS) };
     }),
-    month: remembering((at) => {
+    month: cacheLastPeriod((at) => {
       const date = dateAt(at);
       const first = (ahead: number) => instantOf(Date.UTC(date.getUTCFullYear(), date.getUTCMonth() + ahead));
       return { name: date.toISOString().slice(0, 7), start: first(0), end: first(1) };

@@ -1,5 +1,5 @@
+import type { ClientKey } from '../core/client-key.ts';
 import type { Config } from '../core/config.ts';
-import type { ClientKey } from '../core/key.ts';
 import type { Tier } from '../core/model.ts';
 import type { Nanos } from '../core/money.ts';
 import type { Calendar } from './calendar.ts';
@@ -23,7 +23,7 @@ export interface Cap {
 }
 
 /** Who spends, and when. */
-export interface Spender {
+export interface CapScope {
   at: number;
   tiers: readonly Tier[];
   key?: ClientKey;
@@ -33,11 +33,11 @@ export interface Spender {
 
 type Budgets = Config['budgets'];
 
-function keyAccount(name: string, account: string): string {
+function toKeyAccount(name: string, account: string): string {
   return `key/${encodeURIComponent(name)}/${account}`;
 }
 
-export function dailyCap(budgets: Budgets, calendar: Calendar, at: number): Cap {
+export function getDailyCap(budgets: Budgets, calendar: Calendar, at: number): Cap {
   const day = calendar.day(at);
   return {
     scope: 'daily',
@@ -49,7 +49,7 @@ export function dailyCap(budgets: Budgets, calendar: Calendar, at: number): Cap 
   };
 }
 
-export function keyCaps(key: ClientKey, calendar: Calendar, at: number): Cap[] {
+export function listKeyCaps(key: ClientKey, calendar: Calendar, at: number): Cap[] {
   const periods = [
     ['daily', calendar.day(at)],
     ['monthly', calendar.month(at)],
@@ -58,7 +58,7 @@ export function keyCaps(key: ClientKey, calendar: Calendar, at: number): Cap[] {
     scope: `key:${span}`,
     title: `${span} budget of the key ${key.name}`,
     setting: `tiergate keys set ${key.name} --${span}-usd`,
-    account: keyAccount(key.name, `${span}/${period.name}`),
+    account: toKeyAccount(key.name, `${span}/${period.name}`),
     limit: key[span],
     resetsAt: period.end,
     key: key.name,
@@ -66,11 +66,11 @@ export function keyCaps(key: ClientKey, calendar: Calendar, at: number): Cap[] {
 }
 
 /** Every cap that applies. */
-export function capsOn(budgets: Budgets, calendar: Calendar, { at, tiers, key, conversation }: Spender): Cap[] {
+export function listCaps(budgets: Budgets, calendar: Calendar, { at, tiers, key, conversation }: CapScope): Cap[] {
   const day = calendar.day(at);
   const month = calendar.month(at);
   const caps: Cap[] = [
-    dailyCap(budgets, calendar, at),
+    getDailyCap(budgets, calendar, at),
     {
       scope: 'monthly',
       title: 'monthly budget',
@@ -88,14 +88,14 @@ export function capsOn(budgets: Budgets, calendar: Calendar, { at, tiers, key, c
       resetsAt: day.end,
     })),
   ];
-  if (key) caps.push(...keyCaps(key, calendar, at));
+  if (key) caps.push(...listKeyCaps(key, calendar, at));
   if (conversation) {
     const account = `conversation/${conversation.id}`;
     caps.push({
       scope: 'conversation',
       title: 'budget for this conversation',
       setting: 'budgets.conversationUsd',
-      account: conversation.key === undefined ? account : keyAccount(conversation.key, account),
+      account: conversation.key === undefined ? account : toKeyAccount(conversation.key, account),
       limit: budgets.conversation,
       key: conversation.key,
       conversation: conversation.id,

@@ -1,20 +1,27 @@
 // What a call may come to, told from its prompt: the part that we can see, and an allowance for what the provider adds.
 import type { Catalogue } from '../core/config.ts';
-import { isObject, type JsonObject } from '../core/json.ts';
 import { type Model, runsFast } from '../core/model.ts';
 import type { Nanos } from '../core/money.ts';
 import type { Prompt } from '../core/prompt.ts';
-import { measure, measureClosely } from '../core/size.ts';
-import { chatField, listHostedTools, listUseLimits, objectsIn, positive, withUseLimit } from './hosted-tools.ts';
-import { inputOf } from './input.ts';
-import { type Call, worstCase } from './price.ts';
-import { highestRate } from './rates.ts';
-import { termsOf } from './terms.ts';
+import { measureRequest, measureRequestClosely } from '../core/request-size.ts';
+import { isObject, type JsonObject } from '../lib/json.ts';
+import { getBillingTerms } from './billing-terms.ts';
+import {
+  filterObjects,
+  getChatField,
+  listHostedTools,
+  listUseLimits,
+  toPositiveNumber,
+  withUseLimit,
+} from './hosted-tools.ts';
+import { countInputCeiling } from './input-ceiling.ts';
+import { type PlannedCall, priceWorstCase } from './price.ts';
+import { getHighestRate } from './rates.ts';
 
 /** How far a prompt of ordinary text may exceed routing's estimate of it. */
 const ESTIMATE_MARGIN = 1.2;
 
-export interface Forecast extends Call {
+export interface CallForecast extends PlannedCall {
   /** What the prompt is charged as if the upstream never says. Unlike `inputTokens`, it aims just above the truth. */
   likelyInputTokens: number;
   /** The most rounds of tools that the provider may run. */
@@ -28,13 +35,13 @@ function sum(numbers: number[]): number {
 /** The further calls that the provider may make with the whole prompt: its own fallbacks, and a compaction. */
 function listReruns(prompt: Prompt, model: Model): JsonObject[] {
   if (model.provider.api !== 'anthropic') {
-    const fallbacks = chatField(prompt, model, 'models');
+    const fallbacks = getChatField(prompt, model, 'models');
     return Array.isArray(fallbacks) ? fallbacks.map((id) => ({ model: id })) : [];
   }
   const { fallbacks, context_management: management } = prompt.hub;
-  const edits = isObject(management) ? objectsIn(management.edits) : [];
+  const edits = isObject(management) ? filterObjects(management.edits) : [];
   return [
-    ...(typeof fallbacks === 'string' ? [{}] : objectsIn(fallbacks)),
+    ...(typeof fallbacks === 'string' ? [{}] : filterObjects(fallbacks)),
     ...edits
       .filter(({ type }) => typeof type === 'string' && type.startsWith('compact'))
       .map(() => ({ model: model.id })),
@@ -42,7 +49,7 @@ function listReruns(prompt: Prompt, model: Model): JsonObject[] {
 }
 
 /** The model that an entry names, or if we do not know it, all that it could be. */
-function candidatesFor({ model: id }: JsonObject, asked: Model, { models }: Catalogue): Model[] {
+function listCandidateModels({ model: id }: JsonObject, asked: Model, { models }: Catalogue): Model[] {
   const named = id === asked.id ? asked : typeof id === 'string' && models.get(id);
   return named
     ? [named]
@@ -50,10 +57,10 @@ function candidatesFor({ model: id }: JsonObject, asked: Model, { models }: Cata
 }
 
 /** The most that a call can cost with all that the provider may add to it. */
-function fullCost(prompt: Prompt, call: Call, catalogue: Catalogue, output: number): Nanos {
+function computeFullCost(prompt: Prompt, call: PlannedCall, catalogue: Catalogue, output: number): Nanos {
   const { model } = call;
   const tools = listHostedTools(prompt, model);
-  const { mostRounds } = termsOf(model).hostedTools;
+  const { mostRounds } = getBillingTerms(model).hostedTools;
   const added = sum(tools.map(({ uses, resultTokens }) => uses * resultTokens));
   const inputTokens = Math.min(call.inputTokens + added, model.context);
   // After each round of tools the model reads everything again. A use past the limit fails, but still takes a round.
@@ -61,11 +68,14 @@ function fullCost(prompt: Prompt, call: Call, catalogue: Catalogue, output: numb
   const webSearches = sum(tools.map(({ uses, hasSearchFee }) => (hasSearchFee ? uses : 0)));
   const grown = { ...call, inputTokens, rereadTokens: rounds * inputTokens, webSearches };
 
-  const dearest = (entry: JsonObject, base: Call, usualOutput?: number) => {
+  const dearest = (entry: JsonObject, base: PlannedCall, usualOutput?: number) => {
     const fast = base.fast || entry.speed === 'fast';
     const costOn = (other: Model) =>
-      worstCase({ ...base, fast, model: other }, positive(entry.max_tokens) ?? usualOutput ?? other.maxOutput);
-    return Math.max(...candidatesFor(entry, model, catalogue).map(costOn));
+      priceWorstCase(
+        { ...base, fast, model: other },
+        toPositiveNumber(entry.max_tokens) ?? usualOutput ?? other.maxOutput,
+      );
+    return Math.max(...listCandidateModels(entry, model, catalogue).map(costOn));
   };
   const advice = tools.map(({ advisor, uses }) => {
     if (!advisor) return 0;
@@ -73,26 +83,26 @@ function fullCost(prompt: Prompt, call: Call, catalogue: Catalogue, output: numb
     return Math.min(uses, mostRounds) * dearest(advisor, { model, inputTokens, longCache });
   });
   const reruns = listReruns(prompt, model).map((entry) => dearest(entry, grown, output));
-  return worstCase(grown, output) + sum(advice) + sum(reruns);
+  return priceWorstCase(grown, output) + sum(advice) + sum(reruns);
 }
 
-export function forecast(
+export function forecastCall(
   prompt: Prompt,
   model: Model,
   { catalogue, longCache }: { catalogue: Catalogue; longCache: boolean },
-): Forecast {
+): CallForecast {
   const { hub } = prompt;
-  const terms = termsOf(model);
-  const input = inputOf(prompt, terms);
+  const terms = getBillingTerms(model);
+  const input = countInputCeiling(prompt, terms);
   const isChat = model.provider.api !== 'anthropic';
-  const serviceTier = isChat ? chatField(prompt, model, 'service_tier') : undefined;
-  const call: Call = {
+  const serviceTier = isChat ? getChatField(prompt, model, 'service_tier') : undefined;
+  const call: PlannedCall = {
     model,
     inputTokens: Math.min(input.tokens, model.context),
     longCache,
     fast: runsFast(hub, model),
     serviceTier,
-    ratePercent: highestRate(model, serviceTier),
+    ratePercent: getHighestRate(model, serviceTier),
   };
   const tools = listHostedTools(prompt, model);
   // Only the context limits a document that we cannot look into.
@@ -100,8 +110,8 @@ export function forecast(
   const addsNothing = withDocuments === call && tools.length === 0 && listReruns(prompt, model).length === 0;
   const preamble = hub.tools?.length ? terms.mostTokens.toolPreamble : 0;
   // Some Chat hosts never report usage, and numbers or encoded data have far more tokens than their bytes suggest.
-  const closely = isChat ? measureClosely(hub).tokens : 0;
-  const likely = Math.max(Math.ceil(measure(hub).tokens * ESTIMATE_MARGIN), closely) + preamble;
+  const closely = isChat ? measureRequestClosely(hub).tokens : 0;
+  const likely = Math.max(Math.ceil(measureRequest(hub).tokens * ESTIMATE_MARGIN), closely) + preamble;
   return {
     ...call,
     // What has no place in the hub form is not measured.
@@ -112,6 +122,7 @@ export function forecast(
     allowance: (output, maxUses) =>
       addsNothing
         ? 0
-        : fullCost(withUseLimit(prompt, maxUses), withDocuments, catalogue, output) - worstCase(call, output),
+        : computeFullCost(withUseLimit(prompt, maxUses), withDocuments, catalogue, output) -
+          priceWorstCase(call, output),
   };
 }

@@ -1,9 +1,9 @@
 // The tools that a provider runs in the middle of a call, and how their use is limited near a cap.
 import type { HubRequest } from '../core/hub.ts';
-import { isObject, type JsonObject } from '../core/json.ts';
 import type { Model } from '../core/model.ts';
 import type { Prompt } from '../core/prompt.ts';
-import { termsOf } from './terms.ts';
+import { isObject, type JsonObject } from '../lib/json.ts';
+import { getBillingTerms } from './billing-terms.ts';
 
 /** The values of `max_uses` to try. They are few, because each change of `tools` voids the cache and the thinking. */
 const USE_LIMITS = [8, 4, 2, 1];
@@ -25,16 +25,16 @@ export interface HostedTool {
   advisor?: JsonObject;
 }
 
-export function objectsIn(list: unknown): JsonObject[] {
+export function filterObjects(list: unknown): JsonObject[] {
   return Array.isArray(list) ? list.filter(isObject) : [];
 }
 
-export function positive(value: unknown): number | undefined {
+export function toPositiveNumber(value: unknown): number | undefined {
   return typeof value === 'number' && value > 0 ? Math.min(value, 1e6) : undefined;
 }
 
 /** A field of the body that a Chat host is sent: the settings' own, or else a Chat client's. */
-export function chatField({ chat, verbatim }: Prompt, model: Model, name: string): unknown {
+export function getChatField({ chat, verbatim }: Prompt, model: Model, name: string): unknown {
   const { provider } = model;
   if (verbatim && chat) return chat.body[name];
   const isDropped = provider.dropFields.includes(name) || model.dropFields?.includes(name);
@@ -42,12 +42,12 @@ export function chatField({ chat, verbatim }: Prompt, model: Model, name: string
 }
 
 /** Each way in which the request asks a Chat host to search, with its options. */
-function chatSearches(prompt: Prompt, model: Model): unknown[] {
-  const field = (name: string) => chatField(prompt, model, name);
+function listChatSearches(prompt: Prompt, model: Model): unknown[] {
+  const field = (name: string) => getChatField(prompt, model, name);
   return [
     ...SEARCH_FIELDS.map(field).filter(Boolean),
-    ...objectsIn(field('plugins')).filter(({ id }) => id === 'web'),
-    ...objectsIn(field('tools')).filter(
+    ...filterObjects(field('plugins')).filter(({ id }) => id === 'web'),
+    ...filterObjects(field('tools')).filter(
       ({ type }) => typeof type === 'string' && /search|^builtin_function$/.test(type),
     ),
     ...(SEARCHING_MODEL.test(model.id) ? [true] : []),
@@ -55,19 +55,21 @@ function chatSearches(prompt: Prompt, model: Model): unknown[] {
 }
 
 export function listHostedTools(prompt: Prompt, model: Model): HostedTool[] {
-  const { mostUses, resultTokens } = termsOf(model).hostedTools;
+  const { mostUses, resultTokens } = getBillingTerms(model).hostedTools;
   const sizeOf = (kind: string) => resultTokens[kind] ?? model.context;
   if (model.provider.api !== 'anthropic') {
-    return chatSearches(prompt, model).map((options) => {
-      const results = isObject(options) ? positive(options.max_results ?? options.max_search_results) : undefined;
+    return listChatSearches(prompt, model).map((options) => {
+      const results = isObject(options)
+        ? toPositiveNumber(options.max_results ?? options.max_search_results)
+        : undefined;
       return { uses: Math.max(results ?? 0, mostUses), resultTokens: sizeOf('web_search'), hasSearchFee: true };
     });
   }
-  const servers = objectsIn(prompt.hub.mcp_servers).map((): JsonObject => ({ type: 'mcp_server' }));
-  return [...objectsIn(prompt.hub.tools).filter(({ type }) => type), ...servers].flatMap((tool) => {
+  const servers = filterObjects(prompt.hub.mcp_servers).map((): JsonObject => ({ type: 'mcp_server' }));
+  return [...filterObjects(prompt.hub.tools).filter(({ type }) => type), ...servers].flatMap((tool) => {
     const kind = Object.keys(resultTokens).find((name) => String(tool.type).startsWith(name));
     if (!kind) return [];
-    const uses = positive(tool.max_uses) ?? mostUses;
+    const uses = toPositiveNumber(tool.max_uses) ?? mostUses;
     const advisor = kind === 'advisor' ? tool : undefined;
     return [{ uses, resultTokens: sizeOf(kind), hasSearchFee: kind === 'web_search', advisor }];
   });
@@ -76,14 +78,16 @@ export function listHostedTools(prompt: Prompt, model: Model): HostedTool[] {
 /** The limits that would change this request, from the mildest down. */
 export function listUseLimits({ tools }: HubRequest, model: Model): number[] {
   if (model.provider.api !== 'anthropic') return [];
-  const limitable = objectsIn(tools).filter(({ type }) => type && TAKES_MAX_USES.test(String(type)));
+  const limitable = filterObjects(tools).filter(({ type }) => type && TAKES_MAX_USES.test(String(type)));
   return USE_LIMITS.filter((limit) => limitable.some((tool) => limitTool(tool, limit) !== tool));
 }
 
 function limitTool(tool: JsonObject, maxUses: number): JsonObject {
   const limits: Record<string, number> = { max_uses: maxUses };
   if (String(tool.type).startsWith('advisor')) limits.max_tokens = ADVISOR_LIMITS.max_tokens;
-  const lowered = Object.entries(limits).filter(([field, limit]) => (positive(tool[field]) ?? Infinity) > limit);
+  const lowered = Object.entries(limits).filter(
+    ([field, limit]) => (toPositiveNumber(tool[field]) ?? Infinity) > limit,
+  );
   return lowered.length > 0 ? { ...tool, ...Object.fromEntries(lowered) } : tool;
 }
 
@@ -102,13 +106,13 @@ function lacksAdvisorLimits(tool: JsonObject): boolean {
 
 /** Fills in the limits that an advisor lacks. They do not depend on the budget, so the cache and the thinking last. */
 export function withAdvisorLimits(prompt: Prompt, model: Model, notes: string[]): Prompt {
-  if (model.provider.api !== 'anthropic' || !objectsIn(prompt.hub.tools).some(lacksAdvisorLimits)) return prompt;
+  if (model.provider.api !== 'anthropic' || !filterObjects(prompt.hub.tools).some(lacksAdvisorLimits)) return prompt;
   const tools = prompt.hub.tools?.map((tool) => {
     const fields: JsonObject = { ...tool };
     if (!lacksAdvisorLimits(fields)) return tool;
     const uses = fields.max_uses ?? ADVISOR_LIMITS.max_uses;
     const output = fields.max_tokens ?? ADVISOR_LIMITS.max_tokens;
-    notes.push(`advisor limited to ${positive(uses)} uses of ${positive(output)} tokens`);
+    notes.push(`advisor limited to ${toPositiveNumber(uses)} uses of ${toPositiveNumber(output)} tokens`);
     return { ...tool, max_uses: uses, max_tokens: output };
   });
   return { ...prompt, hub: { ...prompt.hub, tools } };

@@ -2,7 +2,7 @@
 import type { Nanos } from '../core/money.ts';
 import type { RequestRecord } from '../core/record.ts';
 
-export interface Metered {
+export interface MeteredSpend {
   cost: Nanos;
   /** The part of the cost that is an estimate. */
   estimatedCost: Nanos;
@@ -15,7 +15,7 @@ export interface Metered {
 }
 
 export function createMeter() {
-  const total: Metered = { cost: 0, estimatedCost: 0, requests: 0, byTier: new Map() };
+  const total: MeteredSpend = { cost: 0, estimatedCost: 0, requests: 0, byTier: new Map() };
   return {
     /** Adds the record's last attempt. */
     count({ attempts }: RequestRecord): void {
@@ -33,6 +33,6 @@ export function createMeter() {
     stop(message: string): void {
       total.stopped = message;
     },
-    read: (): Metered => structuredClone(total),
+    read: (): MeteredSpend => structuredClone(total),
   };
 }

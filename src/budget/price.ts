@@ -1,9 +1,9 @@
 import type { Catalogue } from '../core/config.ts';
 import type { Model, Prices } from '../core/model.ts';
 import { type Nanos, toNanos } from '../core/money.ts';
-import { type Bill, NO_USAGE, promptTokens, type Usage } from '../core/record.ts';
-import { billedRate } from './rates.ts';
-import { hostTermsOf, type Terms, termsOf } from './terms.ts';
+import { type Bill, NO_USAGE, sumPromptTokens, type Usage } from '../core/record.ts';
+import { type BillingTerms, getBillingTerms, getProviderTerms } from './billing-terms.ts';
+import { getBilledRate } from './rates.ts';
 
 const TOKEN_KINDS = Object.keys(NO_USAGE) as (keyof Usage)[];
 
@@ -15,39 +15,39 @@ const REPORTED_FACTOR = { listed: 10, standIn: 50 };
 const REPORTED_FEES = 1e9;
 
 /** Upstreams are not trusted to count in whole, positive numbers. */
-function whole(count = 0): number {
+function toWholeCount(count = 0): number {
   return Number.isFinite(count) && count > 0 ? Math.ceil(count) : 0;
 }
 
 export function sumUsage(usages: Usage[]): Usage {
   const sum = { ...NO_USAGE };
-  for (const usage of usages) for (const kind of TOKEN_KINDS) sum[kind] += whole(usage[kind]);
+  for (const usage of usages) for (const kind of TOKEN_KINDS) sum[kind] += toWholeCount(usage[kind]);
   return sum;
 }
 
-function pricesFor(model: Model, usage: Usage, fast: boolean): Prices {
+function selectPrices(model: Model, usage: Usage, fast: boolean): Prices {
   if (fast && model.fastPrices) return model.fastPrices;
   const { longPrompt } = model;
-  return longPrompt && promptTokens(usage) > longPrompt.aboveTokens ? longPrompt.prices : model.prices;
+  return longPrompt && sumPromptTokens(usage) > longPrompt.aboveTokens ? longPrompt.prices : model.prices;
 }
 
-function tokenCost(model: Model, usage: Usage, terms: Terms, fast: boolean, percent: number): Nanos {
-  const prices = pricesFor(model, usage, fast);
+function priceTokens(model: Model, usage: Usage, terms: BillingTerms, fast: boolean, percent: number): Nanos {
+  const prices = selectPrices(model, usage, fast);
   const fastPercent = fast && !model.fastPrices ? terms.unlistedFastPercent : 100;
   let listed = 0n;
-  for (const kind of TOKEN_KINDS) listed += BigInt(whole(usage[kind])) * BigInt(whole(prices[kind]));
+  for (const kind of TOKEN_KINDS) listed += BigInt(toWholeCount(usage[kind])) * BigInt(toWholeCount(prices[kind]));
   const parts = listed * BigInt(fastPercent * Math.ceil(percent));
   // Rounded up, so that nothing with a price is ever free.
   return Number((parts + PARTS_PER_NANO - 1n) / PARTS_PER_NANO);
 }
 
-function searchCost(terms: Terms, searches?: number): Nanos {
-  return whole(searches) * toNanos(terms.webSearchUsd);
+function priceSearches(terms: BillingTerms, searches?: number): Nanos {
+  return toWholeCount(searches) * toNanos(terms.webSearchUsd);
 }
 
 /** The upstream's own figure, if it is known to be in dollars and is not far from what the tokens come to. */
-function believedCost({ reportedUsd }: Bill, model: Model, listed: Nanos): Nanos | undefined {
-  if (reportedUsd === undefined || !hostTermsOf(model).reportsUsd) return undefined;
+function acceptReportedCost({ reportedUsd }: Bill, model: Model, listed: Nanos): Nanos | undefined {
+  if (reportedUsd === undefined || !getProviderTerms(model).reportsUsd) return undefined;
   if (reportedUsd === 0) return listed === 0 || model.id.endsWith(':free') ? 0 : undefined;
   const least = model.priceKnown ? listed / REPORTED_FACTOR.listed : 0;
   const most = listed * REPORTED_FACTOR[model.priceKnown ? 'listed' : 'standIn'] + REPORTED_FEES;
@@ -55,7 +55,7 @@ function believedCost({ reportedUsd }: Bill, model: Model, listed: Nanos): Nanos
 }
 
 /** What the price depends on, and the bill does not say. */
-export interface Circumstances extends Pick<Call, 'serviceTier' | 'searchesUnreported'> {
+export interface PricingContext extends Pick<PlannedCall, 'serviceTier' | 'searchesUnreported'> {
   /** When the call began and ended. */
   times?: number[];
 }
@@ -64,28 +64,28 @@ export function priceBill(
   bill: Bill,
   asked: Model,
   catalogue: Catalogue,
-  { serviceTier, searchesUnreported, times }: Circumstances = {},
+  { serviceTier, searchesUnreported, times }: PricingContext = {},
 ): { cost: Nanos; estimated: boolean; usage: Usage } {
   const usage = sumUsage(bill.charges.map((charge) => charge.usage));
   const { fast = false } = bill;
-  const terms = termsOf(asked);
+  const terms = getBillingTerms(asked);
   const geoPercent = Object.entries(terms.geoPercent).find(([geo]) => geo === bill.inferenceGeo)?.[1] ?? 100;
-  const percent = (geoPercent * billedRate(asked, { asked: serviceTier, served: bill.serviceTier }, times)) / 100;
+  const percent = (geoPercent * getBilledRate(asked, { asked: serviceTier, served: bill.serviceTier }, times)) / 100;
   const assumesSearch = Boolean(searchesUnreported) && bill.charges.length > 0;
-  let cost = searchCost(terms, assumesSearch ? 1 : bill.webSearches);
+  let cost = priceSearches(terms, assumesSearch ? 1 : bill.webSearches);
   let estimated = bill.estimated || assumesSearch;
   for (const charge of bill.charges) {
     if (charge.earlyRefusal && terms.freeEarlyRefusals.includes(charge.earlyRefusal.category)) continue;
     const model = (charge.model && charge.model !== asked.id && catalogue.models.get(charge.model)) || asked;
-    cost += tokenCost(model, charge.usage, terms, fast, percent);
+    cost += priceTokens(model, charge.usage, terms, fast, percent);
     estimated ||= !model.priceKnown || (fast && !model.fastPrices);
   }
-  const reported = believedCost(bill, asked, cost);
+  const reported = acceptReportedCost(bill, asked, cost);
   return reported === undefined ? { cost, estimated, usage } : { cost: reported, estimated: false, usage };
 }
 
 /** What is known of a call before it is made. */
-export interface Call {
+export interface PlannedCall {
   model: Model;
   /** An estimate that errs high. */
   inputTokens: number;
@@ -109,15 +109,15 @@ export interface Call {
 }
 
 /** The most that a call can cost with this much output: its whole prompt at the dearest rate open to it. */
-export function worstCase(call: Call, output: number): Nanos {
-  const terms = termsOf(call.model);
+export function priceWorstCase(call: PlannedCall, output: number): Nanos {
+  const terms = getBillingTerms(call.model);
   // An account's settings can choose the dearest region without the request asking for it.
   const geoPercent = Math.max(100, ...Object.values(terms.geoPercent));
   const percent = (geoPercent * (call.ratePercent ?? 100)) / 100;
   const kinds = call.longCache ? ['input', 'cacheWrite5m', 'cacheWrite1h'] : ['input', 'cacheWrite5m'];
   const usage = { ...NO_USAGE, cacheRead: call.rereadTokens ?? 0, output };
   const costs = kinds.map((kind) =>
-    tokenCost(call.model, { ...usage, [kind]: call.inputTokens }, terms, call.fast ?? false, percent),
+    priceTokens(call.model, { ...usage, [kind]: call.inputTokens }, terms, call.fast ?? false, percent),
   );
-  return Math.max(...costs) + searchCost(terms, call.webSearches);
+  return Math.max(...costs) + priceSearches(terms, call.webSearches);
 }

@@ -1,7 +1,7 @@
 // A call ends with its process. So the store is kept told of what each open call has cost so far, and charges that if
 // the process dies. One write on a timer covers all calls, and no request waits for it.
 import type { Attempt } from '../core/record.ts';
-import type { Hold, Progress, Store } from '../store/store.ts';
+import type { Hold, HoldProgress, Store } from '../store/store.ts';
 
 /** An estimate includes the output that may be under way, which is more than a model writes in twice this time. */
 const INTERVAL_MS = 300;
@@ -10,20 +10,20 @@ const SOON_MS = 10;
 const LARGE_RISE = 1.2;
 const LARGE_FALL = 2e7;
 
-export type Estimate = Pick<Attempt, 'cost' | 'usage'>;
+export type CostEstimate = Pick<Attempt, 'cost' | 'usage'>;
 
 interface OpenCall {
   startedAt: number;
   /** The estimate that the store was last given. */
-  written: Estimate;
-  estimate(): Estimate;
+  written: CostEstimate;
+  estimate(): CostEstimate;
   /** It has been reported as costing nothing, as it is while it waits for a connection. */
   reportedFree?: boolean;
   /** Set from the end of the call until its settlement is written. */
   ended?: Attempt;
 }
 
-function estimateNow(call: OpenCall): Estimate {
+function estimateNow(call: OpenCall): CostEstimate {
   try {
     return call.ended ?? call.estimate();
   } catch {
@@ -32,7 +32,7 @@ function estimateNow(call: OpenCall): Estimate {
   }
 }
 
-function readProgress([{ id: holdId }, call]: [Hold, OpenCall]): Progress {
+function readProgress([{ id: holdId }, call]: [Hold, OpenCall]): HoldProgress {
   const { startedAt, ended } = call;
   const { cost, usage } = estimateNow(call);
   call.reportedFree = cost === 0 || call.reportedFree;
@@ -83,11 +83,11 @@ export function createProgressWriter(store: Store) {
 
   return {
     /** `first` is the estimate that was written with the hold. */
-    start(hold: Hold, first: Estimate): void {
+    start(hold: Hold, first: CostEstimate): void {
       calls.set(hold, { startedAt: performance.now(), written: first, estimate: () => first });
       interval ??= setInterval(writeAll, INTERVAL_MS).unref();
     },
-    track(hold: Hold, estimate: () => Estimate): void {
+    track(hold: Hold, estimate: () => CostEstimate): void {
       const call = calls.get(hold);
       if (!call) return;
       call.estimate = estimate;

@@ -1,36 +1,36 @@
-import { StoreError } from '../core/errors.ts';
+import { StoreError } from '../lib/errors.ts';
 import type { Store } from '../store/store.ts';
 
 /** Nothing tells us when another process settles or dies, or when a cap is raised or resets. */
 const POLL_MS = 100;
 
 /** What an applicant tells the queue while it has the balances before it, and so before the next one has. */
-export interface Turn {
+export interface QueueSlot {
   /** Call it just before placing a hold, and place none if it returns false. */
   commit(): boolean;
   /** Other holds are in the way in these accounts. */
   crowded(accounts: string[]): void;
 }
 
-export interface Applicant<Answer> {
+export interface HoldRequest<Answer> {
   signal: AbortSignal;
   /** The accounts that it would draw on now. */
   accounts(): string[];
   /** One try at placing a hold. Without an answer, it goes on waiting. */
-  attempt(turn: Turn): Promise<Answer | undefined>;
+  attempt(turn: QueueSlot): Promise<Answer | undefined>;
   /** Told each time that it is left waiting. */
   queued?(): void;
 }
 
-interface Waiter<Answer> extends Applicant<Answer> {
+interface QueuedHoldRequest<Answer> extends HoldRequest<Answer> {
   tried: boolean;
   committed: boolean;
   resolve(answer: Answer): void;
   reject(reason: unknown): void;
 }
 
-export interface Queue<Answer> {
-  join(applicant: Applicant<Answer>): Promise<Answer>;
+export interface HoldQueue<Answer> {
+  join(applicant: HoldRequest<Answer>): Promise<Answer>;
   /** Call it when money has been freed. */
   wake(): void;
   close(): void;
@@ -40,8 +40,8 @@ export interface Queue<Answer> {
  * First come, first served in each account: a large hold is not starved by small ones, and a wait on one tier or
  * conversation delays nobody outside it.
  */
-export function createQueue<Answer>(store: Store): Queue<Answer> {
-  const waiters = new Set<Waiter<Answer>>();
+export function createHoldQueue<Answer>(store: Store): HoldQueue<Answer> {
+  const waiters = new Set<QueuedHoldRequest<Answer>>();
   let serving = false;
   let woken = false;
   let sweepDue = false;
@@ -53,10 +53,10 @@ export function createQueue<Answer>(store: Store): Queue<Answer> {
       await store.sweep();
     }
     const crowded = new Set<string>();
-    const isBehind = (waiter: Waiter<Answer>) =>
+    const isBehind = (waiter: QueuedHoldRequest<Answer>) =>
       crowded.size > 0 && waiter.accounts().some((account) => crowded.has(account));
 
-    async function attempt(waiter: Waiter<Answer>): Promise<void> {
+    async function attempt(waiter: QueuedHoldRequest<Answer>): Promise<void> {
       const answer = await waiter.attempt({
         commit() {
           waiter.committed = waiters.has(waiter) && !isBehind(waiter);
@@ -115,7 +115,7 @@ export function createQueue<Answer>(store: Store): Queue<Answer> {
   }
 
   /** A waiter whose hold is being written must get it, or nobody would settle it. */
-  function dismiss(waiter: Waiter<Answer>, reason: unknown): void {
+  function dismiss(waiter: QueuedHoldRequest<Answer>, reason: unknown): void {
     if (!waiter.committed) waiter.reject(reason);
   }
 

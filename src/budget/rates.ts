@@ -1,13 +1,13 @@
 // What raises or lowers every token price of a call to a Chat host: its service tier, and the time of day.
 import { shipped } from '../config/shipped.ts';
 import type { Model, Provider } from '../core/model.ts';
-import { hostTermsOf, termsOf } from './terms.ts';
+import { getBillingTerms, getProviderTerms } from './billing-terms.ts';
 
 /** The dearest tier that each provider has chosen of its own accord. */
-const unaskedPercents = new WeakMap<Provider, number>();
+const providerChosenPercents = new WeakMap<Provider, number>();
 
-function listedPercent(model: Model, tier: unknown): number | undefined {
-  return Object.entries(termsOf(model).serviceTierPercent).find(([name]) => name === tier)?.[1];
+function findTierPercent(model: Model, tier: unknown): number | undefined {
+  return Object.entries(getBillingTerms(model).serviceTierPercent).find(([name]) => name === tier)?.[1];
 }
 
 /** A host that only behaves like a shipped one need not give its discounts. */
@@ -22,27 +22,30 @@ function isPeak(at: number, peakHours: [from: number, to: number][]): boolean {
 }
 
 /** The dearest rate at which a call that asks for this tier may be served, in percent. */
-export function highestRate(model: Model, askedTier: unknown): number {
-  const { unaskedTier } = hostTermsOf(model);
-  const unasked = Math.max(listedPercent(model, unaskedTier) ?? 100, unaskedPercents.get(model.provider) ?? 100);
-  return Math.max(100, listedPercent(model, askedTier) ?? unasked);
+export function getHighestRate(model: Model, askedTier: unknown): number {
+  const { unaskedTier } = getProviderTerms(model);
+  const unasked = Math.max(
+    findTierPercent(model, unaskedTier) ?? 100,
+    providerChosenPercents.get(model.provider) ?? 100,
+  );
+  return Math.max(100, findTierPercent(model, askedTier) ?? unasked);
 }
 
 /** Later calls that name no tier are held at the rate of one that the provider chose for this call. */
 export function noteServedTier(model: Model, askedTier: unknown, servedTier: unknown): void {
-  const percent = listedPercent(model, servedTier) ?? 100;
-  if (listedPercent(model, askedTier) === undefined && percent > highestRate(model, askedTier)) {
-    unaskedPercents.set(model.provider, percent);
+  const percent = findTierPercent(model, servedTier) ?? 100;
+  if (findTierPercent(model, askedTier) === undefined && percent > getHighestRate(model, askedTier)) {
+    providerChosenPercents.set(model.provider, percent);
   }
 }
 
 /** The rate that was billed, in percent. `times` are the call's start and end, in milliseconds since the epoch. */
-export function billedRate(model: Model, tiers: { asked?: unknown; served?: string }, times: number[] = []): number {
-  const { flexDiscount, offPeak } = hostTermsOf(model);
-  const served = listedPercent(model, tiers.served);
+export function getBilledRate(model: Model, tiers: { asked?: unknown; served?: string }, times: number[] = []): number {
+  const { flexDiscount, offPeak } = getProviderTerms(model);
+  const served = findTierPercent(model, tiers.served);
   // A discount counts only when the reply confirms it.
   const least = flexDiscount && served ? 0 : 100;
-  const tierPercent = Math.max(least, served ?? listedPercent(model, tiers.asked) ?? 100);
+  const tierPercent = Math.max(least, served ?? findTierPercent(model, tiers.asked) ?? 100);
   if (!offPeak || times.length === 0 || !isVendorItself(model.provider)) return tierPercent;
   const touchesPeak = times.some((at) => isPeak(at, offPeak.peakHoursUtc));
   return touchesPeak ? tierPercent : Math.ceil((tierPercent * offPeak.percent) / 100);

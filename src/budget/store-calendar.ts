@@ -4,13 +4,13 @@ import type { Config } from '../core/config.ts';
 import { isTier } from '../core/model.ts';
 import type { Nanos } from '../core/money.ts';
 import type { Store, StoredCalendar } from '../store/store.ts';
-import { type Calendar, calendarIn } from './calendar.ts';
-import { capsOn } from './caps.ts';
+import { type Calendar, createCalendar } from './calendar.ts';
+import { listCaps } from './caps.ts';
 
 type Budgets = Config['budgets'];
 
 function toCalendar({ zone, earlier }: StoredCalendar): Calendar {
-  return calendarIn(zone, earlier);
+  return createCalendar(zone, earlier);
 }
 
 /** Only `budgets.timezone` changes the zone, and only from the end of today, so today's budget stays what it is. */
@@ -31,13 +31,13 @@ function applySetting(stored: StoredCalendar, budgets: Budgets, now: number): St
  * that under another zone's date.
  */
 async function sumSpendByAccount(store: Store, budgets: Budgets, now: number): Promise<Map<string, Nanos>> {
-  const calendar = calendarIn(budgets.timezone);
+  const calendar = createCalendar(budgets.timezone);
   const keys = await store.keys();
   const totals = new Map<string, Nanos>();
   for (const period of [calendar.day(now), calendar.month(now)]) {
     for (const { key, tier, cost } of (await store.spend({ since: period.start, until: period.end })).byKind) {
       const spender = { at: now, tiers: isTier(tier) ? [tier] : [], key: keys.find(({ name }) => name === key) };
-      for (const { account } of capsOn({ ...budgets, loop: undefined, run: undefined }, calendar, spender)) {
+      for (const { account } of listCaps({ ...budgets, loop: undefined, run: undefined }, calendar, spender)) {
         if (account.endsWith(`/${period.name}`)) totals.set(account, (totals.get(account) ?? 0) + cost);
       }
     }

@@ -1,15 +1,15 @@
 // Says that a cap is nearly spent: once for each cap, period and limit, whichever process sees it first.
 import { LRUCache } from 'lru-cache';
-import { messageOf } from '../core/errors.ts';
 import { formatUsd, type Nanos, toUsd } from '../core/money.ts';
+import { getErrorMessage } from '../lib/errors.ts';
 import type { Store } from '../store/store.ts';
-import type { Position } from './admission.ts';
+import type { CapBalance } from './admission.ts';
 import type { Calendar } from './calendar.ts';
 
 const WARNING_PERCENT = 80;
 
 /** The body of the webhook. */
-export interface Warning {
+export interface BudgetWarning {
   event: 'budget.warning';
   text: string;
   scope: string;
@@ -20,18 +20,18 @@ export interface Warning {
   resetsAt: string | null;
 }
 
-export interface Listeners {
+export interface WarningListeners {
   /** The log. A budget without one gives no warnings, and leaves them to a process that has. */
   warn?: (message: string, requestId?: string) => void;
   /** The message of its rejection is logged. */
-  announce?: (warning: Warning) => Promise<void>;
+  announce?: (warning: BudgetWarning) => Promise<void>;
 }
 
 export function isNearlySpent(spent: Nanos, limit: Nanos): boolean {
   return limit > 0 && spent * 100 >= limit * WARNING_PERCENT;
 }
 
-function warningOf({ cap, limit, spent }: Position, calendar: Calendar): Warning {
+function toWarning({ cap, limit, spent }: CapBalance, calendar: Calendar): BudgetWarning {
   const [spentUsd, limitUsd] = [toUsd(spent), toUsd(limit)];
   const reset = cap.resetsAt === undefined ? '' : ` It resets at ${calendar.describe(cap.resetsAt)}.`;
   // The client chooses a conversation's id, so it stays out of the text, where a chat room would read it as markup.
@@ -48,22 +48,22 @@ function warningOf({ cap, limit, spent }: Position, calendar: Calendar): Warning
   };
 }
 
-export function createWarnings(store: Store, { warn, announce }: Listeners) {
+export function createWarnings(store: Store, { warn, announce }: WarningListeners) {
   /** Spares the store the same question after every request. */
   const asked = new LRUCache<string, true>({ max: 10_000 });
   const underWay = new Set<Promise<void>>();
 
-  async function give(name: string, position: Position, calendar: Calendar): Promise<void> {
+  async function give(name: string, position: CapBalance, calendar: Calendar): Promise<void> {
     // If the store cannot say, the next request asks again.
     if (!(await store.firstTime(name).catch(() => void asked.delete(name)))) return;
-    const warning = warningOf(position, calendar);
+    const warning = toWarning(position, calendar);
     warn?.(warning.conversation ? `${warning.text} Its id is ${JSON.stringify(warning.conversation)}.` : warning.text);
-    await announce?.(warning).catch((error: unknown) => warn?.(messageOf(error)));
+    await announce?.(warning).catch((error: unknown) => warn?.(getErrorMessage(error)));
   }
 
   return {
     /** Returns at once. */
-    consider(positions: Position[], calendar: Calendar): void {
+    consider(positions: CapBalance[], calendar: Calendar): void {
       for (const position of positions) {
         if (!warn || !isNearlySpent(position.spent, position.limit)) continue;
         const name = `warned/${position.limit}/${position.cap.account}`;

@@ -1,12 +1,12 @@
-import { isLoopback } from '../config/loopback.ts';
+import { isLoopback } from '../config/listen-address.ts';
 import type { Config } from '../core/config.ts';
-import { VERSION } from '../core/package.ts';
-import type { Listeners } from './warnings.ts';
+import { VERSION } from '../lib/package.ts';
+import type { WarningListeners } from './warnings.ts';
 
 const DEADLINE_MS = 3_000;
 
 /** Posts to budgets.webhook, if that is set. The URL may be a secret, so no error quotes any part of it. */
-export function webhookOf({ budgets: { webhook: url }, corporateProxy }: Config): Listeners['announce'] {
+export function createWebhook({ budgets: { webhook: url }, corporateProxy }: Config): WarningListeners['announce'] {
   if (!url) return undefined;
   // The whole of undici is large, so it is loaded only for a webhook: now, while its files are surely there.
   const undici = import('undici');

@@ -2,22 +2,22 @@
 import { fstatSync, readSync } from 'node:fs';
 import { isAbsolute } from 'node:path';
 import { parseArgs } from 'node:util';
-import { messageOf, UsageError } from '../core/errors.ts';
-import { type JsonObject, parseObject } from '../core/json.ts';
-import { EVENTS } from '../hooks/events.ts';
-import { type Host, readHook } from '../hooks/host.ts';
-import { printable } from './output.ts';
+import { type HookAdapter, parseHookInput } from '../agents/shared/hooks.ts';
+import { HOOK_EVENTS } from '../hooks/events.ts';
+import { getErrorMessage, UsageError } from '../lib/errors.ts';
+import { type JsonObject, parseObject } from '../lib/json.ts';
+import { toPrintable } from './output.ts';
 
 const MAX_INPUT_BYTES = 64 * 1024 * 1024;
 const CHUNK_BYTES = 64 * 1024;
 
-const HOSTS = new Map<string, () => Promise<Host>>([
-  ['claude', async () => (await import('../hooks/hosts/claude-code.ts')).claudeCode],
-  ['codex', async () => (await import('../hooks/hosts/codex.ts')).codex],
-  ['gemini', async () => (await import('../hooks/hosts/gemini-cli.ts')).geminiCli],
-  ['qwen', async () => (await import('../hooks/hosts/qwen-code.ts')).qwenCode],
-  ['opencode', async () => (await import('../hooks/hosts/plugins.ts')).opencode],
-  ['pi', async () => (await import('../hooks/hosts/plugins.ts')).pi],
+const HOSTS = new Map<string, () => Promise<HookAdapter>>([
+  ['claude', async () => (await import('../agents/claude-code/hooks.ts')).claudeCode],
+  ['codex', async () => (await import('../agents/codex/hooks.ts')).codex],
+  ['gemini', async () => (await import('../agents/gemini-cli/hooks.ts')).geminiCli],
+  ['qwen', async () => (await import('../agents/qwen-code/hooks.ts')).qwenCode],
+  ['opencode', async () => (await import('../agents/shared/plugin-hooks.ts')).opencode],
+  ['pi', async () => (await import('../agents/shared/plugin-hooks.ts')).pi],
 ]);
 
 function ignore(): void {}
@@ -28,7 +28,7 @@ function quiet(stream: NodeJS.WriteStream): NodeJS.WriteStream {
 }
 
 function say(message: string): void {
-  quiet(process.stderr).write(`tiergate: ${printable(message)}\n`);
+  quiet(process.stderr).write(`tiergate: ${toPrintable(message)}\n`);
 }
 
 async function* inputChunks(): AsyncGenerator<Buffer> {
@@ -64,8 +64,8 @@ export async function answerAgent(
   input: string,
   file?: string,
 ): Promise<JsonObject | undefined> {
-  const event = EVENTS.find(({ names }) => names.includes(eventName));
-  const known = [...EVENTS.map(({ names }) => names[0]), 'pre-push'].join(', ');
+  const event = HOOK_EVENTS.find(({ names }) => names.includes(eventName));
+  const known = [...HOOK_EVENTS.map(({ names }) => names[0]), 'pre-push'].join(', ');
   if (!event) throw new UsageError(`"${eventName}" is not an event of a hook. Use one of ${known}.`);
   const host = await HOSTS.get(hostName)?.();
   if (!host)
@@ -73,7 +73,7 @@ export async function answerAgent(
 
   const fields = parseObject(input);
   if (!fields) throw new UsageError("the input is not a JSON object. A hook reads its agent's JSON on standard input.");
-  const hook = readHook(fields, event.isToolEvent);
+  const hook = parseHookInput(fields, event.isToolEvent);
   if (!isAbsolute(hook.cwd)) throw new UsageError("the input's cwd is not an absolute path. Give the whole path.");
   if (!event.matters(hook, host)) return undefined;
   const [{ handle }, config] = await Promise.all([event.load(), settings(file)]);
@@ -91,14 +91,14 @@ export async function hook(args: string[]): Promise<number> {
     if (event === 'pre-push') {
       // The checks print there.
       quiet(process.stderr);
-      await (await import('../hooks/push.ts')).guardPush(input, await settings(values.config), say);
+      await (await import('../hooks/pre-push.ts')).guardPush(input, await settings(values.config), say);
     } else {
       const answer = await answerAgent(event, values.host, input, values.config);
       if (answer) quiet(process.stdout).write(`${JSON.stringify(answer)}\n`);
     }
     return 0;
   } catch (error) {
-    say(messageOf(error));
+    say(getErrorMessage(error));
     say(
       args.includes('pre-push')
         ? 'the push is refused. git push --no-verify skips this gate.'

@@ -3,8 +3,8 @@ import { isatty } from 'node:tty';
 import type { Logger } from 'pino';
 import { type RunningServer, startServer } from '../../routes/server.ts';
 import type { Config } from '../core/config.ts';
-import { StoreError, UsageError } from '../core/errors.ts';
 import type { SettingsSource } from '../gateway/reload.ts';
+import { StoreError, UsageError } from '../lib/errors.ts';
 
 /** At exit Node restores the terminal's settings, and aborts if its window has been closed. It skips closed files. */
 function releaseTerminalAtExit(): void {

@@ -1,12 +1,12 @@
 import { type Logger, pino } from 'pino';
 import type { Config } from '../core/config.ts';
-import type { JsonObject } from '../core/json.ts';
 import { formatUsd } from '../core/money.ts';
 import { listOwnSecrets } from '../core/secret.ts';
+import type { JsonObject } from '../lib/json.ts';
 import { createScrubber, type Scrubber } from '../lib/secrets/scrub.ts';
-import { printable } from './output.ts';
+import { toPrintable } from './output.ts';
 
-interface Destination {
+interface LogDestination {
   isTTY?: boolean;
   write(text: string): unknown;
 }
@@ -18,7 +18,7 @@ function scrubLine(line: string, scrub: Scrubber): string {
   return `${JSON.stringify(JSON.parse(line, scrubValue))}\n`;
 }
 
-function requestWords({
+function formatRequestFields({
   id,
   rule,
   skill,
@@ -37,31 +37,31 @@ function requestWords({
     skill ? `${rule}/${skill}` : rule,
     typeof costUsd === 'number' && formatUsd(costUsd),
     typeof ms === 'number' && `${(ms / 1000).toFixed(1)}s`,
-    ...fieldWords({ fallback, ...rest }),
+    ...formatFields({ fallback, ...rest }),
     id,
   ];
 }
 
-function fieldWords(fields: JsonObject): string[] {
+function formatFields(fields: JsonObject): string[] {
   return Object.entries(fields)
     .filter(([, value]) => value !== undefined)
     .map(([name, value]) => `${name}=${typeof value === 'string' ? value : JSON.stringify(value)}`);
 }
 
-function readable(line: string): string {
+function toReadableLine(line: string): string {
   const { time, level, msg, ...fields } = JSON.parse(line) as JsonObject;
   const words =
-    msg === 'request' ? requestWords(fields) : [level !== 'info' && `${level}:`, msg, ...fieldWords(fields)];
+    msg === 'request' ? formatRequestFields(fields) : [level !== 'info' && `${level}:`, msg, ...formatFields(fields)];
   const clock = new Date(Number(time)).toTimeString().slice(0, 8);
-  return `${printable([clock, ...words].filter(Boolean).join('  '))}\n`;
+  return `${toPrintable([clock, ...words].filter(Boolean).join('  '))}\n`;
 }
 
 /** JSON lines, or on a terminal readable ones. No key, token or webhook URL gets through. */
-export function createLogger(config: Config, destination: Destination = process.stderr): Logger {
+export function createLogger(config: Config, destination: LogDestination = process.stderr): Logger {
   const scrub = createScrubber(listOwnSecrets(config), '[redacted]');
   const write = (line: string) => {
     const safe = scrubLine(line, scrub);
-    destination.write(destination.isTTY ? readable(safe) : safe);
+    destination.write(destination.isTTY ? toReadableLine(safe) : safe);
   };
   return pino({ level: config.logLevel, base: null, formatters: { level: (level) => ({ level }) } }, { write });
 }

@@ -1,19 +1,19 @@
 // Declares the commands. Each one's module is imported only when it runs, so that start-up stays small.
 
 import { Command, CommanderError, Option } from 'commander';
-import { StoreError, UsageError } from '../core/errors.ts';
-import { VERSION } from '../core/package.ts';
-import { declareConsultCommands } from './consult-commands.ts';
-import { declareGoalsCommands } from './goals-commands.ts';
-import { declareKeysCommands } from './keys-commands.ts';
-import { declareLoopCommands } from './loop-commands.ts';
-import { declareMcpCommands } from './mcp-commands.ts';
-import { declareMoneyCommands } from './money-commands.ts';
-import { printable } from './output.ts';
-import { declarePlanCommands } from './plan-commands.ts';
-import { declareSkillsCommands } from './skills-commands.ts';
-import { EXIT, UNATTENDED } from './unattended-exits.ts';
-import { declareWorkCommands, WORKSPACE_FLAG } from './work-commands.ts';
+import { StoreError, UsageError } from '../lib/errors.ts';
+import { VERSION } from '../lib/package.ts';
+import { declareConsultCommands } from './commands/adviser/index.ts';
+import { declareMcpCommands } from './commands/adviser/mcp-commands.ts';
+import { declarePlanCommands } from './commands/adviser/plan-commands.ts';
+import { UNATTENDED_COMMANDS, UNATTENDED_EXIT_CODES } from './commands/loop/exit-codes.ts';
+import { declareGoalsCommands } from './commands/loop/goals-commands.ts';
+import { declareLoopCommands } from './commands/loop/index.ts';
+import { declareMoneyCommands } from './commands/money/index.ts';
+import { declareKeysCommands } from './commands/money/keys-commands.ts';
+import { declareSkillsCommands } from './commands/setup/index.ts';
+import { declareWorkCommands, WORKSPACE_FLAG } from './commands/work/index.ts';
+import { toPrintable } from './output.ts';
 
 function reporting(command: Command): Command {
   return command
@@ -37,7 +37,9 @@ export function buildProgram(exitWith: (code: number) => void): Command {
     .description('run the proxy and its dashboard')
     .argument('[port]', 'the port to listen on; 0 picks a free one (default: 8080)')
     .option('--host <address>', 'the address to listen on (default: 127.0.0.1)')
-    .action(async (port, _, command) => (await import('./serve.ts')).serve(port, command.optsWithGlobals()));
+    .action(async (port, _, command) =>
+      (await import('./commands/proxy/serve.ts')).serve(port, command.optsWithGlobals()),
+    );
 
   program
     .command('run')
@@ -48,7 +50,7 @@ export function buildProgram(exitWith: (code: number) => void): Command {
     .option('--model <name>', 'a tier or a model to pin (default: auto, which is routed)')
     .showHelpAfterError("The agent's own flags go after --, as in `tiergate run -- claude --continue`.")
     .action(async (words, _, command) =>
-      exitWith(await (await import('./run.ts')).run(words, command.optsWithGlobals())),
+      exitWith(await (await import('./commands/proxy/run.ts')).runAgent(words, command.optsWithGlobals())),
     );
 
   reporting(program.command('route'))
@@ -57,12 +59,16 @@ export function buildProgram(exitWith: (code: number) => void): Command {
     .option('--apply', "adopt the decision's skill and phase in the workspace")
     .option('--judge', 'if unsure, ask the cheap tier (a paid call)')
     .option(...WORKSPACE_FLAG)
-    .action(async (words, _, command) => (await import('./route.ts')).route(words, command.optsWithGlobals()));
+    .action(async (words, _, command) =>
+      (await import('./commands/proxy/route.ts')).showRoute(words, command.optsWithGlobals()),
+    );
 
   reporting(program.command('eval'))
     .description('score the router on labelled prompts, with no key, server or network')
     .argument('<file>', 'JSON lines, each with text and intent, and perhaps also and pick')
-    .action(async (file, _, command) => (await import('./eval.ts')).evalFile(file, command.optsWithGlobals()));
+    .action(async (file, _, command) =>
+      (await import('./commands/proxy/eval.ts')).runEval(file, command.optsWithGlobals()),
+    );
 
   program.commandsGroup('Money and keys:');
   declareMoneyCommands(program, reporting);
@@ -103,23 +109,29 @@ export function buildProgram(exitWith: (code: number) => void): Command {
     .option('--no-proxy', 'point it back')
     .option('--url <url>', "the proxy's address, if not the one in the settings; implies --proxy")
     .option('--dry-run', 'show the changes, and write nothing')
-    .action(async (hosts, _, command) => (await import('./install.ts')).install(hosts, command.optsWithGlobals()));
+    .action(async (hosts, _, command) =>
+      (await import('./commands/setup/install.ts')).install(hosts, command.optsWithGlobals()),
+    );
 
   reporting(program.command('uninstall'))
     .description('undo `install` exactly')
     .argument('[hosts...]', 'as for install (default: everything that was installed)')
     .option('--dry-run', 'show the changes, and write nothing')
-    .action(async (hosts, _, command) => (await import('./install.ts')).uninstall(hosts, command.optsWithGlobals()));
+    .action(async (hosts, _, command) =>
+      (await import('./commands/setup/install.ts')).uninstall(hosts, command.optsWithGlobals()),
+    );
 
   reporting(program.command('doctor'))
     .description("check the settings, keys, providers, prices, store, port and agents' wiring; exit 1 if any fails")
     .option('--live', 'also make a few small paid calls, after saying the most that they can cost')
-    .action(async (_, command) => exitWith(await (await import('./doctor.ts')).doctor(command.optsWithGlobals())));
+    .action(async (_, command) =>
+      exitWith(await (await import('./commands/setup/doctor.ts')).runDoctor(command.optsWithGlobals())),
+    );
 
   reporting(program.command('init'))
     .description('write the starter files that are missing from TIERGATE_HOME and from the repository')
     .option(...WORKSPACE_FLAG)
-    .action(async (_, command) => (await import('./init.ts')).init(command.optsWithGlobals()));
+    .action(async (_, command) => (await import('./commands/setup/init.ts')).runInit(command.optsWithGlobals()));
 
   return program;
 }
@@ -146,11 +158,11 @@ export async function main(args: string[]): Promise<number> {
     return exitCode;
   } catch (error) {
     const command = args.find((arg, index) => !arg.startsWith('-') && args[index - 1] !== '--config');
-    const own = UNATTENDED.some((name) => name === command) ? EXIT.failed : undefined;
+    const own = UNATTENDED_COMMANDS.some((name) => name === command) ? UNATTENDED_EXIT_CODES.failed : undefined;
     // Commander has already printed its message.
     if (error instanceof CommanderError) return error.exitCode === 0 ? 0 : (own ?? 2);
     if (!(error instanceof UsageError || error instanceof StoreError)) throw error;
-    process.stderr.write(`tiergate: ${error.message.split('\n').map(printable).join('\n')}\n`);
+    process.stderr.write(`tiergate: ${error.message.split('\n').map(toPrintable).join('\n')}\n`);
     return own ?? (error instanceof UsageError ? 2 : 1);
   }
 }

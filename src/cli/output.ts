@@ -10,11 +10,11 @@ export interface ReportOptions extends GlobalOptions {
 }
 
 /** Text from a client or an upstream, without anything that could move a terminal's cursor or reorder a line. */
-export function printable(text: string): string {
+export function toPrintable(text: string): string {
   return text.replace(/[\t\n\u2028\u2029]/g, ' ').replace(/[\p{Cc}\p{Bidi_Control}]/gu, '');
 }
 
-export function bold(text: string): string {
+export function toBold(text: string): string {
   const { stdout, env } = process;
   return stdout.isTTY && !env.NO_COLOR && env.TERM !== 'dumb' ? styleText('bold', text) : text;
 }
@@ -24,7 +24,7 @@ export function print(lines: string[]): void {
 }
 
 /** Prints `data` in the JSON form that was asked for, or else the lines that `describe` gives. */
-export function report(command: string, data: unknown, options: ReportOptions, describe: () => string[]): void {
+export function printReport(command: string, data: unknown, options: ReportOptions, describe: () => string[]): void {
   const value = options.jsonV1 ? { schemaVersion: 1, command, data } : data;
   print(options.json || options.jsonV1 ? [JSON.stringify(value, null, 2)] : describe());
 }
@@ -33,8 +33,8 @@ export function report(command: string, data: unknown, options: ReportOptions, d
 const MAX_COLUMN_WIDTH = 60;
 
 /** Rows as lines, with their cells in columns. The columns whose indexes are in `right` hold numbers. */
-export function aligned(rows: string[][], right: number[] = []): string[] {
-  const cells = rows.map((row) => row.map(printable));
+export function alignColumns(rows: string[][], right: number[] = []): string[] {
+  const cells = rows.map((row) => row.map(toPrintable));
   const widths: number[] = [];
   for (const row of cells) {
     row.forEach((cell, column) => {
@@ -47,12 +47,12 @@ export function aligned(rows: string[][], right: number[] = []): string[] {
 }
 
 /** As `aligned`, where the first row is the heading. */
-export function table(rows: string[][], right?: number[]): string[] {
-  return aligned(rows, right).map((line, index) => (index === 0 ? bold(line) : line));
+export function formatTable(rows: string[][], right?: number[]): string[] {
+  return alignColumns(rows, right).map((line, index) => (index === 0 ? toBold(line) : line));
 }
 
 /** Formats instants as `2026-12-01 09:00:00` in one time zone. */
-export function clockIn(timeZone: string): (instant: string) => string {
+export function createTimeFormatter(timeZone: string): (instant: string) => string {
   const format = new Intl.DateTimeFormat('sv-SE', { timeZone, dateStyle: 'short', timeStyle: 'medium' });
   return (instant) => format.format(new Date(instant));
 }

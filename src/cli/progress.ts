@@ -1,11 +1,11 @@
-import { printable } from './output.ts';
+import { toPrintable } from './output.ts';
 
 const FRAMES = '|/-\\';
 const FRAME_MS = 200;
 const CLEAR_LINE = '\r\x1b[K';
 
 /** One line on standard error that says what is going on and for how long. Off a terminal there is none. */
-export function progressLine() {
+export function createProgressLine() {
   const { stderr, env } = process;
   const started = performance.now();
   let timer: NodeJS.Timeout | undefined;
@@ -13,7 +13,7 @@ export function progressLine() {
 
   function draw(): void {
     const ms = performance.now() - started;
-    const line = `${FRAMES[Math.floor(ms / FRAME_MS) % FRAMES.length]} ${Math.floor(ms / 1000)} s  ${printable(text)}`;
+    const line = `${FRAMES[Math.floor(ms / FRAME_MS) % FRAMES.length]} ${Math.floor(ms / 1000)} s  ${toPrintable(text)}`;
     stderr.write(CLEAR_LINE + line.slice(0, (stderr.columns || 80) - 1));
   }
 

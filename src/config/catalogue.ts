@@ -1,21 +1,21 @@
 import type { Catalogue } from '../core/config.ts';
 import { type Model, type Provider, TIERS, type Tier } from '../core/model.ts';
-import { familyTier, isClaude, isOlder, isWellFormed, nearestClaude } from './claude.ts';
-import { isWhole, pricing } from './prices.ts';
-import type { ModelSettings, Settings } from './schema.ts';
-import { shipped, spelledAs } from './shipped.ts';
-import type { Fail } from './spelling.ts';
-import { suggest } from './suggest.ts';
+import { suggest } from '../lib/suggest.ts';
+import type { FailAtKey } from '../lib/yaml/normalise.ts';
+import { findNearestClaude, getFamilyTier, isClaude, isOlder, isWellFormed } from './claude-ids.ts';
+import { hasInputAndOutput, resolvePricing } from './prices.ts';
+import type { FileSettings, ModelSettings } from './schema.ts';
+import { matchName, shipped } from './shipped.ts';
 
 /** A model's settings, shipped and overridden, before its provider is looked up. */
-type Entry = ModelSettings & { pricesBorrowed?: boolean };
+type CatalogueEntry = ModelSettings & { pricesBorrowed?: boolean };
 
 /** A forwarded request has nowhere else to go, so the upstream is the one to refuse it. */
-const FORWARDED: Entry = { context: 2_000_000, maxOutput: 128_000, documents: true };
+const FORWARDED: CatalogueEntry = { context: 2_000_000, maxOutput: 128_000, documents: true };
 
 const SHIPPED_IDS = Object.keys(shipped.models);
 
-function overridden(base: Entry, overrides: ModelSettings = {}): Entry {
+function withOverrides(base: CatalogueEntry, overrides: ModelSettings = {}): CatalogueEntry {
   if (base.pricesBorrowed && overrides.prices) {
     return { ...base, pricesBorrowed: false, longPrompt: null, fastPrices: null, ...overrides };
   }
@@ -25,37 +25,41 @@ function overridden(base: Entry, overrides: ModelSettings = {}): Entry {
   return { ...base, ...overrides, prices: { ...base.prices, ...(followsInput && stale), ...overrides.prices } };
 }
 
-function borrowedEntry(id: string, entries: Map<string, Entry>): Entry | undefined {
-  const nearest = entries.get(nearestClaude(id, SHIPPED_IDS) ?? '');
+function borrowNearestEntry(id: string, entries: Map<string, CatalogueEntry>): CatalogueEntry | undefined {
+  const nearest = entries.get(findNearestClaude(id, SHIPPED_IDS) ?? '');
   return nearest && { ...nearest, pricesBorrowed: true };
 }
 
-function mergedEntries(declared: Settings['models'], forwarding: boolean, fail: Fail): Map<string, Entry> {
-  const overridesOf = (id: string) => declared[spelledAs(id, Object.keys(declared)) ?? ''];
-  const entries = new Map<string, Entry>();
+function mergeEntries(
+  declared: FileSettings['models'],
+  forwarding: boolean,
+  fail: FailAtKey,
+): Map<string, CatalogueEntry> {
+  const overridesOf = (id: string) => declared[matchName(id, Object.keys(declared)) ?? ''];
+  const entries = new Map<string, CatalogueEntry>();
   for (const [id, { aliases = [], ...listed }] of Object.entries(shipped.models)) {
     const defaults = shipped.defaults[shipped.providers[listed.provider]?.api ?? 'openai-chat'];
-    const entry = overridden({ ...defaults, ...shipped.hosts[listed.provider]?.models, ...listed }, overridesOf(id));
+    const entry = withOverrides({ ...defaults, ...shipped.hosts[listed.provider]?.models, ...listed }, overridesOf(id));
     entries.set(id, entry);
-    for (const alias of aliases) entries.set(alias, overridden(entry, overridesOf(alias)));
+    for (const alias of aliases) entries.set(alias, withOverrides(entry, overridesOf(alias)));
   }
   const listedIds = [...entries.keys()];
   for (const [id, settings] of Object.entries(declared)) {
-    if (spelledAs(id, listedIds)) continue;
+    if (matchName(id, listedIds)) continue;
     if (!settings.provider && !forwarding) {
       fail(['models', id], `not a shipped model, so it needs a provider. ${suggest(id, listedIds)}`);
     }
-    if (settings.prices && !isWhole(settings.prices)) {
+    if (settings.prices && !hasInputAndOutput(settings.prices)) {
       fail(['models', id, 'prices'], 'a new model needs both input and output, in US dollars per million tokens.');
     }
-    entries.set(id, overridden(borrowedEntry(id, entries) ?? (forwarding ? FORWARDED : {}), settings));
+    entries.set(id, withOverrides(borrowNearestEntry(id, entries) ?? (forwarding ? FORWARDED : {}), settings));
   }
   return entries;
 }
 
-function toModel(id: string, { pricesBorrowed, ...entry }: Entry, provider: Provider): Model {
+function toModel(id: string, { pricesBorrowed, ...entry }: CatalogueEntry, provider: Provider): Model {
   const { prices, longPrompt, fastPrices, ...abilities } = entry;
-  const priced = pricing({ prices, longPrompt, fastPrices }, provider.api);
+  const priced = resolvePricing({ prices, longPrompt, fastPrices }, provider.api);
   return {
     ...shipped.defaults[provider.api],
     ...shipped.hosts[provider.like ?? '']?.models,
@@ -63,37 +67,37 @@ function toModel(id: string, { pricesBorrowed, ...entry }: Entry, provider: Prov
     ...priced,
     id,
     provider,
-    tier: familyTier(id),
+    tier: getFamilyTier(id),
     priceKnown: priced.priceKnown && !pricesBorrowed,
   };
 }
 
 /** `upstream` is given in forwarding mode, and then serves every model. */
 export function buildCatalogue(
-  settings: Settings,
+  settings: FileSettings,
   { providers, upstream }: { providers: Provider[]; upstream?: Provider },
-  fail: Fail,
+  fail: FailAtKey,
 ): Catalogue {
-  const entries = mergedEntries(settings.models, upstream !== undefined, fail);
+  const entries = mergeEntries(settings.models, upstream !== undefined, fail);
   const providerNames = providers.map(({ name }) => name);
-  const providerOf = (id: string, { provider: written = '' }: Entry) =>
+  const providerOf = (id: string, { provider: written = '' }: CatalogueEntry) =>
     upstream ??
-    providers.find(({ name }) => name === spelledAs(written, providerNames)) ??
+    providers.find(({ name }) => name === matchName(written, providerNames)) ??
     fail(['models', id, 'provider'], `no such provider. Add it under providers. ${suggest(written, providerNames)}`);
 
   const models = new Map([...entries].map(([id, entry]) => [id, toModel(id, entry, providerOf(id, entry))]));
 
   for (const [id, { provider }] of models) {
-    const declared = settings.models[spelledAs(id, Object.keys(settings.models)) ?? ''];
+    const declared = settings.models[matchName(id, Object.keys(settings.models)) ?? ''];
     if (!upstream && declared && !declared.context && (provider.contextRequired || provider.truncates)) {
       fail(['models', id], `needs context: the number of tokens that the ${provider.name} server was started with.`);
     }
   }
 
   function tierModel(tier: Tier, written: string): Model {
-    const listed = models.get(spelledAs(written, models.keys()) ?? '');
+    const listed = models.get(matchName(written, models.keys()) ?? '');
     if (listed) return listed;
-    const entry = borrowedEntry(written, entries);
+    const entry = borrowNearestEntry(written, entries);
     if (upstream) return toModel(written, entry ?? FORWARDED, upstream);
     if (entry && isWellFormed(written)) return toModel(written, entry, providerOf(written, entry));
     const hint = suggest(written, [...models.keys()]);
@@ -108,7 +112,7 @@ export function buildCatalogue(
   }
   // Pinned by its id, a model that serves several tiers counts for its family's, else for the lowest.
   for (const model of Object.values(tiers)) {
-    const ofFamily = tiers[familyTier(model.id) ?? 'cheap'];
+    const ofFamily = tiers[getFamilyTier(model.id) ?? 'cheap'];
     models.set(model.id, ofFamily?.id === model.id ? ofFamily : model);
   }
 
@@ -117,9 +121,9 @@ export function buildCatalogue(
   )?.provider;
 
   function unlisted(id: string): Model | undefined {
-    const entry = borrowedEntry(id, entries);
+    const entry = borrowNearestEntry(id, entries);
     if (upstream) return toModel(id, entry ?? FORWARDED, upstream);
-    if (!entry || isOlder(id, nearestClaude(id, SHIPPED_IDS) ?? id)) return undefined;
+    if (!entry || isOlder(id, findNearestClaude(id, SHIPPED_IDS) ?? id)) return undefined;
     return claudeProvider && toModel(id, entry, claudeProvider);
   }
 

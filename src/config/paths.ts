@@ -1,7 +1,7 @@
 import { homedir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { type Env, type Given, variable } from './variables.ts';
+import { type Env, readVariable, type TextSetting } from './variables.ts';
 
 export const SETTINGS_FILE = 'tiergate.yaml';
 
@@ -13,13 +13,13 @@ export function resolvePath(path: string, base: string, env: Env): string {
   return resolve(join(home, path.slice(1)));
 }
 
-export function homeOf(env: Env): string {
-  return resolvePath(variable(env, 'TIERGATE_HOME')?.text ?? '~/.tiergate', '.', env);
+export function resolveHome(env: Env): string {
+  return resolvePath(readVariable(env, 'TIERGATE_HOME')?.text ?? '~/.tiergate', '.', env);
 }
 
 /** The database that a store URL names. Complaints do not quote the URL, which may hold a password. */
-export function storeAt(url: Given, base: string, env: Env): { path: string } | { url: string } {
-  if (!/^postgres(ql)?:/i.test(url.text)) return { path: sqlitePath(url, base, env) };
+export function parseStoreUrl(url: TextSetting, base: string, env: Env): { path: string } | { url: string } {
+  if (!/^postgres(ql)?:/i.test(url.text)) return { path: toSqlitePath(url, base, env) };
   // A # or a / in a password would end it early, and the rest of it would pass for a host or a database.
   const whole = /^[a-z]+:\/\/[^#]*$/i.test(url.text) && URL.canParse(url.text.replace('@/', '@localhost/'));
   if (whole && !/^[a-z]+:\/\/[^/?]*\/[^?]*@/i.test(url.text)) return { url: url.text };
@@ -28,7 +28,7 @@ export function storeAt(url: Given, base: string, env: Env): { path: string } | 
   );
 }
 
-function sqlitePath(url: Given, base: string, env: Env): string {
+function toSqlitePath(url: TextSetting, base: string, env: Env): string {
   const fix = 'Give a postgres:// URL or the path of a SQLite file, or remove the setting.';
   const path = url.text.replace(/^(sqlite3?|file):(\/\/)?/i, '');
   if (path === '' || path === ':memory:') url.reject(`the store must be a file, or caps would not hold. ${fix}`);

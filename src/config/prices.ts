@@ -1,11 +1,11 @@
-import type { Api, Model, Prices } from '../core/model.ts';
+import type { Model, Prices, UpstreamApi } from '../core/model.ts';
 import type { ModelSettings, UsdPrices } from './schema.ts';
 import { shipped } from './shipped.ts';
 
 type CacheRatios = Omit<Prices, 'input' | 'output'>;
 
 /** Cache prices that are not given, as multiples of the input price. Chat hosts differ, so no discount is assumed. */
-const CACHE_RATIOS: Record<Api, CacheRatios> = {
+const CACHE_RATIOS: Record<UpstreamApi, CacheRatios> = {
   anthropic: { cacheRead: 0.1, cacheWrite5m: 1.25, cacheWrite1h: 2 },
   'openai-chat': { cacheRead: 1, cacheWrite5m: 1, cacheWrite1h: 1 },
 };
@@ -22,24 +22,24 @@ function toPrices(usd: UsdPrices, ratios: CacheRatios): Prices {
   };
 }
 
-function ratiosOf({ input, cacheRead, cacheWrite5m, cacheWrite1h }: Prices): CacheRatios {
+function toCacheRatios({ input, cacheRead, cacheWrite5m, cacheWrite1h }: Prices): CacheRatios {
   return { cacheRead: cacheRead / input, cacheWrite5m: cacheWrite5m / input, cacheWrite1h: cacheWrite1h / input };
 }
 
-export function isWhole(prices: ModelSettings['prices']): prices is UsdPrices {
+export function hasInputAndOutput(prices: ModelSettings['prices']): prices is UsdPrices {
   return prices?.input !== undefined && prices.output !== undefined;
 }
 
-export function pricing(
+export function resolvePricing(
   { prices: usd, longPrompt, fastPrices }: ModelSettings,
-  api: Api,
+  api: UpstreamApi,
 ): Pick<Model, 'prices' | 'longPrompt' | 'fastPrices' | 'priceKnown'> {
-  const prices = toPrices(isWhole(usd) ? usd : shipped.standInPrices, CACHE_RATIOS[api]);
+  const prices = toPrices(hasInputAndOutput(usd) ? usd : shipped.standInPrices, CACHE_RATIOS[api]);
   // In the other bands, cache prices scale with the input price.
-  const ratios = prices.input > 0 ? ratiosOf(prices) : CACHE_RATIOS[api];
+  const ratios = prices.input > 0 ? toCacheRatios(prices) : CACHE_RATIOS[api];
   return {
     prices,
-    priceKnown: isWhole(usd),
+    priceKnown: hasInputAndOutput(usd),
     ...(longPrompt && { longPrompt: { ...longPrompt, prices: toPrices(longPrompt.prices, ratios) } }),
     ...(fastPrices && { fastPrices: toPrices(fastPrices, ratios) }),
   };

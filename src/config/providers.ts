@@ -1,14 +1,14 @@
 import type { Provider } from '../core/model.ts';
-import { isLoopback } from './loopback.ts';
-import type { ProviderSettings, Settings } from './schema.ts';
-import { shipped, spelledAs } from './shipped.ts';
-import type { Fail } from './spelling.ts';
-import { suggest } from './suggest.ts';
-import { aliasedVariable, type Env, type Given, secret, variable } from './variables.ts';
+import { suggest } from '../lib/suggest.ts';
+import type { FailAtKey } from '../lib/yaml/normalise.ts';
+import { isLoopback } from './listen-address.ts';
+import type { FileSettings, ProviderSettings } from './schema.ts';
+import { matchName, shipped } from './shipped.ts';
+import { type Env, parseSecret, readAliasedVariable, readVariable, type TextSetting } from './variables.ts';
 
 const CREDENTIAL_PARAMETER = /key|token|secret|password|sig|auth/i;
 
-function checkedUrl(address: Given, hasKey: boolean): URL {
+function parseBaseUrl(address: TextSetting, hasKey: boolean): URL {
   const url = URL.canParse(address.text) ? new URL(address.text) : undefined;
   if (url?.protocol !== 'https:' && url?.protocol !== 'http:') {
     return address.reject('must be a URL that starts with https:// or http://.');
@@ -22,16 +22,22 @@ function checkedUrl(address: Given, hasKey: boolean): URL {
   return url;
 }
 
-function hostAt({ hostname, port }: URL): string | undefined {
+function findProfileByAddress({ hostname, port }: URL): string | undefined {
   const isAt = (address: string) => address === hostname || address === `:${port}`;
   return Object.entries(shipped.hosts).find(([, { addresses }]) => addresses.some(isAt))?.[0];
 }
 
-function toProvider(name: string, settings: ProviderSettings & Pick<Provider, 'api'>, address: Given, key?: Given) {
-  const apiKey = secret(key);
-  const url = checkedUrl(address, apiKey !== undefined);
+function toProvider(
+  name: string,
+  settings: ProviderSettings & Pick<Provider, 'api'>,
+  address: TextSetting,
+  key?: TextSetting,
+) {
+  const apiKey = parseSecret(key);
+  const url = parseBaseUrl(address, apiKey !== undefined);
   // A host's habits go with its address, whatever the provider is called.
-  const like = settings.like === undefined && settings.api === 'openai-chat' ? hostAt(url) : settings.like;
+  const like =
+    settings.like === undefined && settings.api === 'openai-chat' ? findProfileByAddress(url) : settings.like;
   return {
     ...shipped.quirks,
     ...shipped.hosts[like ?? '']?.quirks,
@@ -46,17 +52,17 @@ function toProvider(name: string, settings: ProviderSettings & Pick<Provider, 'a
 }
 
 /** The one provider of forwarding mode, if that mode is on. */
-export function forwardingProvider(env: Env): Provider | undefined {
-  const address = variable(env, 'UPSTREAM_OPENAI_URL');
+export function readForwardingProvider(env: Env): Provider | undefined {
+  const address = readVariable(env, 'UPSTREAM_OPENAI_URL');
   return (
-    address && toProvider('upstream', { api: 'openai-chat' }, address, aliasedVariable(env, 'UPSTREAM_AUTH_TOKEN'))
+    address && toProvider('upstream', { api: 'openai-chat' }, address, readAliasedVariable(env, 'UPSTREAM_AUTH_TOKEN'))
   );
 }
 
 /** The providers that the file or the default tiers name. No other key is read, so a stray one is never billed. */
-function namedProviders(settings: Settings): string[] {
+function listNamedProviders(settings: FileSettings): string[] {
   const providerOf = (id: string) =>
-    Object.entries(shipped.models).find(([listed, { aliases = [] }]) => spelledAs(id, [listed, ...aliases]))?.[1]
+    Object.entries(shipped.models).find(([listed, { aliases = [] }]) => matchName(id, [listed, ...aliases]))?.[1]
       .provider;
   const declared = Object.keys(settings.models);
   const tierModels = Object.values(settings.tiers);
@@ -64,42 +70,42 @@ function namedProviders(settings: Settings): string[] {
     providerOf(shipped.tiers.sonnet),
     ...Object.keys(settings.providers),
     ...Object.entries(settings.models).map(([id, model]) => model.provider ?? providerOf(id)),
-    ...tierModels.filter((id) => !spelledAs(id, declared)).map(providerOf),
+    ...tierModels.filter((id) => !matchName(id, declared)).map(providerOf),
   ].filter((name) => name !== undefined);
 }
 
 /** Fills in what being like a shipped host implies. That is never its address or its key. */
-function withHost(name: string, settings: ProviderSettings, fail: Fail): ProviderSettings {
+function withProfile(name: string, settings: ProviderSettings, fail: FailAtKey): ProviderSettings {
   const hosts = Object.keys(shipped.hosts);
   if (settings.api === 'anthropic') {
     const quirk = Object.keys(settings).find((key) => key === 'like' || key in shipped.quirks);
     return quirk ? fail(['providers', name, quirk], 'applies only to api: openai-chat. Remove it.') : settings;
   }
-  const written = settings.like === undefined ? spelledAs(name, hosts) : settings.like;
+  const written = settings.like === undefined ? matchName(name, hosts) : settings.like;
   if (!written) return settings;
   const like =
-    spelledAs(written, hosts) ?? fail(['providers', name, 'like'], `not a known host. ${suggest(written, hosts)}`);
+    matchName(written, hosts) ?? fail(['providers', name, 'like'], `not a known host. ${suggest(written, hosts)}`);
   return { api: 'openai-chat', ...settings, like };
 }
 
-export function configuredProviders(settings: Settings, env: Env, fail: Fail): Provider[] {
+export function buildProviders(settings: FileSettings, env: Env, fail: FailAtKey): Provider[] {
   const shippedNames = Object.keys(shipped.providers);
   const merged = new Map<string, ProviderSettings>(Object.entries(shipped.providers));
   for (const [written, overrides] of Object.entries(settings.providers)) {
-    const name = spelledAs(written, shippedNames) ?? written;
+    const name = matchName(written, shippedNames) ?? written;
     merged.set(name, { ...merged.get(name), ...overrides });
   }
-  const named = namedProviders(settings);
+  const named = listNamedProviders(settings);
   return [...merged].map(([name, entry]) => {
-    const { api, baseUrl, ...rest } = withHost(name, entry, fail);
+    const { api, baseUrl, ...rest } = withProfile(name, entry, fail);
     if (!api || !baseUrl) {
       const hint = `To change a shipped provider, use its name. ${suggest(name, shippedNames)}`;
       fail(['providers', name], `a new provider needs baseUrl, and api (anthropic or openai-chat) or like. ${hint}`);
     }
-    const inFile: Given = { text: baseUrl, reject: (problem) => fail(['providers', name, 'baseUrl'], problem) };
-    const address = (name === 'anthropic' && variable(env, 'TIERGATE_ANTHROPIC_BASE_URL')) || inFile;
-    const wanted = spelledAs(name, named) !== undefined;
-    const key = rest.apiKeyEnv && wanted ? variable(env, rest.apiKeyEnv) : undefined;
+    const inFile: TextSetting = { text: baseUrl, reject: (problem) => fail(['providers', name, 'baseUrl'], problem) };
+    const address = (name === 'anthropic' && readVariable(env, 'TIERGATE_ANTHROPIC_BASE_URL')) || inFile;
+    const wanted = matchName(name, named) !== undefined;
+    const key = rest.apiKeyEnv && wanted ? readVariable(env, rest.apiKeyEnv) : undefined;
     const provider = toProvider(name, { api, ...rest }, address, key);
     return { ...provider, usable: provider.usable && wanted };
   });

@@ -2,8 +2,8 @@
 import { isIP } from 'node:net';
 import { z } from 'zod';
 import { EFFORTS, TIERS } from '../core/model.ts';
-import { isLoopback } from './loopback.ts';
-import { isTimeZone } from './time-zone.ts';
+import { isTimeZone } from '../lib/time-zone.ts';
+import { isLoopback } from './listen-address.ts';
 
 /** Keeps every sum of billionths of a dollar an exact integer. */
 export const MAX_USD = 1_000_000;
@@ -62,7 +62,7 @@ const price = z
 const prices = z
   .strictObject({ input: price, output: price, cacheRead: price, cacheWrite5m: price, cacheWrite1h: price })
   .partial();
-const wholePrices = prices.required({ input: true, output: true });
+const requiredPrices = prices.required({ input: true, output: true });
 
 /** The hold on the budget and the reading of the reply rest on these. */
 const OWN_FIELDS = ['model', 'messages', 'tools', 'stream', 'n', 'max_tokens', 'max_completion_tokens'];
@@ -118,8 +118,8 @@ const model = z
   .strictObject({
     provider: text,
     prices,
-    longPrompt: z.strictObject({ aboveTokens: count, prices: wholePrices }).nullable(),
-    fastPrices: wholePrices.nullable(),
+    longPrompt: z.strictObject({ aboveTokens: count, prices: requiredPrices }).nullable(),
+    fastPrices: requiredPrices.nullable(),
     context: count,
     maxOutput: count,
     images: z.boolean(),
@@ -199,7 +199,7 @@ const sections = {
 
 export const settingsSchema = z.strictObject(sections).describe('the settings');
 
-export type Settings = z.infer<typeof settingsSchema>;
+export type FileSettings = z.infer<typeof settingsSchema>;
 export type ProviderSettings = z.infer<typeof provider>;
 export type ModelSettings = z.infer<typeof model>;
-export type UsdPrices = z.infer<typeof wholePrices>;
+export type UsdPrices = z.infer<typeof requiredPrices>;

@@ -1,41 +1,44 @@
 import { readFileSync } from 'node:fs';
-import type { Api, Model, Quirks, Tier } from '../core/model.ts';
-import { shippedPath } from '../core/package.ts';
+import type { ChatQuirks, Model, Tier, UpstreamApi } from '../core/model.ts';
+import { shippedPath } from '../lib/package.ts';
 import type { ModelSettings, ProviderSettings, UsdPrices } from './schema.ts';
 
-export type Abilities = Omit<Model, 'id' | 'provider' | 'tier' | 'prices' | 'longPrompt' | 'fastPrices' | 'priceKnown'>;
+export type ModelCapabilities = Omit<
+  Model,
+  'id' | 'provider' | 'tier' | 'prices' | 'longPrompt' | 'fastPrices' | 'priceKnown'
+>;
 
-interface Host {
+interface ProviderProfile {
   /** The host names, or `:port`, by which a base URL is known to be this host's. */
   addresses: string[];
-  quirks: Partial<Quirks>;
+  quirks: Partial<ChatQuirks>;
   /** How its models differ from the defaults. */
-  models: Partial<Abilities>;
+  models: Partial<ModelCapabilities>;
 }
 
-interface Shipped {
+interface ShippedCatalogue {
   /** The date of the prices. */
   asOf: string;
-  providers: Record<string, ProviderSettings & { api: Api; baseUrl: string }>;
+  providers: Record<string, ProviderSettings & { api: UpstreamApi; baseUrl: string }>;
   /** Those of a host that is like no other. */
-  quirks: Quirks;
-  hosts: Record<string, Host>;
+  quirks: ChatQuirks;
+  hosts: Record<string, ProviderProfile>;
   tiers: Record<Tier, string>;
   /** Claude's advisor tool may name only a model whose rank is at least that of the model which calls it. */
   advisorRanks: Record<string, number>;
   /** For a model of which no price is known. */
   standInPrices: UsdPrices;
   /** What a model can do unless its entry says otherwise, by its provider's API. */
-  defaults: Record<Api, Abilities>;
+  defaults: Record<UpstreamApi, ModelCapabilities>;
   /** Entries as in the user's file, newest first within a family. */
   models: Record<string, ModelSettings & { provider: string; aliases?: string[] }>;
 }
 
 // JSON, and checked by a test instead of here, because every command pays for reading it.
-export const shipped = JSON.parse(readFileSync(shippedPath('policies', 'models.json'), 'utf8')) as Shipped;
+export const shipped = JSON.parse(readFileSync(shippedPath('policies', 'models.json'), 'utf8')) as ShippedCatalogue;
 
 /** The name among `known` that `written` means in any letter case. */
-export function spelledAs(written: string, known: Iterable<string>): string | undefined {
+export function matchName(written: string, known: Iterable<string>): string | undefined {
   const names = [...known];
   return names.includes(written) ? written : names.find((name) => name.toLowerCase() === written.toLowerCase());
 }

@@ -1,18 +1,18 @@
 // Settings that arrive as text, from the environment or a flag.
 import type { z } from 'zod';
-import { UsageError } from '../core/errors.ts';
-import { describeProblem } from './problems.ts';
-import { respell } from './spelling.ts';
+import { UsageError } from '../lib/errors.ts';
+import { normaliseToSchema } from '../lib/yaml/normalise.ts';
+import { describeProblem } from '../lib/yaml/schema-errors.ts';
 
 export type Env = Record<string, string | undefined>;
 
 /** A value with the name that it was given under, which any complaint about it must use. */
-export interface Given {
+export interface TextSetting {
   text: string;
   reject(problem: string): never;
 }
 
-export function given(name: string, value: string | number | undefined): Given | undefined {
+export function toTextSetting(name: string, value: string | number | undefined): TextSetting | undefined {
   const text = value?.toString().trim();
   if (!text) return undefined;
   return {
@@ -24,22 +24,22 @@ export function given(name: string, value: string | number | undefined): Given |
 }
 
 /** An empty variable counts as unset. */
-export function variable(env: Env, name: string): Given | undefined {
-  return Object.hasOwn(env, name) ? given(name, env[name]) : undefined;
+export function readVariable(env: Env, name: string): TextSetting | undefined {
+  return Object.hasOwn(env, name) ? toTextSetting(name, env[name]) : undefined;
 }
 
-export function aliasedVariable(env: Env, suffix: string): Given | undefined {
-  return variable(env, `TIERGATE_${suffix}`) ?? variable(env, `FABLE_${suffix}`);
+export function readAliasedVariable(env: Env, suffix: string): TextSetting | undefined {
+  return readVariable(env, `TIERGATE_${suffix}`) ?? readVariable(env, `FABLE_${suffix}`);
 }
 
-export function checked<T>(value: Given | undefined, schema: z.ZodType<T>): T | undefined {
+export function parseSetting<T>(value: TextSetting | undefined, schema: z.ZodType<T>): T | undefined {
   if (!value) return undefined;
-  const respelled = respell(value.text, schema, (_, problem) => value.reject(problem));
+  const respelled = normaliseToSchema(value.text, schema, (_, problem) => value.reject(problem));
   const result = schema.safeParse(respelled, { error: describeProblem });
   return result.success ? result.data : value.reject(result.error.issues[0]?.message ?? 'is not valid.');
 }
 
-export function secret(value: Given | undefined): string | undefined {
+export function parseSecret(value: TextSetting | undefined): string | undefined {
   if (value && /[^\x21-\x7e]/.test(value.text)) {
     value.reject('holds a space, a line break or a character that an HTTP header cannot carry. Copy the key again.');
   }

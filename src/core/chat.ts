@@ -1,10 +1,11 @@
 // The Chat Completions wire format, which both a client dialect and an upstream kind speak.
-import type { HubUsage, Markable } from './hub.ts';
-import { isObject, type JsonObject } from './json.ts';
+
+import { isObject, type JsonObject } from '../lib/json.ts';
+import type { CacheMarkable, HubUsage } from './hub.ts';
 import { isTokenCount } from './reply.ts';
 
 export type ChatPart =
-  | ({ type: 'text'; text: string } & Markable)
+  | ({ type: 'text'; text: string } & CacheMarkable)
   | { type: 'image_url'; image_url: { url: string } }
   | { type: 'file'; file: { filename?: string; file_data?: string } };
 
@@ -60,7 +61,7 @@ export interface ChatChunk {
 }
 
 /** Chat counts the cache inside the prompt; the hub counts it apart. */
-export function hubUsageOf(usage: ChatUsage): HubUsage {
+export function toHubUsage(usage: ChatUsage): HubUsage {
   const count = (value: unknown) => (isTokenCount(value) ? value : 0);
   const read = count(usage.prompt_tokens_details?.cached_tokens ?? usage.prompt_cache_hit_tokens);
   const written = count(usage.prompt_tokens_details?.cache_write_tokens);

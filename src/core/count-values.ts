@@ -1,12 +1,12 @@
 // A parsed request can hold more JSON inside its strings, which is parsed in turn and so counts against the same limit.
-import { RequestError } from './errors.ts';
-import { isObject, LONG_NUMBER, MAX_VALUES, measureJson, parseObject } from './json.ts';
-import { remembered } from './remember.ts';
+import { RequestError } from '../lib/errors.ts';
+import { isObject, LONG_NUMBER, MAX_VALUES, measureJson, parseObject } from '../lib/json.ts';
+import { memoize } from '../lib/memoize.ts';
 
 /** What tiergate gives a client to send back, in a signature or as `encrypted_content`, is this and JSON in base64. */
-const PACKED = 'tiergate.';
+const PACKED_PREFIX = 'tiergate.';
 
-export function tooManyValues(subject: string): RequestError {
+export function createTooManyValuesError(subject: string): RequestError {
   const counted = `A number of ${LONG_NUMBER.digits} digits or more counts as ${LONG_NUMBER.extraValues + 1}.`;
   return new RequestError(413, `${subject} holds more than ${MAX_VALUES} JSON values. ${counted} Send fewer.`);
 }
@@ -20,12 +20,12 @@ function countInArguments(json: string): number {
 function countInField(name: string, value: unknown): number {
   if (typeof value !== 'string') return countValues(value);
   if (name === 'arguments') return countInArguments(value);
-  return value.startsWith(PACKED)
-    ? measureJson(Buffer.from(value.slice(PACKED.length), 'base64url').toString()).values
+  return value.startsWith(PACKED_PREFIX)
+    ? measureJson(Buffer.from(value.slice(PACKED_PREFIX.length), 'base64url').toString()).values
     : 0;
 }
 
-const countInside = remembered((container: object): number => {
+const countInside = memoize((container: object): number => {
   let count = 0;
   if (Array.isArray(container)) for (const item of container) count += 1 + countValues(item);
   else for (const [name, value] of Object.entries(container)) count += 1 + countInField(name, value);

@@ -1,38 +1,38 @@
 // The hub form: the Messages shape, which every dialect is translated to and from.
 // Only the fields that we use are typed. Objects are copied by spreading, so the others travel along.
 
-import { writeJson } from './exact-json.ts';
-import type { JsonObject } from './json.ts';
-import { rememberedForList } from './remember.ts';
+import { writeJson } from '../lib/exact-json.ts';
+import type { JsonObject } from '../lib/json.ts';
+import { memoizeByItems } from '../lib/memoize.ts';
 
 export interface CacheMarker {
   type: 'ephemeral';
   ttl?: string;
 }
 
-export interface Markable {
+export interface CacheMarkable {
   cache_control?: CacheMarker | null;
 }
 
-export interface TextBlock extends Markable {
+export interface TextBlock extends CacheMarkable {
   type: 'text';
   text: string;
   citations?: unknown[] | null;
 }
 
-export type Source =
+export type BlockSource =
   | { type: 'base64' | 'text'; media_type: string; data: string }
   | { type: 'url'; url: string }
   | { type: 'file'; file_id: string }
   | { type: 'content'; content: string | Block[] };
 
-export interface MediaBlock extends Markable {
+export interface MediaBlock extends CacheMarkable {
   type: 'image' | 'document';
-  source: Source;
+  source: BlockSource;
   title?: string | null;
 }
 
-export interface ToolUseBlock extends Markable {
+export interface ToolUseBlock extends CacheMarkable {
   type: 'tool_use';
   id: string;
   name: string;
@@ -41,7 +41,7 @@ export interface ToolUseBlock extends Markable {
   caller?: { tool_id?: string } | null;
 }
 
-export interface ToolResultBlock extends Markable {
+export interface ToolResultBlock extends CacheMarkable {
   type: 'tool_result';
   tool_use_id: string;
   content?: string | Block[];
@@ -50,14 +50,14 @@ export interface ToolResultBlock extends Markable {
   status?: string;
 }
 
-export interface ThinkingBlock extends Markable {
+export interface ThinkingBlock extends CacheMarkable {
   type: 'thinking';
   thinking: string;
   signature: string;
 }
 
 /** Stands for every block that we carry without reading, whatever its type is called. */
-export interface OpaqueBlock extends Markable {
+export interface OpaqueBlock extends CacheMarkable {
   type:
     | 'redacted_thinking'
     | 'server_tool_use'
@@ -82,7 +82,7 @@ export interface Message {
   clear_at?: string | null;
 }
 
-export interface Tool extends Markable {
+export interface Tool extends CacheMarkable {
   name: string;
   /** Anything but `custom` is a tool that the provider defines. */
   type?: string | null;
@@ -93,7 +93,7 @@ export interface Tool extends Markable {
   model?: string;
 }
 
-export interface HubRequest extends Markable {
+export interface HubRequest extends CacheMarkable {
   model: string;
   system?: string | TextBlock[];
   messages: Message[];
@@ -123,13 +123,13 @@ export interface HubUsage {
   iterations?: (HubUsage & { type?: string; model?: string })[] | null;
 }
 
-export interface Stop {
+export interface StopInfo {
   stop_reason: string | null;
   stop_sequence?: string | null;
   stop_details?: { type?: string; category?: string | null; explanation?: string | null } | null;
 }
 
-export interface HubReply extends Stop {
+export interface HubReply extends StopInfo {
   id: string;
   type: 'message';
   role: 'assistant';
@@ -138,7 +138,7 @@ export interface HubReply extends Stop {
   usage: HubUsage;
 }
 
-export type Delta =
+export type BlockDelta =
   | { type: 'text_delta'; text: string }
   | { type: 'input_json_delta'; partial_json: string }
   | { type: 'thinking_delta'; thinking: string }
@@ -148,36 +148,36 @@ export type Delta =
 export type HubEvent =
   | { type: 'message_start'; message: HubReply }
   | { type: 'content_block_start'; index: number; content_block: Block }
-  | { type: 'content_block_delta'; index: number; delta: Delta }
+  | { type: 'content_block_delta'; index: number; delta: BlockDelta }
   | { type: 'content_block_stop'; index: number }
-  | { type: 'message_delta'; delta: Stop; usage?: HubUsage }
+  | { type: 'message_delta'; delta: StopInfo; usage?: HubUsage }
   | { type: 'message_stop' }
   | { type: 'ping' };
 
-export function textBlock(text: string): TextBlock {
+export function toTextBlock(text: string): TextBlock {
   return { type: 'text', text };
 }
 
-export function blocksOf(content: string | Block[] | undefined): Block[] {
-  return typeof content === 'string' ? [textBlock(content)] : (content ?? []);
+export function toBlocks(content: string | Block[] | undefined): Block[] {
+  return typeof content === 'string' ? [toTextBlock(content)] : (content ?? []);
 }
 
 /** The text blocks of some content, joined. */
-export function textOf(content: string | Block[] | undefined, separator = '\n'): string {
+export function joinTextBlocks(content: string | Block[] | undefined, separator = '\n'): string {
   if (typeof content === 'string') return content;
-  return textsOf(content).join(separator);
+  return listBlockTexts(content).join(separator);
 }
 
-export function textsOf(content: string | Block[] | undefined): string[] {
-  return blocksOf(content)
+export function listBlockTexts(content: string | Block[] | undefined): string[] {
+  return toBlocks(content)
     .filter((block) => block.type === 'text')
     .map((block) => block.text);
 }
 
-const jsonOfList = rememberedForList((list: object[]) => writeJson(list));
+const stringifyList = memoizeByItems((list: object[]) => writeJson(list));
 
-export function toolsJson({ tools = [] }: HubRequest): string {
-  return jsonOfList(tools, undefined);
+export function stringifyTools({ tools = [] }: HubRequest): string {
+  return stringifyList(tools, undefined);
 }
 
 /** Ids of tool calls this long are random, so they name a call even across conversations. */
@@ -188,8 +188,8 @@ export function isThinking(block: Block): boolean {
 }
 
 /** Text that a client put into the history with a system's authority, in the form that agents use for it. */
-export function reminderBlock(text: string): TextBlock {
-  return textBlock(`<system-reminder>\n${text}\n</system-reminder>`);
+export function toReminderBlock(text: string): TextBlock {
+  return toTextBlock(`<system-reminder>\n${text}\n</system-reminder>`);
 }
 
 export function isReminder({ text }: TextBlock): boolean {
@@ -203,13 +203,13 @@ export function isToolChange({ type }: Block): boolean {
 
 /** Whether Claude's own summary stands in place of the earlier messages. */
 export function opensWithSummary([first]: Message[]): boolean {
-  return blocksOf(first?.content)[0]?.type === 'compaction';
+  return toBlocks(first?.content)[0]?.type === 'compaction';
 }
 
 /** Request headers with lower-case names, as Node gives them. */
 export type RequestHeaders = Record<string, string | string[] | undefined>;
 
-export function headerOf(headers: RequestHeaders, name: string): string | undefined {
+export function getHeader(headers: RequestHeaders, name: string): string | undefined {
   const value = headers[name];
   return (Array.isArray(value) ? value[0] : value) || undefined;
 }

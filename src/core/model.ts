@@ -1,4 +1,4 @@
-import type { JsonObject } from './json.ts';
+import type { JsonObject } from '../lib/json.ts';
 
 /** From the top down. */
 export const TIERS = ['fable', 'opus', 'sonnet', 'cheap'] as const;
@@ -16,14 +16,14 @@ export function isEffort(name: unknown): name is Effort {
   return EFFORTS.includes(name as Effort);
 }
 
-export function lesserEffort(a: Effort, b: Effort): Effort {
+export function minEffort(a: Effort, b: Effort): Effort {
   return EFFORTS.indexOf(a) <= EFFORTS.indexOf(b) ? a : b;
 }
 
-export type Api = 'anthropic' | 'openai-chat';
+export type UpstreamApi = 'anthropic' | 'openai-chat';
 
 /** The ways in which one Chat host differs from another. */
-export interface Quirks {
+export interface ChatQuirks {
   maxTokensField: 'max_tokens' | 'max_completion_tokens';
   effortField: 'reasoning_effort' | 'reasoning.effort';
   /** With tools on offer, every assistant message must carry `reasoning_content`. */
@@ -57,9 +57,9 @@ export interface Quirks {
   apiKeyHeader: string;
 }
 
-export interface Provider extends Quirks {
+export interface Provider extends ChatQuirks {
   name: string;
-  api: Api;
+  api: UpstreamApi;
   /** The shipped host whose quirks it has, if any. */
   like?: string;
   baseUrl: string;

@@ -1,13 +1,13 @@
 import type { ChatRequest } from './chat.ts';
 import type { HubRequest, RequestHeaders } from './hub.ts';
-import type { Api, Model } from './model.ts';
+import type { Model, UpstreamApi } from './model.ts';
 
 /** A client's request in the hub form, with what an upstream of the client's own dialect needs to skip translation. */
-export interface Decoded {
+export interface DecodedRequest {
   hub: HubRequest;
   stream: boolean;
   /** The kind of upstream that speaks this client's dialect. */
-  native?: Api;
+  native?: UpstreamApi;
   /** A Chat client's own body, and for each hub message the index of the last of its messages that went into it. */
   chat?: { body: ChatRequest; sources: number[] };
   /** The client wants one JSON object, and gives no schema. */
@@ -23,7 +23,7 @@ export interface Decoded {
 }
 
 /** What every attempt of one request starts from: `hub` now holds the contracts and the thinking that we kept. */
-export interface Prompt extends Decoded {
+export interface Prompt extends DecodedRequest {
   headers: RequestHeaders;
   /** The contracts again, by place, for patching the client's own body. */
   contracts: {
@@ -45,7 +45,7 @@ export interface Prompt extends Decoded {
 }
 
 /** A request that goes as it is, with nothing added or cached. */
-export function plainPrompt(decoded: Decoded, headers: RequestHeaders = {}): Prompt {
+export function toPlainPrompt(decoded: DecodedRequest, headers: RequestHeaders = {}): Prompt {
   return {
     ...decoded,
     headers,

@@ -1,8 +1,8 @@
 import type { Effort, Tier } from './model.ts';
 import type { Nanos } from './money.ts';
-import type { Turn } from './turn.ts';
+import type { AgentTurn } from './turn.ts';
 
-export type Outcome = 'ok' | 'refused' | 'failed' | 'aborted' | 'blocked' | 'preview';
+export type RequestOutcome = 'ok' | 'refused' | 'failed' | 'aborted' | 'blocked' | 'preview';
 
 /** Token counts that do not overlap: the whole prompt is input + cacheRead + both kinds of cache write. */
 export interface Usage {
@@ -15,7 +15,7 @@ export interface Usage {
 
 export const NO_USAGE: Usage = Object.freeze({ input: 0, output: 0, cacheRead: 0, cacheWrite5m: 0, cacheWrite1h: 0 });
 
-export function promptTokens(usage: Usage): number {
+export function sumPromptTokens(usage: Usage): number {
   return usage.input + usage.cacheRead + usage.cacheWrite5m + usage.cacheWrite1h;
 }
 
@@ -47,7 +47,7 @@ export interface Attempt {
   tier: Tier | null;
   model: string;
   effort?: Effort;
-  outcome: Outcome;
+  outcome: RequestOutcome;
   cost: Nanos;
   estimated: boolean;
   usage: Usage;
@@ -74,7 +74,7 @@ export interface RequestRecord {
   workspace: string | null;
   subagent: boolean;
   /** What kind of request it was. Older records and the judge's calls lack this and the next three. */
-  turn?: Turn['kind'];
+  turn?: AgentTurn['kind'];
   /** The tier that routing chose, before any fallback, and even if no model was called. */
   routedTo?: Tier;
   /** For the rule `pinned`: whether the client's model name did it, or the person's `tier:`. */
@@ -88,13 +88,19 @@ export interface RequestRecord {
   verified?: boolean | null;
   /** Set when the same request had come before, as when an agent retries. */
   resent?: boolean;
-  outcome: Outcome;
+  outcome: RequestOutcome;
   /** For a blocked request: the cap that its error names, in words. */
   stoppedBy?: string;
   attempts: Attempt[];
 }
 
 /** The tier that was called last, or if none was, the one that routing chose. */
-export function tierOf({ attempts, routedTo }: { attempts: Pick<Attempt, 'tier'>[]; routedTo?: Tier }): Tier | null {
+export function getFinalTier({
+  attempts,
+  routedTo,
+}: {
+  attempts: Pick<Attempt, 'tier'>[];
+  routedTo?: Tier;
+}): Tier | null {
   return (attempts.length > 0 ? attempts.at(-1)?.tier : routedTo) ?? null;
 }

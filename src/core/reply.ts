@@ -1,25 +1,25 @@
 // A reply and its stream of events, each made from the other.
 
-import { parseJson, writeJson } from './exact-json.ts';
-import type { Block, Delta, HubEvent, HubReply, HubUsage, Stop } from './hub.ts';
-import { type JsonObject, parseObject } from './json.ts';
+import { parseJson, writeJson } from '../lib/exact-json.ts';
+import { type JsonObject, parseObject } from '../lib/json.ts';
+import type { Block, BlockDelta, HubEvent, HubReply, HubUsage, StopInfo } from './hub.ts';
 import type { Usage } from './record.ts';
 
 /** One frame of an upstream's stream. A client of the same dialect gets `data` as it came; others get the events. */
-export interface Frame {
+export interface StreamFrame {
   events: HubEvent[];
   data?: string;
 }
 
 /** Tool arguments as an object. Text that is not one is wrapped whole, so that it is neither lost nor runnable. */
-export function inputOf(json: string): JsonObject {
+export function parseToolArguments(json: string): JsonObject {
   if (['', 'null'].includes(json.trim())) return {};
   // Small models write the object as a JSON string, and so encode it twice.
   const inner = json.startsWith('"{') ? parseObject(`{"text":${json}}`)?.text : json;
   return (typeof inner === 'string' && parseObject(inner, parseJson)) || { INVALID_JSON: json };
 }
 
-export function argumentsOf(input: JsonObject): string {
+export function stringifyToolArguments(input: JsonObject): string {
   return typeof input.INVALID_JSON === 'string' ? input.INVALID_JSON : writeJson(input);
 }
 
@@ -33,7 +33,7 @@ export function isTokenCount(value: unknown): value is number {
   return typeof value === 'number' && value >= 0 && value <= 1e9;
 }
 
-export function usageOf(wire: HubUsage): Usage {
+export function toRecordUsage(wire: HubUsage): Usage {
   const count = (value: unknown) => (isTokenCount(value) ? Math.ceil(value) : 0);
   const cacheWrite1h = count(wire.cache_creation?.ephemeral_1h_input_tokens);
   const shortWrites = count(wire.cache_creation?.ephemeral_5m_input_tokens);
@@ -46,14 +46,14 @@ export function usageOf(wire: HubUsage): Usage {
   };
 }
 
-export function emptyReply(id: string, model: string): HubReply {
+export function createEmptyReply(id: string, model: string): HubReply {
   const usage = { input_tokens: 0, output_tokens: 0 };
   return { id, type: 'message', role: 'assistant', model, content: [], stop_reason: null, stop_sequence: null, usage };
 }
 
 /** Builds the whole reply while its events go by. */
 export function collectReply(): { add(event: HubEvent): void; reply: HubReply } {
-  const reply = emptyReply('', '');
+  const reply = createEmptyReply('', '');
   const open = new Map<number, { block: Block; json: string }>();
 
   function add(event: HubEvent): void {
@@ -67,10 +67,10 @@ export function collectReply(): { add(event: HubEvent): void; reply: HubReply } 
     } else if (event.type === 'content_block_delta') {
       const target = open.get(event.index);
       if (target && event.delta.type === 'input_json_delta') target.json += event.delta.partial_json;
-      else if (target) extend(target.block, event.delta);
+      else if (target) applyDelta(target.block, event.delta);
     } else if (event.type === 'content_block_stop') {
       const target = open.get(event.index);
-      if (target?.json) Object.assign(target.block, { input: inputOf(target.json) });
+      if (target?.json) Object.assign(target.block, { input: parseToolArguments(target.json) });
     } else if (event.type === 'message_delta') {
       const { type: _type, delta, usage, ...others } = event;
       Object.assign(reply, others, delta, { usage: mergeUsage(reply.usage, usage) });
@@ -79,7 +79,7 @@ export function collectReply(): { add(event: HubEvent): void; reply: HubReply } 
   return { add, reply };
 }
 
-function extend(block: Block, delta: Delta): void {
+function applyDelta(block: Block, delta: BlockDelta): void {
   if (block.type === 'text' && delta.type === 'text_delta') block.text += delta.text;
   else if (block.type === 'text' && delta.type === 'citations_delta') {
     block.citations ??= [];
@@ -95,7 +95,7 @@ function extend(block: Block, delta: Delta): void {
   }
 }
 
-export function blockEvents(block: Block, index: number): HubEvent[] {
+export function toBlockEvents(block: Block, index: number): HubEvent[] {
   const [opening, deltas] = splitBlock(block);
   return [
     { type: 'content_block_start', index, content_block: opening },
@@ -104,7 +104,7 @@ export function blockEvents(block: Block, index: number): HubEvent[] {
   ];
 }
 
-function splitBlock(block: Block): [Block, Delta[]] {
+function splitBlock(block: Block): [Block, BlockDelta[]] {
   switch (block.type) {
     case 'text':
       return [{ ...block, text: '' }, [{ type: 'text_delta', text: block.text }]];
@@ -123,16 +123,16 @@ function splitBlock(block: Block): [Block, Delta[]] {
   }
 }
 
-export function closingEvents(stop: Stop, usage: HubUsage): HubEvent[] {
+export function toClosingEvents(stop: StopInfo, usage: HubUsage): HubEvent[] {
   return [{ type: 'message_delta', delta: { stop_sequence: null, ...stop }, usage }, { type: 'message_stop' }];
 }
 
-export function replyEvents(reply: HubReply): HubEvent[] {
+export function toReplyEvents(reply: HubReply): HubEvent[] {
   const { stop_reason, stop_sequence, stop_details } = reply;
   return [
     { type: 'message_start', message: { ...reply, content: [], stop_reason: null, stop_details: undefined } },
-    ...reply.content.flatMap(blockEvents),
-    ...closingEvents({ stop_reason, stop_sequence: stop_sequence ?? null, stop_details }, reply.usage),
+    ...reply.content.flatMap(toBlockEvents),
+    ...toClosingEvents({ stop_reason, stop_sequence: stop_sequence ?? null, stop_details }, reply.usage),
   ];
 }
 
@@ -153,12 +153,12 @@ export function endedNormally(stopReason: string | null): boolean {
   return stopReason === null || ['end_turn', 'stop_sequence', 'tool_use'].includes(stopReason);
 }
 
-export function refusalText({ stop_details }: Stop): string {
+export function describeRefusal({ stop_details }: StopInfo): string {
   const category = stop_details?.category ? ` (${stop_details.category})` : '';
   return stop_details?.explanation || `The model declined this request${category}.`;
 }
 
 /** A refusal as text, for agents that show nothing else of one. */
-export function refusalNotice(stop: Stop): string {
-  return `[Refused] ${refusalText(stop)}`;
+export function toRefusalNotice(stop: StopInfo): string {
+  return `[Refused] ${describeRefusal(stop)}`;
 }

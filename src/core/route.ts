@@ -2,7 +2,7 @@ import type { Effort, Tier } from './model.ts';
 import type { Intent } from './turn.ts';
 
 /** How badly the present piece of work is going. */
-export interface Struggle {
+export interface EscalationState {
   /** How often the person has said that it is still wrong. */
   complaints: number;
   /** The tier that it has moved up to. */
@@ -23,13 +23,13 @@ export interface Route {
   effort?: Effort;
   /** The model name that pinned it, if one did. */
   pin?: string;
-  struggle?: Struggle;
+  struggle?: EscalationState;
   /** Who answered in the end. */
   answered?: { tier?: Tier; model: string };
 }
 
 /** What one model has of a conversation in its cache. */
-export interface Warmth {
+export interface PromptCacheState {
   /** When it expires, in milliseconds since the epoch. */
   until: number;
   tokens: number;
@@ -37,12 +37,12 @@ export interface Warmth {
 }
 
 /** What routing needs to know of a conversation's past. */
-export interface Past {
+export interface RoutingHistory {
   route?: Route;
   /** The ids of the models that refused a turn which is still in the history. */
   refused: string[];
   /** By model id. Only caches that are still warm, and that hold a part of this very history. */
-  warm: Record<string, Warmth>;
+  warm: Record<string, PromptCacheState>;
 }
 
-export const NO_PAST: Past = { refused: [], warm: {} };
+export const EMPTY_ROUTING_HISTORY: RoutingHistory = { refused: [], warm: {} };

@@ -4,12 +4,12 @@ import type { Config } from './config.ts';
 
 const PREFIX = 'tiergate-key-';
 
-export function newSecret(): string {
+export function createKeySecret(): string {
   return PREFIX + randomBytes(32).toString('hex');
 }
 
 /** With 256 random bits there is nothing to guess, so the hash needs no salt and need not be slow. */
-export function hashOf(secret: string): string {
+export function hashKeySecret(secret: string): string {
   return hash('sha256', secret);
 }
 

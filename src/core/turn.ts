@@ -26,7 +26,7 @@ export interface Classification {
 }
 
 /** Below this confidence the router is unsure. */
-export const SURE = 0.5;
+export const MIN_CONFIDENCE = 0.5;
 
 /**
  * - `human`: a person (or for a subagent, its parent) has just said something.
@@ -37,7 +37,7 @@ export const SURE = 0.5;
 export const TURN_KINDS = ['human', 'step', 'side', 'compaction'] as const;
 
 /** What a request means, once the agent's own additions are set aside. */
-export interface Turn {
+export interface AgentTurn {
   kind: (typeof TURN_KINDS)[number];
   /** The coding agent that sent it, if we know it. */
   agent?: string;

@@ -1,16 +1,17 @@
 // What the dashboard needs beside the reports: how this proxy is set up, and how the work stands.
+
+import type { ClientKey } from '../core/client-key.ts';
 import type { Config } from '../core/config.ts';
-import type { ClientKey } from '../core/key.ts';
 import { toUsd } from '../core/money.ts';
-import { VERSION } from '../core/package.ts';
 import { type Spark, spark } from '../evidence/spark.ts';
 import { type Status, statusOf } from '../evidence/status.ts';
 import type { Services } from '../gateway/services.ts';
+import { VERSION } from '../lib/package.ts';
+import { listLoopWorkspaces, readLoopOverview } from '../loop/state/overview.ts';
 import type { SettingsStatus } from '../store/servers.ts';
-import { loopOverview, loopWorkspaces } from '../workflows/loop/overview.ts';
-import { ruleMeanings } from './meanings.ts';
+import { describeRules } from './rule-descriptions.ts';
 
-const SHOWN_WORKSPACES = 12;
+const MAX_SHOWN_WORKSPACES = 12;
 
 export interface Overview {
   version: string;
@@ -31,17 +32,21 @@ export interface Overview {
   /** Those that changed last, latest first. */
   workspaces: { status: Status; next: Spark }[];
   /** The unattended loop's queue, trust and goals. They are the operator's, so a key has none. */
-  loops: ({ workspace: string } & Awaited<ReturnType<typeof loopOverview>>)[];
+  loops: ({ workspace: string } & Awaited<ReturnType<typeof readLoopOverview>>)[];
 }
 
 /** `services` are scoped to whoever is asked about, which for the operator may be a key. */
-export async function overviewOf(services: Services, settings: SettingsStatus, caller?: ClientKey): Promise<Overview> {
+export async function buildOverview(
+  services: Services,
+  settings: SettingsStatus,
+  caller?: ClientKey,
+): Promise<Overview> {
   const { config, router, store, budget, observer, clock } = services;
   const { conversation } = config.budgets;
   const now = clock.now();
   const keys = config.server.authToken && !caller ? await store.keys() : [];
-  const work = await store.recentWork({ limit: SHOWN_WORKSPACES });
-  const looping = services.key ? [] : await loopWorkspaces(store);
+  const work = await store.recentWork({ limit: MAX_SHOWN_WORKSPACES });
+  const looping = services.key ? [] : await listLoopWorkspaces(store);
   return {
     version: VERSION,
     mode: config.mode,
@@ -55,7 +60,7 @@ export async function overviewOf(services: Services, settings: SettingsStatus, c
       needs: provider.usable ? null : (provider.apiKeyEnv ?? null),
     })),
     conversationLimitUsd: conversation === undefined ? null : toUsd(conversation),
-    rules: ruleMeanings(router),
+    rules: describeRules(router),
     skills: Object.fromEntries(
       [...router.skills.skills].map(([id, { description, gates, intent }]) => [id, { description, gates, intent }]),
     ),
@@ -66,7 +71,7 @@ export async function overviewOf(services: Services, settings: SettingsStatus, c
       }),
     ),
     loops: await Promise.all(
-      looping.map(async (workspace) => ({ workspace, ...(await loopOverview(store, workspace)) })),
+      looping.map(async (workspace) => ({ workspace, ...(await readLoopOverview(store, workspace)) })),
     ),
   };
 }

@@ -1,14 +1,14 @@
-import type { RequestError } from '../core/errors.ts';
 import type { HubEvent, HubReply } from '../core/hub.ts';
-import type { JsonObject } from '../core/json.ts';
-import type { Decoded } from '../core/prompt.ts';
-import type { Frame } from '../core/reply.ts';
+import type { DecodedRequest } from '../core/prompt.ts';
+import type { StreamFrame } from '../core/reply.ts';
+import type { RequestError } from '../lib/errors.ts';
+import type { JsonObject } from '../lib/json.ts';
 
 /** Writes one client's stream. Each function returns the text to send, which may be empty. */
 export interface StreamWriter {
   event(event: HubEvent): string;
   /** Passes on a frame from an upstream of the same dialect. */
-  relay?(frame: Frame, data: string): string;
+  relay?(frame: StreamFrame, data: string): string;
   /** A real but empty event: some agents do not count a comment as a sign of life. */
   keepAlive(): string;
   fail(error: RequestError): string;
@@ -17,14 +17,14 @@ export interface StreamWriter {
 }
 
 /** A decoded request, with the means to answer it in its own dialect. `extra` holds further top-level fields. */
-export interface Call extends Decoded {
+export interface ClientRequest extends DecodedRequest {
   streamWriter(extra?: JsonObject): StreamWriter;
   encode(reply: HubReply, extra?: JsonObject): unknown;
   /** What the dialect needs kept for later requests, by key. */
   toStore?(reply: HubReply): [key: string, value: unknown][];
 }
 
-export interface Context {
+export interface DecodeContext {
   /** Reads what `toStore` gave. */
   recall<T>(keys: string[]): Promise<(T | undefined)[]>;
 }
@@ -34,7 +34,7 @@ export interface Dialect {
   /** Whether its clients send signed thinking back themselves. */
   carriesThinking: boolean;
   /** Throws a RequestError that names the field for a body of the wrong shape. */
-  decode(body: JsonObject, context: Context): Call | Promise<Call>;
+  decode(body: JsonObject, context: DecodeContext): ClientRequest | Promise<ClientRequest>;
   /** The status at which its agents stop and show the message, where that is not 402. */
   haltStatus?: number;
   errorBody(error: RequestError): unknown;

@@ -1,10 +1,10 @@
 // What OpenAI's dialects have in common.
 
-import type { RequestError } from '../core/errors.ts';
 import type { HubRequest } from '../core/hub.ts';
-import type { JsonObject } from '../core/json.ts';
 import { EFFORTS } from '../core/model.ts';
-import { object, oneOf, optional } from './shape.ts';
+import type { RequestError } from '../lib/errors.ts';
+import type { JsonObject } from '../lib/json.ts';
+import { object, oneOf, optional } from './validate.ts';
 
 const ERROR_TYPES: Record<number, string> = {
   401: 'authentication_error',
@@ -24,7 +24,7 @@ export function readEffort(value: unknown, path: string): { effort?: string; thi
   return { effort: effort === 'minimal' ? 'low' : effort };
 }
 
-export function toolChoiceOf(
+export function toHubToolChoice(
   choice: string | { name: string } | undefined,
   parallel = true,
 ): HubRequest['tool_choice'] {

@@ -1,13 +1,13 @@
 // What `doctor --live` asks of a real model, and how the answers are judged.
-import { worstCase } from '../budget/price.ts';
-import { newId } from '../core/hash.ts';
-import { type Block, type HubRequest, isThinking, type Message, textOf } from '../core/hub.ts';
+import { priceWorstCase } from '../budget/price.ts';
+import { type Block, type HubRequest, isThinking, joinTextBlocks, type Message } from '../core/hub.ts';
 import type { Model } from '../core/model.ts';
 import type { Nanos } from '../core/money.ts';
-import { tokensAtMost } from '../core/token-ceiling.ts';
-import { THINKING_LEFT_OUT } from '../gateway/attempts.ts';
-import { fail, notChecked, pass, type Verdict, warn } from './finding.ts';
-import { type Ask, CallFailed, type Exchanged } from './live-client.ts';
+import { THINKING_LEFT_OUT } from '../gateway/attempt-loop.ts';
+import { newId } from '../lib/hash.ts';
+import { countMaxTokens } from '../lib/tokens/ceiling.ts';
+import { type DoctorResult, fail, notChecked, pass, warn } from './finding.ts';
+import { LiveCallError, type LiveCallResult, type LiveClient } from './live-client.ts';
 
 const MAX_OUTPUT = 1500;
 /** Room for the tool, the contracts and the history. */
@@ -24,22 +24,22 @@ const TURNS = [
   { skill: 'plan', locker: 'the least number that leaves 3 when divided by 7, 5 when by 11 and 8 when by 13' },
   { skill: 'review', locker: 'the sum of the primes between 80 and 110' },
 ];
-export const CALLS = 1 + 2 * TURNS.length;
+export const LIVE_CALLS = 1 + 2 * TURNS.length;
 
 const SEE_LOG = '`tiergate log --json` shows each attempt.';
 
 /** Enough for every call at its worst. The budget holds the checks to it. */
-export function ceilingOn(model: Model): Nanos {
-  const inTheLoop = worstCase({ model, inputTokens: tokensAtMost(SYSTEM) + OTHER_TOKENS }, MAX_OUTPUT);
-  return worstCase({ model, inputTokens: OTHER_TOKENS }, MAX_OUTPUT) + (CALLS - 1) * inTheLoop;
+export function computeLiveCeiling(model: Model): Nanos {
+  const inTheLoop = priceWorstCase({ model, inputTokens: countMaxTokens(SYSTEM) + OTHER_TOKENS }, MAX_OUTPUT);
+  return priceWorstCase({ model, inputTokens: OTHER_TOKENS }, MAX_OUTPUT) + (LIVE_CALLS - 1) * inTheLoop;
 }
 
-function failedCall(error: unknown): Verdict {
-  if (!(error instanceof CallFailed)) throw error;
+function toCallFailure(error: unknown): DoctorResult {
+  if (!(error instanceof LiveCallError)) throw error;
   return fail(error.message, `Mend that, and try again. ${SEE_LOG}`);
 }
 
-export async function checkStreaming(ask: Ask, { id }: Model): Promise<Verdict> {
+export async function checkStreaming(ask: LiveClient, { id }: Model): Promise<DoctorResult> {
   const messages: Message[] = [{ role: 'user', content: 'Count from one to forty in words, and say nothing else.' }];
   try {
     const turn = { conversation: newId('doctor'), skill: 'none' };
@@ -48,22 +48,22 @@ export async function checkStreaming(ask: Ask, { id }: Model): Promise<Verdict> 
     if (pieces === 0) return fail(`${id} streamed no text.`, `Check that the base URL leads to this model. ${SEE_LOG}`);
     return warn(`${id} answered in one piece.`, 'Turn off buffering in any gateway between tiergate and the provider.');
   } catch (error) {
-    return failedCall(error);
+    return toCallFailure(error);
   }
 }
 
-function thinkingOn({ thinking }: Model): Pick<HubRequest, 'thinking'> {
+function toThinkingParameter({ thinking }: Model): Pick<HubRequest, 'thinking'> {
   if (thinking.includes('adaptive')) return { thinking: { type: 'adaptive' } };
   return thinking.includes('enabled') ? { thinking: { type: 'enabled', budget_tokens: 1024 } } : {};
 }
 
 /** Two turns under two skills, each a tool call and an answer. Every call that is answered is added to `calls`. */
-async function runToolLoop(ask: Ask, model: Model, calls: Exchanged[]): Promise<void> {
+async function runToolLoop(ask: LiveClient, model: Model, calls: LiveCallResult[]): Promise<void> {
   const conversation = newId('doctor');
   // With a new opening, a hit can only come from this run.
   const system = `${conversation}\n${SYSTEM}`;
   const messages: Message[] = [];
-  const fixed = { model: model.id, max_tokens: MAX_OUTPUT, system, tools: [TOOL], ...thinkingOn(model) };
+  const fixed = { model: model.id, max_tokens: MAX_OUTPUT, system, tools: [TOOL], ...toThinkingParameter(model) };
 
   async function say(content: Message['content'], skill: string): Promise<Block[]> {
     messages.push({ role: 'user', content });
@@ -76,15 +76,15 @@ async function runToolLoop(ask: Ask, model: Model, calls: Exchanged[]): Promise<
   for (const { skill, locker } of TURNS) {
     const task = `The locker's number is ${locker}. Work it out, call ${TOOL.name} once, and then say only the word.`;
     const uses = (await say(task, skill)).filter((block) => block.type === 'tool_use');
-    if (uses.length === 0) throw new CallFailed(`${model.id} did not call the tool that it was asked to.`);
+    if (uses.length === 0) throw new LiveCallError(`${model.id} did not call the tool that it was asked to.`);
     const word = newId('word').slice(0, 11);
     const results = uses.map(({ id }): Block => ({ type: 'tool_result', tool_use_id: id, content: word }));
-    const answer = textOf(await say(results, skill), '');
-    if (!answer.includes(word)) throw new CallFailed(`${model.id} did not repeat what the tool returned.`);
+    const answer = joinTextBlocks(await say(results, skill), '');
+    if (!answer.includes(word)) throw new LiveCallError(`${model.id} did not repeat what the tool returned.`);
   }
 }
 
-function judgeThinking(calls: Exchanged[], model: Model): Verdict {
+function judgeThinking(calls: LiveCallResult[], model: Model): DoctorResult {
   // The proxy recovers from a rejection by itself, so only the record shows one.
   if (calls.some(({ attempts }) => attempts.some(({ notes }) => notes.includes(THINKING_LEFT_OUT)))) {
     const fix =
@@ -99,7 +99,7 @@ function judgeThinking(calls: Exchanged[], model: Model): Verdict {
   return warn(detail, 'Try again, if this model can think.');
 }
 
-function judgeCache(calls: Exchanged[], { id, provider }: Model): Verdict {
+function judgeCache(calls: LiveCallResult[], { id, provider }: Model): DoctorResult {
   const reads = calls.slice(1).map(({ attempts }) => attempts.at(-1)?.usage.cacheRead ?? 0);
   if (reads.length === 0) return notChecked('The tool loop ended before its second call.');
   const hits = reads.filter((tokens) => tokens > 0);
@@ -115,8 +115,11 @@ function judgeCache(calls: Exchanged[], { id, provider }: Model): Verdict {
   );
 }
 
-export async function checkToolLoop(ask: Ask, model: Model): Promise<{ tools: Verdict; cache: Verdict }> {
-  const calls: Exchanged[] = [];
-  const tools = await runToolLoop(ask, model, calls).then(() => judgeThinking(calls, model), failedCall);
+export async function checkToolLoop(
+  ask: LiveClient,
+  model: Model,
+): Promise<{ tools: DoctorResult; cache: DoctorResult }> {
+  const calls: LiveCallResult[] = [];
+  const tools = await runToolLoop(ask, model, calls).then(() => judgeThinking(calls, model), toCallFailure);
   return { tools, cache: judgeCache(calls, model) };
 }

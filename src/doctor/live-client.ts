@@ -1,18 +1,18 @@
 // A Messages client of the proxy, which streams as an agent does.
 import { createParser } from 'eventsource-parser';
-import { messageOf } from '../core/errors.ts';
 import type { HubEvent, HubReply, HubRequest } from '../core/hub.ts';
-import { isObject, type JsonObject, parseObject } from '../core/json.ts';
 import type { Attempt } from '../core/record.ts';
 import { collectReply } from '../core/reply.ts';
-import { REQUEST_ID } from '../gateway/headers.ts';
+import { REQUEST_ID_HEADER } from '../gateway/headers.ts';
+import { getErrorMessage } from '../lib/errors.ts';
+import { isObject, type JsonObject, parseObject } from '../lib/json.ts';
 
 const DEADLINE_MS = 180_000;
 
 /** A call gave no whole answer. */
-export class CallFailed extends Error {}
+export class LiveCallError extends Error {}
 
-export interface Exchanged {
+export interface LiveCallResult {
   reply: HubReply;
   /** How many pieces its text came in. */
   pieces: number;
@@ -20,35 +20,40 @@ export interface Exchanged {
   attempts: Pick<Attempt, 'notes' | 'usage'>[];
 }
 
-export type Ask = (request: HubRequest, turn: { conversation: string; skill: string }) => Promise<Exchanged>;
+export type LiveClient = (
+  request: HubRequest,
+  turn: { conversation: string; skill: string },
+) => Promise<LiveCallResult>;
 
-function eventsIn(text: string): JsonObject[] {
+function parseEvents(text: string): JsonObject[] {
   const events: JsonObject[] = [];
   createParser({ onEvent: ({ data }) => events.push(parseObject(data) ?? {}) }).feed(text);
   return events;
 }
 
-function readReply(text: string, id: string | null): Pick<Exchanged, 'reply' | 'pieces'> {
-  const events = eventsIn(text);
+function readReply(text: string, id: string | null): Pick<LiveCallResult, 'reply' | 'pieces'> {
+  const events = parseEvents(text);
   const error = [parseObject(text), ...events].map((event) => event?.error).find(isObject);
   if (error || events.at(-1)?.type !== 'message_stop') {
-    throw new CallFailed(`${id} failed: ${String(error?.message ?? 'its stream has no ending.').slice(0, 400)}`);
+    throw new LiveCallError(`${id} failed: ${String(error?.message ?? 'its stream has no ending.').slice(0, 400)}`);
   }
   const { add, reply } = collectReply();
   for (const event of events) add(event as HubEvent);
-  if (reply.stop_reason === 'refusal') throw new CallFailed(`${id} was refused.`);
+  if (reply.stop_reason === 'refusal') throw new LiveCallError(`${id} was refused.`);
   return { reply, pieces: events.filter(({ delta }) => isObject(delta) && delta.text).length };
 }
 
-export function clientOf(url: string, token: string, interrupted: AbortSignal): Ask {
+export function createLiveClient(url: string, token: string, interrupted: AbortSignal): LiveClient {
   async function fetchText(path: string, headers: Record<string, string>, body?: string) {
     const signal = AbortSignal.any([interrupted, AbortSignal.timeout(DEADLINE_MS)]);
     try {
       const init = { method: body ? 'POST' : 'GET', headers: { ...headers, 'x-api-key': token }, body, signal };
       const response = await fetch(url + path, init);
-      return { text: await response.text(), ok: response.ok, id: response.headers.get(REQUEST_ID) };
+      return { text: await response.text(), ok: response.ok, id: response.headers.get(REQUEST_ID_HEADER) };
     } catch (error) {
-      throw new CallFailed(interrupted.aborted ? 'It was interrupted.' : `A call did not end: ${messageOf(error)}.`);
+      throw new LiveCallError(
+        interrupted.aborted ? 'It was interrupted.' : `A call did not end: ${getErrorMessage(error)}.`,
+      );
     }
   }
 
@@ -63,8 +68,8 @@ export function clientOf(url: string, token: string, interrupted: AbortSignal): 
     const answer = readReply(text, id);
     const records = await fetchText(`/tiergate/requests?conversation=${conversation}`, {});
     const record =
-      records.ok && (JSON.parse(records.text) as (Exchanged & { id: string })[]).find((one) => one.id === id);
-    if (!record) throw new CallFailed(`${id} was answered, but is not on record.`);
+      records.ok && (JSON.parse(records.text) as (LiveCallResult & { id: string })[]).find((one) => one.id === id);
+    if (!record) throw new LiveCallError(`${id} was answered, but is not on record.`);
     return { ...answer, attempts: record.attempts };
   };
 }

@@ -4,50 +4,50 @@ import { startServer } from '../../routes/server.ts';
 import type { Config } from '../core/config.ts';
 import type { Model } from '../core/model.ts';
 import { formatUsd, toNanos, toUsd } from '../core/money.ts';
-import { configForRun } from '../launch/proxy.ts';
-import { type Finding, failWith, notChecked, type Verdict } from './finding.ts';
-import { CALLS, ceilingOn, checkStreaming, checkToolLoop } from './live-checks.ts';
-import { clientOf } from './live-client.ts';
+import { createRunConfig } from '../launch/run-config.ts';
+import { type DoctorFinding, type DoctorResult, notChecked, toFailure } from './finding.ts';
+import { checkStreaming, checkToolLoop, computeLiveCeiling, LIVE_CALLS } from './live-checks.ts';
+import { createLiveClient } from './live-client.ts';
 
-export interface Live {
-  findings: Finding[];
+export interface LiveReport {
+  findings: DoctorFinding[];
   /** Absent when no call was made. */
   spend?: { model: string; ceilingUsd: number; costUsd: number };
 }
 
-interface Means {
+interface LiveCheckDeps {
   log: Logger;
   signal: AbortSignal;
   say(text: string): void;
 }
 
-function findingsOf(streaming: Verdict, tools = streaming, cache = streaming): Finding[] {
+function toLiveFindings(streaming: DoctorResult, tools = streaming, cache = streaming): DoctorFinding[] {
   return Object.entries({ streaming, tools, cache }).map(([name, verdict]) => ({ check: `live:${name}`, ...verdict }));
 }
 
 /** The tier that does most of the work, and else the cheapest. */
-function modelFor({ catalogue: { tiers } }: Config): Model | undefined {
+function chooseModel({ catalogue: { tiers } }: Config): Model | undefined {
   return [tiers.sonnet, tiers.cheap, tiers.opus, tiers.fable].find((model) => model?.provider.usable);
 }
 
-async function callModel(config: Config, model: Model, { log, signal, say }: Means): Promise<Live> {
-  const ceilingUsd = Math.ceil(100 * toUsd(ceilingOn(model))) / 100;
-  const own = configForRun(config, toNanos(ceilingUsd));
+async function callModel(config: Config, model: Model, { log, signal, say }: LiveCheckDeps): Promise<LiveReport> {
+  const ceilingUsd = Math.ceil(100 * toUsd(computeLiveCeiling(model))) / 100;
+  const own = createRunConfig(config, toNanos(ceilingUsd));
   // The model stays pinned and the skill changes, whatever the settings say.
   const routing = { ...config.routing, routeModels: [] };
   const server = await startServer({ ...own, routing, limits: {}, contracts: { enabled: true, dirs: [] } }, log);
-  let findings: Finding[];
+  let findings: DoctorFinding[];
   try {
     const price = `${formatUsd(ceilingUsd)}${model.priceKnown ? '' : ' at a stand-in price'}`;
-    say(`making ${CALLS} paid calls to ${model.id}. They cost at most ${price}, and count against your budget.`);
-    const ask = clientOf(server.url, own.server.authToken ?? '', signal);
+    say(`making ${LIVE_CALLS} paid calls to ${model.id}. They cost at most ${price}, and count against your budget.`);
+    const ask = createLiveClient(server.url, own.server.authToken ?? '', signal);
     const streaming = await checkStreaming(ask, model);
     if (streaming.status === 'fail') {
       const skipped = notChecked('The first call failed.');
-      findings = findingsOf(streaming, skipped, skipped);
+      findings = toLiveFindings(streaming, skipped, skipped);
     } else {
       const { tools, cache } = await checkToolLoop(ask, model);
-      findings = findingsOf(streaming, tools, cache);
+      findings = toLiveFindings(streaming, tools, cache);
     }
   } finally {
     await server.close(0);
@@ -58,15 +58,17 @@ async function callModel(config: Config, model: Model, { log, signal, say }: Mea
 /** `earlier` are the free checks, some of whose failures would make a paid call pointless. */
 export async function checkLive(
   config: Config | undefined,
-  earlier: Finding[],
-  means: (config: Config) => Means,
-): Promise<Live> {
-  const skipped = (detail: string, fix?: string) => ({ findings: findingsOf(notChecked(detail, fix)) });
+  earlier: DoctorFinding[],
+  means: (config: Config) => LiveCheckDeps,
+): Promise<LiveReport> {
+  const skipped = (detail: string, fix?: string) => ({ findings: toLiveFindings(notChecked(detail, fix)) });
   if (!config) return skipped('The settings do not load.');
-  const model = modelFor(config);
+  const model = chooseModel(config);
   if (!model) return skipped('No tier can be called.', 'Set its key, or in forwarding mode set `tiers`.');
   const needed = ['store', `upstream:${model.provider.name}`];
   const obstacle = earlier.find(({ check, status }) => status === 'fail' && needed.includes(check));
   if (obstacle) return skipped(`The check ${obstacle.check} failed.`);
-  return callModel(config, model, means(config)).catch((error: unknown) => ({ findings: findingsOf(failWith(error)) }));
+  return callModel(config, model, means(config)).catch((error: unknown) => ({
+    findings: toLiveFindings(toFailure(error)),
+  }));
 }

@@ -1,20 +1,20 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import { findMisnamedFile } from '../config/misnamed.ts';
 import type { Env } from '../config/variables.ts';
 import type { Config } from '../core/config.ts';
 import { LOOP_FILE } from '../evidence/gate.ts';
 import { workspaceOf } from '../evidence/workspace.ts';
-import { isInstalled } from '../launch/program.ts';
-import { requireSandbox } from '../workflows/loop/sandbox/sandbox.ts';
-import { readLoopSettings } from '../workflows/loop/settings.ts';
-import { workerCommand } from '../workflows/loop/worker.ts';
-import { attempt, type Finding, fail, pass, type Verdict, warn } from './finding.ts';
+import { isInstalled } from '../launch/is-installed.ts';
+import { findMisnamedFile } from '../lib/misnamed-file.ts';
+import { requireSandbox } from '../loop/sandbox/sandbox.ts';
+import { readLoopSettings } from '../loop/settings.ts';
+import { resolveWorkerCommand } from '../loop/stages/worker.ts';
+import { type DoctorFinding, type DoctorResult, fail, pass, runCheckSafely, warn } from './finding.ts';
 
-function checkWorker(root: string, env: Env): Verdict {
+function checkWorker(root: string, env: Env): DoctorResult {
   const settings = readLoopSettings(root);
   const { file } = settings;
-  const [program = ''] = workerCommand({ settings, root });
+  const [program = ''] = resolveWorkerCommand({ settings, root });
   if (isInstalled(program, env)) return pass(`${file} loads, and its worker ${program} is installed.`);
   return fail(
     `The worker ${program} is not installed.`,
@@ -22,7 +22,7 @@ function checkWorker(root: string, env: Env): Verdict {
   );
 }
 
-async function checkSandbox(config: Config): Promise<Verdict> {
+async function checkSandbox(config: Config): Promise<DoctorResult> {
   if (!config.loop.sandbox) {
     return warn(
       "The loop's sandbox is off, so its worker can read and change whatever you can.",
@@ -34,12 +34,12 @@ async function checkSandbox(config: Config): Promise<Verdict> {
 }
 
 /** Nothing, where the workspace has no loop. No command that the file names is run. */
-export async function checkLoop(config: Config, cwd: string, env: Env): Promise<Finding[]> {
+export async function checkLoop(config: Config, cwd: string, env: Env): Promise<DoctorFinding[]> {
   const hasLoop = (file: string) => existsSync(file) || findMisnamedFile(file);
   const root = [workspaceOf(cwd).root, cwd].find((folder) => hasLoop(join(folder, LOOP_FILE)));
   if (!root) return [];
   return [
-    { check: 'loop', ...(await attempt(() => checkWorker(root, env))) },
-    { check: 'sandbox', ...(await attempt(() => checkSandbox(config))) },
+    { check: 'loop', ...(await runCheckSafely(() => checkWorker(root, env))) },
+    { check: 'sandbox', ...(await runCheckSafely(() => checkSandbox(config))) },
   ];
 }

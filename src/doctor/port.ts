@@ -1,12 +1,12 @@
 import { once } from 'node:events';
 import { createServer } from 'node:net';
-import { cannotListen, checkExposure, ownUrl } from '../config/loopback.ts';
+import { checkExposure, toListenError, toLocalUrl } from '../config/listen-address.ts';
 import type { Config } from '../core/config.ts';
-import { VERSION } from '../core/package.ts';
+import { VERSION } from '../lib/package.ts';
 import type { ServerSettings } from '../store/servers.ts';
-import type { Connections } from '../upstreams/connections.ts';
-import { fail, pass, type Verdict, warn } from './finding.ts';
-import { tiergateAt } from './probe.ts';
+import type { Connections } from '../upstreams/transport/connections.ts';
+import { type DoctorResult, fail, pass, warn } from './finding.ts';
+import { probeTiergate } from './probe.ts';
 
 async function isFree({ host, port }: Config['server']): Promise<boolean> {
   const server = createServer((socket) => socket.destroy());
@@ -16,7 +16,7 @@ async function isFree({ host, port }: Config['server']): Promise<boolean> {
     return true;
   } catch (error) {
     if ((error as NodeJS.ErrnoException).code === 'EADDRINUSE') return false;
-    throw cannotListen(error, { host, port });
+    throw toListenError(error, { host, port });
   }
 }
 
@@ -24,12 +24,12 @@ export async function checkPort(
   { server, mode }: Config,
   connections: Connections,
   servers: ServerSettings[],
-): Promise<Verdict> {
+): Promise<DoctorResult> {
   checkExposure(server);
   const address = `${server.host}:${server.port}`;
   if (await isFree(server)) return pass(server.port === 0 ? 'Port 0 picks a free one.' : `${address} is free.`);
 
-  const running = await tiergateAt(connections, ownUrl(server));
+  const running = await probeTiergate(connections, toLocalUrl(server));
   if (!running) {
     return fail(`Another program listens on ${address}.`, 'Stop it, or choose another port with TIERGATE_PORT.');
   }

@@ -1,15 +1,15 @@
 import { shipped } from '../config/shipped.ts';
 import type { Config } from '../core/config.ts';
-import { DAY_MS } from '../core/time.ts';
-import { pass, type Verdict, warn } from './finding.ts';
-import { tierModels } from './providers.ts';
+import { DAY_MS } from '../lib/time.ts';
+import { type DoctorResult, pass, warn } from './finding.ts';
+import { listTierModels } from './providers.ts';
 
 const STALE_DAYS = 90;
 
-export function checkPrices(config: Config, now: number): Verdict {
+export function checkPrices(config: Config, now: number): DoctorResult {
   const days = Math.max(0, Math.floor((now - Date.parse(shipped.asOf)) / DAY_MS));
   const age = `The catalogue is of ${shipped.asOf}, ${days} ${days === 1 ? 'day' : 'days'} old.`;
-  const models = tierModels(config);
+  const models = listTierModels(config);
   const unpriced = models.filter(({ priceKnown }) => !priceKnown).map(({ id }) => id);
   if (unpriced.length > 0) {
     return warn(

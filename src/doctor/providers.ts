@@ -1,47 +1,51 @@
 // For each provider in use: its key, whether it answers, and whether it knows our models. No call here is billed.
-import { isLoopback } from '../config/loopback.ts';
+import { isLoopback } from '../config/listen-address.ts';
 import type { Config } from '../core/config.ts';
-import { isObject } from '../core/json.ts';
 import type { Model, Provider } from '../core/model.ts';
-import { plainPrompt } from '../core/prompt.ts';
+import { toPlainPrompt } from '../core/prompt.ts';
+import { isObject } from '../lib/json.ts';
 import { UPSTREAMS } from '../upstreams/call.ts';
-import type { Connections } from '../upstreams/connections.ts';
-import { type Finding, fail, notChecked, pass, type Verdict, warn } from './finding.ts';
-import { type Answered, probe } from './probe.ts';
+import type { Connections } from '../upstreams/transport/connections.ts';
+import { type DoctorFinding, type DoctorResult, fail, notChecked, pass, warn } from './finding.ts';
+import { type ProbeResponse, probe } from './probe.ts';
 
-export function tierModels({ catalogue }: Config): Model[] {
+export function listTierModels({ catalogue }: Config): Model[] {
   return [...new Map(Object.values(catalogue.tiers).map((model) => [model.id, model])).values()];
 }
 
-function checkKey(config: Config, provider: Provider): Verdict {
+function checkKey(config: Config, provider: Provider): DoctorResult {
   const { apiKey, apiKeyEnv, usable } = provider;
-  if (usable) return pass(apiKey ? `${keySetting(config, provider)} is set.` : 'It is called with no key of ours.');
+  if (usable) return pass(apiKey ? `${nameKeySetting(config, provider)} is set.` : 'It is called with no key of ours.');
   if (config.runProxy)
     return notChecked('`tiergate run` keeps the keys from its agent.', 'Run this outside the agent.');
   const result = config.mode === 'preview' ? 'no model is called (preview mode)' : 'its tiers cannot be used';
   return fail(`${apiKeyEnv} is not set, so ${result}.`, `Set ${apiKeyEnv} to an API key where tiergate starts.`);
 }
 
-function addressSetting({ mode }: Config, { name }: Provider): string {
+function nameAddressSetting({ mode }: Config, { name }: Provider): string {
   if (mode === 'forwarding') return 'UPSTREAM_OPENAI_URL';
   return `providers.${name}.baseUrl${name === 'anthropic' ? ' (TIERGATE_ANTHROPIC_BASE_URL)' : ''}`;
 }
 
-function keySetting({ mode }: Config, { name, apiKeyEnv }: Provider): string {
+function nameKeySetting({ mode }: Config, { name, apiKeyEnv }: Provider): string {
   return mode === 'forwarding' ? 'TIERGATE_UPSTREAM_AUTH_TOKEN' : (apiKeyEnv ?? `providers.${name}.apiKeyEnv`);
 }
 
 /** What a reply says against the provider. Its own words are left out, since they may quote a part of the key. */
-function troubleIn(config: Config, provider: Provider, { status, isTiergate }: Answered): Verdict | undefined {
+function findProblem(
+  config: Config,
+  provider: Provider,
+  { status, isTiergate }: ProbeResponse,
+): DoctorResult | undefined {
   const { host, hostname, port } = new URL(provider.baseUrl);
-  const setting = addressSetting(config, provider);
+  const setting = nameAddressSetting(config, provider);
   if (isTiergate && isLoopback(hostname) && Number(port) === config.server.port) {
     return fail(`${host} is tiergate itself.`, `Set ${setting} to the provider's address.`);
   }
   if (status === 401 && config.mode === 'forwarding' && !provider.apiKey) {
     return warn(`${host} asks for a key.`, 'Set TIERGATE_UPSTREAM_AUTH_TOKEN, unless each client brings its own.');
   }
-  const keyFix = `Check ${keySetting(config, provider)}`;
+  const keyFix = `Check ${nameKeySetting(config, provider)}`;
   if (status === 401) return fail(`${host} rejects the key (401).`, `${keyFix}.`);
   if (status === 402) return fail(`${host} asks for payment (402).`, "Add credit to the key's account.");
   // A key may be allowed to call models and not to list them.
@@ -56,7 +60,7 @@ function troubleIn(config: Config, provider: Provider, { status, isTiergate }: A
   return warn(`${host} answers ${status}.`, "Try again later, and look at the provider's status page.");
 }
 
-function idsIn({ status, body }: Answered): string[] | undefined {
+function listModelIds({ status, body }: ProbeResponse): string[] | undefined {
   if (status !== 200 || !Array.isArray(body?.data)) return undefined;
   return body.data.filter(isObject).map(({ id }) => String(id));
 }
@@ -68,18 +72,22 @@ function isListed(id: string, listed: string[]): boolean {
 }
 
 /** Counting tokens is free, and works for an alias that no list shows. Undefined where it cannot be asked. */
-async function countWith(connections: Connections, model: Model): Promise<Answered | undefined> {
+async function probeTokenCount(connections: Connections, model: Model): Promise<ProbeResponse | undefined> {
   const hub = { model: model.id, messages: [{ role: 'user' as const, content: 'hello' }] };
   const settings = { model, maxOutput: 1, lowered: false, promptTokens: 1 };
   const call = UPSTREAMS[model.provider.api].fitTokenCount?.(
-    plainPrompt({ hub, stream: false, dropped: [] }),
+    toPlainPrompt({ hub, stream: false, dropped: [] }),
     settings,
   );
   const reply = call && (await probe(connections, call));
   return reply && 'status' in reply ? reply : undefined;
 }
 
-function checkModels(models: Model[], listed: string[] | undefined, counts: Map<Model, Answered | undefined>): Verdict {
+function checkModels(
+  models: Model[],
+  listed: string[] | undefined,
+  counts: Map<Model, ProbeResponse | undefined>,
+): DoctorResult {
   const names = (some: Model[]) => some.map(({ id }) => id).join(', ');
   const isCounted = (model: Model) => typeof counts.get(model)?.body?.input_tokens === 'number';
   // A host with no such route answers 404 too, but does not name the model.
@@ -102,28 +110,28 @@ async function checkUpstream(
   config: Config,
   connections: Connections,
   provider: Provider,
-): Promise<[Verdict, Verdict]> {
-  const only = (upstream: Verdict): [Verdict, Verdict] => [
+): Promise<[DoctorResult, DoctorResult]> {
+  const only = (upstream: DoctorResult): [DoctorResult, DoctorResult] => [
     upstream,
     notChecked('The provider gave no list of models.'),
   ];
   if (!provider.usable) return only(notChecked('There is no key to call it with.'));
-  const setting = addressSetting(config, provider);
+  const setting = nameAddressSetting(config, provider);
   const list = await probe(connections, UPSTREAMS[provider.api].listModels(provider));
   if ('failure' in list) {
     return only(fail(`No answer: ${list.failure}.`, `Check ${setting}, the network and any HTTPS_PROXY.`));
   }
-  const trouble = troubleIn(config, provider, list);
+  const trouble = findProblem(config, provider, list);
   if (trouble) return only(trouble);
 
-  const listed = idsIn(list);
-  const models = tierModels(config).filter((model) => model.provider.name === provider.name);
+  const listed = listModelIds(list);
+  const models = listTierModels(config).filter((model) => model.provider.name === provider.name);
   const unlisted = models.filter(({ id }) => !listed || !isListed(id, listed));
   const counts = new Map(
-    await Promise.all(unlisted.map(async (model) => [model, await countWith(connections, model)] as const)),
+    await Promise.all(unlisted.map(async (model) => [model, await probeTokenCount(connections, model)] as const)),
   );
   const replies = [...counts.values()].filter((reply) => reply !== undefined);
-  const [laterTrouble] = replies.flatMap((reply) => troubleIn(config, provider, reply) ?? []);
+  const [laterTrouble] = replies.flatMap((reply) => findProblem(config, provider, reply) ?? []);
   if (laterTrouble) return only(laterTrouble);
 
   const known = checkModels(models, listed, counts);
@@ -135,8 +143,8 @@ async function checkUpstream(
   ];
 }
 
-export async function checkProviders(config: Config, connections: Connections): Promise<Finding[]> {
-  const ofTiers = tierModels(config).map(({ provider }) => provider.name);
+export async function checkProviders(config: Config, connections: Connections): Promise<DoctorFinding[]> {
+  const ofTiers = listTierModels(config).map(({ provider }) => provider.name);
   const inUse = config.providers.filter(({ name, usable }) => usable || ofTiers.includes(name));
   const findings = inUse.map(async (provider) => {
     const [upstream, models] = await checkUpstream(config, connections, provider);

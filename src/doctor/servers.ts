@@ -7,7 +7,7 @@ import type { Env } from '../config/variables.ts';
 import type { Config } from '../core/config.ts';
 import { openStore } from '../store/open.ts';
 import { hasOpenServerEntry, listRunningServers, type ServerSettings, summariseSettings } from '../store/servers.ts';
-import { pass, type Verdict, warn } from './finding.ts';
+import { type DoctorResult, pass, warn } from './finding.ts';
 
 /** Opening a store would create or upgrade it, so it is opened only if a server has written to it already. */
 export async function findRunningServers(settings: Config['store']): Promise<ServerSettings[]> {
@@ -48,7 +48,7 @@ function describeTiers(tiers: ServerSettings['tiers']): string {
 }
 
 /** Without `config`, the settings do not load here. */
-export function checkServer(server: ServerSettings, config?: Config): Verdict {
+export function checkServer(server: ServerSettings, config?: Config): DoctorResult {
   const { url, hostname, file, caps, tiers, error, needsRestart } = server;
   const uses = `The server at ${url} on ${hostname} uses ${file ?? 'the defaults'}. Its caps: ${describeLimits(caps)}.`;
   if (error) return warn(`${uses} It keeps its earlier settings, since an edit does not load.`, error);

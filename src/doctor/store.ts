@@ -3,12 +3,12 @@ import { accessSync, constants, existsSync, statSync } from 'node:fs';
 import { dirname } from 'node:path';
 import type { Config } from '../core/config.ts';
 import type { Sql } from '../store/engine.ts';
-import { fail, pass, type Verdict } from './finding.ts';
+import { type DoctorResult, fail, pass } from './finding.ts';
 
 const rewriteRow = (sql: Sql) => sql.run('UPDATE health SET checks = checks');
 
-function nearestExisting(path: string): string {
-  return existsSync(path) || dirname(path) === path ? path : nearestExisting(dirname(path));
+function findNearestExisting(path: string): string {
+  return existsSync(path) || dirname(path) === path ? path : findNearestExisting(dirname(path));
 }
 
 function isWritableFolder(path: string): boolean {
@@ -20,8 +20,8 @@ function isWritableFolder(path: string): boolean {
   }
 }
 
-async function checkSqlite(path: string): Promise<Verdict> {
-  const folder = nearestExisting(dirname(path));
+async function checkSqlite(path: string): Promise<DoctorResult> {
+  const folder = findNearestExisting(dirname(path));
   if (!isWritableFolder(folder)) {
     return fail(`${folder} is not a folder that you can write to.`, 'Make it one, or set TIERGATE_HOME to one.');
   }
@@ -29,8 +29,8 @@ async function checkSqlite(path: string): Promise<Verdict> {
   if (statSync(path).isDirectory())
     return fail(`${path} is a folder.`, 'Name a file in store.url or TIERGATE_STORE_URL.');
 
-  const { connect, damaged } = await import('../store/sqlite/connection.ts');
-  const { versionOf } = await import('../store/sqlite/migrations.ts');
+  const { connect, createDamageError: damaged } = await import('../store/sqlite/connection.ts');
+  const { readVersion: versionOf } = await import('../store/sqlite/migrations.ts');
   const connection = connect(path);
   try {
     const version = await connection.read((sql) => versionOf(sql, path));
@@ -49,10 +49,10 @@ const MAY_CREATE = `
     has_database_privilege(current_database(), 'CREATE')
   ) AS may`;
 
-async function checkPostgres(url: string): Promise<Verdict> {
+async function checkPostgres(url: string): Promise<DoctorResult> {
   const { connect } = await import('../store/postgres/connection.ts');
-  const { titleOf } = await import('../store/postgres/faults.ts');
-  const { versionOf } = await import('../store/postgres/migrations.ts');
+  const { redactUrl: titleOf } = await import('../store/postgres/errors.ts');
+  const { readVersion: versionOf } = await import('../store/postgres/migrations.ts');
   const [connection, title] = [connect(url), titleOf(url)];
   try {
     if ((await connection.read((sql) => versionOf(sql, title))) > 0) {
@@ -70,6 +70,6 @@ async function checkPostgres(url: string): Promise<Verdict> {
   }
 }
 
-export function checkStore(store: Config['store']): Promise<Verdict> {
+export function checkStore(store: Config['store']): Promise<DoctorResult> {
   return 'url' in store ? checkPostgres(store.url) : checkSqlite(store.path);
 }

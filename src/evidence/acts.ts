@@ -1,7 +1,7 @@
-import { isPlanFile } from '../agents/known.ts';
-import type { Act, Site } from '../core/act.ts';
-import { workspacePath } from '../core/paths.ts';
+import { isPlanFile } from '../agents/index.ts';
+import type { ToolEffect, WorkspaceLocation } from '../core/tool-effect.ts';
 import type { Change } from '../core/work.ts';
+import { toWorkspacePath } from '../core/workspace-paths.ts';
 import { type Runners, readShell } from './shell/read.ts';
 import { LEDGER_FOLDER } from './workspace.ts';
 
@@ -13,8 +13,8 @@ function mutationOf(paths: (string | undefined)[], inferred?: true): Change[] {
 }
 
 /** What an act means for the workspace, in the order in which it happened. */
-export function changesOf(runners: Runners, act: Act, site: Site): Change[] {
-  if (act.kind === 'edit') return mutationOf(act.paths.map((path) => workspacePath(path, site)));
+export function changesOf(runners: Runners, act: ToolEffect, site: WorkspaceLocation): Change[] {
+  if (act.kind === 'edit') return mutationOf(act.paths.map((path) => toWorkspacePath(path, site)));
   return readShell(runners, act, site).flatMap((change) =>
     change.type === 'mutation' ? mutationOf(change.files, true) : [change],
   );

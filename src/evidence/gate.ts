@@ -2,11 +2,11 @@
 import { existsSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { z } from 'zod';
-import { refuseJoinedLines } from '../config/joined-lines.ts';
-import { findMisnamedFile } from '../config/misnamed.ts';
-import { parseYaml, readTextFile } from '../config/yaml.ts';
-import { UsageError } from '../core/errors.ts';
-import { isObject, parseObject } from '../core/json.ts';
+import { UsageError } from '../lib/errors.ts';
+import { isObject, parseObject } from '../lib/json.ts';
+import { findMisnamedFile } from '../lib/misnamed-file.ts';
+import { rejectJoinedLines } from '../lib/yaml/joined-lines.ts';
+import { parseYaml, readTextFile } from '../lib/yaml/parse.ts';
 import { flawInCheck } from './strict-shell.ts';
 
 export const LOOP_FILE = '.tiergate/loop.yaml';
@@ -85,7 +85,7 @@ export function readLoopFile<T>(root: string, schema: z.ZodType<T>): T | undefin
   // A command pasted from a web page has no-break spaces, which a shell does not take for spaces.
   const text = readTextFile(file).replaceAll('\u00a0', ' ');
   const settings = parseYaml(text, schema, { file });
-  refuseJoinedLines(text, { file }, ['signals', 'setup', 'gate', 'ship', 'notify']);
+  rejectJoinedLines(text, { file }, ['signals', 'setup', 'gate', 'ship', 'notify']);
   return settings;
 }
 

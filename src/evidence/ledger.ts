@@ -2,8 +2,8 @@
 import { existsSync, readdirSync, realpathSync, statSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import { stripVTControlCharacters } from 'node:util';
-import { readTextFile } from '../config/yaml.ts';
-import { messageOf, UsageError } from '../core/errors.ts';
+import { getErrorMessage, UsageError } from '../lib/errors.ts';
+import { readTextFile } from '../lib/yaml/parse.ts';
 import { workspaceOf } from './workspace.ts';
 
 export interface LedgerItem {
@@ -114,7 +114,9 @@ function filesIn(folder: string): string[] {
     return entries.flatMap(({ name }) => (FILE_NAME.test(name) ? join(folder, name) : [])).sort();
   } catch (error) {
     if (['ENOENT', 'ENOTDIR'].includes((error as NodeJS.ErrnoException).code ?? '')) return [];
-    throw new UsageError(`Cannot look for a ledger in ${folder} (${messageOf(error)}). Make it readable by this user.`);
+    throw new UsageError(
+      `Cannot look for a ledger in ${folder} (${getErrorMessage(error)}). Make it readable by this user.`,
+    );
   }
 }
 

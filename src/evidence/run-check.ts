@@ -4,9 +4,9 @@ import { once } from 'node:events';
 import { constants } from 'node:os';
 import type { Writable } from 'node:stream';
 import spawn from 'cross-spawn';
-import type { Site } from '../core/act.ts';
-import { shellWord } from '../core/shell.ts';
+import type { WorkspaceLocation } from '../core/tool-effect.ts';
 import type { Change, EvidenceKind, Result } from '../core/work.ts';
+import { toShellWord } from '../lib/shell-quote.ts';
 import { markLaterEdits } from './acts.ts';
 import { describeCommand, type Runners, readShell } from './shell/read.ts';
 
@@ -19,7 +19,7 @@ export interface CheckRun {
   start?: string[];
   /** By default the runner's own kind, else `test`. */
   kind?: EvidenceKind;
-  site: Site;
+  site: WorkspaceLocation;
   stdout: Writable;
   stderr: Writable;
 }
@@ -44,7 +44,7 @@ export async function runCheck(
   const code = exit ?? 128 + (signal ? constants.signals[signal] : 0);
 
   const { kind: knownKind, ...check } = describeCommand(runners, command, site);
-  const line = command.map(shellWord).join(' ');
+  const line = command.map(toShellWord).join(' ');
   const act = { kind: 'shell', command: line, output: head + tail, exit: { kind: 'code', code } } as const;
   const findings = readShell(runners, act, site);
   const read = findings.filter((finding) => finding.type === 'evidence');

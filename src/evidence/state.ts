@@ -1,6 +1,7 @@
 // What a work state says. Work is verified when tests that cover it have passed on it, and no check is failing.
-import { DAY_MS } from '../core/time.ts';
+
 import type { Check, Coverage, Edit, Phase, WorkState } from '../core/work.ts';
+import { DAY_MS } from '../lib/time.ts';
 import { assessTraffic } from './coverage/assess.ts';
 
 export const RECOVERY_STREAK = 2;

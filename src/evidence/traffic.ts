@@ -1,12 +1,13 @@
 // The edits and checks in the new part of an agent's history, as events.
-import { type Done, deedsIn } from '../agents/deeds.ts';
-import { keptDirectories } from '../agents/kept-directory.ts';
-import { senderOf } from '../agents/known.ts';
-import { toolsOf } from '../agents/tools.ts';
-import type { Site } from '../core/act.ts';
-import { digest } from '../core/hash.ts';
+
+import { identifyAgent } from '../agents/index.ts';
 import type { Message, RequestHeaders, ToolUseBlock } from '../core/hub.ts';
+import type { WorkspaceLocation } from '../core/tool-effect.ts';
 import type { Change, Start, WorkEvent } from '../core/work.ts';
+import { digest } from '../lib/hash.ts';
+import { trackShellDirectory } from '../transcript/shell-directory.ts';
+import { selectToolSpecs } from '../transcript/tool-calls.ts';
+import { type TracedAction, traceActions } from '../transcript/trace-actions.ts';
 import { changesOf, markLaterEdits } from './acts.ts';
 import { callKeys } from './journal.ts';
 import { type Runners, runsUnknownProgram } from './shell/read.ts';
@@ -21,7 +22,7 @@ export interface Traffic {
   headers: RequestHeaders;
   conversation: string;
   subagent?: string;
-  site: Site;
+  site: WorkspaceLocation;
   /** When the request before this one came, or 0 if this history has not been seen before. */
   startedAt: number;
   /** The results came with a person's new turn, and so may be of any age since `startedAt`. */
@@ -29,7 +30,7 @@ export interface Traffic {
   now: number;
 }
 
-interface Step extends Done {
+interface Step extends TracedAction {
   changes: Change[];
 }
 
@@ -104,10 +105,10 @@ function withoutOldPasses(events: WorkEvent[]): WorkEvent[] {
 export function readTraffic(runners: Runners, traffic: Traffic): { events: WorkEvent[]; mayHaveWritten(): boolean } {
   const { messages, headers, conversation, subagent, site, startedAt, resumed, now } = traffic;
   const from = startedAt === 0 ? Math.max(traffic.from, messages.length - FIRST_SEEN_MESSAGES) : traffic.from;
-  const sender = senderOf(headers);
+  const sender = identifyAgent(headers);
   // A subagent's shell starts afresh for every call.
-  const keptDirectory = sender?.tools.shell.resetTo && !subagent ? keptDirectories(messages, sender) : undefined;
-  const steps = deedsIn(messages, from, toolsOf(sender)).map((done): Step => {
+  const keptDirectory = sender?.tools.shell.resetTo && !subagent ? trackShellDirectory(messages, sender) : undefined;
+  const steps = traceActions(messages, from, selectToolSpecs(sender)).map((done): Step => {
     const { act, round, call } = done;
     const placed = act.kind === 'shell' && keptDirectory ? { ...act, cwd: keptDirectory(round, call) } : act;
     return { ...done, changes: changesOf(runners, placed, site) };

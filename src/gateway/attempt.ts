@@ -2,29 +2,29 @@
 
 import type { Logger } from 'pino';
 import type { Budget } from '../budget/budget.ts';
-import { forecast } from '../budget/forecast.ts';
+import { forecastCall } from '../budget/forecast.ts';
 import { withAdvisorLimits, withUseLimit } from '../budget/hosted-tools.ts';
-import { priceBill, worstCase } from '../budget/price.ts';
+import { priceBill, priceWorstCase } from '../budget/price.ts';
 import { noteServedTier } from '../budget/rates.ts';
+import type { ClientKey } from '../core/client-key.ts';
 import type { Config } from '../core/config.ts';
-import { stackWithoutMessage } from '../core/errors.ts';
-import type { ClientKey } from '../core/key.ts';
 import type { Prompt } from '../core/prompt.ts';
 import type { Attempt, Bill, RequestRecord } from '../core/record.ts';
-import type { Size } from '../core/size.ts';
-import { elapsedMs, startWaiting, stopWaiting, type Timeline, waitingFor } from '../monitoring/timeline.ts';
-import { type CallResult, callUpstream, NOTHING_USED, UPSTREAMS } from '../upstreams/call.ts';
-import type { Connections } from '../upstreams/connections.ts';
-import { InternalFault } from '../upstreams/fault.ts';
-import { billAtStart, tokensPerSecond } from '../upstreams/unreported.ts';
-import type { Settings } from '../upstreams/upstream.ts';
-import type { Delivery } from './delivery.ts';
+import type { RequestSize } from '../core/request-size.ts';
+import { toStackWithoutMessage } from '../lib/errors.ts';
+import { getElapsedMs, startWaiting, stopWaiting, type Timeline, timeWait } from '../monitoring/timeline.ts';
+import { type CallResult, callUpstream, EMPTY_BILL, UPSTREAMS } from '../upstreams/call.ts';
+import { InternalError } from '../upstreams/errors.ts';
+import type { Connections } from '../upstreams/transport/connections.ts';
+import type { CallOptions } from '../upstreams/upstream.ts';
+import { estimateInitialBill, tokensPerSecond } from '../upstreams/usage-estimate.ts';
+import type { ResponseWriter } from './response-writer.ts';
 import type { SentPrompts } from './sent-prompts.ts';
 
 /** Only a cache of this lifetime has a write price of its own. */
 const LONG_CACHE_MS = 60 * 60_000;
 
-export interface Means {
+export interface AttemptDeps {
   config: Config;
   log: Logger;
   budget: Budget;
@@ -33,31 +33,31 @@ export interface Means {
 }
 
 /** What all the attempts of one request share. Without a delivery, the reply is only collected. */
-export interface Errand {
+export interface AttemptContext {
   prompt: Prompt;
-  size: Size;
+  size: RequestSize;
   record: RequestRecord;
   timeline: Timeline;
   /** The client key whose caps it counts against. */
   key?: ClientKey;
-  delivery?: Delivery;
+  delivery?: ResponseWriter;
   signal: AbortSignal;
 }
 
 /** One model's turn at it. `notes` go on the attempt's record. `admitted` is told once the budget lets it go. */
-export type Try = Pick<Settings, 'model' | 'effort' | 'cachedUpTo' | 'cachedTokens'> & {
+export type AttemptOptions = Pick<CallOptions, 'model' | 'effort' | 'cachedUpTo' | 'cachedTokens'> & {
   notes: string[];
   admitted?(): void;
 };
 
 export type AttemptResult =
-  (CallResult & { settings: Settings; cacheMs: number }) | { outcome: 'blocked'; message: string; cap: string };
+  (CallResult & { settings: CallOptions; cacheMs: number }) | { outcome: 'blocked'; message: string; cap: string };
 
 /** Rejects only when no hold was placed: on an abort, or a StoreError. */
 export async function runAttempt(
-  { budget, config, connections, sentPrompts, log }: Means,
-  { prompt: compiled, size, record, timeline, key, delivery, signal }: Errand,
-  { notes, admitted, ...chosen }: Try,
+  { budget, config, connections, sentPrompts, log }: AttemptDeps,
+  { prompt: compiled, size, record, timeline, key, delivery, signal }: AttemptContext,
+  { notes, admitted, ...chosen }: AttemptOptions,
 ): Promise<AttemptResult> {
   const { model } = chosen;
   const prompt = withAdvisorLimits(compiled, model, notes);
@@ -67,12 +67,12 @@ export async function runAttempt(
 
   const cacheMs = upstream.cacheMs(prompt, model);
   const longCache = cacheMs >= LONG_CACHE_MS;
-  const call = forecast(prompt, model, { catalogue: config.catalogue, longCache });
+  const call = forecastCall(prompt, model, { catalogue: config.catalogue, longCache });
   const waiting = (is = true) => (is ? startWaiting(timeline) : stopWaiting(timeline));
   const price = (bill: Bill) =>
-    priceBill(bill, model, config.catalogue, { ...call, times: [record.at, record.at + elapsedMs(timeline)] });
+    priceBill(bill, model, config.catalogue, { ...call, times: [record.at, record.at + getElapsedMs(timeline)] });
   const promptName = `${model.id} ${size.tokens}`;
-  const asked: Settings = {
+  const asked: CallOptions = {
     ...chosen,
     maxOutput: limit,
     lowered: false,
@@ -87,8 +87,8 @@ export async function runAttempt(
     tier,
     key,
     maxOutput: limit,
-    estimate: price(billAtStart(asked, call.fast)),
-    costPerSecond: worstCase(
+    estimate: price(estimateInitialBill(asked, call.fast)),
+    costPerSecond: priceWorstCase(
       { model, inputTokens: 0, fast: call.fast, ratePercent: call.ratePercent },
       tokensPerSecond(call.fast),
     ),
@@ -101,18 +101,18 @@ export async function runAttempt(
     return { outcome: 'blocked', message: reservation.message, cap: reservation.cap.title };
   }
 
-  const startMs = elapsedMs(timeline);
+  const startMs = getElapsedMs(timeline);
   let stream = false;
   let firstChunkMs: number | undefined;
   const { hold, maxOutput, maxUses } = reservation;
-  const settings: Settings = { ...asked, maxOutput, lowered: maxOutput < limit };
+  const settings: CallOptions = { ...asked, maxOutput, lowered: maxOutput < limit };
   if (settings.lowered) notes.push(`output limit lowered to ${settings.maxOutput} by the budget`);
   else if (limit < (prompt.hub.max_tokens ?? 0)) notes.push(`output limit lowered to the model's ${limit}`);
   if (maxUses) notes.push(`hosted tools limited to ${maxUses} ${maxUses === 1 ? 'use' : 'uses'} by the budget`);
 
   admitted?.();
   // Until there is a connection, nothing can be billed.
-  budget.track(hold, () => price(NOTHING_USED));
+  budget.track(hold, () => price(EMPTY_BILL));
   const result = await callUpstream(connections, withUseLimit(prompt, maxUses), settings, {
     signal,
     fitted(adapted, streamed) {
@@ -127,14 +127,14 @@ export async function runAttempt(
     frames(frames) {
       // The first frames bring the prompt's usage.
       if (firstChunkMs === undefined) budget.reestimate(hold);
-      firstChunkMs ??= elapsedMs(timeline);
+      firstChunkMs ??= getElapsedMs(timeline);
       const drained = delivery?.push(frames);
-      return drained && waitingFor(timeline, drained);
+      return drained && timeWait(timeline, drained);
     },
     waiting,
   });
   waiting(false);
-  const endMs = elapsedMs(timeline);
+  const endMs = getElapsedMs(timeline);
   const attempt: Attempt = {
     tier,
     model: model.id,
@@ -161,8 +161,8 @@ export async function runAttempt(
     faultStatus: 'fault' in result ? result.fault.status : undefined,
   });
   await budget.settle(hold, record);
-  if (result.outcome === 'failed' && result.fault instanceof InternalFault) {
-    log.error({ id: record.id, stack: stackWithoutMessage(result.fault.cause) }, result.fault.summary);
+  if (result.outcome === 'failed' && result.fault instanceof InternalError) {
+    log.error({ id: record.id, stack: toStackWithoutMessage(result.fault.cause) }, result.fault.summary);
   }
   return { ...result, settings, cacheMs };
 }

@@ -1,12 +1,15 @@
-import type { RouteExplanation } from '../core/api.ts';
-import { newId } from '../core/hash.ts';
-import { type HubReply, textBlock } from '../core/hub.ts';
-import type { JsonObject } from '../core/json.ts';
+import { type HubReply, toTextBlock } from '../core/hub.ts';
 import type { Model } from '../core/model.ts';
-import { emptyReply } from '../core/reply.ts';
+import type { RouteExplanation } from '../core/public-api.ts';
+import { createEmptyReply } from '../core/reply.ts';
+import { newId } from '../lib/hash.ts';
+import type { JsonObject } from '../lib/json.ts';
 
 /** The answer when no provider can be used, and the fields that a Chat reply carries beside it. */
-export function previewOf(route: RouteExplanation, { provider }: Model): { reply: HubReply; extra: JsonObject } {
+export function buildPreviewReply(
+  route: RouteExplanation,
+  { provider }: Model,
+): { reply: HubReply; extra: JsonObject } {
   const { skill, tier, model, confidence, reasons, nextSkills } = route;
   const text = [
     'tiergate is in preview mode: no model was called, and nothing was spent.',
@@ -14,7 +17,7 @@ export function previewOf(route: RouteExplanation, { provider }: Model): { reply
     `To get real answers, set the key in ${provider.apiKeyEnv} and restart tiergate.`,
   ].join('\n');
   return {
-    reply: { ...emptyReply(newId('msg'), model), content: [textBlock(text)], stop_reason: 'end_turn' },
+    reply: { ...createEmptyReply(newId('msg'), model), content: [toTextBlock(text)], stop_reason: 'end_turn' },
     extra: {
       previewMode: true,
       fableEnriched: true,

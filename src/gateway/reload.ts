@@ -4,10 +4,10 @@ import { readdir, stat } from 'node:fs/promises';
 import { join } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import type { Logger } from 'pino';
-import { findMisnamedFile } from '../config/misnamed.ts';
 import { SETTINGS_FILE } from '../config/paths.ts';
 import type { Config } from '../core/config.ts';
-import { messageOf, UsageError } from '../core/errors.ts';
+import { getErrorMessage, UsageError } from '../lib/errors.ts';
+import { findMisnamedFile } from '../lib/misnamed-file.ts';
 import type { SettingsStatus } from '../store/servers.ts';
 import type { Services } from './services.ts';
 
@@ -115,7 +115,7 @@ export function followSettings(initial: Services, source?: SettingsSource): Live
       );
       return { needsRestart: changed.map(([name]) => name) };
     } catch (error) {
-      return { ...status, error: messageOf(error) };
+      return { ...status, error: getErrorMessage(error) };
     }
   }
 

@@ -1,8 +1,8 @@
 // The prompts of calls whose usage never came. When such a prompt is sent again, either the first call arrived and the
 // prompt is now cached, or it did not and its cache write was charged for nothing. Either way one write is enough.
 import { LRUCache } from 'lru-cache';
-import { digest } from '../core/hash.ts';
 import type { HubRequest } from '../core/hub.ts';
+import { digest } from '../lib/hash.ts';
 
 export interface SentPrompts {
   /** `name` holds the model and the prompt's size, so that a prompt is seldom hashed only to find that it is new. */
@@ -10,14 +10,14 @@ export interface SentPrompts {
   add(name: string, hub: HubRequest, cacheMs: number): void;
 }
 
-function fingerprint({ tools, system, messages }: HubRequest): string {
+function hashPrompt({ tools, system, messages }: HubRequest): string {
   return digest(JSON.stringify([tools, system, messages]));
 }
 
 export function createSentPrompts(): SentPrompts {
   const fingerprints = new LRUCache<string, string>({ max: 1000 });
   return {
-    has: (name, hub) => fingerprints.has(name) && fingerprints.get(name) === fingerprint(hub),
-    add: (name, hub, cacheMs) => void fingerprints.set(name, fingerprint(hub), { ttl: cacheMs }),
+    has: (name, hub) => fingerprints.has(name) && fingerprints.get(name) === hashPrompt(hub),
+    add: (name, hub, cacheMs) => void fingerprints.set(name, hashPrompt(hub), { ttl: cacheMs }),
   };
 }

@@ -2,26 +2,26 @@
 
 import type { Logger } from 'pino';
 import { type Budget, createBudget } from '../budget/budget.ts';
-import type { Warning } from '../budget/warnings.ts';
-import { webhookOf } from '../budget/webhook.ts';
+import type { BudgetWarning } from '../budget/warnings.ts';
+import { createWebhook } from '../budget/webhook.ts';
+import type { ClientKey } from '../core/client-key.ts';
 import type { Config } from '../core/config.ts';
-import type { ClientKey } from '../core/key.ts';
 import type { Tier } from '../core/model.ts';
 import { loadRunners, type Runners } from '../evidence/shell/read.ts';
 import { createSerialJobs, type SerialJobs } from '../lib/serial-jobs.ts';
-import { createMemory, type Memory } from '../memory/snapshots.ts';
+import { type ConversationMemory, createMemory } from '../memory/snapshots.ts';
 import { openTraces, type Traces } from '../monitoring/traces.ts';
-import type { Router } from '../routing/dispatch.ts';
-import { loadRouter } from '../routing/explain.ts';
+import type { Router } from '../routing/apply-rules.ts';
+import { loadRouter } from '../routing/router.ts';
 import { openStore } from '../store/open.ts';
 import type { Store } from '../store/store.ts';
-import { type Connections, openConnections } from '../upstreams/connections.ts';
+import { type Connections, openConnections } from '../upstreams/transport/connections.ts';
+import { type CircuitBreaker, createCircuitBreaker } from './circuit-breaker.ts';
 import { type Clock, REAL_CLOCK } from './clock.ts';
 import { createJudge, type Judge } from './judge.ts';
-import { byNameAlone, createObserver, type Observer, workspaceResolver } from './observe.ts';
-import { createRests, type Rests } from './rests.ts';
-import { memoryOf, withWorkOf } from './scope.ts';
+import { scopeMemory, scopeWorkStates } from './key-scope.ts';
 import { createSentPrompts, type SentPrompts } from './sent-prompts.ts';
+import { createWorkObserver, createWorkspaceResolver, resolveByName, type WorkObserver } from './work-observer.ts';
 
 export interface Services {
   config: Config;
@@ -31,12 +31,12 @@ export interface Services {
   runners: Runners;
   store: Store;
   budget: Budget;
-  memory: Memory;
+  memory: ConversationMemory;
   connections: Connections;
   sentPrompts: SentPrompts;
-  observer: Observer;
+  observer: WorkObserver;
   judge: Judge;
-  rests: Rests;
+  rests: CircuitBreaker;
   /** Work that no request waits for, such as reading a working tree. */
   background: SerialJobs;
   /** Absent unless traces are on. */
@@ -61,15 +61,15 @@ export async function openServices(config: Config, log: Logger, timing: Partial<
   // What is opened here outlives a reload, and logs and announces with the newest settings.
   let newest = { config, log };
   const warn = (message: string, id?: string) => newest.log.warn({ id }, message);
-  const announce = async (warning: Warning) => webhookOf(newest.config)?.(warning);
+  const announce = async (warning: BudgetWarning) => createWebhook(newest.config)?.(warning);
   const store = await openStore(config.store);
   const budget = createBudget({ store, budgets: config.budgets, now: clock.now, warn, announce });
   const connections = openConnections(config);
   const sentPrompts = createSentPrompts();
   const memory = createMemory(store.memory);
-  const resolveHere = workspaceResolver(config);
+  const resolveHere = createWorkspaceResolver(config);
   const background = createSerialJobs();
-  const rests = createRests(clock.monotonic, warn);
+  const rests = createCircuitBreaker(clock.monotonic, warn);
   const traces = await openTraces(config.tracing, warn);
 
   async function close(): Promise<void> {
@@ -106,17 +106,17 @@ export async function openServices(config: Config, log: Logger, timing: Partial<
       close,
     };
     function scopedTo(key?: ClientKey): Services {
-      const own = withWorkOf(key?.name, store);
+      const own = scopeWorkStates(key?.name, store);
       // A key's holder learns nothing of this machine's folders.
-      const resolve = key ? byNameAlone : resolveHere;
-      const readings = resolve === byNameAlone ? undefined : background;
+      const resolve = key ? resolveByName : resolveHere;
+      const readings = resolve === resolveByName ? undefined : background;
       return {
         ...shared,
         key,
         tiers: config.worker?.tiers ?? key?.tiers,
         store: own,
-        memory: memoryOf(key?.name, memory),
-        observer: createObserver(config, { store: own, runners, resolve, readings, now: clock.now, warn }),
+        memory: scopeMemory(key?.name, memory),
+        observer: createWorkObserver(config, { store: own, runners, resolve, readings, now: clock.now, warn }),
         judge: (words, origin, timeline) => judge(words, origin, timeline, key),
       };
     }

@@ -2,7 +2,13 @@
 // sized its limit for the answer alone, so it can get a reply with nothing in it.
 import { isThinking } from '../core/hub.ts';
 import { isSmallOutputLimit, wantsThinking } from '../core/prompt.ts';
-import { type AttemptResult, type Errand, type Means, runAttempt, type Try } from './attempt.ts';
+import {
+  type AttemptContext,
+  type AttemptDeps,
+  type AttemptOptions,
+  type AttemptResult,
+  runAttempt,
+} from './attempt.ts';
 
 const THINKING_TOKENS = 4096;
 
@@ -13,7 +19,11 @@ function ranOutWhileThinking(result: AttemptResult): boolean {
 }
 
 /** Runs an attempt, and a second with a higher limit if such thinking used up the first one's. */
-export async function runWithRoomToThink(means: Means, errand: Errand, chosen: Try): Promise<AttemptResult> {
+export async function runWithRoomToThink(
+  means: AttemptDeps,
+  errand: AttemptContext,
+  chosen: AttemptOptions,
+): Promise<AttemptResult> {
   const result = await runAttempt(means, errand, chosen);
   const { prompt, delivery } = errand;
   const { max_tokens: limit = 0 } = prompt.hub;

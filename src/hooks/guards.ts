@@ -1,45 +1,46 @@
 // What each guard decides, as pure functions. Each denial says how to comply.
+
+import type { Delegation, HookDecision } from '../agents/shared/hooks.ts';
 import type { Tier } from '../core/model.ts';
 import type { WorkState } from '../core/work.ts';
 import type { Ledger } from '../evidence/ledger.ts';
 import { spark } from '../evidence/spark.ts';
 import { currentCoverage, failures, isVerified, mayFinish, phaseOf, unprovenEdits } from '../evidence/state.ts';
-import type { Answer, Delegation } from './host.ts';
 
 /** `other` is a model that we know to be of no tier. */
-export type Lead = Tier | 'other' | 'unknown';
+export type ModelClass = Tier | 'other' | 'unknown';
 
 /** A reason to hold a stop. The same `key` holds a session only once. */
-export interface Hold {
+export interface StopBlocker {
   key: string;
   reason: string;
 }
 
 const MAX_LISTED = 10;
-const MAX_LINE = 160;
+const MAX_LINE_LENGTH = 160;
 
 const WRITE_A_LEDGER =
   'Write the requirements to .tiergate/LEDGER.md, one to a line, as "- [ ] the requirement; check: what will prove it"';
-const PROFILE =
+const LEAD_INSTRUCTIONS =
   'You lead this session: plan, decide and judge the results yourself. Where you can delegate, hand the volume ' +
   '(wide searches, long reading, routine edits) to subagents on a cheaper model, each with a check to pass.';
 
-function listed(lines: string[]): string[] {
-  const shown = lines.slice(0, MAX_LISTED).map((line) => `- ${line.slice(0, MAX_LINE)}`);
+function formatList(lines: string[]): string[] {
+  const shown = lines.slice(0, MAX_LISTED).map((line) => `- ${line.slice(0, MAX_LINE_LENGTH)}`);
   return lines.length > MAX_LISTED ? [...shown, `- and ${lines.length - MAX_LISTED} more`] : shown;
 }
 
-function openItems({ items }: Ledger): string[] {
+function listOpenItems({ items }: Ledger): string[] {
   return items.filter(({ state }) => state === 'open').map(({ text }) => text);
 }
 
 /** A ledger that is fully closed, and untouched since the agent started, is left over from other work. */
-export function isLive(ledger: Ledger, startedAt: number): boolean {
-  return openItems(ledger).length > 0 || (ledger.items.length > 0 && ledger.modifiedAt >= startedAt);
+export function isLedgerActive(ledger: Ledger, startedAt: number): boolean {
+  return listOpenItems(ledger).length > 0 || (ledger.items.length > 0 && ledger.modifiedAt >= startedAt);
 }
 
-export function startContext(state: WorkState, ledgers: Ledger[], lead: Lead, now: number): string {
-  const { suggestion } = spark(state, { now, openItems: ledgers.flatMap(openItems) });
+export function buildStartContext(state: WorkState, ledgers: Ledger[], lead: ModelClass, now: number): string {
+  const { suggestion } = spark(state, { now, openItems: ledgers.flatMap(listOpenItems) });
   const facts = [`phase ${phaseOf(state, now)}`];
   if (isVerified(state)) facts.push('verified');
   if (unprovenEdits(state).length > 0) facts.push('not verified since the last edit');
@@ -48,13 +49,13 @@ export function startContext(state: WorkState, ledgers: Ledger[], lead: Lead, no
       .slice(0, 3)
       .map(({ name }) => `${name} is failing`),
   );
-  if (state.card) facts.push(`card: ${state.card.slice(0, MAX_LINE)}`);
-  const unfinished = ledgers.filter((ledger) => openItems(ledger).length > 0).slice(0, 3);
+  if (state.card) facts.push(`card: ${state.card.slice(0, MAX_LINE_LENGTH)}`);
+  const unfinished = ledgers.filter((ledger) => listOpenItems(ledger).length > 0).slice(0, 3);
   return [
     `tiergate, on the work in this workspace: ${facts.join('; ')}.`,
     ...(suggestion ? [`If you take that work up, the next move is: ${suggestion}.`] : []),
-    ...unfinished.flatMap((ledger) => [`Open in ${ledger.path}:`, ...listed(openItems(ledger))]),
-    ...(lead === 'fable' || lead === 'opus' ? [PROFILE] : []),
+    ...unfinished.flatMap((ledger) => [`Open in ${ledger.path}:`, ...formatList(listOpenItems(ledger))]),
+    ...(lead === 'fable' || lead === 'opus' ? [LEAD_INSTRUCTIONS] : []),
   ].join('\n');
 }
 
@@ -63,14 +64,14 @@ export function needsLedger({ prompt, fork }: Delegation, maxChars: number | nul
   return !fork && maxChars !== null && (prompt.length > 2 * maxChars || [...prompt].length > maxChars);
 }
 
-export function spawnDenial(maxChars: number | null): string {
+export function explainSpawnDenial(maxChars: number | null): string {
   return (
     `tiergate: this delegation is over ${maxChars} characters, and no ledger has an open item, so requirements could ` +
     `be lost on the way. ${WRITE_A_LEDGER}, then delegate again. A shorter brief also passes.`
   );
 }
 
-export function taskDenial(count: number): string {
+export function explainTaskDenial(count: number): string {
   return (
     `tiergate: this is task ${count} with no ledger, and a task list is lost with the session. ${WRITE_A_LEDGER}, ` +
     'then create the task again. This is said only once.'
@@ -78,7 +79,11 @@ export function taskDenial(count: number): string {
 }
 
 /** `subagent` is what the delegation would run on. The proxy keeps the subagents that it routes off Fable by itself. */
-export function subagentModel(subagent: Lead | 'inherit', lead: Lead, routed: boolean): Answer | undefined {
+export function decideSubagentModel(
+  subagent: ModelClass | 'inherit',
+  lead: ModelClass,
+  routed: boolean,
+): HookDecision | undefined {
   if (subagent === 'fable' && lead === 'fable') {
     return { deny: 'tiergate: Fable leads this session, and subagents do not run on it. Set model to opus or sonnet.' };
   }
@@ -86,18 +91,18 @@ export function subagentModel(subagent: Lead | 'inherit', lead: Lead, routed: bo
   return wouldInherit && (lead === 'fable' || lead === 'unknown') ? { subagentModel: 'opus' } : undefined;
 }
 
-export function ledgerHolds(touched: Ledger[]): Hold[] {
+export function findLedgerBlockers(touched: Ledger[]): StopBlocker[] {
   const advice =
     'Finish each, and mark it [x] with its "evidence:". Mark [~] what is deferred, and tell the user what remains.';
   return touched.flatMap((ledger) => {
-    const open = listed(openItems(ledger));
+    const open = formatList(listOpenItems(ledger));
     const reason = [`${ledger.path} has open items:`, ...open, advice].join('\n');
     return open.length > 0 ? { key: `ledger/${ledger.path}`, reason } : [];
   });
 }
 
 /** `own` are the lead's conversations. A file that it edited stays its own, whoever changed that file afterwards. */
-export function editHolds(state: WorkState, own: string[], now: number): Hold[] {
+export function findEditBlockers(state: WorkState, own: string[], now: number): StopBlocker[] {
   const isOwn = ({ by }: { by?: string }) => by !== undefined && own.includes(by);
   const edits = state.edits.filter(isOwn);
   const last = edits.at(-1);

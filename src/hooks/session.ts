@@ -1,6 +1,7 @@
 // What is known of an agent's session. Each hook is a process of its own, so all of it lives in the store.
 import { statSync } from 'node:fs';
-import { familyTier, isClaude } from '../config/claude.ts';
+import type { HookAdapter, HookInput } from '../agents/shared/hooks.ts';
+import { getFamilyTier, isClaude } from '../config/claude-ids.ts';
 import type { Config } from '../core/config.ts';
 import { isTier } from '../core/model.ts';
 import type { RequestRecord } from '../core/record.ts';
@@ -14,22 +15,21 @@ import { NO_WORK } from '../evidence/state.ts';
 import { workspaceOf } from '../evidence/workspace.ts';
 import { openStore } from '../store/open.ts';
 import type { Store } from '../store/store.ts';
-import type { Lead } from './guards.ts';
-import type { Hook, Host } from './host.ts';
+import type { ModelClass } from './guards.ts';
 
 const HOUR_MS = 3_600_000;
-const KEPT_MS = 30 * 24 * HOUR_MS;
-const NEWEST_REQUESTS = 50;
+const SESSION_TTL_MS = 30 * 24 * HOUR_MS;
+const MAX_REQUESTS = 50;
 const ROUTED_MODEL = /^(claude-)?auto\b/i;
 
 /** One hook's call, with the settings in force. */
-export interface Occasion {
-  host: Host;
-  hook: Hook;
+export interface HookInvocation {
+  host: HookAdapter;
+  hook: HookInput;
   config: Config;
 }
 
-export interface Session extends Occasion {
+export interface HookSession extends HookInvocation {
   store: Store;
   workspace: string;
   /** Now, if it is not known. */
@@ -39,28 +39,32 @@ export interface Session extends Occasion {
   requests: RequestRecord[];
 }
 
-type Start = Pick<Session, 'startedAt' | 'model'>;
+type SessionStart = Pick<HookSession, 'startedAt' | 'model'>;
 
-function createdAt(path: string | undefined): number | undefined {
+function readCreationTime(path: string | undefined): number | undefined {
   return (path && statSync(path, { throwIfNoEntry: false })?.birthtimeMs) || undefined;
 }
 
-async function requestsOf({ host, hook }: Occasion, store: Store, workspace: string): Promise<RequestRecord[]> {
-  if (host.sharedIds !== 'none') return store.requests({ limit: NEWEST_REQUESTS, conversation: hook.session });
-  const newest = await store.requests({ limit: NEWEST_REQUESTS });
+async function findSessionRequests(
+  { host, hook }: HookInvocation,
+  store: Store,
+  workspace: string,
+): Promise<RequestRecord[]> {
+  if (host.sharedIds !== 'none') return store.requests({ limit: MAX_REQUESTS, conversation: hook.session });
+  const newest = await store.requests({ limit: MAX_REQUESTS });
   return newest.filter((sent) => sent.agent === host.agent && workspaceOf(sent.workspace ?? '').key === workspace);
 }
 
-export async function inSession<T>(occasion: Occasion, work: (session: Session) => Promise<T>): Promise<T> {
+export async function withSession<T>(occasion: HookInvocation, work: (session: HookSession) => Promise<T>): Promise<T> {
   const { hook, config } = occasion;
   const workspace = workspaceOf(hook.cwd).key;
   const store = await openStore(config.store);
   try {
-    const start = await store.memory.get<Start>(`hook:start:${hook.session}`);
-    const startedAt = start?.startedAt ?? createdAt(hook.transcript);
+    const start = await store.memory.get<SessionStart>(`hook:start:${hook.session}`);
+    const startedAt = start?.startedAt ?? readCreationTime(hook.transcript);
     // A session that once went through the proxy may have been resumed without it.
     const since = startedAt ?? Date.now() - HOUR_MS;
-    const requests = (await requestsOf(occasion, store, workspace)).filter(({ at }) => at >= since);
+    const requests = (await findSessionRequests(occasion, store, workspace)).filter(({ at }) => at >= since);
     const model = hook.model ?? start?.model;
     return await work({ ...occasion, store, workspace, startedAt: startedAt ?? Date.now(), model, requests });
   } finally {
@@ -68,48 +72,48 @@ export async function inSession<T>(occasion: Occasion, work: (session: Session) 
   }
 }
 
-export async function inspectSession({ store, workspace, config }: Session): Promise<WorkState> {
+export async function inspectSession({ store, workspace, config }: HookSession): Promise<WorkState> {
   return (await inspectWork({ store, workspace, runners: await loadRunners(config.evidence.runners) })).state;
 }
 
-export async function rememberStart({ store, hook }: Session, start: Start): Promise<void> {
-  await store.memory.set(`hook:start:${hook.session}`, start, KEPT_MS);
-  await store.memory.set(`hook:directory:${hook.session}`, hook.cwd, KEPT_MS);
+export async function saveSessionStart({ store, hook }: HookSession, start: SessionStart): Promise<void> {
+  await store.memory.set(`hook:start:${hook.session}`, start, SESSION_TTL_MS);
+  await store.memory.set(`hook:directory:${hook.session}`, hook.cwd, SESSION_TTL_MS);
 }
 
 /** Where the agent's shell was before this call. Remembers where it is now. */
-export async function previousDirectory({ store, hook, workspace }: Session): Promise<string> {
+export async function swapShellDirectory({ store, hook, workspace }: HookSession): Promise<string> {
   const previous = await store.memory.get<string>(`hook:directory:${hook.session}`);
-  await store.memory.set(`hook:directory:${hook.session}`, hook.cwd, KEPT_MS);
+  await store.memory.set(`hook:directory:${hook.session}`, hook.cwd, SESSION_TTL_MS);
   return previous && workspaceOf(previous).key === workspace ? previous : hook.cwd;
 }
 
 /** Takes an alias, an id, or a cloud's spelling of one. A Claude model of a new family may be as dear as any. */
-export function tierOf(model: string): Lead {
+export function toModelClass(model: string): ModelClass {
   const name = model.toLowerCase();
   if (isTier(name)) return name;
-  return familyTier(`claude-${name}`) ?? (isClaude(name) ? 'unknown' : 'other');
+  return getFamilyTier(`claude-${name}`) ?? (isClaude(name) ? 'unknown' : 'other');
 }
 
-export function isRouted({ requests, model = '' }: Session): boolean {
+export function isRouted({ requests, model = '' }: HookSession): boolean {
   return requests.length > 0 || ROUTED_MODEL.test(model);
 }
 
-export function leadOf({ requests, model }: Session): Lead {
+export function classifyLeadModel({ requests, model }: HookSession): ModelClass {
   const newest = requests.find(
     ({ subagent, rule, attempts }) => !subagent && rule !== 'side-request' && attempts.length > 0,
   );
   const attempt = newest?.attempts.at(-1);
-  if (attempt) return attempt.tier ?? tierOf(attempt.model);
-  return model ? tierOf(model) : 'unknown';
+  if (attempt) return attempt.tier ?? toModelClass(attempt.model);
+  return model ? toModelClass(model) : 'unknown';
 }
 
 /** The names under which its work is on record. */
-export function conversationsOf({ hook, requests }: Session): string[] {
+export function listConversations({ hook, requests }: HookSession): string[] {
   return [hook.session, ...requests.map(({ conversation }) => conversation)];
 }
 
-export async function countAction({ store, workspace, hook }: Session, guard: string): Promise<void> {
+export async function recordGuardAction({ store, workspace, hook }: HookSession, guard: string): Promise<void> {
   await recordWork(store, workspace, [{ type: 'guard', guard, at: Date.now(), by: hook.session }]);
 }
 
@@ -117,7 +121,12 @@ export async function countAction({ store, workspace, hook }: Session, guard: st
  * Those of `keys` that this session had not claimed yet. Of hooks that run at the same time, only one gets a key.
  * With `counted`, getting any is one action of the guard.
  */
-export async function claim(session: Session, guard: string, keys: string[], counted: boolean): Promise<string[]> {
+export async function claimKeys(
+  session: HookSession,
+  guard: string,
+  keys: string[],
+  counted: boolean,
+): Promise<string[]> {
   const by = session.hook.session;
   const events = keys.map(
     (key): WorkEvent => ({ type: 'guard', guard, at: Date.now(), by, keys: [`${guard}:${by}:${key}`] }),
@@ -130,16 +139,19 @@ export async function claim(session: Session, guard: string, keys: string[], cou
   return claimed;
 }
 
-export async function rememberWriter(
-  { store, hook }: Session,
+export async function recordLedgerWriter(
+  { store, hook }: HookSession,
   { path, modifiedAt }: Omit<Ledger, 'items'>,
 ): Promise<void> {
-  await store.memory.set(`hook:wrote:${hook.session}:${path}`, true, KEPT_MS);
-  await store.memory.set(`hook:written:${path}`, modifiedAt, KEPT_MS);
+  await store.memory.set(`hook:wrote:${hook.session}:${path}`, true, SESSION_TTL_MS);
+  await store.memory.set(`hook:written:${path}`, modifiedAt, SESSION_TTL_MS);
 }
 
 /** It was seen to write the ledger, or the ledger changed in its time and no other session was seen to do that. */
-export async function hasTouched({ store, hook, startedAt }: Session, { path, modifiedAt }: Ledger): Promise<boolean> {
+export async function hasTouchedLedger(
+  { store, hook, startedAt }: HookSession,
+  { path, modifiedAt }: Ledger,
+): Promise<boolean> {
   const [wrote, written] = await store.memory.getMany([`hook:wrote:${hook.session}:${path}`, `hook:written:${path}`]);
   return wrote === true || (modifiedAt >= startedAt && written !== modifiedAt);
 }

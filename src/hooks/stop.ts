@@ -1,18 +1,25 @@
+import type { HookDecision } from '../agents/shared/hooks.ts';
 import { type Ledger, readLedgers } from '../evidence/ledger.ts';
-import { editHolds, ledgerHolds } from './guards.ts';
-import type { Answer } from './host.ts';
-import { claim, conversationsOf, hasTouched, inSession, inspectSession, type Occasion } from './session.ts';
+import { findEditBlockers, findLedgerBlockers } from './guards.ts';
+import {
+  claimKeys,
+  type HookInvocation,
+  hasTouchedLedger,
+  inspectSession,
+  listConversations,
+  withSession,
+} from './session.ts';
 
-export function handle(occasion: Occasion): Promise<Answer | undefined> {
+export function handle(occasion: HookInvocation): Promise<HookDecision | undefined> {
   const ledgers = readLedgers(occasion.hook.cwd);
-  return inSession(occasion, async (session) => {
+  return withSession(occasion, async (session) => {
     const now = Date.now();
     const touched: Ledger[] = [];
-    for (const ledger of ledgers) if (await hasTouched(session, ledger)) touched.push(ledger);
+    for (const ledger of ledgers) if (await hasTouchedLedger(session, ledger)) touched.push(ledger);
     const state = await inspectSession(session);
-    const holds = [...editHolds(state, conversationsOf(session), now), ...ledgerHolds(touched)];
+    const holds = [...findEditBlockers(state, listConversations(session), now), ...findLedgerBlockers(touched)];
 
-    const fresh = await claim(
+    const fresh = await claimKeys(
       session,
       'close',
       holds.map(({ key }) => key),

@@ -1,17 +1,17 @@
 // Drafts the changes for any number of hosts, and then makes them all, with their record.
 import { basename, dirname, isAbsolute, join, sep } from 'node:path';
-import { Draft, realPath, removeIfEmpty } from './disk.ts';
-import { type Installation, readRecord, recordPath, writeRecord } from './record.ts';
-import { type FileChange, fileRemoval, fileStep, type Step, settingsStep } from './steps.ts';
-import type { Choices, Self, Wants } from './want.ts';
+import type { DesiredConfig, InstallChoices, SelfCommand } from '../agents/shared/install.ts';
+import { FileTransaction, removeEmptyFolders, resolveRealPath } from '../lib/file-transaction.ts';
+import { type Installation, readInstallRecord, resolveRecordPath, writeInstallRecord } from './record.ts';
+import { type FileChange, type InstallStep, stageFile, stageFileRemoval, stageSettings } from './steps.ts';
 
 /** A host can be installed in several places: one for each profile, or each repository. */
-export interface Place {
+export interface InstallLocation {
   host: string;
   folder: string;
 }
 
-export interface Outcome extends Place {
+export interface InstallResult extends InstallLocation {
   guards: boolean;
   proxy: string | null;
   changes: FileChange[];
@@ -20,48 +20,64 @@ export interface Outcome extends Place {
 
 export interface Installer {
   installed(): readonly Installation[];
-  find(place: Place): Installation | undefined;
-  install(place: Place, choices: Choices, wants: Wants, self: Self): Outcome;
-  uninstall(place: Place): Outcome;
+  find(place: InstallLocation): Installation | undefined;
+  install(place: InstallLocation, choices: InstallChoices, wants: DesiredConfig, self: SelfCommand): InstallResult;
+  uninstall(place: InstallLocation): InstallResult;
   /** Nothing is written before this. */
   commit(): void;
 }
 
-const inRealFolder = (path: string) => join(realPath(dirname(path)), basename(path));
-const doneBy = <Done>(steps: Step<Done>[]) => steps.flatMap(({ done }) => done ?? []);
-const at = <T extends { path: string }>(path: string, list: T[] = []) => list.find((item) => item.path === path);
+const resolveParentLinks = (path: string) => join(resolveRealPath(dirname(path)), basename(path));
+const collectRecords = <Done>(steps: InstallStep<Done>[]) => steps.flatMap(({ done }) => done ?? []);
+const findByPath = <T extends { path: string }>(path: string, list: T[] = []) =>
+  list.find((item) => item.path === path);
 
 export function openInstaller(home: string): Installer {
-  const draft = new Draft();
-  const file = recordPath(home);
-  const record = readRecord(draft, file);
-  const find = ({ host, folder }: Place) =>
+  const draft = new FileTransaction();
+  const file = resolveRecordPath(home);
+  const record = readInstallRecord(draft, file);
+  const find = ({ host, folder }: InstallLocation) =>
     record.installations.find((known) => known.host === host && known.folder === folder);
 
-  function settingsSteps(wants: Wants, earlier?: Installation) {
+  function settingsSteps(wants: DesiredConfig, earlier?: Installation) {
     const wanted = wants.settings
       .filter(({ entries }) => entries.length > 0)
-      .map((want) => ({ ...want, path: realPath(want.path) }));
-    const dropped = (earlier?.settings ?? []).filter(({ path }) => !at(path, wanted));
+      .map((want) => ({ ...want, path: resolveRealPath(want.path) }));
+    const dropped = (earlier?.settings ?? []).filter(({ path }) => !findByPath(path, wanted));
     return [...dropped.map(({ path, format }) => ({ path, format, entries: [] })), ...wanted].map((want) =>
-      settingsStep(draft, want, at(want.path, earlier?.settings)),
+      stageSettings(draft, want, findByPath(want.path, earlier?.settings)),
     );
   }
 
-  function fileSteps(wants: Wants, earlier?: Installation) {
+  function fileSteps(wants: DesiredConfig, earlier?: Installation) {
     const others = record.installations.flatMap((other) => (other === earlier ? [] : other.files));
-    const wanted = wants.files.map((want) => ({ ...want, path: inRealFolder(want.path) }));
-    const dropped = (earlier?.files ?? []).filter(({ path }) => !at(path, wanted) && !at(path, others));
-    const steps = wanted.map((want) => fileStep(draft, want, at(want.path, earlier?.files) ?? at(want.path, others)));
-    for (const shared of others) Object.assign(shared, at(shared.path, doneBy(steps)));
-    return [...dropped.map((done) => fileRemoval(draft, done)), ...steps];
+    const wanted = wants.files.map((want) => ({ ...want, path: resolveParentLinks(want.path) }));
+    const dropped = (earlier?.files ?? []).filter(({ path }) => !findByPath(path, wanted) && !findByPath(path, others));
+    const steps = wanted.map((want) =>
+      stageFile(draft, want, findByPath(want.path, earlier?.files) ?? findByPath(want.path, others)),
+    );
+    for (const shared of others) Object.assign(shared, findByPath(shared.path, collectRecords(steps)));
+    return [...dropped.map((done) => stageFileRemoval(draft, done)), ...steps];
   }
 
-  function install({ host, folder }: Place, { guards, proxy }: Choices, wants: Wants, self?: Self): Outcome {
+  function install(
+    { host, folder }: InstallLocation,
+    { guards, proxy }: InstallChoices,
+    wants: DesiredConfig,
+    self?: SelfCommand,
+  ): InstallResult {
     const earlier = find({ host, folder });
     const [settings, files] = [settingsSteps(wants, earlier), fileSteps(wants, earlier)];
     const needs = self && [...self.program, ...self.flags.filter(isAbsolute)];
-    const now = { host, folder, guards, proxy, needs, settings: doneBy(settings), files: doneBy(files) };
+    const now = {
+      host,
+      folder,
+      guards,
+      proxy,
+      needs,
+      settings: collectRecords(settings),
+      files: collectRecords(files),
+    };
     if (earlier) Object.assign(earlier, now);
     else record.installations.push(now);
     record.installations = record.installations.filter((known) => known.settings.length + known.files.length > 0);
@@ -73,16 +89,16 @@ export function openInstaller(home: string): Installer {
 
   function commit(): void {
     // Drafted once beforehand, because the record's own folder may be among the new ones.
-    writeRecord(draft, file, record);
+    writeInstallRecord(draft, file, record);
     const made = [...new Set([...record.folders, ...draft.newFolders()])];
     const paths = record.installations.flatMap(({ settings, files }) => [
       file,
       ...[...settings, ...files].map(({ path }) => path),
     ]);
     const inUse = (folder: string) => paths.some((path) => path.startsWith(folder + sep));
-    writeRecord(draft, file, { ...record, folders: made.filter(inUse) });
+    writeInstallRecord(draft, file, { ...record, folders: made.filter(inUse) });
     draft.commit(file);
-    removeIfEmpty(made.filter((folder) => !inUse(folder)));
+    removeEmptyFolders(made.filter((folder) => !inUse(folder)));
   }
 
   return {

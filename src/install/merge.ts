@@ -1,50 +1,50 @@
 // Puts entries into the text of a settings file, and takes them out again.
 import { isDeepStrictEqual } from 'node:util';
-import { UsageError } from '../core/errors.ts';
-import { digest } from '../core/hash.ts';
-import { isObject, type JsonObject } from '../core/json.ts';
+import type { SettingEntry, SettingPath, SettingsFormat } from '../agents/shared/install.ts';
+import { UsageError } from '../lib/errors.ts';
+import { digest } from '../lib/hash.ts';
+import { isObject, type JsonObject } from '../lib/json.ts';
 import { dotenv } from './syntax/dotenv.ts';
 import { json } from './syntax/json.ts';
-import { type Splice, type Syntax, spliced } from './syntax/syntax.ts';
+import { applySplices, type SettingsSyntax, type Splice } from './syntax/syntax.ts';
 import { toml } from './syntax/toml.ts';
-import type { Entry, Format, Path } from './want.ts';
 
-const SYNTAXES: Record<Format, Syntax> = { json, toml, dotenv };
+const SYNTAXES: Record<SettingsFormat, SettingsSyntax> = { json, toml, dotenv };
 const BYTE_ORDER_MARK = '\ufeff';
 
-export interface Placed extends Entry {
+export interface AppliedEntry extends SettingEntry {
   /** How many steps of `at` were there already. The objects and lists past them are ours. */
   found: number;
   replaced?: unknown;
 }
 
 /** All that is needed to undo a merge. It holds none of the file's other text, in which there may be keys. */
-export interface Merge {
-  placed: Placed[];
+export interface MergeRecord {
+  placed: AppliedEntry[];
   /** Of the text as we left it. `undo` applies to that text alone, and gives back the very bytes. */
   digest: string;
   undo: Splice[];
 }
 
-export interface Source {
+export interface SettingsText {
   path: string;
-  format: Format;
+  format: SettingsFormat;
   text: string;
 }
 
 /** A text under edit, which remembers the way back. */
-function open({ path: file, format, text: whole }: Source) {
+function openDocument({ path: file, format, text: whole }: SettingsText) {
   const syntax = SYNTAXES[format];
   const mark = whole.startsWith(BYTE_ORDER_MARK) ? BYTE_ORDER_MARK : '';
   let text = whole.slice(mark.length);
   let values = syntax.read(text, file);
   const undo: Splice[] = [];
 
-  function apply(path: Path, splices: Splice[]): void {
+  function apply(path: SettingPath, splices: Splice[]): void {
     for (const splice of splices) {
       const start = mark.length + splice.start;
       undo.unshift({ start, end: start + splice.text.length, text: text.slice(splice.start, splice.end) });
-      text = spliced(text, [splice]);
+      text = applySplices(text, [splice]);
     }
     try {
       values = syntax.read(text, file);
@@ -59,15 +59,15 @@ function open({ path: file, format, text: whole }: Source) {
   return {
     undo,
     text: () => mark + text,
-    get: (path: Path) => path.reduce(childOf, values),
-    set: (path: Path, value: unknown) => apply(path, syntax.set(text, path, value)),
-    remove: (path: Path) => apply(path, syntax.remove(text, path)),
+    get: (path: SettingPath) => path.reduce(readChild, values),
+    set: (path: SettingPath, value: unknown) => apply(path, syntax.set(text, path, value)),
+    remove: (path: SettingPath) => apply(path, syntax.remove(text, path)),
   };
 }
 
-type Document = ReturnType<typeof open>;
+type SettingsDocument = ReturnType<typeof openDocument>;
 
-function childOf(parent: unknown, step: Path[number]): unknown {
+function readChild(parent: unknown, step: SettingPath[number]): unknown {
   const holds = typeof parent === 'object' && parent !== null && Object.hasOwn(parent, step);
   return holds ? (parent as JsonObject)[step] : undefined;
 }
@@ -77,36 +77,36 @@ function isEmpty(value: unknown): boolean {
 }
 
 /** The way to the part of `value` that has these fields, or that holds nothing but such a part. */
-function pathTo(fields: JsonObject, value: unknown): Path | undefined {
+function findPathToFields(fields: JsonObject, value: unknown): SettingPath | undefined {
   if (!isObject(value)) return undefined;
   if (Object.entries(fields).every(([key, field]) => isDeepStrictEqual(value[key], field))) return [];
   for (const [key, list] of Object.entries(value)) {
     if (!Array.isArray(list)) continue;
-    const index = list.findIndex((item) => pathTo(fields, item)?.length === 0);
+    const index = list.findIndex((item) => findPathToFields(fields, item)?.length === 0);
     if (index !== -1) return list.length === 1 ? [] : [key, index];
   }
   return undefined;
 }
 
 /** Where an entry's value is now, if it is there. */
-function locate(document: Document, { how, at, value, knownBy }: Entry): Path | undefined {
+function locate(document: SettingsDocument, { how, at, value, knownBy }: SettingEntry): SettingPath | undefined {
   const there = document.get(at);
   const places = how === 'add' ? (Array.isArray(there) ? there : []).map((_, index) => [...at, index]) : [at];
   for (const place of places.reverse()) {
     const candidate = document.get(place);
-    const inside = isDeepStrictEqual(candidate, value) ? [] : knownBy && pathTo(knownBy, candidate);
+    const inside = isDeepStrictEqual(candidate, value) ? [] : knownBy && findPathToFields(knownBy, candidate);
     if (inside) return [...place, ...inside];
   }
   return undefined;
 }
 
-export function missingFrom(source: Source, entries: Entry[]): Entry[] {
-  const document = open(source);
+export function findMissingEntries(source: SettingsText, entries: SettingEntry[]): SettingEntry[] {
+  const document = openDocument(source);
   return entries.filter((entry) => !locate(document, entry));
 }
 
 /** How many steps of the entry's path exist. Throws if one of them is not what the agent itself would expect there. */
-function stepsFound(document: Document, { how, at }: Entry, file: string): number {
+function measureExistingDepth(document: SettingsDocument, { how, at }: SettingEntry, file: string): number {
   for (let depth = 1; depth <= at.length; depth++) {
     const value = document.get(at.slice(0, depth));
     if (value === undefined) return depth - 1;
@@ -120,13 +120,16 @@ function stepsFound(document: Document, { how, at }: Entry, file: string): numbe
 }
 
 /** An entry that the file already has is not placed, and so is never taken out. */
-export function merge(source: Source, entries: Entry[]): Merge & { text: string; yielded: Entry[] } {
-  const document = open(source);
-  const placed: Placed[] = [];
-  const yielded: Entry[] = [];
+export function merge(
+  source: SettingsText,
+  entries: SettingEntry[],
+): MergeRecord & { text: string; yielded: SettingEntry[] } {
+  const document = openDocument(source);
+  const placed: AppliedEntry[] = [];
+  const yielded: SettingEntry[] = [];
   for (const entry of entries) {
     if (locate(document, entry)) continue;
-    const found = stepsFound(document, entry, source.path);
+    const found = measureExistingDepth(document, entry, source.path);
     const there = document.get(entry.at);
     if (entry.how === 'add') {
       document.set([...entry.at, Array.isArray(there) ? there.length : 0], entry.value);
@@ -142,11 +145,11 @@ export function merge(source: Source, entries: Entry[]): Merge & { text: string;
 }
 
 /** A value that the user has since changed is theirs, and stays. */
-export function unmerge(source: Source, earlier: Merge): { text: string; taken: Placed[] } {
+export function unmerge(source: SettingsText, earlier: MergeRecord): { text: string; taken: AppliedEntry[] } {
   if (digest(source.text) === earlier.digest)
-    return { text: spliced(source.text, earlier.undo), taken: earlier.placed };
-  const document = open(source);
-  const taken: Placed[] = [];
+    return { text: applySplices(source.text, earlier.undo), taken: earlier.placed };
+  const document = openDocument(source);
+  const taken: AppliedEntry[] = [];
   for (const entry of earlier.placed.toReversed()) {
     const path = locate(document, entry);
     if (path) taken.unshift(entry);

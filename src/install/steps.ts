@@ -1,11 +1,11 @@
 // Brings one file from what was done earlier to what is wanted now. To uninstall is to want nothing.
 import { isDeepStrictEqual } from 'node:util';
-import { UsageError } from '../core/errors.ts';
-import { digest } from '../core/hash.ts';
-import type { Draft, Item } from './disk.ts';
-import { merge, type Placed, unmerge } from './merge.ts';
-import type { FileDone, SettingsDone } from './record.ts';
-import { type Entry, type FileWant, type SettingsWant, SIGNATURE } from './want.ts';
+import { type DesiredFile, type DesiredSettings, type SettingEntry, SIGNATURE } from '../agents/shared/install.ts';
+import { UsageError } from '../lib/errors.ts';
+import type { DiskEntry, FileTransaction } from '../lib/file-transaction.ts';
+import { digest } from '../lib/hash.ts';
+import { type AppliedEntry, merge, unmerge } from './merge.ts';
+import type { InstalledFile, InstalledSettings } from './record.ts';
 
 export interface FileChange {
   path: string;
@@ -14,29 +14,33 @@ export interface FileChange {
   settings?: { action: 'add' | 'replace' | 'remove' | 'restore'; key: string; value?: unknown }[];
 }
 
-export interface Step<Done> {
+export interface InstallStep<Done> {
   done?: Done;
   change?: FileChange;
   notes: string[];
 }
 
-const keyOf = ({ at }: Entry) => at.join('.');
-const digestOf = (item?: Item) => (item && 'bytes' in item ? digest(item.bytes.toString()) : undefined);
+const formatKey = ({ at }: SettingEntry) => at.join('.');
+const digestFile = (item?: DiskEntry) => (item && 'bytes' in item ? digest(item.bytes.toString()) : undefined);
 
-function without(entries: Placed[], others: Placed[]): Placed[] {
-  const same = (a: Entry, b: Entry) => isDeepStrictEqual([a.at, a.value], [b.at, b.value]);
+function subtractEntries(entries: AppliedEntry[], others: AppliedEntry[]): AppliedEntry[] {
+  const same = (a: SettingEntry, b: SettingEntry) => isDeepStrictEqual([a.at, a.value], [b.at, b.value]);
   return entries.filter((entry) => !others.some((other) => same(entry, other)));
 }
 
-export function settingsStep(draft: Draft, want: SettingsWant, earlier?: SettingsDone): Step<SettingsDone> {
+export function stageSettings(
+  draft: FileTransaction,
+  want: DesiredSettings,
+  earlier?: InstalledSettings,
+): InstallStep<InstalledSettings> {
   const { path, format } = want;
   const before = draft.text(path);
   const source = { path, format, text: before ?? '' };
   const { text: theirs, taken } = earlier ? unmerge(source, earlier) : { text: source.text, taken: [] };
   const made = before === undefined || (earlier?.made === true && /^\s*(?:\{\s*\}\s*)?$/.test(theirs));
   const { text, yielded, ...merged } = merge({ path, format, text: made ? '' : theirs }, want.entries);
-  const notes = yielded.map((entry) => `Kept your own ${keyOf(entry)} in ${path}.`);
-  const [removed, added] = [without(taken, merged.placed), without(merged.placed, taken)];
+  const notes = yielded.map((entry) => `Kept your own ${formatKey(entry)} in ${path}.`);
+  const [removed, added] = [subtractEntries(taken, merged.placed), subtractEntries(merged.placed, taken)];
   // Putting the same entries in again would move them behind the user's later ones, and undo any adjustment.
   if (removed.length + added.length === 0) return { done: taken.length > 0 ? earlier : undefined, notes };
 
@@ -44,9 +48,10 @@ export function settingsStep(draft: Draft, want: SettingsWant, earlier?: Setting
   if (gone) draft.put(path, undefined);
   else draft.write(path, text, 0o600);
   const settings: FileChange['settings'] = [
-    ...removed.map((entry) => ({ action: 'replaced' in entry ? 'restore' : 'remove', key: keyOf(entry) }) as const),
+    ...removed.map((entry) => ({ action: 'replaced' in entry ? 'restore' : 'remove', key: formatKey(entry) }) as const),
     ...added.map(
-      (entry) => ({ action: 'replaced' in entry ? 'replace' : 'add', key: keyOf(entry), value: entry.value }) as const,
+      (entry) =>
+        ({ action: 'replaced' in entry ? 'replace' : 'add', key: formatKey(entry), value: entry.value }) as const,
     ),
   ];
   return {
@@ -57,14 +62,18 @@ export function settingsStep(draft: Draft, want: SettingsWant, earlier?: Setting
 }
 
 /** `earlier` may be another host's, when the two share a folder through a link. */
-export function fileStep(draft: Draft, want: FileWant, earlier?: FileDone): Step<FileDone> {
+export function stageFile(
+  draft: FileTransaction,
+  want: DesiredFile,
+  earlier?: InstalledFile,
+): InstallStep<InstalledFile> {
   const { path, text, aside } = want;
   const there = draft.get(path);
   const done = { path, digest: digest(text), aside: earlier?.aside };
-  if (digestOf(there) === done.digest) return { done: earlier && done, notes: [] };
+  if (digestFile(there) === done.digest) return { done: earlier && done, notes: [] };
 
   const notes: string[] = [];
-  if (there && (!earlier || digestOf(there) !== earlier.digest)) {
+  if (there && (!earlier || digestFile(there) !== earlier.digest)) {
     const isEditedCopy = 'bytes' in there && there.bytes.includes(SIGNATURE);
     if (!aside || isEditedCopy)
       return { done: earlier, notes: [`Kept your own ${path}. Delete it to get tiergate's.`] };
@@ -82,10 +91,13 @@ export function fileStep(draft: Draft, want: FileWant, earlier?: FileDone): Step
   return { done, change: { path, action: there ? 'update' : 'create' }, notes };
 }
 
-export function fileRemoval(draft: Draft, { path, digest: ours, aside }: FileDone): Step<never> {
+export function stageFileRemoval(
+  draft: FileTransaction,
+  { path, digest: ours, aside }: InstalledFile,
+): InstallStep<never> {
   const there = draft.get(path);
   const theirs = aside === undefined ? undefined : draft.get(aside);
-  if (there && digestOf(there) !== ours) {
+  if (there && digestFile(there) !== ours) {
     const earlier = theirs ? ` Your earlier one is ${aside}.` : '';
     return { notes: [`Left ${path}, which has changed since it was installed.${earlier}`] };
   }

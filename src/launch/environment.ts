@@ -1,14 +1,14 @@
 import type { Env } from '../config/variables.ts';
 import type { Config } from '../core/config.ts';
-import { VENDOR_KEYS } from './agents/any.ts';
+import { PROVIDER_KEY_VARIABLES } from './generic-launcher.ts';
 
 const OWN_SECRETS = /^(?:TIERGATE|FABLE)_(?:PROXY_AUTH_TOKEN|UPSTREAM_AUTH_TOKEN|STORE_URL|RUN_TOKEN)$/;
 /** A shorter key, such as a local server's `none`, could be any variable's value by chance. */
-const SHORTEST_REAL_KEY = 16;
+const MIN_KEY_LENGTH = 16;
 const LOOPBACK = ['127.0.0.1', 'localhost', '::1'];
 
 /** Both spellings get the same list, because programs differ in which they read. */
-function bypassingLoopback(env: Env): Env {
+function withLoopbackBypass(env: Env): Env {
   const listed = [env.NO_PROXY, env.no_proxy].flatMap((list) => list?.split(/[\s,]+/) ?? []).filter(Boolean);
   // A star means every host only when it stands alone.
   const hosts = listed.includes('*') ? '*' : [...new Set([...listed, ...LOOPBACK])].join();
@@ -16,12 +16,15 @@ function bypassingLoopback(env: Env): Env {
 }
 
 /** The user's variables without any that holds a key, by its name or as a copy under another. */
-export function childEnvironment(env: Env, { providers }: Config): Env {
-  const keyNames = new Set([...VENDOR_KEYS, ...providers.flatMap(({ apiKeyEnv }) => apiKeyEnv?.toUpperCase() ?? [])]);
+export function buildChildEnvironment(env: Env, { providers }: Config): Env {
+  const keyNames = new Set([
+    ...PROVIDER_KEY_VARIABLES,
+    ...providers.flatMap(({ apiKeyEnv }) => apiKeyEnv?.toUpperCase() ?? []),
+  ]);
   const isSecret = (name: string) => keyNames.has(name.toUpperCase()) || OWN_SECRETS.test(name.toUpperCase());
-  const keys = providers.flatMap(({ apiKey = '' }) => (apiKey.length >= SHORTEST_REAL_KEY ? apiKey : []));
+  const keys = providers.flatMap(({ apiKey = '' }) => (apiKey.length >= MIN_KEY_LENGTH ? apiKey : []));
   const kept = Object.entries(env).filter(
     ([name, value]) => !isSecret(name) && !keys.some((key) => value?.includes(key)),
   );
-  return bypassingLoopback(Object.fromEntries(kept));
+  return withLoopbackBypass(Object.fromEntries(kept));
 }

@@ -4,19 +4,19 @@ import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import spawn from 'cross-spawn';
+import { type LaunchContext, type LaunchSetup, RUN_TOKEN_VARIABLE } from '../agents/shared/launch.ts';
 import type { Env } from '../config/variables.ts';
 import type { Config } from '../core/config.ts';
-import { messageOf, UsageError } from '../core/errors.ts';
 import { isTier } from '../core/model.ts';
-import { childEnvironment } from './environment.ts';
-import { type Setup, type Target, TOKEN_VARIABLE } from './launcher.ts';
-import { recognise } from './recognise.ts';
+import { getErrorMessage, UsageError } from '../lib/errors.ts';
+import { parseAgentCommand } from './agent-command.ts';
+import { buildChildEnvironment } from './environment.ts';
 
 /** What agents ask for by themselves. More would only make each request's hold on the budget larger. */
-const USUAL_OUTPUT = 32_000;
-const USUAL_CONTEXT = 200_000;
+const DEFAULT_OUTPUT_TOKENS = 32_000;
+const DEFAULT_CONTEXT_TOKENS = 200_000;
 
-export interface Launch {
+export interface LaunchRequest {
   command: string[];
   /** The proxy's settings, from `configForRun`, and its address. */
   config: Config;
@@ -29,96 +29,102 @@ export interface Launch {
   scratch?: string;
 }
 
-export interface Ending {
+export interface AgentExit {
   code: number | null;
   signal: NodeJS.Signals | null;
 }
 
-export interface Launched {
+export interface RunningAgent {
   kill(signal: NodeJS.Signals): void;
   /** Rejects with a UsageError if the command could not be started. */
-  ended: Promise<Ending>;
+  ended: Promise<AgentExit>;
 }
 
-function routedName({ catalogue }: Config): string {
+function requireRoutedModel({ catalogue }: Config): string {
   if (Object.keys(catalogue.tiers).length > 0) return 'auto';
   throw new UsageError("Forwarding mode has no tiers to route to. Name one of the upstream's models with --model.");
 }
 
 /** A routed conversation must fit the tier that does most of the work. */
-export function limitsOf({ catalogue }: Config, name: string): Target['limits'] {
+export function resolveTokenLimits({ catalogue }: Config, name: string): LaunchContext['limits'] {
   const model = (isTier(name) ? catalogue.tiers[name] : catalogue.models.get(name)) ?? catalogue.tiers.sonnet;
-  return { context: model?.context ?? USUAL_CONTEXT, output: Math.min(model?.maxOutput ?? Infinity, USUAL_OUTPUT) };
+  return {
+    context: model?.context ?? DEFAULT_CONTEXT_TOKENS,
+    output: Math.min(model?.maxOutput ?? Infinity, DEFAULT_OUTPUT_TOKENS),
+  };
 }
 
-export function cannotStart(program: string, error: unknown): UsageError {
+export function toStartError(program: string, error: unknown): UsageError {
   const causes: Record<string, string> = {
     ENOENT: 'there is no such command. Install it, or give its path.',
     EACCES: 'it is not a file that this user may execute.',
   };
-  const cause = causes[(error as NodeJS.ErrnoException).code ?? ''] ?? messageOf(error);
+  const cause = causes[(error as NodeJS.ErrnoException).code ?? ''] ?? getErrorMessage(error);
   return new UsageError(`Cannot run ${program}: ${cause}`);
 }
 
-function privateFolder(parent: string): string {
+function createPrivateFolder(parent: string): string {
   try {
     return mkdtempSync(join(parent, 'tiergate-run-'));
   } catch (error) {
     throw new UsageError(
-      `Cannot make a temporary folder (${messageOf(error)}). Set TMPDIR to one that you can write to.`,
+      `Cannot make a temporary folder (${getErrorMessage(error)}). Set TMPDIR to one that you can write to.`,
     );
   }
 }
 
-function clearAway(folder: string, setup?: Setup): void {
+function removePrivateFolder(folder: string, setup?: LaunchSetup): void {
   try {
     setup?.keepFiles?.();
   } catch (error) {
-    throw new UsageError(`Cannot move the agent's new files home (${messageOf(error)}). They are still in ${folder}.`);
+    throw new UsageError(
+      `Cannot move the agent's new files home (${getErrorMessage(error)}). They are still in ${folder}.`,
+    );
   }
   rmSync(folder, { recursive: true, force: true, maxRetries: 3 });
 }
 
 /** What to start. Call `finish` once it has ended. */
-export function prepareLaunch(request: Launch): { command: string[]; env: Env; finish(): void } {
+export function prepareLaunch(request: LaunchRequest): { command: string[]; env: Env; finish(): void } {
   const { command, config, url, cwd, scratch = tmpdir() } = request;
-  const { launcher, starter, args, assigned } = recognise(command, cwd);
+  const { launcher, starter, args, assigned } = parseAgentCommand(command, cwd);
   const [program = '', ...leading] = starter;
-  const model = launcher.modelIn(args, (id) => config.catalogue.models.has(id)) || request.model || routedName(config);
-  const env = childEnvironment(request.env, config);
+  const model =
+    launcher.modelIn(args, (id) => config.catalogue.models.has(id)) || request.model || requireRoutedModel(config);
+  const env = buildChildEnvironment(request.env, config);
   const token = config.server.authToken ?? 'unused';
-  const folder = privateFolder(scratch);
+  const folder = createPrivateFolder(scratch);
   try {
-    const limits = limitsOf(config, model);
+    const limits = resolveTokenLimits(config, model);
     const setup = launcher.setUp({ url, token, model, limits, args, env: { ...env, ...assigned }, cwd, folder });
     // An `env NAME=value` in the command would have the last word over ours.
     const undoesSetup = (word: string) => Object.keys(setup.env).some((name) => word.startsWith(`${name}=`));
     // In preview mode there is no key to lend, and a workflow should say so.
-    const forWorkflows = { TIERGATE_RUN_URL: config.mode === 'preview' ? undefined : url, [TOKEN_VARIABLE]: token };
+    const forWorkflows = { TIERGATE_RUN_URL: config.mode === 'preview' ? undefined : url, [RUN_TOKEN_VARIABLE]: token };
     return {
       command: [program, ...leading.filter((word) => !undoesSetup(word)), ...(setup.args ?? args)],
       env: { ...env, ...forWorkflows, ...setup.env },
-      finish: () => clearAway(folder, setup),
+      finish: () => removePrivateFolder(folder, setup),
     };
   } catch (error) {
-    clearAway(folder);
-    throw error instanceof UsageError ? error : cannotStart(program, error);
+    removePrivateFolder(folder);
+    throw error instanceof UsageError ? error : toStartError(program, error);
   }
 }
 
 /** Starts the agent on this process's own terminal. */
-export function launch(request: Launch): Launched {
+export function launch(request: LaunchRequest): RunningAgent {
   const { command, env, finish } = prepareLaunch(request);
   const [program = '', ...args] = command;
   try {
     const child = spawn(program, args, { cwd: request.cwd, stdio: 'inherit', env });
     const ended = once(child, 'exit').then(
-      ([code, signal]): Ending => ({ code, signal }),
-      (error: unknown) => Promise.reject(cannotStart(program, error)),
+      ([code, signal]): AgentExit => ({ code, signal }),
+      (error: unknown) => Promise.reject(toStartError(program, error)),
     );
     return { kill: (signal) => void child.kill(signal), ended: ended.finally(finish) };
   } catch (error) {
     finish();
-    throw cannotStart(program, error);
+    throw toStartError(program, error);
   }
 }

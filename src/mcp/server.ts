@@ -1,7 +1,7 @@
 import { McpServer } from '@modelcontextprotocol/server';
 import { serveStdio } from '@modelcontextprotocol/server/stdio';
-import { VERSION } from '../core/package.ts';
-import type { Tool } from './tool.ts';
+import { VERSION } from '../lib/package.ts';
+import type { McpTool } from './tool.ts';
 
 /** Hosts that load tools on demand show the model only this, and the tools' names. */
 const INSTRUCTIONS =
@@ -10,7 +10,7 @@ const INSTRUCTIONS =
   'An error is never an approval.';
 
 /** Serves until standard input closes or `close` is called. Either one cancels the calls that are under way. */
-export function serveTools(tools: Tool[], onerror: (error: Error) => void): { close(): Promise<void> } {
+export function serveTools(tools: McpTool[], onerror: (error: Error) => void): { close(): Promise<void> } {
   function build(): McpServer {
     const capabilities = { tools: { listChanged: false } };
     const server = new McpServer({ name: 'tiergate', version: VERSION }, { capabilities, instructions: INSTRUCTIONS });

@@ -1,37 +1,37 @@
 // One MCP tool, as a plain function from arguments to a report. Progress and failure are the same for all of them.
 import type { CallToolResult, McpServer, ServerContext, ToolAnnotations } from '@modelcontextprotocol/server';
 import type { z } from 'zod';
-import { messageOf } from '../core/errors.ts';
+import { getErrorMessage } from '../lib/errors.ts';
 import { createScrubber } from '../lib/secrets/scrub.ts';
 
 /** Well inside the shortest time after which a host gives up on a silent call. */
 const HEARTBEAT_MS = 10_000;
 
-export interface Call {
+export interface McpCallContext {
   /** Fires when the host cancels the call, or goes away. */
   signal: AbortSignal;
   progress(text: string): void;
 }
 
 /** Some hosts show the model only the data, and others only the lines, so each must stand alone. */
-export interface Report {
+export interface McpToolOutput {
   data: object;
   lines: string[];
 }
 
-interface Definition<Input extends z.ZodObject> {
+interface McpToolDefinition<Input extends z.ZodObject> {
   title: string;
   description: string;
   input: Input;
   annotations: ToolAnnotations;
-  run(input: z.infer<Input>, call: Call): Promise<Report>;
+  run(input: z.infer<Input>, call: McpCallContext): Promise<McpToolOutput>;
 }
 
 /** Adds itself to a server. */
-export type Tool = (server: McpServer) => void;
+export type McpTool = (server: McpServer) => void;
 
 /** Repeats the last words while nothing new happens: Fable can think for minutes. */
-function progressOf({ _meta, notify }: ServerContext['mcpReq']) {
+function startProgress({ _meta, notify }: ServerContext['mcpReq']) {
   const progressToken = _meta?.progressToken;
   let progress = 0;
   let message = 'working';
@@ -46,16 +46,16 @@ function progressOf({ _meta, notify }: ServerContext['mcpReq']) {
   return { say, stop: () => clearInterval(heartbeat) };
 }
 
-export function tool<Input extends z.ZodObject>(name: string, definition: Definition<Input>): Tool {
+export function defineTool<Input extends z.ZodObject>(name: string, definition: McpToolDefinition<Input>): McpTool {
   const { input, run, ...described } = definition;
   async function call(given: unknown, { mcpReq }: ServerContext): Promise<CallToolResult> {
-    const { say, stop } = progressOf(mcpReq);
+    const { say, stop } = startProgress(mcpReq);
     try {
       // The SDK has checked the arguments against `input`.
       const { data, lines } = await run(given as z.infer<Input>, { signal: mcpReq.signal, progress: say });
       return { content: [{ type: 'text', text: lines.join('\n') }], structuredContent: { ...data } };
     } catch (error) {
-      const text = createScrubber()(`${name} failed, and this is no approval. ${messageOf(error)}`);
+      const text = createScrubber()(`${name} failed, and this is no approval. ${getErrorMessage(error)}`);
       return { content: [{ type: 'text', text }], isError: true };
     } finally {
       stop();

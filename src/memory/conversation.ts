@@ -1,37 +1,37 @@
 // One request's dealings with its conversation's memory. Memory that fails never stops a request.
-import { applyPlacements, newPlacements, type Wanted } from '../../compiler/place.ts';
+import { applyInjections, type InjectionRequest, planInjections } from '../../compiler/inject.ts';
 import type { SkillLibrary } from '../../compiler/skills.ts';
-import { digest } from '../core/hash.ts';
 import type { Block, HubRequest } from '../core/hub.ts';
 import type { Prompt } from '../core/prompt.ts';
-import type { Past, Route, Warmth } from '../core/route.ts';
-import type { Turn } from '../core/turn.ts';
-import { createTurns } from '../store/turns.ts';
+import type { PromptCacheState, Route, RoutingHistory } from '../core/route.ts';
+import type { AgentTurn } from '../core/turn.ts';
+import { digest } from '../lib/hash.ts';
+import { createKeyedMutex } from '../lib/keyed-mutex.ts';
 import { describeVariant, markAmbiguous } from './answered.ts';
-import { answerPrint, hasUniqueCall, pointAfter } from './points.ts';
+import { extendPrefixHash, fingerprintAnswer, hasUniqueCall } from './prefix-hash.ts';
 import { answeredKey, recall } from './recall.ts';
-import { type Memory, type Snapshot, withoutPoints } from './snapshots.ts';
+import { type ConversationMemory, type Snapshot, withoutPrefixHashes } from './snapshots.ts';
 import {
-  type KeptAnswer,
-  type Lookup,
-  layoutOf,
-  noteFound,
+  completeLookup,
+  listThinkingLookups,
   restoreThinking,
-  thinkingKey,
-  thinkingLookups,
+  type StoredThinking,
+  type ThinkingLookup,
+  toLayout,
+  toThinkingKey,
   withoutThinking,
 } from './thinking.ts';
 
 /** Answers at one point are stored one at a time, so that each sees the one before. */
-const writers = createTurns();
+const writers = createKeyedMutex();
 
-export type Compiled = Pick<Prompt, 'hub' | 'contracts' | 'hoistEffort'>;
+export type CompiledPrompt = Pick<Prompt, 'hub' | 'contracts' | 'hoistEffort'>;
 
 /** How a request ended. `answer` is there only if the client got a whole one. */
-export interface Ending {
+export interface TurnOutcome {
   route: Route;
   refused: string[];
-  warmed?: { model: string; cache: Warmth };
+  warmed?: { model: string; cache: PromptCacheState };
   answer?: Block[];
   /** What the client's dialect needs kept. */
   stored?: [key: string, value: unknown][];
@@ -39,12 +39,12 @@ export interface Ending {
 
 export interface Conversation {
   id: string;
-  past: Past;
+  past: RoutingHistory;
   parent?: Route;
   /** This very request has come before. */
   resent: boolean;
   /** As the agent last stated them. A compacted history may no longer. */
-  whereabouts: Pick<Turn, 'workspace' | 'directory'>;
+  whereabouts: Pick<AgentTurn, 'workspace' | 'directory'>;
   /** The first message whose evidence is not on record, and when the request before it came (0 if unknown). */
   unread: { from: number; since: number };
   /** The evidence of this whole request is on record. */
@@ -52,21 +52,21 @@ export interface Conversation {
   /** The request with all that we ever added to it, and whatever is wanted now. That is on record before it is sent. */
   compile(
     library: SkillLibrary,
-    wanted: Wanted,
+    wanted: InjectionRequest,
     options: { hoistEffort: boolean; keepThinking: boolean },
-  ): Promise<Compiled>;
+  ): Promise<CompiledPrompt>;
   /** The index of the last message that a model has in its cache. */
   cachedUpTo(model: string): number | undefined;
   /** Leaves the thinking so far out: from now on, if the request is then answered. */
   dropThinking(request: HubRequest): HubRequest;
-  remember(ending: Ending): Promise<void>;
+  remember(ending: TurnOutcome): Promise<void>;
   /** Keeps only what the dialect needs, for a reply that no model gave. */
   store(values: [key: string, value: unknown][]): Promise<void>;
 }
 
 export async function openConversation(
-  memory: Memory,
-  { request, turn, now }: { request: HubRequest; turn: Turn; now: number },
+  memory: ConversationMemory,
+  { request, turn, now }: { request: HubRequest; turn: AgentTurn; now: number },
   warn: (error: unknown) => void,
 ): Promise<Conversation> {
   const recalled = await recall(memory, request, turn, now).catch((error: unknown) => {
@@ -91,7 +91,7 @@ export async function openConversation(
     );
   }
 
-  async function extend(library: SkillLibrary, wanted: Wanted): Promise<void> {
+  async function extend(library: SkillLibrary, wanted: InjectionRequest): Promise<void> {
     // What may be a stranger's schema, forced tool or work state is put back only if this client asks for the same.
     const earlier = snapshot.placements.filter(
       ({ core, skill, text }) => !recalled.unproven || core || skill || text === wanted.instructions,
@@ -103,7 +103,7 @@ export async function openConversation(
       snapshot.placements = earlierTry.placements;
       return;
     }
-    const added = newPlacements(library, earlier, wanted, { at: place.tip, opening: place.opening });
+    const added = planInjections(library, earlier, wanted, { at: place.tip, opening: place.opening });
     snapshot.placements = [...earlier, ...added];
     if (added.length === 0 || !belongs || (await attempt(memory.save([[place.askedKey, snapshot]])))) return;
     // A contract that we could not put back next time would cost the conversation its thinking.
@@ -111,10 +111,12 @@ export async function openConversation(
   }
 
   async function withKeptThinking(hub: HubRequest, from: number): Promise<HubRequest> {
-    const { lookups, prompt } = thinkingLookups(hub, place.scope);
-    const open = lookups.slice(from).filter((lookup): lookup is Lookup => lookup !== undefined && !lookup.found);
-    const found = await memory.values<KeptAnswer>(open.map(({ key }) => key)).catch(warn);
-    if (found) for (const [at, lookup] of open.entries()) noteFound(lookup, found[at]);
+    const { lookups, prompt } = listThinkingLookups(hub, place.scope);
+    const open = lookups
+      .slice(from)
+      .filter((lookup): lookup is ThinkingLookup => lookup !== undefined && !lookup.found);
+    const found = await memory.values<StoredThinking>(open.map(({ key }) => key)).catch(warn);
+    if (found) for (const [at, lookup] of open.entries()) completeLookup(lookup, found[at]);
     const { messages, newest } = restoreThinking(hub.messages, lookups, from);
     thinking = { prompt, follows: newest };
     return { ...hub, messages };
@@ -123,7 +125,7 @@ export async function openConversation(
   const compile: Conversation['compile'] = async (library, wanted, { hoistEffort, keepThinking }) => {
     snapshot.hoistEffort ||= hoistEffort;
     await extend(library, wanted);
-    const { hub, contracts } = applyPlacements(request, snapshot.placements, place.indexOf);
+    const { hub, contracts } = applyInjections(request, snapshot.placements, place.indexOf);
     const from = place.indexOf.get(snapshot.thinkingFrom ?? '') ?? 0;
     const thought = keepThinking
       ? await withKeptThinking(hub, from)
@@ -145,11 +147,11 @@ export async function openConversation(
     return { ...hub, messages: withoutThinking(hub.messages, hub.messages.length) };
   }
 
-  async function remember({ route, refused, warmed, answer, stored = [] }: Ending): Promise<void> {
-    const layout = answer && layoutOf(answer);
-    const kept: [string, KeptAnswer][] =
+  async function remember({ route, refused, warmed, answer, stored = [] }: TurnOutcome): Promise<void> {
+    const layout = answer && toLayout(answer);
+    const kept: [string, StoredThinking][] =
       thinking && answer && layout
-        ? [[thinkingKey(thinking.prompt, answer), { layout, follows: thinking.follows }]]
+        ? [[toThinkingKey(thinking.prompt, answer), { layout, follows: thinking.follows }]]
         : [];
     const mayBeShared = belongs && answer && !place.unique && !hasUniqueCall(answer);
     const after: Snapshot = {
@@ -168,11 +170,11 @@ export async function openConversation(
       // Without ids, the same words after a whole answer are more likely another conversation than a retry.
       const closed = { ...after, refused: recalled.inherited, retryUntil: snapshot.retryUntil && 0 };
       snapshots.push([place.askedKey, answer && !turn.session ? closed : after]);
-      if (recalled.threadKey) snapshots.push([recalled.threadKey, withoutPoints(after)]);
+      if (recalled.threadKey) snapshots.push([recalled.threadKey, withoutPrefixHashes(after)]);
       snapshots.push(...recalled.claims);
     }
     const save = (answered: [string, Snapshot][]) => memory.save([...answered, ...snapshots], [...kept, ...stored]);
-    const point = belongs && answer && pointAfter(place.tip, 'assistant', answerPrint(answer));
+    const point = belongs && answer && extendPrefixHash(place.tip, 'assistant', fingerprintAnswer(answer));
     if (!point) await attempt(save([]));
     else if (!mayBeShared) await attempt(save([[answeredKey(point), after]]));
     else await attempt(writers.take(point, async () => save(await markAmbiguous(memory, point, after))));

@@ -4,21 +4,21 @@
 //              While strangers could have the same history, it is also stored under that point and the system prompt.
 //   thread:    a thread alone. It serves a history that was compacted or rewritten.
 import { withoutAttribution } from '../core/attribution.ts';
-import { digest, newOrderedId } from '../core/hash.ts';
-import { type HubRequest, textOf, toolsJson } from '../core/hub.ts';
+import { type HubRequest, joinTextBlocks, stringifyTools } from '../core/hub.ts';
 import type { Route } from '../core/route.ts';
-import type { Turn } from '../core/turn.ts';
-import { earlierForms, findUniqueCall, type Point, pointsOf } from './points.ts';
-import type { Memory, Snapshot } from './snapshots.ts';
+import type { AgentTurn } from '../core/turn.ts';
+import { digest, newOrderedId } from '../lib/hash.ts';
+import { findUniqueCall, hashEarlierForms, hashPrefixes, type PrefixHash } from './prefix-hash.ts';
+import type { ConversationMemory, Snapshot } from './snapshots.ts';
 
 /** Nearly every request finds its snapshot this close to its end, so the rest is looked at only after a miss. */
 const NEAR = 1;
 const KEYS_PER_EXCHANGE = 3;
-const MADE_UP_NAME = 'conv';
-const RETRY_MS = 10 * 60_000;
+const GENERATED_ID_PREFIX = 'conv';
+const RETRY_WINDOW_MS = 10 * 60_000;
 
 /** Where a request stands in its conversation. */
-export interface Place {
+export interface HistoryPosition {
   scope: string;
   /** The index of the message at each point. */
   indexOf: Map<string, number>;
@@ -33,8 +33,8 @@ export interface Place {
   unique: boolean;
 }
 
-export interface Recalled {
-  place: Place;
+export interface RecalledConversation {
+  place: HistoryPosition;
   /** As it was before this request, cut down to what is still in the history. */
   snapshot: Snapshot;
   /** The snapshot of an earlier try of this very request. */
@@ -59,26 +59,26 @@ function threadKeyOf(session: string, subagent = ''): string {
 }
 
 /** An earlier request of this history, with the answer to it and the point after that. */
-interface Exchange {
-  asked: Point;
-  answer?: Point;
-  next?: Point;
+interface PastExchange {
+  asked: PrefixHash;
+  answer?: PrefixHash;
+  next?: PrefixHash;
   /** As in Place, up to the end of the answer. */
   unique: boolean;
 }
 
-interface Found {
+interface SnapshotMatch {
   snapshot: Snapshot;
   /** It is this client's own, or a fork's that no other client can be mistaken for. */
   proven: boolean;
-  exchange: Exchange;
+  exchange: PastExchange;
   /** The snapshots of the same conversation at that exchange, with their keys. */
   copies: [string, Snapshot][];
 }
 
 /** Newest first. */
-function listExchanges(points: Point[], tipAt: number, uniqueFrom: number, most: number): Exchange[] {
-  const exchanges: Exchange[] = [];
+function listExchanges(points: PrefixHash[], tipAt: number, uniqueFrom: number, most: number): PastExchange[] {
+  const exchanges: PastExchange[] = [];
   for (let at = tipAt - 1; at >= 0 && exchanges.length < most; at--) {
     const [asked, after, next] = [points[at], points[at + 1], points[at + 2]];
     if (asked?.role !== 'user') continue;
@@ -88,13 +88,16 @@ function listExchanges(points: Point[], tipAt: number, uniqueFrom: number, most:
   return exchanges;
 }
 
-interface Client {
+interface ClientIdentity {
   hasIds: boolean;
   system: string;
   askedKey(point: string): string;
 }
 
-function keysOf({ asked, answer, unique }: Exchange, { system, askedKey }: Client): [string, string, string] {
+function keysOf(
+  { asked, answer, unique }: PastExchange,
+  { system, askedKey }: ClientIdentity,
+): [string, string, string] {
   return [
     askedKey(asked.hash),
     answer ? answeredKey(answer.hash) : '',
@@ -103,9 +106,13 @@ function keysOf({ asked, answer, unique }: Exchange, { system, askedKey }: Clien
 }
 
 /** The snapshot to go on from, of those under an exchange's keys. */
-function choose(exchange: Exchange, client: Client, stored: (Snapshot | undefined)[]): Found | undefined {
+function choose(
+  exchange: PastExchange,
+  client: ClientIdentity,
+  stored: (Snapshot | undefined)[],
+): SnapshotMatch | undefined {
   const [asked, answered, underSystem] = stored;
-  function found(snapshot: Snapshot, proven: boolean): Found {
+  function found(snapshot: Snapshot, proven: boolean): SnapshotMatch {
     const copies = keysOf(exchange, client).flatMap((key, index): [string, Snapshot][] => {
       const copy = stored[index];
       return index > 0 && copy?.conversation === snapshot.conversation ? [[key, copy]] : [];
@@ -125,41 +132,42 @@ function choose(exchange: Exchange, client: Client, stored: (Snapshot | undefine
 
 /** Pass no memory to start afresh, as when it cannot be read. */
 export async function recall(
-  memory: Memory | undefined,
+  memory: ConversationMemory | undefined,
   request: HubRequest,
-  turn: Turn,
+  turn: AgentTurn,
   now: number,
-): Promise<Recalled> {
+): Promise<RecalledConversation> {
   const { session } = turn;
   const scope = turn.workspace ?? '';
-  const points = pointsOf(request.messages, scope);
+  const points = hashPrefixes(request.messages, scope);
   const tipAt = points.findLastIndex(({ role }) => role === 'user');
   const before = points.slice(0, Math.max(tipAt, 0));
   const tip = points[tipAt]?.hash ?? digest(scope);
-  const system = digest(withoutAttribution(textOf(request.system)));
+  const system = digest(withoutAttribution(joinTextBlocks(request.system)));
   // Without ids, the system prompt is all that tells two agents with the same opening words apart.
   const thread = session ? digest(session, turn.subagent ?? '') : system;
   const askedKey = (point: string) => `asked:${digest(thread, point)}`;
   const threadKey = session && threadKeyOf(session, turn.subagent);
   const uniqueFrom = findUniqueCall(request.messages);
-  const place: Place = {
+  const place: HistoryPosition = {
     scope,
     indexOf: new Map(points.map(({ hash, index }) => [hash, index])),
     tip,
     opening: !before.some(({ role }) => role === 'assistant'),
-    preamble: digest(system, toolsJson(request)),
+    preamble: digest(system, stringifyTools(request)),
     askedKey: askedKey(tip),
     unique: uniqueFrom < Infinity,
   };
 
-  const client: Client = { hasIds: Boolean(session), system, askedKey };
+  const client: ClientIdentity = { hasIds: Boolean(session), system, askedKey };
   const read = async (keys: string[]) => (await memory?.snapshots(keys)) ?? [];
   const fixedKeys = [place.askedKey, threadKey ?? '', session && turn.subagent ? threadKeyOf(session) : ''];
-  const formKeys = earlierForms(request.messages[points[tipAt]?.index ?? -1], before.at(-1)?.hash ?? digest(scope)).map(
-    askedKey,
-  );
-  const keysOfAll = (exchanges: Exchange[]) => exchanges.flatMap((exchange) => keysOf(exchange, client));
-  function chooseNewest(exchanges: Exchange[], stored: (Snapshot | undefined)[]): Found | undefined {
+  const formKeys = hashEarlierForms(
+    request.messages[points[tipAt]?.index ?? -1],
+    before.at(-1)?.hash ?? digest(scope),
+  ).map(askedKey);
+  const keysOfAll = (exchanges: PastExchange[]) => exchanges.flatMap((exchange) => keysOf(exchange, client));
+  function chooseNewest(exchanges: PastExchange[], stored: (Snapshot | undefined)[]): SnapshotMatch | undefined {
     const at = Math.floor(stored.findIndex(Boolean) / KEYS_PER_EXCHANGE);
     const exchange = exchanges[at];
     return exchange && choose(exchange, client, stored.slice(at * KEYS_PER_EXCHANGE, (at + 1) * KEYS_PER_EXCHANGE));
@@ -188,11 +196,13 @@ export async function recall(
   const next = source?.exchange.next?.hash;
   const forked = inHistory?.continuedBy !== undefined && inHistory.continuedBy !== next;
   // A name that an agent gave stays that agent's, and so does the work state that is kept under it.
-  const isNameFree = source?.exchange.unique || known?.conversation.startsWith(`${MADE_UP_NAME}_`);
+  const isNameFree = source?.exchange.unique || known?.conversation.startsWith(`${GENERATED_ID_PREFIX}_`);
   const continued = !forked && isNameFree ? known?.conversation : undefined;
   const conversation =
-    session ?? (place.opening ? undefined : (earlierTry?.conversation ?? continued)) ?? newOrderedId(MADE_UP_NAME);
-  const claims: Recalled['claims'] = [];
+    session ??
+    (place.opening ? undefined : (earlierTry?.conversation ?? continued)) ??
+    newOrderedId(GENERATED_ID_PREFIX);
+  const claims: RecalledConversation['claims'] = [];
   if (memory && !session && next && !inHistory?.continuedBy) {
     for (const [key, copy] of source?.copies ?? [])
       claims.push([key, { ...(await memory.withTexts(copy)), continuedBy: next }]);
@@ -209,7 +219,7 @@ export async function recall(
         ? (known?.placements ?? []).filter(({ at }) => isHere(at))
         : [],
     // Without ids, the same opening a while later is another conversation.
-    retryUntil: !session && place.opening ? now + RETRY_MS : undefined,
+    retryUntil: !session && place.opening ? now + RETRY_WINDOW_MS : undefined,
     route: known?.route,
     whereabouts: {
       workspace: turn.workspace ?? known?.whereabouts.workspace,

@@ -3,20 +3,20 @@
 
 import type { Keyv, KeyvEntry } from 'keyv';
 import { LRUCache } from 'lru-cache';
-import type { Placement } from '../../compiler/place.ts';
-import { parseJson, writeJson } from '../core/exact-json.ts';
-import { digest } from '../core/hash.ts';
-import type { Route, Warmth } from '../core/route.ts';
-import { DAY_MS } from '../core/time.ts';
+import type { Injection } from '../../compiler/inject.ts';
+import type { PromptCacheState, Route } from '../core/route.ts';
 import { decrypt, deriveEntryKey, encrypt } from '../lib/encryption.ts';
+import { parseJson, writeJson } from '../lib/exact-json.ts';
+import { digest } from '../lib/hash.ts';
+import { DAY_MS } from '../lib/time.ts';
 
-const MEMORY_MS = 30 * DAY_MS;
+const MEMORY_TTL_MS = 30 * DAY_MS;
 
 export interface Snapshot {
   conversation: string;
   /** A hash of the client's system prompt. */
   system: string;
-  placements: Placement[];
+  placements: Injection[];
   /** A hash of what was asked of the compiler at this point, which tells a retry from a new request. */
   asked?: string;
   /** Until when the same request counts as a retry, where that is not for good. */
@@ -24,7 +24,7 @@ export interface Snapshot {
   route?: Route;
   refused: string[];
   /** `at` is the point up to which the model has read, and `under` a hash of the system prompt and tools. */
-  warm: Record<string, Warmth & { at: string; under: string }>;
+  warm: Record<string, PromptCacheState & { at: string; under: string }>;
   whereabouts: { workspace?: string; directory?: string };
   /** The point up to which evidence is on record, and when that request was answered. */
   read?: { at: string; answeredAt: number };
@@ -39,7 +39,7 @@ export interface Snapshot {
   ambiguous?: boolean;
 }
 
-export interface Memory {
+export interface ConversationMemory {
   /** One for each key. */
   snapshots(keys: string[]): Promise<(Snapshot | undefined)[]>;
   /** Its placements hold their texts again. One whose text has been lost is left out. */
@@ -53,7 +53,7 @@ export interface Memory {
  * A snapshot as it is stored for its thread. The session's id is on record and gives that key, so it must hold no point,
  * which would give the keys of the others. It is read only once the history has none of its points anyway.
  */
-export function withoutPoints({ placements, read, ...snapshot }: Snapshot): Snapshot {
+export function withoutPrefixHashes({ placements, read, ...snapshot }: Snapshot): Snapshot {
   return {
     ...snapshot,
     placements: placements.filter(({ at }) => at === undefined),
@@ -69,7 +69,7 @@ function encryptEntry(name: string, value: unknown, ttl: number): KeyvEntry {
 }
 
 /** A placement's text is stored once, under its hash, however many snapshots refer to it. */
-export function createMemory(keyv: Keyv): Memory {
+export function createMemory(keyv: Keyv): ConversationMemory {
   const texts = new LRUCache<string, string>({ maxSize: 4_000_000, sizeCalculation: (text) => text.length });
   /** Texts outlive the snapshots by a day, and are written again after half a day, so none expires while in use. */
   const recentlySaved = new LRUCache<string, string>({ max: 1000, ttl: DAY_MS / 2 });
@@ -94,10 +94,10 @@ export function createMemory(keyv: Keyv): Memory {
     return { ...snapshot, placements };
   }
 
-  const save: Memory['save'] = async (snapshots, others = []) => {
+  const save: ConversationMemory['save'] = async (snapshots, others = []) => {
     if (snapshots.length + others.length === 0) return;
     const unsaved = new Map<string, string>();
-    const byReference = (placement: Placement): Placement => {
+    const byReference = (placement: Injection): Injection => {
       const key = `text:${digest(placement.text)}`;
       if (!recentlySaved.has(key)) unsaved.set(key, placement.text);
       return { ...placement, text: key };
@@ -106,8 +106,8 @@ export function createMemory(keyv: Keyv): Memory {
       ([key, snapshot]) => [key, { ...snapshot, placements: snapshot.placements.map(byReference) }] as const,
     );
     await keyv.setMany([
-      ...[...stored, ...others].map(([key, value]) => encryptEntry(key, value, MEMORY_MS)),
-      ...[...unsaved].map(([key, value]) => encryptEntry(key, value, MEMORY_MS + DAY_MS)),
+      ...[...stored, ...others].map(([key, value]) => encryptEntry(key, value, MEMORY_TTL_MS)),
+      ...[...unsaved].map(([key, value]) => encryptEntry(key, value, MEMORY_TTL_MS + DAY_MS)),
     ]);
     for (const key of unsaved.keys()) recentlySaved.set(key, key);
   };

@@ -1,107 +1,109 @@
 // Signed thinking, kept for clients whose dialect has no place for it. Each answer's is stored under a hash of the
 // exact prompt that it was made under, so thinking whose prompt has changed is simply not found.
 
-import { writeJson } from '../core/exact-json.ts';
-import { digest } from '../core/hash.ts';
 import {
   type Block,
-  blocksOf,
   type HubRequest,
   isThinking,
+  joinTextBlocks,
   type Message,
-  textBlock,
-  textOf,
-  toolsJson,
+  stringifyTools,
+  toBlocks,
+  toTextBlock,
 } from '../core/hub.ts';
-import { asLastingAs, chargeTo, remembered } from '../core/remember.ts';
-import { answerPrint } from './points.ts';
+import { writeJson } from '../lib/exact-json.ts';
+import { digest } from '../lib/hash.ts';
+import { chargeCacheBytes, inheritCacheable, memoize } from '../lib/memoize.ts';
+import { fingerprintAnswer } from './prefix-hash.ts';
 
 /** An answer's blocks in order, without what the client keeps: text is a length, and a call is a gap. */
-export interface KeptAnswer {
+export interface StoredThinking {
   layout: (Block | number | 'call')[];
   /** The key of the newest kept answer that was in the prompt. A gap between two would void the later one. */
   follows?: string;
 }
 
-function exactly(content: string | Block[] | undefined): string {
-  const blocks = blocksOf(content).filter((block) => !isThinking(block));
+function serializeContent(content: string | Block[] | undefined): string {
+  const blocks = toBlocks(content).filter((block) => !isThinking(block));
   return writeJson(blocks.map((block) => (block.cache_control ? { ...block, cache_control: undefined } : block)));
 }
 
 /** Where an answer's thinking is stored, and once that has been looked up, what was found. */
-export interface Lookup {
+export interface ThinkingLookup {
   key: string;
-  found?: KeptAnswer | 'nothing';
+  found?: StoredThinking | 'nothing';
 }
 
 /** Thinking is stored before its answer ends, so what a look-up finds holds for as long as the message lasts. */
-const stepOver = remembered((message: Message, before: string): { prompt: string; lookup?: Lookup } => ({
-  prompt: digest(before, message.role, exactly(message.content)),
+const hashPromptThrough = memoize((message: Message, before: string): { prompt: string; lookup?: ThinkingLookup } => ({
+  prompt: digest(before, message.role, serializeContent(message.content)),
   lookup:
-    message.role === 'assistant' ? asLastingAs(message, { key: thinkingKey(before, message.content) }) : undefined,
+    message.role === 'assistant'
+      ? inheritCacheable(message, { key: toThinkingKey(before, message.content) })
+      : undefined,
 }));
 
 /** For each message the look-up of its thinking, if it is an answer, and the hash of the whole prompt. */
-export function thinkingLookups(
+export function listThinkingLookups(
   request: HubRequest,
   scope: string,
-): { lookups: (Lookup | undefined)[]; prompt: string } {
-  let prompt = digest(scope, exactly(request.system), toolsJson(request));
+): { lookups: (ThinkingLookup | undefined)[]; prompt: string } {
+  let prompt = digest(scope, serializeContent(request.system), stringifyTools(request));
   const lookups = request.messages.map((message) => {
-    const step = stepOver(message, prompt);
+    const step = hashPromptThrough(message, prompt);
     prompt = step.prompt;
     return step.lookup;
   });
   return { lookups, prompt };
 }
 
-export function thinkingKey(prompt: string, answer: string | Block[]): string {
-  return `thinking:${digest(prompt, answerPrint(answer))}`;
+export function toThinkingKey(prompt: string, answer: string | Block[]): string {
+  return `thinking:${digest(prompt, fingerprintAnswer(answer))}`;
 }
 
 /** Undefined when the client's copy of the answer is all there is to it. */
-export function layoutOf(answer: Block[]): KeptAnswer['layout'] | undefined {
+export function toLayout(answer: Block[]): StoredThinking['layout'] | undefined {
   const layout = answer.map((block) =>
     block.type === 'text' ? block.text.length : block.type === 'tool_use' ? 'call' : block,
   );
   return layout.some((entry) => typeof entry === 'object') ? layout : undefined;
 }
 
-function rebuild(sent: Block[], layout: KeptAnswer['layout']): Block[] {
+function rebuildAnswer(sent: Block[], layout: StoredThinking['layout']): Block[] {
   const calls = sent.filter((block) => block.type === 'tool_use');
   const lastText = layout.findLastIndex((entry) => typeof entry === 'number');
-  let text = textOf(sent, '');
+  let text = joinTextBlocks(sent, '');
   const blocks = layout.flatMap((entry, index): Block[] => {
     if (entry === 'call') return calls.splice(0, 1);
     if (typeof entry !== 'number') return [entry];
     const part = index === lastText ? text : text.slice(0, entry);
     text = text.slice(part.length);
-    return part ? [textBlock(part)] : [];
+    return part ? [toTextBlock(part)] : [];
   });
   const marker = sent.findLast((block) => block.cache_control)?.cache_control;
-  const whole = [...blocks, ...(text ? [textBlock(text)] : []), ...calls];
+  const whole = [...blocks, ...(text ? [toTextBlock(text)] : []), ...calls];
   return whole.map((block, index) =>
     marker && index === whole.length - 1 ? { ...block, cache_control: marker } : block,
   );
 }
 
-const withLayout = remembered(
-  (message: Message, layout: KeptAnswer['layout']): Message => ({
+const withLayout = memoize(
+  (message: Message, layout: StoredThinking['layout']): Message => ({
     ...message,
-    content: rebuild(blocksOf(message.content), layout),
+    content: rebuildAnswer(toBlocks(message.content), layout),
   }),
 );
 
 /** The one part of a remembered step that is filled in later. */
-export function noteFound(lookup: Lookup, found: KeptAnswer | undefined): void {
+export function completeLookup(lookup: ThinkingLookup, found: StoredThinking | undefined): void {
   lookup.found = found ?? 'nothing';
-  if (found) chargeTo(lookup, () => JSON.stringify(found).length);
+  if (found) chargeCacheBytes(lookup, () => JSON.stringify(found).length);
 }
 
 /** Puts kept answers back, from a message on. `newest` is the key of the last one, which the next answer follows. */
 export function restoreThinking(
   messages: Message[],
-  lookups: (Lookup | undefined)[],
+  lookups: (ThinkingLookup | undefined)[],
   from: number,
 ): { messages: Message[]; newest?: string } {
   let newest: string | undefined;
@@ -117,8 +119,8 @@ export function restoreThinking(
 /** The history without the thinking that comes before a message. */
 export function withoutThinking(messages: Message[], before: number): Message[] {
   return messages.map((message, index) =>
-    index < before && blocksOf(message.content).some(isThinking)
-      ? { ...message, content: blocksOf(message.content).filter((block) => !isThinking(block)) }
+    index < before && toBlocks(message.content).some(isThinking)
+      ? { ...message, content: toBlocks(message.content).filter((block) => !isThinking(block)) }
       : message,
   );
 }

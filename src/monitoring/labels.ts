@@ -7,7 +7,7 @@ export const NONE = 'none';
 const OTHER = '(other)';
 
 /** Gives the first `limit` plain names that it meets a label each, and all the rest one between them. */
-export function firstFew(limit: number): (name?: string | null) => string {
+export function createBoundedLabel(limit: number): (name?: string | null) => string {
   const seen = new Set<string>();
   return (name) => {
     if (!name) return NONE;
@@ -17,11 +17,11 @@ export function firstFew(limit: number): (name?: string | null) => string {
 }
 
 /** A client can name a model that is not listed: any at all in forwarding mode, and else a newer Claude. */
-export function modelLabel({ models }: Catalogue, id: string): string {
+export function toModelLabel({ models }: Catalogue, id: string): string {
   return models.has(id) ? id : OTHER;
 }
 
 /** A stage is the caller's own word. Any other skill on a record is one of the library's. */
-export function skillLabel({ stage, skill }: RequestRecord): string {
+export function toSkillLabel({ stage, skill }: RequestRecord): string {
   return stage ? 'workflow' : (skill ?? NONE);
 }

@@ -3,16 +3,16 @@ import Counter from 'prom-client/lib/counter.js';
 import Gauge from 'prom-client/lib/gauge.js';
 import Histogram from 'prom-client/lib/histogram.js';
 import Registry from 'prom-client/lib/registry.js';
-import type { Standing } from '../budget/budget.ts';
+import type { BudgetStatus } from '../budget/budget.ts';
 import type { Catalogue } from '../core/config.ts';
 import { toUsd } from '../core/money.ts';
-import { VERSION } from '../core/package.ts';
-import { tierOf } from '../core/record.ts';
-import { firstFew, modelLabel, NONE, skillLabel } from './labels.ts';
-import { overheadMs, type TimedAttempt, type Timeline } from './timeline.ts';
+import { getFinalTier } from '../core/record.ts';
+import { VERSION } from '../lib/package.ts';
+import { createBoundedLabel, NONE, toModelLabel, toSkillLabel } from './labels.ts';
+import { getOverheadMs, type TimedAttempt, type Timeline } from './timeline.ts';
 
-const MODEL_SECONDS = [0.1, 0.25, 0.5, 1, 2.5, 5, 10, 20, 40, 80, 160, 320, 640];
-const OWN_SECONDS = [0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1, 5];
+const MODEL_BUCKETS = [0.1, 0.25, 0.5, 1, 2.5, 5, 10, 20, 40, 80, 160, 320, 640];
+const OVERHEAD_BUCKETS = [0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1, 5];
 const TOKEN_KINDS = [
   ['input', 'input'],
   ['output', 'output'],
@@ -22,9 +22,9 @@ const TOKEN_KINDS = [
 ] as const;
 
 /** What is looked up for each scrape. */
-export interface Present {
+export interface GaugeValues {
   /** Undefined when the store cannot be read. */
-  budgets?: Standing[];
+  budgets?: BudgetStatus[];
   inFlight: number;
   resting: number;
 }
@@ -32,10 +32,10 @@ export interface Present {
 export interface Metrics {
   contentType: string;
   count(ended: Timeline): void;
-  exposition(present: Present): Promise<string>;
+  exposition(present: GaugeValues): Promise<string>;
 }
 
-function countsIn(registry: InstanceType<typeof Registry>) {
+function createCounters(registry: InstanceType<typeof Registry>) {
   const registers = [registry];
   const counter = (name: string, help: string, ...labelNames: string[]) =>
     new Counter({ name: `tiergate_${name}_total`, help, labelNames, registers });
@@ -50,19 +50,19 @@ function countsIn(registry: InstanceType<typeof Registry>) {
     keyCost: counter('key_cost_usd', 'The same cost, by the name of the client key.', 'key'),
     refusals: counter('refusals', 'Attempts that a model refused.', 'tier', 'category'),
     fallbacks: counter('fallbacks', 'Times that one model took over from another.', 'reason', 'from', 'to'),
-    duration: seconds('request_duration', "From a request's arrival to its end.", MODEL_SECONDS, 'tier'),
-    firstContent: seconds('first_content', 'From the arrival of a stream to its first content.', MODEL_SECONDS, 'tier'),
+    duration: seconds('request_duration', "From a request's arrival to its end.", MODEL_BUCKETS, 'tier'),
+    firstContent: seconds('first_content', 'From the arrival of a stream to its first content.', MODEL_BUCKETS, 'tier'),
     overhead: seconds(
       'overhead',
       'Time not spent waiting on an upstream, a budget or the client.',
-      OWN_SECONDS,
+      OVERHEAD_BUCKETS,
       'dialect',
     ),
   };
 }
 
 /** A registry of its own for each scrape, so that a cap which cannot be read is absent and never stale. */
-function presentText({ budgets, inFlight, resting }: Present): Promise<string> {
+function renderGauges({ budgets, inFlight, resting }: GaugeValues): Promise<string> {
   const registry = new Registry();
   const registers = [registry];
   const gauge = (name: string, help: string, ...labelNames: string[]) =>
@@ -92,13 +92,17 @@ function presentText({ budgets, inFlight, resting }: Present): Promise<string> {
 
 export function createMetrics(currentCatalogue: () => Catalogue): Metrics {
   const registry = new Registry();
-  const counts = countsIn(registry);
-  const [keyLabel, categoryLabel, codeLabel] = [firstFew(200), firstFew(20), firstFew(20)];
+  const counts = createCounters(registry);
+  const [keyLabel, categoryLabel, codeLabel] = [
+    createBoundedLabel(200),
+    createBoundedLabel(20),
+    createBoundedLabel(20),
+  ];
 
   function countAttempt(attempt: TimedAttempt, key?: string): void {
     const { outcome, usage } = attempt;
     const tier = attempt.tier ?? NONE;
-    const model = modelLabel(currentCatalogue(), attempt.model);
+    const model = toModelLabel(currentCatalogue(), attempt.model);
     // An upstream's figures can be absurd, and a counter throws at infinity.
     const add = (counter: typeof counts.cost, labels: Record<string, string>, amount: number) =>
       Number.isFinite(amount) && counter.inc(labels, amount);
@@ -117,10 +121,10 @@ export function createMetrics(currentCatalogue: () => Catalogue): Metrics {
     if (turnedAway || !record) return;
 
     const { dialect, rule, outcome } = record;
-    const tier = tierOf(record) ?? NONE;
-    counts.requests.inc({ dialect, rule, skill: skillLabel(record), tier, outcome });
+    const tier = getFinalTier(record) ?? NONE;
+    counts.requests.inc({ dialect, rule, skill: toSkillLabel(record), tier, outcome });
     counts.duration.observe({ tier }, endMs / 1000);
-    counts.overhead.observe({ dialect }, overheadMs(timeline) / 1000);
+    counts.overhead.observe({ dialect }, getOverheadMs(timeline) / 1000);
     // A reply's only content may be a tool call, which is kept back until the end.
     if (timeline.stream && (firstContentMs !== undefined || outcome === 'ok')) {
       counts.firstContent.observe({ tier }, (firstContentMs ?? endMs) / 1000);
@@ -130,6 +134,6 @@ export function createMetrics(currentCatalogue: () => Catalogue): Metrics {
   return {
     contentType: registry.contentType,
     count,
-    exposition: async (present) => `${await registry.metrics()}\n${await presentText(present)}`,
+    exposition: async (present) => `${await registry.metrics()}\n${await renderGauges(present)}`,
   };
 }

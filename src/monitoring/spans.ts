@@ -12,13 +12,13 @@ import {
 } from '@opentelemetry/api';
 import { W3CTraceContextPropagator } from '@opentelemetry/core';
 import { toUsd } from '../core/money.ts';
-import { promptTokens, tierOf } from '../core/record.ts';
-import { overheadMs, type TimedAttempt, type Timeline } from './timeline.ts';
+import { getFinalTier, sumPromptTokens } from '../core/record.ts';
+import { getOverheadMs, type TimedAttempt, type Timeline } from './timeline.ts';
 
 const PROPAGATOR = new W3CTraceContextPropagator();
-const LONGEST_NAME = 100;
+const MAX_NAME_LENGTH = 100;
 
-function requestAttributes(timeline: Timeline): Attributes {
+function toRequestAttributes(timeline: Timeline): Attributes {
   const { id, http, record, turnedAway, fallbacks, attempts, firstContentMs } = timeline;
   return {
     'http.request.method': http?.method,
@@ -32,15 +32,15 @@ function requestAttributes(timeline: Timeline): Attributes {
     'tiergate.key_name': record?.key,
     'tiergate.rule': record?.rule,
     'tiergate.skill': record?.skill ?? undefined,
-    'tiergate.tier': (record && tierOf(record)) ?? undefined,
+    'tiergate.tier': (record && getFinalTier(record)) ?? undefined,
     'tiergate.fallback': fallbacks.at(-1)?.reason,
     'tiergate.cost_usd': toUsd(attempts.reduce((sum, { cost }) => sum + cost, 0)),
     'tiergate.first_content': timeline.stream && firstContentMs ? firstContentMs / 1000 : undefined,
-    'tiergate.overhead': overheadMs(timeline) / 1000,
+    'tiergate.overhead': getOverheadMs(timeline) / 1000,
   };
 }
 
-function attemptAttributes(attempt: TimedAttempt, conversation?: string): Attributes {
+function toAttemptAttributes(attempt: TimedAttempt, conversation?: string): Attributes {
   const { provider, usage, reply, stream, firstChunkMs, startMs } = attempt;
   const { hostname, port, protocol } = new URL(provider.baseUrl);
   return {
@@ -55,7 +55,7 @@ function attemptAttributes(attempt: TimedAttempt, conversation?: string): Attrib
     'gen_ai.response.model': reply?.model,
     'gen_ai.response.finish_reasons': reply?.stopReason ? [reply.stopReason] : undefined,
     'gen_ai.response.time_to_first_chunk': stream && firstChunkMs ? (firstChunkMs - startMs) / 1000 : undefined,
-    'gen_ai.usage.input_tokens': promptTokens(usage),
+    'gen_ai.usage.input_tokens': sumPromptTokens(usage),
     'gen_ai.usage.output_tokens': usage.output,
     'gen_ai.usage.cache_read.input_tokens': usage.cacheRead || undefined,
     'gen_ai.usage.cache_write.input_tokens': usage.cacheWrite5m + usage.cacheWrite1h || undefined,
@@ -79,12 +79,12 @@ export function addSpans(tracer: Tracer, timeline: Timeline): void {
   const caller = PROPAGATOR.extract(ROOT_CONTEXT, http ?? {}, defaultTextMapGetter);
   const name = http ? [http.method, timeline.route].join(' ').trim() : (record?.skill ?? 'workflow');
   const kind = http ? SpanKind.SERVER : SpanKind.INTERNAL;
-  const request = tracer.startSpan(name, { kind, startTime: at, attributes: requestAttributes(timeline) }, caller);
+  const request = tracer.startSpan(name, { kind, startTime: at, attributes: toRequestAttributes(timeline) }, caller);
 
   for (const attempt of attempts) {
-    const attributes = attemptAttributes(attempt, record?.conversation);
+    const attributes = toAttemptAttributes(attempt, record?.conversation);
     const span = tracer.startSpan(
-      `chat ${attempt.model.slice(0, LONGEST_NAME)}`,
+      `chat ${attempt.model.slice(0, MAX_NAME_LENGTH)}`,
       { kind: SpanKind.CLIENT, startTime: at + attempt.startMs, attributes },
       trace.setSpan(caller, request),
     );

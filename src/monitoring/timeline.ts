@@ -44,21 +44,21 @@ export function startTimeline(id: string): Timeline {
   return { id, at: Date.now(), origin: performance.now(), attempts: [], fallbacks: [], waitedMs: 0, endMs: 0 };
 }
 
-export function elapsedMs({ origin }: Timeline): number {
+export function getElapsedMs({ origin }: Timeline): number {
   return performance.now() - origin;
 }
 
 export function startWaiting(timeline: Timeline): void {
-  timeline.waitingSinceMs ??= elapsedMs(timeline);
+  timeline.waitingSinceMs ??= getElapsedMs(timeline);
 }
 
 export function stopWaiting(timeline: Timeline): void {
   if (timeline.waitingSinceMs === undefined) return;
-  timeline.waitedMs += elapsedMs(timeline) - timeline.waitingSinceMs;
+  timeline.waitedMs += getElapsedMs(timeline) - timeline.waitingSinceMs;
   timeline.waitingSinceMs = undefined;
 }
 
-export async function waitingFor<T>(timeline: Timeline, promise: Promise<T>): Promise<T> {
+export async function timeWait<T>(timeline: Timeline, promise: Promise<T>): Promise<T> {
   startWaiting(timeline);
   try {
     return await promise;
@@ -69,9 +69,9 @@ export async function waitingFor<T>(timeline: Timeline, promise: Promise<T>): Pr
 
 export function endTimeline(timeline: Timeline): void {
   stopWaiting(timeline);
-  timeline.endMs = elapsedMs(timeline);
+  timeline.endMs = getElapsedMs(timeline);
 }
 
-export function overheadMs({ endMs, waitedMs }: Timeline): number {
+export function getOverheadMs({ endMs, waitedMs }: Timeline): number {
   return endMs - waitedMs;
 }

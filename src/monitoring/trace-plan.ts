@@ -3,7 +3,7 @@
 import type { Config } from '../core/config.ts';
 
 const PROTOCOLS = ['http/protobuf', 'http/json'];
-const USUAL_ENDPOINT = 'http://localhost:4318';
+const DEFAULT_ENDPOINT = 'http://localhost:4318';
 
 export type TracePlan =
   /** `variables` are all that the SDK gets to see. */
@@ -11,7 +11,7 @@ export type TracePlan =
   | { state: 'off'; why: string }
   | { state: 'unusable'; why: string; fix: string };
 
-function tracesUrl(endpoint: string): string {
+function toTracesUrl(endpoint: string): string {
   return `${endpoint.replace(/(\/v1\/traces)?\/*$/, '')}/v1/traces`;
 }
 
@@ -20,7 +20,7 @@ function namesTiergate({ OTEL_SERVICE_NAME, OTEL_RESOURCE_ATTRIBUTES = '' }: Rec
   return /^tiergate/i.test(service ?? '');
 }
 
-function planFrom(variables: Record<string, string>, endpoint?: string): TracePlan {
+function planFromVariables(variables: Record<string, string>, endpoint?: string): TracePlan {
   const word = (name: string) => variables[name]?.toLowerCase();
   const exporters = word('OTEL_TRACES_EXPORTER')?.split(/\s*,\s*/) ?? ['otlp'];
   if (word('OTEL_SDK_DISABLED') === 'true') return { state: 'off', why: 'OTEL_SDK_DISABLED is true' };
@@ -32,21 +32,21 @@ function planFrom(variables: Record<string, string>, endpoint?: string): TracePl
     return { state: 'unusable', why: 'tiergate speaks OTLP over HTTP only', fix };
   }
   const url = endpoint
-    ? tracesUrl(endpoint)
+    ? toTracesUrl(endpoint)
     : (variables.OTEL_EXPORTER_OTLP_TRACES_ENDPOINT ??
-      tracesUrl(variables.OTEL_EXPORTER_OTLP_ENDPOINT ?? USUAL_ENDPOINT));
+      toTracesUrl(variables.OTEL_EXPORTER_OTLP_ENDPOINT ?? DEFAULT_ENDPOINT));
   if (!/^https?:$/.test(URL.parse(url)?.protocol ?? '')) {
-    return { state: 'unusable', why: 'the OTLP endpoint is not a URL', fix: `Give one such as ${USUAL_ENDPOINT}.` };
+    return { state: 'unusable', why: 'the OTLP endpoint is not a URL', fix: `Give one such as ${DEFAULT_ENDPOINT}.` };
   }
   return { state: 'on', url, json: protocol === 'http/json', variables };
 }
 
-export function tracePlan({ enabled, endpoint, variables }: Config['tracing']): TracePlan {
+export function planTracing({ enabled, endpoint, variables }: Config['tracing']): TracePlan {
   if (enabled === false) return { state: 'off', why: 'tracing.enabled is false' };
-  if (namesTiergate(variables)) return planFrom(variables, endpoint);
+  if (namesTiergate(variables)) return planFromVariables(variables, endpoint);
   // The headers that were set for another collector hold its credentials.
-  if (endpoint) return planFrom({}, endpoint);
-  if (enabled) return planFrom(variables);
+  if (endpoint) return planFromVariables({}, endpoint);
+  if (enabled) return planFromVariables(variables);
   const ignored = "the OTEL_* variables are taken to be another program's. TIERGATE_TRACING=true would use them";
   return { state: 'off', why: Object.keys(variables).length > 0 ? ignored : 'none were asked for' };
 }

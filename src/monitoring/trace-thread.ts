@@ -4,13 +4,13 @@ import { parentPort, workerData } from 'node:worker_threads';
 import { setGlobalErrorHandler } from '@opentelemetry/core';
 import { defaultResource, detectResources, envDetector, resourceFromAttributes } from '@opentelemetry/resources';
 import { BasicTracerProvider, BatchSpanProcessor } from '@opentelemetry/sdk-trace-base';
-import { VERSION } from '../core/package.ts';
+import { VERSION } from '../lib/package.ts';
 import { addSpans } from './spans.ts';
 import type { Timeline } from './timeline.ts';
 
 const WARN_EVERY_MS = 10 * 60_000;
 /** A model's name and a conversation's are the client's own text. */
-const LONGEST_VALUE = 200;
+const MAX_VALUE_LENGTH = 200;
 
 const { url, json } = workerData as { url: string; json: boolean };
 const { OTLPTraceExporter } = await (json
@@ -21,7 +21,7 @@ const provider = new BasicTracerProvider({
   resource: defaultResource()
     .merge(resourceFromAttributes({ 'service.name': 'tiergate', 'service.version': VERSION }))
     .merge(detectResources({ detectors: [envDetector] })),
-  spanLimits: { attributeValueLengthLimit: LONGEST_VALUE },
+  spanLimits: { attributeValueLengthLimit: MAX_VALUE_LENGTH },
   spanProcessors: [new BatchSpanProcessor(new OTLPTraceExporter({ url }))],
 });
 const tracer = provider.getTracer('tiergate', VERSION);

@@ -5,10 +5,10 @@ import { once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Worker } from 'node:worker_threads';
 import type { Config } from '../core/config.ts';
-import { messageOf } from '../core/errors.ts';
-import { shippedPath } from '../core/package.ts';
+import { getErrorMessage } from '../lib/errors.ts';
+import { shippedPath } from '../lib/package.ts';
 import type { Timeline } from './timeline.ts';
-import { tracePlan } from './trace-plan.ts';
+import { planTracing } from './trace-plan.ts';
 
 /** How long the last spans may take to leave. */
 const FLUSH_MS = 1000;
@@ -23,7 +23,7 @@ export async function openTraces(
   settings: Config['tracing'],
   warn: (message: string) => void,
 ): Promise<Traces | undefined> {
-  const plan = tracePlan(settings);
+  const plan = planTracing(settings);
   if (plan.state === 'unusable') warn(`No traces are sent, because ${plan.why}. ${plan.fix}`);
   if (plan.state !== 'on') return undefined;
 
@@ -32,7 +32,7 @@ export async function openTraces(
     env: plan.variables,
     execArgv: [],
   });
-  thread.on('error', (error) => warn(`No more traces are sent. ${messageOf(error)}`));
+  thread.on('error', (error) => warn(`No more traces are sent. ${getErrorMessage(error)}`));
   const ended = new Promise((resolve) => thread.once('exit', resolve));
   try {
     await once(thread, 'message');

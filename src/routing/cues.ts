@@ -1,33 +1,33 @@
 // Plain signs in a person's words that the dispatch rules ask about, whatever the intent.
 import { isTier, type Tier } from '../core/model.ts';
 
-const ENDS = 2000;
+const MAX_CHARS_PER_END = 2000;
 const FENCE = /`{3,}|~{3,}/;
 
 /** What a person wrote around any pasted code, in lower case. Of a huge text, only the two ends are read. */
-export function proseOf(text: string): string {
-  if (text.length <= 2 * ENDS) return unfenced(text).join('\n');
-  const head = unfenced(text.slice(0, ENDS));
-  const tail = text.slice(-ENDS);
+export function extractProse(text: string): string {
+  if (text.length <= 2 * MAX_CHARS_PER_END) return splitOutsideFences(text).join('\n');
+  const head = splitOutsideFences(text.slice(0, MAX_CHARS_PER_END));
+  const tail = text.slice(-MAX_CHARS_PER_END);
   // The tail may begin inside a fence, so it is paired off from its end.
   const fences = tail.split(FENCE).length - 1;
-  return [...head, ...unfenced(fences % 2 ? `\`\`\`${tail}` : tail)].join('\n');
+  return [...head, ...splitOutsideFences(fences % 2 ? `\`\`\`${tail}` : tail)].join('\n');
 }
 
-function unfenced(text: string): string[] {
+function splitOutsideFences(text: string): string[] {
   // One row of tildes underlines a heading.
   const fence = text.split(/~{3,}/).length === 2 ? /`{3,}/ : FENCE;
   const parts = text.toLowerCase().replaceAll('’', "'").split(fence);
   return parts.filter((_, index) => index % 2 === 0);
 }
 
-const phrases = (...lists: string[]) => lists.join('|');
+const anyOf = (...lists: string[]) => lists.join('|');
 
 const THE_PLAN =
   '(?:it all|it|this|that|all of it|everything|them|(?:the|this|that|your) (?:plan|approach|proposal|recommendation|changes))';
 const AN_OPTION =
   '(?:(?:option|approach|plan) (?:\\d|[a-e]|one|two|three)|the (?:first|second|third|last) (?:one|option))';
-const ASSENT = phrases(
+const ASSENT = anyOf(
   `(?:do|ship|build|implement|execute|apply|approve|go with|go for|go ahead with|proceed with|start on|start with) (?:${THE_PLAN}|${AN_OPTION})`,
   `(?:${THE_PLAN} |plan )?(?:(?:looks|sounds|seems) (?:good|great|fine|right)(?: to me)?|works for me|(?:is )?approved)`,
   `${AN_OPTION}|(?:do|go with) \\d|carry it out|make it so|start (?:implementing|building|coding)(?: it)?`,
@@ -38,11 +38,11 @@ const ASSENT = phrases(
   'да|давай|делай|хорошо|согласен|согласна|ок|так|tak|evet|tamam|نعم|हाँ|네|예|좋아요?|진행해(?:줘|주세요)?',
 );
 // These languages put no spaces between words.
-const UNSPACED_ASSENT = phrases(
+const UNSPACED_ASSENT = anyOf(
   '好的?|是的|可以|同意|没问题|就这样做?|(?:开始|执行|实现|实施)+(?:计划)?吧?',
   'はい|了解(?:です)?|(?:それで)?お願いします|(?:進めて|実装して)(?:ください)?',
 );
-const FILLER = phrases(
+const FILLER = anyOf(
   "please|pls|thanks|thank you|and|then|now|just|so|let's|lets|you can|i|great|good|nice|cool|as (?:planned|written|is)",
   "por favor|gracias|merci|s'il (?:te|vous) pla[iî]t|bitte|danke|пожалуйста|спасибо|谢谢",
 );
@@ -64,8 +64,8 @@ export function acceptsPlan(text: string): boolean {
   return parts.some((part) => part[1]) && parts.map((part) => part[0]).join('') === words;
 }
 
-const DONE = new RegExp(
-  `\\b(?:${phrases(
+const DONE_CRITERIA = new RegExp(
+  `\\b(?:${anyOf(
     '(?:acceptance|success|exit) (?:criteri(?:a|on)|checks?)|definition of done',
     "(?:done|finished|complete) (?:when|once|means)|you'll know it works",
     '(?:until|so that|so|make|get|ensure|such that) [^\\n,;?]{0,60}(?:tests?|suite|checks?|build|ci|lint(?:er)?|specs?)\\b[^\\n,;?]{0,40} (?:pass(?:es|ing)?|green|succeeds?)',
@@ -76,11 +76,11 @@ const DONE = new RegExp(
 
 /** Whether the task says how to tell that it is done. */
 export function statesDone(text: string): boolean {
-  return DONE.test(proseOf(text));
+  return DONE_CRITERIA.test(extractProse(text));
 }
 
 const STILL_WRONG = new RegExp(
-  phrases(
+  anyOf(
     "\\bstill (?:(?:is |are |it's |seems |looks )?(?:not|no|wrong|broken|incorrect|off|red|there|missing|empty|blank|the same)|(?:does|did|is|are|wo|ca)n'?t|does not|cannot|fail|crash|break|hang|throw|error|happen|slow|tim(?:es|ing) out|return|getting|(?:get|see|hav|giv|show)\\w* (?:the |an? |that |this )?(?:same|error|issue|problem|bug|exception))",
     "\\b(?:that|this|it) (?:did ?n[o']?t|has ?n[o']?t) (?:work|help|fix|solve)|^(?:nope\\W+|no\\W+)?(?:did ?n[o']?t|does ?n[o']?t|not) (?:work|help|fix)",
     '\\bsame (?:error|issue|problem|bug|failure)\\b(?! (?:handl|messag|format|type|class|code))|\\b(?:nothing (?:has )?changed|(?:wrong|broken|failing|fails|failed) again)\\b',
@@ -96,7 +96,7 @@ const NOT_A_REPORT =
 
 /** Whether the person says that what was just tried has not mended it. */
 export function saysStillWrong(text: string): boolean {
-  const clauses = proseOf(text)
+  const clauses = extractProse(text)
     .trim()
     .slice(0, 300)
     .split(/[.,;!?\n]\s*/);
@@ -104,7 +104,7 @@ export function saysStillWrong(text: string): boolean {
 }
 
 const NEEDS_SKILL = new RegExp(
-  phrases(
+  anyOf(
     '\\b(?:and|then) (?:then )?(?:fix|debug|implement|refactor|rewrite|add|update|change|remove|commit|deploy)\\b',
     '\\b(?:translate|convert|condense|shorten|hand off)\\b.{0,60}\\b(?:functions?|class(?:es)?|methods?|code|migrations?|quer(?:y|ies)|socket|typescript|javascript|python|rust|golang|java|kotlin|swift|sql)\\b',
     "\\b(?:find|spot) (?:the |a |any |out )?(?:what's wrong|what is wrong|why|bugs?|cause|root cause|race|leak|deadlock)\\b|\\bsecurity (?:risks?|holes?|issues?)\\b",
@@ -114,10 +114,10 @@ const NEEDS_SKILL = new RegExp(
 
 /** Whether words that read like a summary, a look-up or small talk also ask for work on code, or for judgment. */
 export function needsSkill(text: string): boolean {
-  return NEEDS_SKILL.test(proseOf(text));
+  return NEEDS_SKILL.test(extractProse(text));
 }
 
-interface Overrides {
+interface TypedOverrides {
   tier?: Tier;
   /** A skill's name in lower case, or `none`. Whether there is such a skill is for the caller to find out. */
   skill?: string;
@@ -127,8 +127,8 @@ interface Overrides {
 const OVERRIDE = /^\s*(tier|skill):(?:(?<=tier:) )?([\w-]{1,70})[,;:.]?(?:\s+|$)/i;
 
 /** Reads `tier:opus` and `skill:none` off the front of a message. */
-export function readOverrides(text: string): Overrides {
-  const found: Overrides = { rest: text };
+export function readOverrides(text: string): TypedOverrides {
+  const found: TypedOverrides = { rest: text };
   for (;;) {
     const [whole = '', key, value] = OVERRIDE.exec(found.rest)?.map((part) => part.toLowerCase()) ?? [];
     if (key === 'tier' && isTier(value) && !found.tier) found.tier = value;

@@ -1,10 +1,10 @@
 // Scores the router against labelled prompts.
 import type { Tier } from '../core/model.ts';
-import { type Intent, SURE } from '../core/turn.ts';
-import type { Router } from './dispatch.ts';
-import { explainRoute } from './explain.ts';
+import { type Intent, MIN_CONFIDENCE } from '../core/turn.ts';
+import type { Router } from './apply-rules.ts';
+import { explainRoute } from './router.ts';
 
-export interface Labelled {
+export interface LabelledPrompt {
   text: string;
   intent: Intent;
   /** Other intents that would be right. */
@@ -14,7 +14,7 @@ export interface Labelled {
 }
 
 /** A follow-up keeps the conversation's tier, so it is a class of its own. */
-const TIER_OF: Record<Intent, Tier | 'continue'> = {
+const EXPECTED_TIERS: Record<Intent, Tier | 'continue'> = {
   plan: 'fable',
   review: 'fable',
   security: 'opus',
@@ -32,14 +32,14 @@ const TIER_OF: Record<Intent, Tier | 'continue'> = {
   continue: 'continue',
 };
 
-interface Answer {
+interface Prediction {
   wanted: string;
   got: string;
 }
 
 const share = (part: number, whole: number) => (whole === 0 ? 0 : part / whole);
 
-function scoreClass(answers: Answer[], name: string) {
+function scoreClass(answers: Prediction[], name: string) {
   const rows = answers.filter(({ wanted }) => wanted === name).length;
   const given = answers.filter(({ got }) => got === name);
   const right = given.filter(({ wanted }) => wanted === name).length;
@@ -47,8 +47,8 @@ function scoreClass(answers: Answer[], name: string) {
   return { name, rows, recall: share(right, rows), precision: share(right, given.length), f1 };
 }
 
-function confusionsOf(answers: Answer[]) {
-  const pairs = new Map<string, Answer & { count: number }>();
+function countConfusions(answers: Prediction[]) {
+  const pairs = new Map<string, Prediction & { count: number }>();
   for (const { wanted, got } of answers) {
     const key = `${wanted} ${got}`;
     if (wanted !== got) pairs.set(key, { wanted, got, count: (pairs.get(key)?.count ?? 0) + 1 });
@@ -56,7 +56,7 @@ function confusionsOf(answers: Answer[]) {
   return [...pairs.values()].sort((a, b) => b.count - a.count);
 }
 
-function score(answers: Answer[]) {
+function score(answers: Prediction[]) {
   const names = [...new Set(answers.flatMap(({ wanted, got }) => [wanted, got]))].sort();
   const classes = names.map((name) => scoreClass(answers, name));
   return {
@@ -66,7 +66,7 @@ function score(answers: Answer[]) {
       classes.length,
     ),
     classes,
-    confusions: confusionsOf(answers),
+    confusions: countConfusions(answers),
   };
 }
 
@@ -78,21 +78,23 @@ function scoreBothWays(rows: { labels: string[]; got: string }[]) {
   };
 }
 
-function route(router: Router, prompt: Labelled) {
+function routePrompt(router: Router, prompt: LabelledPrompt) {
   const { intent, confidence, tier } = explainRoute(router, prompt.text);
-  const followsUp = intent === 'continue' && confidence >= SURE;
+  const followsUp = intent === 'continue' && confidence >= MIN_CONFIDENCE;
   const labels = [prompt.intent, ...prompt.also];
   return { prompt, labels, intent, confidence, tier: followsUp ? 'continue' : (tier ?? 'none') };
 }
-type Routed = ReturnType<typeof route>;
+type RoutedPrompt = ReturnType<typeof routePrompt>;
 
-function scoreAll(routed: Routed[]) {
-  const demanding = routed.filter(({ prompt }) => !['cheap', 'continue'].includes(TIER_OF[prompt.intent]));
+function scoreAll(routed: RoutedPrompt[]) {
+  const demanding = routed.filter(({ prompt }) => !['cheap', 'continue'].includes(EXPECTED_TIERS[prompt.intent]));
   const count = demanding.filter(({ tier }) => tier === 'cheap').length;
   return {
     rows: routed.length,
     intent: scoreBothWays(routed.map(({ labels, intent }) => ({ labels, got: intent }))),
-    tier: scoreBothWays(routed.map(({ labels, tier }) => ({ labels: labels.map((one) => TIER_OF[one]), got: tier }))),
+    tier: scoreBothWays(
+      routed.map(({ labels, tier }) => ({ labels: labels.map((one) => EXPECTED_TIERS[one]), got: tier })),
+    ),
     wronglyCheap: { count, of: demanding.length, share: share(count, demanding.length) },
   };
 }
@@ -100,7 +102,7 @@ function scoreAll(routed: Routed[]) {
 const BIN_EDGES = [0, 0.3, 0.5, 0.7, 0.9];
 
 /** For each band of confidence, how often the intent was one of the labels. */
-function reliabilityOf(routed: Routed[]) {
+function measureReliability(routed: RoutedPrompt[]) {
   return BIN_EDGES.map((from, index) => {
     const to = BIN_EDGES[index + 1];
     const inside = routed.filter(({ confidence }) => confidence >= from && (to === undefined || confidence < to));
@@ -112,16 +114,16 @@ function reliabilityOf(routed: Routed[]) {
 }
 
 /** Routes each prompt as the first message of a conversation. Every figure is a share, from 0 to 1. */
-export function evaluate(router: Router, prompts: Labelled[]) {
-  const routed = prompts.map((prompt) => route(router, prompt));
-  const picks = new Map<string, Routed[]>();
+export function evaluate(router: Router, prompts: LabelledPrompt[]) {
+  const routed = prompts.map((prompt) => routePrompt(router, prompt));
+  const picks = new Map<string, RoutedPrompt[]>();
   for (const row of routed) {
     const { pick } = row.prompt;
     if (pick && !picks.get(pick)?.push(row)) picks.set(pick, [row]);
   }
   return {
     ...scoreAll(routed),
-    reliability: reliabilityOf(routed),
+    reliability: measureReliability(routed),
     picks: [...picks].map(([pick, rows]) => ({ pick, ...scoreAll(rows) })),
   };
 }

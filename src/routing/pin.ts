@@ -1,6 +1,6 @@
 import type { Config } from '../core/config.ts';
-import { RequestError } from '../core/errors.ts';
 import { isTier, type Model, type Tier } from '../core/model.ts';
+import { RequestError } from '../lib/errors.ts';
 
 export interface Pin {
   name: string;
@@ -26,7 +26,7 @@ export function pinTier(config: Config, tier: Tier, reason: string): Pin {
 }
 
 /** What the client's model name pins. Undefined when the request is to be routed. */
-export function clientPin(config: Config, name: string): Pin | undefined {
+export function findClientPin(config: Config, name: string): Pin | undefined {
   const { catalogue } = config;
   const forwarding = config.mode === 'forwarding';
   if (forwarding && Object.keys(catalogue.tiers).length === 0) {

@@ -42,5 +42,5 @@ const ruleSchema = z.strictObject({
 
 export const fileSchema = z.strictObject({ rules: z.array(ruleSchema).min(1) });
 
-export type Rule = z.infer<typeof ruleSchema>;
-export type Condition = z.infer<typeof conditionSchema>;
+export type RoutingRule = z.infer<typeof ruleSchema>;
+export type RuleCondition = z.infer<typeof conditionSchema>;

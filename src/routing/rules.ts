@@ -1,15 +1,15 @@
 // The dispatch rules: reading them, and whether one matches.
 import { findSkill, type SkillLibrary } from '../../compiler/skills.ts';
-import { parseShippable, readTextFile, yamlMistake } from '../config/yaml.ts';
 import type { Tier } from '../core/model.ts';
-import type { Intent, Turn } from '../core/turn.ts';
-import { type Condition, fileSchema, type Rule } from './rules-schema.ts';
+import type { AgentTurn, Intent } from '../core/turn.ts';
+import { parseShippable, readTextFile, toYamlError } from '../lib/yaml/parse.ts';
+import { fileSchema, type RoutingRule, type RuleCondition } from './rules-schema.ts';
 
-export type { Rule };
+export type { RoutingRule };
 
 /** What a rule can ask about a request. */
-export interface Facts {
-  kind: Turn['kind'];
+export interface RuleFacts {
+  kind: AgentTurn['kind'];
   /** Absent when the classifier is unsure. */
   intent?: Intent;
   confidence: number;
@@ -29,12 +29,12 @@ export interface Facts {
   previousTier?: Tier;
 }
 
-export function loadRules(file: string, skills: SkillLibrary): Rule[] {
+export function loadRules(file: string, skills: SkillLibrary): RoutingRule[] {
   const text = readTextFile(file);
   const { rules } = parseShippable('rules', text, () => fileSchema, { file });
   const names = rules.map((rule) => rule.name);
   for (const [index, { skill, when }] of rules.entries()) {
-    const mistake = (key: string, problem: string) => yamlMistake(text, { file }, ['rules', index, key], problem);
+    const mistake = (key: string, problem: string) => toYamlError(text, { file }, ['rules', index, key], problem);
     if (skill !== undefined && !findSkill(skills, skill)) {
       throw mistake('skill', `no such skill. Use one of ${[...skills.skills.keys()].join(', ')}.`);
     }
@@ -49,22 +49,24 @@ export function loadRules(file: string, skills: SkillLibrary): Rule[] {
   return rules;
 }
 
-function holds(condition: Condition, facts: Facts): boolean {
+function matchesCondition(condition: RuleCondition, facts: RuleFacts): boolean {
   for (const fact in condition) {
-    const wanted: unknown = condition[fact as keyof Condition];
-    if (wanted !== undefined && !isAsWanted(fact, wanted, facts)) return false;
+    const wanted: unknown = condition[fact as keyof RuleCondition];
+    if (wanted !== undefined && !matchesFact(fact, wanted, facts)) return false;
   }
   return true;
 }
 
-function isAsWanted(fact: string, wanted: unknown, facts: Facts): boolean {
+function matchesFact(fact: string, wanted: unknown, facts: RuleFacts): boolean {
   if (fact === 'confidenceAtLeast') return facts.confidence >= Number(wanted);
   if (fact === 'newTokensOver') return facts.newTokens > Number(wanted);
-  const actual = facts[fact as keyof Facts];
+  const actual = facts[fact as keyof RuleFacts];
   return Array.isArray(wanted) ? wanted.includes(actual) : wanted === actual;
 }
 
 /** Every key of a condition must hold. Of a list of conditions, one is enough. */
-export function matches({ when = {} }: Rule, facts: Facts): boolean {
-  return Array.isArray(when) ? when.some((condition) => holds(condition, facts)) : holds(when, facts);
+export function matchesRule({ when = {} }: RoutingRule, facts: RuleFacts): boolean {
+  return Array.isArray(when)
+    ? when.some((condition) => matchesCondition(condition, facts))
+    : matchesCondition(when, facts);
 }

@@ -1,13 +1,13 @@
 // Groups of words that mean much the same to the classifier, so that an example of one teaches it the rest.
 // The groups are in policies/intents.words. Which intent a group speaks for is learnt, not written down.
 import { readFileSync } from 'node:fs';
-import { precomputed } from '../config/precomputed.ts';
-import { shippedPath } from '../core/package.ts';
+import { shippedPath } from '../lib/package.ts';
+import { precomputed } from '../lib/precomputed.ts';
 
 /** Scripts that put no space between words, or join endings to them freely. */
 export const UNSPACED = /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Hangul}\p{sc=Thai}ー]/u;
-const SHORTEST_PREFIX = 3;
-const LONGEST_PREFIX = 12;
+const MIN_PREFIX_LENGTH = 3;
+const MAX_PREFIX_LENGTH = 12;
 
 /** Takes the commonest English endings off, so that "caching", "cached" and "caches" are one word. */
 export function stem(word: string): string {
@@ -19,7 +19,7 @@ export function stem(word: string): string {
 }
 
 /** A long word with one inner letter left out, or two swapped. Short words would turn into other words. */
-function misspellings(entry: string): string[] {
+function listMisspellings(entry: string): string[] {
   if (!/^[a-z]{7,}\*?$/.test(entry)) return [];
   return [...entry.replace('*', '').slice(3)].flatMap((_, offset) => {
     const [before, after] = [entry.slice(0, offset + 2), entry.slice(offset + 4)];
@@ -36,7 +36,7 @@ function parseClasses(text: string): [string, string[]][] {
       name = entry.slice(0, -1);
       continue;
     }
-    for (const spelling of [entry, ...misspellings(entry)]) {
+    for (const spelling of [entry, ...listMisspellings(entry)]) {
       const key = spelling.split('_').map(stem).join(' ');
       classes.set(key, [...new Set(classes.get(key)).add(name)]);
     }
@@ -58,8 +58,8 @@ export function classesOf(phrase: string): string[] {
 }
 
 /** The groups that list the longest known beginning of a word, as `vulnerab*`. */
-function classesOfPrefix(word: string): string[] {
-  for (let length = Math.min(word.length, LONGEST_PREFIX); length >= SHORTEST_PREFIX; length--) {
+function findPrefixClasses(word: string): string[] {
+  for (let length = Math.min(word.length, MAX_PREFIX_LENGTH); length >= MIN_PREFIX_LENGTH; length--) {
     const found = classesOf(`${word.slice(0, length)}*`);
     if (found.length > 0) return found;
   }
@@ -67,7 +67,7 @@ function classesOfPrefix(word: string): string[] {
 }
 
 /** What a word is, wherever it stands. */
-export interface Entry {
+export interface WordInfo {
   stem: string;
   /** By its beginning, and then by its stem. */
   groups: string[];
@@ -78,12 +78,12 @@ export interface Entry {
 
 let phraseOpenings: Set<string> | undefined;
 
-export function entryOf(word: string): Entry {
+export function analyzeWord(word: string): WordInfo {
   classes ??= readClasses();
   phraseOpenings ??= new Set(
     [...classes.keys()].filter((key) => key.includes(' ')).map((key) => key.slice(0, key.indexOf(' '))),
   );
   const [root, unspaced] = [stem(word), UNSPACED.test(word)];
-  const groups = [...classesOfPrefix(word), ...classesOf(root)];
+  const groups = [...findPrefixClasses(word), ...classesOf(root)];
   return { stem: root, groups, unspaced, opensPhrase: unspaced || phraseOpenings.has(root) };
 }

@@ -1,21 +1,21 @@
 // What a hold comes to if its holder dies. Every write here runs under the one lock on money.
 import type { Attempt } from '../core/record.ts';
-import { placeholders, type Sql } from './engine.ts';
-import { settleHold } from './ledger.ts';
-import type { Claim, Hold, Progress } from './store.ts';
+import { settleHold } from './balances.ts';
+import { type Sql, toPlaceholders } from './engine.ts';
+import type { Hold, HoldProgress, HoldRecord } from './store.ts';
 
-const CLAIMS_PER_UPDATE = 50;
+const HOLDS_PER_UPDATE = 50;
 
-async function selectClaims(sql: Sql, from: string, ...values: string[]): Promise<Claim[]> {
+async function selectHoldRecords(sql: Sql, from: string, ...values: string[]): Promise<HoldRecord[]> {
   return (await sql.all<{ claim: string }>(`SELECT claim FROM ${from}`, ...values)).map((row) => JSON.parse(row.claim));
 }
 
-export function listOpenClaims(sql: Sql): Promise<Claim[]> {
-  return selectClaims(sql, 'holds');
+export function listOpenHolds(sql: Sql): Promise<HoldRecord[]> {
+  return selectHoldRecords(sql, 'holds');
 }
 
 /** Progress can arrive out of order, so that which is older than the claim leaves it as it is. */
-function applyProgress(claim: Claim, { holdId: _, outcome, ...figures }: Progress): Claim {
+function applyProgress(claim: HoldRecord, { holdId: _, outcome, ...figures }: HoldProgress): HoldRecord {
   const { attempts } = claim.ifAbandoned;
   const last = attempts.at(-1);
   if (!last || claim.ended || (!outcome && figures.ms < last.ms)) return claim;
@@ -25,19 +25,23 @@ function applyProgress(claim: Claim, { holdId: _, outcome, ...figures }: Progres
   return { ...claim, ifAbandoned, ended: outcome !== undefined };
 }
 
-async function updateClaims(sql: Sql, table: 'holds' | 'abandoned_holds', progress: Progress[]): Promise<Claim[]> {
+async function updateHoldRecords(
+  sql: Sql,
+  table: 'holds' | 'abandoned_holds',
+  progress: HoldProgress[],
+): Promise<HoldRecord[]> {
   const ids = JSON.stringify(progress.map(({ holdId }) => holdId));
-  const found = await selectClaims(sql, `${table} WHERE id ${sql.inList}`, ids);
+  const found = await selectHoldRecords(sql, `${table} WHERE id ${sql.inList}`, ids);
   const byId = new Map(found.map((claim) => [claim.hold.id, claim]));
   for (const each of progress) {
     const claim = byId.get(each.holdId);
     if (claim) byId.set(each.holdId, applyProgress(claim, each));
   }
   const claims = [...byId.values()];
-  for (let start = 0; start < claims.length; start += CLAIMS_PER_UPDATE) {
-    const batch = claims.slice(start, start + CLAIMS_PER_UPDATE);
+  for (let start = 0; start < claims.length; start += HOLDS_PER_UPDATE) {
+    const batch = claims.slice(start, start + HOLDS_PER_UPDATE);
     await sql.run(
-      `UPDATE ${table} SET claim = updated.column2 FROM (VALUES ${placeholders(batch.length, '(?, ?)')}) AS updated
+      `UPDATE ${table} SET claim = updated.column2 FROM (VALUES ${toPlaceholders(batch.length, '(?, ?)')}) AS updated
        WHERE id = updated.column1`,
       ...batch.flatMap((claim) => [claim.hold.id, JSON.stringify(claim)]),
     );
@@ -46,16 +50,16 @@ async function updateClaims(sql: Sql, table: 'holds' | 'abandoned_holds', progre
 }
 
 /** A hold that was already charged as abandoned has its charge corrected. One that was settled is left alone. */
-export async function writeProgress(sql: Sql, progress: Progress[]): Promise<void> {
-  if ((await updateClaims(sql, 'holds', progress)).length === progress.length) return;
-  for (const { hold, ifAbandoned } of await updateClaims(sql, 'abandoned_holds', progress)) {
+export async function writeProgress(sql: Sql, progress: HoldProgress[]): Promise<void> {
+  if ((await updateHoldRecords(sql, 'holds', progress)).length === progress.length) return;
+  for (const { hold, ifAbandoned } of await updateHoldRecords(sql, 'abandoned_holds', progress)) {
     await settleHold(sql, hold, ifAbandoned);
   }
 }
 
 /** Each claim is kept, because its holder may only be cut off, or may have left a later cost on its own machine. */
 export async function chargeAbandoned(sql: Sql, holder: string): Promise<void> {
-  for (const claim of await selectClaims(sql, 'holds WHERE holder = ?', holder)) {
+  for (const claim of await selectHoldRecords(sql, 'holds WHERE holder = ?', holder)) {
     const { hold, ifAbandoned } = claim;
     await settleHold(sql, hold, ifAbandoned);
     await sql.run(

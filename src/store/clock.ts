@@ -1,14 +1,14 @@
 // The time by which things expire. A clock that has jumped ahead looks just like a machine that was switched off, so
 // the store does not count a gap between its uses until the clock has run on from there for some days.
-import { DAY_MS } from '../core/time.ts';
+import { DAY_MS } from '../lib/time.ts';
 import type { Sql } from './engine.ts';
-import { readState, writeState } from './state.ts';
+import { readSharedValue, writeSharedValue } from './shared-values.ts';
 
 /** A running process reads the clock every hour. */
-const LONGEST_STEP_MS = 2 * 3_600_000;
+const MAX_STEP_MS = 2 * 3_600_000;
 const CONFIRMATION_MS = 3 * DAY_MS;
 /** Spares most short commands a write. */
-const SHORTEST_STEP_MS = 60_000;
+const MIN_STEP_MS = 60_000;
 
 interface ClockHistory {
   /** The clock's last reading. */
@@ -18,12 +18,12 @@ interface ClockHistory {
 }
 
 function addReading({ seen, gaps }: ClockHistory, now: number): ClockHistory {
-  const all = now - seen > LONGEST_STEP_MS ? [...gaps, { from: seen, to: now }] : gaps;
+  const all = now - seen > MAX_STEP_MS ? [...gaps, { from: seen, to: now }] : gaps;
   // Only an earlier reading confirms a gap, so that a second jump cannot confirm the first.
   const unconfirmed = all.filter(({ to }) => Math.min(seen, now) - to < CONFIRMATION_MS);
   // A clock that comes back takes back the part of each gap that now lies ahead.
   const past = unconfirmed.map(({ from, to }) => ({ from, to: Math.min(to, now) }));
-  return { seen: now, gaps: past.filter(({ from, to }) => to - from > LONGEST_STEP_MS) };
+  return { seen: now, gaps: past.filter(({ from, to }) => to - from > MAX_STEP_MS) };
 }
 
 /** For a store from before the readings were kept. Memory does not say when it was written, so it counts as long ago. */
@@ -40,8 +40,8 @@ async function findLastUse(sql: Sql): Promise<number | undefined> {
 
 /** Records a reading of the clock, and returns the latest time that has surely come. */
 export async function confirmTime(sql: Sql, now: number): Promise<number> {
-  const stored = await readState<ClockHistory>(sql, 'clock');
+  const stored = await readSharedValue<ClockHistory>(sql, 'clock');
   const history = addReading(stored ?? { seen: (await findLastUse(sql)) ?? now, gaps: [] }, now);
-  if (!stored || Math.abs(now - stored.seen) >= SHORTEST_STEP_MS) await writeState(sql, 'clock', history);
+  if (!stored || Math.abs(now - stored.seen) >= MIN_STEP_MS) await writeSharedValue(sql, 'clock', history);
   return history.gaps[0]?.from ?? now;
 }

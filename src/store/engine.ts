@@ -1,12 +1,12 @@
 // What a database must offer. The store's queries are written once, against this, in SQL that both engines take.
 
-export type Value = string | number | null;
+export type SqlValue = string | number | null;
 
 export interface Sql {
   /** Values stand in the query as `?`. */
-  all<Row>(query: string, ...values: Value[]): Promise<Row[]>;
+  all<Row>(query: string, ...values: SqlValue[]): Promise<Row[]>;
   /** Returns the number of rows changed. */
-  run(query: string, ...values: Value[]): Promise<number>;
+  run(query: string, ...values: SqlValue[]): Promise<number>;
   /** Follows a column, and matches any text in one value that is a JSON list. */
   inList: string;
   /** A name from outside, in a form that can be indexed. Different names stay different. */
@@ -14,26 +14,26 @@ export interface Sql {
 }
 
 /** It may be run again after a fault that undid it, and waits for nothing but its queries. */
-export type Work<T> = (sql: Sql) => Promise<T>;
+export type SqlTask<T> = (sql: Sql) => Promise<T>;
 
-export interface Connection {
-  read<T>(work: Work<T>): Promise<T>;
+export interface DatabaseConnection {
+  read<T>(work: SqlTask<T>): Promise<T>;
   /** Runs several queries against one state of the database. */
-  snapshot<T>(work: Work<T>): Promise<T>;
+  snapshot<T>(work: SqlTask<T>): Promise<T>;
   /** One transaction. Those under the same lock run one at a time in all processes, and in the order asked in each. */
-  write<T>(work: Work<T>, lock?: string): Promise<T>;
+  write<T>(work: SqlTask<T>, lock?: string): Promise<T>;
   close(): Promise<void>;
 }
 
 /** Tells which of the processes that hold money are still alive. */
-export interface Holders {
+export interface ProcessLiveness {
   /** Shows that we are alive, and returns our name. Call it while writing. */
   enrol(): Promise<string>;
   deadAmong(holders: string[]): Promise<string[]>;
 }
 
 /** An open database, at the current format. */
-export interface Engine extends Connection, Holders {
+export interface StoreEngine extends DatabaseConnection, ProcessLiveness {
   /** A folder on this machine for the costs that the database cannot take. */
   unwrittenFolder?: string;
   /** Clears away what dead processes left outside the tables. */
@@ -45,18 +45,18 @@ export interface Engine extends Connection, Holders {
 }
 
 /** How long a call waits for a database that is locked or away. */
-export const PATIENCE_MS = 5000;
+export const STORE_TIMEOUT_MS = 5000;
 
-export function codeOf(error: unknown): string {
+export function getErrorCode(error: unknown): string {
   return error instanceof Error && 'code' in error ? String(error.code) : '';
 }
 
 /** Such as `?, ?, ?`. */
-export function placeholders(count: number, each = '?'): string {
+export function toPlaceholders(count: number, each = '?'): string {
   return Array(count).fill(each).join(', ');
 }
 
 /** Escaped, because a name from outside may hold NUL or half a surrogate pair, and SQL text may not. */
-export function escaped(sql: Sql, name: string): string {
+export function escapeName(sql: Sql, name: string): string {
   return sql.name(JSON.stringify(name));
 }

@@ -1,23 +1,23 @@
 // Whether the store can take a hold. Anyone may ask, so asking writes nothing and takes no lock: the answer comes from
 // the writes that are made anyway, and from a probe on a timer.
-import type { Engine } from './engine.ts';
-import { MONEY } from './holds.ts';
+import type { StoreEngine } from './engine.ts';
+import { MONEY_LOCK } from './holds.ts';
 
-export interface Health {
+export interface StoreHealthMonitor {
   /** The engine's `write`, which notes how each write of money ends. */
-  write: Engine['write'];
+  write: StoreEngine['write'];
   /** Takes the lock on money for a moment. It changes a row only to learn whether a fault is over. */
   probe(): Promise<void>;
   check(): Promise<void>;
 }
 
-export function watchHealth(engine: Engine): Health {
+export function watchHealth(engine: StoreEngine): StoreHealthMonitor {
   let fault: unknown;
   let newestWrite: Promise<unknown> | undefined;
 
-  const write: Engine['write'] = (work, lock) => {
+  const write: StoreEngine['write'] = (work, lock) => {
     const writing = engine.write(work, lock);
-    if (lock === MONEY) {
+    if (lock === MONEY_LOCK) {
       newestWrite = writing.catch((error: unknown) => {
         fault = error;
       });
@@ -29,7 +29,10 @@ export function watchHealth(engine: Engine): Health {
     write,
     async probe() {
       const known = fault;
-      await write((sql) => sql.run(`UPDATE health SET checks = checks + 1 WHERE ${known ? 'TRUE' : 'FALSE'}`), MONEY);
+      await write(
+        (sql) => sql.run(`UPDATE health SET checks = checks + 1 WHERE ${known ? 'TRUE' : 'FALSE'}`),
+        MONEY_LOCK,
+      );
       if (fault === known) fault = undefined;
     },
     async check() {

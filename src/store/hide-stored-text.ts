@@ -1,12 +1,13 @@
 // The part of the migration to SQLite format 5 and PostgreSQL format 3 that SQL cannot do. Earlier formats held
 // conversation memory in clear, and some passwords in the names of checks, in plans and in consults.
-import { parseJson, writeJson } from '../core/exact-json.ts';
-import type { JsonObject } from '../core/json.ts';
+
 import type { WorkState } from '../core/work.ts';
 import { deriveEntryKey, encrypt } from '../lib/encryption.ts';
+import { parseJson, writeJson } from '../lib/exact-json.ts';
+import type { JsonObject } from '../lib/json.ts';
 import { scrubCommandLine } from '../lib/secrets/commands.ts';
 import { createScrubber } from '../lib/secrets/scrub.ts';
-import { escaped, placeholders, type Sql } from './engine.ts';
+import { escapeName, type Sql, toPlaceholders } from './engine.ts';
 
 /** The tables whose deleted rows the engine must then clear from its files. */
 export const REWRITTEN_TABLES = ['memory', 'work', 'work_events', 'journal'];
@@ -27,7 +28,7 @@ const IS_CONVERSATION_MEMORY = [
   .join(' OR ');
 
 /** A session's id is on record, so its thread can be decrypted, and must hold no point that leads to more. */
-function withoutPoints({ placements, read, thinkingFrom: _, ...thread }: JsonObject): JsonObject {
+function withoutPrefixHashes({ placements, read, thinkingFrom: _, ...thread }: JsonObject): JsonObject {
   return {
     ...thread,
     placements: (placements as JsonObject[]).filter(({ at }) => at === undefined),
@@ -47,13 +48,13 @@ async function encryptMemory(sql: Sql): Promise<void> {
     const encrypted = rows.flatMap((row) => {
       const name: string = JSON.parse(row.key);
       const entry = parseJson(row.value) as { value: JsonObject };
-      const value = /(^|\/)thread:\w+$/.test(name) ? withoutPoints(entry.value) : entry.value;
+      const value = /(^|\/)thread:\w+$/.test(name) ? withoutPrefixHashes(entry.value) : entry.value;
       const key = deriveEntryKey(name);
-      return [escaped(sql, key.id), row.expires, writeJson({ ...entry, value: encrypt(key, writeJson(value)) })];
+      return [escapeName(sql, key.id), row.expires, writeJson({ ...entry, value: encrypt(key, writeJson(value)) })];
     });
     await sql.run(`DELETE FROM memory WHERE key ${sql.inList}`, JSON.stringify(rows.map(({ key }) => key)));
     await sql.run(
-      `INSERT INTO memory (key, expires, value) VALUES ${placeholders(rows.length, '(?, ?, ?)')}`,
+      `INSERT INTO memory (key, expires, value) VALUES ${toPlaceholders(rows.length, '(?, ?, ?)')}`,
       ...encrypted,
     );
     after = rows.at(-1)?.key;

@@ -1,39 +1,39 @@
 // Logs that belong to a workspace, such as its decisions.
-import { type Engine, escaped, type Sql } from './engine.ts';
+import { escapeName, type Sql, type StoreEngine } from './engine.ts';
 import type { Journal, JournalEntry, JournalFilter } from './store.ts';
 
-interface Row {
+interface JournalRow {
   entry: string;
   holder: string | null;
 }
 
-async function selectRows(sql: Sql, book: string, { topic, run, limit }: JournalFilter): Promise<Row[]> {
+async function selectRows(sql: Sql, book: string, { topic, run, limit }: JournalFilter): Promise<JournalRow[]> {
   const wanted = Object.entries({ topic, run }).filter((pair): pair is [string, string] => pair[1] !== undefined);
-  return sql.all<Row>(
+  return sql.all<JournalRow>(
     `SELECT entry, holder FROM journal WHERE book = ?${wanted.map(([column]) => ` AND ${column} = ?`).join('')}
      ORDER BY seq DESC LIMIT ?`,
-    escaped(sql, book),
-    ...wanted.map(([, name]) => escaped(sql, name)),
+    escapeName(sql, book),
+    ...wanted.map(([, name]) => escapeName(sql, name)),
     limit ?? 2 ** 31 - 1,
   );
 }
 
-function toEntries<T>(rows: Row[], dead: string[] = []): JournalEntry<T>[] {
+function toEntries<T>(rows: JournalRow[], dead: string[] = []): JournalEntry<T>[] {
   return rows.map(({ entry, holder }) => ({ ...JSON.parse(entry), open: holder !== null && !dead.includes(holder) }));
 }
 
-async function holdersOf(sql: Sql): Promise<string[]> {
+async function listEntryHolders(sql: Sql): Promise<string[]> {
   const rows = await sql.all<{ holder: string }>('SELECT DISTINCT holder FROM journal WHERE holder IS NOT NULL');
   return rows.map((row) => row.holder);
 }
 
-export async function closeAbandonedEntries(engine: Engine): Promise<void> {
-  for (const holder of await engine.deadAmong(await engine.read(holdersOf))) {
+export async function closeAbandonedEntries(engine: StoreEngine): Promise<void> {
+  for (const holder of await engine.deadAmong(await engine.read(listEntryHolders))) {
     await engine.write((sql) => sql.run('UPDATE journal SET holder = NULL WHERE holder = ?', holder), 'journals');
   }
 }
 
-export function journalIn<T>(engine: Engine, workspace: string, name: string): Journal<T> {
+export function openJournal<T>(engine: StoreEngine, workspace: string, name: string): Journal<T> {
   const book = `${name}/${workspace}`;
   const lock = `journal/${book}`;
 
@@ -43,10 +43,10 @@ export function journalIn<T>(engine: Engine, workspace: string, name: string): J
        ON CONFLICT (id) DO UPDATE SET at = excluded.at, topic = excluded.topic, run = excluded.run,
          holder = excluded.holder, entry = excluded.entry`,
       entry.id,
-      escaped(sql, book),
+      escapeName(sql, book),
       entry.lasting ? Number.MAX_SAFE_INTEGER : Math.floor(entry.at),
-      escaped(sql, entry.topic),
-      escaped(sql, entry.run),
+      escapeName(sql, entry.topic),
+      escapeName(sql, entry.run),
       open ? await engine.enrol() : null,
       JSON.stringify(entry),
     );

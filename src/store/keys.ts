@@ -1,16 +1,16 @@
-import type { ClientKey } from '../core/key.ts';
-import type { Sql, Value } from './engine.ts';
+import type { ClientKey } from '../core/client-key.ts';
+import type { Sql, SqlValue } from './engine.ts';
 
-async function select(sql: Sql, clauses: string, ...values: Value[]): Promise<ClientKey[]> {
+async function select(sql: Sql, clauses: string, ...values: SqlValue[]): Promise<ClientKey[]> {
   const rows = await sql.all<{ record: string }>(`SELECT record FROM keys ${clauses}`, ...values);
   return rows.map((row) => JSON.parse(row.record) as ClientKey);
 }
 
-export function allKeys(sql: Sql): Promise<ClientKey[]> {
+export function listKeys(sql: Sql): Promise<ClientKey[]> {
   return select(sql, 'ORDER BY name');
 }
 
-export async function keyWithHash(sql: Sql, hash: string): Promise<ClientKey | undefined> {
+export async function findKeyByHash(sql: Sql, hash: string): Promise<ClientKey | undefined> {
   return (await select(sql, 'WHERE hash = ?', hash))[0];
 }
 

@@ -1,17 +1,17 @@
 import { EventEmitter } from 'node:events';
 import { Keyv, type KeyvEntry, type KeyvStoreAdapter, type StoredData } from 'keyv';
-import { parseJson, writeJson } from '../core/exact-json.ts';
-import type { Connection, Sql } from './engine.ts';
+import { parseJson, writeJson } from '../lib/exact-json.ts';
+import type { DatabaseConnection, Sql } from './engine.ts';
 
 /** Escaped, because a key may hold NUL or half a surrogate pair, and SQL text may not. */
-function rowKey(sql: Sql, key: string): string {
+function toRowKey(sql: Sql, key: string): string {
   return sql.name(JSON.stringify(key));
 }
 
-export function createMemory(connection: Connection): Keyv {
+export function createMemory(connection: DatabaseConnection): Keyv {
   function getMany<Value>(keys: string[]): Promise<StoredData<Value>[]> {
     return connection.read(async (sql) => {
-      const rowKeys = keys.map((key) => rowKey(sql, key));
+      const rowKeys = keys.map((key) => toRowKey(sql, key));
       const rows = await sql.all<{ key: string; value: string }>(
         `SELECT key, value FROM memory WHERE key ${sql.inList} AND (expires IS NULL OR expires >= ?)`,
         JSON.stringify(rowKeys),
@@ -30,7 +30,7 @@ export function createMemory(connection: Connection): Keyv {
         await sql.run(
           `INSERT INTO memory (key, expires, value) VALUES (?, ?, ?)
            ON CONFLICT (key) DO UPDATE SET expires = excluded.expires, value = excluded.value`,
-          rowKey(sql, key),
+          toRowKey(sql, key),
           ttl === undefined ? null : Math.ceil(Date.now() + ttl),
           value,
         );
@@ -40,7 +40,7 @@ export function createMemory(connection: Connection): Keyv {
 
   function deleteMany(keys: string[]): Promise<boolean> {
     return connection.write(async (sql) => {
-      const list = JSON.stringify(keys.map((key) => rowKey(sql, key)));
+      const list = JSON.stringify(keys.map((key) => toRowKey(sql, key)));
       return (await sql.run(`DELETE FROM memory WHERE key ${sql.inList}`, list)) > 0;
     });
   }

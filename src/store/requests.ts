@@ -1,10 +1,10 @@
 import type { RequestRecord } from '../core/record.ts';
-import type { Sql, Value } from './engine.ts';
-import { spendInSlots } from './spend.ts';
+import type { Sql, SqlValue } from './engine.ts';
+import { readSpendInSlots } from './spend.ts';
 import type { RequestFilter, Spend, SpendFilter } from './store.ts';
-import { countRecord, SLOT_MS, slotOf, talliesOf } from './tallies.ts';
+import { countRecord, SLOT_MS, toSlot, toTallies } from './tallies.ts';
 
-async function select(sql: Sql, clauses: string, ...values: Value[]): Promise<RequestRecord[]> {
+async function select(sql: Sql, clauses: string, ...values: SqlValue[]): Promise<RequestRecord[]> {
   const rows = await sql.all<{ record: string }>(`SELECT record FROM requests ${clauses}`, ...values);
   return rows.map((row) => JSON.parse(row.record) as RequestRecord);
 }
@@ -13,7 +13,7 @@ export async function findRequest(sql: Sql, id: string): Promise<RequestRecord |
   return (await select(sql, 'WHERE id = ?', id))[0];
 }
 
-export function newestRequests(sql: Sql, { limit, conversation, key }: RequestFilter): Promise<RequestRecord[]> {
+export function listNewestRequests(sql: Sql, { limit, conversation, key }: RequestFilter): Promise<RequestRecord[]> {
   const wanted = Object.entries({ conversation, key }).filter(
     (pair): pair is [string, string] => pair[1] !== undefined,
   );
@@ -45,13 +45,13 @@ export async function saveRequest(sql: Sql, record: RequestRecord): Promise<void
 }
 
 /** Whole slots come from the sums, and what lies either side of them from the records. */
-export async function spendBetween(sql: Sql, { since, until, key }: SpendFilter): Promise<Spend> {
-  const from = Math.min(slotOf(since + SLOT_MS - 1), until);
-  const to = Math.max(slotOf(until), from);
-  const spend = await spendInSlots(sql, { since: from, until: to, key });
+export async function readSpend(sql: Sql, { since, until, key }: SpendFilter): Promise<Spend> {
+  const from = Math.min(toSlot(since + SLOT_MS - 1), until);
+  const to = Math.max(toSlot(until), from);
+  const spend = await readSpendInSlots(sql, { since: from, until: to, key });
   const edges = await select(sql, 'WHERE (at >= ? AND at < ?) OR (at >= ? AND at < ?)', since, from, to, until);
   for (const record of edges.filter((record) => key === undefined || record.key === key)) {
-    for (const tally of talliesOf(sql, record)) {
+    for (const tally of toTallies(sql, record)) {
       spend.byKind.push(tally);
       spend.byTime.push({ ...tally, at: record.at });
     }

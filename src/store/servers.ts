@@ -1,7 +1,7 @@
 // What each running server has in force. It can differ from what a command reads from the settings: the server may have
 // other variables or another file, or may have refused an edit.
 import type { Config } from '../core/config.ts';
-import { escaped, type Sql } from './engine.ts';
+import { escapeName, type Sql } from './engine.ts';
 import type { Store } from './store.ts';
 
 export interface SettingsStatus {
@@ -41,7 +41,7 @@ export function publishServer(store: Store, value: ServerSettings, at: number): 
 /** It needs no open store, and does not tell whether the entry's writer is still alive. */
 export async function hasOpenServerEntry(sql: Sql): Promise<boolean> {
   const query = 'SELECT 1 FROM journal WHERE book = ? AND holder IS NOT NULL LIMIT 1';
-  return (await sql.all(query, escaped(sql, `${SERVERS_JOURNAL}/`))).length > 0;
+  return (await sql.all(query, escapeName(sql, `${SERVERS_JOURNAL}/`))).length > 0;
 }
 
 /** The server with the highest daily cap comes first, since it is the last to stop spending. */
@@ -52,7 +52,7 @@ export async function listRunningServers(store: Store): Promise<ServerSettings[]
 }
 
 /** The caps that a report should show: a running server's, or with none running, those of the settings. */
-export function budgetsInForce({ budgets }: Config, [server]: ServerSettings[]): Config['budgets'] {
+export function getEffectiveBudgets({ budgets }: Config, [server]: ServerSettings[]): Config['budgets'] {
   if (!server) return budgets;
   const { daily, monthly, conversation, tierDaily } = server.caps;
   return { ...budgets, daily, monthly, conversation, tierDaily };

@@ -1,7 +1,7 @@
 import type { Keyv } from 'keyv';
-import type { ClientKey } from '../core/key.ts';
+import type { ClientKey } from '../core/client-key.ts';
 import type { Nanos } from '../core/money.ts';
-import type { Attempt, Outcome, RequestRecord, Usage } from '../core/record.ts';
+import type { Attempt, RequestOutcome, RequestRecord, Usage } from '../core/record.ts';
 import type { WorkEvent, WorkState } from '../core/work.ts';
 
 /** The running totals of an account. An account is any name under which money is counted, such as one cap's day. */
@@ -19,7 +19,7 @@ export interface Hold {
   amount: Nanos;
 }
 
-export interface Claim {
+export interface HoldRecord {
   hold: Hold;
   /** What goes on record if the holder dies. Its last attempt stands for the hold. */
   ifAbandoned: RequestRecord;
@@ -30,10 +30,10 @@ export interface Claim {
 }
 
 /** What the call under a hold has come to, `ms` after its start. */
-export interface Progress extends Pick<Attempt, 'cost' | 'estimated' | 'usage' | 'ms'> {
+export interface HoldProgress extends Pick<Attempt, 'cost' | 'estimated' | 'usage' | 'ms'> {
   holdId: string;
   /** Set once the call is over. */
-  outcome?: Outcome;
+  outcome?: RequestOutcome;
 }
 
 /** The time zone in which the store's days and months start. */
@@ -44,7 +44,7 @@ export interface StoredCalendar {
 }
 
 /** What is added up over attempts. */
-export interface Sums extends Usage {
+export interface SpendSums extends Usage {
   cost: Nanos;
   estimatedCost: Nanos;
   /** What the attempts that were refused cost, and how many they were. */
@@ -58,7 +58,7 @@ export interface Sums extends Usage {
 }
 
 /** The spend of requests that are alike. The empty string stands for none. */
-export interface Tally extends Sums {
+export interface Tally extends SpendSums {
   key: string;
   tier: string;
   model: string;
@@ -70,7 +70,7 @@ export interface Tally extends Sums {
 export interface Spend {
   byKind: Tally[];
   /** No row spans more than a quarter of an hour, so none crosses an hour in any time zone. */
-  byTime: (Sums & { at: number })[];
+  byTime: (SpendSums & { at: number })[];
 }
 
 /** `until` is exclusive. With a `key`, only that client key's requests count. */
@@ -100,7 +100,7 @@ export interface WorkFilter {
   except?: string;
 }
 
-export type Reducer = (state: WorkState | undefined, events: WorkEvent[]) => WorkState;
+export type WorkReducer = (state: WorkState | undefined, events: WorkEvent[]) => WorkState;
 
 export interface JournalEntry<T> {
   id: string;
@@ -153,7 +153,7 @@ export interface Store {
    * Shows `decide` the balances and places the hold that it returns, if any. Nobody changes them in between.
    * After a passing fault `decide` is asked again, and only its last answer counts.
    */
-  hold(accounts: string[], decide: (balances: Balance[]) => Claim | undefined): Promise<void>;
+  hold(accounts: string[], decide: (balances: Balance[]) => HoldRecord | undefined): Promise<void>;
   /**
    * Releases a hold, charges its accounts for the record's last attempt and saves the record. Safe to repeat.
    * Returns the new balances of the hold's accounts.
@@ -161,9 +161,9 @@ export interface Store {
   settle(hold: Hold, record: RequestRecord): Promise<Balance[]>;
   raise(account: string, amount: Nanos): Promise<void>;
   /** Changes what these holds will be charged if they are abandoned. */
-  saveProgress(progress: Progress[]): Promise<void>;
+  saveProgress(progress: HoldProgress[]): Promise<void>;
   /** Keeps progress that could not be saved on this machine, for a later sweep. It never fails. */
-  keepUnwritten(progress: Progress[]): void;
+  keepUnwritten(progress: HoldProgress[]): void;
   /** Charges the holds of processes that have died. The store also does this on opening, and every second. */
   sweep(): Promise<void>;
   calendar(): Promise<StoredCalendar | undefined>;
@@ -183,7 +183,7 @@ export interface Store {
   /** The latest to change first. A name too long for the database to keep whole is left out. */
   recentWork(filter: WorkFilter): Promise<{ workspace: string; state: WorkState }[]>;
   /** Records the events that are not on record yet, and saves what `apply` makes of the state with just those. */
-  addWork(workspace: string, events: WorkEvent[], apply: Reducer): Promise<WorkState>;
+  addWork(workspace: string, events: WorkEvent[], apply: WorkReducer): Promise<WorkState>;
   /** `name` holds no slash. */
   journal<T>(workspace: string, name: string): Journal<T>;
   /** Fails if the store is full, locked or away. It writes nothing and takes no lock. */

@@ -2,8 +2,8 @@
 // Each is the name of an empty file. A disk that refuses even one byte of data nearly always takes a new name.
 import { closeSync, existsSync, mkdirSync, openSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import type { Outcome } from '../core/record.ts';
-import type { Progress } from './store.ts';
+import type { RequestOutcome } from '../core/record.ts';
+import type { HoldProgress } from './store.ts';
 
 /** Deleting this file frees the space that a folder needs in order to grow by a few hundred names. */
 const RESERVE = 'reserve';
@@ -11,19 +11,19 @@ const RESERVE_BYTES = 64 * 1024;
 const NAME = /^[\w-]+,[a-z]*,[01](,\d+){7}$/;
 
 /** These names are stored, so their form never changes. */
-function encode({ holdId, outcome, estimated, cost, ms, usage }: Progress): string {
+function encode({ holdId, outcome, estimated, cost, ms, usage }: HoldProgress): string {
   const tokens = [usage.input, usage.output, usage.cacheRead, usage.cacheWrite5m, usage.cacheWrite1h];
   return [holdId, outcome, Number(estimated), cost, ms, ...tokens].join(',');
 }
 
-function decode(name: string): Progress {
+function decode(name: string): HoldProgress {
   const [holdId = '', outcome, estimated, ...figures] = name.split(',');
   const [cost = 0, ms = 0, input = 0, output = 0, cacheRead = 0, cacheWrite5m = 0, cacheWrite1h = 0] =
     figures.map(Number);
   const usage = { input, output, cacheRead, cacheWrite5m, cacheWrite1h };
   return {
     holdId,
-    outcome: (outcome || undefined) as Outcome | undefined,
+    outcome: (outcome || undefined) as RequestOutcome | undefined,
     estimated: estimated === '1',
     cost,
     ms,
@@ -34,13 +34,13 @@ function decode(name: string): Progress {
 export interface UnwrittenCosts {
   /** Makes the folder while there is space for it. */
   prepare(): void;
-  keep(progress: Progress[]): void;
+  keep(progress: HoldProgress[]): void;
   /** Hands all that any process has kept to `write`, and forgets it once that has succeeded. */
-  drain(write: (progress: Progress[]) => Promise<void>): Promise<void>;
+  drain(write: (progress: HoldProgress[]) => Promise<void>): Promise<void>;
 }
 
 /** If the folder cannot be used either, the last cost that the store took stands. No request fails over that. */
-export function keepUnwrittenIn(folder: string): UnwrittenCosts {
+export function openUnwrittenCosts(folder: string): UnwrittenCosts {
   const newestNames = new Map<string, string>();
   const remove = (name: string) => rmSync(join(folder, name), { force: true });
   let prepared = false;

@@ -1,14 +1,17 @@
 import { randomUUID } from 'node:crypto';
 import type { WorkEvent, WorkState } from '../core/work.ts';
-import { escaped, type Sql } from './engine.ts';
-import type { Reducer, Store, WorkFilter } from './store.ts';
+import { escapeName, type Sql } from './engine.ts';
+import type { Store, WorkFilter, WorkReducer } from './store.ts';
 
-export async function workStateOf(sql: Sql, workspace: string): Promise<WorkState | undefined> {
-  const [row] = await sql.all<{ state: string }>('SELECT state FROM work WHERE workspace = ?', escaped(sql, workspace));
+export async function readWorkState(sql: Sql, workspace: string): Promise<WorkState | undefined> {
+  const [row] = await sql.all<{ state: string }>(
+    'SELECT state FROM work WHERE workspace = ?',
+    escapeName(sql, workspace),
+  );
   return row && JSON.parse(row.state);
 }
 
-export async function recentWork(
+export async function listRecentWork(
   sql: Sql,
   { limit, prefix = '', except }: WorkFilter,
 ): ReturnType<Store['recentWork']> {
@@ -31,8 +34,8 @@ async function recordIfNew(sql: Sql, workspace: string, { keys, ...event }: Work
   for (const [index, key] of names.entries()) {
     added += await sql.run(
       'INSERT INTO work_events (workspace, key, at, event) VALUES (?, ?, ?, ?) ON CONFLICT DO NOTHING',
-      escaped(sql, workspace),
-      escaped(sql, key),
+      escapeName(sql, workspace),
+      escapeName(sql, key),
       Math.floor(event.at),
       index === 0 ? JSON.stringify(event) : null,
     );
@@ -40,16 +43,21 @@ async function recordIfNew(sql: Sql, workspace: string, { keys, ...event }: Work
   return added === names.length;
 }
 
-export async function addWork(sql: Sql, workspace: string, events: WorkEvent[], apply: Reducer): Promise<WorkState> {
+export async function addWork(
+  sql: Sql,
+  workspace: string,
+  events: WorkEvent[],
+  apply: WorkReducer,
+): Promise<WorkState> {
   const fresh: WorkEvent[] = [];
   for (const event of events) if (await recordIfNew(sql, workspace, event)) fresh.push(event);
-  const state = apply(await workStateOf(sql, workspace), fresh);
+  const state = apply(await readWorkState(sql, workspace), fresh);
   const last = fresh.at(-1);
   if (!last) return state;
   await sql.run(
     `INSERT INTO work (workspace, at, state) VALUES (?, ?, ?)
      ON CONFLICT (workspace) DO UPDATE SET at = excluded.at, state = excluded.state`,
-    escaped(sql, workspace),
+    escapeName(sql, workspace),
     Math.floor(last.at),
     JSON.stringify(state),
   );

@@ -1,38 +1,45 @@
 // One call to one upstream, from the first byte sent to an outcome. It never throws: the outcome is a value.
 import { StringDecoder } from 'node:string_decoder';
 import { createParser, type EventSourceMessage } from 'eventsource-parser';
-import type { OriginalReply } from '../core/errors.ts';
-import { type HubReply, headerOf, type RequestHeaders } from '../core/hub.ts';
-import { parseObject } from '../core/json.ts';
-import type { Api } from '../core/model.ts';
+import { getHeader, type HubReply, type RequestHeaders } from '../core/hub.ts';
+import type { UpstreamApi } from '../core/model.ts';
 import type { Prompt } from '../core/prompt.ts';
 import { type Bill, NO_USAGE } from '../core/record.ts';
-import { collectReply, type Frame } from '../core/reply.ts';
+import { collectReply, type StreamFrame } from '../core/reply.ts';
+import type { OriginalReply } from '../lib/errors.ts';
+import { parseObject } from '../lib/json.ts';
 import { createKeyRemover } from '../lib/secrets/scrub.ts';
-import { anthropic } from './anthropic/upstream.ts';
-import type { Connections } from './connections.ts';
-import { brokenReply, Fault, InternalFault, networkFault, ReportedFault, statusFault } from './fault.ts';
-import { openai } from './openai/upstream.ts';
-import { agentsRecognise } from './overflow.ts';
-import { createValueLimit, SMALL_EVENT_CHARS } from './reply-limit.ts';
+import { anthropic } from './anthropic/format.ts';
+import {
+  httpStatusError,
+  InBandError,
+  InternalError,
+  malformedResponse,
+  networkError,
+  UpstreamError,
+} from './errors.ts';
+import { openai } from './openai/format.ts';
+import { triggersCompaction } from './overflow.ts';
 import { hasReadableShape } from './reply-shape.ts';
-import { MAX_REPLY_BYTES, textOfBody, type UpstreamResponse } from './response.ts';
-import { TransportError } from './transmission.ts';
-import { watchOutput } from './unreported.ts';
-import type { Ending, Fitted, ReplyReader, Settings, Upstream } from './upstream.ts';
+import type { Connections } from './transport/connections.ts';
+import { MAX_REPLY_BYTES, readBodyText, type UpstreamResponse } from './transport/response.ts';
+import { TransportError } from './transport/transmission.ts';
+import type { CallOptions, ReplyEnding, ReplyReader, Upstream, UpstreamRequest } from './upstream.ts';
+import { createUsageEstimator } from './usage-estimate.ts';
+import { createValueLimit, MAX_UNCOUNTED_EVENT_CHARS } from './value-limit.ts';
 
-export const UPSTREAMS: Record<Api, Upstream> = { anthropic, 'openai-chat': openai };
+export const UPSTREAMS: Record<UpstreamApi, Upstream> = { anthropic, 'openai-chat': openai };
 
 const RETRY_HEADERS = /^(retry-after|retry-after-ms|x-should-retry)$/;
-export const NOTHING_USED: Bill = { charges: [], estimated: false };
+export const EMPTY_BILL: Bill = { charges: [], estimated: false };
 
 export type CallResult = { bill: Bill } & (
-  | { outcome: 'ok' | 'refused'; reply: HubReply; ending: Ending }
-  | { outcome: 'failed'; fault: Fault }
+  | { outcome: 'ok' | 'refused'; reply: HubReply; ending: ReplyEnding }
+  | { outcome: 'failed'; fault: UpstreamError }
   | { outcome: 'aborted' }
 );
 
-export interface Listener {
+export interface CallListener {
   signal: AbortSignal;
   /** `notes` say what was dropped or adapted for this model. */
   fitted(notes: string[], streamed: boolean): void;
@@ -41,7 +48,7 @@ export interface Listener {
   /** The upstream's headers that this client should see. */
   headers(passed: Record<string, string>): void;
   /** While a returned promise is pending, the upstream is not read. */
-  frames(frames: Frame[]): Promise<void> | undefined;
+  frames(frames: StreamFrame[]): Promise<void> | undefined;
   /** Told when the call starts to wait for the upstream, and when it has work to do again. */
   waiting(is: boolean): void;
 }
@@ -49,31 +56,31 @@ export interface Listener {
 export async function callUpstream(
   connections: Connections,
   prompt: Prompt,
-  settings: Settings,
-  listener: Listener,
+  settings: CallOptions,
+  listener: CallListener,
 ): Promise<CallResult> {
-  const output = watchOutput(settings);
+  const output = createUsageEstimator(settings);
   try {
-    return await fitAndSend(connections, prompt, settings, listener);
+    return await buildAndSend(connections, prompt, settings, listener);
   } catch (error) {
     // The reader cannot even say what was used, so the call is charged as one whose usage never came.
     const charges = [{ usage: output.guess({ usage: NO_USAGE, finished: false }) }];
-    return { outcome: 'failed', fault: new InternalFault(error), bill: { charges, estimated: true } };
+    return { outcome: 'failed', fault: new InternalError(error), bill: { charges, estimated: true } };
   }
 }
 
-async function fitAndSend(
+async function buildAndSend(
   connections: Connections,
   prompt: Prompt,
-  settings: Settings,
-  listener: Listener,
+  settings: CallOptions,
+  listener: CallListener,
 ): Promise<CallResult> {
   const { provider } = settings.model;
   const native = prompt.native === provider.api;
   const scrub = createKeyRemover([provider.apiKey, prompt.clientAuthorization?.replace(/^bearer\s+/i, '')]);
   const collected = collectReply();
   const limitArguments = createValueLimit();
-  const collect = (frames: Frame[]) => {
+  const collect = (frames: StreamFrame[]) => {
     for (const frame of frames) {
       for (const event of frame.events) {
         if (event.type === 'content_block_delta' && event.delta.type === 'input_json_delta') {
@@ -84,19 +91,19 @@ async function fitAndSend(
     }
     return frames;
   };
-  const failed = (fault: Fault, bill: Bill): CallResult => ({
+  const failed = (fault: UpstreamError, bill: Bill): CallResult => ({
     outcome: 'failed',
-    fault: forClient(fault, scrub, native && (prompt.verbatim || !hidesOverflow(fault, provider.api))),
+    fault: toClientError(fault, scrub, native && (prompt.verbatim || !hidesOverflow(fault, provider.api))),
     bill,
   });
 
-  if (listener.signal.aborted) return { outcome: 'aborted', bill: NOTHING_USED };
-  let fitted: Fitted;
+  if (listener.signal.aborted) return { outcome: 'aborted', bill: EMPTY_BILL };
+  let fitted: UpstreamRequest;
   try {
     fitted = UPSTREAMS[provider.api].fit(prompt, settings);
     listener.fitted(fitted.notes, fitted.body.stream === true);
   } catch (error) {
-    return failed(error instanceof Fault ? error : new InternalFault(error), NOTHING_USED);
+    return failed(error instanceof UpstreamError ? error : new InternalError(error), EMPTY_BILL);
   }
   const { reader } = fitted;
   /** What the reader was given last. */
@@ -111,20 +118,20 @@ async function fitAndSend(
       const sent = connections.send(fitted, prompt.headers, listener.signal, () => listener.connected?.(reader.bill));
       listener.waiting(true);
       response = await sent;
-      passed = native ? pick(response.headers, UPSTREAMS[provider.api].passedHeaders, scrub) : {};
-      contentType = headerOf(response.headers, 'content-type') ?? 'application/json';
+      passed = native ? pickHeaders(response.headers, UPSTREAMS[provider.api].passedHeaders, scrub) : {};
+      contentType = getHeader(response.headers, 'content-type') ?? 'application/json';
       if (response.status < 300) break;
-      const text = await textOfBody(response).then(scrub, () => '');
+      const text = await readBodyText(response).then(scrub, () => '');
       response.hangUp();
-      const headers = { ...passed, ...pick(response.headers, RETRY_HEADERS, scrub) };
-      const fault = statusFault({ status: response.status, contentType, text }, headers);
-      if (!fitted.ownLimit?.amend(fault)) return failed(fault, NOTHING_USED);
+      const headers = { ...passed, ...pickHeaders(response.headers, RETRY_HEADERS, scrub) };
+      const fault = httpStatusError({ status: response.status, contentType, text }, headers);
+      if (!fitted.ownLimit?.amend(fault)) return failed(fault, EMPTY_BILL);
       response = undefined;
     }
     fitted.ownLimit?.accepted();
     const { status } = response;
     listener.headers(passed);
-    const deliver: Listener['frames'] = (frames) => listener.frames(collect(frames));
+    const deliver: CallListener['frames'] = (frames) => listener.frames(collect(frames));
     const body = await readStream(response, reader, received, deliver, listener.waiting);
     listener.waiting(false);
     if (body !== undefined) {
@@ -143,24 +150,24 @@ async function fitAndSend(
     const mayHaveRun = response ? response.status < 300 : error instanceof TransportError && error.mayHaveArrived;
     // An error in place of the opening event is an error status by another name. In place of a whole reply, it may
     // have come after any amount of output.
-    const turnedDown = error instanceof ReportedFault && fitted.body.stream === true && !collected.reply.model;
-    const bill = mayHaveRun && !turnedDown ? reader.bill() : NOTHING_USED;
+    const turnedDown = error instanceof InBandError && fitted.body.stream === true && !collected.reply.model;
+    const bill = mayHaveRun && !turnedDown ? reader.bill() : EMPTY_BILL;
     if (error instanceof TransportError) {
       if (listener.signal.aborted) return { outcome: 'aborted', bill };
-      return failed(networkFault(error, new URL(fitted.url).host, connections.timeoutMs), bill);
+      return failed(networkError(error, new URL(fitted.url).host, connections.timeoutMs), bill);
     }
     // Readers trust the shape of what they are given. If that was sound, the exception is our own.
-    if (!(error instanceof Fault) && received.every((data) => hasReadableShape(provider.api, data))) {
-      return failed(new InternalFault(error), bill);
+    if (!(error instanceof UpstreamError) && received.every((data) => hasReadableShape(provider.api, data))) {
+      return failed(new InternalError(error), bill);
     }
-    const fault = error instanceof Fault ? error : brokenReply('had a shape that we cannot read');
+    const fault = error instanceof UpstreamError ? error : malformedResponse('had a shape that we cannot read');
     fault.detail.original = original;
     return failed(fault, bill);
   }
 }
 
 /** Some hosts keep a stream alive with a word or a time in place of JSON. */
-function isBarePing({ event = '', data }: EventSourceMessage): boolean {
+function isKeepAlive({ event = '', data }: EventSourceMessage): boolean {
   return /^(ping|keep-?alive|heartbeat)$/i.test(event) && !parseObject(data);
 }
 
@@ -172,12 +179,12 @@ async function readStream(
   response: UpstreamResponse,
   reader: ReplyReader,
   received: string[],
-  deliver: Listener['frames'],
-  waiting: Listener['waiting'],
+  deliver: CallListener['frames'],
+  waiting: CallListener['waiting'],
 ): Promise<string | undefined> {
   const decoder = new StringDecoder();
   const events: string[] = [];
-  const parser = createParser({ onEvent: (event) => event.data && !isBarePing(event) && events.push(event.data) });
+  const parser = createParser({ onEvent: (event) => event.data && !isKeepAlive(event) && events.push(event.data) });
   let whole: string | undefined = '';
   let bytes = 0;
   const limitValues = createValueLimit();
@@ -187,11 +194,11 @@ async function readStream(
     parser.feed(text);
     if (whole !== undefined) whole = events.length > 0 ? undefined : whole + text;
     if (events.length > 0) received.length = 0;
-    const frames: Frame[] = [];
+    const frames: StreamFrame[] = [];
     try {
       for (const data of events.splice(0)) {
         if (reader.ended()) break;
-        if (data.length > SMALL_EVENT_CHARS) limitValues(data);
+        if (data.length > MAX_UNCOUNTED_EVENT_CHARS) limitValues(data);
         received.push(data);
         for (const frame of reader.read(data)) frames.push(frame);
       }
@@ -204,7 +211,7 @@ async function readStream(
   for await (const chunk of response.body) {
     waiting(false);
     bytes += chunk.length;
-    if (bytes > MAX_REPLY_BYTES) throw brokenReply('was too large');
+    if (bytes > MAX_REPLY_BYTES) throw malformedResponse('was too large');
     await feed(decoder.write(chunk));
     waiting(true);
     if (!reader.ended()) continue;
@@ -221,23 +228,23 @@ async function readStream(
 }
 
 /** Whether the upstream's own body reports an overflow in words that would not make the agent compact. */
-function hidesOverflow({ detail }: Fault, api: Api): boolean {
-  return detail.code === 'context_length_exceeded' && !agentsRecognise(detail.original?.text ?? '', api);
+function hidesOverflow({ detail }: UpstreamError, api: UpstreamApi): boolean {
+  return detail.code === 'context_length_exceeded' && !triggersCompaction(detail.original?.text ?? '', api);
 }
 
 /** An upstream's own body suits only a client of the same dialect. */
-function forClient(fault: Fault, scrub: (text: string) => string, native: boolean): Fault {
-  if (fault instanceof InternalFault) return fault;
+function toClientError(fault: UpstreamError, scrub: (text: string) => string, native: boolean): UpstreamError {
+  if (fault instanceof InternalError) return fault;
   const { original, code } = fault.detail;
   const relayed = native && original ? { ...original, text: scrub(original.text) } : undefined;
-  return new Fault(fault.status, scrub(fault.message), fault.summary, {
+  return new UpstreamError(fault.status, scrub(fault.message), fault.summary, {
     ...fault.detail,
     code: code && scrub(code),
     original: relayed,
   });
 }
 
-function pick(headers: RequestHeaders, names: RegExp, scrub: (text: string) => string): Record<string, string> {
+function pickHeaders(headers: RequestHeaders, names: RegExp, scrub: (text: string) => string): Record<string, string> {
   const picked = Object.keys(headers).filter((name) => names.test(name));
-  return Object.fromEntries(picked.map((name) => [name, scrub(headerOf(headers, name) ?? '')]));
+  return Object.fromEntries(picked.map((name) => [name, scrub(getHeader(headers, name) ?? '')]));
 }

@@ -1,17 +1,17 @@
 // How hosts say that a prompt does not fit the model's context. Few of them have a code for it.
-import type { Api } from '../core/model.ts';
+import type { UpstreamApi } from '../core/model.ts';
 
 /** The complaint comes first. What follows may quote the prompt. */
-const OPENING_CHARS = 1000;
+const MAX_SEARCHED_CHARS = 1000;
 
-const CODES = new Set([
+const OVERFLOW_CODES = new Set([
   'context_length_exceeded',
   'context_window_exceeded',
   'model_context_window_exceeded',
   'exceed_context_size_error',
 ]);
 
-const WORDINGS = [
+const OVERFLOW_MESSAGES = [
   // Claude, Ollama, Z.ai
   /prompt (?:is )?too long|`max_tokens` exceed context limit/i,
   // OpenAI, vLLM, DeepSeek, OpenRouter, Mistral
@@ -42,17 +42,19 @@ const WORDINGS = [
 
 /** Whether an upstream's error says that the prompt is too long. `names` are its code and its type. */
 export function reportsOverflow(message: string | undefined, names: unknown[]): boolean {
-  if (names.some((name) => typeof name === 'string' && CODES.has(name))) return true;
-  return message !== undefined && WORDINGS.some((wording) => wording.test(message.slice(0, OPENING_CHARS)));
+  if (names.some((name) => typeof name === 'string' && OVERFLOW_CODES.has(name))) return true;
+  return (
+    message !== undefined && OVERFLOW_MESSAGES.some((wording) => wording.test(message.slice(0, MAX_SEARCHED_CHARS)))
+  );
 }
 
 /** The words by which the agents of each API know to compact. */
-const CUES: Record<Api, RegExp> = {
+const COMPACTION_TRIGGERS: Record<UpstreamApi, RegExp> = {
   anthropic: /prompt is too long/,
   'openai-chat': /maximum context length|context_length_exceeded/,
 };
 
 /** Whether an agent would take this body, as it is, for an overflow. */
-export function agentsRecognise(body: string, api: Api): boolean {
-  return CUES[api].test(body);
+export function triggersCompaction(body: string, api: UpstreamApi): boolean {
+  return COMPACTION_TRIGGERS[api].test(body);
 }

@@ -1,27 +1,28 @@
 // The shapes that the readers rely on. They are checked only after an exception, to tell whose fault it was.
-import { isObject, parseObject } from '../core/json.ts';
-import type { Api } from '../core/model.ts';
 
-type Check = (value: unknown) => boolean;
+import type { UpstreamApi } from '../core/model.ts';
+import { isObject, parseObject } from '../lib/json.ts';
 
-const isString: Check = (value) => typeof value === 'string';
-const isNumber: Check = (value) => typeof value === 'number';
+type ShapeCheck = (value: unknown) => boolean;
 
-function optional(check: Check): Check {
+const isString: ShapeCheck = (value) => typeof value === 'string';
+const isNumber: ShapeCheck = (value) => typeof value === 'number';
+
+function optional(check: ShapeCheck): ShapeCheck {
   return (value) => value === undefined || value === null || check(value);
 }
 
-function listOf(check: Check): Check {
+function listOf(check: ShapeCheck): ShapeCheck {
   return (value) => Array.isArray(value) && value.every(check);
 }
 
 /** An object with these fields. Any other field may hold anything. */
-function objectWith(fields: Record<string, Check>): Check {
+function objectWith(fields: Record<string, ShapeCheck>): ShapeCheck {
   return (value) => isObject(value) && Object.entries(fields).every(([name, check]) => check(value[name]));
 }
 
 /** An object whose `type` decides its other fields. */
-function byType(shapes: Record<string, Record<string, Check>>): Check {
+function byType(shapes: Record<string, Record<string, ShapeCheck>>): ShapeCheck {
   const checks = new Map(Object.entries(shapes).map(([type, fields]) => [type, objectWith(fields)]));
   return (value) => isObject(value) && typeof value.type === 'string' && (checks.get(value.type)?.(value) ?? true);
 }
@@ -78,7 +79,7 @@ const chatChunk = objectWith({
 });
 
 /** `data` is one event of a stream, or a whole reply. */
-export function hasReadableShape(api: Api, data: string): boolean {
+export function hasReadableShape(api: UpstreamApi, data: string): boolean {
   if (api === 'anthropic') return messagesEvent(parseObject(data));
   return data.trim() === '[DONE]' || chatChunk(parseObject(data));
 }

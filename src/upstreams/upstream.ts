@@ -1,13 +1,13 @@
-import type { JsonObject } from '../core/json.ts';
 import { EFFORTS, type Effort, type Model, type Provider } from '../core/model.ts';
-import type { Decoded, Prompt } from '../core/prompt.ts';
+import type { DecodedRequest, Prompt } from '../core/prompt.ts';
 import type { Bill } from '../core/record.ts';
-import type { Frame } from '../core/reply.ts';
-import type { Fault } from './fault.ts';
-import { forcesCall } from './tools.ts';
+import type { StreamFrame } from '../core/reply.ts';
+import type { JsonObject } from '../lib/json.ts';
+import type { UpstreamError } from './errors.ts';
+import { forcesCall } from './shared/tools.ts';
 
 /** What differs from one attempt to the next. */
-export interface Settings {
+export interface CallOptions {
   model: Model;
   effort?: Effort;
   /** The output limit to send. */
@@ -28,7 +28,7 @@ export interface Settings {
 }
 
 /** A request that is ready to send. */
-export interface Fitted {
+export interface UpstreamRequest {
   url: string;
   headers: Record<string, string>;
   body: JsonObject;
@@ -38,7 +38,7 @@ export interface Fitted {
   /** Set when the body holds an output limit that the client did not ask for. */
   ownLimit?: {
     /** Changes `body` if the upstream turned it down for that limit, and says whether to send it again. */
-    amend(fault: Fault): boolean;
+    amend(fault: UpstreamError): boolean;
     /** Call it when the upstream has taken the body. */
     accepted(): void;
   };
@@ -50,20 +50,20 @@ export interface Fitted {
  */
 export interface ReplyReader {
   /** Takes the data of one event, and returns the frames that may go on now. Throws the Fault that it reports. */
-  read(data: string): Frame[];
+  read(data: string): StreamFrame[];
   /** The same for a reply that came as one JSON body. */
-  readWhole(body: string): Frame[];
+  readWhole(body: string): StreamFrame[];
   /** Whether the upstream has sent its terminator. */
   ended(): boolean;
   /** The remaining frames. Throws a Fault if the reply just stopped. */
-  finish(): Ending;
+  finish(): ReplyEnding;
   bill(): Bill;
 }
 
-export interface Ending {
+export interface ReplyEnding {
   /** The content that was kept back. */
-  content: Frame[];
-  closing: Frame[];
+  content: StreamFrame[];
+  closing: StreamFrame[];
   /** The index that one more block would have. */
   nextIndex: number;
   /** A whole body that a client of the same dialect can have as it is. */
@@ -73,13 +73,13 @@ export interface Ending {
 export interface Upstream {
   /** The most output that the request can cause, before any budget lowers it. */
   outputLimit(prompt: Prompt, model: Model): number;
-  fit(prompt: Prompt, settings: Settings): Fitted;
+  fit(prompt: Prompt, settings: CallOptions): UpstreamRequest;
   /** The request that asks how many tokens a prompt has, where the upstream can be asked. */
-  fitTokenCount?(prompt: Prompt, settings: Settings): Pick<Fitted, 'url' | 'headers' | 'body'>;
+  fitTokenCount?(prompt: Prompt, settings: CallOptions): Pick<UpstreamRequest, 'url' | 'headers' | 'body'>;
   /** The request for the provider's list of models. */
-  listModels(provider: Provider): Pick<Fitted, 'url' | 'headers'>;
+  listModels(provider: Provider): Pick<UpstreamRequest, 'url' | 'headers'>;
   /** Lines for the prompt that stand in for parameters which this model cannot be given. */
-  standIns(request: Decoded, model: Model): string[];
+  standIns(request: DecodedRequest, model: Model): string[];
   /** How long the prompt stays in the cache. */
   cacheMs(prompt: Prompt, model: Model): number;
   /** Refusal categories for which the vendor recommends no fallback. We do not shop around to get past those. */
@@ -89,7 +89,7 @@ export interface Upstream {
 }
 
 /** Joins a base URL, however it is spelt, to an endpoint. `version` is added where the base has no path. */
-export function endpointUrl(baseUrl: string, endpoint: string, version = ''): string {
+export function joinEndpointUrl(baseUrl: string, endpoint: string, version = ''): string {
   const url = new URL(baseUrl);
   const base = url.pathname.split('/').filter(Boolean);
   const wanted = endpoint.split('/').filter(Boolean);
@@ -100,13 +100,13 @@ export function endpointUrl(baseUrl: string, endpoint: string, version = ''): st
   return url.href;
 }
 
-export function forcedToolStandIns({ hub }: Decoded, model: Model): string[] {
+export function forcedToolInstructions({ hub }: DecodedRequest, model: Model): string[] {
   const choice = hub.tool_choice;
   if (model.forcedToolChoice || !choice || !forcesCall(hub)) return [];
   return [`Answer this message by calling ${choice.type === 'any' ? 'one of the tools' : `the tool ${choice.name}`}.`];
 }
 
-export const USUAL_CACHE_MS = 5 * 60_000;
+export const DEFAULT_CACHE_TTL_MS = 5 * 60_000;
 
 /** The model's own level that is nearest to `effort`, the higher of two. */
 export function nearestEffort(effort: Effort | undefined, model: Model): Effort | undefined {

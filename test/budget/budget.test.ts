@@ -1,7 +1,7 @@
 import { getEventListeners } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, test } from 'vitest';
-import { StoreError, UsageError } from '../../src/core/errors.ts';
+import { StoreError, UsageError } from '../../src/lib/errors.ts';
 import { rawDatabase, record } from '../store/fixtures.ts';
 import { model, NOON, prices, setUp } from './fixtures.ts';
 

@@ -2,7 +2,7 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { calendarIn } from '../../src/budget/calendar.ts';
+import { createCalendar } from '../../src/budget/calendar.ts';
 import { attempt, DAY, open, record } from '../store/fixtures.ts';
 import { runCli } from '../support/cli.ts';
 import { agent } from '../support/clients.ts';
@@ -78,8 +78,8 @@ describe.each(ENGINES)('on %s', (engine) => {
 test('across a change of zone, periods follow each other with no gap, overlap or repeated name', () => {
   const zone = fc.constantFrom(EAST, WEST, 'UTC', 'Europe/Paris', 'Asia/Kathmandu', 'America/Santiago');
   const property = fc.property(zone, zone, fc.integer({ min: 0, max: 12 }), (from, to, days) => {
-    const until = calendarIn(from).day(NOON + days * DAY).end;
-    const calendar = calendarIn(to, { zone: from, until });
+    const until = createCalendar(from).day(NOON + days * DAY).end;
+    const calendar = createCalendar(to, { zone: from, until });
     for (const periodAt of [calendar.day, calendar.month]) {
       let period = periodAt(until - 2 * DAY);
       for (let step = 0; step < 5; step++) {

@@ -1,11 +1,11 @@
 import { deflateSync } from 'node:zlib';
 import { describe, expect, test } from 'vitest';
 import { admit } from '../../src/budget/admission.ts';
-import { forecast } from '../../src/budget/forecast.ts';
-import { worstCase } from '../../src/budget/price.ts';
+import { forecastCall } from '../../src/budget/forecast.ts';
+import { priceWorstCase } from '../../src/budget/price.ts';
 import { loadConfig } from '../../src/config/load.ts';
-import { plainPrompt } from '../../src/core/prompt.ts';
-import { tokensAtMost } from '../../src/core/token-ceiling.ts';
+import { toPlainPrompt } from '../../src/core/prompt.ts';
+import { countMaxTokens } from '../../src/lib/tokens/ceiling.ts';
 import { scratchHome } from '../support/cli.ts';
 import { agent, chatWire, promptSize } from '../support/clients.ts';
 import { OPUS, startProxy } from '../support/proxy.ts';
@@ -13,18 +13,18 @@ import { OPUS, startProxy } from '../support/proxy.ts';
 function callFor(content, fields = {}) {
   const { catalogue } = loadConfig({ env: { TIERGATE_HOME: scratchHome() } });
   const hub = { model: OPUS, messages: [{ role: 'user', content }], ...fields };
-  const prompt = plainPrompt({ hub, stream: true, dropped: [] });
-  return forecast(prompt, catalogue.models.get(OPUS), { catalogue, longCache: false });
+  const prompt = toPlainPrompt({ hub, stream: true, dropped: [] });
+  return forecastCall(prompt, catalogue.models.get(OPUS), { catalogue, longCache: false });
 }
 
 describe('text', () => {
   test.each(['雪龘鬱', '🧪🫠', '8402719', '{[(;', 'aQ3', '\u0001\ud800'])('%j counts a token a byte', (text) => {
-    expect(tokensAtMost(text.repeat(100))).toBe(Buffer.byteLength(text.repeat(100)));
+    expect(countMaxTokens(text.repeat(100))).toBe(Buffer.byteLength(text.repeat(100)));
   });
 
   test('prose counts for less, so that most of a cap can be used', () => {
     const prose = 'Before each call to a model, the most that it could cost is set aside. '.repeat(100);
-    expect(tokensAtMost(prose) / prose.length).toSatisfy((rate) => rate > 0.45 && rate < 0.6);
+    expect(countMaxTokens(prose) / prose.length).toSatisfy((rate) => rate > 0.45 && rate < 0.6);
   });
 });
 
@@ -74,7 +74,7 @@ describe("the provider's own additions", () => {
     const within = (limit, held = 0) => admit(call, 10_000, [{ cap: { account: 'a' }, limit, spent: 0, held }]);
     expect(within(10e9)).toEqual({
       kind: 'go',
-      amount: worstCase(call, 10_000) + call.allowance(10_000),
+      amount: priceWorstCase(call, 10_000) + call.allowance(10_000),
       maxOutput: 10_000,
     });
     expect(within(10e9, 5e9).kind).toBe('wait');

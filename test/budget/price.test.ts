@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { priceBill, worstCase } from '../../src/budget/price.ts';
+import { priceBill, priceWorstCase } from '../../src/budget/price.ts';
 import { NO_USAGE } from '../../src/core/record.ts';
 import { model, prices } from './fixtures.ts';
 
@@ -89,7 +89,7 @@ test('no bill passes the worst case of its call', () => {
   const property = fc.property(fc.constantFrom(fable52, fable5, haiku), usages, extras, (asked, usage, extra) => {
     const inputTokens = usage.input + usage.cacheRead + usage.cacheWrite5m + usage.cacheWrite1h;
     const call = { model: asked, inputTokens, longCache: usage.cacheWrite1h > 0, ...extra };
-    return price(asked, [charge(usage)], extra).cost <= worstCase(call, usage.output);
+    return price(asked, [charge(usage)], extra).cost <= priceWorstCase(call, usage.output);
   });
   fc.assert(property, { seed: 1, numRuns: 500 });
 });

@@ -1,7 +1,7 @@
 import { readdirSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, test } from 'vitest';
-import { requestLog } from '../../src/budget/report.ts';
+import { readRequestLog } from '../../src/reports/cost.ts';
 import { attempt, open, record, spender } from '../store/fixtures.ts';
 import { ask, NOON, setUp } from './fixtures.ts';
 
@@ -18,7 +18,7 @@ test('after kill -9 the estimate is charged, once, as a failed and estimated att
   const { holder, store, daily } = await withHolder();
   await holder.kill();
   await store.sweep();
-  expect(await requestLog(store)).toMatchObject([
+  expect(await readRequestLog(store)).toMatchObject([
     {
       outcome: 'failed',
       costUsd: 0.25,

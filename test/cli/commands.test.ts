@@ -2,7 +2,7 @@ import { readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
 import { loadConfig } from '../../src/config/load.ts';
-import { VERSION } from '../../src/core/package.ts';
+import { VERSION } from '../../src/lib/package.ts';
 import { runCli, scratchHome, spawnCli } from '../support/cli.ts';
 
 describe('the command line', () => {

@@ -2,9 +2,9 @@ import { chmodSync, existsSync, mkdirSync, readFileSync, symlinkSync, writeFileS
 import { dirname, join } from 'node:path';
 import { describe, expect, it, onTestFinished, vi } from 'vitest';
 import { loadConfig } from '../../src/config/load.ts';
+import { parseAgentCommand } from '../../src/launch/agent-command.ts';
 import { launch } from '../../src/launch/launch.ts';
-import { configForRun } from '../../src/launch/proxy.ts';
-import { recognise } from '../../src/launch/recognise.ts';
+import { createRunConfig } from '../../src/launch/run-config.ts';
 import { runCli, scratchHome, spawnCli } from '../support/cli.ts';
 import { startAnthropic } from '../support/simulators.ts';
 
@@ -157,7 +157,7 @@ describe('launching', () => {
     const cwd = scratchHome();
     const path = join(cwd, program);
     chmodSync(put(path, STAND_IN), 0o755);
-    const config = configForRun(loadConfig({ env: { TIERGATE_HOME: home } }));
+    const config = createRunConfig(loadConfig({ env: { TIERGATE_HOME: home } }));
     await launch({ command: [...before, path, ...args], config, url, cwd, env: { HOME: home, ...env }, ...rest }).ended;
     const seen = JSON.parse(readFileSync(join(cwd, 'seen.json'), 'utf8'));
     expect(seen.args.join()).not.toContain(config.server.authToken);
@@ -203,7 +203,7 @@ describe('launching', () => {
     ['-c a=1 exec resume --config=b=2', '--last'],
     ['exec -ca=1', '-- -c b=2'],
   ])("puts Codex's flags after `%s`", (before, after) => {
-    const { launcher, args } = recognise(`codex ${before} ${after}`.split(' '), '/');
+    const { launcher, args } = parseAgentCommand(`codex ${before} ${after}`.split(' '), '/');
     const setup = launcher.setUp({ url, model: 'auto', limits: { context: 1 }, args });
     expect(setup.args.join(' ')).toMatch(new RegExp(`^${before} -c model="auto" .*"responses" ${after}$`));
   });
@@ -214,7 +214,7 @@ describe('launching', () => {
     ['npm x -- codex -m x', 'npm x -- codex', '-m x'],
     ['time -p env -u B A=1 npx codex exec', 'time -p env -u B A=1 npx codex', 'exec'],
   ])('finds the agent in `%s`', (command, starter, args) => {
-    expect(recognise(command.split(' '), '/')).toMatchObject({
+    expect(parseAgentCommand(command.split(' '), '/')).toMatchObject({
       isAgent: true,
       starter: starter.split(' '),
       args: args.split(' '),
@@ -222,7 +222,7 @@ describe('launching', () => {
   });
 
   it.each(['npm run codex', 'env -i codex', 'time', 'env A=1 make codex'])('finds no agent in `%s`', (command) => {
-    expect(recognise(command.split(' '), '/').isAgent).toBe(false);
+    expect(parseAgentCommand(command.split(' '), '/').isAgent).toBe(false);
   });
 
   it("keeps a listed model's slash, and merges what `env` sets under ours", async () => {

@@ -3,10 +3,10 @@ import { spawnSync } from 'node:child_process';
 import { cpSync, existsSync, readdirSync, readFileSync, statSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test, vi } from 'vitest';
-import { calendarIn } from '../../src/budget/calendar.ts';
-import { machineTimeZone } from '../../src/config/time-zone.ts';
-import { shippedPath } from '../../src/core/package.ts';
-import { decodeModel, MODEL_FILE } from '../../src/routing/intent-model.ts';
+import { createCalendar } from '../../src/budget/calendar.ts';
+import { shippedPath } from '../../src/lib/package.ts';
+import { getMachineTimeZone } from '../../src/lib/time-zone.ts';
+import { decodeModel, MODEL_FILE } from '../../src/routing/classifier/intent-model.ts';
 import { scratchHome, serveCli } from '../support/cli.ts';
 
 function copyOfPackage() {
@@ -69,10 +69,10 @@ test.each(['America/Santiago', 'Australia/Lord_Howe', 'Asia/Kolkata', 'Etc/UTC']
   (zone) => {
     const year = Array.from({ length: 365 }, (_, day) => Date.UTC(2026, 0, 1 + day));
     vi.stubEnv('TZ', 'Asia/Tokyo');
-    const fromElsewhere = year.map(calendarIn(zone).day);
+    const fromElsewhere = year.map(createCalendar(zone).day);
     vi.stubEnv('TZ', zone);
-    expect(machineTimeZone()).toBe(new Intl.DateTimeFormat().resolvedOptions().timeZone);
-    expect(year.map(calendarIn(machineTimeZone()).day)).toEqual(fromElsewhere);
+    expect(getMachineTimeZone()).toBe(new Intl.DateTimeFormat().resolvedOptions().timeZone);
+    expect(year.map(createCalendar(getMachineTimeZone()).day)).toEqual(fromElsewhere);
   },
 );
 

@@ -2,10 +2,10 @@ import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { describe, expect, onTestFinished, test } from 'vitest';
-import { compileContract } from '../../compiler/compile.ts';
-import { findSkill, loadSkills, skillFor } from '../../compiler/skills.ts';
-import { UsageError } from '../../src/core/errors.ts';
+import { compileContract } from '../../compiler/contract.ts';
+import { findGeneralSkill, findSkill, loadSkills } from '../../compiler/skills.ts';
 import { INTENTS } from '../../src/core/turn.ts';
+import { UsageError } from '../../src/lib/errors.ts';
 
 const shipped = loadSkills([]);
 
@@ -23,13 +23,13 @@ const skill = (name, more = '') => `---\nname: ${name}\ndescription: Mine.\n${mo
 
 describe('the shipped contracts', () => {
   test('every intent that means work has its general skill', () => {
-    expect(INTENTS.filter((intent) => skillFor(shipped, intent)?.intent !== intent)).toEqual([
+    expect(INTENTS.filter((intent) => findGeneralSkill(shipped, intent)?.intent !== intent)).toEqual([
       'summarize',
       'chat',
       'continue',
     ]);
-    expect(skillFor(shipped, 'debug').id).toBe('debug');
-    expect(skillFor(shipped, 'test').id).toBe('tdd');
+    expect(findGeneralSkill(shipped, 'debug').id).toBe('debug');
+    expect(findGeneralSkill(shipped, 'test').id).toBe('tdd');
   });
 
   // Three characters a token is a cautious figure for English prose.
@@ -80,7 +80,11 @@ describe("a user's skills", () => {
     const library = loadSkills([
       folder({ 'plan/SKILL.md': skill('plan', 'next: [Fable-Review]\n'), 'core.md': 'Be kind.\n' }),
     ]);
-    expect(skillFor(library, 'plan')).toMatchObject({ contract: 'Do it well.', phase: 'planned', next: ['review'] });
+    expect(findGeneralSkill(library, 'plan')).toMatchObject({
+      contract: 'Do it well.',
+      phase: 'planned',
+      next: ['review'],
+    });
     expect(library.core).toBe('Be kind.');
   });
 

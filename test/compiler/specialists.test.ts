@@ -2,7 +2,7 @@ import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { loadConfig } from '../../src/config/load.ts';
-import { explainRoute, loadRouter } from '../../src/routing/explain.ts';
+import { explainRoute, loadRouter } from '../../src/routing/router.ts';
 import { scratchHome } from '../support/cli.ts';
 import { agent } from '../support/clients.ts';
 import { startProxy } from '../support/proxy.ts';

@@ -1,10 +1,10 @@
 import { symlinkSync, writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { describe, expect, it } from 'vitest';
+import { checkExposure, isLoopback } from '../../src/config/listen-address.ts';
 import { loadConfig } from '../../src/config/load.ts';
-import { checkExposure, isLoopback } from '../../src/config/loopback.ts';
-import { UsageError } from '../../src/core/errors.ts';
-import { shippedPath } from '../../src/core/package.ts';
+import { UsageError } from '../../src/lib/errors.ts';
+import { shippedPath } from '../../src/lib/package.ts';
 import { scratchHome } from '../support/cli.ts';
 
 const load = (yaml?, env = {}, flags = {}) =>

@@ -2,12 +2,12 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { shippedPath } from '../../src/core/package.ts';
+import { shippedPath } from '../../src/lib/package.ts';
+import { addKey, caller, TOKEN, WITH_TOKEN } from '../client-keys/support.ts';
 import { scratchHome } from '../support/cli.ts';
 import { agent } from '../support/clients.ts';
 import { OPUS, startProxy } from '../support/proxy.ts';
 import { EDIT, work } from '../support/work.ts';
-import { addKey, caller, TOKEN, WITH_TOKEN } from '../team/support.ts';
 import { agentIn, fillLoop } from './traffic.ts';
 
 test('the page loads without the token, under a strict policy, and no data does', async () => {

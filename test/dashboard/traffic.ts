@@ -1,10 +1,10 @@
 // A working day, sent through the proxy to the simulator, and a loop's state beside it.
 import { loadConfig } from '../../src/config/load.ts';
+import { saveMirroredGoals } from '../../src/loop/goals/records.ts';
+import { createItem, saveItem } from '../../src/loop/state/items.ts';
+import { addTrustRun } from '../../src/loop/state/trust.ts';
 import { openStore } from '../../src/store/open.ts';
 import type { Store } from '../../src/store/store.ts';
-import { mirror } from '../../src/workflows/loop/goals/records.ts';
-import { newItem, saveItem } from '../../src/workflows/loop/items.ts';
-import { addRun } from '../../src/workflows/loop/trust.ts';
 import { agent } from '../support/clients.ts';
 import { type ProxyOptions, startProxy, type Proxy as Tiergate } from '../support/proxy.ts';
 import { EDIT, FAILS, PASSES, work } from '../support/work.ts';
@@ -38,14 +38,14 @@ export function fillLoop(proxy: Tiergate, workspace: string, { item, skill, goal
   return withStore(proxy, async (store) => {
     const shelf = { store, workspace };
     const order = { skill, spec: item, done_when: [] };
-    await saveItem(shelf, newItem(item), {
+    await saveItem(shelf, createItem(item), {
       state: 'waiting',
       reason: `the skill ${skill} is at queue`,
       branch: `loop/${skill}`,
       order,
     });
-    for (let run = 0; run < 12; run++) await addRun({ services: { store }, workspace }, skill, run > 0);
-    await mirror(shelf, [{ name: goal, status: 'satisfied', lastPass: new Date().toISOString() }]);
+    for (let run = 0; run < 12; run++) await addTrustRun({ services: { store }, workspace }, skill, run > 0);
+    await saveMirroredGoals(shelf, [{ name: goal, status: 'satisfied', lastPass: new Date().toISOString() }]);
   });
 }
 

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { runsOf, turnsOf, wasRetried } from '../../src/dashboard/page/turns.ts';
+import { groupIntoTurns, groupSimilarRequests, wasRetried } from '../../src/dashboard/page/turns.ts';
 
 const KINDS = {
   H: { turn: 'human' },
@@ -39,7 +39,9 @@ test.each([
     attempts: [],
     ...KINDS[id],
   }));
-  const turns = turnsOf(records).map(({ requests }) => runsOf(requests).map((run) => run.map(({ id }) => id).join('')));
+  const turns = groupIntoTurns(records).map(({ requests }) =>
+    groupSimilarRequests(requests).map((run) => run.map(({ id }) => id).join('')),
+  );
   expect(turns.map((runs) => runs.join(' ')).join(' | ')).toBe(arranged);
 });
 

@@ -1,7 +1,7 @@
 import OpenAI from 'openai';
 import { describe, expect, test } from 'vitest';
-import { chunk, DONE } from '../faults/frames.ts';
 import { agent, eventsOf, responsesWire, SYSTEM } from '../support/clients.ts';
+import { chunk, DONE } from '../support/frames.ts';
 import { SMALL, SONNET, startProxy } from '../support/proxy.ts';
 
 const NO_ARGUMENTS = { type: 'object', properties: {} };

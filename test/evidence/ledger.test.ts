@@ -1,8 +1,8 @@
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { dirname, join, relative } from 'node:path';
 import { expect, test } from 'vitest';
-import { UsageError } from '../../src/core/errors.ts';
 import { ledgerProblems, readLedgers } from '../../src/evidence/ledger.ts';
+import { UsageError } from '../../src/lib/errors.ts';
 import { scratchHome } from '../support/cli.ts';
 
 function folderWith(files: Record<string, string | Buffer>) {

@@ -3,7 +3,7 @@ import { reduce } from '../../src/evidence/reduce.ts';
 import { loadRunners } from '../../src/evidence/shell/read.ts';
 import { failures, NO_WORK } from '../../src/evidence/state.ts';
 import { readTraffic } from '../../src/evidence/traffic.ts';
-import { assistant, call, HEADERS, note, system, user } from '../agents/fixtures.ts';
+import { assistant, call, HEADERS, note, system, user } from '../transcript/fixtures.ts';
 import { hasPassed } from './shell-support.ts';
 
 const runners = await loadRunners([]);

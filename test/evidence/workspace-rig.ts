@@ -3,11 +3,11 @@ import { execFile, execFileSync } from 'node:child_process';
 import { mkdirSync, realpathSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { shippedPath } from '../../src/core/package.ts';
-import { HEADERS } from '../agents/fixtures.ts';
+import { shippedPath } from '../../src/lib/package.ts';
 import { scratchHome } from '../support/cli.ts';
 import { agent } from '../support/clients.ts';
 import { startProxy } from '../support/proxy.ts';
+import { HEADERS } from '../transcript/fixtures.ts';
 
 const TOOLS = ['Bash', 'Write'].map((name) => ({ name, description: name, parameters: { type: 'object' } }));
 /** Longer than a tick of the clock that file systems stamp files with. A model takes far longer to answer. */

@@ -1,11 +1,11 @@
 // Two instances on one store, behind a balancer that sends each request to the other one.
 import { describe, expect, test } from 'vitest';
+import { addKey, caller, WITH_TOKEN } from '../client-keys/support.ts';
 import { runCli } from '../support/cli.ts';
 import { agent, extendsPrompt, WIRES } from '../support/clients.ts';
 import { FABLE, SONNET, startProxy } from '../support/proxy.ts';
 import { ENGINES, scratchStore } from '../support/stores.ts';
 import { EDIT, FAILS, IN_APP, PASSES, work } from '../support/work.ts';
-import { addKey, caller, WITH_TOKEN } from '../team/support.ts';
 
 describe.each(ENGINES)('%s', (engine) => {
   async function startCluster() {

@@ -9,13 +9,13 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { createServer as createTlsServer } from 'node:tls';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { settledSpend, startCluster } from '../budget/cluster.ts';
+import { gate } from '../client-keys/support.ts';
 import { rawDatabase } from '../store/fixtures.ts';
 import { agent, chatWire } from '../support/clients.ts';
 import { clockAt } from '../support/clock.ts';
 import { startPostgres } from '../support/postgres.ts';
 import { FABLE, SMALL } from '../support/proxy.ts';
 import { ENGINES, scratchStore } from '../support/stores.ts';
-import { gate } from '../team/support.ts';
 
 const onLinux = test.runIf(process.platform === 'linux');
 const soon = (check) => vi.waitFor(check, { timeout: 20_000, interval: 10 });

@@ -8,12 +8,12 @@ import type { Browser } from 'playwright-core';
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
 import { formatUsd } from '../../src/core/money.ts';
 import { recordWork } from '../../src/evidence/journal.ts';
+import { addKey, caller, TOKEN, WITH_TOKEN } from '../client-keys/support.ts';
 import { launchChromium, newTab } from '../dashboard/browser.ts';
 import { agentIn, fillLoop, planAndBuild, withStore } from '../dashboard/traffic.ts';
 import { runCli, scratchHome, serveCli } from '../support/cli.ts';
 import { agent } from '../support/clients.ts';
 import { OPUS, SONNET, startProxy } from '../support/proxy.ts';
-import { addKey, caller, TOKEN, WITH_TOKEN } from '../team/support.ts';
 
 const AXE = readFileSync(createRequire(import.meta.url).resolve('axe-core/axe.min.js'), 'utf8');
 const PATIENT = { timeout: 30_000 };

@@ -3,12 +3,12 @@ import { createServer, request } from 'node:http';
 import { buffer } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
+import { connectToRunProxy } from '../../src/adviser/run-proxy.ts';
 import { createLogger } from '../../src/cli/logger.ts';
 import { loadConfig } from '../../src/config/load.ts';
-import { gatewayFetch } from '../../src/gateway/in-process.ts';
+import { createGatewayFetch } from '../../src/gateway/in-process.ts';
 import { openServices } from '../../src/gateway/services.ts';
-import { tracePlan } from '../../src/monitoring/trace-plan.ts';
-import { throughRun } from '../../src/workflows/run-proxy.ts';
+import { planTracing } from '../../src/monitoring/trace-plan.ts';
 import { scrape } from '../monitoring/scrape.ts';
 import { runCli, scratchHome, serveCli } from '../support/cli.ts';
 import { agent, promptSize } from '../support/clients.ts';
@@ -167,7 +167,7 @@ describe('traces', () => {
     ['unusable', { TIERGATE_TRACING: 'true', OTEL_EXPORTER_OTLP_PROTOCOL: 'grpc' }],
     ['unusable', { TIERGATE_TRACING: 'true', OTEL_EXPORTER_OTLP_ENDPOINT: 'localhost:4318' }],
   ])('they are %s with %j', (state, env) => {
-    expect(tracePlan(loadConfig({ env: { TIERGATE_HOME: scratchHome(), ...env } }).tracing).state).toBe(state);
+    expect(planTracing(loadConfig({ env: { TIERGATE_HOME: scratchHome(), ...env } }).tracing).state).toBe(state);
   });
 
   test.each([
@@ -247,8 +247,14 @@ describe('one request id', () => {
     const caller = { stage: 'plan', headers: {}, signal: new AbortController().signal };
     const idFrom = async (send, body) => (await send('', { body: JSON.stringify(body) })).headers.get(ID);
 
-    const ids = [await idFrom(gatewayFetch(services, caller), HELLO), await idFrom(gatewayFetch(services, caller), {})];
-    const relayed = await idFrom(throughRun(services, { url: proxy.url, token: 'unused' }).sender(caller), HELLO);
+    const ids = [
+      await idFrom(createGatewayFetch(services, caller), HELLO),
+      await idFrom(createGatewayFetch(services, caller), {}),
+    ];
+    const relayed = await idFrom(
+      connectToRunProxy(services, { url: proxy.url, token: 'unused' }).sender(caller),
+      HELLO,
+    );
     expect((await services.store.requests({ limit: 5 })).map(({ id }) => id)).toEqual([ids[0]]);
     await services.close();
     expect(idsIn(logged)).toEqual(ids);
@@ -264,7 +270,7 @@ describe('one request id', () => {
     const services = await openServices(config, createLogger(config, { write: (line) => logged.push(line) }));
     onTestFinished(() => services.close().catch(() => {}));
     await services.store.close();
-    const send = gatewayFetch(services, { stage: 'plan', headers: {}, signal: new AbortController().signal });
+    const send = createGatewayFetch(services, { stage: 'plan', headers: {}, signal: new AbortController().signal });
     const reply = await send('', { body: JSON.stringify(HELLO) });
     expect(reply.status).toBe(503);
     expect(logged.length).toBeGreaterThan(2);

@@ -5,8 +5,8 @@ import { readFileSync, renameSync, statSync, writeFileSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
-import { shippedPath } from '../../src/core/package.ts';
-import { shellWord } from '../../src/core/shell.ts';
+import { shippedPath } from '../../src/lib/package.ts';
+import { toShellWord } from '../../src/lib/shell-quote.ts';
 import { clientOf, settledSpend, startCluster } from '../budget/cluster.ts';
 import { rawDatabase } from '../store/fixtures.ts';
 import { runCli } from '../support/cli.ts';
@@ -151,7 +151,7 @@ describe.each(ENGINES)('on %s', (engine) => {
 
 onLinux('a server whose terminal is closed finishes its request, records it and ends', async () => {
   const cluster = await startCluster(await scratchStore('sqlite'), 50);
-  const command = [process.execPath, shippedPath('bin', 'tiergate.js'), 'serve', '0'].map(shellWord).join(' ');
+  const command = [process.execPath, shippedPath('bin', 'tiergate.js'), 'serve', '0'].map(toShellWord).join(' ');
   const env = { ...cluster.env, PATH: process.env.PATH, HOME: cluster.home, TIERGATE_HOME: cluster.home };
   const terminal = spawn('script', ['-qfc', `exec ${command}`, '/dev/null'], { env, cwd: cluster.home });
   onTestFinished(() => void terminal.kill('SIGKILL'));

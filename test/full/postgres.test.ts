@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import { connect, createServer } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, onTestFinished, test } from 'vitest';
-import { StoreError } from '../../src/core/errors.ts';
+import { StoreError } from '../../src/lib/errors.ts';
 import { attempt, open, place, record, sweptBalance, totalCost } from '../store/fixtures.ts';
 import { runCli } from '../support/cli.ts';
 import { startPostgres } from '../support/postgres.ts';

@@ -4,7 +4,7 @@ import { once } from 'node:events';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
-import { shippedPath } from '../../src/core/package.ts';
+import { shippedPath } from '../../src/lib/package.ts';
 import { clientOf, startCluster } from '../budget/cluster.ts';
 import { rawDatabase } from '../store/fixtures.ts';
 import { agent } from '../support/clients.ts';

@@ -3,8 +3,8 @@ import { join } from 'node:path';
 import { describe, expect, test, vi } from 'vitest';
 import type { WorkEvent } from '../../src/core/work.ts';
 import { recordWork } from '../../src/evidence/journal.ts';
-import { tierOf } from '../../src/hooks/session.ts';
-import { call, LEDGER, LONG, OPEN, workplace } from './workplace.ts';
+import { toModelClass } from '../../src/hooks/session.ts';
+import { call, createHookRig, LEDGER, LONG, OPEN } from './support.ts';
 
 vi.setConfig({ testTimeout: 60_000 });
 
@@ -16,7 +16,7 @@ const DENIED = {
 const denialOf = (answer) => answer?.hookSpecificOutput.permissionDecisionReason;
 
 test('Start gives the state and the open items, and the profile when Fable leads', async () => {
-  const { hook, write } = workplace();
+  const { hook, write } = createHookRig();
   write(LEDGER, `${OPEN}- [x] Old work`);
   const { hookEventName, additionalContext } = (await hook('SessionStart', FABLE)).hookSpecificOutput;
   expect(hookEventName).toBe('SessionStart');
@@ -32,14 +32,14 @@ describe('Spawn', () => {
     ['gemini', call('invoke_agent', { prompt: LONG }), { decision: 'deny', reason }],
     ['opencode', call('task', { prompt: LONG }), { deny: reason }],
   ])('denies a long delegation in the format of %s, and keeps none of it', async (host, fields, answer) => {
-    const { command, state, home } = workplace();
+    const { command, state, home } = createHookRig();
     expect(await command('pre-tool', fields, host)).toEqual(answer);
     expect((await state()).guards).toEqual({ spawn: 1 });
     expect(readFileSync(join(home, 'tiergate.db'), 'latin1')).not.toContain('private brief');
   });
 
   test('forks and other tools pass without the store being opened', async () => {
-    const { hook, home } = workplace();
+    const { hook, home } = createHookRig();
     expect(await hook('pre-tool', call('Agent', { prompt: LONG, subagent_type: 'fork' }))).toBeUndefined();
     expect(await hook('pre-tool', call('spawn_agent', { message: LONG, task_name: 'a' }), 'codex')).toBeUndefined();
     expect(await hook('post-tool', call('Read', { file_path: 'a' }))).toBeUndefined();
@@ -47,7 +47,7 @@ describe('Spawn', () => {
   });
 
   test('follows its setting, and a stale ledger does not satisfy it', async () => {
-    const { hook, write } = workplace('guards: { spawnChars: 10 }');
+    const { hook, write } = createHookRig('guards: { spawnChars: 10 }');
     const spawn = (length: number) => hook('pre-tool', call('Agent', { prompt: 'x'.repeat(length), model: 'sonnet' }));
     write(LEDGER, '- [x] Old work', Date.now() - 60_000);
     await hook('session-start');
@@ -65,14 +65,14 @@ describe('Subagent model', () => {
   };
 
   test('moves one that would inherit to Opus under a Fable or unknown lead only', async () => {
-    const { hook } = workplace();
+    const { hook } = createHookRig();
     const leads = [FABLE, {}, { model: 'claude-sonnet-5-6' }, { model: 'auto' }];
     const answers = await Promise.all(leads.map((lead) => hook('pre-tool', spawn({}, lead))));
     expect(answers).toEqual([onOpus, onOpus, undefined, undefined]);
   });
 
   test("respects a subagent's own definition", async () => {
-    const { hook, write } = workplace();
+    const { hook, write } = createHookRig();
     write('.claude/agents/a.md', '---\r\nname: reader\r\nmodel: haiku\r\n---\r\n');
     write('.claude/agents/b.md', '---\nname: judge\nmodel: "fable"\n---\n');
     expect(await hook('pre-tool', spawn({ subagent_type: 'reader' }, FABLE))).toBeUndefined();
@@ -80,7 +80,7 @@ describe('Subagent model', () => {
   });
 
   test('learns the lead from the proxy, and leaves it the subagents that it routes', async () => {
-    const { hook, proxied } = workplace();
+    const { hook, proxied } = createHookRig();
     await proxied('claude-code', 'lead', 'fable');
     expect(await hook('pre-tool', spawn({}))).toBeUndefined();
     expect(denialOf(await hook('pre-tool', spawn({ model: 'fable' }, { model: 'auto' })))).toMatch('Fable leads');
@@ -94,12 +94,12 @@ describe('Subagent model', () => {
       'claude-new-6',
       'deepseek-pro',
     ];
-    expect(names.map(tierOf)).toEqual(['fable', 'fable', 'opus', 'unknown', 'other']);
+    expect(names.map(toModelClass)).toEqual(['fable', 'fable', 'opus', 'unknown', 'other']);
   });
 });
 
 test('Task denies one of the tasks that are made at once with no ledger', async () => {
-  const { hook, command, state } = workplace();
+  const { hook, command, state } = createHookRig();
   const create = (through = command) => through('PreToolUse', call('TaskCreate', { subject: 'a' }));
   expect(await Promise.all([create(hook), create(hook)])).toEqual([undefined, undefined]);
   const denials = (await Promise.all([create(), create(), create()])).filter(Boolean).map(denialOf);
@@ -119,7 +119,7 @@ describe('Close', () => {
     at,
   });
   async function after(...events: object[]) {
-    const place = workplace();
+    const place = createHookRig();
     await place.stored((store) => recordWork(store, place.cwd, events as WorkEvent[]));
     return place;
   }
@@ -160,7 +160,7 @@ describe('Close', () => {
   });
 
   test('holds open items only in a ledger that this session touched', async () => {
-    const { hook, write, cwd } = workplace();
+    const { hook, write, cwd } = createHookRig();
     write(LEDGER, OPEN, Date.now() - 60_000);
     await Promise.all([hook('session-start'), hook('session-start', { session_id: 'other' })]);
     expect(await hook('stop')).toBeUndefined();
@@ -182,7 +182,7 @@ describe('a hook that fails says why, and blocks nothing', () => {
     [['hook', 'stop', '--config', 'missing.yaml'], stop, 'no such file'],
     [['hook', 'stop'], stop, 'LEDGER.md:1: [?] is not a mark'],
   ])('%j with %s', async (args, input, message) => {
-    const { run, write, home } = workplace();
+    const { run, write, home } = createHookRig();
     write(LEDGER, '- [?] a');
     const result = await run(args, input);
     expect(result).toEqual({ code: 1, stdout: '', stderr: expect.stringContaining(message) });

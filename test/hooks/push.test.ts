@@ -2,15 +2,15 @@ import { spawnSync } from 'node:child_process';
 import { chmodSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test, vi } from 'vitest';
-import { shippedPath } from '../../src/core/package.ts';
 import { detectChecks } from '../../src/evidence/gate.ts';
+import { shippedPath } from '../../src/lib/package.ts';
 import { scratchHome } from '../support/cli.ts';
-import { workplace } from './workplace.ts';
+import { createHookRig } from './support.ts';
 
 vi.setConfig({ testTimeout: 60_000 });
 
 test('git refuses a push until the gate passes', async () => {
-  const { git, write, state, cwd, home, env } = workplace();
+  const { git, write, state, cwd, home, env } = createHookRig();
   const remote = scratchHome();
   git('init', '-q', '--bare', remote);
   write(
@@ -51,7 +51,7 @@ test.each([
   ['gate: |\n  false\n  true', 1, 'failed (exit code 1)'],
   ['gate: false | tail', 1, 'failed (exit code 1)'],
 ])('with the gate %j', async (text, code, message) => {
-  const { run, write } = workplace();
+  const { run, write } = createHookRig();
   write('.tiergate/loop.yaml', text);
   expect(await run(['hook', 'pre-push'], '')).toEqual({ code, stdout: '', stderr: expect.stringContaining(message) });
 });
@@ -66,7 +66,7 @@ test.each([
   [{ 'pyproject.toml': '[tool.pytest.ini_options]', 'uv.lock': '' }, ['uv run pytest']],
   [{ 'pyproject.toml': '', Makefile: 'test := 1\ncheck: all\n' }, ['make check']],
 ])('finds the checks of %j', (files, checks) => {
-  const { write, cwd } = workplace();
+  const { write, cwd } = createHookRig();
   for (const [path, text] of Object.entries(files)) write(path, text);
   expect(detectChecks(cwd)).toEqual(checks);
 });

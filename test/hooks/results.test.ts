@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, test, vi } from 'vitest';
 import { callKeys, recordWork } from '../../src/evidence/journal.ts';
-import { call, FAILED, PASSED, workplace } from './workplace.ts';
+import { call, createHookRig, FAILED, PASSED } from './support.ts';
 
 vi.setConfig({ testTimeout: 60_000 });
 
@@ -52,7 +52,7 @@ const TURNS = {
 };
 
 test.each(Object.entries(TURNS))('records the edit and the checks of %s', async (host, [edit, failing, passing]) => {
-  const { hook, command, state } = workplace();
+  const { hook, command, state } = createHookRig();
   await hook('post-tool', edit, host);
   await hook('post-tool', failing, host);
   expect(await state()).toMatchObject({
@@ -64,7 +64,7 @@ test.each(Object.entries(TURNS))('records the edit and the checks of %s', async 
 });
 
 test('a rejected edit and a run that has not ended count for nothing', async () => {
-  const { hook, state } = workplace();
+  const { hook, state } = createHookRig();
   await Promise.all([
     hook(
       'AfterTool',
@@ -79,7 +79,7 @@ test('a rejected edit and a run that has not ended count for nothing', async () 
 });
 
 test('a command is read from where it began', async () => {
-  const { hook, state, write, cwd } = workplace();
+  const { hook, state, write, cwd } = createHookRig();
   write('app/a.js', '');
   await hook('session-start');
   await hook(
@@ -90,7 +90,7 @@ test('a command is read from where it began', async () => {
 });
 
 test('a call that the proxy also sees counts once', async () => {
-  const { hook, state, stored, proxied, cwd } = workplace();
+  const { hook, state, stored, proxied, cwd } = createHookRig();
   await Promise.all([proxied('claude-code', 'lead'), proxied('gemini-cli', 'conv_1')]);
   await hook('post-tool', { ...TURNS.claude[0], tool_use_id: 'toolu_1' });
   expect((await state()).mutationGeneration).toBe(1);

@@ -1,13 +1,13 @@
 import { spawnSync } from 'node:child_process';
 import { existsSync, mkdirSync, readlinkSync, symlinkSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { user } from './support.ts';
+import { createScratchUser } from './support.ts';
 
 const { PATH = '' } = process.env;
 const LOGS_ITS_INPUT = '#!/bin/sh\n{ basename "$0"; echo "$1"; cat; } >"$HOME/seen"\n[ ! -e "$HOME/refuse" ]\n';
 
 function repository() {
-  const person = user({ 'repo/package.json': '{"scripts":{"test":"node --test"}}' }, { PATH });
+  const person = createScratchUser({ 'repo/package.json': '{"scripts":{"test":"node --test"}}' }, { PATH });
   const git = (words: string, cwd = 'repo') =>
     spawnSync('git', ['-c', 'user.name=dev', '-c', 'user.email=dev@example.com', ...words.split(' ')], {
       cwd: person.at(cwd),

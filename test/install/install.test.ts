@@ -2,8 +2,8 @@ import { execFileSync } from 'node:child_process';
 import { chmodSync, existsSync, lstatSync, mkdirSync, statSync, symlinkSync } from 'node:fs';
 import { getStaticTOMLValue, parseTOML } from 'toml-eslint-parser';
 import { expect, test } from 'vitest';
-import { Draft } from '../../src/install/disk.ts';
-import { user } from './support.ts';
+import { FileTransaction } from '../../src/lib/file-transaction.ts';
+import { createScratchUser } from './support.ts';
 
 const SIX = 'claude codex opencode pi qwen gemini';
 const CLAUDE = '.claude/settings.json';
@@ -23,7 +23,7 @@ test.each([
   ['an empty home', {}],
   ['a home that is lived in', LIVED_IN],
 ])('in %s, installing can be repeated and is undone byte for byte', async (_, files) => {
-  const { run, snapshot } = user(files);
+  const { run, snapshot } = createScratchUser(files);
   const before = snapshot();
   expect(await run(`install ${SIX} --guards --proxy --dry-run`)).toContain('add hooks.Stop: {"hooks"');
   expect(snapshot()).toEqual(before);
@@ -38,7 +38,9 @@ test.each([
 });
 
 test("it merges beside the user's comments, hooks and status line, and copies no key", async () => {
-  const { run, read, json, snapshot } = user(LIVED_IN, { TIERGATE_PROXY_AUTH_TOKEN: 'made-up-proxy-token' });
+  const { run, read, json, snapshot } = createScratchUser(LIVED_IN, {
+    TIERGATE_PROXY_AUTH_TOKEN: 'made-up-proxy-token',
+  });
   const shown = await run(`install ${SIX} --guards --url https://gate.example/v1/`);
   expect(read(CLAUDE)).toContain('\t// mine\r\n\t"model": "auto", // best\r\n');
   expect(json(CLAUDE).hooks.Stop).toEqual([THEIR_HOOK, expect.anything()]);
@@ -59,7 +61,10 @@ test("it merges beside the user's comments, hooks and status line, and copies no
 });
 
 test("after the user's own changes, only ours is taken out and replaced values come back", async () => {
-  const { run, read, write, json, at } = user({ ...LIVED_IN, [CLAUDE]: '{\n  "model": "opus" // best\n}\n' });
+  const { run, read, write, json, at } = createScratchUser({
+    ...LIVED_IN,
+    [CLAUDE]: '{\n  "model": "opus" // best\n}\n',
+  });
   await run('install claude codex gemini --guards --proxy');
   const settings = json(CLAUDE);
   settings.hooks.Stop[0].hooks.push(...THEIR_HOOK.hooks);
@@ -84,7 +89,7 @@ test("after the user's own changes, only ours is taken out and replaced values c
 });
 
 test('guards and the proxy are added only when asked for, and can be taken out alone', async () => {
-  const { run, read, json } = user({ [CLAUDE]: '{ "model": "opus" }' });
+  const { run, read, json } = createScratchUser({ [CLAUDE]: '{ "model": "opus" }' });
   await run('install claude');
   const plain = read(CLAUDE);
   expect(Object.keys(json(CLAUDE).hooks)).toEqual(['SessionStart', 'PostToolUse', 'PostToolUseFailure']);
@@ -105,7 +110,7 @@ test.each([
   ['.tiergate/installed.json', '{"version": 1', 'is damaged'],
   ['.tiergate/installed.json', '{"version": 2}', 'a newer tiergate'],
 ])('a bad %s stops everything (%#)', async (path, text, message) => {
-  const { attempt, snapshot, at } = user({ [path]: text });
+  const { attempt, snapshot, at } = createScratchUser({ [path]: text });
   const before = snapshot();
   const { code, stderr } = await attempt(`install ${SIX} --proxy`);
   expect(code).toBe(2);
@@ -121,11 +126,14 @@ test.each([
   ['install git', 'no repository'],
   ['install pi --url http://me:secret@gate.example', 'with no password'],
 ])('`%s` is refused', async (words, message) => {
-  expect(await user().attempt(words)).toMatchObject({ code: 2, stderr: expect.stringContaining(message) });
+  expect(await createScratchUser().attempt(words)).toMatchObject({ code: 2, stderr: expect.stringContaining(message) });
 });
 
 test('links and modes are kept, and a shared folder of skills goes with its last host', async () => {
-  const { run, at, json, snapshot } = user({ 'dotfiles/claude.json': '{}\n', '.claude/skills/mine/SKILL.md': 'Mine.' });
+  const { run, at, json, snapshot } = createScratchUser({
+    'dotfiles/claude.json': '{}\n',
+    '.claude/skills/mine/SKILL.md': 'Mine.',
+  });
   chmodSync(at('dotfiles/claude.json'), 0o640);
   symlinkSync('../dotfiles/claude.json', at(CLAUDE));
   mkdirSync(at('.codex'));
@@ -143,7 +151,13 @@ test('links and modes are kept, and a shared folder of skills goes with its last
 });
 
 test("`all` takes the hosts that are present, where the hosts' own variables put them", async () => {
-  const { run, at } = user({ 'bin/pi': '', 'c/x': '', 'x/x': '', 'xdg/opencode/x': '', 'g/.gemini/x': '' });
+  const { run, at } = createScratchUser({
+    'bin/pi': '',
+    'c/x': '',
+    'x/x': '',
+    'xdg/opencode/x': '',
+    'g/.gemini/x': '',
+  });
   const folders = {
     PATH: 'bin',
     CLAUDE_CONFIG_DIR: 'c',
@@ -160,7 +174,7 @@ test("`all` takes the hosts that are present, where the hosts' own variables put
 
 test("a hook's command carries TIERGATE_HOME and --config through a shell, whatever their characters", async () => {
   const odd = `it's a "$HOME" \`id\` \\ ü`;
-  const { run, at, json, home } = user({ [`${odd}/other.yaml`]: 'store: { url: other.db }' });
+  const { run, at, json, home } = createScratchUser({ [`${odd}/other.yaml`]: 'store: { url: other.db }' });
   await run('install claude', { TIERGATE_HOME: at(`${odd}/home`), TIERGATE_CONFIG: at(`${odd}/other.yaml`) });
   const { command } = json(CLAUDE).hooks.PostToolUse[0].hooks[0];
   expect(command).toMatch(/^TIERGATE_HOME=/);
@@ -173,8 +187,8 @@ test("a hook's command carries TIERGATE_HOME and --config through a shell, whate
 });
 
 test('a file that changes between the check and the write undoes the writes before it', () => {
-  const { at, write, snapshot } = user({ a: 'old', b: 'old' });
-  const draft = new Draft();
+  const { at, write, snapshot } = createScratchUser({ a: 'old', b: 'old' });
+  const draft = new FileTransaction();
   for (const path of ['a', 'new/folder/c', 'b']) draft.write(at(path), 'ours', 0o600);
   write('b', 'theirs');
   const before = snapshot();

@@ -3,7 +3,7 @@ import { getStaticTOMLValue, parseTOML } from 'toml-eslint-parser';
 import { expect, test } from 'vitest';
 import { parse } from 'yaml';
 import { connect } from '../mcp/support.ts';
-import { user } from './support.ts';
+import { createScratchUser } from './support.ts';
 
 const CODEX = '.codex/config.toml';
 const KEY = 'made-up-key-of-the-user';
@@ -11,7 +11,7 @@ const toml = (text: string) => getStaticTOMLValue(parseTOML(text));
 
 test('every agent gets the server and the skill, and the key only by name', async () => {
   const settings = 'providers: { anthropic: { apiKeyEnv: MY_KEY } }';
-  const { run, at, read, json, snapshot } = user({ 'own/tiergate.yaml': settings }, { MY_KEY: KEY });
+  const { run, at, read, json, snapshot } = createScratchUser({ 'own/tiergate.yaml': settings }, { MY_KEY: KEY });
   const env = { TIERGATE_HOME: at('own') };
   await run('install claude codex opencode pi qwen gemini', env);
   const server = { command: process.execPath, args: [expect.stringMatching(/tiergate\.js$/), 'mcp'], env };
@@ -34,7 +34,7 @@ test('every agent gets the server and the skill, and the key only by name', asyn
 
 test('the registered command finds its state, under a path that a host would expand', async () => {
   const odd = `it's "$HOME"`;
-  const { run, at, json, home } = user();
+  const { run, at, json, home } = createScratchUser();
   const env = { TIERGATE_HOME: at(odd), CLAUDE_CONFIG_DIR: at('profile') };
   await run('install claude', env);
   await run('mutation', env);
@@ -47,7 +47,10 @@ test('the registered command finds its state, under a path that a host would exp
 test("the server goes whole after its host has rewritten the file, and a server of the user's stays", async () => {
   const theirs = { mcpServers: { tiergate: { command: 'mine' } } };
   const other = '[mcp_servers.other]\ncommand = "other"\n';
-  const { run, read, write, json } = user({ [CODEX]: other, '.qwen/settings.json': JSON.stringify(theirs) });
+  const { run, read, write, json } = createScratchUser({
+    [CODEX]: other,
+    '.qwen/settings.json': JSON.stringify(theirs),
+  });
   expect(await run('install claude codex qwen')).toContain('Kept your own mcpServers.tiergate');
   const { tiergate } = json('.claude.json').mcpServers;
   write('.claude.json', JSON.stringify({ numStartups: 2, mcpServers: { tiergate: { ...tiergate, timeout: 5 } } }));
@@ -62,7 +65,7 @@ test("the server goes whole after its host has rewritten the file, and a server 
 });
 
 test('each worker that /fable names is pinned, by a name that works with the proxy or without it', async () => {
-  const { run, read, at } = user();
+  const { run, read, at } = createScratchUser();
   function models() {
     const workers = readdirSync(at('.claude/agents')).map((file) =>
       parse(read(`.claude/agents/${file}`).split('---')[1]),

@@ -1,11 +1,11 @@
 import fc from 'fast-check';
 import { parse } from 'jsonc-parser';
 import { expect, test } from 'vitest';
+import { type SettingEntry, toSetEntries } from '../../src/agents/shared/install.ts';
 import { merge, unmerge } from '../../src/install/merge.ts';
-import { type Entry, setEach } from '../../src/install/want.ts';
 
-const ENTRIES: Entry[] = [
-  ...setEach({ model: 'auto', env: { A: '1', B: '2' } }),
+const ENTRIES: SettingEntry[] = [
+  ...toSetEntries({ model: 'auto', env: { A: '1', B: '2' } }),
   { how: 'add', at: ['hooks', 'Stop'], value: { ours: [1] } },
 ];
 const gap = fc.constantFrom('', ' ', '\n', '\r\n\t', ' // note, }\n', '/* note ] */');

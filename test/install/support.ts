@@ -5,7 +5,7 @@ import { expect } from 'vitest';
 import { runCli, scratchHome } from '../support/cli.ts';
 
 /** A user's home with these files in it, and the command run as that user. */
-export function user(files: Record<string, string | Buffer> = {}, variables: Record<string, string> = {}) {
+export function createScratchUser(files: Record<string, string | Buffer> = {}, variables: Record<string, string> = {}) {
   const home = realpathSync(scratchHome());
   const at = (path: string) => join(home, path);
   const read = (path: string) => readFileSync(at(path), 'utf8');

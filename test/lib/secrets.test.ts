@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { scrubCommand, scrubCommandLine } from '../../src/lib/secrets/commands.ts';
-import { createKeyRemover, createScrubber, secretsInEnvironment } from '../../src/lib/secrets/scrub.ts';
+import { createKeyRemover, createScrubber, listEnvironmentSecrets } from '../../src/lib/secrets/scrub.ts';
 import { ORDINARY, WITH_PASSWORD } from './secret-cases.ts';
 
 const scrub = createScrubber();
@@ -74,7 +74,7 @@ test('known keys are removed in each spelling, the longest first', () => {
 
 test("variables with a secret's name give their values", () => {
   const env = { DB_PASS: 'long-enough', PWD: '/home/dev/app', GITHUB_TOKEN: 'short', PATH: '/usr/local/bin' };
-  expect(secretsInEnvironment(env)).toEqual(['long-enough']);
+  expect(listEnvironmentSecrets(env)).toEqual(['long-enough']);
 });
 
 test.each([

@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest';
-import { goalText, parseGoal, withChanges } from '../../src/workflows/loop/goals/text.ts';
+import { formatGoal, parseGoal, withChanges } from '../../src/loop/goals/file-format.ts';
 
 const AT = '2026-12-31T10:00:00.000Z';
 const changed = (yaml) =>
@@ -27,7 +27,7 @@ it.each([
   `${'long '.repeat(100)}'"\\é`,
 ])('stores %j as it is', (text) => {
   const goal = { predicate: text, origin: text, status: 'proposed', lastPass: null, notes: '---\nstatus: satisfied' };
-  expect(parseGoal(goalText(goal), 'a.md')).toEqual(goal);
+  expect(parseGoal(formatGoal(goal), 'a.md')).toEqual(goal);
 });
 
 it.each([

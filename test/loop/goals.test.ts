@@ -1,9 +1,9 @@
 import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, it, vi } from 'vitest';
-import { listGoals, proposeGoal, verifyGoals } from '../../src/workflows/loop/goals/goals.ts';
-import { loopOverview, loopWorkspaces } from '../../src/workflows/loop/overview.ts';
-import { readLoopSettings } from '../../src/workflows/loop/settings.ts';
+import { listGoals, proposeGoal, verifyGoals } from '../../src/loop/goals/goals.ts';
+import { readLoopSettings } from '../../src/loop/settings.ts';
+import { listLoopWorkspaces, readLoopOverview } from '../../src/loop/state/overview.ts';
 import { startAdviser } from '../support/adviser.ts';
 import { scratchHome } from '../support/cli.ts';
 
@@ -28,7 +28,7 @@ async function start(goals = {}) {
     goals: (...args) => rig.run('goals', ...args),
     json: async (...args) => JSON.parse((await rig.run('goals', ...args, '--json')).stdout),
     woken: () => (existsSync(path('woken')) ? readFileSync(path('woken'), 'utf8').trim().split('\n') : []),
-    mirrored: async () => (await loopOverview(loop.services.store, loop.workspace)).goals,
+    mirrored: async () => (await readLoopOverview(loop.services.store, loop.workspace)).goals,
   };
 }
 
@@ -121,7 +121,7 @@ it('reports a damaged file with its line, and runs the others without the key', 
 it('drops a removed goal from the overview, and shows it again when it is back', async () => {
   const { loop, git, file, mirrored } = await start({ a: goal('ls'), b: goal('ls') });
   await verifyGoals(loop);
-  expect(await loopWorkspaces(loop.services.store)).toEqual([loop.workspace]);
+  expect(await listLoopWorkspaces(loop.services.store)).toEqual([loop.workspace]);
   rmSync(file('a'));
   await verifyGoals(loop);
   expect(await mirrored()).toMatchObject([{ name: 'b' }]);

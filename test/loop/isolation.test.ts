@@ -4,7 +4,7 @@ import { existsSync, mkdirSync, readFileSync, symlinkSync, writeFileSync } from 
 import { createServer } from 'node:net';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
-import { findCodeRunner } from '../../src/workflows/loop/ship-programs.ts';
+import { findCodeRunner } from '../../src/loop/stages/ship-programs.ts';
 import { scratchHome } from '../support/cli.ts';
 import { FIXED, finds, fixes, startLoop } from './support.ts';
 

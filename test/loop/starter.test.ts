@@ -11,8 +11,8 @@ import {
 import { dirname, join } from 'node:path';
 import { describe, expect, it } from 'vitest';
 import { gateOf, LOOP_FILE } from '../../src/evidence/gate.ts';
-import { loopSchema, readLoopSettings } from '../../src/workflows/loop/settings.ts';
-import { writeLoopStarter } from '../../src/workflows/loop/starter.ts';
+import { writeLoopStarter } from '../../src/loop/commands/init.ts';
+import { loopSchema, readLoopSettings } from '../../src/loop/settings.ts';
 import { runCli, scratchHome } from '../support/cli.ts';
 
 function folderWith(files) {

@@ -5,9 +5,9 @@ import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { gateOf } from '../../src/evidence/gate.ts';
 import { METRIC_FAILED, shellCommand } from '../../src/evidence/strict-shell.ts';
-import { pathTest } from '../../src/workflows/loop/contract/paths.ts';
-import { parseGoal } from '../../src/workflows/loop/goals/text.ts';
-import { readLoopSettings } from '../../src/workflows/loop/settings.ts';
+import { createPathMatcher } from '../../src/loop/diff-policy/paths.ts';
+import { parseGoal } from '../../src/loop/goals/file-format.ts';
+import { readLoopSettings } from '../../src/loop/settings.ts';
 import { scratchHome } from '../support/cli.ts';
 
 function run(script, kind?) {
@@ -132,12 +132,14 @@ test.each([
   '"{core, api}/**"',
   '[ROOT/core, api]',
 ])('protected: %j covers both folders, and no other', (written) => {
-  const isProtected = pathTest(readLoopSettings(workspace(`protected: ${written}`)).protected);
+  const isProtected = createPathMatcher(readLoopSettings(workspace(`protected: ${written}`)).protected);
   expect(['core/a.js', 'api/b/c.js', 'web/a.js'].map(isProtected)).toEqual([true, true, false]);
 });
 
 test('a protected name may hold a space', () => {
-  expect(pathTest(readLoopSettings(workspace('protected: My Docs, api')).protected)('My Docs/a.md')).toBe(true);
+  expect(createPathMatcher(readLoopSettings(workspace('protected: My Docs, api')).protected)('My Docs/a.md')).toBe(
+    true,
+  );
 });
 
 test('lists of names may be one text', () => {

@@ -1,8 +1,8 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it, onTestFinished, vi } from 'vitest';
-import { singleQuoted } from '../../src/core/shell.ts';
-import { supervise } from '../../src/workflows/supervise.ts';
+import { singleQuote } from '../../src/lib/shell-quote.ts';
+import { supervise } from '../../src/loop/sandbox/supervise.ts';
 import { scratchHome } from '../support/cli.ts';
 
 /** A zombie has ended too, though nobody may ever collect it. */
@@ -25,7 +25,7 @@ function start(command, { timeoutMs = 30_000 } = {}) {
   return { ran, started, stop: () => stopping.abort() };
 }
 
-const sleeper = (first = '') => `/bin/sh -c ${singleQuoted(`${first} echo $$ >> pids; exec /bin/sleep 100`)}`;
+const sleeper = (first = '') => `/bin/sh -c ${singleQuote(`${first} echo $$ >> pids; exec /bin/sleep 100`)}`;
 const DEAF = "trap '' TERM;";
 const OFFSPRING = [
   `${sleeper()} &`,

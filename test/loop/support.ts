@@ -2,8 +2,8 @@
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'vitest';
+import { addTrustRun } from '../../src/loop/state/trust.ts';
 import { openStore } from '../../src/store/open.ts';
-import { addRun } from '../../src/workflows/loop/trust.ts';
 import { startAdviser, verdict } from '../support/adviser.ts';
 
 export const BROKEN = 'exports.add = (a, b) => a - b;\n';
@@ -116,7 +116,8 @@ export async function startLoop({ loop = {}, files = {}, settings = {}, ...rest 
     /** Quicker than as many runs of `trust record`. */
     async earn(passes, skill = 'debug') {
       const store = await openStore({ path: join(home, 'tiergate.db'), retentionDays: 90 });
-      for (let count = 0; count < passes; count++) await addRun({ services: { store }, workspace: repo }, skill, true);
+      for (let count = 0; count < passes; count++)
+        await addTrustRun({ services: { store }, workspace: repo }, skill, true);
       await store.close();
     },
     expectTidy() {

@@ -1,7 +1,7 @@
 // Items as 0.1.0 stored them, when a worker had a worktree of the user's repository.
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { digest } from '../../src/core/hash.ts';
+import { digest } from '../../src/lib/hash.ts';
 import { openStore } from '../../src/store/open.ts';
 import { FIXED, finds, ITEM, startLoop } from './support.ts';
 

@@ -2,7 +2,7 @@ import { Client } from '@modelcontextprotocol/client';
 import { InMemoryTransport, McpServer } from '@modelcontextprotocol/server';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { z } from 'zod';
-import { tool } from '../../src/mcp/tool.ts';
+import { defineTool } from '../../src/mcp/tool.ts';
 
 test("a call that is silent for minutes outlasts a host's limit of one, and leaves no timer", async () => {
   vi.useFakeTimers();
@@ -12,7 +12,7 @@ test("a call that is silent for minutes outlasts a host's limit of one, and leav
     await new Promise((resolve) => setTimeout(resolve, 300_000));
     return { data: { done: true }, lines: [] };
   }
-  tool('slow', { title: '', description: '', input: z.object({}), annotations: {}, run })(server);
+  defineTool('slow', { title: '', description: '', input: z.object({}), annotations: {}, run })(server);
   const client = new Client({ name: 'test', version: '1' });
   const [near, far] = InMemoryTransport.createLinkedPair();
   await Promise.all([server.connect(far), client.connect(near)]);

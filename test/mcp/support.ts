@@ -1,7 +1,7 @@
 import { Client } from '@modelcontextprotocol/client';
 import { StdioClientTransport } from '@modelcontextprotocol/client/stdio';
 import { expect, onTestFinished } from 'vitest';
-import { shippedPath } from '../../src/core/package.ts';
+import { shippedPath } from '../../src/lib/package.ts';
 
 export const MCP = { command: process.execPath, args: [shippedPath('bin', 'tiergate.js'), 'mcp'] };
 

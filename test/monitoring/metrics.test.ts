@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { shippedPath } from '../../src/core/package.ts';
-import { firstFew } from '../../src/monitoring/labels.ts';
+import { shippedPath } from '../../src/lib/package.ts';
+import { createBoundedLabel } from '../../src/monitoring/labels.ts';
 import { agent, chatWire, promptSize } from '../support/clients.ts';
 import { OPUS, startProxy } from '../support/proxy.ts';
 import { scrape } from './scrape.ts';
@@ -95,6 +95,6 @@ test.each([
 });
 
 test('names past the limit, and odd ones, share a label', () => {
-  const label = firstFew(2);
+  const label = createBoundedLabel(2);
   expect(['a', 'x"y', 'b', 'c', 'a', null].map(label)).toEqual(['a', '(other)', 'b', '(other)', 'a', 'none']);
 });

@@ -1,5 +1,5 @@
 import fc from 'fast-check';
-import { type Item, PDF, PNG } from '../faults/histories.ts';
+import { type Item, PDF, PNG } from '../support/histories.ts';
 
 const maybe = <T>(value: fc.Arbitrary<T>) => fc.option(value, { nil: undefined, freq: 2 });
 

@@ -6,7 +6,11 @@ export const anyOf = (wires: Wire[]) =>
   fc.constantFrom(...wires.map((wire) => ({ ...wire, [fc.toStringMethod]: () => wire.name })));
 
 /** Seeded and quick. For a longer search: PROPERTY_SCALE=100 PROPERTY_SEED=2 npx vitest run test/properties --testTimeout=0 */
-export function holds<T>(cases: fc.Arbitrary<T>, runs: number, check: (value: T) => Promise<void>): Promise<void> {
+export function assertProperty<T>(
+  cases: fc.Arbitrary<T>,
+  runs: number,
+  check: (value: T) => Promise<void>,
+): Promise<void> {
   const { PROPERTY_SCALE = '1', PROPERTY_SEED = '1' } = process.env;
   const numRuns = runs * Number(PROPERTY_SCALE);
   return fc.assert(fc.asyncProperty(cases, check), { seed: Number(PROPERTY_SEED), numRuns });

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { parseJson, writeJson } from '../../src/core/exact-json.ts';
+import { parseJson, writeJson } from '../../src/lib/exact-json.ts';
 
 const longNumber = fc.stringMatching(/^-?[1-9](\d{15,30}|\.\d{15,30}|e-?[1-9]\d\d)$/);
 /** Strings that look like the text around a number. */

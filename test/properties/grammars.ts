@@ -68,7 +68,7 @@ function gemini(events: Json[]): Ending {
   return last.error ? 'failed' : 'answered';
 }
 
-export function endingOf(dialect: string, stream: string): Ending {
+export function checkStream(dialect: string, stream: string): Ending {
   expect(stream).toMatch(/^((event: [^\n]+\n)?data: [^\n]+\n\n)+$/);
   return { messages, chat, responses, gemini }[dialect](eventsOf(stream));
 }

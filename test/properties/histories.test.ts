@@ -1,10 +1,10 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { forcing, historyIn, UPSTREAMS, user } from '../faults/histories.ts';
 import { agent, chatWire, extendsPrompt, TOOLS, WIRES } from '../support/clients.ts';
+import { forcing, historyIn, UPSTREAMS, user } from '../support/histories.ts';
 import { FABLE, HAIKU, SMALL, SONNET, startProxy } from '../support/proxy.ts';
 import { history, text, toolName, tools } from './arbitraries.ts';
-import { anyOf, holds, ROOMY } from './check.ts';
+import { anyOf, assertProperty, ROOMY } from './check.ts';
 
 const MODELS = { claude: [SONNET, FABLE, HAIKU, 'claude-haiku-4-5'], host: [SMALL] };
 
@@ -33,7 +33,7 @@ describe.each(UPSTREAMS)('to $at', ({ at }) => {
     const { upstream, clientFor } = await clients();
     const forced = fc.option(fc.option(toolName, { nil: undefined }), { freq: 2 });
     const cases = fc.tuple(options, history, forced).filter(([{ wire }, items]) => historyIn(wire, items).length > 0);
-    await holds(cases, 60, async ([given, items, choice]) => {
+    await assertProperty(cases, 60, async ([given, items, choice]) => {
       const bodies = [];
       for (const _ of [1, 2]) {
         const client = clientFor({ ...given, body: choice === null ? {} : forcing(given.wire, choice) }, items);
@@ -48,7 +48,7 @@ describe.each(UPSTREAMS)('to $at', ({ at }) => {
     const { upstream, clientFor } = await clients();
     // A Chat client's own messages go to a host until one needs repair, and from then on they are written afresh.
     const translated = options.filter(({ wire }) => at !== 'host' || wire.name !== chatWire.name);
-    await holds(fc.tuple(translated, history, history), 40, async ([given, earlier, later]) => {
+    await assertProperty(fc.tuple(translated, history, history), 40, async ([given, earlier, later]) => {
       const client = clientFor(given, [...earlier, user('Fix the bug')]);
       upstream.next({ text: 'Which one?' });
       await client.send();
@@ -88,7 +88,7 @@ test('any order of hosted calls, late results and notes is accepted, and what wa
     { type: 'wait_20261101', name: 'wait' },
   ];
   let conversations = 0;
-  await holds(fc.array(fc.constantFrom(...kinds), { minLength: 1, maxLength: 8 }), 60, async (chosen) => {
+  await assertProperty(fc.array(fc.constantFrom(...kinds), { minLength: 1, maxLength: 8 }), 60, async (chosen) => {
     proxy.claude.reset();
     const headers = { 'x-tiergate-conversation': `c${conversations++}` };
     const client = agent(proxy, { model: SONNET, headers, body: { tools } }).type('Fix the bug');

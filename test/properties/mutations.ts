@@ -32,7 +32,7 @@ function placesIn(parent: Json): [Json, string][] {
   return Object.keys(parent).flatMap((key) => [[parent, key], ...placesIn(parent[key])]);
 }
 
-export function mutated(original: Json, mutations: { place: number; value: Json }[]): Json {
+export function mutate(original: Json, mutations: { place: number; value: Json }[]): Json {
   const copy = JSON.parse(JSON.stringify(original));
   for (const { place, value } of mutations) {
     const places = placesIn(copy);

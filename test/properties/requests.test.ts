@@ -1,10 +1,10 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { calling, forcing, historyIn, PDF, PNG, result, user } from '../faults/histories.ts';
 import { TOOLS, WIRES } from '../support/clients.ts';
+import { calling, forcing, historyIn, PDF, PNG, result, user } from '../support/histories.ts';
 import { SMALL, SONNET, startProxy } from '../support/proxy.ts';
-import { holds, ROOMY } from './check.ts';
-import { mutated, mutation } from './mutations.ts';
+import { assertProperty, ROOMY } from './check.ts';
+import { mutate, mutation } from './mutations.ts';
 
 const HISTORY = [
   user('Fix the bug', { type: 'application/pdf', data: PDF }),
@@ -67,10 +67,10 @@ test.each(WIRES)('$name: a mutated request is answered or refused, never with a 
   const proxy = await startProxy(ROOMY);
   const models = fc.constantFrom('auto', SONNET, SMALL);
   const cases = fc.tuple(models, fc.boolean(), fc.array(mutation, { minLength: 1, maxLength: 2 }));
-  await holds(cases, 60, async ([model, stream, mutations]) => {
+  await assertProperty(cases, 60, async ([model, stream, mutations]) => {
     const history = historyIn(wire, HISTORY);
     const plain = wire.body({ model, system: 'Be brief.', history, tools: TOOLS.slice(0, 1), stream });
-    const body = mutated({ ...plain, ...forcing(wire, 'read'), ...FURTHER[wire.name] }, mutations);
+    const body = mutate({ ...plain, ...forcing(wire, 'read'), ...FURTHER[wire.name] }, mutations);
     for (const upstream of [proxy.claude, proxy.host]) upstream.reset();
     const response = await proxy.post(wire.path(model, stream), body, { signal: AbortSignal.timeout(10_000) });
     const text = await response.text();

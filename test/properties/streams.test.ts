@@ -1,12 +1,12 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import * as frames from '../faults/frames.ts';
-import { UPSTREAMS } from '../faults/histories.ts';
 import { agent, WIRES } from '../support/clients.ts';
+import * as frames from '../support/frames.ts';
+import { UPSTREAMS } from '../support/histories.ts';
 import { startProxy } from '../support/proxy.ts';
-import { anyOf, holds, ROOMY } from './check.ts';
-import { endingOf } from './grammars.ts';
-import { mutated, mutation } from './mutations.ts';
+import { anyOf, assertProperty, ROOMY } from './check.ts';
+import { checkStream } from './grammars.ts';
+import { mutate, mutation } from './mutations.ts';
 
 const pieces = fc.array(fc.constantFrom('Hi', 'añ雪🙂', '', ' ', '\n\ndata: x', '<think>', '</think>'), {
   maxLength: 3,
@@ -65,7 +65,7 @@ const garbling = fc.oneof(
       .join('')
       .slice(0, -at - 1),
   ]),
-  { arbitrary: mutation.map((change) => (list) => mutated(list, [change])), weight: 4 },
+  { arbitrary: mutation.map((change) => (list) => mutate(list, [change])), weight: 4 },
 );
 
 describe.each(UPSTREAMS)('from $at', ({ model, at }) => {
@@ -90,10 +90,10 @@ describe.each(UPSTREAMS)('from $at', ({ model, at }) => {
       framing: fc.constantFrom(undefined, 'crlf', 'no-space', 'comments', 'one-write'),
     });
     const steady = ({ text }) => text.replace(/\b([a-z]+[_-])[\w-]{20,}|"created(_at)?":\d+/g, '$1');
-    await holds(fc.tuple(wire, script, delivery), 20, async ([wire, script, delivery]) => {
+    await assertProperty(fc.tuple(wire, script, delivery), 20, async ([wire, script, delivery]) => {
       const reply = { frames: SCRIPTED[at](script) };
       const plain = await ask(wire, reply);
-      expect(endingOf(wire.name, plain.text)).toBe('answered');
+      expect(checkStream(wire.name, plain.text)).toBe('answered');
       expect(steady(await ask(wire, { ...reply, ...delivery }))).toBe(steady(plain));
     });
   });
@@ -104,12 +104,16 @@ describe.each(UPSTREAMS)('from $at', ({ model, at }) => {
       .tuple(script, fc.array(garbling, { minLength: 1, maxLength: 2 }))
       .map(([script, changes]) => changes.reduce((list, change) => change(list), SCRIPTED[at](script)))
       .map((list) => list.filter((frame) => frame !== undefined).map(written));
-    await holds(fc.tuple(wire, garbled, fc.integer({ min: 0, max: 3 })), 100, async ([wire, list, streamed]) => {
-      const { status, type, text } = await ask(wire, { frames: list }, streamed > 0);
-      expect([200, 502]).toContain(status);
-      const whole = () => (JSON.parse(text).error ? 'failed' : 'answered');
-      const ending = type === 'text/event-stream' ? endingOf(wire.name, text) : whole();
-      expect((await proxy.last()).outcome).toMatch(ending === 'failed' ? /^failed$/ : /^(ok|refused)$/);
-    });
+    await assertProperty(
+      fc.tuple(wire, garbled, fc.integer({ min: 0, max: 3 })),
+      100,
+      async ([wire, list, streamed]) => {
+        const { status, type, text } = await ask(wire, { frames: list }, streamed > 0);
+        expect([200, 502]).toContain(status);
+        const whole = () => (JSON.parse(text).error ? 'failed' : 'answered');
+        const ending = type === 'text/event-stream' ? checkStream(wire.name, text) : whole();
+        expect((await proxy.last()).outcome).toMatch(ending === 'failed' ? /^failed$/ : /^(ok|refused)$/);
+      },
+    );
   });
 });

@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { INTENTS, SURE } from '../../src/core/turn.ts';
-import { classify } from '../../src/routing/classify.ts';
+import { INTENTS, MIN_CONFIDENCE } from '../../src/core/turn.ts';
+import { classify } from '../../src/routing/classifier/classify.ts';
 import { acceptsPlan, readOverrides, statesDone } from '../../src/routing/cues.ts';
 
 describe('classify', () => {
@@ -35,11 +35,11 @@ describe('classify', () => {
   ])('%j is %s', (text, intent) => {
     const result = classify(text);
     expect(result.intent).toBe(intent);
-    expect(result.confidence).toBeGreaterThanOrEqual(SURE);
+    expect(result.confidence).toBeGreaterThanOrEqual(MIN_CONFIDENCE);
   });
 
   test.each(['', 'the blue one near the door', 'plan.md'])('is unsure of %j', (text) => {
-    expect(classify(text).confidence).toBeLessThan(SURE);
+    expect(classify(text).confidence).toBeLessThan(MIN_CONFIDENCE);
   });
 
   test('a question about the project is not small talk', () => {

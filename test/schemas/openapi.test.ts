@@ -5,14 +5,14 @@ import { Ajv2020 } from 'ajv/dist/2020.js';
 import addFormats from 'ajv-formats';
 import { Hono } from 'hono';
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { DIMENSIONS } from '../../src/budget/report-dimensions.ts';
 import { EFFORTS, TIERS } from '../../src/core/model.ts';
-import { shippedPath, VERSION } from '../../src/core/package.ts';
 import { TURN_KINDS } from '../../src/core/turn.ts';
 import { EVIDENCE_KINDS, PHASES } from '../../src/core/work.ts';
+import { shippedPath, VERSION } from '../../src/lib/package.ts';
+import { DIMENSIONS } from '../../src/reports/dimensions.ts';
+import { addKey, TOKEN, WITH_TOKEN } from '../client-keys/support.ts';
 import { agentIn, fillLoop, planAndBuild } from '../dashboard/traffic.ts';
 import { startProxy } from '../support/proxy.ts';
-import { addKey, TOKEN, WITH_TOKEN } from '../team/support.ts';
 
 const text = readFileSync(shippedPath('dist', 'schemas', 'openapi.json'), 'utf8');
 const description = JSON.parse(text);

@@ -5,9 +5,9 @@ import { Ajv } from 'ajv';
 import { describe, expect, it } from 'vitest';
 import { parse } from 'yaml';
 import { settingsSchema } from '../../src/config/schema.ts';
-import { parseYaml } from '../../src/config/yaml.ts';
-import { shippedPath } from '../../src/core/package.ts';
-import { loopSchema } from '../../src/workflows/loop/settings.ts';
+import { shippedPath } from '../../src/lib/package.ts';
+import { parseYaml } from '../../src/lib/yaml/parse.ts';
+import { loopSchema } from '../../src/loop/settings.ts';
 import { runCli, scratchHome } from '../support/cli.ts';
 
 const read = (...path) => readFileSync(shippedPath(...path), 'utf8');

@@ -2,7 +2,7 @@ import { mkdirSync, readdirSync, readFileSync, renameSync, rmSync, statSync, wri
 import { dirname, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, test, vi } from 'vitest';
-import { StoreError } from '../../src/core/errors.ts';
+import { StoreError } from '../../src/lib/errors.ts';
 import { createMemory } from '../../src/memory/snapshots.ts';
 import { attempt, open, place, rawDatabase, record, storePath, totalCost } from './fixtures.ts';
 

@@ -3,7 +3,7 @@ import { randomBytes } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { StoreError, UsageError } from '../../src/core/errors.ts';
+import { StoreError, UsageError } from '../../src/lib/errors.ts';
 import { ask, NOON } from '../budget/fixtures.ts';
 import { askPostgres, ENGINES, scratchStore } from '../support/stores.ts';
 import { attempt, DAY, open, place, rawDatabase, record, spender, sweptBalance, totalCost } from './fixtures.ts';

@@ -4,8 +4,8 @@ import { mkdirSync, realpathSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { pino } from 'pino';
 import { onTestFinished } from 'vitest';
+import { openWorkflowContext } from '../../src/adviser/open-context.ts';
 import { loadConfig } from '../../src/config/load.ts';
-import { openDesk } from '../../src/workflows/open.ts';
 import { scratchHome, spawnCli } from './cli.ts';
 import { startAnthropic } from './simulators.ts';
 
@@ -43,7 +43,7 @@ export async function startAdviser({ settings = undefined, env = {}, files = FIL
 
   const spawn = (...args) => spawnCli(args, { home, env: variables, cwd: repo });
   async function desk({ signal = new AbortController().signal, directory = repo } = {}) {
-    const opened = await openDesk(loadConfig({ env: variables }), pino({ enabled: false }), {
+    const opened = await openWorkflowContext(loadConfig({ env: variables }), pino({ enabled: false }), {
       directory,
       signal,
       progress() {},

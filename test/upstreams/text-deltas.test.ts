@@ -1,10 +1,10 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { anthropicReader } from '../../src/upstreams/anthropic/reader.ts';
+import { createMessagesReader } from '../../src/upstreams/anthropic/reader.ts';
 
 /** The events that the reader makes of `data`, within a block of text. */
 function read(data) {
-  const reader = anthropicReader({}, new Map(), false);
+  const reader = createMessagesReader({}, new Map(), false);
   reader.read(JSON.stringify({ type: 'message_start', message: { model: 'm' } }));
   reader.read(JSON.stringify({ type: 'content_block_start', index: 0, content_block: { type: 'text', text: '' } }));
   return reader.read(data).flatMap(({ events }) => events);

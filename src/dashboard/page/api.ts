@@ -2,33 +2,33 @@
 import { useEffect, useState } from 'preact/hooks';
 
 const TIMEOUT_MS = 15_000;
-const LONGEST_WAIT_MS = 30_000;
+const MAX_POLL_INTERVAL_MS = 30_000;
 /** A poll waits this many times as long as its last answer took, so a slow store is asked less often. */
-const REST_FACTOR = 10;
+const BACKOFF_FACTOR = 10;
 
-export interface Failure {
+export interface ApiFailure {
   /** Absent when nothing answered. */
   status?: number;
   message: string;
 }
 
-export type Answer<T> = { data: T; failure?: undefined } | { data?: undefined; failure: Failure };
+export type ApiResult<T> = { data: T; failure?: undefined } | { data?: undefined; failure: ApiFailure };
 
 /** Who asks, and about whom. */
-export interface Access {
+export interface ApiAccess {
   token?: string;
   keyName?: string;
 }
 
-export function isDenial(failure?: Failure): boolean {
+export function isDenial(failure?: ApiFailure): boolean {
   return failure?.status === 401 || failure?.status === 402 || failure?.status === 403;
 }
 
-export function reportPath(name: string, { keyName }: Access, query: Record<string, string> = {}): string {
+export function toReportPath(name: string, { keyName }: ApiAccess, query: Record<string, string> = {}): string {
   return `tiergate/${name}?${new URLSearchParams(keyName ? { ...query, keyName } : query)}`;
 }
 
-export async function ask<T>(path: string, { token }: Access, body?: object): Promise<Answer<T>> {
+export async function callApi<T>(path: string, { token }: ApiAccess, body?: object): Promise<ApiResult<T>> {
   try {
     const response = await fetch(path, {
       method: body ? 'POST' : 'GET',
@@ -53,8 +53,13 @@ export async function ask<T>(path: string, { token }: Access, body?: object): Pr
  * The last good answer stays through a failure. Polling rests in a hidden tab, and ends when access is denied.
  * A change of `news` makes it ask at once.
  */
-export function usePoll<T>(path: string, access: Access, everyMs: number, news = ''): { data?: T; failure?: Failure } {
-  const [state, setState] = useState<{ path?: string; data?: T; failure?: Failure }>({});
+export function usePoll<T>(
+  path: string,
+  access: ApiAccess,
+  everyMs: number,
+  news = '',
+): { data?: T; failure?: ApiFailure } {
+  const [state, setState] = useState<{ path?: string; data?: T; failure?: ApiFailure }>({});
   const { token } = access;
 
   useEffect(() => {
@@ -68,15 +73,15 @@ export function usePoll<T>(path: string, access: Access, everyMs: number, news =
       if (document.hidden || asking || ended) return;
       asking = true;
       const started = performance.now();
-      const { data, failure } = await ask<T>(path, { token });
+      const { data, failure } = await callApi<T>(path, { token });
       asking = false;
       if (ended) return;
       setState((old) => ({ path, data: data ?? (old.path === path ? old.data : undefined), failure }));
       ended = isDenial(failure);
       // An error is a line in the server's log, so those are spaced out. Asking a server that is gone costs nothing.
       failures = failure?.status ? failures + 1 : 0;
-      const rest = Math.max(REST_FACTOR * (performance.now() - started), everyMs * 2 ** failures);
-      timer = window.setTimeout(poll, Math.min(rest, Math.max(everyMs, LONGEST_WAIT_MS)));
+      const rest = Math.max(BACKOFF_FACTOR * (performance.now() - started), everyMs * 2 ** failures);
+      timer = window.setTimeout(poll, Math.min(rest, Math.max(everyMs, MAX_POLL_INTERVAL_MS)));
     }
 
     document.addEventListener('visibilitychange', poll);

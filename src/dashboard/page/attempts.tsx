@@ -1,16 +1,17 @@
 // Every call to a model that some requests made, with its tokens and cost.
-import type { LoggedRequest } from '../../budget/report.ts';
-import { promptTokens } from '../../core/record.ts';
-import { cacheShare, duration, percent, when, whole } from './format.ts';
-import { Cost, OUTCOMES, Scroller } from './parts.tsx';
 
-interface Props {
+import { sumPromptTokens } from '../../core/record.ts';
+import type { LoggedRequest } from '../../reports/cost.ts';
+import { Cost, OUTCOMES, Scroller } from './components.tsx';
+import { computeCacheShare, formatDuration, formatInteger, formatPercent, formatWhen } from './format.ts';
+
+interface AttemptsProps {
   requests: LoggedRequest[];
   timezone: string;
   chosen?: string;
 }
 
-export function Attempts({ requests, timezone, chosen }: Props) {
+export function Attempts({ requests, timezone, chosen }: AttemptsProps) {
   return (
     <Scroller label="Attempts">
       <table class="attempts">
@@ -32,7 +33,7 @@ export function Attempts({ requests, timezone, chosen }: Props) {
               return (
                 <tr key={`${id} ${index}`} class={id === chosen && requests.length > 1 ? 'chosen' : undefined}>
                   <th scope="row" title={id}>
-                    {requests.length > 1 && <time dateTime={at}>{when(at, timezone)} </time>}
+                    {requests.length > 1 && <time dateTime={at}>{formatWhen(at, timezone)} </time>}
                     {model}
                     {effort && <span class="muted">, {effort} effort</span>}
                     {outcome !== 'ok' && (
@@ -42,10 +43,10 @@ export function Attempts({ requests, timezone, chosen }: Props) {
                       </span>
                     )}
                   </th>
-                  <td>{whole(promptTokens(usage))}</td>
-                  <td>{percent(cacheShare([attempt]))}</td>
-                  <td>{whole(usage.output)}</td>
-                  <td>{duration(ms)}</td>
+                  <td>{formatInteger(sumPromptTokens(usage))}</td>
+                  <td>{formatPercent(computeCacheShare([attempt]))}</td>
+                  <td>{formatInteger(usage.output)}</td>
+                  <td>{formatDuration(ms)}</td>
                   <td>
                     <Cost attempts={[attempt]} />
                   </td>

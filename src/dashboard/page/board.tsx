@@ -1,30 +1,30 @@
 // The panels, for someone who has been let in.
 import { useRef } from 'preact/hooks';
-import type { CostReport, LoggedRequest } from '../../budget/report.ts';
+import type { CostReport, LoggedRequest } from '../../reports/cost.ts';
 import type { Overview } from '../overview.ts';
-import { type Access, type Failure, reportPath, usePoll } from './api.ts';
+import { type ApiAccess, type ApiFailure, toReportPath, usePoll } from './api.ts';
 import { Today } from './caps.tsx';
-import { type Choice, useChoice } from './choice.ts';
 import { Connect } from './connect.tsx';
 import { Conversation } from './conversation.tsx';
 import { Loops } from './loops.tsx';
 import { Notice, Notices } from './notices.tsx';
 import { Requests } from './requests.tsx';
+import { type ConversationSelection, useSelection } from './selection.ts';
 import { TrendPanel } from './trend.tsx';
 import { TryRoute } from './try.tsx';
 import { isMainWork } from './turns.ts';
 import { Workspaces } from './workspaces.tsx';
 
-interface Props {
+interface BoardProps {
   overview: Overview;
-  access: Access;
+  access: ApiAccess;
   theme: string;
-  failure?: Failure;
+  failure?: ApiFailure;
 }
 
 /** Until someone chooses, the latest conversation as the page opened. It does not change under their eyes. */
-function useFirstConversation(requests: LoggedRequest[] = []): Choice | undefined {
-  const first = useRef<Choice | undefined>(undefined);
+function useFirstConversation(requests: LoggedRequest[] = []): ConversationSelection | undefined {
+  const first = useRef<ConversationSelection | undefined>(undefined);
   const real = requests.find(isMainWork);
   const latest = real ?? requests[0];
   const choice = first.current ?? (latest && { conversation: latest.conversation, owner: latest.key });
@@ -32,10 +32,10 @@ function useFirstConversation(requests: LoggedRequest[] = []): Choice | undefine
   return choice;
 }
 
-export function Board({ overview, access, theme, failure }: Props) {
-  const log = usePoll<LoggedRequest[]>(reportPath('requests', access, { limit: '50' }), access, 2000);
-  const cost = usePoll<CostReport>(reportPath('cost', access), access, 5000);
-  const [chosen, choose] = useChoice();
+export function Board({ overview, access, theme, failure }: BoardProps) {
+  const log = usePoll<LoggedRequest[]>(toReportPath('requests', access, { limit: '50' }), access, 2000);
+  const cost = usePoll<CostReport>(toReportPath('cost', access), access, 5000);
+  const [chosen, choose] = useSelection();
   const first = useFirstConversation(log.data);
   const viewed = overview.caller || access.keyName;
   const choice = chosen && (!viewed || chosen.owner === viewed) ? chosen : first;

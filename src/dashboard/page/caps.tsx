@@ -1,9 +1,9 @@
 // Today's figures, and spend against each cap.
-import type { Standing } from '../../budget/budget.ts';
-import type { CostReport } from '../../budget/report.ts';
+import type { BudgetStatus } from '../../budget/budget.ts';
 import { counted } from '../../evidence/status-words.ts';
-import { formatAt, formatUsd, lookUp, percent, whole } from './format.ts';
-import { Badge, Fact, Panel } from './parts.tsx';
+import type { CostReport } from '../../reports/cost.ts';
+import { Badge, Fact, Panel } from './components.tsx';
+import { formatAt, formatInteger, formatPercent, formatUsd, lookUp } from './format.ts';
 
 const NEARLY_SPENT = 0.8;
 const TITLES = {
@@ -14,7 +14,13 @@ const TITLES = {
   'key:monthly': "This key's monthly cap",
 };
 
-function Cap({ cap: { scope, limitUsd, spentUsd, heldUsd, resetsAt }, timezone }: { cap: Standing; timezone: string }) {
+function Cap({
+  cap: { scope, limitUsd, spentUsd, heldUsd, resetsAt },
+  timezone,
+}: {
+  cap: BudgetStatus;
+  timezone: string;
+}) {
   const title = lookUp(TITLES, scope) ?? `Daily cap on ${scope.replace('tier:', '')}`;
   const share = (usd: number) => (limitUsd > 0 ? Math.min(1, usd / limitUsd) : 1);
   const spent = share(spentUsd);
@@ -65,8 +71,8 @@ export function Today({ cost }: { cost?: CostReport }) {
     <Panel id="today" title="Today">
       <dl class="figures">
         <Fact name="Spent">{formatUsd(totalUsd)}</Fact>
-        <Fact name="Requests">{whole(requests)}</Fact>
-        <Fact name="Cache hits">{percent(cacheHitRate)}</Fact>
+        <Fact name="Requests">{formatInteger(requests)}</Fact>
+        <Fact name="Cache hits">{formatPercent(cacheHitRate)}</Fact>
       </dl>
       <ul class="caps">
         {budgets.map((cap) => (

@@ -4,7 +4,7 @@ import { formatUsd } from './format.ts';
 
 Chart.register(BarController, BarElement, CategoryScale, LinearScale, Tooltip);
 
-export interface Bars {
+export interface ChartBars {
   labels: string[];
   series: { tier: string; name: string; usd: number[] }[];
 }
@@ -48,7 +48,7 @@ export function createChart(canvas: HTMLCanvasElement) {
     },
   });
   return {
-    draw({ labels, series }: Bars): void {
+    draw({ labels, series }: ChartBars): void {
       chart.data.labels = labels;
       chart.data.datasets = series.map(({ tier, name, usd }) => ({
         label: name,

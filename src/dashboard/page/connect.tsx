@@ -1,6 +1,6 @@
 // How to send an agent's traffic here.
 import type { Overview } from '../overview.ts';
-import { Command, Panel } from './parts.tsx';
+import { Command, Panel } from './components.tsx';
 
 export function Connect({ overview, hasToken }: { overview: Overview; hasToken: boolean }) {
   const url = new URL('.', location.href).href.slice(0, -1);

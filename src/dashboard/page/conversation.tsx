@@ -1,37 +1,37 @@
 // One conversation as a timeline. It opens at the newest or the chosen turn, and only those near it are shown.
 import { useLayoutEffect, useRef, useState } from 'preact/hooks';
-import type { LoggedRequest } from '../../budget/report.ts';
 import { counted } from '../../evidence/status-words.ts';
-import type { Access } from './api.ts';
-import { formatUsd, shortName, whole } from './format.ts';
-import { Panel, Scroller } from './parts.tsx';
+import type { LoggedRequest } from '../../reports/cost.ts';
+import type { ApiAccess } from './api.ts';
+import { Panel, Scroller } from './components.tsx';
+import { formatInteger, formatUsd, toShortName } from './format.ts';
 import { useRecords } from './records.ts';
-import { type Shown, Totals, TurnView } from './turn.tsx';
-import { type Turn, turnsOf } from './turns.ts';
+import { Totals, TurnView, type TurnViewContext } from './turn.tsx';
+import { type ConversationTurn, groupIntoTurns } from './turns.ts';
 
 /** Turns shown on each side of the one that it opens at, and how many more a button adds. */
-const NEAR = 4;
-const MORE = 10;
+const TURNS_AROUND = 4;
+const TURNS_PER_CLICK = 10;
 
 /** Counted from a request's turn, as the turns' places shift when earlier ones are loaded. */
-interface Span {
+interface TurnWindow {
   around: string;
   before: number;
   after: number;
 }
 
 /** Which turns are shown. A span that reaches the newest turn takes in new ones, and drops none. */
-function useSpan(turns: Turn[], chosen?: string) {
-  const kept = useRef<Span | undefined>(undefined);
+function useTurnWindow(turns: ConversationTurn[], chosen?: string) {
+  const kept = useRef<TurnWindow | undefined>(undefined);
   const [, redraw] = useState({});
   const placeOf = (id?: string) => turns.findIndex(({ requests }) => requests.some((request) => request.id === id));
-  const holds = (place: number, { around, before, after }: Span) =>
+  const holds = (place: number, { around, before, after }: TurnWindow) =>
     place >= placeOf(around) - before && place <= placeOf(around) + after;
 
   const wanted = placeOf(chosen);
   if (!kept.current || placeOf(kept.current.around) < 0 || (wanted >= 0 && !holds(wanted, kept.current))) {
     const around = wanted >= 0 ? chosen : turns.at(-1)?.requests.at(-1)?.id;
-    kept.current = around === undefined ? undefined : { around, before: NEAR, after: NEAR };
+    kept.current = around === undefined ? undefined : { around, before: TURNS_AROUND, after: TURNS_AROUND };
   }
   const span = kept.current;
   if (span && holds(turns.length - 1, span)) span.after = Number.POSITIVE_INFINITY;
@@ -40,20 +40,29 @@ function useSpan(turns: Turn[], chosen?: string) {
     start: span ? Math.max(0, middle - span.before) : 0,
     end: span ? Math.min(turns.length, middle + span.after + 1) : 0,
     widen(side: 'before' | 'after') {
-      if (span) span[side] += MORE;
+      if (span) span[side] += TURNS_PER_CLICK;
       redraw({});
     },
   };
 }
 
-export function Conversation({ access, latest, ...shown }: Shown & { access: Access; latest: LoggedRequest[] }) {
+export function Conversation({
+  access,
+  latest,
+  ...shown
+}: TurnViewContext & { access: ApiAccess; latest: LoggedRequest[] }) {
   const { overview, choice } = shown;
   const { requests, loading, failure, missing, searching, loadEarlier } = useRecords(choice, access, latest);
-  const turns = turnsOf(requests);
-  const { start, end, widen } = useSpan(turns, choice.request);
+  const turns = groupIntoTurns(requests);
+  const { start, end, widen } = useTurnWindow(turns, choice.request);
   const box = useRef<HTMLDivElement>(null);
   const { agent, workspace } = requests.findLast((request) => request.workspace) ?? requests[0] ?? {};
-  const about = [agent, workspace && shortName(workspace), choice.owner && `key ${choice.owner}`, choice.conversation];
+  const about = [
+    agent,
+    workspace && toShortName(workspace),
+    choice.owner && `key ${choice.owner}`,
+    choice.conversation,
+  ];
   const cap = overview.conversationLimitUsd;
   let number = 0;
   // With earlier turns not loaded, a turn's number is not known.
@@ -80,7 +89,7 @@ export function Conversation({ access, latest, ...shown }: Shown & { access: Acc
   );
   const lost = searching
     ? 'Looking for the linked request…'
-    : `The linked request is not ${loadEarlier ? `among the latest ${whole(requests.length)}` : 'on record in this conversation'}.`;
+    : `The linked request is not ${loadEarlier ? `among the latest ${formatInteger(requests.length)}` : 'on record in this conversation'}.`;
   return (
     <Panel id="conversation" title="Conversation" tools={totals}>
       <p class="about">{about.filter(Boolean).join(' · ')}</p>
@@ -96,7 +105,7 @@ export function Conversation({ access, latest, ...shown }: Shown & { access: Acc
         {(start > 0 || loadEarlier) && (
           <p class="empty">
             {start > 0 && `${counted(start, 'earlier turn')} folded. `}
-            {loadEarlier && `Its latest ${whole(requests.length)} requests are loaded. `}
+            {loadEarlier && `Its latest ${formatInteger(requests.length)} requests are loaded. `}
             <button type="button" onClick={() => show('before')}>
               {start > 0 ? 'Show' : 'Load'} earlier ones
             </button>

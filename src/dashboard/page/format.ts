@@ -1,4 +1,4 @@
-import { promptTokens, type Usage } from '../../core/record.ts';
+import { sumPromptTokens, type Usage } from '../../core/record.ts';
 
 export { formatUsd } from '../../core/money.ts';
 
@@ -22,20 +22,20 @@ export function formatAt(at: string | number, style: keyof typeof STYLES, timeZo
 }
 
 /** The time, and the day too unless it is today. */
-export function when(at: string, timeZone: string): string {
+export function formatWhen(at: string, timeZone: string): string {
   const today = formatAt(at, 'date', timeZone) === formatAt(Date.now(), 'date', timeZone);
   return formatAt(at, today ? 'time' : 'dayAndHour', timeZone);
 }
 
-export function whole(count: number): string {
+export function formatInteger(count: number): string {
   return WHOLE.format(count);
 }
 
-export function percent(share: number | null): string {
+export function formatPercent(share: number | null): string {
   return share === null ? '–' : `${Math.floor(share * 100 + 1e-9)}%`;
 }
 
-export function duration(ms: number): string {
+export function formatDuration(ms: number): string {
   return ms < 1000 ? `${ms} ms` : `${(ms / 1000).toFixed(1)} s`;
 }
 
@@ -44,13 +44,13 @@ export function sum(numbers: number[]): number {
 }
 
 /** The share of prompt tokens that were read from a cache. */
-export function cacheShare(attempts: { usage: Usage }[]): number | null {
-  const prompt = sum(attempts.map(({ usage }) => promptTokens(usage)));
+export function computeCacheShare(attempts: { usage: Usage }[]): number | null {
+  const prompt = sum(attempts.map(({ usage }) => sumPromptTokens(usage)));
   return prompt > 0 ? sum(attempts.map(({ usage }) => usage.cacheRead)) / prompt : null;
 }
 
 /** A workspace by its last folder. */
-export function shortName(workspace: string): string {
+export function toShortName(workspace: string): string {
   if (workspace.startsWith('conversation:')) return 'Unnamed workspace';
   return workspace.split(/[\\/]/).findLast(Boolean) ?? workspace;
 }

@@ -1,20 +1,20 @@
 // The unattended loop: what waits for a person, how far each skill is trusted, and whether the goals still hold.
 import { ago, counted } from '../../evidence/status-words.ts';
 import type { Overview } from '../overview.ts';
-import { shortName } from './format.ts';
-import { Badge, Panel } from './parts.tsx';
+import { Badge, Panel } from './components.tsx';
+import { toShortName } from './format.ts';
 
-const SHOWN_ITEMS = 20;
+const MAX_SHOWN_ITEMS = 20;
 
-type Loop = Overview['loops'][number];
+type LoopCardProps = Overview['loops'][number];
 
-function Queue({ queue }: Loop) {
+function Queue({ queue }: LoopCardProps) {
   return (
     <div>
       <h4>Queue: {queue.length} waiting for you</h4>
       {queue.length === 0 && <p class="muted">Nothing is waiting.</p>}
       <ul>
-        {queue.slice(0, SHOWN_ITEMS).map(({ id, item, reason, branch, skill, at }) => (
+        {queue.slice(0, MAX_SHOWN_ITEMS).map(({ id, item, reason, branch, skill, at }) => (
           <li key={id}>
             <code>{id}</code> <span class="strong">{item}</span>
             <span class="aside">
@@ -24,13 +24,13 @@ function Queue({ queue }: Loop) {
             </span>
           </li>
         ))}
-        {queue.length > SHOWN_ITEMS && <li class="muted">and {queue.length - SHOWN_ITEMS} more</li>}
+        {queue.length > MAX_SHOWN_ITEMS && <li class="muted">and {queue.length - MAX_SHOWN_ITEMS} more</li>}
       </ul>
     </div>
   );
 }
 
-function Trust({ trust }: Loop) {
+function Trust({ trust }: LoopCardProps) {
   return (
     <div>
       <h4>Trust in each skill</h4>
@@ -49,7 +49,7 @@ function Trust({ trust }: Loop) {
   );
 }
 
-function Goals({ goals }: Loop) {
+function Goals({ goals }: LoopCardProps) {
   return (
     <div>
       <h4>Standing goals</h4>
@@ -73,7 +73,7 @@ export function Loops({ loops }: Pick<Overview, 'loops'>) {
       {loops.map((loop) => (
         <div class="card" key={loop.workspace}>
           <header>
-            <h3>{shortName(loop.workspace)}</h3>
+            <h3>{toShortName(loop.workspace)}</h3>
           </header>
           <p class="aside">{loop.workspace}</p>
           <div class="loop">

@@ -3,25 +3,25 @@
 import { render } from 'preact';
 import { useRef, useState } from 'preact/hooks';
 import type { Overview } from '../overview.ts';
-import { isDenial, reportPath, usePoll } from './api.ts';
+import { isDenial, toReportPath, usePoll } from './api.ts';
 import { Board } from './board.tsx';
+import { Badge } from './components.tsx';
 import { Notice } from './notices.tsx';
-import { Badge } from './parts.tsx';
 import { useSaved } from './saved.ts';
 import { SignIn } from './sign-in.tsx';
 import { useTheme } from './theme.ts';
 
-interface Props {
+interface SessionProps {
   token?: string;
   setToken(token?: string): void;
   theme: string;
   toggleTheme(): void;
 }
 
-function Session({ token, setToken, theme, toggleTheme }: Props) {
+function Session({ token, setToken, theme, toggleTheme }: SessionProps) {
   const [keyName, setKeyName] = useState('');
   const access = { token, keyName };
-  const { data, failure } = usePoll<Overview>(reportPath('overview', access), access, 5000);
+  const { data, failure } = usePoll<Overview>(toReportPath('overview', access), access, 5000);
   const denied = isDenial(failure);
   // The header stays as it is while another key's overview loads.
   const last = useRef(data);

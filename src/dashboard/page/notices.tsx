@@ -1,8 +1,8 @@
 // What someone should know before they read the figures.
 import type { ComponentChildren } from 'preact';
-import type { LoggedRequest } from '../../budget/report.ts';
+import type { LoggedRequest } from '../../reports/cost.ts';
 import type { Overview } from '../overview.ts';
-import type { Tone } from './parts.tsx';
+import type { Tone } from './components.tsx';
 import { isPinnedByName } from './turns.ts';
 
 export function Notice({ tone, title, children }: { tone: Tone; title: string; children: ComponentChildren }) {

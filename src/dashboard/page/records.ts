@@ -1,21 +1,23 @@
 // One conversation's records, loaded from the newest backwards.
 import { useEffect, useMemo, useRef, useState } from 'preact/hooks';
-import type { LoggedRequest } from '../../budget/report.ts';
-import { type Access, reportPath, usePoll } from './api.ts';
-import { type Choice, isOf } from './choice.ts';
+import type { LoggedRequest } from '../../reports/cost.ts';
+import { type ApiAccess, toReportPath, usePoll } from './api.ts';
+import { type ConversationSelection, isInConversation } from './selection.ts';
 
-const PAGE = 300;
+const PAGE_SIZE = 300;
 /** How far back a link's request is looked for without being asked. */
-const MOST_SEARCHED = 10_000;
+const MAX_SEARCHED = 10_000;
 
 /**
  * Oldest first. A poll brings only the newest, and those before them stay, so that no turn goes while it is read.
  * `latest` is the live list, which tells when this conversation has moved on.
  */
-export function useRecords(choice: Choice, access: Access, latest: LoggedRequest[]) {
-  const [limit, setLimit] = useState(PAGE);
-  const news = latest.flatMap((request) => (isOf(request, choice) ? `${request.id} ${request.attempts.length}` : []));
-  const path = reportPath('requests', access, { conversation: choice.conversation, limit: String(limit) });
+export function useRecords(choice: ConversationSelection, access: ApiAccess, latest: LoggedRequest[]) {
+  const [limit, setLimit] = useState(PAGE_SIZE);
+  const news = latest.flatMap((request) =>
+    isInConversation(request, choice) ? `${request.id} ${request.attempts.length}` : [],
+  );
+  const path = toReportPath('requests', access, { conversation: choice.conversation, limit: String(limit) });
   const { data, failure } = usePoll<LoggedRequest[]>(path, access, 15_000, news.join());
   const known = useRef<{ records: LoggedRequest[]; more: boolean } | undefined>(undefined);
   known.current = useMemo(() => {
@@ -30,17 +32,17 @@ export function useRecords(choice: Choice, access: Access, latest: LoggedRequest
 
   // A request in the live list is on its way here.
   const missing = choice.request !== undefined && ![...records, ...latest].some(({ id }) => id === choice.request);
-  const searching = missing && more && records.length < MOST_SEARCHED;
+  const searching = missing && more && records.length < MAX_SEARCHED;
   useEffect(() => {
-    if (data) setLimit(searching ? Math.min(4 * records.length, MOST_SEARCHED) : PAGE);
+    if (data) setLimit(searching ? Math.min(4 * records.length, MAX_SEARCHED) : PAGE_SIZE);
   }, [data, searching]);
 
   return {
-    requests: records.filter((request) => isOf(request, choice)),
+    requests: records.filter((request) => isInConversation(request, choice)),
     loading: !known.current && !failure,
     failure,
     missing,
     searching,
-    loadEarlier: more ? () => setLimit(records.length + PAGE) : undefined,
+    loadEarlier: more ? () => setLimit(records.length + PAGE_SIZE) : undefined,
   };
 }

@@ -1,25 +1,25 @@
 // The live list.
 import { useMemo, useRef, useState } from 'preact/hooks';
-import type { LoggedRequest } from '../../budget/report.ts';
-import { tierOf } from '../../core/record.ts';
-import { type Choice, choiceOf, isOf, linkTo } from './choice.ts';
-import { shortName, when } from './format.ts';
-import { Cost, Mishap, Panel, Tier } from './parts.tsx';
-import { ROLE_NAMES, roleOf } from './turns.ts';
+import { getFinalTier } from '../../core/record.ts';
+import type { LoggedRequest } from '../../reports/cost.ts';
+import { Cost, OutcomeBadge, Panel, TierLabel } from './components.tsx';
+import { formatWhen, toShortName } from './format.ts';
+import { type ConversationSelection, isInConversation, toSelection, toSelectionLink } from './selection.ts';
+import { getRole, ROLE_NAMES } from './turns.ts';
 
-const MOST_KEPT = 500;
+const MAX_KEPT = 500;
 const MOVES = new Map([
   ['ArrowDown', 1],
   ['ArrowUp', -1],
-  ['Home', -MOST_KEPT],
-  ['End', MOST_KEPT],
+  ['Home', -MAX_KEPT],
+  ['End', MAX_KEPT],
 ]);
 
-interface Props {
+interface RequestsProps {
   requests: LoggedRequest[];
   timezone: string;
-  choice?: Choice;
-  choose(choice: Choice): void;
+  choice?: ConversationSelection;
+  choose(choice: ConversationSelection): void;
 }
 
 function isInUse(list: HTMLElement | null): boolean {
@@ -36,7 +36,7 @@ function onArrow(event: KeyboardEvent & { currentTarget: HTMLElement }): void {
   links[Math.max(0, Math.min(links.length - 1, links.indexOf(event.currentTarget) + move))]?.focus();
 }
 
-export function Requests({ requests, timezone, choice, choose }: Props) {
+export function Requests({ requests, timezone, choice, choose }: RequestsProps) {
   const list = useRef<HTMLOListElement>(null);
   const shown = useRef(requests);
   const [paused, setPaused] = useState(false);
@@ -47,7 +47,7 @@ export function Requests({ requests, timezone, choice, choose }: Props) {
     if (paused) return shown.current;
     const fresh = new Set(requests.map(({ id }) => id));
     const kept = isInUse(list.current) ? shown.current.filter(({ id }) => !fresh.has(id)) : [];
-    return requests.length + kept.length > MOST_KEPT ? shown.current : [...requests, ...kept];
+    return requests.length + kept.length > MAX_KEPT ? shown.current : [...requests, ...kept];
   }, [requests, paused]);
   // The list is one stop for the Tab key.
   const stop = shown.current.find(({ id }) => id === focused) ?? shown.current[0];
@@ -66,29 +66,29 @@ export function Requests({ requests, timezone, choice, choose }: Props) {
           const open = (event: MouseEvent) => {
             if (event.ctrlKey || event.metaKey || event.shiftKey) return;
             event.preventDefault();
-            choose(choiceOf(request));
+            choose(toSelection(request));
           };
           return (
-            <li key={id} class={isOf(request, choice) ? 'related' : undefined}>
+            <li key={id} class={isInConversation(request, choice) ? 'related' : undefined}>
               <a
-                href={linkTo(choiceOf(request))}
+                href={toSelectionLink(toSelection(request))}
                 aria-current={id === choice?.request || undefined}
                 tabIndex={request === stop ? 0 : -1}
                 onClick={open}
                 onFocus={() => setFocused(id)}
                 onKeyDown={onArrow}
               >
-                <Tier tier={tierOf(request)} />
+                <TierLabel tier={getFinalTier(request)} />
                 <span class="what">
-                  <span class={roleOf(request) === 'message' ? 'strong' : undefined}>
-                    {ROLE_NAMES[roleOf(request)]}
+                  <span class={getRole(request) === 'message' ? 'strong' : undefined}>
+                    {ROLE_NAMES[getRole(request)]}
                   </span>{' '}
-                  <Mishap request={request} />
+                  <OutcomeBadge request={request} />
                 </span>
                 <Cost attempts={request.attempts} />
-                <time dateTime={at}>{when(at, timezone)}</time>
+                <time dateTime={at}>{formatWhen(at, timezone)}</time>
                 <span class="where">
-                  {[rule, key && `key ${key}`, workspace && shortName(workspace), agent].filter(Boolean).join(' · ')}
+                  {[rule, key && `key ${key}`, workspace && toShortName(workspace), agent].filter(Boolean).join(' · ')}
                 </span>
               </a>
             </li>

@@ -1,5 +1,5 @@
 import { useEffect, useRef, useState } from 'preact/hooks';
-import { Panel } from './parts.tsx';
+import { Panel } from './components.tsx';
 
 export function SignIn({ refusal, signIn }: { refusal?: string; signIn(token: string): void }) {
   const [token, setToken] = useState('');

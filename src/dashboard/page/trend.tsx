@@ -1,11 +1,11 @@
 // Spend over time by tier.
 import { useEffect, useMemo, useRef, useState } from 'preact/hooks';
-import type { Trend } from '../../budget/trend.ts';
 import { TIERS } from '../../core/model.ts';
-import { type Access, reportPath, usePoll } from './api.ts';
-import { type Bars, createChart } from './chart.ts';
+import type { SpendTrend } from '../../reports/trend.ts';
+import { type ApiAccess, toReportPath, usePoll } from './api.ts';
+import { type ChartBars, createChart } from './chart.ts';
+import { Panel, TierLabel } from './components.tsx';
 import { formatAt, formatUsd, sum } from './format.ts';
-import { Panel, Tier } from './parts.tsx';
 
 const RANGES = [
   { days: 1, label: 'Today', everyMs: 5000 },
@@ -13,7 +13,7 @@ const RANGES = [
   { days: 30, label: '30 days', everyMs: 30_000 },
 ] as const;
 
-function barsOf(trend?: Trend): Bars {
+function toBars(trend?: SpendTrend): ChartBars {
   if (!trend) return { labels: [], series: [] };
   const { periods, by, timezone } = trend;
   const series = [...TIERS, 'none'].map((tier) => ({
@@ -28,7 +28,7 @@ function barsOf(trend?: Trend): Bars {
 }
 
 /** A screen reader cannot see into a canvas. */
-function BarsAsTable({ labels, series }: Bars) {
+function BarsAsTable({ labels, series }: ChartBars) {
   return (
     <div class="unseen">
       <table>
@@ -51,14 +51,14 @@ function BarsAsTable({ labels, series }: Bars) {
   );
 }
 
-export function TrendPanel({ access, theme }: { access: Access; theme: string }) {
+export function TrendPanel({ access, theme }: { access: ApiAccess; theme: string }) {
   const [range, setRange] = useState<(typeof RANGES)[number]>(RANGES[0]);
-  const { data, failure } = usePoll<Trend>(
-    reportPath('trend', access, { days: String(range.days) }),
+  const { data, failure } = usePoll<SpendTrend>(
+    toReportPath('trend', access, { days: String(range.days) }),
     access,
     range.everyMs,
   );
-  const bars = useMemo(() => barsOf(data), [data]);
+  const bars = useMemo(() => toBars(data), [data]);
   const canvas = useRef<HTMLCanvasElement>(null);
   const chart = useRef<ReturnType<typeof createChart> | undefined>(undefined);
 
@@ -89,7 +89,7 @@ export function TrendPanel({ access, theme }: { access: Access; theme: string })
       <ul class="legend">
         {bars.series.map(({ tier, usd }) => (
           <li key={tier}>
-            <Tier tier={tier === 'none' ? null : tier} /> <span class="cost">{formatUsd(sum(usd))}</span>
+            <TierLabel tier={tier === 'none' ? null : tier} /> <span class="cost">{formatUsd(sum(usd))}</span>
           </li>
         ))}
       </ul>

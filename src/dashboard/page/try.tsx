@@ -1,17 +1,17 @@
 // Where a prompt would go. No model is called.
 import { useRef, useState } from 'preact/hooks';
-import type { RouteExplanation } from '../../core/api.ts';
+import type { RouteExplanation } from '../../core/public-api.ts';
 import type { Overview } from '../overview.ts';
-import { type Access, type Answer, ask, reportPath } from './api.ts';
-import { percent } from './format.ts';
-import { Fact, Panel, Tier } from './parts.tsx';
-import { Why } from './why.tsx';
+import { type ApiAccess, type ApiResult, callApi, toReportPath } from './api.ts';
+import { Fact, Panel, TierLabel } from './components.tsx';
+import { formatPercent } from './format.ts';
+import { RoutingReasons } from './routing-reasons.tsx';
 
 const EXAMPLES = ['Plan the move to Postgres', 'Fix the failing login test', 'Summarise this changelog'];
 
-export function TryRoute({ access, overview }: { access: Access; overview: Overview }) {
+export function TryRoute({ access, overview }: { access: ApiAccess; overview: Overview }) {
   const [text, setText] = useState('');
-  const [answer, setAnswer] = useState<Answer<RouteExplanation>>();
+  const [answer, setAnswer] = useState<ApiResult<RouteExplanation>>();
   const latest = useRef(0);
   const route = answer?.data;
 
@@ -19,7 +19,7 @@ export function TryRoute({ access, overview }: { access: Access; overview: Overv
     setText(words);
     const turn = ++latest.current;
     const answered = words.trim()
-      ? await ask<RouteExplanation>(reportPath('route', access), access, { text: words })
+      ? await callApi<RouteExplanation>(toReportPath('route', access), access, { text: words })
       : { failure: { message: 'Type a prompt first.' } };
     if (turn === latest.current) setAnswer(answered);
   }
@@ -60,13 +60,13 @@ export function TryRoute({ access, overview }: { access: Access; overview: Overv
         {route && (
           <dl class="facts explained">
             <Fact name="Goes to">
-              <Tier tier={route.tier} /> {route.model}
+              <TierLabel tier={route.tier} /> {route.model}
               {route.effort && <span class="muted">, {route.effort} effort</span>}
             </Fact>
             <Fact name="Read as">
-              <code>{route.intent}</code> with {percent(route.confidence)} confidence
+              <code>{route.intent}</code> with {formatPercent(route.confidence)} confidence
             </Fact>
-            <Why routed={route} overview={overview} />
+            <RoutingReasons routed={route} overview={overview} />
           </dl>
         )}
       </div>

@@ -1,38 +1,45 @@
 // One of the person's turns, and under it what the agent went on to do.
 import { useLayoutEffect, useRef, useState } from 'preact/hooks';
-import type { LoggedRequest } from '../../budget/report.ts';
-import { tierOf } from '../../core/record.ts';
+import { getFinalTier } from '../../core/record.ts';
 import { counted } from '../../evidence/status-words.ts';
+import type { LoggedRequest } from '../../reports/cost.ts';
 import type { Overview } from '../overview.ts';
 import { Attempts } from './attempts.tsx';
-import type { Choice } from './choice.ts';
-import { cacheShare, percent, when } from './format.ts';
-import { Badge, Cost, Fact, Mishap, OUTCOMES, Tier } from './parts.tsx';
-import { hadTrouble, ROLE_NAMES, type Run, roleOf, runsOf, type Turn } from './turns.ts';
-import { Why } from './why.tsx';
+import { Badge, Cost, Fact, OUTCOMES, OutcomeBadge, TierLabel } from './components.tsx';
+import { computeCacheShare, formatPercent, formatWhen } from './format.ts';
+import { RoutingReasons } from './routing-reasons.tsx';
+import type { ConversationSelection } from './selection.ts';
+import {
+  type ConversationTurn,
+  getRole,
+  groupSimilarRequests,
+  hadProblem,
+  type RequestGroup,
+  ROLE_NAMES,
+} from './turns.ts';
 
 /** Under these rules, what follows a person's message holds no surprise, and starts folded. */
 const ROUTINE = ['tool-loop', 'pinned', 'side-request', 'judge'];
 
 /** A choice takes the focus once, however often its request is drawn again. */
-const revealed = new WeakSet<Choice>();
+const revealed = new WeakSet<ConversationSelection>();
 
-export interface Shown {
+export interface TurnViewContext {
   overview: Overview;
-  choice: Choice;
+  choice: ConversationSelection;
 }
 
 export function Totals({ requests }: { requests: LoggedRequest[] }) {
   const attempts = requests.flatMap((request) => request.attempts);
-  const cached = cacheShare(attempts);
+  const cached = computeCacheShare(attempts);
   return (
     <span class="totals">
-      {cached !== null && <span class="muted">{percent(cached)} cached</span>} <Cost attempts={attempts} />
+      {cached !== null && <span class="muted">{formatPercent(cached)} cached</span>} <Cost attempts={attempts} />
     </span>
   );
 }
 
-function resultOf({ outcome, stoppedBy, attempts }: LoggedRequest): string {
+function describeOutcome({ outcome, stoppedBy, attempts }: LoggedRequest): string {
   const { meaning } = OUTCOMES[outcome];
   if (outcome === 'blocked') {
     const cause = stoppedBy ? `Too little was left of the ${stoppedBy}.` : meaning;
@@ -42,11 +49,11 @@ function resultOf({ outcome, stoppedBy, attempts }: LoggedRequest): string {
   return `${meaning} The agent got the provider's full message, which is not recorded because it can quote the prompt.`;
 }
 
-function RunView({ run, overview, choice }: Shown & { run: Run }) {
+function RequestGroupView({ run, overview, choice }: TurnViewContext & { run: RequestGroup }) {
   const [first] = run;
-  const role = roleOf(first);
+  const role = getRole(first);
   const [open, setOpen] = useState(
-    role === 'message' || (role !== 'resent' && (hadTrouble(first) || !ROUTINE.includes(first.rule))),
+    role === 'message' || (role !== 'resent' && (hadProblem(first) || !ROUTINE.includes(first.rule))),
   );
   const summary = useRef<HTMLElement>(null);
   const chosen = run.some(({ id }) => id === choice.request);
@@ -62,21 +69,21 @@ function RunView({ run, overview, choice }: Shown & { run: Run }) {
   }, [choice, chosen, open]);
 
   return (
-    <li data-tier={tierOf(first)} class={chosen ? 'chosen' : undefined}>
+    <li data-tier={getFinalTier(first)} class={chosen ? 'chosen' : undefined}>
       <details open={open} onToggle={(event) => setOpen(event.currentTarget.open)}>
         <summary ref={summary}>
           <span class="strong">
             {ROLE_NAMES[role]}
             {run.length > 1 && ` × ${run.length}`}
           </span>{' '}
-          <Tier tier={tierOf(first)} /> <Mishap request={first} />{' '}
+          <TierLabel tier={getFinalTier(first)} /> <OutcomeBadge request={first} />{' '}
           {!open && first.skill && <span class="muted">{first.skill} contract</span>} <Totals requests={run} />
         </summary>
         {open && (
           <div class="explained">
             <dl class="facts">
-              <Why routed={first} overview={overview} />
-              {first.outcome !== 'ok' && <Fact name="Result">{resultOf(first)}</Fact>}
+              <RoutingReasons routed={first} overview={overview} />
+              {first.outcome !== 'ok' && <Fact name="Result">{describeOutcome(first)}</Fact>}
               {notes.length > 0 && <Fact name="Adapted">{notes.join('; ')}</Fact>}
               {chosen && (
                 <Fact name="Request">
@@ -94,7 +101,11 @@ function RunView({ run, overview, choice }: Shown & { run: Run }) {
   );
 }
 
-export function TurnView({ turn: { requests }, title, ...shown }: Shown & { turn: Turn; title: string }) {
+export function TurnView({
+  turn: { requests },
+  title,
+  ...shown
+}: TurnViewContext & { turn: ConversationTurn; title: string }) {
   const { at } = requests[0];
   const verified = requests.findLast((request) => typeof request.verified === 'boolean')?.verified;
   return (
@@ -102,7 +113,7 @@ export function TurnView({ turn: { requests }, title, ...shown }: Shown & { turn
       <header>
         <h3>{title}</h3>
         <span class="muted">
-          <time dateTime={at}>{when(at, shown.overview.timezone)}</time> · {counted(requests.length, 'request')}
+          <time dateTime={at}>{formatWhen(at, shown.overview.timezone)}</time> · {counted(requests.length, 'request')}
         </span>
         {verified !== undefined && (
           <Badge tone={verified ? 'good' : 'warn'}>{verified ? 'work verified' : 'work not verified'}</Badge>
@@ -110,8 +121,8 @@ export function TurnView({ turn: { requests }, title, ...shown }: Shown & { turn
         <Totals requests={requests} />
       </header>
       <ol class="runs">
-        {runsOf(requests).map((run) => (
-          <RunView key={run[0].id} run={run} {...shown} />
+        {groupSimilarRequests(requests).map((run) => (
+          <RequestGroupView key={run[0].id} run={run} {...shown} />
         ))}
       </ol>
     </li>

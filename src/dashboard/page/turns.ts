@@ -1,6 +1,7 @@
 // A conversation's records, arranged as a person thinks of it: their turns, and what the agent did in each.
-import type { LoggedRequest } from '../../budget/report.ts';
-import { tierOf } from '../../core/record.ts';
+
+import { getFinalTier } from '../../core/record.ts';
+import type { LoggedRequest } from '../../reports/cost.ts';
 
 export const ROLE_NAMES = {
   message: 'Your message',
@@ -13,19 +14,19 @@ export const ROLE_NAMES = {
   subagent: "Subagent's task",
   subagentStep: 'Subagent step',
 };
-type Role = keyof typeof ROLE_NAMES;
+type RequestRole = keyof typeof ROLE_NAMES;
 
 /** Requests in a row that were handled alike, and so are explained once. */
-export type Run = [LoggedRequest, ...LoggedRequest[]];
+export type RequestGroup = [LoggedRequest, ...LoggedRequest[]];
 
-export interface Turn {
+export interface ConversationTurn {
   /** The person's message. Absent when that is not among the records. */
   opener?: LoggedRequest;
   /** Oldest first, the opener included. */
-  requests: Run;
+  requests: RequestGroup;
 }
 
-export function roleOf({ turn, rule, stage, subagent, resent }: LoggedRequest): Role {
+export function getRole({ turn, rule, stage, subagent, resent }: LoggedRequest): RequestRole {
   if (stage) return 'adviser';
   if (rule === 'judge' && !turn) return 'judge';
   // An older record has no kind, but its rule mostly tells.
@@ -39,13 +40,14 @@ export function roleOf({ turn, rule, stage, subagent, resent }: LoggedRequest): 
 
 /** The conversation's own work, as opposed to a subagent's or an errand. */
 export function isMainWork(request: LoggedRequest): boolean {
-  return ['message', 'resent', 'step'].includes(roleOf(request));
+  return ['message', 'resent', 'step'].includes(getRole(request));
 }
 
 export function fellBack(request: LoggedRequest): boolean {
   const { attempts, routedTo } = request;
   return (
-    new Set(attempts.map(({ model }) => model)).size > 1 || (routedTo !== undefined && routedTo !== tierOf(request))
+    new Set(attempts.map(({ model }) => model)).size > 1 ||
+    (routedTo !== undefined && routedTo !== getFinalTier(request))
   );
 }
 
@@ -54,7 +56,7 @@ export function wasRetried({ attempts }: LoggedRequest): boolean {
   return attempts.slice(0, -1).some(({ outcome }) => outcome !== 'ok');
 }
 
-export function hadTrouble(request: LoggedRequest): boolean {
+export function hadProblem(request: LoggedRequest): boolean {
   return wasRetried(request) || fellBack(request) || !['ok', 'preview'].includes(request.outcome);
 }
 
@@ -64,26 +66,26 @@ export function isPinnedByName(request: LoggedRequest): boolean {
 }
 
 /** A message that comes again while it has no answer is a retry. After an answer, it was asked again. */
-function opensTurn(request: LoggedRequest, current?: Turn): boolean {
-  const role = roleOf(request);
+function opensTurn(request: LoggedRequest, current?: ConversationTurn): boolean {
+  const role = getRole(request);
   if (role !== 'resent') return role === 'message';
   const earlier = current?.requests.findLast(isMainWork);
-  return !earlier || earlier.outcome === 'ok' || roleOf(earlier) === 'step';
+  return !earlier || earlier.outcome === 'ok' || getRole(earlier) === 'step';
 }
 
 /** Takes records oldest first. */
-export function turnsOf(requests: LoggedRequest[]): Turn[] {
-  const turns: Turn[] = [];
+export function groupIntoTurns(requests: LoggedRequest[]): ConversationTurn[] {
+  const turns: ConversationTurn[] = [];
   // The judge is asked before its turn, and an agent may ask for a title before the first.
   let ahead: LoggedRequest[] = [];
   for (const request of requests) {
-    const role = roleOf(request);
+    const role = getRole(request);
     const current = turns.at(-1);
     if (role === 'judge' || (role === 'housekeeping' && !current)) {
       ahead.push(request);
       continue;
     }
-    const arrived = [...ahead, request] as LoggedRequest[] as Run;
+    const arrived = [...ahead, request] as LoggedRequest[] as RequestGroup;
     ahead = [];
     if (opensTurn(request, current)) turns.push({ opener: request, requests: arrived });
     else if (current) current.requests.push(...arrived);
@@ -91,20 +93,20 @@ export function turnsOf(requests: LoggedRequest[]): Turn[] {
   }
   const last = turns.at(-1);
   if (last) last.requests.push(...ahead);
-  else if (ahead.length > 0) turns.push({ requests: ahead as Run });
+  else if (ahead.length > 0) turns.push({ requests: ahead as RequestGroup });
   return turns;
 }
 
-function handling(request: LoggedRequest): string {
+function toHandlingKey(request: LoggedRequest): string {
   const { rule, skill, reasons, attempts, outcome } = request;
-  return JSON.stringify([roleOf(request), rule, skill, reasons, outcome, attempts.map(({ model }) => model)]);
+  return JSON.stringify([getRole(request), rule, skill, reasons, outcome, attempts.map(({ model }) => model)]);
 }
 
-export function runsOf(requests: LoggedRequest[]): Run[] {
-  const runs: Run[] = [];
+export function groupSimilarRequests(requests: LoggedRequest[]): RequestGroup[] {
+  const runs: RequestGroup[] = [];
   for (const request of requests) {
     const run = runs.at(-1);
-    if (run && handling(run[0]) === handling(request)) run.push(request);
+    if (run && toHandlingKey(run[0]) === toHandlingKey(request)) run.push(request);
     else runs.push([request]);
   }
   return runs;

@@ -2,10 +2,10 @@
 import type { CheckStatus } from '../../evidence/status.ts';
 import { ago, describeResult, headline, listChanges, verdictOf } from '../../evidence/status-words.ts';
 import type { Overview } from '../overview.ts';
-import { lookUp, shortName } from './format.ts';
-import { Badge, Fact, Panel, type Tone } from './parts.tsx';
+import { Badge, Fact, Panel, type Tone } from './components.tsx';
+import { lookUp, toShortName } from './format.ts';
 
-const SHOWN = 4;
+const MAX_SHOWN = 4;
 const TONES: Record<string, Tone> = {
   verified: 'good',
   failing: 'bad',
@@ -18,13 +18,13 @@ function Checks({ name, checks }: { name: string; checks: CheckStatus[] }) {
   return (
     <Fact name={name}>
       <ul>
-        {checks.slice(-SHOWN).map((check) => (
+        {checks.slice(-MAX_SHOWN).map((check) => (
           <li key={check.name}>
             <code>{check.name}</code>{' '}
             <span class="muted">{[describeResult(check), ago(check.at, Date.now())].filter(Boolean).join(', ')}</span>
           </li>
         ))}
-        {checks.length > SHOWN && <li class="muted">and {checks.length - SHOWN} more</li>}
+        {checks.length > MAX_SHOWN && <li class="muted">and {checks.length - MAX_SHOWN} more</li>}
       </ul>
     </Fact>
   );
@@ -37,7 +37,7 @@ function Workspace({ status, next }: Overview['workspaces'][number]) {
   return (
     <li class="card">
       <header>
-        <h3>{shortName(workspace)}</h3>
+        <h3>{toShortName(workspace)}</h3>
         <Badge tone={lookUp(TONES, verdict) ?? 'plain'}>{verdict}</Badge>
       </header>
       <p class="aside">
@@ -46,7 +46,7 @@ function Workspace({ status, next }: Overview['workspaces'][number]) {
       <p>{headline(status)}.</p>
       <dl class="facts">
         {card && <Fact name="Task">{card}</Fact>}
-        {changedFiles.length > 0 && <Fact name="Changed">{listChanges(status, SHOWN)}</Fact>}
+        {changedFiles.length > 0 && <Fact name="Changed">{listChanges(status, MAX_SHOWN)}</Fact>}
         <Checks name="Failing" checks={checks.filter(({ blocking }) => blocking)} />
         <Checks name="Passed" checks={passed} />
         <Fact name="Next move">{next.suggestion ? <span class="strong">{next.suggestion}</span> : 'None'}</Fact>

@@ -1,16 +1,16 @@
 import type { Block, CacheMarker, Message, TextBlock } from '../../core/hub.ts';
-import { isObject, type JsonObject } from '../../core/json.ts';
-import { asLastingAs, remembered } from '../../core/remember.ts';
-import { inputOf } from '../../core/reply.ts';
-import { fileMedia, mediaAt } from '../media.ts';
-import { each, itemOf, list, nonEmpty, object, oneOf, optional, string } from '../shape.ts';
-import { transcript } from '../transcript.ts';
+import { parseToolArguments } from '../../core/reply.ts';
+import { isObject, type JsonObject } from '../../lib/json.ts';
+import { inheritCacheable, memoize } from '../../lib/memoize.ts';
+import { createHistoryBuilder } from '../history-builder.ts';
+import { readFileData, readMediaUrl } from '../media.ts';
+import { each, list, nonEmpty, object, objectAt, oneOf, optional, string } from '../validate.ts';
 
 const ROLES = ['system', 'developer', 'user', 'assistant', 'tool', 'function'] as const;
 
-type CannotTranslate = (what: string) => void;
+type ReportUntranslatable = (what: string) => void;
 
-function readContent(content: unknown, path: string, cannotTranslate: CannotTranslate): Block[] {
+function readContent(content: unknown, path: string, cannotTranslate: ReportUntranslatable): Block[] {
   if (content === undefined || content === null || content === '') return [];
   if (typeof content === 'string') return [{ type: 'text', text: content }];
   return each(list(content, path, 'a string or a list of parts'), path, (part, partPath) => {
@@ -20,17 +20,17 @@ function readContent(content: unknown, path: string, cannotTranslate: CannotTran
   }).flat();
 }
 
-function readCall(call: JsonObject, path: string, cannotTranslate: CannotTranslate): Block {
+function readCall(call: JsonObject, path: string, cannotTranslate: ReportUntranslatable): Block {
   if (call.type === 'custom') cannotTranslate(`the custom tool call at \`${path}\``);
   const called = object(call.function ?? call.custom, `${path}.function`);
   const input = isObject(called.arguments)
     ? called.arguments
-    : inputOf(optional(called.arguments, `${path}.function.arguments`, string) ?? '');
+    : parseToolArguments(optional(called.arguments, `${path}.function.arguments`, string) ?? '');
   const id = optional(call.id, `${path}.id`, string) ?? '';
   return { type: 'tool_use', id, name: string(called.name, `${path}.function.name`), input };
 }
 
-const readMessage = remembered((message: JsonObject, index: number) => {
+const readMessage = memoize((message: JsonObject, index: number) => {
   const path = `messages.${index}`;
   const untranslatable: string[] = [];
   const cannotTranslate = (what: string) => untranslatable.push(what);
@@ -44,18 +44,18 @@ const readMessage = remembered((message: JsonObject, index: number) => {
   const blocks = [...said, ...calls];
   // A marker on the message stands for one on its last part.
   const content = blocks.map((block, at) => (at === blocks.length - 1 ? withMarker(block, message) : block));
-  return { role, content: asLastingAs(message, content), answers, untranslatable };
+  return { role, content: inheritCacheable(message, content), answers, untranslatable };
 });
 
 /** Chat messages as hub messages. `cannotTranslate` is told of each thing that the hub form has no place for. */
 export function readHistory(
   value: unknown,
-  cannotTranslate: CannotTranslate,
+  cannotTranslate: ReportUntranslatable,
 ): { system: TextBlock[]; messages: Message[]; sources: number[] } {
-  const history = transcript();
+  const history = createHistoryBuilder();
   const sources: number[] = [];
   nonEmpty(value, 'messages').forEach((item, index) => {
-    const { role, content, answers, untranslatable } = readMessage(itemOf('messages', item, index), index);
+    const { role, content, answers, untranslatable } = readMessage(objectAt('messages', item, index), index);
     untranslatable.forEach(cannotTranslate);
     const before = history.turns.length;
     if (role === 'tool') history.result(answers, content);
@@ -76,12 +76,12 @@ function readPart(part: JsonObject, path: string): Block | undefined {
       return { type: 'text', text: string(part.refusal, `${path}.refusal`) };
     case 'image_url': {
       const url = isObject(part.image_url) ? part.image_url.url : part.image_url;
-      return mediaAt(string(url, `${path}.image_url.url`), 'image');
+      return readMediaUrl(string(url, `${path}.image_url.url`), 'image');
     }
     case 'file': {
       const file = object(part.file, `${path}.file`);
       const data = optional(file.file_data, `${path}.file.file_data`, string);
-      return data ? fileMedia(data, optional(file.filename, `${path}.file.filename`, string)) : undefined;
+      return data ? readFileData(data, optional(file.filename, `${path}.file.filename`, string)) : undefined;
     }
     default:
       return undefined;

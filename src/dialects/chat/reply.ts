@@ -1,24 +1,31 @@
 import type { ChatCall, ChatChunk, ChatDelta, ChatUsage } from '../../core/chat.ts';
-import { newId } from '../../core/hash.ts';
-import { type HubEvent, type HubReply, type HubUsage, type Stop, textOf } from '../../core/hub.ts';
-import { type JsonObject, parseObject } from '../../core/json.ts';
-import { promptTokens } from '../../core/record.ts';
-import { argumentsOf, endedNormally, inputOf, mergeUsage, refusalText, usageOf } from '../../core/reply.ts';
+import { type HubEvent, type HubReply, type HubUsage, joinTextBlocks, type StopInfo } from '../../core/hub.ts';
+import { sumPromptTokens } from '../../core/record.ts';
+import {
+  describeRefusal,
+  endedNormally,
+  mergeUsage,
+  parseToolArguments,
+  stringifyToolArguments,
+  toRecordUsage,
+} from '../../core/reply.ts';
+import { newId } from '../../lib/hash.ts';
+import { type JsonObject, parseObject } from '../../lib/json.ts';
 import { type StreamWriter, sseFrame } from '../dialect.ts';
 import { openAiErrorBody } from '../openai.ts';
 
-function finishReason({ stop_reason }: Stop, hasCalls: boolean): string {
+function toFinishReason({ stop_reason }: StopInfo, hasCalls: boolean): string {
   if (stop_reason === 'refusal') return 'content_filter';
   if (!endedNormally(stop_reason)) return 'length';
   return hasCalls ? 'tool_calls' : 'stop';
 }
 
-function chatUsage(wire: HubUsage): ChatUsage {
-  const usage = usageOf(wire);
+function toChatUsage(wire: HubUsage): ChatUsage {
+  const usage = toRecordUsage(wire);
   return {
-    prompt_tokens: promptTokens(usage),
+    prompt_tokens: sumPromptTokens(usage),
     completion_tokens: usage.output,
-    total_tokens: promptTokens(usage) + usage.output,
+    total_tokens: sumPromptTokens(usage) + usage.output,
     prompt_tokens_details: {
       cached_tokens: usage.cacheRead,
       cache_write_tokens: usage.cacheWrite5m + usage.cacheWrite1h,
@@ -27,50 +34,56 @@ function chatUsage(wire: HubUsage): ChatUsage {
   };
 }
 
-function head(object: string, model: string): JsonObject {
+function createEnvelope(object: string, model: string): JsonObject {
   return { id: newId('chatcmpl'), object, created: Math.floor(Date.now() / 1000), model };
 }
 
 export function encodeChatReply(reply: HubReply, extra?: JsonObject): unknown {
   const calls = reply.content.flatMap((block): ChatCall[] =>
     block.type === 'tool_use'
-      ? [{ id: block.id, type: 'function', function: { name: block.name, arguments: argumentsOf(block.input) } }]
+      ? [
+          {
+            id: block.id,
+            type: 'function',
+            function: { name: block.name, arguments: stringifyToolArguments(block.input) },
+          },
+        ]
       : [],
   );
   const reasoning = reply.content.map((block) => (block.type === 'thinking' ? block.thinking : '')).join('');
   const refused = reply.stop_reason === 'refusal';
   const message = {
     role: 'assistant',
-    content: textOf(reply.content, '') || (calls.length > 0 || refused ? null : ''),
-    refusal: refused ? refusalText(reply) : null,
+    content: joinTextBlocks(reply.content, '') || (calls.length > 0 || refused ? null : ''),
+    refusal: refused ? describeRefusal(reply) : null,
     reasoning_content: reasoning || undefined,
     tool_calls: calls.length > 0 ? calls : undefined,
   };
   return {
-    ...head('chat.completion', reply.model),
-    choices: [{ index: 0, message, logprobs: null, finish_reason: finishReason(reply, calls.length > 0) }],
-    usage: chatUsage(reply.usage),
+    ...createEnvelope('chat.completion', reply.model),
+    choices: [{ index: 0, message, logprobs: null, finish_reason: toFinishReason(reply, calls.length > 0) }],
+    usage: toChatUsage(reply.usage),
     ...extra,
   };
 }
 
-interface OpenCall {
+interface StreamingToolCall {
   json: string;
   input: JsonObject;
 }
 
 /** The model's own text, where there is any. */
-function argumentsText({ json, input }: OpenCall): string {
-  if (json.trim() === '') return argumentsOf(input ?? {});
-  return json.startsWith('{"INVALID_JSON"') ? argumentsOf(inputOf(json)) : json;
+function toArgumentsText({ json, input }: StreamingToolCall): string {
+  if (json.trim() === '') return stringifyToolArguments(input ?? {});
+  return json.startsWith('{"INVALID_JSON"') ? stringifyToolArguments(parseToolArguments(json)) : json;
 }
 
-export function chatStreamWriter(askedModel: string, includeUsage: boolean, extra?: JsonObject): StreamWriter {
-  const common: JsonObject = { ...head('chat.completion.chunk', askedModel), ...extra };
+export function createChatStreamWriter(askedModel: string, includeUsage: boolean, extra?: JsonObject): StreamWriter {
+  const common: JsonObject = { ...createEnvelope('chat.completion.chunk', askedModel), ...extra };
   let usage: HubUsage = {};
-  let stop: Stop = { stop_reason: null };
+  let stop: StopInfo = { stop_reason: null };
   let calls = 0;
-  let openCall: OpenCall | undefined;
+  let openCall: StreamingToolCall | undefined;
 
   let hasRole = false;
 
@@ -113,7 +126,7 @@ export function chatStreamWriter(askedModel: string, includeUsage: boolean, extr
         return '';
       }
       case 'content_block_stop': {
-        const text = openCall ? callArguments(argumentsText(openCall)) : '';
+        const text = openCall ? callArguments(toArgumentsText(openCall)) : '';
         openCall = undefined;
         return text;
       }
@@ -123,9 +136,9 @@ export function chatStreamWriter(askedModel: string, includeUsage: boolean, extr
         return '';
       case 'message_stop':
         return [
-          stop.stop_reason === 'refusal' ? chunk({ refusal: refusalText(stop) }) : '',
-          chunk({}, finishReason(stop, calls > 0)),
-          includeUsage ? sseFrame(JSON.stringify({ ...common, choices: [], usage: chatUsage(usage) })) : '',
+          stop.stop_reason === 'refusal' ? chunk({ refusal: describeRefusal(stop) }) : '',
+          chunk({}, toFinishReason(stop, calls > 0)),
+          includeUsage ? sseFrame(JSON.stringify({ ...common, choices: [], usage: toChatUsage(usage) })) : '',
           sseFrame('[DONE]'),
         ].join('');
       default:

@@ -1,22 +1,22 @@
 import type { ChatRequest } from '../../core/chat.ts';
 import type { HubRequest, Tool } from '../../core/hub.ts';
-import { isObject, type JsonObject } from '../../core/json.ts';
-import type { Decoded } from '../../core/prompt.ts';
-import { remembered } from '../../core/remember.ts';
-import { readEffort, readFormat, toolChoiceOf } from '../openai.ts';
+import type { DecodedRequest } from '../../core/prompt.ts';
+import { isObject, type JsonObject } from '../../lib/json.ts';
+import { memoize } from '../../lib/memoize.ts';
+import { readEffort, readFormat, toHubToolChoice } from '../openai.ts';
 import { webSearchTool } from '../search.ts';
 import {
   boolean,
   count,
   each,
+  listUntranslatedFields,
   number,
   object,
   oneOf,
   optional,
   string,
   strings,
-  untranslatedFields,
-} from '../shape.ts';
+} from '../validate.ts';
 import { readHistory, withMarker } from './history.ts';
 
 const TRANSLATED = new Set([
@@ -25,7 +25,7 @@ const TRANSLATED = new Set([
   'web_search_options',
 ]);
 
-export function decodeChatRequest(body: JsonObject): Decoded {
+export function decodeChatRequest(body: JsonObject): DecodedRequest {
   let untranslatable: string | undefined;
   const cannotTranslate = (what: string) => {
     untranslatable ??= what;
@@ -52,7 +52,7 @@ export function decodeChatRequest(body: JsonObject): Decoded {
     system: system.length > 0 ? system : undefined,
     messages,
     tools: tools.length > 0 ? tools : undefined,
-    tool_choice: tools.length > 0 ? toolChoiceOf(readToolChoice(body.tool_choice), parallel) : undefined,
+    tool_choice: tools.length > 0 ? toHubToolChoice(readToolChoice(body.tool_choice), parallel) : undefined,
     max_tokens:
       optional(body.max_completion_tokens, 'max_completion_tokens', count) ??
       optional(body.max_tokens, 'max_tokens', count),
@@ -69,12 +69,12 @@ export function decodeChatRequest(body: JsonObject): Decoded {
     chat: { body: body as ChatRequest, sources },
     wantsJson,
     allowedTools: readAllowedTools(body.tool_choice),
-    dropped: untranslatedFields(body, TRANSLATED),
+    dropped: listUntranslatedFields(body, TRANSLATED),
     untranslatable,
   };
 }
 
-const readTool = remembered((tool: JsonObject, path: string): Tool => {
+const readTool = memoize((tool: JsonObject, path: string): Tool => {
   const declared = object(tool.function, `${path}.function`);
   const read: Tool = {
     name: string(declared.name, `${path}.function.name`),

@@ -1,6 +1,6 @@
-import { isObject } from '../../core/json.ts';
+import { isObject } from '../../lib/json.ts';
 import type { Dialect } from '../dialect.ts';
-import { encodeGeminiReply, geminiErrorBody, geminiStreamWriter } from './reply.ts';
+import { createGeminiStreamWriter, encodeGeminiReply, geminiErrorBody } from './reply.ts';
 import { decodeGeminiRequest } from './request.ts';
 
 /** `form` is how the reply is wanted. A stream that is not server-sent events is a JSON list, here of one item. */
@@ -14,7 +14,7 @@ export function gemini(model: string, form: 'whole' | 'events' | 'list' = 'whole
       const request = isObject(body.generateContentRequest) ? body.generateContentRequest : body;
       return {
         ...decodeGeminiRequest(request, model, form === 'events'),
-        streamWriter: geminiStreamWriter,
+        streamWriter: createGeminiStreamWriter,
         encode: (reply) => (form === 'list' ? [encodeGeminiReply(reply)] : encodeGeminiReply(reply)),
       };
     },

@@ -1,42 +1,42 @@
 // Gemini's contents as hub messages.
 
-import { writeJson } from '../../core/exact-json.ts';
-import { digest } from '../../core/hash.ts';
-import { type Block, type Message, textBlock } from '../../core/hub.ts';
-import type { JsonObject } from '../../core/json.ts';
-import { inlineMedia, mediaAt } from '../media.ts';
-import { each, nonEmpty, object, oneOf, optional, string } from '../shape.ts';
-import { type Transcript, transcript } from '../transcript.ts';
+import { type Block, type Message, toTextBlock } from '../../core/hub.ts';
+import { writeJson } from '../../lib/exact-json.ts';
+import { digest } from '../../lib/hash.ts';
+import type { JsonObject } from '../../lib/json.ts';
+import { createHistoryBuilder, type HistoryBuilder } from '../history-builder.ts';
+import { readInlineMedia, readMediaUrl } from '../media.ts';
+import { each, nonEmpty, object, oneOf, optional, string } from '../validate.ts';
 
 /** Its REST API takes every field in snake case too, null for an unset one, and one item in place of a list. */
-export function camelCased(value: unknown, path: string): JsonObject {
+export function toCamelCase(value: unknown, path: string): JsonObject {
   const fields = Object.entries(object(value, path)).filter(([, field]) => field !== null);
   return Object.fromEntries(
     fields.map(([name, field]) => [name.replace(/_([a-z])/g, (_, letter) => letter.toUpperCase()), field]),
   );
 }
 
-export function listed(value: unknown): unknown[] {
+export function toList(value: unknown): unknown[] {
   return Array.isArray(value) ? value : value === undefined || value === null ? [] : [value];
 }
 
 function readMedia({ inlineData, fileData }: JsonObject, path: string): Block | undefined {
   if (inlineData) {
-    const { mimeType, data } = camelCased(inlineData, `${path}.inlineData`);
+    const { mimeType, data } = toCamelCase(inlineData, `${path}.inlineData`);
     const base64 = string(data, `${path}.inlineData.data`).replaceAll('-', '+').replaceAll('_', '/');
-    return inlineMedia(string(mimeType, `${path}.inlineData.mimeType`), base64);
+    return readInlineMedia(string(mimeType, `${path}.inlineData.mimeType`), base64);
   }
   if (!fileData) return undefined;
-  const { mimeType, fileUri } = camelCased(fileData, `${path}.fileData`);
+  const { mimeType, fileUri } = toCamelCase(fileData, `${path}.fileData`);
   const uri = string(fileUri, `${path}.fileData.fileUri`);
   // A file that was uploaded to Google cannot be read by anyone else.
   if (!/^https?:\/\/(?!generativelanguage\.googleapis\.com\/)/.test(uri)) return undefined;
-  if (mimeType === 'application/pdf') return mediaAt(uri, 'document');
-  return typeof mimeType === 'string' && mimeType.startsWith('image/') ? mediaAt(uri, 'image') : undefined;
+  if (mimeType === 'application/pdf') return readMediaUrl(uri, 'document');
+  return typeof mimeType === 'string' && mimeType.startsWith('image/') ? readMediaUrl(uri, 'image') : undefined;
 }
 
 /** By convention a response has just `output` or just `error`. Anything else is shown whole. */
-function responseText(response: JsonObject): string {
+function toResponseText(response: JsonObject): string {
   const [only, ...others] = Object.entries(response);
   const plain = only && others.length === 0 && ['output', 'error'].includes(only[0]) && typeof only[1] === 'string';
   return plain ? String(only[1]) : writeJson(response);
@@ -45,8 +45,8 @@ function responseText(response: JsonObject): string {
 export function readContents(
   { systemInstruction, contents }: JsonObject,
   cannotTranslate: (what: string) => void,
-): Pick<Transcript, 'system'> & { messages: Message[]; lostMedia: boolean } {
-  const history = transcript();
+): Pick<HistoryBuilder, 'system'> & { messages: Message[]; lostMedia: boolean } {
+  const history = createHistoryBuilder();
   /** Ids are optional. A response without one answers the earliest open call of its name. */
   let open = new Map<string, Set<string>>();
   const callIds = new Set<string>();
@@ -54,12 +54,12 @@ export function readContents(
   let lostMedia = false;
 
   function readContent(part: JsonObject, path: string, fromTool: boolean): Block[] {
-    if (part.text !== undefined) return part.thought ? [] : [textBlock(string(part.text, `${path}.text`))];
+    if (part.text !== undefined) return part.thought ? [] : [toTextBlock(string(part.text, `${path}.text`))];
     const media = readMedia(part, path);
     // Nobody can take a tool's file out of the history, so to refuse it would end the conversation.
     if (!media && fromTool && (part.inlineData || part.fileData)) {
       lostMedia = true;
-      return [textBlock('[A file was left out here: only text, images and PDFs can be read.]')];
+      return [toTextBlock('[A file was left out here: only text, images and PDFs can be read.]')];
     }
     const empty = Object.keys(part).every((field) => field.startsWith('thought'));
     if (!media && !empty) cannotTranslate(`the part at \`${path}\``);
@@ -84,14 +84,14 @@ export function readContents(
     const id = callIds.has(given) ? given : (waiting?.values().next().value ?? given);
     waiting?.delete(id);
     const response = optional(answer.response, `${path}.response`, object) ?? {};
-    const media = each(listed(answer.parts), `${path}.parts`, (part, at) =>
-      readContent(camelCased(part, at), at, true),
+    const media = each(toList(answer.parts), `${path}.parts`, (part, at) =>
+      readContent(toCamelCase(part, at), at, true),
     );
-    history.result(id, [textBlock(responseText(response)), ...media.flat()], Boolean(response.error));
+    history.result(id, [toTextBlock(toResponseText(response)), ...media.flat()], Boolean(response.error));
   }
 
   function readParts(content: JsonObject, path: string, fromModel = false): Block[] {
-    const parts = each(listed(content.parts), `${path}.parts`, camelCased);
+    const parts = each(toList(content.parts), `${path}.parts`, toCamelCase);
     const fromTool = !fromModel && parts.some((part) => part.functionResponse);
     return each(parts, `${path}.parts`, (part, at) => {
       if (part.functionCall && fromModel) return [readCall(part.functionCall, `${at}.functionCall`)];
@@ -101,11 +101,11 @@ export function readContents(
     }).flat();
   }
 
-  if (typeof systemInstruction === 'string') history.instruct([textBlock(systemInstruction)]);
+  if (typeof systemInstruction === 'string') history.instruct([toTextBlock(systemInstruction)]);
   else if (systemInstruction)
     history.instruct(readParts(object(systemInstruction, 'systemInstruction'), 'systemInstruction'));
 
-  each(nonEmpty(contents && listed(contents), 'contents'), 'contents', (content, path) => {
+  each(nonEmpty(contents && toList(contents), 'contents'), 'contents', (content, path) => {
     const role = oneOf(content.role || 'user', `${path}.role`, ['user', 'model', 'function', 'tool']);
     if (role === 'model' && history.turns.at(-1)?.role !== 'assistant') open = new Map();
     const blocks = readParts(content, path, role === 'model');

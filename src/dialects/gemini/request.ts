@@ -1,11 +1,11 @@
 import type { HubRequest, Tool } from '../../core/hub.ts';
-import type { JsonObject } from '../../core/json.ts';
-import type { Decoded } from '../../core/prompt.ts';
+import type { DecodedRequest } from '../../core/prompt.ts';
+import type { JsonObject } from '../../lib/json.ts';
 import { readEffort } from '../openai.ts';
 import { webSearchTool } from '../search.ts';
-import { count, each, number, object, optional, string, strings, untranslatedFields } from '../shape.ts';
-import { camelCased, listed, readContents } from './history.ts';
-import { jsonSchemaOf } from './schema.ts';
+import { count, each, listUntranslatedFields, number, object, optional, string, strings } from '../validate.ts';
+import { readContents, toCamelCase, toList } from './history.ts';
+import { toJsonSchema } from './schema.ts';
 
 const TRANSLATED = new Set([
   ...['model', 'contents', 'systemInstruction', 'tools', 'toolConfig', 'generationConfig', 'stream', 'streamOptions'],
@@ -13,20 +13,20 @@ const TRANSLATED = new Set([
   ...['responseMimeType', 'responseSchema', 'responseJsonSchema', 'responseModalities'],
 ]);
 
-function schemaAt(value: unknown, path: string): JsonObject | undefined {
-  return optional(value, path, () => jsonSchemaOf(object(value, path)));
+function readSchema(value: unknown, path: string): JsonObject | undefined {
+  return optional(value, path, () => toJsonSchema(object(value, path)));
 }
 
 function readTools(value: unknown, cannotTranslate: (what: string) => void): Tool[] {
-  return each(listed(value), 'tools', (sent, path) => {
-    const { functionDeclarations, googleSearch, googleSearchRetrieval, ...hosted } = camelCased(sent, path);
+  return each(toList(value), 'tools', (sent, path) => {
+    const { functionDeclarations, googleSearch, googleSearchRetrieval, ...hosted } = toCamelCase(sent, path);
     if (Object.values(hosted).some(Boolean)) cannotTranslate(`the hosted tool at \`${path}\``);
-    const functions = each(listed(functionDeclarations), `${path}.functionDeclarations`, (declaration, at): Tool => {
-      const { name, description, parameters, parametersJsonSchema } = camelCased(declaration, at);
+    const functions = each(toList(functionDeclarations), `${path}.functionDeclarations`, (declaration, at): Tool => {
+      const { name, description, parameters, parametersJsonSchema } = toCamelCase(declaration, at);
       return {
         name: string(name, `${at}.name`),
         description: optional(description, `${at}.description`, string),
-        input_schema: schemaAt(parametersJsonSchema ?? parameters, `${at}.parameters`),
+        input_schema: readSchema(parametersJsonSchema ?? parameters, `${at}.parameters`),
       };
     });
     return googleSearch || googleSearchRetrieval ? [...functions, webSearchTool()] : functions;
@@ -35,7 +35,7 @@ function readTools(value: unknown, cannotTranslate: (what: string) => void): Too
 
 function readToolConfig(toolConfig: unknown): { choice?: HubRequest['tool_choice']; allowedTools?: string[] } {
   const path = 'toolConfig.functionCallingConfig';
-  const calling = optional(optional(toolConfig, 'toolConfig', camelCased)?.functionCallingConfig, path, camelCased);
+  const calling = optional(optional(toolConfig, 'toolConfig', toCamelCase)?.functionCallingConfig, path, toCamelCase);
   const mode = optional(calling?.mode, `${path}.mode`, string)?.toUpperCase();
   if (mode === 'NONE') return { choice: { type: 'none' } };
   const [name, ...others] = optional(calling?.allowedFunctionNames, `${path}.allowedFunctionNames`, strings) ?? [];
@@ -46,7 +46,7 @@ function readToolConfig(toolConfig: unknown): { choice?: HubRequest['tool_choice
 
 function readThinking(value: unknown): ReturnType<typeof readEffort> {
   const path = 'generationConfig.thinkingConfig';
-  const { thinkingLevel, thinkingBudget, includeThoughts } = optional(value, path, camelCased) ?? {};
+  const { thinkingLevel, thinkingBudget, includeThoughts } = optional(value, path, toCamelCase) ?? {};
   const level = optional(thinkingLevel, `${path}.thinkingLevel`, string)?.toLowerCase();
   const named = level?.endsWith('unspecified') ? undefined : level;
   const { effort, thinking } = readEffort(thinkingBudget === 0 ? 'none' : named, `${path}.thinkingLevel`);
@@ -54,13 +54,13 @@ function readThinking(value: unknown): ReturnType<typeof readEffort> {
 }
 
 /** The model and the choice to stream are not in the body, but in the URL. */
-export function decodeGeminiRequest(sent: JsonObject, model: string, stream: boolean): Decoded {
+export function decodeGeminiRequest(sent: JsonObject, model: string, stream: boolean): DecodedRequest {
   let untranslatable: string | undefined;
   const cannotTranslate = (what: string) => {
     untranslatable ??= what;
   };
-  const body = camelCased(sent, 'body');
-  const config = optional(body.generationConfig, 'generationConfig', camelCased) ?? {};
+  const body = toCamelCase(sent, 'body');
+  const config = optional(body.generationConfig, 'generationConfig', toCamelCase) ?? {};
   const setting = <T>(name: string, read: (value: unknown, path: string) => T) =>
     optional(config[name], `generationConfig.${name}`, read);
   if (body.cachedContent) cannotTranslate('`cachedContent` (send the contents themselves)');
@@ -73,7 +73,7 @@ export function decodeGeminiRequest(sent: JsonObject, model: string, stream: boo
   const tools = readTools(body.tools, cannotTranslate);
   const { effort, thinking } = readThinking(config.thinkingConfig);
   const json = config.responseMimeType === 'application/json';
-  const given = setting('responseJsonSchema', schemaAt) ?? setting('responseSchema', schemaAt);
+  const given = setting('responseJsonSchema', readSchema) ?? setting('responseSchema', readSchema);
   const schema = json ? given : undefined;
   const values = config.responseMimeType === 'text/x.enum' ? given?.enum : undefined;
   const allowedAnswers = Array.isArray(values) && values.length > 0 ? values.map(String) : undefined;
@@ -92,7 +92,7 @@ export function decodeGeminiRequest(sent: JsonObject, model: string, stream: boo
     thinking,
     output_config: effort || schema ? { effort, format: schema && { type: 'json_schema', schema } } : undefined,
   };
-  const dropped = untranslatedFields({ ...body, ...config }, TRANSLATED);
+  const dropped = listUntranslatedFields({ ...body, ...config }, TRANSLATED);
   if (given && !schema && !allowedAnswers) dropped.push('responseSchema');
   if (lostMedia) dropped.push('functionResponse.media');
   return { hub, stream, wantsJson: json && !schema, allowedTools, allowedAnswers, dropped, untranslatable };

@@ -1,20 +1,20 @@
-import { parseJson } from '../../core/exact-json.ts';
-import { isObject, type JsonObject } from '../../core/json.ts';
+import { parseJson } from '../../lib/exact-json.ts';
+import { isObject, type JsonObject } from '../../lib/json.ts';
 
 const MAPS = ['properties', '$defs', 'definitions'];
 const NESTED = ['items', 'anyOf', 'oneOf', 'allOf', 'prefixItems', 'additionalProperties'];
 const COUNTS = /^(min|max)(Items|Length|Properties)$/;
 const SNAKE_CASE = /^(any|min|max|additional|property)_(of|items|length|properties|ordering)$/;
 
-function keywordOf(key: string): string {
+function toKeyword(key: string): string {
   return SNAKE_CASE.test(key) ? key.replace(/_(.)/, (_, letter) => letter.toUpperCase()) : key;
 }
 
 /** Gemini's OpenAPI dialect as JSON Schema, which passes through unchanged: clients mix the two in either field. */
-export function jsonSchemaOf(schema: JsonObject): JsonObject {
+export function toJsonSchema(schema: JsonObject): JsonObject {
   const convert = (value: unknown): unknown =>
-    Array.isArray(value) ? value.map(convert) : isObject(value) ? jsonSchemaOf(value) : value;
-  const spelled = Object.fromEntries(Object.entries(schema).map(([key, value]) => [keywordOf(key), value]));
+    Array.isArray(value) ? value.map(convert) : isObject(value) ? toJsonSchema(value) : value;
+  const spelled = Object.fromEntries(Object.entries(schema).map(([key, value]) => [toKeyword(key), value]));
   const { nullable, propertyOrdering: _order, ...keywords } = spelled;
 
   const converted: JsonObject = Object.fromEntries(

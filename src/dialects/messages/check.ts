@@ -1,8 +1,20 @@
-import { RequestError } from '../../core/errors.ts';
 import type { HubRequest } from '../../core/hub.ts';
-import type { JsonObject } from '../../core/json.ts';
-import { remembered } from '../../core/remember.ts';
-import { count, each, itemOf, list, nonEmpty, number, object, oneOf, optional, string, strings } from '../shape.ts';
+import { RequestError } from '../../lib/errors.ts';
+import type { JsonObject } from '../../lib/json.ts';
+import { memoize } from '../../lib/memoize.ts';
+import {
+  count,
+  each,
+  list,
+  nonEmpty,
+  number,
+  object,
+  objectAt,
+  oneOf,
+  optional,
+  string,
+  strings,
+} from '../validate.ts';
 
 /** On this code, Anthropic's SDKs send the whole conversation again without a thread. */
 export const THREAD_UNSUPPORTED = 'thread_unsupported_request';
@@ -17,7 +29,7 @@ export function checkMessagesRequest(sent: JsonObject): HubRequest {
     });
   }
   nonEmpty(body.messages, 'messages').forEach((item, index) => {
-    checkMessage(itemOf('messages', item, index), index);
+    checkMessage(objectAt('messages', item, index), index);
   });
   optional(body.system, 'system', checkContent);
   optional(body.tools, 'tools', (tools) => each(tools, 'tools', checkTool));
@@ -35,7 +47,7 @@ export function checkMessagesRequest(sent: JsonObject): HubRequest {
   return { ...body, model: optional(body.model, 'model', string) ?? 'auto' } as HubRequest;
 }
 
-const checkMessage = remembered((message: JsonObject, index: number) => {
+const checkMessage = memoize((message: JsonObject, index: number) => {
   const path = `messages.${index}`;
   oneOf(message.role, `${path}.role`, ['user', 'assistant', 'system']);
   checkContent(message.content, `${path}.content`);

@@ -1,7 +1,7 @@
-import type { RequestError } from '../../core/errors.ts';
-import { writeJson } from '../../core/exact-json.ts';
+import type { RequestError } from '../../lib/errors.ts';
+import { writeJson } from '../../lib/exact-json.ts';
 import { type Dialect, type StreamWriter, sseFrame } from '../dialect.ts';
-import { boolean, optional } from '../shape.ts';
+import { boolean, optional } from '../validate.ts';
 import { checkMessagesRequest, THREAD_UNSUPPORTED } from './check.ts';
 
 const ERROR_TYPES: Record<number, string> = {

@@ -1,20 +1,20 @@
-import { newId } from '../../core/hash.ts';
-import type { JsonObject } from '../../core/json.ts';
+import { newId } from '../../lib/hash.ts';
+import type { JsonObject } from '../../lib/json.ts';
 import type { Dialect } from '../dialect.ts';
 import { openAiErrorBody } from '../openai.ts';
-import { each, nonEmpty, optional, string } from '../shape.ts';
-import { type Asked, outputOf } from './items.ts';
-import { encodeResponse, responsesStreamWriter } from './reply.ts';
+import { each, nonEmpty, optional, string } from '../validate.ts';
+import { type ResponseContext, toOutput } from './items.ts';
+import { createResponsesStreamWriter, encodeResponse } from './reply.ts';
 import { decodeResponsesRequest } from './request.ts';
-import { itemsUpTo, toStore, withReferencesResolved } from './stored.ts';
+import { loadEarlierItems, resolveReferences, toStoreEntries } from './stored.ts';
 
-function inputItems({ input, previous_response_id }: JsonObject): JsonObject[] {
+function readInputItems({ input, previous_response_id }: JsonObject): JsonObject[] {
   if (typeof input === 'string') return [{ role: 'user', content: input }];
   return each(previous_response_id ? (input ?? []) : nonEmpty(input, 'input'), 'input', (item) => item);
 }
 
 /** The tools and the instructions are not repeated: they would be sent back three times in every stream. */
-function echoOf(body: JsonObject): JsonObject {
+function pickEchoedFields(body: JsonObject): JsonObject {
   const { model = 'auto', metadata = {}, previous_response_id = null, tool_choice = 'auto', store = true } = body;
   const { max_output_tokens = null, temperature = null, top_p = null, parallel_tool_calls = true } = body;
   return {
@@ -31,18 +31,25 @@ export const responses: Dialect = {
   errorBody: openAiErrorBody,
   async decode(body, { recall }) {
     const previous = optional(body.previous_response_id, 'previous_response_id', string);
-    const input = await withReferencesResolved(inputItems(body), recall);
+    const input = await resolveReferences(readInputItems(body), recall);
     const { declared, ...decoded } = decodeResponsesRequest(body, {
-      earlier: await itemsUpTo(previous, recall),
+      earlier: await loadEarlierItems(previous, recall),
       input,
     });
     const compacts = input.at(-1)?.type === 'compaction_trigger';
-    const asked: Asked = { id: newId('resp'), echo: echoOf(body), declared, stream: decoded.stream, compacts };
+    const asked: ResponseContext = {
+      id: newId('resp'),
+      echo: pickEchoedFields(body),
+      declared,
+      stream: decoded.stream,
+      compacts,
+    };
     return {
       ...decoded,
-      streamWriter: () => responsesStreamWriter(asked),
+      streamWriter: () => createResponsesStreamWriter(asked),
       encode: (reply) => encodeResponse(asked, reply),
-      toStore: (reply) => (body.store === false ? [] : toStore(asked.id, previous, input, outputOf(asked, reply))),
+      toStore: (reply) =>
+        body.store === false ? [] : toStoreEntries(asked.id, previous, input, toOutput(asked, reply)),
     };
   },
 };

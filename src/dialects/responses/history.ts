@@ -1,31 +1,31 @@
 // Input items as hub messages.
 
-import { type Block, reminderBlock, textBlock } from '../../core/hub.ts';
-import { isObject, type JsonObject } from '../../core/json.ts';
-import { asLastingAs, remembered } from '../../core/remember.ts';
-import { inputOf } from '../../core/reply.ts';
-import { fileMedia, mediaAt } from '../media.ts';
+import { type Block, toReminderBlock, toTextBlock } from '../../core/hub.ts';
+import { parseToolArguments } from '../../core/reply.ts';
+import { isObject, type JsonObject } from '../../lib/json.ts';
+import { inheritCacheable, memoize } from '../../lib/memoize.ts';
+import type { HistoryBuilder } from '../history-builder.ts';
+import { readFileData, readMediaUrl } from '../media.ts';
 import { readEffort, readFormat } from '../openai.ts';
-import { each, list, object, oneOf, optional, string } from '../shape.ts';
-import type { Transcript } from '../transcript.ts';
-import { unseal } from './sealed.ts';
-import { hubName, type Toolbox } from './tools.ts';
+import { each, list, object, oneOf, optional, string } from '../validate.ts';
+import { unpackBlock } from './packed-blocks.ts';
+import { type ToolCollector, toHubName } from './tools.ts';
 
 const SUMMARY_REQUEST =
   'The conversation is about to be replaced by a summary. Write that summary now, as text, and call no tool. ' +
   'Give what someone needs to carry on: the goal, decisions and constraints, what was changed and checked, and what remains.';
 
 /** What the answer is asked to be like. The newest word on each holds. */
-export interface Configuration {
+export interface OutputConfiguration {
   reasoning?: ReturnType<typeof readEffort>;
   output?: ReturnType<typeof readFormat>;
 }
 
 /** Where an item's parts go, and who is told of what has no place. */
-export interface Reading {
-  history: Transcript;
-  tools: Toolbox;
-  configuration: Configuration;
+export interface ItemReadContext {
+  history: HistoryBuilder;
+  tools: ToolCollector;
+  configuration: OutputConfiguration;
   cannotTranslate(what: string): void;
 }
 
@@ -35,48 +35,48 @@ function readPart(part: JsonObject, path: string): Block | undefined {
     case 'input_text':
     case 'output_text':
     case 'text':
-      return textBlock(string(part.text, `${path}.text`));
+      return toTextBlock(string(part.text, `${path}.text`));
     case 'refusal':
-      return textBlock(field('refusal') ?? '');
+      return toTextBlock(field('refusal') ?? '');
     // A message between agents. The vendor would have encrypted it; coming from any other model it is plain.
     case 'encrypted_content':
-      return textBlock(field('encrypted_content') ?? '');
+      return toTextBlock(field('encrypted_content') ?? '');
     case 'input_image': {
       const url = field('image_url');
-      return url ? mediaAt(url, 'image') : undefined;
+      return url ? readMediaUrl(url, 'image') : undefined;
     }
     case 'input_file': {
       const [data, url] = [field('file_data'), field('file_url')];
-      return data ? fileMedia(data, field('filename')) : url ? mediaAt(url, 'document') : undefined;
+      return data ? readFileData(data, field('filename')) : url ? readMediaUrl(url, 'document') : undefined;
     }
     default:
       return undefined;
   }
 }
 
-const partsOf = remembered((item: JsonObject, field: string, itemPath: string) => {
+const readParts = memoize((item: JsonObject, field: string, itemPath: string) => {
   const [content, path] = [item[field] ?? '', `${itemPath}.${field}`];
   const lost: string[] = [];
-  const texts = typeof content === 'string' && content !== '' ? [textBlock(content)] : [];
+  const texts = typeof content === 'string' && content !== '' ? [toTextBlock(content)] : [];
   const parts = typeof content === 'string' ? [] : list(content, path, 'a string or a list of parts');
   const blocks = each(parts, path, (part, at) => {
     const block = readPart(part, at);
     if (!block) lost.push(at);
     return block ?? [];
   }).flat();
-  return { blocks: asLastingAs(item, [...texts, ...blocks]), lost };
+  return { blocks: inheritCacheable(item, [...texts, ...blocks]), lost };
 });
 
-function readContent(item: JsonObject, field: string, path: string, { cannotTranslate }: Reading): Block[] {
-  const { blocks, lost } = partsOf(item, field, path);
+function readContent(item: JsonObject, field: string, path: string, { cannotTranslate }: ItemReadContext): Block[] {
+  const { blocks, lost } = readParts(item, field, path);
   for (const at of lost) cannotTranslate(`the content part at \`${at}\``);
   return blocks;
 }
 
-const callIn = remembered((item: JsonObject, path: string) => [readCall(item, path)]);
+const readCallBlocks = memoize((item: JsonObject, path: string) => [readCall(item, path)]);
 
-const sealedIn = remembered((item: JsonObject, path: string) => {
-  const block = unseal(item.encrypted_content, `${path}.encrypted_content`);
+const readPackedBlocks = memoize((item: JsonObject, path: string) => {
+  const block = unpackBlock(item.encrypted_content, `${path}.encrypted_content`);
   return block ? [block] : [];
 });
 
@@ -85,24 +85,24 @@ function readCall(item: JsonObject, path: string): Block {
   const name =
     item.type === 'tool_search_call'
       ? 'tool_search'
-      : hubName(string(item.name, `${path}.name`), optional(item.namespace, `${path}.namespace`, string));
+      : toHubName(string(item.name, `${path}.name`), optional(item.namespace, `${path}.namespace`, string));
   if (item.type === 'custom_tool_call') {
     return { type: 'tool_use', id, name, input: { input: string(item.input, `${path}.input`) } };
   }
   const input = isObject(item.arguments)
     ? item.arguments
-    : inputOf(optional(item.arguments, `${path}.arguments`, string) ?? '');
+    : parseToolArguments(optional(item.arguments, `${path}.arguments`, string) ?? '');
   return { type: 'tool_use', id, name, input };
 }
 
-function readMessage(item: JsonObject, path: string, reading: Reading): void {
+function readMessage(item: JsonObject, path: string, reading: ItemReadContext): void {
   const role = oneOf(item.role, `${path}.role`, ['user', 'assistant', 'system', 'developer']);
   const content = readContent(item, 'content', path, reading);
   reading.history[role === 'user' || role === 'assistant' ? role : 'instruct'](content);
 }
 
 /** Takes the effort and the output format from a request or from a `configuration_update` item, which share a shape. */
-export function updateConfiguration(configuration: Configuration, source: JsonObject, prefix: string): void {
+export function updateConfiguration(configuration: OutputConfiguration, source: JsonObject, prefix: string): void {
   const effort = optional(source.reasoning, `${prefix}reasoning`, object)?.effort;
   const path = `${prefix}text.format`;
   const format = optional(optional(source.text, `${prefix}text`, object)?.format, path, object);
@@ -111,10 +111,10 @@ export function updateConfiguration(configuration: Configuration, source: JsonOb
   if (format) configuration.output = readFormat(format.type, format.schema, path);
 }
 
-export function readItem(item: JsonObject, path: string, reading: Reading): void {
+export function readItem(item: JsonObject, path: string, reading: ItemReadContext): void {
   const { history, tools, cannotTranslate } = reading;
   const callId = () => optional(item.call_id, `${path}.call_id`, string) ?? '';
-  const unsealed = sealedIn(item, path);
+  const unsealed = readPackedBlocks(item, path);
   const [sealed] = unsealed;
   switch (optional(item.type, `${path}.type`, string) ?? 'message') {
     case 'message':
@@ -128,18 +128,18 @@ export function readItem(item: JsonObject, path: string, reading: Reading): void
       break;
     case 'function_call':
     case 'custom_tool_call':
-      history.assistant(callIn(item, path));
+      history.assistant(readCallBlocks(item, path));
       break;
     case 'function_call_output':
     case 'custom_tool_call_output':
       history.result(callId(), readContent(item, 'output', path, reading));
       break;
     case 'tool_search_call':
-      if (item.execution !== 'server') history.assistant(callIn(item, path));
+      if (item.execution !== 'server') history.assistant(readCallBlocks(item, path));
       break;
     case 'tool_search_output': {
       const found = tools.add(item.tools, `${path}.tools`).join(', ') || 'none';
-      if (item.execution !== 'server') history.result(callId(), [textBlock(`Tools found, ready to call: ${found}`)]);
+      if (item.execution !== 'server') history.result(callId(), [toTextBlock(`Tools found, ready to call: ${found}`)]);
       break;
     }
     case 'reasoning':
@@ -152,11 +152,11 @@ export function readItem(item: JsonObject, path: string, reading: Reading): void
       updateConfiguration(reading.configuration, item, `${path}.`);
       break;
     case 'compaction_trigger':
-      history.user([reminderBlock(SUMMARY_REQUEST)]);
+      history.user([toReminderBlock(SUMMARY_REQUEST)]);
       break;
     case 'compaction':
       if (sealed?.type === 'text')
-        history.user([reminderBlock(`A summary of the conversation so far:\n${sealed.text}`)]);
+        history.user([toReminderBlock(`A summary of the conversation so far:\n${sealed.text}`)]);
       else cannotTranslate(`the compaction at \`${path}\`, which another vendor encrypted (start a new conversation)`);
       break;
     default:

@@ -1,31 +1,38 @@
 // A reply's blocks as output items. An item's id follows from its place, so a stream and the stored copy agree.
-import { type Block, type HubReply, type HubUsage, type TextBlock, textBlock, textOf } from '../../core/hub.ts';
-import { isObject, type JsonObject } from '../../core/json.ts';
-import { promptTokens } from '../../core/record.ts';
-import { argumentsOf, refusalNotice, refusalText, usageOf } from '../../core/reply.ts';
-import { seal } from './sealed.ts';
-import type { Declared } from './tools.ts';
+import {
+  type Block,
+  type HubReply,
+  type HubUsage,
+  joinTextBlocks,
+  type TextBlock,
+  toTextBlock,
+} from '../../core/hub.ts';
+import { sumPromptTokens } from '../../core/record.ts';
+import { describeRefusal, stringifyToolArguments, toRecordUsage, toRefusalNotice } from '../../core/reply.ts';
+import { isObject, type JsonObject } from '../../lib/json.ts';
+import { packBlock } from './packed-blocks.ts';
+import type { ToolDeclaration } from './tools.ts';
 
 /** What the output depends on, besides the reply. */
-export interface Asked {
+export interface ResponseContext {
   id: string;
   /** The fields that a response repeats from its request. */
   echo: JsonObject;
-  declared: ReadonlyMap<string, Declared>;
+  declared: ReadonlyMap<string, ToolDeclaration>;
   stream: boolean;
   /** The client asked for a compaction, and takes exactly one item in return. */
   compacts: boolean;
 }
 
-export function itemId({ id }: Asked, prefix: string, index: number): string {
+export function itemId({ id }: ResponseContext, prefix: string, index: number): string {
   return `${prefix}_${id.slice('resp_'.length)}_${index}`;
 }
 
-function message(id: string, part: JsonObject): JsonObject {
+function toMessageItem(id: string, part: JsonObject): JsonObject {
   return { type: 'message', id, role: 'assistant', status: 'completed', content: [part] };
 }
 
-function outputText(blocks: TextBlock[]): JsonObject {
+function toOutputText(blocks: TextBlock[]): JsonObject {
   let text = '';
   const annotations = blocks.flatMap((block) => {
     const span = { start_index: text.length, end_index: text.length + block.text.length };
@@ -36,8 +43,8 @@ function outputText(blocks: TextBlock[]): JsonObject {
   return { type: 'output_text', text, annotations };
 }
 
-function callItem(
-  asked: Asked,
+function toCallItem(
+  asked: ResponseContext,
   { id: call_id, name: flatName, input }: Extract<Block, { type: 'tool_use' }>,
   index: number,
 ): JsonObject {
@@ -59,35 +66,37 @@ function callItem(
       ...common,
       name,
       namespace,
-      arguments: argumentsOf(input),
+      arguments: stringifyToolArguments(input),
     };
   }
-  const raw = typeof input.input === 'string' ? input.input : argumentsOf(input);
+  const raw = typeof input.input === 'string' ? input.input : stringifyToolArguments(input);
   return { type: 'custom_tool_call', id: itemId(asked, 'ctc', index), ...common, name, namespace, input: raw };
 }
 
 /** The items of one block, or of text blocks that follow each other: citations cut an answer into many. */
-export function itemsOf(asked: Asked, blocks: Block[], index: number): JsonObject[] {
+export function toOutputItems(asked: ResponseContext, blocks: Block[], index: number): JsonObject[] {
   const [block] = blocks;
   if (!block) return [];
-  if (block.type === 'text') return [message(itemId(asked, 'msg', index), outputText(blocks as TextBlock[]))];
-  if (block.type === 'tool_use') return [callItem(asked, block, index)];
+  if (block.type === 'text') return [toMessageItem(itemId(asked, 'msg', index), toOutputText(blocks as TextBlock[]))];
+  if (block.type === 'tool_use') return [toCallItem(asked, block, index)];
 
   const summary = block.type === 'thinking' && block.thinking ? [{ type: 'summary_text', text: block.thinking }] : [];
-  const carrier = { type: 'reasoning', id: itemId(asked, 'rs', index), summary, encrypted_content: seal(block) };
+  const carrier = { type: 'reasoning', id: itemId(asked, 'rs', index), summary, encrypted_content: packBlock(block) };
   if (block.type !== 'server_tool_use') return [carrier];
   const query = 'input' in block && isObject(block.input) ? block.input.query : undefined;
   const id = itemId(asked, 'ws', index + 1);
   return [carrier, { type: 'web_search_call', id, status: 'completed', action: { type: 'search', query } }];
 }
 
-export function outputOf(asked: Asked, reply: HubReply): JsonObject[] {
+export function toOutput(asked: ResponseContext, reply: HubReply): JsonObject[] {
   const refused = reply.stop_reason === 'refusal';
   if (asked.compacts && !refused) {
     // The words before a call are no summary, and would replace the whole history.
     if (reply.content.some(({ type }) => type === 'tool_use')) return [];
-    const summary = textBlock(textOf(reply.content, ''));
-    return summary.text ? [{ type: 'compaction', id: itemId(asked, 'cmp', 0), encrypted_content: seal(summary) }] : [];
+    const summary = toTextBlock(joinTextBlocks(reply.content, ''));
+    return summary.text
+      ? [{ type: 'compaction', id: itemId(asked, 'cmp', 0), encrypted_content: packBlock(summary) }]
+      : [];
   }
   const groups: Block[][] = [];
   for (const block of asked.compacts ? [] : reply.content) {
@@ -95,28 +104,28 @@ export function outputOf(asked: Asked, reply: HubReply): JsonObject[] {
     else groups.push([block]);
   }
   const items: JsonObject[] = [];
-  for (const group of groups) items.push(...itemsOf(asked, group, items.length));
+  for (const group of groups) items.push(...toOutputItems(asked, group, items.length));
   if (!refused) return items;
 
   // A streaming agent shows nothing for a refusal part, and retries an incomplete response, so it is also told in text.
-  const refusal = refusalText(reply);
+  const refusal = describeRefusal(reply);
   const parts = [
-    ...(asked.stream ? [outputText([textBlock(refusalNotice(reply))])] : []),
+    ...(asked.stream ? [toOutputText([toTextBlock(toRefusalNotice(reply))])] : []),
     { type: 'refusal', refusal },
   ];
-  return [...items, ...parts.map((part, offset) => message(itemId(asked, 'msg', items.length + offset), part))];
+  return [...items, ...parts.map((part, offset) => toMessageItem(itemId(asked, 'msg', items.length + offset), part))];
 }
 
-export function responsesUsage(wire: HubUsage): JsonObject {
-  const usage = usageOf(wire);
+export function toResponsesUsage(wire: HubUsage): JsonObject {
+  const usage = toRecordUsage(wire);
   return {
-    input_tokens: promptTokens(usage),
+    input_tokens: sumPromptTokens(usage),
     input_tokens_details: {
       cached_tokens: usage.cacheRead,
       cache_write_tokens: usage.cacheWrite5m + usage.cacheWrite1h,
     },
     output_tokens: usage.output,
     output_tokens_details: { reasoning_tokens: wire.output_tokens_details?.thinking_tokens ?? 0 },
-    total_tokens: promptTokens(usage) + usage.output,
+    total_tokens: sumPromptTokens(usage) + usage.output,
   };
 }

@@ -1,19 +1,19 @@
-import type { RequestError } from '../../core/errors.ts';
-import { writeJson } from '../../core/exact-json.ts';
 import type { Block, HubEvent, HubReply } from '../../core/hub.ts';
-import type { JsonObject } from '../../core/json.ts';
 import { collectReply, endedNormally } from '../../core/reply.ts';
+import type { RequestError } from '../../lib/errors.ts';
+import { writeJson } from '../../lib/exact-json.ts';
+import type { JsonObject } from '../../lib/json.ts';
 import { type StreamWriter, sseFrame } from '../dialect.ts';
-import { type Asked, itemId, itemsOf, outputOf, responsesUsage } from './items.ts';
+import { itemId, type ResponseContext, toOutput, toOutputItems, toResponsesUsage } from './items.ts';
 
-function unfinished({ id, echo }: Asked, model?: string): JsonObject {
+function toResponseInProgress({ id, echo }: ResponseContext, model?: string): JsonObject {
   const blank = { status: 'in_progress', error: null, incomplete_details: null, output: [], usage: null };
   return { id, object: 'response', ...echo, model: model || echo.model, ...blank };
 }
 
-export function encodeResponse(asked: Asked, reply: HubReply): JsonObject {
-  const output = outputOf(asked, reply);
-  const response = { ...unfinished(asked, reply.model), output, usage: responsesUsage(reply.usage) };
+export function encodeResponse(asked: ResponseContext, reply: HubReply): JsonObject {
+  const output = toOutput(asked, reply);
+  const response = { ...toResponseInProgress(asked, reply.model), output, usage: toResponsesUsage(reply.usage) };
   const refused = reply.stop_reason === 'refusal';
   if (asked.compacts && output.length === 0) {
     return { ...response, status: 'failed', error: { code: 'server_error', message: 'The model wrote no summary.' } };
@@ -24,7 +24,7 @@ export function encodeResponse(asked: Asked, reply: HubReply): JsonObject {
 }
 
 /** Agents retry a failed response unless its code says that this is no use. */
-function failureCode({ status, detail }: RequestError): string {
+function toFailureCode({ status, detail }: RequestError): string {
   if (detail.code === 'context_length_exceeded') return detail.code;
   if (status === 429) return 'rate_limit_exceeded';
   return status < 500 && status !== 408 ? 'invalid_prompt' : 'server_error';
@@ -36,7 +36,7 @@ const CALL_STREAMS = new Map<unknown, [field: string, stem: string]>([
   ['custom_tool_call', ['input', 'custom_tool_call_input']],
 ]);
 
-export function responsesStreamWriter(asked: Asked): StreamWriter {
+export function createResponsesStreamWriter(asked: ResponseContext): StreamWriter {
   const collected = collectReply();
   const { reply } = collected;
   const finished: JsonObject[] = [];
@@ -51,9 +51,9 @@ export function responsesStreamWriter(asked: Asked): StreamWriter {
     sseFrame(writeJson({ type: `response.${name}`, sequence_number: sequence++, ...fields }), `response.${name}`);
   /** The official SDK starts again from each state that it is sent, so that must hold all the output so far. */
   function state(name: string): string {
-    const open = sent === 'nothing' ? [] : itemsOf(asked, blocks, index).slice(0, 1);
+    const open = sent === 'nothing' ? [] : toOutputItems(asked, blocks, index).slice(0, 1);
     const output = [...finished, ...open.map((item) => ({ ...item, status: 'in_progress' }))];
-    return frame(name, { response: { ...unfinished(asked, reply.model), output } });
+    return frame(name, { response: { ...toResponseInProgress(asked, reply.model), output } });
   }
   const opening = () => (sequence === 0 ? state('created') + state('in_progress') : '');
   const inItem = (name: string, id: unknown, fields: JsonObject) =>
@@ -140,10 +140,10 @@ export function responsesStreamWriter(asked: Asked): StreamWriter {
     }
     const block = reply.content.at(-1);
     if (event.type === 'content_block_stop' && block?.type !== 'text')
-      return finishItems(itemsOf(asked, blocks, index));
+      return finishItems(toOutputItems(asked, blocks, index));
     if (event.type !== 'content_block_start' || !block) return '';
     const earlier =
-      block.type === 'text' && blocks[0]?.type === 'text' ? '' : finishItems(itemsOf(asked, blocks, index));
+      block.type === 'text' && blocks[0]?.type === 'text' ? '' : finishItems(toOutputItems(asked, blocks, index));
     blocks.push(block);
     return earlier + (block.type === 'text' && block.text ? textDelta(block.text) : '');
   }
@@ -155,8 +155,8 @@ export function responsesStreamWriter(asked: Asked): StreamWriter {
     },
     keepAlive: () => opening() || state('in_progress'),
     fail(error) {
-      const failure = { status: 'failed', error: { code: failureCode(error), message: error.message } };
-      return opening() + frame('failed', { response: { ...unfinished(asked, reply.model), ...failure } });
+      const failure = { status: 'failed', error: { code: toFailureCode(error), message: error.message } };
+      return opening() + frame('failed', { response: { ...toResponseInProgress(asked, reply.model), ...failure } });
     },
     // Sent as a status, the first would be retried, and the second would not make the agent compact.
     carries: ({ status, detail }) => status === 402 || detail.code === 'context_length_exceeded',

@@ -1,12 +1,12 @@
-import { RequestError } from '../../core/errors.ts';
-import { type HubRequest, textBlock } from '../../core/hub.ts';
-import { isObject, type JsonObject } from '../../core/json.ts';
-import type { Decoded } from '../../core/prompt.ts';
-import { toolChoiceOf } from '../openai.ts';
-import { boolean, count, each, number, object, oneOf, optional, string, untranslatedFields } from '../shape.ts';
-import { transcript } from '../transcript.ts';
-import { type Configuration, readItem, updateConfiguration } from './history.ts';
-import { type Declared, hubName, toolbox } from './tools.ts';
+import { type HubRequest, toTextBlock } from '../../core/hub.ts';
+import type { DecodedRequest } from '../../core/prompt.ts';
+import { RequestError } from '../../lib/errors.ts';
+import { isObject, type JsonObject } from '../../lib/json.ts';
+import { createHistoryBuilder } from '../history-builder.ts';
+import { toHubToolChoice } from '../openai.ts';
+import { boolean, count, each, listUntranslatedFields, number, object, oneOf, optional, string } from '../validate.ts';
+import { type OutputConfiguration, readItem, updateConfiguration } from './history.ts';
+import { createToolCollector, type ToolDeclaration, toHubName } from './tools.ts';
 
 const TRANSLATED = new Set([
   ...['model', 'input', 'instructions', 'tools', 'tool_choice', 'parallel_tool_calls', 'text', 'reasoning', 'stream'],
@@ -27,11 +27,11 @@ function readToolChoice(choice: unknown): string | { name: string } | undefined 
   const { type, mode, name, namespace } = object(choice, 'tool_choice');
   if (type === 'allowed_tools') return readToolChoice(mode);
   if (optional(type, 'tool_choice.type', string)?.startsWith('web_search')) return { name: 'web_search' };
-  return { name: hubName(string(name, 'tool_choice.name'), optional(namespace, 'tool_choice.namespace', string)) };
+  return { name: toHubName(string(name, 'tool_choice.name'), optional(namespace, 'tool_choice.namespace', string)) };
 }
 
 /** A namespace stands for all its tools, and a hosted tool is named by its type. */
-function readAllowedTools(choice: unknown, declared: Map<string, Declared>): string[] | undefined {
+function readAllowedTools(choice: unknown, declared: Map<string, ToolDeclaration>): string[] | undefined {
   if (!isObject(choice) || choice.type !== 'allowed_tools') return undefined;
   const entries = optional(choice.tools, 'tool_choice.tools', (tools, path) =>
     each(tools, path, (tool, at) => ({
@@ -46,7 +46,7 @@ function readAllowedTools(choice: unknown, declared: Map<string, Declared>): str
   const named = entries
     .filter(({ type }) => type !== 'namespace')
     .map(({ type, name, namespace }) =>
-      type.startsWith('web_search') ? 'web_search' : hubName(name ?? type, namespace),
+      type.startsWith('web_search') ? 'web_search' : toHubName(name ?? type, namespace),
     );
   return [...named, ...grouped];
 }
@@ -55,7 +55,7 @@ function readAllowedTools(choice: unknown, declared: Map<string, Declared>): str
 export function decodeResponsesRequest(
   body: JsonObject,
   { earlier, input }: { earlier: JsonObject[]; input: JsonObject[] },
-): Decoded & { declared: Map<string, Declared> } {
+): DecodedRequest & { declared: Map<string, ToolDeclaration> } {
   for (const [field, fix] of Object.entries(UNSUPPORTED)) {
     if (body[field])
       throw new RequestError(400, `\`${field}\` is not supported. ${fix}`, { code: 'unsupported_parameter' });
@@ -64,12 +64,12 @@ export function decodeResponsesRequest(
   const cannotTranslate = (what: string) => {
     untranslatable ??= what;
   };
-  const history = transcript();
-  const tools = toolbox(cannotTranslate);
+  const history = createHistoryBuilder();
+  const tools = createToolCollector(cannotTranslate);
   const instructions = optional(body.instructions, 'instructions', string);
-  if (instructions) history.instruct([textBlock(instructions)]);
+  if (instructions) history.instruct([toTextBlock(instructions)]);
   tools.add(body.tools ?? [], 'tools');
-  const configuration: Configuration = {};
+  const configuration: OutputConfiguration = {};
   updateConfiguration(configuration, body, '');
   const reading = { history, tools, configuration, cannotTranslate };
   for (const item of earlier) readItem(item, 'previous_response_id', reading);
@@ -87,7 +87,7 @@ export function decodeResponsesRequest(
     system: history.system.length > 0 ? history.system : undefined,
     messages: history.messages(),
     tools: hasTools ? tools.tools : undefined,
-    tool_choice: hasTools ? toolChoiceOf(readToolChoice(body.tool_choice), parallel) : undefined,
+    tool_choice: hasTools ? toHubToolChoice(readToolChoice(body.tool_choice), parallel) : undefined,
     max_tokens: optional(body.max_output_tokens, 'max_output_tokens', count),
     temperature: optional(body.temperature, 'temperature', number),
     top_p: optional(body.top_p, 'top_p', number),
@@ -99,7 +99,7 @@ export function decodeResponsesRequest(
     stream: optional(body.stream, 'stream', boolean) ?? false,
     wantsJson,
     allowedTools: readAllowedTools(body.tool_choice, tools.declared),
-    dropped: [...untranslatedFields(body, TRANSLATED), ...tools.dropped],
+    dropped: [...listUntranslatedFields(body, TRANSLATED), ...tools.dropped],
     untranslatable,
     declared: tools.declared,
   };

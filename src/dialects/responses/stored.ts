@@ -1,17 +1,17 @@
 // Stored responses, for clients that send `previous_response_id` or an `item_reference` instead of the history.
 // Each holds only its own turn and the id of the one before, so a conversation is stored once.
-import { countValues, tooManyValues } from '../../core/count-values.ts';
-import { RequestError } from '../../core/errors.ts';
-import { type JsonObject, MAX_VALUES } from '../../core/json.ts';
-import type { Context } from '../dialect.ts';
-import { MAX_ITEMS } from '../shape.ts';
+import { countValues, createTooManyValuesError } from '../../core/count-values.ts';
+import { RequestError } from '../../lib/errors.ts';
+import { type JsonObject, MAX_VALUES } from '../../lib/json.ts';
+import type { DecodeContext } from '../dialect.ts';
+import { MAX_ITEMS } from '../validate.ts';
 
 interface StoredResponse {
   previous?: string;
   items: JsonObject[];
 }
 
-export function toStore(
+export function toStoreEntries(
   id: string,
   previous: string | undefined,
   input: JsonObject[],
@@ -21,7 +21,7 @@ export function toStore(
   return [[`response:${id}`, response], ...output.map((item): [string, unknown] => [`item:${item.id}`, item])];
 }
 
-function notStored(field: string, code: string): RequestError {
+function notStoredError(field: string, code: string): RequestError {
   const cause = 'it was made with `store: false`, or elsewhere, or has expired';
   return new RequestError(
     400,
@@ -31,18 +31,18 @@ function notStored(field: string, code: string): RequestError {
 }
 
 /** All the items of a response and of those before it, oldest first. */
-export async function itemsUpTo(id: string | undefined, recall: Context['recall']): Promise<JsonObject[]> {
+export async function loadEarlierItems(id: string | undefined, recall: DecodeContext['recall']): Promise<JsonObject[]> {
   const turns: JsonObject[][] = [];
   let count = 0;
   let values = 0;
   for (let at = id; at !== undefined; ) {
     const [stored] = await recall<StoredResponse>([`response:${at}`]);
-    if (!stored) throw notStored('previous_response_id', 'previous_response_not_found');
+    if (!stored) throw notStoredError('previous_response_id', 'previous_response_not_found');
     count += stored.items.length;
     if (count > MAX_ITEMS)
       throw new RequestError(400, `The conversation has over ${MAX_ITEMS} items. Start a new one.`);
     values += countValues(stored.items);
-    if (values > MAX_VALUES) throw tooManyValues('The stored conversation');
+    if (values > MAX_VALUES) throw createTooManyValuesError('The stored conversation');
     turns.push(stored.items);
     at = stored.previous;
   }
@@ -54,7 +54,7 @@ function isReference(item: JsonObject): boolean {
   return type === 'item_reference' || (type === 'reasoning' && !item.encrypted_content && item.id !== undefined);
 }
 
-export async function withReferencesResolved(items: JsonObject[], recall: Context['recall']): Promise<JsonObject[]> {
+export async function resolveReferences(items: JsonObject[], recall: DecodeContext['recall']): Promise<JsonObject[]> {
   const references = [...new Set(items.filter(isReference).map((item) => `item:${item.id}`))];
   const found = new Map((await recall<JsonObject>(references)).map((item, index) => [references[index], item]));
   return items.map((item, index) => {
@@ -63,7 +63,7 @@ export async function withReferencesResolved(items: JsonObject[], recall: Contex
     const stored = found.get(key);
     // An item counts once. Otherwise a small request could stand for a huge one.
     found.delete(key);
-    if (!stored && item.type !== 'reasoning') throw notStored(`input.${index}.id`, 'item_not_found');
+    if (!stored && item.type !== 'reasoning') throw notStoredError(`input.${index}.id`, 'item_not_found');
     return stored ?? item;
   });
 }

@@ -1,20 +1,20 @@
 // The hub has one flat list of tools that take JSON. Namespaces and free-form tools are folded into that, and back.
 import type { Tool } from '../../core/hub.ts';
-import { isObject, type JsonObject } from '../../core/json.ts';
+import { isObject, type JsonObject } from '../../lib/json.ts';
 import { webSearchTool } from '../search.ts';
-import { each, object, optional, string, strings } from '../shape.ts';
+import { each, object, optional, string, strings } from '../validate.ts';
 
 /** How the client declared a tool, and so how it expects a call to it. */
-export interface Declared {
+export interface ToolDeclaration {
   kind: 'function' | 'custom' | 'tool_search';
   name: string;
   namespace?: string;
 }
 
-export interface Toolbox {
+export interface ToolCollector {
   tools: Tool[];
   /** By the name in the hub form. */
-  declared: Map<string, Declared>;
+  declared: Map<string, ToolDeclaration>;
   dropped: string[];
   /** Reads a list of declarations, and returns the hub names of those in it. */
   add(list: unknown, path: string): string[];
@@ -27,31 +27,31 @@ const FREE_FORM = {
 };
 
 /** `functions` is the namespace of tools that have none. */
-export function hubName(name: string, namespace?: string): string {
+export function toHubName(name: string, namespace?: string): string {
   return namespace && namespace !== 'functions' ? `${namespace}__${name}` : name;
 }
 
-function grammarOf(format: unknown): string | undefined {
+function describeGrammar(format: unknown): string | undefined {
   if (!isObject(format) || typeof format.definition !== 'string') return undefined;
   const syntax = typeof format.syntax === 'string' ? `${format.syntax} ` : '';
   return `The input must follow this ${syntax}grammar:\n${format.definition}`;
 }
 
-export function toolbox(cannotTranslate: (what: string) => void): Toolbox {
+export function createToolCollector(cannotTranslate: (what: string) => void): ToolCollector {
   const tools: Tool[] = [];
-  const declared = new Map<string, Declared>();
+  const declared = new Map<string, ToolDeclaration>();
   const dropped: string[] = [];
   let skipsDeferred = false;
 
-  function declare(tool: JsonObject, path: string, kind: Declared['kind'], group?: JsonObject): string {
+  function declare(tool: JsonObject, path: string, kind: ToolDeclaration['kind'], group?: JsonObject): string {
     const name = kind === 'tool_search' ? kind : string(tool.name, `${path}.name`);
     const namespace = group && string(group.name, `${path}.namespace`);
-    const flatName = hubName(name, namespace);
+    const flatName = toHubName(name, namespace);
     if (declared.has(flatName)) return flatName;
     const about = [
       group?.description,
       optional(tool.description, `${path}.description`, string),
-      grammarOf(tool.format),
+      describeGrammar(tool.format),
     ];
     declared.set(flatName, { kind, name, namespace });
     tools.push({

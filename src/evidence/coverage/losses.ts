@@ -1,7 +1,7 @@
 // Tests that have been skipped or deleted. A suite that passes without them does not show that they would.
 import { posix } from 'node:path';
-import { digest } from '../../core/hash.ts';
 import type { TestInventory } from '../../core/work.ts';
+import { digest } from '../../lib/hash.ts';
 import { isTestFile, subjectName } from '../file-kinds.ts';
 import { readSource, type Tree } from '../tree/tree.ts';
 

@@ -1,8 +1,8 @@
 // The projects of a workspace, their tests, and which of those a command runs.
 import { posix } from 'node:path';
 import picomatch from 'picomatch';
-import { isObject, parseObject } from '../../core/json.ts';
 import type { TestSelection } from '../../core/work.ts';
+import { isObject, parseObject } from '../../lib/json.ts';
 import { isTestFile, manifestLanguage, sourceLanguage, subjectName } from '../file-kinds.ts';
 
 /** A project's tests are searched for the imports of a file only if they are no more than this. */

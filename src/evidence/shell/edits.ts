@@ -1,7 +1,7 @@
 // The files that a command writes. A plain edit names its files, and anything else that may write stands for any file.
 import { posix } from 'node:path';
-import type { Site } from '../../core/act.ts';
-import { workspacePath } from '../../core/paths.ts';
+import type { WorkspaceLocation } from '../../core/tool-effect.ts';
+import { toWorkspacePath } from '../../core/workspace-paths.ts';
 import { hasFlag } from './identify.ts';
 import { matches, type Runners } from './runners.ts';
 import { pathFrom, type Step } from './steps.ts';
@@ -65,9 +65,9 @@ export function writtenBy(runners: Runners, step: Step): string[] {
 }
 
 /** The named files among the edits of the workspace, or undefined if none of the paths is one. */
-export function editsAmong(paths: string[], logs: string[], site: Site): string[] | undefined {
+export function editsAmong(paths: string[], logs: string[], site: WorkspaceLocation): string[] | undefined {
   const isLog = (path: string) => logs.includes(path) && LOG_EXTENSION.test(posix.extname(path));
-  const edits = paths.flatMap((path) => (isLog(path) ? [] : (workspacePath(path, site) ?? [])));
+  const edits = paths.flatMap((path) => (isLog(path) ? [] : (toWorkspacePath(path, site) ?? [])));
   if (edits.length === 0) return undefined;
   return [...new Set(edits.filter((file) => file !== '' && isKnown(file) && !/[*?]|\.\.\.$/.test(file)))];
 }

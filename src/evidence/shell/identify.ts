@@ -1,6 +1,6 @@
 // Finds the program behind a command's wrappers, and the runner that it is.
 import { posix } from 'node:path';
-import { globToRegExp } from '../../config/glob.ts';
+import { globToRegExp } from '../../lib/glob.ts';
 import { type FlagRole, type Flags, type Job, matches, type Runner, type Runners, type Wrapper } from './runners.ts';
 import { isFlag } from './words.ts';
 

@@ -1,5 +1,5 @@
 import { readFileSync } from 'node:fs';
-import { shippedPath } from '../../core/package.ts';
+import { shippedPath } from '../../lib/package.ts';
 import type { Runners } from './runners.ts';
 
 // JSON, and checked by tests instead of here, because every hook pays for reading it.

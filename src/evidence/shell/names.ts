@@ -1,9 +1,9 @@
 // What a check is called, and which suites it runs.
 import { posix } from 'node:path';
-import type { Site } from '../../core/act.ts';
-import { digest } from '../../core/hash.ts';
-import { workspacePath } from '../../core/paths.ts';
+import type { WorkspaceLocation } from '../../core/tool-effect.ts';
 import type { Evidence } from '../../core/work.ts';
+import { toWorkspacePath } from '../../core/workspace-paths.ts';
+import { digest } from '../../lib/hash.ts';
 import { scrubCommand } from '../../lib/secrets/commands.ts';
 import { hasFlag, withAliases } from './identify.ts';
 import type { Runners } from './runners.ts';
@@ -29,8 +29,8 @@ function targetsOf(step: Step): string[] {
   );
 }
 
-export function relative(word: string, step: Step, site: Site): string {
-  const [from, to] = [workspacePath('.', site, step.cwd), workspacePath(word, site, step.cwd)];
+export function relative(word: string, step: Step, site: WorkspaceLocation): string {
+  const [from, to] = [toWorkspacePath('.', site, step.cwd), toWorkspacePath(word, site, step.cwd)];
   if (word.startsWith('/') && to !== undefined && !to.startsWith('/'))
     return posix.relative(`/${from}`, `/${to}`) || '.';
   return word.startsWith('./') && !word.endsWith('...') && step.runner?.whole === undefined
@@ -38,7 +38,7 @@ export function relative(word: string, step: Step, site: Site): string {
     : word;
 }
 
-export function checkName(runners: Runners, step: Step, site: Site): string {
+export function checkName(runners: Runners, step: Step, site: WorkspaceLocation): string {
   const kept = step.args
     .filter(({ role }) => role !== 'noise' && role !== 'mute' && role !== 'directory')
     .flatMap(({ role, words }) => (role === 'operand' ? words.map((word) => relative(word, step, site)) : words));
@@ -46,19 +46,19 @@ export function checkName(runners: Runners, step: Step, site: Site): string {
   const [program = '', ...rest] = step.words;
   const words = withAliases(runners, [program.endsWith('.sh') ? posix.normalize(program) : program, ...kept]);
   const packages = step.packages.flatMap((argument) => argument.words);
-  return nameOf([...words, ...(step.runner ? [] : rest), ...packages], workspacePath('.', site, step.cwd));
+  return nameOf([...words, ...(step.runner ? [] : rest), ...packages], toWorkspacePath('.', site, step.cwd));
 }
 
 /** Where it runs and all that it runs are in the workspace. */
-export function isInside(step: Step, site: Site): boolean {
+export function isInside(step: Step, site: WorkspaceLocation): boolean {
   const paths = step.args.flatMap(({ role, words: [word = ''] }) => {
     if (role === 'operand' || (!role && !isFlag(word))) return [word];
     return role ? [] : word.split('=').slice(1);
   });
   const script = step.words.slice(0, 1).filter((program) => program.endsWith('.sh'));
-  if (OTHER_CHECKOUT.test(workspacePath('.', site, step.cwd) ?? '')) return false;
+  if (OTHER_CHECKOUT.test(toWorkspacePath('.', site, step.cwd) ?? '')) return false;
   return (
-    isKnown(step.cwd) && ['.', ...script, ...paths].every((path) => workspacePath(path, site, step.cwd) !== undefined)
+    isKnown(step.cwd) && ['.', ...script, ...paths].every((path) => toWorkspacePath(path, site, step.cwd) !== undefined)
   );
 }
 
@@ -70,8 +70,13 @@ function commonFolders(paths: string[]): string[] {
 }
 
 /** `body` is what a script was seen to run, and `shown` the runners whose passing summaries it printed. */
-export function suitesOf(step: Step, site: Site, body: Step[], shown: string[]): Pick<Evidence, 'covers' | 'partOf'> {
-  const directory = workspacePath('.', site, step.cwd) ?? step.cwd;
+export function suitesOf(
+  step: Step,
+  site: WorkspaceLocation,
+  body: Step[],
+  shown: string[],
+): Pick<Evidence, 'covers' | 'partOf'> {
+  const directory = toWorkspacePath('.', site, step.cwd) ?? step.cwd;
   const key = (suite = '', within = '') => digest(directory, suite, within).slice(0, 10);
   const isPlain = step.args.every(({ role }) => role) && step.words.every(isKnown) && step.packages.length === 0;
   if (!step.suite || !isPlain) return {};

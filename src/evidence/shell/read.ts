@@ -1,9 +1,9 @@
 // Reads a shell command and its output as edits and checks.
 
-import type { Act, Site } from '../../core/act.ts';
-import { workspacePath } from '../../core/paths.ts';
-import { singleQuoted } from '../../core/shell.ts';
+import type { ToolEffect, WorkspaceLocation } from '../../core/tool-effect.ts';
 import type { Evidence, EvidenceKind, Start, TestSelection } from '../../core/work.ts';
+import { toWorkspacePath } from '../../core/workspace-paths.ts';
+import { singleQuote } from '../../lib/shell-quote.ts';
 import { editsAmong, writtenBy } from './edits.ts';
 import { hasFlag } from './identify.ts';
 import { checkName, isInside, nameOf, relative, suitesOf } from './names.ts';
@@ -26,7 +26,7 @@ function isCheck(step: Step): boolean {
   return step.job !== undefined && step.job !== 'edit' && !hasFlag(step, 'idle');
 }
 
-function evidenceOf(runners: Runners, step: Step, judged: Verdict, site: Site): Evidence {
+function evidenceOf(runners: Runners, step: Step, judged: Verdict, site: WorkspaceLocation): Evidence {
   const { body, shown, ranTests, count, cut, ...verdict } = judged;
   const suites = shown.flatMap(
     (format) =>
@@ -34,7 +34,7 @@ function evidenceOf(runners: Runners, step: Step, judged: Verdict, site: Site): 
   );
   const evidence = { name: checkName(runners, step, site), ...verdict, ...suitesOf(step, site, body, suites) };
   if (verdict.kind !== 'test') return evidence;
-  const directory = workspacePath('.', site, step.cwd) ?? '';
+  const directory = toWorkspacePath('.', site, step.cwd) ?? '';
   const selection = selectTests(runners, step, directory, (path) => relative(path, step, site), shown);
   const updatesSnapshots = [step, ...body].some((each) => each.job === 'test' && hasFlag(each, 'writes'));
   return { ...evidence, tests: { ...selection, updatesSnapshots, shown: ranTests, count, cut } };
@@ -54,11 +54,15 @@ export function readTestSelections(runners: Runners, script: string, directory: 
   const steps = readSteps(runners, script, 'passed', directory || '.') ?? [];
   return steps
     .filter((step) => isCheck(step) && step.status === 'passed' && (step.job === 'test' || step.job === 'mixed'))
-    .map((step) => selectTests(runners, step, workspacePath('.', {}, step.cwd) ?? '', (path) => path));
+    .map((step) => selectTests(runners, step, toWorkspacePath('.', {}, step.cwd) ?? '', (path) => path));
 }
 
 /** In the order in which things happened. */
-export function readShell(runners: Runners, act: Extract<Act, { kind: 'shell' }>, site: Site): Finding[] {
+export function readShell(
+  runners: Runners,
+  act: Extract<ToolEffect, { kind: 'shell' }>,
+  site: WorkspaceLocation,
+): Finding[] {
   const { command, cwd, exit } = act;
   const status = exit.kind !== 'code' ? undefined : exit.code === 0 ? 'passed' : 'failed';
   const steps = readSteps(runners, command, status, cwd, site.root);
@@ -101,9 +105,9 @@ export function readShell(runners: Runners, act: Extract<Act, { kind: 'shell' }>
 export function describeCommand(
   runners: Runners,
   command: string | string[],
-  site: Site,
+  site: WorkspaceLocation,
 ): Pick<Evidence, 'name' | 'covers' | 'partOf'> & { kind?: EvidenceKind } {
-  const line = typeof command === 'string' ? command : command.map(singleQuoted).join(' ');
+  const line = typeof command === 'string' ? command : command.map(singleQuote).join(' ');
   const steps = readSteps(runners, line, 'passed', '.', site.root) ?? [];
   const [check, another] = steps.filter(isCheck);
   if (check && !another && check.status === 'passed' && isInside(check, site)) {
@@ -112,7 +116,7 @@ export function describeCommand(
   }
   const commands = steps.filter(({ words }) => words.length > 0).map(({ words }) => words);
   const [first = [], ...others] = commands;
-  if (!check && others.length === 0) return { name: nameOf(first, workspacePath('.', site)) || 'command' };
+  if (!check && others.length === 0) return { name: nameOf(first, toWorkspacePath('.', site)) || 'command' };
   // It must not take the name of a check in it, or its exit code would stand for that check's.
   return { name: nameOf([`sh: ${commands.map((words) => nameOf(words)).join('; ')}`]) };
 }

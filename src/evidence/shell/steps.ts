@@ -1,6 +1,6 @@
 // Lays a shell command out as the simple commands in it, each with what the whole one's exit code says about it.
 import { type Command, forEachChild, parse, type Redirection, type Statement, type SyntaxNode } from 'unbash';
-import { joinPaths } from '../../core/paths.ts';
+import { joinPaths } from '../../core/workspace-paths.ts';
 import { type Invocation, identify } from './identify.ts';
 import type { Runners } from './runners.ts';
 import { expand, isKnown, operandsOf, type Scope, UNKNOWN, wordValue } from './words.ts';

@@ -1,7 +1,7 @@
 // A user's runners file. Its patterns are plain text with wildcards, so that none can make a hook slow.
 import { z } from 'zod';
-import { parseYaml, readTextFile, yamlMistake } from '../../config/yaml.ts';
 import { EVIDENCE_KINDS } from '../../core/work.ts';
+import { parseYaml, readTextFile, toYamlError } from '../../lib/yaml/parse.ts';
 import { identify } from './identify.ts';
 import type { Runners } from './runners.ts';
 import { readSteps } from './steps.ts';
@@ -51,7 +51,7 @@ export function withUserFile(known: Runners, file: string): Runners {
     const [step, ...others] = readSteps(known, command.replace(/\s+/g, ' '), undefined) ?? [];
     if (!step?.words.length || others.length > 0 || step.writes.length > 0) {
       const problem = 'is not one command. Give a program and its first arguments, with no pipe, && or redirection.';
-      throw yamlMistake(source, { file }, ['runners', index, 'command'], problem);
+      throw toYamlError(source, { file }, ['runners', index, 'command'], problem);
     }
     const commands = [identify({ ...known, runners: [] }, step.words).words.join(' ')];
     if (kind === 'ignore') return { commands };

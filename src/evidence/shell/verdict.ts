@@ -1,5 +1,5 @@
 // Decides each check's result. A pass needs the check's own exit code 0, or its runner's complete summary.
-import type { Exit } from '../../core/act.ts';
+import type { ShellExit } from '../../core/tool-effect.ts';
 import type { EvidenceKind, Result } from '../../core/work.ts';
 import { hasFlag } from './identify.ts';
 import { bannersIn, type Output, type Section, sectionsOf } from './output.ts';
@@ -11,7 +11,7 @@ import { isKnown } from './words.ts';
 export interface Run {
   runners: Runners;
   output: Output;
-  exit: Exit;
+  exit: ShellExit;
   views: Map<Step, View>;
   /** Something that is no check may have printed a summary. */
   tainted: boolean;

@@ -1,6 +1,6 @@
 import { statSync } from 'node:fs';
 import { isAbsolute } from 'node:path';
-import { isPlanFile } from '../../agents/known.ts';
+import { isPlanFile } from '../../agents/index.ts';
 import { LEDGER_FOLDER } from '../workspace.ts';
 import { readFolder } from './folder.ts';
 import { type ReadOptions, readRepository } from './repository.ts';

@@ -3,7 +3,7 @@ import { createHash } from 'node:crypto';
 import { lstatSync, readFileSync, type Stats } from 'node:fs';
 import { join } from 'node:path';
 import { setImmediate as nextTick } from 'node:timers/promises';
-import { digest } from '../../core/hash.ts';
+import { digest } from '../../lib/hash.ts';
 import { isProse } from '../file-kinds.ts';
 
 /** So many files are handled between two turns of the event loop, which keeps other requests moving. */

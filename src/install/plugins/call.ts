@@ -1,23 +1,28 @@
 // This folder runs inside an agent's own process. Installed stubs import it by path, so its `connect` functions and
 // `Wiring` must stay compatible. Nothing here may throw into the agent, or import more than Node's own modules.
 import { execFile } from 'node:child_process';
-import type { Self } from '../want.ts';
+import type { SelfCommand } from '../../agents/shared/install.ts';
 
 const TIMEOUT_MS = 30_000;
 
-export interface Wiring {
-  self: Self;
+export interface PluginOptions {
+  self: SelfCommand;
   guards: boolean;
 }
 
-interface Answer {
+interface PluginHookReply {
   context?: string;
   deny?: string;
   block?: string;
 }
 
 /** What tiergate prints, or nothing if it fails in any way. */
-export function call({ program, flags, env }: Self, words: string[], cwd: string, input = ''): Promise<string> {
+export function runTiergate(
+  { program, flags, env }: SelfCommand,
+  words: string[],
+  cwd: string,
+  input = '',
+): Promise<string> {
   const [node = '', ...script] = program;
   const options = { cwd, env: { ...process.env, ...env }, timeout: TIMEOUT_MS, windowsHide: true };
   return new Promise<string>((resolve) => {
@@ -28,21 +33,26 @@ export function call({ program, flags, env }: Self, words: string[], cwd: string
   }).catch(() => '');
 }
 
-export async function hook(self: Self, host: string, event: string, input: { cwd: string }): Promise<Answer> {
+export async function runHook(
+  self: SelfCommand,
+  host: string,
+  event: string,
+  input: { cwd: string },
+): Promise<PluginHookReply> {
   try {
-    return JSON.parse(await call(self, ['hook', event, '--host', host], input.cwd, JSON.stringify(input))) ?? {};
+    return JSON.parse(await runTiergate(self, ['hook', event, '--host', host], input.cwd, JSON.stringify(input))) ?? {};
   } catch {
     return {};
   }
 }
 
 /** Marks text as the harness's, so that neither the model nor the router takes it for the person's words. */
-export function reminder(text: string): string {
+export function toReminder(text: string): string {
   return `<system-reminder>\n${text}\n</system-reminder>`;
 }
 
 /** Times tool calls by their ids. */
-export function stopwatch(): { start(id: string): void; stop(id: string): number | undefined } {
+export function createStopwatch(): { start(id: string): void; stop(id: string): number | undefined } {
   const started = new Map<string, number>();
   return {
     start: (id) => void started.set(id, Date.now()),

@@ -1,9 +1,9 @@
-import { hook, reminder, stopwatch, type Wiring } from './call.ts';
+import { createStopwatch, type PluginOptions, runHook, toReminder } from './call.ts';
 
 const WORKING_TOOLS = ['edit', 'write', 'multiedit', 'apply_patch', 'patch', 'bash'];
 
 // The parts of OpenCode's plugin API that are used here.
-interface OpenCode {
+interface OpenCodeApi {
   directory: string;
   client: {
     session: {
@@ -13,22 +13,22 @@ interface OpenCode {
   };
 }
 
-interface Call {
+interface OpenCodeToolCall {
   tool: string;
   sessionID: string;
   callID: string;
   args?: unknown;
 }
 
-interface Message {
+interface OpenCodeMessage {
   message: { id: string; agent?: string; model?: { modelID: string } };
   parts: { id: string; [field: string]: unknown }[];
 }
 
-export function connect({ directory, client }: OpenCode, { self, guards }: Wiring) {
-  const watch = stopwatch();
+export function connect({ directory, client }: OpenCodeApi, { self, guards }: PluginOptions) {
+  const watch = createStopwatch();
   /** The latest message of each lead session. */
-  const leads = new Map<string, Message['message']>();
+  const leads = new Map<string, OpenCodeMessage['message']>();
   /** Sessions that are not to be held at their next stop: they just were, or they failed or were interrupted. */
   const excused = new Set<string>();
 
@@ -48,19 +48,19 @@ export function connect({ directory, client }: OpenCode, { self, guards }: Wirin
       model: leads.get(root)?.model?.modelID,
       ...fields,
     };
-    return hook(self, 'opencode', event, input);
+    return runHook(self, 'opencode', event, input);
   }
 
-  async function holdAtStop(id: string, { agent, model }: Message['message']): Promise<void> {
+  async function holdAtStop(id: string, { agent, model }: OpenCodeMessage['message']): Promise<void> {
     const { block } = await ask('stop', id);
     if (!block) return;
     excused.add(id);
-    const body = { agent, model, parts: [{ type: 'text', text: reminder(block) }] };
+    const body = { agent, model, parts: [{ type: 'text', text: toReminder(block) }] };
     await client.session.promptAsync({ path: { id }, body }).catch(() => {});
   }
 
   return {
-    async 'chat.message'({ sessionID }: { sessionID: string }, { message, parts }: Message) {
+    async 'chat.message'({ sessionID }: { sessionID: string }, { message, parts }: OpenCodeMessage) {
       if ((await rootOf(sessionID)) !== sessionID) return;
       const briefed = leads.has(sessionID);
       leads.set(sessionID, message);
@@ -74,12 +74,12 @@ export function connect({ directory, client }: OpenCode, { self, guards }: Wirin
         sessionID,
         messageID: message.id,
         type: 'text',
-        text: reminder(context),
+        text: toReminder(context),
         synthetic: true,
       });
     },
 
-    async 'tool.execute.before'({ tool, sessionID, callID }: Call, { args }: { args: unknown }) {
+    async 'tool.execute.before'({ tool, sessionID, callID }: OpenCodeToolCall, { args }: { args: unknown }) {
       if (WORKING_TOOLS.includes(tool)) watch.start(callID);
       if (!guards || tool !== 'task') return;
       const { deny } = await ask('pre-tool', sessionID, { tool_name: tool, tool_input: args, tool_use_id: callID });
@@ -88,7 +88,7 @@ export function connect({ directory, client }: OpenCode, { self, guards }: Wirin
     },
 
     async 'tool.execute.after'(
-      { tool, sessionID, callID, args }: Call,
+      { tool, sessionID, callID, args }: OpenCodeToolCall,
       result?: { output: string; metadata?: { exit?: unknown } },
     ) {
       if (!WORKING_TOOLS.includes(tool)) return;

@@ -1,9 +1,9 @@
-import { call, hook, reminder, stopwatch, type Wiring } from './call.ts';
+import { createStopwatch, type PluginOptions, runHook, runTiergate, toReminder } from './call.ts';
 
 const WORKING_TOOLS = ['edit', 'write', 'bash'];
 
 // The parts of pi's extension API that are used here.
-interface Context {
+interface PiContext {
   cwd: string;
   hasUI: boolean;
   model?: { id: string };
@@ -11,40 +11,40 @@ interface Context {
   ui: { setStatus(key: string, text?: string): void };
 }
 
-interface ToolEvent {
+interface PiToolEvent {
   toolName: string;
   toolCallId: string;
   input: unknown;
 }
 
-interface Events {
+interface PiEvents {
   session_start: unknown;
   before_agent_start: unknown;
-  tool_call: ToolEvent;
-  tool_result: ToolEvent & { content: { text?: string }[]; isError: boolean };
+  tool_call: PiToolEvent;
+  tool_result: PiToolEvent & { content: { text?: string }[]; isError: boolean };
   agent_before_settle: { entries: unknown[]; outcome?: string };
   agent_settled: unknown;
 }
 
-interface Pi {
-  on<Name extends keyof Events>(name: Name, handler: (event: Events[Name], context: Context) => unknown): void;
+interface PiApi {
+  on<Name extends keyof PiEvents>(name: Name, handler: (event: PiEvents[Name], context: PiContext) => unknown): void;
 }
 
-const messageOf = (text: string) => ({ customType: 'tiergate', content: reminder(text), display: false });
+const toCustomMessage = (text: string) => ({ customType: 'tiergate', content: toReminder(text), display: false });
 
-export function connect(pi: Pi, { self, guards }: Wiring): void {
-  const watch = stopwatch();
+export function connect(pi: PiApi, { self, guards }: PluginOptions): void {
+  const watch = createStopwatch();
   let briefed = false;
   let held = false;
 
-  function ask(event: string, { cwd, model, sessionManager }: Context, fields = {}) {
+  function ask(event: string, { cwd, model, sessionManager }: PiContext, fields = {}) {
     const input = { session_id: sessionManager.getSessionId(), cwd, model: model?.id, ...fields };
-    return hook(self, 'pi', event, input);
+    return runHook(self, 'pi', event, input);
   }
 
-  function showStatus({ hasUI, cwd, ui }: Context): void {
+  function showStatus({ hasUI, cwd, ui }: PiContext): void {
     if (!hasUI) return;
-    call(self, ['status', '--line'], cwd)
+    runTiergate(self, ['status', '--line'], cwd)
       .then((line) => ui.setStatus('tiergate', line.trim() || undefined))
       // The session may have ended meanwhile.
       .catch(() => {});
@@ -59,7 +59,7 @@ export function connect(pi: Pi, { self, guards }: Wiring): void {
     if (briefed) return undefined;
     briefed = true;
     const answer = await ask('session-start', context);
-    return answer.context ? { message: messageOf(answer.context) } : undefined;
+    return answer.context ? { message: toCustomMessage(answer.context) } : undefined;
   });
 
   pi.on('tool_call', ({ toolName, toolCallId }) => {
@@ -83,7 +83,7 @@ export function connect(pi: Pi, { self, guards }: Wiring): void {
     const { block } = await ask('stop', context, { stop_hook_active: held });
     if (!block) return undefined;
     held = true;
-    return { entries: [...entries, { type: 'custom_message', ...messageOf(block) }], continue: true };
+    return { entries: [...entries, { type: 'custom_message', ...toCustomMessage(block) }], continue: true };
   });
 
   pi.on('agent_settled', (_, context) => {

@@ -1,13 +1,13 @@
 // Finds the values that are given to names such as `password`, in settings, markup, shell lines and code.
 // All that is looked at around a name is bounded, so the time is linear.
-import { isSecretLiteral, kindOfName, mayBeCode, type NameKind, type Syntax } from './values.ts';
+import { classifyName, isSecretLiteral, mayBeCode, type NameKind, type TextSyntax } from './values.ts';
 
-export type Span = [start: number, end: number];
+export type TextSpan = [start: number, end: number];
 
 /** A name that may be a secret's, with the text on each side of it. */
-interface Mention {
+interface NameMention {
   text: string;
-  syntax: Syntax;
+  syntax: TextSyntax;
   name: string;
   kind: NameKind;
   /** The same line, up to the name. */
@@ -44,11 +44,11 @@ function matchAt(pattern: RegExp, text: string, at: number): RegExpExecArray | n
   return pattern.exec(text);
 }
 
-function findQuoted({ text, name, kind, syntax, before }: Mention, at: number): Span[] | undefined {
+function findQuoted({ text, name, kind, syntax, before }: NameMention, at: number): TextSpan[] | undefined {
   const maySpanLines = syntax === 'data' && LINE_OPENING.test(before) && !/["']$/.test(before);
   const match = matchAt(QUOTED, text, at) ?? (maySpanLines ? matchAt(QUOTED_LINES, text, at) : null);
   if (!match) return undefined;
-  const span = match.indices?.slice(1).find(Boolean) as Span;
+  const span = match.indices?.slice(1).find(Boolean) as TextSpan;
   const value = text.slice(span[0], Math.min(span[1], span[0] + CONTEXT_CHARS));
   // In `'password: ' + x + '.'`, the quote ends the string that the name is in.
   const closesString = /^(?:[ \t]*[+,;)\]}]|[ \t]+\.)(?:\s|$|\w+[+,(])/.test(value) && /["'`]/.test(before);
@@ -56,8 +56,8 @@ function findQuoted({ text, name, kind, syntax, before }: Mention, at: number): 
 }
 
 /** The lines of a YAML value that starts below its name. */
-function findBlock({ text, name, kind, syntax, before }: Mention, at: number, isScalar: boolean): Span[] {
-  const spans: Span[] = [];
+function findBlock({ text, name, kind, syntax, before }: NameMention, at: number, isScalar: boolean): TextSpan[] {
+  const spans: TextSpan[] = [];
   for (let line = matchAt(BLOCK_LINE, text, at); line; line = matchAt(BLOCK_LINE, text, line.index + line[0].length)) {
     const [, blankLines = '', indentation = '', written = ''] = line;
     const value = /passwords$/i.test(name) ? written.replace(/^- /, '') : written;
@@ -76,7 +76,7 @@ function isInStringOrComment(before: string): boolean {
 }
 
 /** What ends a value that has no quotes. */
-function endingOf({ syntax, name, before }: Mention, operator: string): RegExp {
+function chooseTerminator({ syntax, name, before }: NameMention, operator: string): RegExp {
   const isShellWord =
     operator === '=' && (name === name.toUpperCase() ? !/- $/.test(before) : /[\w\t] ?$/.test(before));
   if (syntax === 'data' && LINE_OPENING.test(before) && !/["']$|--$/.test(before)) {
@@ -89,7 +89,7 @@ function endingOf({ syntax, name, before }: Mention, operator: string): RegExp {
 }
 
 /** Whether a bare value stands as it would in settings or a shell line, and as it seldom would in a program. */
-function standsAsSetting(mention: Mention, operator: string, word: string, after: string): boolean {
+function looksLikeSetting(mention: NameMention, operator: string, word: string, after: string): boolean {
   const { text, syntax, name, before, end } = mention;
   const isQuoted = isInStringOrComment(before);
   if (syntax === 'code' && !isQuoted) return false;
@@ -101,23 +101,23 @@ function standsAsSetting(mention: Mention, operator: string, word: string, after
   return syntax === 'text' && LINE_OPENING.test(before) && /^(?:["']?[ \t]*(?:$|[\r\n])|[ \t]+#)/.test(after);
 }
 
-function findBare(mention: Mention, at: number, operator: string): Span[] {
+function findBare(mention: NameMention, at: number, operator: string): TextSpan[] {
   const { text, syntax, name, kind } = mention;
-  const ending = endingOf(mention, operator);
+  const ending = chooseTerminator(mention, operator);
   const ahead = text.slice(at, at + CONTEXT_CHARS);
   const length = matchAt(ending, ahead, 0)?.index ?? ahead.length;
   const value = ahead.slice(0, length).trimEnd();
   // A YAML alias, tag or collection, or the message of `${NAME:?message}`.
   if (operator.startsWith(':') && /^(?:\*[a-z_-]+$|![A-Za-z]+(?: |$)|[[{?])/.test(value)) return [];
   if (syntax !== 'data') {
-    const isSetting = standsAsSetting(mention, operator, value, ahead.slice(length));
+    const isSetting = looksLikeSetting(mention, operator, value, ahead.slice(length));
     if (mayBeCode(value, isSetting && (kind === 'password' || name === name.toUpperCase()))) return [];
   }
   if (!isSecretLiteral(name, kind, value, name === name.toUpperCase() ? 'data' : syntax)) return [];
   return [[at, length < ahead.length ? at + value.length : (matchAt(ending, text, at)?.index ?? text.length)]];
 }
 
-function findAfterOperator(mention: Mention): Span[] | undefined {
+function findAfterOperator(mention: NameMention): TextSpan[] | undefined {
   const { text, syntax, name, before, end } = mention;
   const match = matchAt(OPERATOR, text, end);
   if (!match) return undefined;
@@ -137,7 +137,7 @@ function findAfterOperator(mention: Mention): Span[] | undefined {
 }
 
 /** `--password x`, `ENV PASSWORD x`, and settings files that have no sign between a name and its value. */
-function findAfterSpace(mention: Mention): Span[] | undefined {
+function findAfterSpace(mention: NameMention): TextSpan[] | undefined {
   const { text, syntax, name, kind, before, end } = mention;
   const isFlag = /^--?[a-z]/.test(name) && /[\s"']$|^$/.test(before) && (before !== '' || name.startsWith('--'));
   const isLogin = /\blogin \S+ $/.test(before) && name === 'password';
@@ -156,7 +156,7 @@ function findAfterSpace(mention: Mention): Span[] | undefined {
 }
 
 /** The name is itself the value of a `name` or `key`, or is an XML element's. */
-function findInMarkup(mention: Mention): Span[] | undefined {
+function findInMarkup(mention: NameMention): TextSpan[] | undefined {
   const { text, name, kind, before, end } = mention;
   const isNamed = /\b(?:name|key)["']?(?: ?[:=] ?["']?|>)$/i.test(before);
   const field = isNamed && matchAt(VALUE_FIELD, text, end);
@@ -167,17 +167,17 @@ function findInMarkup(mention: Mention): Span[] | undefined {
   const from = Math.max(0, end - 2 * CONTEXT_CHARS);
   const earlier = isNamed && VALUE_BEFORE_NAME.exec(text.slice(from, end))?.indices?.[1];
   if (earlier) {
-    const span: Span = [from + earlier[0], from + earlier[1]];
+    const span: TextSpan = [from + earlier[0], from + earlier[1]];
     return isSecretLiteral(name, kind, text.slice(...span), 'text') ? [span] : [];
   }
   const element = (isNamed || /<(?:\w+:)?$/.test(before)) && matchAt(ELEMENT_TEXT, text, end);
   if (!element) return undefined;
-  const span = element.indices?.[1] as Span;
+  const span = element.indices?.[1] as TextSpan;
   return isSecretLiteral(name, kind, text.slice(...span), 'text') ? [span] : [];
 }
 
 /** `password: string = 'x'`, `setPassword('x')` and `getenv('PASSWORD', 'x')`. */
-function findInCode(mention: Mention): Span[] | undefined {
+function findInCode(mention: NameMention): TextSpan[] | undefined {
   const { text, name, before, end } = mention;
   const isFirstArgument = /\( ?["']$/.test(before) && /^[A-Z_\d]+$|\./.test(name);
   const lead =
@@ -187,20 +187,20 @@ function findInCode(mention: Mention): Span[] | undefined {
   return lead ? findQuoted(mention, end + lead[0].length) : undefined;
 }
 
-function readMention(text: string, end: number, syntax: Syntax): Mention | undefined {
+function readMention(text: string, end: number, syntax: TextSyntax): NameMention | undefined {
   const context = text.slice(Math.max(0, end - CONTEXT_CHARS), end);
   let start = context.length;
   while (start > 0 && NAME_CHARACTER.test(context.charAt(start - 1))) start--;
   // A single dash at the start of a line is the sign of a diff.
   if (/^-(?!-)/.test(context.slice(start)) && (start === 0 || context[start - 1] === '\n')) start++;
   const name = context.slice(start);
-  const kind = kindOfName(name);
+  const kind = classifyName(name);
   return kind && { text, syntax, name, kind, end, before: context.slice(context.lastIndexOf('\n') + 1, start) };
 }
 
 /** In order, and without overlap. */
-export function findAssignedSecrets(text: string, syntax: Syntax): Span[] {
-  const spans: Span[] = [];
+export function findAssignedSecrets(text: string, syntax: TextSyntax): TextSpan[] {
+  const spans: TextSpan[] = [];
   let from = 0;
   for (let match = matchAt(NAME_END, text, from); match; match = matchAt(NAME_END, text, from)) {
     from = match.index + match[0].length;

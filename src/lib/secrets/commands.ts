@@ -1,6 +1,6 @@
 // A command's words are stored only to name it, so more is taken out of them than out of text that must stay readable.
 import { createScrubber } from './scrub.ts';
-import { kindOfName } from './values.ts';
+import { classifyName } from './values.ts';
 
 const MASK = '***';
 const MAX_WORD = 300;
@@ -20,7 +20,7 @@ const SIGN_OF_SECRET =
 const scrub = createScrubber([], MASK);
 
 export function mayNameSecret(name: string): boolean {
-  return MAY_NAME_SECRET.test(name) || kindOfName(name) !== undefined;
+  return MAY_NAME_SECRET.test(name) || classifyName(name) !== undefined;
 }
 
 /** `-pX` names a package to Cargo, and is the start of flags such as `-parallel`. */
@@ -31,12 +31,12 @@ function isAttachedPassword(word: string, program: string, hasUser: boolean): bo
 
 function scrubWord(word: string, before: string): string {
   if (/^-[^=]+$/.test(before)) {
-    if (kindOfName(before) === 'password' && !word.startsWith('--')) return MASK;
+    if (classifyName(before) === 'password' && !word.startsWith('--')) return MASK;
     if (!/^-./.test(word) && mayNameSecret(before)) return MASK;
     if (/^(-u|--user)$/.test(before) && word.includes(':')) return MASK;
   }
   const [, name] = /^([\w.-]+)=./s.exec(word) ?? [];
-  if (name && kindOfName(name)) return `${name}=${MASK}`;
+  if (name && classifyName(name)) return `${name}=${MASK}`;
   // A path such as auth.py::test_key is no `name:value` pair.
   if (/^[\w./-]+\.\w{1,4}(::\w+)*$/.test(word.slice(0, MAX_WORD)) && /\/|::/.test(word)) return word;
   return MAY_BE_SECRET.reduce((text, secret) => text.replace(secret, MASK), word.slice(0, MAX_WORD));

@@ -31,7 +31,7 @@ const WORD = String.raw`("[^"\n]+"|'[^'\n]+'|[^\s"'\`;|&-][^\s"'\`;|&]*)`;
 /** Between two arguments, in a shell line or in a list of strings. */
 const GAP = `(?:[ \\t=]{1,8}|["'], ?)`;
 
-function passwordFlag(programs: string, flag: string): RegExp {
+function toPasswordFlagPattern(programs: string, flag: string): RegExp {
   return new RegExp(String.raw`\b(?:${programs})\b(?:[^\n|;&]|(?<=\\)\n){0,200}?[ \t"']${flag}${WORD}`, 'g');
 }
 
@@ -57,9 +57,9 @@ export const PASSWORD_PLACES = [
     String.raw`\b(?:curl|wget|https?)\s[^|;&]{0,200}?(?<=[\s"'])(?:-[a-zA-Z]{0,5}[uU]|--(?:proxy-)?user|--auth)${GAP}?["']?[^\s:"']{0,100}:${WORD}`,
     'g',
   ),
-  passwordFlag('mysql[a-z]{0,10}|mariadb[a-z-]{0,10}', '-p(?!["\'][,\\]])'),
-  passwordFlag('sshpass|mongo[a-z]{0,10}|(?:docker|podman|az|oc|registry) login', `-p(?:${GAP}|(?!["']))`),
-  passwordFlag('redis-cli|valkey-cli', `-a${GAP}`),
-  passwordFlag('sqlcmd|bcp|mosquitto_[ps]ub', `-P${GAP}?`),
-  passwordFlag('ldap[a-z]{3,8}', `-w${GAP}`),
+  toPasswordFlagPattern('mysql[a-z]{0,10}|mariadb[a-z-]{0,10}', '-p(?!["\'][,\\]])'),
+  toPasswordFlagPattern('sshpass|mongo[a-z]{0,10}|(?:docker|podman|az|oc|registry) login', `-p(?:${GAP}|(?!["']))`),
+  toPasswordFlagPattern('redis-cli|valkey-cli', `-a${GAP}`),
+  toPasswordFlagPattern('sqlcmd|bcp|mosquitto_[ps]ub', `-P${GAP}?`),
+  toPasswordFlagPattern('ldap[a-z]{3,8}', `-w${GAP}`),
 ];

@@ -1,7 +1,7 @@
 // Takes secrets out of text that is logged, stored or shown to a model. Every line stays where it was.
 import { findAssignedSecrets } from './assignments.ts';
 import { PASSWORD_PLACES, PRIVATE_KEY, TOKEN } from './patterns.ts';
-import { isPlaceholder, kindOfName, type Syntax, syntaxOfFile } from './values.ts';
+import { classifyName, detectSyntax, isPlaceholder, type TextSyntax } from './values.ts';
 
 /** The name of the file that the text is from tells a variable from a password. */
 export type Scrubber = (text: string, path?: string) => string;
@@ -9,14 +9,14 @@ export type Scrubber = (text: string, path?: string) => string;
 const KEY_MASK = '[key removed]';
 const PASSWORD_MASK = '[password removed]';
 /** A placeholder of a few letters, as local servers take, is no secret and would match ordinary words. */
-const SHORTEST_KEY = 6;
-const SHORTEST_VARIABLE = 8;
+const MIN_KEY_LENGTH = 6;
+const MIN_VARIABLE_LENGTH = 8;
 /** The two lines that name a file in a diff. */
 const DIFF_HEADER = /^--- "?([^\t\r\n"]+).*\r?\n\+\+\+ "?([^\t\r\n"]+).*/gm;
 const AFTER_DIFF = /\n(?![ +@\\\r\n-])|\n(?=--- .*\r?\n\+\+\+ )|$/g;
 
 /** Upstreams quote the key that they reject: as it is, or escaped for JSON or a URL. */
-function spellingsOf(key: string): string[] {
+function listSpellings(key: string): string[] {
   const inJson = JSON.stringify(key).slice(1, -1);
   const inUrl = encodeURIComponent(key);
   const unicodeEscape = (char: string) => `\\u00${char.charCodeAt(0).toString(16)}`;
@@ -38,21 +38,21 @@ export function createKeyRemover(keys: (string | undefined)[], mask = KEY_MASK):
   let spellings: string[] | undefined;
   return (text) => {
     // Longest first, or a key that contains another would be left in part.
-    spellings ??= [...new Set(keys.flatMap((key = '') => (key.length >= SHORTEST_KEY ? spellingsOf(key) : [])))].sort(
-      (a, b) => b.length - a.length,
-    );
+    spellings ??= [
+      ...new Set(keys.flatMap((key = '') => (key.length >= MIN_KEY_LENGTH ? listSpellings(key) : []))),
+    ].sort((a, b) => b.length - a.length);
     return spellings.reduce((clean, spelling) => clean.replaceAll(spelling, mask), text);
   };
 }
 
 /** The values of the variables that have a secret's name. */
-export function secretsInEnvironment(env: Record<string, string | undefined>): string[] {
+export function listEnvironmentSecrets(env: Record<string, string | undefined>): string[] {
   return Object.entries(env).flatMap(([name, value = '']) =>
-    kindOfName(name) && !/^(OLD)?PWD$/.test(name) && value.length >= SHORTEST_VARIABLE ? value : [],
+    classifyName(name) && !/^(OLD)?PWD$/.test(name) && value.length >= MIN_VARIABLE_LENGTH ? value : [],
   );
 }
 
-export function holdsPrivateKey(text: string): boolean {
+export function hasPrivateKey(text: string): boolean {
   return text.search(PRIVATE_KEY) !== -1;
 }
 
@@ -60,7 +60,7 @@ function maskLines(secret: string, mask: string): string {
   return secret.replace(/(?<=^|\n[ +-]?)(?!(?<=\n)[ +-])[^\r\n]+/g, mask);
 }
 
-function maskAssignments(text: string, syntax: Syntax, mask: string): string {
+function maskAssignments(text: string, syntax: TextSyntax, mask: string): string {
   let clean = '';
   let from = 0;
   for (const [start, end] of findAssignedSecrets(text, syntax)) {
@@ -77,7 +77,7 @@ function maskAssignmentsInText(text: string, mask: string): string {
   for (const { 0: header, 1: oldPath = '', 2: newPath = '', index } of text.matchAll(DIFF_HEADER)) {
     AFTER_DIFF.lastIndex = index + header.length;
     const end = AFTER_DIFF.exec(text)?.index ?? text.length;
-    const syntax = syntaxOfFile(newPath === '/dev/null' ? oldPath : newPath);
+    const syntax = detectSyntax(newPath === '/dev/null' ? oldPath : newPath);
     clean += maskAssignments(text.slice(from, index), 'text', mask);
     clean += maskAssignments(text.slice(index, end), syntax, mask);
     from = end;
@@ -103,7 +103,7 @@ export function createScrubber(keys: (string | undefined)[] = [], mask?: string)
       .replace(PRIVATE_KEY, (match, body: string) => match.slice(0, -body.length) + maskLines(body, keyMask))
       .replace(TOKEN, keyMask);
     const rest = PASSWORD_PLACES.reduce((clean, place) => maskPlace(clean, place, passwordMask), withoutKeys);
-    const syntax = syntaxOfFile(path);
+    const syntax = detectSyntax(path);
     return syntax === 'text' ? maskAssignmentsInText(rest, passwordMask) : maskAssignments(rest, syntax, passwordMask);
   };
 }

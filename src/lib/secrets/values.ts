@@ -1,7 +1,7 @@
 // Whether a name is one that secrets are kept under, and whether a value under such a name is one.
 
 /** In `data`, such as YAML or a shell line, a bare word is a value. In `code` it is a variable. `text` may be either. */
-export type Syntax = 'data' | 'code' | 'text';
+export type TextSyntax = 'data' | 'code' | 'text';
 
 /**
  * A `password` may be any word. A `token` is as often a lexer's, and a `key` a map's, so their values must look random.
@@ -38,12 +38,12 @@ const PATH = /^(?:\.{0,2}|~)\/[\w.-]+(?:\/|$)/;
 const EXPRESSION = /^[!&*@:$+-]{0,2}[A-Za-z_$][\w$]*(?:[([<]|!\(|(?:\??\.|::|->)[A-Za-z_#])|^[([{/'"`]|^\W+$/;
 const IDENTIFIER = /^[!&*@:$]?[A-Za-z_$][\w$]*[?!]?$/;
 
-export function syntaxOfFile(path: string): Syntax {
+export function detectSyntax(path: string): TextSyntax {
   if (CODE_FILE.test(path)) return 'code';
   return DATA_FILE.test(path) ? 'data' : 'text';
 }
 
-function kindOfWords(words: string): NameKind | undefined {
+function classifyWords(words: string): NameKind | undefined {
   if (/^(?:has|is|show|use)_|(?:first|second|last|next|single|multi|render)_?pass$/.test(words)) return undefined;
   if (PASSWORD_NAME.test(words)) return 'password';
   if (TOKEN_NAME.test(words)) return 'token';
@@ -55,19 +55,19 @@ function isQualified(words: string[]): boolean {
     if (PROPERTY.test(words[end] ?? '')) return false;
     const start = words.slice(0, end).join('_');
     // At the start of a name, `pass` is a verb.
-    if (start !== 'pass' && (kindOfWords(start) === 'password' || start.endsWith('token'))) return true;
+    if (start !== 'pass' && (classifyWords(start) === 'password' || start.endsWith('token'))) return true;
   }
   return false;
 }
 
-export function kindOfName(name: string): NameKind | undefined {
+export function classifyName(name: string): NameKind | undefined {
   const words = name
     .replace(/([a-z\d])([A-Z])/g, '$1_$2')
     .replace(/[.-]/g, '_')
     .toLowerCase();
-  const kind = kindOfWords(words.replace(SUFFIX, ''));
+  const kind = classifyWords(words.replace(SUFFIX, ''));
   if (kind) return kind;
-  const isFileName = syntaxOfFile(name) !== 'text';
+  const isFileName = detectSyntax(name) !== 'text';
   return !isFileName && isQualified(words.split('_').filter(Boolean)) ? 'qualified' : undefined;
 }
 
@@ -79,21 +79,21 @@ function mixesLettersAndDigits(value: string): boolean {
   return /\d/.test(value) && /[a-z]/i.test(value);
 }
 
-function lettersOf(text: string): string {
+function toAlphanumeric(text: string): string {
   return text.toLowerCase().replace(/[^a-z\d]/g, '');
 }
 
 /** Such as the label `Forgot your password?`, the field name `password` or the variable name `DB_PASSWORD`. */
-function isAboutSecret(name: string, value: string, syntax: Syntax): boolean {
+function isAboutSecret(name: string, value: string, syntax: TextSyntax): boolean {
   if (!SECRET_WORD.test(value)) return false;
   if (syntax === 'code' && /^[A-Z]+(?:_[A-Z]+)*_(?:PASSWORD|SECRET|TOKEN|KEY)$|^\D+ \D/.test(value)) return true;
   const word = /password|secret|token|key/i.exec(name)?.[0].toLowerCase();
   if (word && /^\p{Lu}\D* \p{Ll}/u.test(value) && value.toLowerCase().includes(word)) return true;
-  return lettersOf(name).includes(lettersOf(value));
+  return toAlphanumeric(name).includes(toAlphanumeric(value));
 }
 
 /** For a value that is certainly a literal, and no variable. */
-export function isSecretLiteral(name: string, kind: NameKind, value: string, syntax: Syntax): boolean {
+export function isSecretLiteral(name: string, kind: NameKind, value: string, syntax: TextSyntax): boolean {
   if (!/[\p{L}\d]/u.test(value) || isPlaceholder(value) || KEYWORD.test(value) || TYPE.test(value)) return false;
   if (/^https?:\/\//.test(value) || (syntax === 'code' && value.includes('${'))) return false;
   if (PATH.test(value) && (kind !== 'password' || /pwd$|key$/i.test(name) || value.includes('secrets/'))) return false;

@@ -1,31 +1,31 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import pg from 'pg';
-import { StoreError, UsageError } from '../../core/errors.ts';
-import { digest } from '../../core/hash.ts';
-import { type Connection, PATIENCE_MS, type Work } from '../engine.ts';
-import { createTurns } from '../turns.ts';
-import { explain, isPassing, titleOf } from './faults.ts';
-import { clientSettings, SESSION_SETTINGS, sqlOn } from './session.ts';
+import { StoreError, UsageError } from '../../lib/errors.ts';
+import { digest } from '../../lib/hash.ts';
+import { createKeyedMutex } from '../../lib/keyed-mutex.ts';
+import { type DatabaseConnection, type SqlTask, STORE_TIMEOUT_MS } from '../engine.ts';
+import { isTransientDatabaseError, redactUrl, toStoreError } from './errors.ts';
+import { createSql, SESSION_SETTINGS, toClientConfig } from './session.ts';
 
 const POOL_SIZE = 10;
 const RETRY_MS = 100;
 
-export interface PostgresConnection extends Connection {
+export interface PostgresConnection extends DatabaseConnection {
   /** When a call last failed in a way that passes, or the first after it worked, by the monotonic clock. */
   troubledAt(): number;
 }
 
 /** Advisory locks are named by numbers. */
-export function lockNumber(name: string): number {
+export function toLockNumber(name: string): number {
   return Number.parseInt(digest('tiergate', name).slice(0, 13), 16);
 }
 
 export function connect(url: string): PostgresConnection {
-  const pool = new pg.Pool({ ...clientSettings(url), max: POOL_SIZE, allowExitOnIdle: true });
+  const pool = new pg.Pool({ ...toClientConfig(url), max: POOL_SIZE, allowExitOnIdle: true });
   // A connection that breaks fails its next query, and is dealt with there.
   pool.on('error', () => {}).on('connect', (client) => client.on('error', () => {}));
   const setUp = new WeakSet<pg.PoolClient>();
-  const turns = createTurns();
+  const turns = createKeyedMutex();
   let outage: { since: number; error: StoreError } | undefined;
   let troubledAt = -Infinity;
   let closing: Promise<void> | undefined;
@@ -48,8 +48,8 @@ export function connect(url: string): PostgresConnection {
   /** Patience runs from the start of an outage, so a short one goes unnoticed and a long one fails each call quickly. */
   async function patiently<T>(task: (client: pg.PoolClient) => Promise<T>, askedAt = performance.now()): Promise<T> {
     for (;;) {
-      if (pool.ending) throw new StoreError(`The store ${titleOf(url)} has been closed.`);
-      if (outage && troubledAt >= askedAt && troubledAt - outage.since >= PATIENCE_MS) throw outage.error;
+      if (pool.ending) throw new StoreError(`The store ${redactUrl(url)} has been closed.`);
+      if (outage && troubledAt >= askedAt && troubledAt - outage.since >= STORE_TIMEOUT_MS) throw outage.error;
       const triedAt = performance.now();
       try {
         const result = await withClient(task);
@@ -58,35 +58,35 @@ export function connect(url: string): PostgresConnection {
         return result;
       } catch (error) {
         if (error instanceof UsageError) throw error;
-        if (error instanceof StoreError || !isPassing(error)) throw explain(url, error);
+        if (error instanceof StoreError || !isTransientDatabaseError(error)) throw toStoreError(url, error);
         troubledAt = performance.now();
         // A try that took far longer than any timeout allows was suspended, and says nothing of how long the store was away.
-        const began = troubledAt - triedAt > 4 * PATIENCE_MS ? troubledAt : triedAt;
-        outage = { since: outage?.since ?? began, error: explain(url, error) };
+        const began = troubledAt - triedAt > 4 * STORE_TIMEOUT_MS ? troubledAt : triedAt;
+        outage = { since: outage?.since ?? began, error: toStoreError(url, error) };
       }
-      if (troubledAt - outage.since < PATIENCE_MS) await sleep(RETRY_MS);
+      if (troubledAt - outage.since < STORE_TIMEOUT_MS) await sleep(RETRY_MS);
     }
   }
 
-  function transaction<T>(begin: string, work: Work<T>) {
+  function transaction<T>(begin: string, work: SqlTask<T>) {
     return async (client: pg.PoolClient): Promise<T> => {
       await client.query(begin);
-      const result = await work(sqlOn(client));
+      const result = await work(createSql(client));
       await client.query('COMMIT').catch((error: unknown) => {
         // With no word from the server the commit may have landed, so the work must not be run again.
-        throw error instanceof pg.DatabaseError && error.code === '25P03' ? error : explain(url, error);
+        throw error instanceof pg.DatabaseError && error.code === '25P03' ? error : toStoreError(url, error);
       });
       return result;
     };
   }
 
   return {
-    read: (work) => patiently((client) => work(sqlOn(client))),
+    read: (work) => patiently((client) => work(createSql(client))),
     snapshot: (work) => patiently(transaction('BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY', work)),
     write(work, lock) {
       if (lock === undefined) return patiently(transaction('BEGIN', work));
       const askedAt = performance.now();
-      const begin = `BEGIN; SELECT pg_advisory_xact_lock(${lockNumber(lock)})`;
+      const begin = `BEGIN; SELECT pg_advisory_xact_lock(${toLockNumber(lock)})`;
       // Waiting here, and not at the server, leaves the pool to the others.
       return turns.take(lock, () => patiently(transaction(begin, work), askedAt));
     },

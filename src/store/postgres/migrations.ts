@@ -1,9 +1,9 @@
-import { StoreError } from '../../core/errors.ts';
-import type { Connection, Sql } from '../engine.ts';
+import { StoreError } from '../../lib/errors.ts';
+import type { DatabaseConnection, Sql } from '../engine.ts';
 import { hideStoredText, REWRITTEN_TABLES } from '../hide-stored-text.ts';
 
 /** The last format that held conversations in clear. */
-const LAST_IN_CLEAR = 2;
+const LAST_UNENCRYPTED_FORMAT = 2;
 
 /** A store at version N has had the first N of these. Append to the list; never edit a released entry. */
 const MIGRATIONS = [
@@ -99,7 +99,7 @@ const MIGRATIONS = [
   `,
 ];
 
-export async function versionOf(sql: Sql, title: string): Promise<number> {
+export async function readVersion(sql: Sql, title: string): Promise<number> {
   const tables = await sql.all<{ name: string }>(
     "SELECT tablename AS name FROM pg_tables WHERE schemaname = 'tiergate'",
   );
@@ -120,17 +120,17 @@ export async function versionOf(sql: Sql, title: string): Promise<number> {
 }
 
 /** Brings the schema `tiergate` up to date. One that we must not use is refused before anything is written to it. */
-export async function migrate(connection: Connection, title: string): Promise<void> {
-  if ((await connection.read((sql) => versionOf(sql, title))) === MIGRATIONS.length) return;
+export async function migrate(connection: DatabaseConnection, title: string): Promise<void> {
+  if ((await connection.read((sql) => readVersion(sql, title))) === MIGRATIONS.length) return;
   const wasInClear = await connection.write(async (sql) => {
     // Read again under the lock: another process may have got here first.
-    const version = await versionOf(sql, title);
+    const version = await readVersion(sql, title);
     // IF NOT EXISTS would need the right to create a schema, even where an administrator has made it for us.
     const made = await sql.all("SELECT 1 FROM pg_namespace WHERE nspname = 'tiergate'");
     if (made.length === 0) await sql.run('CREATE SCHEMA tiergate');
     for (const migration of MIGRATIONS.slice(version)) await sql.run(migration);
     await sql.run('UPDATE format SET version = ?', MIGRATIONS.length);
-    const isInClear = version > 0 && version <= LAST_IN_CLEAR;
+    const isInClear = version > 0 && version <= LAST_UNENCRYPTED_FORMAT;
     if (isInClear) await hideStoredText(sql);
     return isInClear;
   }, 'migration');

@@ -1,20 +1,20 @@
 // Writes that are asked for in one turn of the event loop share a commit, which is most of a small write's cost.
 // None returns before that commit, so each is as durable as it would be alone.
 import { setImmediate as endOfTurn } from 'node:timers/promises';
-import type { Work } from '../engine.ts';
+import type { SqlTask } from '../engine.ts';
 
-interface Write {
-  work: Work<unknown>;
+interface PendingWrite {
+  work: SqlTask<unknown>;
   askedAt: number;
   resolve(result: unknown): void;
   reject(error: unknown): void;
 }
 
-export function createBatches(commit: <T>(work: Work<T>, askedAt: number) => Promise<T>) {
-  const waiting: Write[] = [];
+export function createWriteBatcher(commit: <T>(work: SqlTask<T>, askedAt: number) => Promise<T>) {
+  const waiting: PendingWrite[] = [];
   let running: Promise<void> | undefined;
 
-  async function land(batch: Write[]): Promise<void> {
+  async function land(batch: PendingWrite[]): Promise<void> {
     try {
       const results = await commit(async (sql) => {
         const results: unknown[] = [];
@@ -38,7 +38,7 @@ export function createBatches(commit: <T>(work: Work<T>, askedAt: number) => Pro
   }
 
   return {
-    add: <T>(work: Work<T>) =>
+    add: <T>(work: SqlTask<T>) =>
       new Promise<T>((resolve, reject) => {
         waiting.push({ work, askedAt: performance.now(), resolve, reject });
         running ??= run();

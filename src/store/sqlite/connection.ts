@@ -3,17 +3,24 @@ import { statfs } from 'node:fs/promises';
 import { dirname } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import Database from 'libsql';
-import { messageOf, StoreError, UsageError } from '../../core/errors.ts';
-import { type Connection, codeOf, PATIENCE_MS, type Sql, type Value, type Work } from '../engine.ts';
-import { createTurns } from '../turns.ts';
-import { createBatches } from './batches.ts';
+import { getErrorMessage, StoreError, UsageError } from '../../lib/errors.ts';
+import { createKeyedMutex } from '../../lib/keyed-mutex.ts';
+import {
+  type DatabaseConnection,
+  getErrorCode,
+  type Sql,
+  type SqlTask,
+  type SqlValue,
+  STORE_TIMEOUT_MS,
+} from '../engine.ts';
+import { createWriteBatcher } from './batches.ts';
 import { createFlusher } from './flush.ts';
 
-const SMALLEST_PAGE_BYTES = 512;
+const MIN_PAGE_BYTES = 512;
 /** About what the writes of one request add to the log. */
-const LEAST_FREE_BYTES = 64 * 1024;
+const MIN_FREE_BYTES = 64 * 1024;
 
-export interface SqliteConnection extends Connection {
+export interface SqliteConnection extends DatabaseConnection {
   /** Runs several statements, within the work that calls it. */
   exec(script: string): void;
   /** Fails if the file is gone or is another one by now. Writes would go on, where nobody else could see them. */
@@ -24,27 +31,27 @@ export interface SqliteConnection extends Connection {
 }
 
 function isBusy(error: unknown): boolean {
-  return /^SQLITE_(BUSY|PROTOCOL)/.test(codeOf(error));
+  return /^SQLITE_(BUSY|PROTOCOL)/.test(getErrorCode(error));
 }
 
 function isDamage(error: unknown): boolean {
-  return /^SQLITE_(CORRUPT|NOTADB)/.test(codeOf(error));
+  return /^SQLITE_(CORRUPT|NOTADB)/.test(getErrorCode(error));
 }
 
-export function damaged(path: string, detail: string): StoreError {
+export function createDamageError(path: string, detail: string): StoreError {
   return new StoreError(
     `The store ${path} is damaged (${detail}) and has not been replaced. Restore it from a backup, ` +
       'or move it and its -wal and -shm files aside to start again with no spend on record.',
   );
 }
 
-function explain(path: string, cause: unknown): StoreError {
+function toStoreError(path: string, cause: unknown): StoreError {
   if (cause instanceof StoreError) return cause;
-  if (isDamage(cause)) return damaged(path, messageOf(cause));
+  if (isDamage(cause)) return createDamageError(path, getErrorMessage(cause));
   let fix = `Make sure that ${dirname(path)} is a folder that you can write to, or set TIERGATE_HOME to one.`;
   if (isBusy(cause)) fix = 'Another process is keeping it locked: resume or end that process.';
-  if (/^(SQLITE_FULL|ENOSPC|EDQUOT)/.test(codeOf(cause))) fix = 'Free some space on its disk.';
-  return new StoreError(`The store ${path} cannot be used (${messageOf(cause)}). ${fix}`, { cause });
+  if (/^(SQLITE_FULL|ENOSPC|EDQUOT)/.test(getErrorCode(cause))) fix = 'Free some space on its disk.';
+  return new StoreError(`The store ${path} cannot be used (${getErrorMessage(cause)}). ${fix}`, { cause });
 }
 
 /**
@@ -56,7 +63,7 @@ export function createPrivateFile(path: string): void {
   try {
     closeSync(openSync(path, 'wx', 0o600));
   } catch (error) {
-    if (codeOf(error) !== 'EEXIST') throw error;
+    if (getErrorCode(error) !== 'EEXIST') throw error;
   }
 }
 
@@ -65,31 +72,31 @@ function openFile(path: string): Database.Database {
     createPrivateFile(path);
     // SQLite would take a one-byte file for an empty one, and write over it.
     const { size } = statSync(path);
-    if (size > 0 && size < SMALLEST_PAGE_BYTES) throw damaged(path, 'too short to be a database');
+    if (size > 0 && size < MIN_PAGE_BYTES) throw createDamageError(path, 'too short to be a database');
     return new Database(path);
   } catch (error) {
-    throw explain(path, error);
+    throw toStoreError(path, error);
   }
 }
 
 export function connect(path: string): SqliteConnection {
   const db = openFile(path);
   const { ino } = statSync(path);
-  const statements = new Map<string, Database.Statement<[Value[]]>>();
-  const turns = createTurns();
+  const statements = new Map<string, Database.Statement<[SqlValue[]]>>();
+  const turns = createKeyedMutex();
   const flusher = createFlusher(realpathSync(path));
   let hasChanges = false;
   let damage: StoreError | undefined;
 
-  function prepared(query: string): Database.Statement<[Value[]]> {
-    const statement = statements.get(query) ?? db.prepare<[Value[]]>(query);
+  function prepared(query: string): Database.Statement<[SqlValue[]]> {
+    const statement = statements.get(query) ?? db.prepare<[SqlValue[]]>(query);
     statements.set(query, statement);
     return statement;
   }
 
   // There is no `get`: once that has failed, libsql repeats the failure on every later use of the statement.
   const sql: Sql = {
-    all: async <Row>(query: string, ...values: Value[]) => prepared(query).all(values) as Row[],
+    all: async <Row>(query: string, ...values: SqlValue[]) => prepared(query).all(values) as Row[],
     async run(query, ...values) {
       const { changes } = prepared(query).run(values);
       hasChanges ||= changes > 0;
@@ -99,7 +106,7 @@ export function connect(path: string): SqliteConnection {
     name: (text) => text,
   };
 
-  async function transaction<T>(begin: string, work: Work<T>): Promise<T> {
+  async function transaction<T>(begin: string, work: SqlTask<T>): Promise<T> {
     db.exec(begin);
     hasChanges = false;
     try {
@@ -131,14 +138,14 @@ export function connect(path: string): SqliteConnection {
         return await turns.take('connection', () => ifOpen(task));
       } catch (error) {
         if (error instanceof UsageError) throw error;
-        if (isDamage(error)) damage = explain(path, error);
-        if (!isBusy(error) || performance.now() - askedAt > PATIENCE_MS) throw explain(path, error);
+        if (isDamage(error)) damage = toStoreError(path, error);
+        if (!isBusy(error) || performance.now() - askedAt > STORE_TIMEOUT_MS) throw toStoreError(path, error);
       }
       await sleep(pause);
     }
   }
 
-  const writes = createBatches((work, askedAt) => patiently(() => transaction('BEGIN IMMEDIATE', work), askedAt));
+  const writes = createWriteBatcher((work, askedAt) => patiently(() => transaction('BEGIN IMMEDIATE', work), askedAt));
 
   return {
     read: (work) => patiently(() => work(sql)),
@@ -150,13 +157,13 @@ export function connect(path: string): SqliteConnection {
     assertIntact() {
       if (damage) throw damage;
       assertInPlace();
-      if (flusher.failure()) throw explain(path, flusher.failure());
+      if (flusher.failure()) throw toStoreError(path, flusher.failure());
     },
     async assertFreeSpace() {
       const { bsize, blocks, bfree, bavail } = await statfs(path);
       const freeBytes = bsize * (process.getuid?.() === 0 ? bfree : bavail);
       // Some file systems give no sizes at all.
-      if (blocks > 0 && freeBytes < LEAST_FREE_BYTES) {
+      if (blocks > 0 && freeBytes < MIN_FREE_BYTES) {
         throw new StoreError(`The store ${path} cannot be used (its disk is full). Free some space on its disk.`);
       }
     },

@@ -1,7 +1,7 @@
 // A commit is in the kernel's hands when it returns, which a power cut would undo. This brings commits to the disk
 // soon after, many at a time and off the main thread.
 import { open } from 'node:fs/promises';
-import { codeOf } from '../engine.ts';
+import { getErrorCode } from '../engine.ts';
 
 const DELAY_MS = 250;
 
@@ -9,7 +9,7 @@ const DELAY_MS = 250;
 async function flushLog(path: string): Promise<void> {
   const log = await open(`${path}-wal`, 'r+').catch((error: unknown) => {
     // Before SQLite deletes the log, it copies it to the database and flushes that.
-    if (codeOf(error) !== 'ENOENT') throw error;
+    if (getErrorCode(error) !== 'ENOENT') throw error;
   });
   await log?.datasync().finally(() => log.close());
 }

@@ -1,4 +1,4 @@
-import { StoreError } from '../../core/errors.ts';
+import { StoreError } from '../../lib/errors.ts';
 import type { Sql } from '../engine.ts';
 import { hideStoredText } from '../hide-stored-text.ts';
 import type { SqliteConnection } from './connection.ts';
@@ -6,7 +6,7 @@ import type { SqliteConnection } from './connection.ts';
 /** "tier" in ASCII. It marks the file as ours. */
 const APPLICATION_ID = 0x74696572;
 /** The last format that held conversations in clear. */
-const LAST_IN_CLEAR = 4;
+const LAST_UNENCRYPTED_FORMAT = 4;
 /** A row of the state table, there until the file has been rebuilt, so that a crash in between leaves no text behind. */
 const NEEDS_VACUUM = 'needs vacuum';
 
@@ -146,7 +146,7 @@ const MIGRATIONS = [
   `,
 ];
 
-export async function versionOf(sql: Sql, path: string): Promise<number> {
+export async function readVersion(sql: Sql, path: string): Promise<number> {
   const [file] = await sql.all<{ version: number; application: number; objects: number }>(
     `SELECT user_version AS version, application_id AS application, (SELECT count(*) FROM sqlite_master) AS objects
      FROM pragma_user_version, pragma_application_id`,
@@ -177,9 +177,9 @@ async function vacuumIfNeeded(connection: SqliteConnection): Promise<void> {
 async function upgrade(connection: SqliteConnection, path: string): Promise<void> {
   await connection.write(async (sql) => {
     // Read again under the lock: another process may have got here first.
-    const version = await versionOf(sql, path);
+    const version = await readVersion(sql, path);
     for (const migration of MIGRATIONS.slice(version)) connection.exec(migration);
-    if (version > 0 && version <= LAST_IN_CLEAR) {
+    if (version > 0 && version <= LAST_UNENCRYPTED_FORMAT) {
       await hideStoredText(sql);
       await sql.run("INSERT INTO state (name, value) VALUES (?, 'true')", NEEDS_VACUUM);
     }
@@ -189,7 +189,7 @@ async function upgrade(connection: SqliteConnection, path: string): Promise<void
 
 /** Brings a file up to date. One that we must not use is refused before anything is written to it. */
 export async function migrate(connection: SqliteConnection, path: string): Promise<void> {
-  const version = await connection.read((sql) => versionOf(sql, path));
+  const version = await connection.read((sql) => readVersion(sql, path));
   // With these, a commit is in the kernel's hands when it returns, so it outlives the process. flush.ts does the rest.
   await connection.read(async () => connection.exec('PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL'));
   if (version < MIGRATIONS.length) await upgrade(connection, path);

@@ -1,12 +1,12 @@
 import { realpathSync } from 'node:fs';
-import type { Engine } from '../engine.ts';
+import type { StoreEngine } from '../engine.ts';
 import { connect } from './connection.ts';
-import { holdersIn } from './holders.ts';
+import { createFileLiveness } from './liveness.ts';
 import { migrate } from './migrations.ts';
 
-export async function openSqlite(path: string): Promise<Engine> {
+export async function openSqlite(path: string): Promise<StoreEngine> {
   const connection = connect(path);
-  const holders = holdersIn(`${realpathSync(path)}-holders`);
+  const holders = createFileLiveness(`${realpathSync(path)}-holders`);
   await migrate(connection, path).catch(async (error: unknown) => {
     await connection.close();
     throw error;

@@ -1,45 +1,50 @@
 // Claude caches nothing without a marker, takes four at most, and from each looks back only 20 blocks.
 import {
   type Block,
-  blocksOf,
+  type CacheMarkable,
   type CacheMarker,
   type HubRequest,
   isThinking,
-  type Markable,
   type Message,
   type TextBlock,
-  textBlock,
+  toBlocks,
+  toTextBlock,
 } from '../../core/hub.ts';
 import type { Prompt } from '../../core/prompt.ts';
-import { remembered } from '../../core/remember.ts';
+import { memoize } from '../../lib/memoize.ts';
 
 const MAX_MARKERS = 4;
-const USUAL_MARKER: CacheMarker = { type: 'ephemeral' };
+const DEFAULT_MARKER: CacheMarker = { type: 'ephemeral' };
 /** Short of the real 20, since repairs may still add blocks. */
 const SAFE_LOOK_BACK = 15;
 
-function markersIn(items: (Markable | Block)[], markers: CacheMarker[] = []): CacheMarker[] {
+function listMarkers(items: (CacheMarkable | Block)[], markers: CacheMarker[] = []): CacheMarker[] {
   for (const item of items) {
-    if ('type' in item && item.type === 'tool_result' && Array.isArray(item.content)) markersIn(item.content, markers);
+    if ('type' in item && item.type === 'tool_result' && Array.isArray(item.content))
+      listMarkers(item.content, markers);
     if (item.cache_control) markers.push(item.cache_control);
   }
   return markers;
 }
 
-const markersInMessage = remembered(({ content }: Message) => markersIn(blocksOf(content)));
+const listMessageMarkers = memoize(({ content }: Message) => listMarkers(toBlocks(content)));
 
 /** All the markers of a request, in the order that the cache reads them. */
-function markersOf(request: HubRequest): CacheMarker[] {
-  const markers = markersIn([...(request.tools ?? []), ...blocksOf(request.system)]);
-  for (const message of request.messages) for (const marker of markersInMessage(message)) markers.push(marker);
-  return markersIn([request], markers);
+function listRequestMarkers(request: HubRequest): CacheMarker[] {
+  const markers = listMarkers([...(request.tools ?? []), ...toBlocks(request.system)]);
+  for (const message of request.messages) for (const marker of listMessageMarkers(message)) markers.push(marker);
+  return listMarkers([request], markers);
 }
 
 export function usesLongCache(request: HubRequest): boolean {
-  return markersOf(request).some(({ ttl }) => ttl === '1h');
+  return listRequestMarkers(request).some(({ ttl }) => ttl === '1h');
 }
 
-function withMarkerOnLast<T extends Markable>(items: T[], marker: CacheMarker, canCarry = (_item: T) => true): T[] {
+function withMarkerOnLast<T extends CacheMarkable>(
+  items: T[],
+  marker: CacheMarker,
+  canCarry = (_item: T) => true,
+): T[] {
   const at = items.findLastIndex(canCarry);
   const last = items[at];
   return last && !last.cache_control ? items.with(at, { ...last, cache_control: marker }) : items;
@@ -54,33 +59,33 @@ function withMarkerUpTo(request: HubRequest, end: number, canCarry = canCarryMar
   const { messages } = request;
   // A message that will be cleared is never cached.
   const index = messages.findLastIndex(
-    ({ content, clear_at }, at) => at <= end && clear_at !== 'next_user_message' && blocksOf(content).some(canCarry),
+    ({ content, clear_at }, at) => at <= end && clear_at !== 'next_user_message' && toBlocks(content).some(canCarry),
   );
   const message = messages[index];
   if (!message) return request;
   // A five-minute marker may not come before a one-hour one.
-  const [next] = markersIn([...blocksFrom(messages, index), request]);
-  const content = withMarkerOnLast(blocksOf(message.content), next ?? USUAL_MARKER, canCarry);
+  const [next] = listMarkers([...sliceBlocks(messages, index), request]);
+  const content = withMarkerOnLast(toBlocks(message.content), next ?? DEFAULT_MARKER, canCarry);
   return { ...request, messages: messages.with(index, { ...message, content }) };
 }
 
-function blocksFrom(messages: Message[], index: number): Block[] {
-  return messages.slice(index).flatMap(({ content }) => blocksOf(content));
+function sliceBlocks(messages: Message[], index: number): Block[] {
+  return messages.slice(index).flatMap(({ content }) => toBlocks(content));
 }
 
 /** Up to the client's own system prompt, which other conversations share; our contract differs between them. */
 function withMarkerOnPreamble(request: HubRequest, contract: string | undefined): HubRequest {
-  const system = typeof request.system === 'string' ? [textBlock(request.system)] : request.system;
+  const system = typeof request.system === 'string' ? [toTextBlock(request.system)] : request.system;
   const isClients = ({ text }: TextBlock) => text !== contract;
-  if (system?.some(isClients)) return { ...request, system: withMarkerOnLast(system, USUAL_MARKER, isClients) };
-  const tools = request.tools && withMarkerOnLast(request.tools, USUAL_MARKER, (tool) => !('defer_loading' in tool));
+  if (system?.some(isClients)) return { ...request, system: withMarkerOnLast(system, DEFAULT_MARKER, isClients) };
+  const tools = request.tools && withMarkerOnLast(request.tools, DEFAULT_MARKER, (tool) => !('defer_loading' in tool));
   return { ...request, tools };
 }
 
 /** Whether a model's cache ends too far back for the next marker to find it. */
 function isOutOfReach({ messages }: HubRequest, cachedUpTo: number): boolean {
-  const unread = blocksFrom(messages, cachedUpTo + 1);
-  return unread.length > SAFE_LOOK_BACK && markersIn(unread.slice(0, SAFE_LOOK_BACK)).length === 0;
+  const unread = sliceBlocks(messages, cachedUpTo + 1);
+  return unread.length > SAFE_LOOK_BACK && listMarkers(unread.slice(0, SAFE_LOOK_BACK)).length === 0;
 }
 
 function isClientText(block: Block, added: ReadonlySet<string>): boolean {
@@ -94,14 +99,14 @@ function isClientText(block: Block, added: ReadonlySet<string>): boolean {
  */
 function withMarkerBeforeNewText(request: HubRequest, lastAnswer: number, added: ReadonlySet<string>): HubRequest {
   const { messages } = request;
-  const newest = blocksFrom(messages, lastAnswer + 1);
+  const newest = sliceBlocks(messages, lastAnswer + 1);
   const textAt = newest.findIndex((block) => isClientText(block, added));
   if (textAt === -1) return request;
   const recent = [
-    ...blocksFrom(messages.slice(0, lastAnswer + 1), Math.max(lastAnswer - 1, 0)),
+    ...sliceBlocks(messages.slice(0, lastAnswer + 1), Math.max(lastAnswer - 1, 0)),
     ...newest.slice(0, textAt),
   ];
-  if (markersIn(recent).length > 0) return request;
+  if (listMarkers(recent).length > 0) return request;
   return newest[0]?.type === 'tool_result'
     ? withMarkerUpTo(request, lastAnswer + 1, ({ type }) => type === 'tool_result')
     : withMarkerUpTo(request, lastAnswer - 1);
@@ -111,8 +116,8 @@ function withMarkerBeforeNewText(request: HubRequest, lastAnswer: number, added:
 function replacesNewText({ messages }: HubRequest, lastAnswer: number, added: ReadonlySet<string>): boolean {
   const countTexts = (blocks: Block[]) => blocks.filter((block) => isClientText(block, added)).length;
   const answerBefore = messages.findLastIndex(({ role }, index) => role === 'assistant' && index < lastAnswer);
-  const previous = blocksFrom(messages.slice(answerBefore + 1, lastAnswer), 0);
-  const newest = blocksFrom(messages, lastAnswer + 1);
+  const previous = sliceBlocks(messages.slice(answerBefore + 1, lastAnswer), 0);
+  const newest = sliceBlocks(messages, lastAnswer + 1);
   return countTexts(newest) > Math.max(countTexts(previous), newest[0]?.type === 'tool_result' ? 0 : 1);
 }
 
@@ -122,13 +127,13 @@ function replacesNewText({ messages }: HubRequest, lastAnswer: number, added: Re
  */
 export function withCacheMarkers(request: HubRequest, prompt: Prompt, cachedUpTo: number | undefined): HubRequest {
   const { contracts } = prompt;
-  const unmarked = markersOf(request).length === 0;
+  const unmarked = listRequestMarkers(request).length === 0;
   if (unmarked && !prompt.cacheable) return request;
   const last = request.messages.length - 1;
   const lastAnswer = request.messages.findLastIndex(({ role }) => role === 'assistant');
-  const newestMarker = markersIn([...blocksFrom(request.messages, Math.max(lastAnswer, 0)), request]).at(-1);
+  const newestMarker = listMarkers([...sliceBlocks(request.messages, Math.max(lastAnswer, 0)), request]).at(-1);
   let marked = unmarked ? withMarkerOnPreamble(request, contracts.system) : request;
-  const hasRoom = () => markersOf(marked).length < MAX_MARKERS;
+  const hasRoom = () => listRequestMarkers(marked).length < MAX_MARKERS;
 
   // A client that marks what comes before a first question may have many such questions, and follow up none.
   const continues = prompt.cacheable && lastAnswer >= 0;
@@ -147,14 +152,14 @@ export function withCacheMarkers(request: HubRequest, prompt: Prompt, cachedUpTo
  * first and the newest stay, and none lasts longer than one before it.
  */
 export function withValidMarkers(request: HubRequest, notes: string[]): HubRequest {
-  const lasting = markersOf(request).map(({ ttl }) => ttl === '1h');
+  const lasting = listRequestMarkers(request).map(({ ttl }) => ttl === '1h');
   const inOrder = lasting.every((long, index) => !long || lasting[index - 1] !== false);
   if (lasting.length <= MAX_MARKERS && inOrder) return request;
   notes.push('cache markers adjusted');
   let seen = 0;
   let short = false;
 
-  function adjust<T extends Markable>(item: T): T {
+  function adjust<T extends CacheMarkable>(item: T): T {
     if (!item.cache_control) return item;
     const kept = seen++ === 0 || lasting.length - seen < MAX_MARKERS - 1;
     short ||= kept && item.cache_control.ttl !== '1h';

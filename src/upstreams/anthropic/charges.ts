@@ -1,16 +1,16 @@
 // Who is billed for what, when one reply holds several calls: rounds of tools, advisors, compactions and fallbacks.
 import type { HubUsage } from '../../core/hub.ts';
-import { isObject } from '../../core/json.ts';
 import type { Charge } from '../../core/record.ts';
-import { usageOf } from '../../core/reply.ts';
+import { toRecordUsage } from '../../core/reply.ts';
+import { isObject } from '../../lib/json.ts';
 
 /** A refusal that the upstream's own fallback got past. */
-export interface Handover {
+export interface ServerFallback {
   from?: string;
   category: string | null;
 }
 
-export function readHandover(block: object): Handover {
+export function readServerFallback(block: object): ServerFallback {
   const { from, trigger } = block as { from?: unknown; trigger?: unknown };
   return {
     from: isObject(from) && typeof from.model === 'string' ? from.model : undefined,
@@ -19,7 +19,7 @@ export function readHandover(block: object): Handover {
 }
 
 /** Why a model declined. If that cannot be told for sure, there is no answer, and its call is taken to be billed. */
-function findRefusal(handovers: Handover[], model: string | undefined): Charge['earlyRefusal'] {
+function findRefusal(handovers: ServerFallback[], model: string | undefined): Charge['earlyRefusal'] {
   const named = handovers.filter(({ from }) => model && from === model);
   const [category, ...others] = new Set((named.length > 0 ? named : handovers).map((each) => each.category));
   return category === undefined || others.length > 0 ? undefined : { category };
@@ -29,11 +29,11 @@ function findRefusal(handovers: Handover[], model: string | undefined): Charge['
 export function listCharges(
   usage: HubUsage,
   model: string | undefined,
-  handovers: Handover[],
+  handovers: ServerFallback[],
   lastRefusal: Charge['earlyRefusal'],
 ): Charge[] {
   const steps = Array.isArray(usage.iterations) ? usage.iterations.filter(Boolean) : [];
-  if (steps.length === 0) return [{ model, usage: usageOf(usage), earlyRefusal: lastRefusal }];
+  if (steps.length === 0) return [{ model, usage: toRecordUsage(usage), earlyRefusal: lastRefusal }];
   // The top-level figures cover only the model that answered.
   const last = steps.findLast(({ type }) => type === 'message' || type === 'fallback_message');
   const haveSpoken = new Set<string | undefined>();
@@ -43,6 +43,10 @@ export function listCharges(
     const declined = isOwnCall && !step.output_tokens && !haveSpoken.has(stepModel);
     if (isOwnCall && step.output_tokens) haveSpoken.add(stepModel);
     const refusal = declined ? findRefusal(handovers, stepModel) : undefined;
-    return { model: stepModel ?? model, usage: usageOf(step), earlyRefusal: step === last ? lastRefusal : refusal };
+    return {
+      model: stepModel ?? model,
+      usage: toRecordUsage(step),
+      earlyRefusal: step === last ? lastRefusal : refusal,
+    };
   });
 }

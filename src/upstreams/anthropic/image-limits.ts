@@ -1,12 +1,12 @@
 // Claude limits the images of a whole request, and an agent cannot take one out of its history. So the oldest give way
 // to a line that says so. Each removal voids the cache and the thinking after it, so many go at once, and what goes at
 // a message depends only on the history up to it: the prompt then stays the same until a limit is passed again.
-import { type Block, blocksOf, type MediaBlock, type Message } from '../../core/hub.ts';
-import { mapChanged } from '../../core/json.ts';
+import { type Block, type MediaBlock, type Message, toBlocks } from '../../core/hub.ts';
 import type { Model } from '../../core/model.ts';
-import { remembered } from '../../core/remember.ts';
-import { longestSide } from '../image-size.ts';
-import { leftOut } from '../media.ts';
+import { mapChanged } from '../../lib/json.ts';
+import { memoize } from '../../lib/memoize.ts';
+import { readLongestSide } from '../shared/image-size.ts';
+import { toOmissionNotice } from '../shared/media.ts';
 
 /** A request with more images than this may have none that is larger than MAX_SIDE_OF_MANY. */
 const MANY_IMAGES = 20;
@@ -14,7 +14,7 @@ const MAX_SIDE_OF_MANY = 2000;
 /** A request may have 32 MB. The rest is left for text. */
 const MAX_BYTES = 28_000_000;
 
-interface Image {
+interface MeasuredImage {
   block: MediaBlock;
   bytes: number;
   /** False where the size cannot be seen, as behind a URL. */
@@ -36,11 +36,11 @@ function mapImages(content: Block[], change: (image: MediaBlock) => Block): Bloc
   });
 }
 
-const findImages = remembered(({ content }: Message) => {
-  const images: Image[] = [];
-  mapImages(blocksOf(content), (block) => {
+const findImages = memoize(({ content }: Message) => {
+  const images: MeasuredImage[] = [];
+  mapImages(toBlocks(content), (block) => {
     const data = block.source.type === 'base64' ? block.source.data : '';
-    images.push({ block, bytes: data.length, large: longestSide(data) > MAX_SIDE_OF_MANY });
+    images.push({ block, bytes: data.length, large: readLongestSide(data) > MAX_SIDE_OF_MANY });
     return block;
   });
   return images;
@@ -48,18 +48,18 @@ const findImages = remembered(({ content }: Message) => {
 
 /** The images that stay, oldest first, with running totals. */
 function trackImages(maxCount: number) {
-  const kept = new Set<Image>();
-  const large = new Set<Image>();
+  const kept = new Set<MeasuredImage>();
+  const large = new Set<MeasuredImage>();
   let bytes = 0;
   return {
     kept,
     large,
-    add(image: Image): void {
+    add(image: MeasuredImage): void {
       kept.add(image);
       if (image.large) large.add(image);
       bytes += image.bytes;
     },
-    remove(image: Image): void {
+    remove(image: MeasuredImage): void {
       kept.delete(image);
       large.delete(image);
       bytes -= image.bytes;
@@ -74,7 +74,7 @@ function chooseImagesToLeaveOut(messages: Message[], maxCount: number): Set<Bloc
   const images = trackImages(maxCount);
   const leftOutBlocks = new Set<Block>();
 
-  function removeWhile(from: Set<Image>, isOver: () => boolean, stopAt?: Set<Image>): void {
+  function removeWhile(from: Set<MeasuredImage>, isOver: () => boolean, stopAt?: Set<MeasuredImage>): void {
     for (const image of from) {
       if (!isOver() || stopAt?.has(image)) return;
       images.remove(image);
@@ -104,7 +104,7 @@ export function withinImageLimits(messages: Message[], { context }: Model, notes
   if (unwanted.size === 0) return messages;
   notes.push(`${unwanted.size} of the images left out, to stay within the model's limits`);
   const replace = (image: MediaBlock) =>
-    unwanted.has(image) ? leftOut(image, 'the conversation holds more images than the model takes') : image;
+    unwanted.has(image) ? toOmissionNotice(image, 'the conversation holds more images than the model takes') : image;
   return messages.map((message) => {
     const content = typeof message.content === 'string' ? message.content : mapImages(message.content, replace);
     return content === message.content ? message : { ...message, content };

@@ -2,19 +2,19 @@
 
 import {
   type Block,
-  blocksOf,
   isToolChange,
+  joinTextBlocks,
   type MediaBlock,
   type Message,
-  reminderBlock,
-  textBlock,
-  textOf,
+  toBlocks,
+  toReminderBlock,
+  toTextBlock,
 } from '../../core/hub.ts';
 import type { Model } from '../../core/model.ts';
-import { asLastingAs, remembered } from '../../core/remember.ts';
-import { longestSide } from '../image-size.ts';
-import { leftOut, readableMedia } from '../media.ts';
-import { isUnsigned } from '../reasoning.ts';
+import { inheritCacheable, memoize } from '../../lib/memoize.ts';
+import { readLongestSide } from '../shared/image-size.ts';
+import { normaliseMedia, toOmissionNotice } from '../shared/media.ts';
+import { isUnsigned } from '../shared/reasoning.ts';
 
 export const PLACEHOLDER = '(no content)';
 const MEDIA_NOTE = 'an attachment that the model cannot read was left out';
@@ -27,14 +27,14 @@ export function isBlank(block: Block): boolean {
 
 function isOversized({ type, source }: MediaBlock): boolean {
   if (type !== 'image' || source.type !== 'base64') return false;
-  return source.data.length > MAX_IMAGE_BYTES || longestSide(source.data) > MAX_IMAGE_SIDE;
+  return source.data.length > MAX_IMAGE_BYTES || readLongestSide(source.data) > MAX_IMAGE_SIDE;
 }
 
 function cleanMedia(sent: MediaBlock, role: Message['role']): Block {
-  if (role !== 'user') return leftOut(sent, 'only a user or a tool can attach one');
-  const block = readableMedia(sent);
+  if (role !== 'user') return toOmissionNotice(sent, 'only a user or a tool can attach one');
+  const block = normaliseMedia(sent);
   const oversized = block.type !== 'text' && isOversized(block);
-  return oversized ? leftOut(block, `it is over 10 MB, or over ${MAX_IMAGE_SIDE} pixels on a side`) : block;
+  return oversized ? toOmissionNotice(block, `it is over 10 MB, or over ${MAX_IMAGE_SIDE} pixels on a side`) : block;
 }
 
 function cleanBlocks(blocks: Block[], role: Message['role'], notes: string[]): Block[] {
@@ -62,37 +62,37 @@ function cleanMessage(
   notes: string[],
 ): Message {
   const plain = typeof message.content === 'string' && message.content.trim() !== '';
-  const content = plain ? message.content : cleanBlocks(blocksOf(message.content), message.role, notes);
+  const content = plain ? message.content : cleanBlocks(toBlocks(message.content), message.role, notes);
   if (message.role !== 'system') {
-    return { ...message, content: content.length > 0 || isPrefill ? content : [textBlock(PLACEHOLDER)] };
+    return { ...message, content: content.length > 0 || isPrefill ? content : [toTextBlock(PLACEHOLDER)] };
   }
   if (!model.systemMessages) {
-    if (blocksOf(content).some(isToolChange))
+    if (toBlocks(content).some(isToolChange))
       notes.push('a change of tools dropped: the model takes no system messages');
-    return { role: 'user', content: asReminder(content) };
+    return { role: 'user', content: toReminder(content) };
   }
   if (!hoistEffort || !message.output_config) return { ...message, content };
   const { effort: _effort, ...others } = message.output_config;
   return { ...message, content, output_config: Object.keys(others).length > 0 ? others : undefined };
 }
 
-const cleanedWithNotes = remembered((message: Message, model: Model, hoistEffort: boolean, isPrefill: boolean) => {
+const cleanMessageWithNotes = memoize((message: Message, model: Model, hoistEffort: boolean, isPrefill: boolean) => {
   const notes: string[] = [];
-  return { cleaned: asLastingAs(message, cleanMessage(message, model, hoistEffort, isPrefill, notes)), notes };
+  return { cleaned: inheritCacheable(message, cleanMessage(message, model, hoistEffort, isPrefill, notes)), notes };
 });
 
 /** Removes what Claude rejects inside each message. Every message keeps its index. */
 export function cleanMessages(messages: Message[], model: Model, hoistEffort: boolean, notes: string[]): Message[] {
   return messages.map((message, index) => {
     const isPrefill = index === messages.length - 1 && message.role === 'assistant';
-    const result = cleanedWithNotes(message, model, hoistEffort, isPrefill);
+    const result = cleanMessageWithNotes(message, model, hoistEffort, isPrefill);
     for (const note of result.notes) if (!notes.includes(note)) notes.push(note);
     return result.cleaned;
   });
 }
 
-export function asReminder(content: string | Block[]): Block[] {
-  const text = textOf(content);
-  const marker = blocksOf(content).findLast((block) => block.cache_control)?.cache_control;
-  return text ? [{ ...reminderBlock(text), cache_control: marker }] : [];
+export function toReminder(content: string | Block[]): Block[] {
+  const text = joinTextBlocks(content);
+  const marker = toBlocks(content).findLast((block) => block.cache_control)?.cache_control;
+  return text ? [{ ...toReminderBlock(text), cache_control: marker }] : [];
 }

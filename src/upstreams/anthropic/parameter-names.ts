@@ -2,14 +2,14 @@
 // in the schema and in the history, and put back in the reply. A replacement depends on the name alone, so the prompt
 // is the same at every step.
 
-import { addedTool } from '../../core/deferred-tools.ts';
-import { parseJson, writeJson } from '../../core/exact-json.ts';
-import { digest } from '../../core/hash.ts';
+import { getAddedTool } from '../../core/deferred-tools.ts';
 import type { Block, HubEvent, HubRequest, Message, Tool } from '../../core/hub.ts';
-import { isObject, type JsonObject, mapChanged, parseObject } from '../../core/json.ts';
-import { remembered } from '../../core/remember.ts';
-import type { Frame } from '../../core/reply.ts';
-import { decodeRefStep, mapSubschemas, visitSchemas } from '../subschemas.ts';
+import type { StreamFrame } from '../../core/reply.ts';
+import { parseJson, writeJson } from '../../lib/exact-json.ts';
+import { digest } from '../../lib/hash.ts';
+import { isObject, type JsonObject, mapChanged, parseObject } from '../../lib/json.ts';
+import { memoize } from '../../lib/memoize.ts';
+import { decodeRefStep, mapSubschemas, visitSchemas } from '../shared/json-schema.ts';
 import type { ReplyReader } from '../upstream.ts';
 
 const LEGAL_NAME = /^[\w.-]{1,64}$/;
@@ -53,7 +53,7 @@ function renameInSchema(original: JsonObject, renames: Renames): JsonObject {
 }
 
 /** Undefined for a tool whose names are all legal. */
-const renameParameters = remembered(
+const renameParameters = memoize(
   (tool: Tool & { input_examples?: unknown }): { tool: typeof tool; renames: Renames } | undefined => {
     const renames: Renames = new Map();
     visitSchemas(tool.input_schema, ({ properties }) => {
@@ -83,7 +83,7 @@ export function withLegalParameterNames(request: HubRequest): { request: HubRequ
       const renames = byTool.get(block.name);
       return renames ? { ...block, input: renameKeys(block.input, renames) } : block;
     }
-    const added = addedTool(block);
+    const added = getAddedTool(block);
     const definition = added?.definition && fitTool(added.definition);
     return definition === added?.definition ? block : Object.assign({}, block, { tool: { ...added, definition } });
   }
@@ -98,11 +98,11 @@ export function withLegalParameterNames(request: HubRequest): { request: HubRequ
 }
 
 /** A reader whose tool calls have the client's parameter names. */
-export function restoringParameterNames(reader: ReplyReader, byTool: Map<string, Renames>): ReplyReader {
+export function withOriginalParameterNames(reader: ReplyReader, byTool: Map<string, Renames>): ReplyReader {
   if (byTool.size === 0) return reader;
   let call: { originals: Renames; json: string } | undefined;
 
-  function restore(frame: Frame): Frame[] {
+  function restore(frame: StreamFrame): StreamFrame[] {
     const [event] = frame.events;
     if (event?.type === 'content_block_start' && event.content_block.type === 'tool_use') {
       const block = event.content_block;

@@ -1,17 +1,22 @@
 // The client does not know which model will answer, so its parameters are fitted to each attempt's.
 
 import type { HubRequest, Tool } from '../../core/hub.ts';
-import { isObject } from '../../core/json.ts';
-import { lesserEffort, runsFast } from '../../core/model.ts';
+import { minEffort, runsFast } from '../../core/model.ts';
 import { isSmallOutputLimit, type Prompt, wantsThinking } from '../../core/prompt.ts';
-import { remembered } from '../../core/remember.ts';
-import { forcesCall, isClientTool, objectSchema } from '../tools.ts';
-import { nearestEffort, type Settings } from '../upstream.ts';
-import { enforceableSchema, schemaAllowance } from './schema.ts';
+import { isObject } from '../../lib/json.ts';
+import { memoize } from '../../lib/memoize.ts';
+import { forcesCall, isClientTool, toObjectSchema } from '../shared/tools.ts';
+import { type CallOptions, nearestEffort } from '../upstream.ts';
+import { createSchemaAllowance, toEnforceableSchema } from './schema.ts';
 
 const MIN_THINKING_BUDGET = 1024;
 
-export function fitParameters(request: HubRequest, prompt: Prompt, settings: Settings, notes: string[]): HubRequest {
+export function adaptParameters(
+  request: HubRequest,
+  prompt: Prompt,
+  settings: CallOptions,
+  notes: string[],
+): HubRequest {
   const { model } = settings;
   // A limit of 0 only warms the cache, and may not be streamed.
   const body: HubRequest = {
@@ -25,13 +30,13 @@ export function fitParameters(request: HubRequest, prompt: Prompt, settings: Set
     body[field] = undefined;
   };
 
-  fitEffort(body, prompt, settings, notes);
+  adaptEffort(body, prompt, settings, notes);
   if (isBetterWithoutThinking(prompt, settings)) {
     body.thinking = { type: 'disabled' };
     notes.push('thinking turned off, to leave the output limit to the answer');
   }
-  fitThinking(body, settings, notes);
-  fitSchemas(body, prompt, notes);
+  adaptThinking(body, settings, notes);
+  adaptSchemas(body, prompt, notes);
 
   const budgeted = body.thinking?.type === 'enabled';
   if (!model.sampling || budgeted) for (const field of ['temperature', 'top_p', 'top_k']) drop(field);
@@ -58,7 +63,7 @@ export function fitParameters(request: HubRequest, prompt: Prompt, settings: Set
   return body;
 }
 
-function fitEffort(body: HubRequest, prompt: Prompt, { model, effort }: Settings, notes: string[]): void {
+function adaptEffort(body: HubRequest, prompt: Prompt, { model, effort }: CallOptions, notes: string[]): void {
   const { effort: asked, ...others } = body.output_config ?? {};
   const untouched = prompt.native === 'anthropic' && !prompt.hoistEffort && model.efforts.length > 0;
   const sent = untouched ? asked : nearestEffort(effort, model);
@@ -67,18 +72,18 @@ function fitEffort(body: HubRequest, prompt: Prompt, { model, effort }: Settings
 }
 
 /** Thinking counts against the output limit, and a model that thinks unasked can use up a small one before it answers. */
-function isBetterWithoutThinking(prompt: Prompt, settings: Settings): boolean {
+function isBetterWithoutThinking(prompt: Prompt, settings: CallOptions): boolean {
   const { hub, side } = prompt;
   const { model } = settings;
   // A request that warms the cache must have the settings of those that will read it.
   if (hub.thinking || hub.max_tokens === 0 || !model.thinking.includes('adaptive')) return false;
   if (wantsThinking(prompt, model) || !(side || isSmallOutputLimit(prompt))) return false;
-  return acceptedThinking({ type: 'disabled' }, settings)?.type === 'disabled';
+  return toAcceptedThinking({ type: 'disabled' }, settings)?.type === 'disabled';
 }
 
-function fitThinking(body: HubRequest, settings: Settings, notes: string[]): void {
+function adaptThinking(body: HubRequest, settings: CallOptions, notes: string[]): void {
   const asked = body.thinking;
-  const fitted = asked && acceptedThinking(asked, settings);
+  const fitted = asked && toAcceptedThinking(asked, settings);
   if (fitted?.type !== asked?.type) notes.push(fitted ? `thinking changed to ${fitted.type}` : 'thinking dropped');
   body.thinking = fitted;
 
@@ -90,7 +95,7 @@ function fitThinking(body: HubRequest, settings: Settings, notes: string[]): voi
   body.context_management = edits.length > 0 ? { ...management, edits } : undefined;
 }
 
-function acceptedThinking(asked: NonNullable<HubRequest['thinking']>, settings: Settings): HubRequest['thinking'] {
+function toAcceptedThinking(asked: NonNullable<HubRequest['thinking']>, settings: CallOptions): HubRequest['thinking'] {
   const { model, effort, maxOutput } = settings;
   const { budget_tokens: budget, ...rest } = asked;
   const adaptive = model.thinking.includes('adaptive') ? { ...rest, type: 'adaptive' } : undefined;
@@ -102,28 +107,28 @@ function acceptedThinking(asked: NonNullable<HubRequest['thinking']>, settings: 
     return fitting >= MIN_THINKING_BUDGET ? { ...asked, budget_tokens: fitting } : undefined;
   }
   const ceiling = model.thinkingOffMaxEffort;
-  const effortAllows = !effort || !ceiling || lesserEffort(effort, ceiling) === effort;
+  const effortAllows = !effort || !ceiling || minEffort(effort, ceiling) === effort;
   return accepted && effortAllows ? asked : adaptive && { type: 'adaptive' };
 }
 
-const withObjectSchema = remembered(
-  (tool: Tool): Tool => (isClientTool(tool) ? { ...tool, input_schema: objectSchema(tool.input_schema) } : tool),
+const withObjectSchema = memoize(
+  (tool: Tool): Tool => (isClientTool(tool) ? { ...tool, input_schema: toObjectSchema(tool.input_schema) } : tool),
 );
 
-function fitSchemas(body: HubRequest, prompt: Prompt, notes: string[]): void {
+function adaptSchemas(body: HubRequest, prompt: Prompt, notes: string[]): void {
   body.tools = body.tools?.map((tool) => withObjectSchema(tool));
   if (prompt.native === 'anthropic') return;
 
-  const allowance = schemaAllowance();
+  const allowance = createSchemaAllowance();
   if (body.output_config?.format) {
-    const schema = enforceableSchema(body.output_config.format.schema, allowance);
+    const schema = toEnforceableSchema(body.output_config.format.schema, allowance);
     body.output_config = { ...body.output_config, format: schema && { type: 'json_schema', schema } };
     if (!schema) notes.push('output schema turned into an instruction');
   }
   const loosened = new Set<string>();
   body.tools = body.tools?.map((tool) => {
     if (!tool.strict) return tool;
-    const schema = allowance.tools-- > 0 ? enforceableSchema(tool.input_schema ?? {}, allowance) : undefined;
+    const schema = allowance.tools-- > 0 ? toEnforceableSchema(tool.input_schema ?? {}, allowance) : undefined;
     if (!schema) loosened.add(tool.name);
     return schema ? { ...tool, input_schema: schema } : { ...tool, strict: undefined };
   });

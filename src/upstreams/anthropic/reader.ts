@@ -1,37 +1,48 @@
-import { parseJson } from '../../core/exact-json.ts';
-import type { Block, Delta, HubEvent, HubReply, HubUsage, Stop } from '../../core/hub.ts';
-import { type JsonObject, parseObject } from '../../core/json.ts';
-import { type Bill, type Charge, promptTokens } from '../../core/record.ts';
-import { endedNormally, type Frame, isTokenCount, mergeUsage, replyEvents, usageOf } from '../../core/reply.ts';
-import { brokenReply, reportedFault } from '../fault.ts';
-import { guessResultTokens, isPlausible, watchOutput } from '../unreported.ts';
-import type { Ending, ReplyReader, Settings } from '../upstream.ts';
-import { type Handover, listCharges, readHandover } from './charges.ts';
-import { streamGrammar } from './grammar.ts';
+import type { Block, BlockDelta, HubEvent, HubReply, HubUsage, StopInfo } from '../../core/hub.ts';
+import { type Bill, type Charge, sumPromptTokens } from '../../core/record.ts';
+import {
+  endedNormally,
+  isTokenCount,
+  mergeUsage,
+  type StreamFrame,
+  toRecordUsage,
+  toReplyEvents,
+} from '../../core/reply.ts';
+import { parseJson } from '../../lib/exact-json.ts';
+import { type JsonObject, parseObject } from '../../lib/json.ts';
+import { inBandError, malformedResponse } from '../errors.ts';
+import type { CallOptions, ReplyEnding, ReplyReader } from '../upstream.ts';
+import { createUsageEstimator, estimateResultTokens, isPlausible } from '../usage-estimate.ts';
+import { listCharges, readServerFallback, type ServerFallback } from './charges.ts';
+import { createEventOrderCheck } from './event-order.ts';
 
 /** A count is believed unless it is absurd, since dropping a true one would put less on record than was billed. */
-const MOST_SEARCHES = 100_000;
+const MAX_SEARCHES = 100_000;
 
 /** `originals` leads from the tool names that were sent back to the client's. */
-export function anthropicReader(settings: Settings, originals: Map<string, string>, native: boolean): ReplyReader {
+export function createMessagesReader(
+  settings: CallOptions,
+  originals: Map<string, string>,
+  native: boolean,
+): ReplyReader {
   let model: string | undefined;
   let usage: HubUsage = {};
-  let stop: Stop | undefined;
+  let stop: StopInfo | undefined;
   let hasFinalUsage = false;
   let terminated = false;
   let hasOutput = false;
   let blocks = 0;
-  let call: { frames: Frame[]; json: string; cut?: boolean } | undefined;
-  const closing: Frame[] = [];
-  const handovers: Handover[] = [];
+  let call: { frames: StreamFrame[]; json: string; cut?: boolean } | undefined;
+  const closing: StreamFrame[] = [];
+  const handovers: ServerFallback[] = [];
 
   /** What the upstream's own tools have returned. */
   const results: Block[] = [];
 
-  const check = streamGrammar();
-  const output = watchOutput(settings);
+  const check = createEventOrderCheck();
+  const output = createUsageEstimator(settings);
 
-  function take(frame: Frame, event: HubEvent): Frame[] {
+  function take(frame: StreamFrame, event: HubEvent): StreamFrame[] {
     const unclosed = check(event);
     if (unclosed === undefined) return route(frame, event);
     if (call) call.cut = true;
@@ -39,7 +50,7 @@ export function anthropicReader(settings: Settings, originals: Map<string, strin
     return [...route({ events: [stop] }, stop), ...route(frame, event)];
   }
 
-  function route(frame: Frame, event: HubEvent): Frame[] {
+  function route(frame: StreamFrame, event: HubEvent): StreamFrame[] {
     switch (event.type) {
       case 'message_start':
         model = event.message.model;
@@ -49,7 +60,7 @@ export function anthropicReader(settings: Settings, originals: Map<string, strin
         return openBlock(frame, event);
       case 'content_block_delta': {
         const { delta } = event;
-        const text = textIn(delta);
+        const text = readDeltaText(delta);
         hasOutput ||= text !== '';
         output.saw(text);
         if (call && delta.type === 'input_json_delta') call.json += delta.partial_json;
@@ -71,14 +82,14 @@ export function anthropicReader(settings: Settings, originals: Map<string, strin
     return keptIn ? [] : [frame];
   }
 
-  function openBlock(frame: Frame, event: Extract<HubEvent, { type: 'content_block_start' }>): Frame[] {
+  function openBlock(frame: StreamFrame, event: Extract<HubEvent, { type: 'content_block_start' }>): StreamFrame[] {
     const block = event.content_block;
-    if (call?.cut && !parseObject(call.json)) throw brokenReply('left a tool call unfinished');
+    if (call?.cut && !parseObject(call.json)) throw malformedResponse('left a tool call unfinished');
     const finished = call?.frames ?? [];
     call = undefined;
     blocks = event.index + 1;
     if (block.type.endsWith('_tool_result')) results.push(block);
-    if (block.type === 'fallback') handovers.push(readHandover(block));
+    if (block.type === 'fallback') handovers.push(readServerFallback(block));
     if (block.type !== 'tool_use') return [...finished, frame];
     const name = originals.get(block.name);
     const opening = name ? { events: [{ ...event, content_block: { ...block, name } }] } : frame;
@@ -86,27 +97,28 @@ export function anthropicReader(settings: Settings, originals: Map<string, strin
     return finished;
   }
 
-  function read(data: string): Frame[] {
+  function read(data: string): StreamFrame[] {
     const event = plainTextDelta(data) ?? parseObject(data, parseJson);
-    if (event?.type === 'error') throw reportedFault(event.error);
-    if (typeof event?.type !== 'string' || /[\r\n]/.test(event.type)) throw brokenReply('held an unreadable event');
+    if (event?.type === 'error') throw inBandError(event.error);
+    if (typeof event?.type !== 'string' || /[\r\n]/.test(event.type))
+      throw malformedResponse('held an unreadable event');
     return take({ events: [event as HubEvent], data: native ? data : undefined }, event as HubEvent);
   }
 
-  function readWhole(body: string): Frame[] {
+  function readWhole(body: string): StreamFrame[] {
     const reply = parseObject(body, parseJson);
-    if (reply?.error) throw reportedFault(reply.error);
-    if (!Array.isArray(reply?.content)) throw brokenReply('was not a message');
-    return replyEvents(reply as unknown as HubReply).flatMap((event) => take({ events: [event] }, event));
+    if (reply?.error) throw inBandError(reply.error);
+    if (!Array.isArray(reply?.content)) throw malformedResponse('was not a message');
+    return toReplyEvents(reply as unknown as HubReply).flatMap((event) => take({ events: [event] }, event));
   }
 
-  function finish(): Ending {
+  function finish(): ReplyEnding {
     const reason = stop?.stop_reason;
-    if (!terminated || !reason) throw brokenReply('stopped before its end');
+    if (!terminated || !reason) throw malformedResponse('stopped before its end');
     // Other dialects have no way to say this, and it must not pass for an answer.
-    if (!native && reason === 'schema_enforcement_failed') throw brokenReply('did not fit the schema');
+    if (!native && reason === 'schema_enforcement_failed') throw malformedResponse('did not fit the schema');
     const parses = call && parseObject(call.json);
-    if (call?.cut && !parses && endedNormally(reason)) throw brokenReply('left a tool call unfinished');
+    if (call?.cut && !parses && endedNormally(reason)) throw malformedResponse('left a tool call unfinished');
     const whole = endedNormally(reason) || (reason !== 'refusal' && parses);
     return { content: call && whole ? call.frames : [], closing, nextIndex: call && !whole ? blocks - 1 : blocks };
   }
@@ -123,7 +135,7 @@ export function anthropicReader(settings: Settings, originals: Map<string, strin
       inferenceGeo: usage.inference_geo ?? undefined,
     };
     const searches = usage.server_tool_use?.web_search_requests ?? 0;
-    const countedSearches = isTokenCount(searches) && searches <= MOST_SEARCHES ? searches : undefined;
+    const countedSearches = isTokenCount(searches) && searches <= MAX_SEARCHES ? searches : undefined;
     if (hasFinalUsage && isTokenCount(usage.input_tokens) && countedSearches !== undefined) {
       const reported = charges();
       if (reported.every((charge) => isPlausible(charge.usage, settings))) {
@@ -131,15 +143,15 @@ export function anthropicReader(settings: Settings, originals: Map<string, strin
       }
     }
     const guess = output.guess({
-      usage: usageOf(usage),
+      usage: toRecordUsage(usage),
       finished: terminated,
       neverBegan: model === undefined,
       fast: extras.fast,
     });
     // The opening figures cover only the first round. Each result starts another, which reads everything again.
-    let read = promptTokens(guess);
+    let read = sumPromptTokens(guess);
     for (const result of results) {
-      const added = Math.max(0, Math.min(guessResultTokens(result), settings.model.context - read));
+      const added = Math.max(0, Math.min(estimateResultTokens(result), settings.model.context - read));
       guess.cacheRead += read;
       guess.cacheWrite5m += added;
       read += added;
@@ -162,7 +174,7 @@ function plainTextDelta(data: string): JsonObject | undefined {
   return { type: 'content_block_delta', index: Number(found[1]), delta: { type: 'text_delta', text: found[2] } };
 }
 
-function textIn(delta: Delta): string {
+function readDeltaText(delta: BlockDelta): string {
   if (delta.type === 'text_delta') return delta.text;
   if (delta.type === 'thinking_delta') return delta.thinking;
   return delta.type === 'input_json_delta' ? delta.partial_json : '';

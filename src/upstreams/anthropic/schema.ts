@@ -1,15 +1,15 @@
 // Claude enforces a subset of JSON Schema for structured output and strict tools.
 
-import { writeJson } from '../../core/exact-json.ts';
-import { isObject, type JsonObject } from '../../core/json.ts';
-import { resolveRef } from '../tools.ts';
+import { writeJson } from '../../lib/exact-json.ts';
+import { isObject, type JsonObject } from '../../lib/json.ts';
+import { resolveRef } from '../shared/tools.ts';
 
 const KEPT = new Set(['type', 'description', 'title', 'const', 'default', 'required', '$ref']);
 const IGNORED = new Set(['$schema', '$id', '$comment', 'additionalProperties']);
 const FORMATS = ['date-time', 'time', 'date', 'duration', 'email', 'hostname', 'uri', 'ipv4', 'ipv6', 'uuid'];
 
 /** What all the enforced schemas of one request may hold between them. */
-export function schemaAllowance(): { tools: number; optional: number; unions: number } {
+export function createSchemaAllowance(): { tools: number; optional: number; unions: number } {
   return { tools: 20, optional: 24, unions: 16 };
 }
 
@@ -17,7 +17,7 @@ export function schemaAllowance(): { tools: number; optional: number; unions: nu
  * The schema within Claude's subset, with other constraints moved into descriptions. Undefined when no such schema
  * means the same (it is recursive, or an open map), or when it does not fit what is left of `allowance`.
  */
-export function enforceableSchema(root: JsonObject, allowance = schemaAllowance()): JsonObject | undefined {
+export function toEnforceableSchema(root: JsonObject, allowance = createSchemaAllowance()): JsonObject | undefined {
   const left = { ...allowance };
   let expressible = !isRecursive(root);
 

@@ -1,9 +1,9 @@
 // A Chat reply's deltas as hub blocks. Text and reasoning flow at once.
 import type { ChatDelta } from '../../core/chat.ts';
 import type { Block, HubEvent } from '../../core/hub.ts';
-import { isObject, type JsonObject } from '../../core/json.ts';
-import { type ReasoningOrigin, signReasoning } from '../reasoning.ts';
-import { type Parted, thinkTagParser } from './think-tags.ts';
+import { isObject, type JsonObject } from '../../lib/json.ts';
+import { type ReasoningOrigin, signReasoning } from '../shared/reasoning.ts';
+import { createThinkTagParser, type SplitReasoning } from './think-tags.ts';
 
 interface BlockWriter {
   write(delta: ChatDelta): HubEvent[];
@@ -12,8 +12,8 @@ interface BlockWriter {
 }
 
 /** `asWritten` leaves reasoning that stands between tags in the text, for a client that gets the host's own frames. */
-export function blockWriter(provider: string, asWritten: boolean): BlockWriter {
-  const parse = asWritten ? (text: string): Parted => ({ thinking: '', text }) : thinkTagParser();
+export function createBlockWriter(provider: string, asWritten: boolean): BlockWriter {
+  const parse = asWritten ? (text: string): SplitReasoning => ({ thinking: '', text }) : createThinkTagParser();
   /** The first half of a surrogate pair, which strict clients cannot parse alone. */
   let half = '';
   let index = -1;
@@ -60,15 +60,15 @@ export function blockWriter(provider: string, asWritten: boolean): BlockWriter {
     const opening = details.length > 0 ? enter('thinking') : [];
     if (details.length > 0) origin.details = mergeDetails(origin.details ?? [], details);
     const field = delta.reasoning_content ? 'reasoning_content' : 'reasoning';
-    return [...opening, ...think(textIn(delta[field]), field), ...say(textIn(delta.content))];
+    return [...opening, ...think(readContentText(delta[field]), field), ...say(readContentText(delta.content))];
   }
 
   return { write, close: () => [...say('', true), ...close()], nextIndex: () => index + 1 };
 }
 
 /** A few hosts answer with a list of parts. */
-function textIn(content: unknown): string {
-  if (Array.isArray(content)) return content.map((part) => (isObject(part) ? textIn(part.text) : '')).join('');
+function readContentText(content: unknown): string {
+  if (Array.isArray(content)) return content.map((part) => (isObject(part) ? readContentText(part.text) : '')).join('');
   return typeof content === 'string' ? content : '';
 }
 

@@ -1,45 +1,45 @@
 // On a Chat host the prompt and the output limit share the context, and a request that asks for more is refused.
 import type { Prompt } from '../../core/prompt.ts';
-import { measureClosely, tokensIn } from '../../core/size.ts';
-import { Fault } from '../fault.ts';
-import type { Settings } from '../upstream.ts';
+import { estimateTokensByBytes, measureRequestClosely } from '../../core/request-size.ts';
+import { UpstreamError } from '../errors.ts';
+import type { CallOptions } from '../upstream.ts';
 
 /** How far a prompt may exceed our estimate of it. */
 const ESTIMATE_MARGIN = 1.2;
 /** For the chat template's own words, and our stand-in instructions. */
 const TEMPLATE_TOKENS = 256;
 /** An estimate never lowers the limit below these. If that is still too much, the host says how much room there is. */
-const LEAST_OUTPUT = { local: 1024, hosted: 32_000 };
+const MIN_OUTPUT = { local: 1024, hosted: 32_000 };
 
-function promptSize({ hub, contracts }: Prompt, { model, promptTokens }: Settings): number {
+function estimatePromptSize({ hub, contracts }: Prompt, { model, promptTokens }: CallOptions): number {
   const { contextRequired, truncates } = model.provider;
-  const tokens = contextRequired || truncates ? measureClosely(hub).tokens : promptTokens;
-  return tokens + tokensIn([contracts.system, ...contracts.messages.values()].join('')) + TEMPLATE_TOKENS;
+  const tokens = contextRequired || truncates ? measureRequestClosely(hub).tokens : promptTokens;
+  return tokens + estimateTokensByBytes([contracts.system, ...contracts.messages.values()].join('')) + TEMPLATE_TOKENS;
 }
 
-export function roomForOutput(prompt: Prompt, settings: Settings): number {
+export function estimateOutputRoom(prompt: Prompt, settings: CallOptions): number {
   const { context, provider } = settings.model;
   if (prompt.verbatim && !provider.contextRequired) return Number.POSITIVE_INFINITY;
-  const least = provider.contextRequired ? LEAST_OUTPUT.local : LEAST_OUTPUT.hosted;
-  return Math.max(context - Math.ceil(promptSize(prompt, settings) * ESTIMATE_MARGIN), least);
+  const least = provider.contextRequired ? MIN_OUTPUT.local : MIN_OUTPUT.hosted;
+  return Math.max(context - Math.ceil(estimatePromptSize(prompt, settings) * ESTIMATE_MARGIN), least);
 }
 
 /**
  * The room for a limit that the client did not ask for. It stays generous when the prompt seems to fill the context,
  * because too low a limit cuts the answer, and one that is too high only has the request sent again.
  */
-export function roomForOwnLimit(prompt: Prompt, settings: Settings): number {
+export function estimateDefaultLimitRoom(prompt: Prompt, settings: CallOptions): number {
   const { context } = settings.model;
-  return Math.max(context - Math.ceil(promptSize(prompt, settings) * ESTIMATE_MARGIN), Math.ceil(context / 8));
+  return Math.max(context - Math.ceil(estimatePromptSize(prompt, settings) * ESTIMATE_MARGIN), Math.ceil(context / 8));
 }
 
 /** Refuses what the server would cut, in the words by which agents know to compact. */
-export function checkContext(prompt: Prompt, settings: Settings): void {
+export function checkContext(prompt: Prompt, settings: CallOptions): void {
   const { id, context, provider } = settings.model;
-  const tokens = provider.truncates ? promptSize(prompt, settings) : 0;
+  const tokens = provider.truncates ? estimatePromptSize(prompt, settings) : 0;
   if (tokens <= context) return;
   const message =
     `prompt is too long: ${tokens} tokens > ${context} maximum, by tiergate's estimate, and the server of ${id} ` +
     'would cut it silently. Shorten it, or raise the context on the server and under models.';
-  throw new Fault(400, message, 'the prompt is longer than the context', { code: 'context_length_exceeded' });
+  throw new UpstreamError(400, message, 'the prompt is longer than the context', { code: 'context_length_exceeded' });
 }

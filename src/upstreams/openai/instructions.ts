@@ -1,29 +1,29 @@
 import type { ChatMessage } from '../../core/chat.ts';
-import { writeJson } from '../../core/exact-json.ts';
 import type { Model } from '../../core/model.ts';
-import type { Decoded } from '../../core/prompt.ts';
-import { restrictionStandIns } from '../restrictions.ts';
-import { forcedToolStandIns } from '../upstream.ts';
-import { textIn, withText } from './patch.ts';
+import type { DecodedRequest } from '../../core/prompt.ts';
+import { writeJson } from '../../lib/exact-json.ts';
+import { restrictionInstructions } from '../shared/instructions.ts';
+import { forcedToolInstructions } from '../upstream.ts';
+import { readMessageText, withText } from './patch.ts';
 
-export function standIns(request: Decoded, model: Model): string[] {
+export function emulationInstructions(request: DecodedRequest, model: Model): string[] {
   const { hub, chat, wantsJson } = request;
   const { jsonMode } = model.provider;
-  const lines = [...forcedToolStandIns(request, model), ...restrictionStandIns(request)];
+  const lines = [...forcedToolInstructions(request, model), ...restrictionInstructions(request)];
   const answerWith = (what: string) => `Answer this message with ${what}, with no other text and no code fence`;
   const schema = hub.output_config?.format?.schema;
   if (schema && jsonMode !== 'schema') lines.push(`${answerWith('JSON that fits this schema')}: ${writeJson(schema)}`);
   // JSON mode is a 400 unless the prompt has the word in it.
-  const saysJson = () => chat?.body.messages.some((message) => /json/i.test(textIn(message)));
+  const saysJson = () => chat?.body.messages.some((message) => /json/i.test(readMessageText(message)));
   if (wantsJson && (jsonMode === 'none' || !saysJson())) lines.push(`${answerWith('one JSON object')}.`);
   return lines;
 }
 
 /** The hub form has the lines already, unless this model was not foreseen. A Chat client's own messages never do. */
-export function withStandIns(messages: ChatMessage[], lines: string[]): ChatMessage[] {
+export function withInstructions(messages: ChatMessage[], lines: string[]): ChatMessage[] {
   const at = messages.findLastIndex(({ role }) => role === 'user' || role === 'tool');
   const newest = messages[at];
-  const missing = lines.filter((line) => !newest || !textIn(newest).includes(line)).join('\n');
+  const missing = lines.filter((line) => !newest || !readMessageText(newest).includes(line)).join('\n');
   if (!missing) return messages;
   if (newest?.role === 'user') return messages.with(at, withText(newest, missing));
   return [...messages, { role: 'user', content: missing }];

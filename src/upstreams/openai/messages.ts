@@ -2,48 +2,49 @@
 
 import { withoutAttribution } from '../../core/attribution.ts';
 import type { ChatCall, ChatMessage, ChatPart, ChatReasoning } from '../../core/chat.ts';
-import { writeJson } from '../../core/exact-json.ts';
 import {
   type Block,
-  blocksOf,
   type HubRequest,
+  joinTextBlocks,
   type MediaBlock,
   type Message,
-  reminderBlock,
-  textOf,
+  toBlocks,
+  toReminderBlock,
 } from '../../core/hub.ts';
 import type { Provider } from '../../core/model.ts';
-import { readableMedia } from '../media.ts';
-import { reasoningOrigin } from '../reasoning.ts';
+import { writeJson } from '../../lib/exact-json.ts';
+import { normaliseMedia } from '../shared/media.ts';
+import { readReasoningOrigin } from '../shared/reasoning.ts';
 import { THINK_CLOSE, THINK_OPEN } from './think-tags.ts';
 
-export function chatMessages(request: HubRequest, provider: Provider): ChatMessage[] {
-  const system = blocksOf(request.system)
+export function toChatMessages(request: HubRequest, provider: Provider): ChatMessage[] {
+  const system = toBlocks(request.system)
     .map((block) => (block.type === 'text' ? withoutAttribution(block.text) : ''))
     .filter(Boolean)
     .join('\n\n');
   const messages: ChatMessage[] = system ? [{ role: 'system', content: system }] : [];
-  for (const { role, blocks } of mergedTurns(request.messages)) {
-    if (role === 'assistant') messages.push(assistantMessage(blocks, provider));
-    else for (const message of userMessages(blocks)) messages.push(message);
+  for (const { role, blocks } of mergeTurns(request.messages)) {
+    if (role === 'assistant') messages.push(toAssistantMessage(blocks, provider));
+    else for (const message of toUserMessages(blocks)) messages.push(message);
   }
   return messages;
 }
 
 /** Many chat templates want the roles to alternate, and a system message only at the start. */
-function mergedTurns(messages: Message[]): { role: string; blocks: Block[] }[] {
+function mergeTurns(messages: Message[]): { role: string; blocks: Block[] }[] {
   const turns: { role: string; blocks: Block[] }[] = [];
   for (const message of messages) {
     const role = message.role === 'assistant' ? 'assistant' : 'user';
-    const notice = message.role === 'system' ? textOf(message.content) : undefined;
+    const notice = message.role === 'system' ? joinTextBlocks(message.content) : undefined;
     if (notice === '') continue;
     if (turns.at(-1)?.role !== role) turns.push({ role, blocks: [] });
-    for (const block of notice ? [reminderBlock(notice)] : blocksOf(message.content)) turns.at(-1)?.blocks.push(block);
+    for (const block of notice ? [toReminderBlock(notice)] : toBlocks(message.content))
+      turns.at(-1)?.blocks.push(block);
   }
   return turns;
 }
 
-function assistantMessage(blocks: Block[], provider: Provider): ChatMessage {
+function toAssistantMessage(blocks: Block[], provider: Provider): ChatMessage {
   const calls = blocks.flatMap((block): ChatCall[] =>
     block.type === 'tool_use'
       ? [{ id: block.id, type: 'function', function: { name: block.name, arguments: writeJson(block.input) } }]
@@ -51,25 +52,25 @@ function assistantMessage(blocks: Block[], provider: Provider): ChatMessage {
   );
   return {
     role: 'assistant',
-    content: blocks.map((block) => writtenText(block, provider)).join('') || (calls.length > 0 ? null : ''),
+    content: blocks.map((block) => toAssistantText(block, provider)).join('') || (calls.length > 0 ? null : ''),
     tool_calls: calls.length > 0 ? calls : undefined,
-    ...ownReasoning(blocks, provider),
+    ...collectOwnReasoning(blocks, provider),
   };
 }
 
 /** Reasoning that this provider wrote into its text goes back there. */
-function writtenText(block: Block, provider: Provider): string {
+function toAssistantText(block: Block, provider: Provider): string {
   if (block.type !== 'thinking') return block.type === 'text' ? block.text : '';
-  const origin = reasoningOrigin(block);
+  const origin = readReasoningOrigin(block);
   const inText = origin?.provider === provider.name && origin.field === 'content';
   return inText ? `${THINK_OPEN}${block.thinking}${THINK_CLOSE}\n\n` : '';
 }
 
 /** The reasoning in these blocks that this provider made, in the field that it used. */
-export function ownReasoning(blocks: Block[], provider: Provider): ChatReasoning {
+export function collectOwnReasoning(blocks: Block[], provider: Provider): ChatReasoning {
   const fields: ChatReasoning = {};
   for (const block of blocks) {
-    const origin = block.type === 'thinking' ? reasoningOrigin(block) : undefined;
+    const origin = block.type === 'thinking' ? readReasoningOrigin(block) : undefined;
     if (block.type !== 'thinking' || origin?.provider !== provider.name || origin.field === 'content') continue;
     const field = origin.field === 'reasoning' ? 'reasoning' : 'reasoning_content';
     if (origin.details) {
@@ -81,15 +82,15 @@ export function ownReasoning(blocks: Block[], provider: Provider): ChatReasoning
 }
 
 /** A tool message holds only text, so its images follow in a user message, after all the results. */
-function userMessages(blocks: Block[]): ChatMessage[] {
+function toUserMessages(blocks: Block[]): ChatMessage[] {
   const messages: ChatMessage[] = [];
   const parts: ChatPart[][] = [];
   for (const block of blocks) {
     if (block.type !== 'tool_result') {
-      parts.push(partsOf(block));
+      parts.push(toChatParts(block));
       continue;
     }
-    const inner = blocksOf(block.content).flatMap(partsOf);
+    const inner = toBlocks(block.content).flatMap(toChatParts);
     const media = inner.filter((part) => part.type !== 'text');
     const text = joinText(inner, '\n') || (media.length > 0 ? 'The result is attached to the next message.' : '');
     messages.push({ role: 'tool', tool_call_id: block.tool_use_id, content: block.is_error ? `Error: ${text}` : text });
@@ -107,19 +108,19 @@ function joinText(parts: ChatPart[], separator: string): string {
   return parts.flatMap((part) => (part.type === 'text' ? [part.text] : [])).join(separator);
 }
 
-function partsOf(block: Block): ChatPart[] {
+function toChatParts(block: Block): ChatPart[] {
   if (block.type === 'text') return block.text ? [{ type: 'text', text: block.text }] : [];
-  if (block.type === 'image' || block.type === 'document') return mediaParts(block);
+  if (block.type === 'image' || block.type === 'document') return toMediaParts(block);
   // Content of a kind that Chat lacks, such as a search result, is still there to be read.
   return [{ type: 'text', text: writeJson({ ...block, cache_control: undefined }) }];
 }
 
-function mediaParts(sent: MediaBlock): ChatPart[] {
-  const block = readableMedia(sent);
-  if (block.type === 'text') return partsOf(block);
+function toMediaParts(sent: MediaBlock): ChatPart[] {
+  const block = normaliseMedia(sent);
+  if (block.type === 'text') return toChatParts(block);
   const { type, source, title } = block;
   if (source.type === 'text') return [{ type: 'text', text: source.data }];
-  if (source.type === 'content') return blocksOf(source.content).flatMap(partsOf);
+  if (source.type === 'content') return toBlocks(source.content).flatMap(toChatParts);
   if (source.type === 'file') return [];
   const url = source.type === 'url' ? source.url : `data:${source.media_type};base64,${source.data}`;
   if (type === 'image') return [{ type: 'image_url', image_url: { url } }];

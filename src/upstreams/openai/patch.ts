@@ -1,9 +1,9 @@
 // A Chat client's own messages, changed as little as a Chat upstream allows.
 import type { ChatMessage } from '../../core/chat.ts';
-import { blocksOf, reminderBlock } from '../../core/hub.ts';
+import { toBlocks, toReminderBlock } from '../../core/hub.ts';
 import type { Model } from '../../core/model.ts';
 import type { Prompt } from '../../core/prompt.ts';
-import { ownReasoning } from './messages.ts';
+import { collectOwnReasoning } from './messages.ts';
 
 function isSystem({ role }: ChatMessage): boolean {
   return role === 'system' || role === 'developer';
@@ -15,29 +15,31 @@ export function withText(message: ChatMessage, text: string): ChatMessage {
   return { ...message, content: content ? `${content}\n\n${text}` : text };
 }
 
-export function textIn({ content }: ChatMessage): string {
+export function readMessageText({ content }: ChatMessage): string {
   if (!Array.isArray(content)) return content ?? '';
   return content.flatMap((part) => (part.type === 'text' ? [part.text] : [])).join('\n\n');
 }
 
-function firstTurnOf(messages: ChatMessage[]): number {
+function findFirstTurn(messages: ChatMessage[]): number {
   const first = messages.findIndex((message) => !isSystem(message));
   return first === -1 ? messages.length : first;
 }
 
 /** For a chat template that takes one system message, at the start. */
 function withOneSystemMessage(messages: ChatMessage[]): ChatMessage[] {
-  const opening = messages.slice(0, firstTurnOf(messages));
+  const opening = messages.slice(0, findFirstTurn(messages));
   const turns = messages
     .slice(opening.length)
-    .map((message) => (isSystem(message) ? { role: 'user', content: reminderBlock(textIn(message)).text } : message));
+    .map((message) =>
+      isSystem(message) ? { role: 'user', content: toReminderBlock(readMessageText(message)).text } : message,
+    );
   return [
-    ...(opening.length > 1 ? [{ role: 'system', content: opening.map(textIn).join('\n\n') }] : opening),
+    ...(opening.length > 1 ? [{ role: 'system', content: opening.map(readMessageText).join('\n\n') }] : opening),
     ...turns,
   ];
 }
 
-export function patchedMessages(prompt: Prompt, chat: NonNullable<Prompt['chat']>, model: Model): ChatMessage[] {
+export function patchMessages(prompt: Prompt, chat: NonNullable<Prompt['chat']>, model: Model): ChatMessage[] {
   const { provider } = model;
   const hubIndexOf = new Map(chat.sources.map((source, hubIndex) => [source, hubIndex]));
 
@@ -48,7 +50,9 @@ export function patchedMessages(prompt: Prompt, chat: NonNullable<Prompt['chat']
       // The client may echo reasoning that another provider made, and an upstream may reject a field that it lacks.
       const { reasoning_content, reasoning: _text, reasoning_details: _details, ...plain } = message;
       const echoed = provider.echoReasoning ? { reasoning_content } : {};
-      return [{ ...plain, ...echoed, ...ownReasoning(blocksOf(prompt.hub.messages[hubIndex]?.content), provider) }];
+      return [
+        { ...plain, ...echoed, ...collectOwnReasoning(toBlocks(prompt.hub.messages[hubIndex]?.content), provider) },
+      ];
     }
     const contract = prompt.contracts.messages.get(hubIndex);
     if (!contract) return [message];
@@ -59,7 +63,7 @@ export function patchedMessages(prompt: Prompt, chat: NonNullable<Prompt['chat']
   const { system } = prompt.contracts;
   if (!system) return messages;
   // It joins the client's system message, since many chat templates take only one.
-  const at = firstTurnOf(messages) - 1;
+  const at = findFirstTurn(messages) - 1;
   const theirs = messages[at];
   return theirs ? messages.with(at, withText(theirs, system)) : [{ role: 'system', content: system }, ...messages];
 }

@@ -1,11 +1,11 @@
 // The client does not know which host will answer, so a Chat body is fitted to each attempt's. What a host takes is data.
 import type { ChatMessage, ChatRequest } from '../../core/chat.ts';
-import { isObject, type JsonObject } from '../../core/json.ts';
 import type { Model, Provider } from '../../core/model.ts';
 import type { Prompt } from '../../core/prompt.ts';
-import { droppedNotes, nearestEffort, type Settings } from '../upstream.ts';
-import { standIns, withStandIns } from './instructions.ts';
-import { typedSchema } from './typed-schema.ts';
+import { isObject, type JsonObject } from '../../lib/json.ts';
+import { type CallOptions, droppedNotes, nearestEffort } from '../upstream.ts';
+import { emulationInstructions, withInstructions } from './instructions.ts';
+import { toTypedSchema } from './typed-schema.ts';
 
 const SAMPLING = ['temperature', 'top_p', 'top_k', 'frequency_penalty', 'presence_penalty'];
 
@@ -15,10 +15,10 @@ function drop(body: JsonObject, fields: string[], notes: string[]): void {
 }
 
 /** Objects are merged and not replaced, and the client's own are never written to. */
-function merged(base: JsonObject, added: JsonObject): JsonObject {
+function deepMerge(base: JsonObject, added: JsonObject): JsonObject {
   const entries = Object.entries(added).map(([field, value]) => {
     const present = base[field];
-    return [field, isObject(present) && isObject(value) ? merged(present, value) : value];
+    return [field, isObject(present) && isObject(value) ? deepMerge(present, value) : value];
   });
   return { ...base, ...Object.fromEntries(entries) };
 }
@@ -28,7 +28,7 @@ function isForced({ tool_choice: choice }: ChatRequest): boolean {
   return choice === 'required' || isObject(choice);
 }
 
-function fitTools(body: ChatRequest, model: Model, unwanted: string[], notes: string[]): void {
+function adaptTools(body: ChatRequest, model: Model, unwanted: string[], notes: string[]): void {
   // Where "none" cannot be said, it is done.
   if (body.tool_choice === 'none' && unwanted.includes('tool_choice')) drop(body, ['tools'], notes);
   const tools: JsonObject[] = Array.isArray(body.tools) ? body.tools : [];
@@ -43,19 +43,19 @@ function fitTools(body: ChatRequest, model: Model, unwanted: string[], notes: st
   if (model.provider.strictTools) return;
   const strict = tools.filter((tool) => isObject(tool.function) && tool.function.strict);
   if (strict.length > 0) notes.push(`strict dropped from ${strict.length} of the tools`);
-  body.tools = tools.map((tool) => (tool.function ? merged(tool, { function: { strict: undefined } }) : tool));
+  body.tools = tools.map((tool) => (tool.function ? deepMerge(tool, { function: { strict: undefined } }) : tool));
 }
 
-function fitSchemas(body: ChatRequest, { typedSchemas }: Model): void {
+function adaptSchemas(body: ChatRequest, { typedSchemas }: Model): void {
   if (!typedSchemas || !Array.isArray(body.tools)) return;
   body.tools = body.tools.map((tool: JsonObject) => {
     const declared = tool.function;
     if (!isObject(declared) || !isObject(declared.parameters)) return tool;
-    return { ...tool, function: { ...declared, parameters: typedSchema(declared.parameters) } };
+    return { ...tool, function: { ...declared, parameters: toTypedSchema(declared.parameters) } };
   });
 }
 
-function fitSampling(body: ChatRequest, { sampling, provider }: Model, notes: string[]): void {
+function adaptSampling(body: ChatRequest, { sampling, provider }: Model, notes: string[]): void {
   const { maxTemperature, maxStops } = provider;
   if (!sampling) drop(body, SAMPLING, notes);
   if (Number(body.temperature) > maxTemperature) {
@@ -68,7 +68,7 @@ function fitSampling(body: ChatRequest, { sampling, provider }: Model, notes: st
   }
 }
 
-function fitFormat(body: ChatRequest, { hub, wantsJson }: Prompt, { jsonMode }: Provider, notes: string[]): void {
+function adaptFormat(body: ChatRequest, { hub, wantsJson }: Prompt, { jsonMode }: Provider, notes: string[]): void {
   const schema = hub.output_config?.format?.schema;
   if (jsonMode === 'schema' || (!schema && !wantsJson)) return;
   // JSON mode makes an object, whatever the schema asks for.
@@ -78,20 +78,20 @@ function fitFormat(body: ChatRequest, { hub, wantsJson }: Prompt, { jsonMode }: 
 }
 
 /** Why thinking must be off, if it must. */
-function needsThinkingOff(body: ChatRequest, { thinkingForbids }: Provider): string | undefined {
+function findThinkingConflict(body: ChatRequest, { thinkingForbids }: Provider): string | undefined {
   if (thinkingForbids.includes('tools') && body.tools) return 'tools';
   return thinkingForbids.includes('forcedToolChoice') && isForced(body) ? 'a forced tool_choice' : undefined;
 }
 
-function goesWithoutThinking(body: ChatRequest, { hub }: Prompt, model: Model, notes: string[]): boolean {
+function shouldDisableThinking(body: ChatRequest, { hub }: Prompt, model: Model, notes: string[]): boolean {
   const askedOff = hub.thinking?.type === 'disabled';
-  const neededOff = needsThinkingOff(body, model.provider);
+  const neededOff = findThinkingConflict(body, model.provider);
   if (!(askedOff || neededOff) || !model.thinking.includes('disabled')) return false;
   if (!askedOff) notes.push(`thinking switched off for ${neededOff}`);
   return true;
 }
 
-function fitEffort(body: ChatRequest, { hub }: Prompt, { model, effort }: Settings, notes: string[]): void {
+function adaptEffort(body: ChatRequest, { hub }: Prompt, { model, effort }: CallOptions, notes: string[]): void {
   const { provider } = model;
   body.reasoning_effort = undefined;
   const asked = hub.output_config?.effort;
@@ -101,7 +101,7 @@ function fitEffort(body: ChatRequest, { hub }: Prompt, { model, effort }: Settin
   if (provider.effortField === 'reasoning_effort') body.reasoning_effort = sent;
   // A client's own `reasoning` may hold a token budget or a switch, and an effort beside either is an error.
   else if (sent && (!isObject(body.reasoning) || body.reasoning.effort)) {
-    Object.assign(body, merged(body, { reasoning: { effort: sent } }));
+    Object.assign(body, deepMerge(body, { reasoning: { effort: sent } }));
   }
 }
 
@@ -129,20 +129,20 @@ function dropCacheMarkers(body: ChatRequest): void {
   );
 }
 
-export function fitToHost(body: ChatRequest, prompt: Prompt, settings: Settings, notes: string[]): void {
+export function applyQuirks(body: ChatRequest, prompt: Prompt, settings: CallOptions, notes: string[]): void {
   const { model } = settings;
   const { provider } = model;
   const unwanted = [...provider.dropFields, ...(model.dropFields ?? [])];
-  fitTools(body, model, unwanted, notes);
-  fitSchemas(body, model);
-  fitSampling(body, model, notes);
-  fitFormat(body, prompt, provider, notes);
-  const thinkingOff = goesWithoutThinking(body, prompt, model, notes);
-  if (!thinkingOff) fitEffort(body, prompt, settings, notes);
-  body.messages = withStandIns(withBlanksFilled(body, provider), standIns(prompt, model));
+  adaptTools(body, model, unwanted, notes);
+  adaptSchemas(body, model);
+  adaptSampling(body, model, notes);
+  adaptFormat(body, prompt, provider, notes);
+  const thinkingOff = shouldDisableThinking(body, prompt, model, notes);
+  if (!thinkingOff) adaptEffort(body, prompt, settings, notes);
+  body.messages = withInstructions(withBlanksFilled(body, provider), emulationInstructions(prompt, model));
   if (prompt.chat && !provider.cacheMarkers) dropCacheMarkers(body);
   if (!body.stream) body.stream_options = undefined;
   drop(body, unwanted, notes);
-  Object.assign(body, merged(body, merged(provider.extraBody, model.extraBody ?? {})));
-  if (thinkingOff) Object.assign(body, merged({ ...body, reasoning_effort: undefined }, provider.thinkingOff));
+  Object.assign(body, deepMerge(body, deepMerge(provider.extraBody, model.extraBody ?? {})));
+  if (thinkingOff) Object.assign(body, deepMerge({ ...body, reasoning_effort: undefined }, provider.thinkingOff));
 }

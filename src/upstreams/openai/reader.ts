@@ -1,31 +1,31 @@
-import { type ChatChunk, type ChatUsage, hubUsageOf } from '../../core/chat.ts';
-import { parseJson } from '../../core/exact-json.ts';
-import { newId } from '../../core/hash.ts';
-import { blocksOf, type HubEvent, type HubUsage, type Message, type Stop } from '../../core/hub.ts';
-import { type JsonObject, parseObject } from '../../core/json.ts';
+import { type ChatChunk, type ChatUsage, toHubUsage } from '../../core/chat.ts';
+import { type HubEvent, type HubUsage, type Message, type StopInfo, toBlocks } from '../../core/hub.ts';
 import type { Bill } from '../../core/record.ts';
 import {
-  blockEvents,
-  closingEvents,
-  emptyReply,
+  createEmptyReply,
   endedNormally,
-  type Frame,
-  inputOf,
-  usageOf,
+  parseToolArguments,
+  type StreamFrame,
+  toBlockEvents,
+  toClosingEvents,
+  toRecordUsage,
 } from '../../core/reply.ts';
-import { brokenReply, reportedFault } from '../fault.ts';
-import { isPlausible, watchOutput } from '../unreported.ts';
-import type { Ending, ReplyReader, Settings } from '../upstream.ts';
-import { blockWriter } from './blocks.ts';
-import { callGatherer, type GatheredCall } from './calls.ts';
-import { likelyUsage, usageIn, withSomeInput } from './usage.ts';
+import { parseJson } from '../../lib/exact-json.ts';
+import { newId } from '../../lib/hash.ts';
+import { type JsonObject, parseObject } from '../../lib/json.ts';
+import { inBandError, malformedResponse } from '../errors.ts';
+import type { CallOptions, ReplyEnding, ReplyReader } from '../upstream.ts';
+import { createUsageEstimator, isPlausible } from '../usage-estimate.ts';
+import { createBlockWriter } from './blocks.ts';
+import { type AssembledToolCall, createToolCallAssembler } from './tool-calls.ts';
+import { estimateClientUsage, readChunkUsage, withSomeInput } from './usage.ts';
 
 /** Hosts pass on the words of whatever runs the model. One that we do not know is taken to mean cut short. */
 const FINISHED = /^(stop|eos|eos_token|end_turn|stop_sequence|tool_calls?|tool_use|function_call)$/i;
 const REFUSED = /^(content_filter|refusal|safety|prohibited_content|sensitive)$/i;
 const FAILED = /^(error|network_error|insufficient_system_resource|abort|malformed_function_call)$/i;
 
-interface Audience {
+interface ChatReaderOptions {
   history: Message[];
   /** Leads from the tool names that were sent back to the client's. */
   originals: Map<string, string>;
@@ -35,7 +35,7 @@ interface Audience {
   usageChunk: boolean;
 }
 
-function errorIn(chunk: ChatChunk): unknown {
+function findError(chunk: ChatChunk): unknown {
   const { object, type } = chunk as JsonObject;
   return chunk.error || (object === 'error' || type === 'error' ? chunk : undefined);
 }
@@ -47,21 +47,21 @@ function parseChunk(data: string): ChatChunk | undefined {
   return { ...chunk, choices: parseObject(data, parseJson)?.choices } as ChatChunk;
 }
 
-function isRunnable({ json }: GatheredCall): boolean {
+function isRunnable({ json }: AssembledToolCall): boolean {
   return json.trimStart().startsWith('{');
 }
 
-function unfinished(data: string): string {
+function withoutFinishReason(data: string): string {
   const chunk: ChatChunk = parseObject(data) ?? {};
   const choices = chunk.choices?.map((choice) => (choice.index ? choice : { ...choice, finish_reason: null }));
   return JSON.stringify({ ...chunk, choices });
 }
 
-export function chatReader(settings: Settings, audience: Audience): ReplyReader {
-  const blocks = blockWriter(settings.model.provider.name, audience.relay);
-  const gatherer = callGatherer();
+export function createChatReader(settings: CallOptions, audience: ChatReaderOptions): ReplyReader {
+  const blocks = createBlockWriter(settings.model.provider.name, audience.relay);
+  const gatherer = createToolCallAssembler();
   const { calls } = gatherer;
-  const output = watchOutput(settings);
+  const output = createUsageEstimator(settings);
   /** Everything from the first call, refusal or finish onwards, and the hub events that came with it. */
   const kept: { chunks: string[]; events: HubEvent[] } = { chunks: [], events: [] };
   let model: string | undefined;
@@ -76,22 +76,22 @@ export function chatReader(settings: Settings, audience: Audience): ReplyReader 
   let wholeBody: string | undefined;
 
   function take(chunk: ChatChunk): HubEvent[] {
-    const counted = usageIn(chunk);
-    if (counted && isPlausible(usageOf(hubUsageOf(counted)), settings)) usage = counted;
+    const counted = readChunkUsage(chunk);
+    if (counted && isPlausible(toRecordUsage(toHubUsage(counted)), settings)) usage = counted;
     if (typeof chunk.service_tier === 'string') serviceTier = chunk.service_tier;
-    const error = errorIn(chunk);
-    if (error) throw reportedFault(error);
+    const error = findError(chunk);
+    if (error) throw inBandError(error);
     const events: HubEvent[] = [];
     if (model === undefined) {
       model = (typeof chunk.model === 'string' && chunk.model) || settings.model.id;
       // The host counts only at the end, and some clients read the prompt's size here.
       const expected = { input_tokens: settings.promptTokens, output_tokens: 0 };
-      events.push({ type: 'message_start', message: { ...emptyReply(newId('msg'), model), usage: expected } });
+      events.push({ type: 'message_start', message: { ...createEmptyReply(newId('msg'), model), usage: expected } });
     }
     const choice = chunk.choices?.find(({ index }) => !index);
     const delta = choice?.delta ?? choice?.message ?? {};
     finishReason = choice?.finish_reason || finishReason;
-    if (FAILED.test(finishReason ?? '')) throw brokenReply(`ended with ${finishReason}`);
+    if (FAILED.test(finishReason ?? '')) throw malformedResponse(`ended with ${finishReason}`);
     refusal += delta.refusal ?? '';
     // In a whole message each entry is a call of its own.
     for (const [index, call] of (delta.tool_calls ?? []).entries())
@@ -102,11 +102,11 @@ export function chatReader(settings: Settings, audience: Audience): ReplyReader 
     return [...events, ...blocks.write(delta)];
   }
 
-  function read(data: string): Frame[] {
+  function read(data: string): StreamFrame[] {
     terminated = data.trim() === '[DONE]';
     if (terminated) return [];
     const chunk = parseChunk(data);
-    if (!chunk) throw brokenReply('held an unreadable event');
+    if (!chunk) throw malformedResponse('held an unreadable event');
     const events = take(chunk);
     if (!audience.relay) return [{ events }];
     const relayed = withRole(chunk) ?? data;
@@ -119,7 +119,7 @@ export function chatReader(settings: Settings, audience: Audience): ReplyReader 
   /** Some hosts finish twice, and some clients then run each call twice. Only the last finish goes on. */
   function keep(chunk: ChatChunk, data: string): void {
     if (chunk.choices?.some(({ index, finish_reason }) => !index && finish_reason)) {
-      if (finishAt !== undefined) kept.chunks[finishAt] = unfinished(kept.chunks[finishAt] ?? '');
+      if (finishAt !== undefined) kept.chunks[finishAt] = withoutFinishReason(kept.chunks[finishAt] ?? '');
       finishAt = kept.chunks.length;
     }
     kept.chunks.push(data);
@@ -134,16 +134,17 @@ export function chatReader(settings: Settings, audience: Audience): ReplyReader 
     return JSON.stringify({ ...rest, choices: mended });
   }
 
-  function readWhole(body: string): Frame[] {
+  function readWhole(body: string): StreamFrame[] {
     const reply = parseChunk(body);
-    if (!reply || (!errorIn(reply) && !reply.choices?.[0]?.message)) throw brokenReply('was not a chat completion');
+    if (!reply || (!findError(reply) && !reply.choices?.[0]?.message))
+      throw malformedResponse('was not a chat completion');
     const events = take(reply);
     terminated = true;
     wholeBody = body;
     return [{ events }];
   }
 
-  function stopOf(callCount: number): Stop {
+  function stopOf(callCount: number): StopInfo {
     const reason = finishReason ?? 'stop';
     if (!refusal && !REFUSED.test(reason)) {
       return { stop_reason: !FINISHED.test(reason) ? 'max_tokens' : callCount > 0 ? 'tool_use' : 'end_turn' };
@@ -151,31 +152,34 @@ export function chatReader(settings: Settings, audience: Audience): ReplyReader 
     return { stop_reason: 'refusal', stop_details: { type: 'refusal', category: null, explanation: refusal || null } };
   }
 
-  function callEvents(whole: GatheredCall[]): HubEvent[] {
+  function callEvents(whole: AssembledToolCall[]): HubEvent[] {
     if (whole.length === 0) return [];
     // Some hosts number their calls afresh in every reply, and agents take an id to be unique.
-    const past = (audience.relay ? [] : audience.history).flatMap(({ content }) => blocksOf(content));
+    const past = (audience.relay ? [] : audience.history).flatMap(({ content }) => toBlocks(content));
     const used = new Set(past.flatMap((block) => (block.type === 'tool_use' ? [block.id] : [])));
     return whole.flatMap((call, offset) => {
       const id = call.id && !used.has(call.id) ? call.id : newId('call');
       used.add(id);
       const name = audience.originals.get(call.name) ?? call.name;
-      return blockEvents({ type: 'tool_use', id, name, input: inputOf(call.json) }, blocks.nextIndex() + offset);
+      return toBlockEvents(
+        { type: 'tool_use', id, name, input: parseToolArguments(call.json) },
+        blocks.nextIndex() + offset,
+      );
     });
   }
 
-  function finish(): Ending {
-    if (model === undefined || (!terminated && !finishReason)) throw brokenReply('stopped before its end');
+  function finish(): ReplyEnding {
+    if (model === undefined || (!terminated && !finishReason)) throw malformedResponse('stopped before its end');
     // With no reason given, the terminator alone has to show that the answer is whole.
     const substantial = calls.length > 0 ? calls.every(({ json }) => !json || parseObject(json)) : outputBytes > 0;
-    if (!finishReason && !refusal && !substantial) throw brokenReply('stopped before its end');
+    if (!finishReason && !refusal && !substantial) throw malformedResponse('stopped before its end');
     const { stop_reason } = stopOf(0);
     const whole = calls.filter(
       (call) => endedNormally(stop_reason) || (stop_reason !== 'refusal' && parseObject(call.json)),
     );
-    if (whole.some(({ name }) => !name)) throw brokenReply('held a tool call without a name');
+    if (whole.some(({ name }) => !name)) throw malformedResponse('held a tool call without a name');
     const content = [...kept.events, ...blocks.close(), ...callEvents(whole)];
-    const closing = closingEvents(stopOf(whole.length), withSomeInput(finalUsage()));
+    const closing = toClosingEvents(stopOf(whole.length), withSomeInput(finalUsage()));
     const nextIndex = blocks.nextIndex() + whole.length;
     const usualReasons =
       calls.length > 0 ? ['tool_calls', 'length'] : ['stop', 'length', 'content_filter', 'function_call'];
@@ -187,20 +191,20 @@ export function chatReader(settings: Settings, audience: Audience): ReplyReader 
       const body = audience.relay && intact ? wholeBody : undefined;
       return { content: [{ events: content }], closing: [{ events: closing }], nextIndex, body };
     }
-    const relayed: Frame[] = kept.chunks.map((data) => ({ events: [], data }));
+    const relayed: StreamFrame[] = kept.chunks.map((data) => ({ events: [], data }));
     return { content: [], closing: [...relayed, { events: [...content, ...closing], data: '[DONE]' }], nextIndex };
   }
 
   function finalUsage(): HubUsage {
-    if (usage) return hubUsageOf(usage);
+    if (usage) return toHubUsage(usage);
     const callBytes = calls.reduce((sum, call) => sum + Buffer.byteLength(call.json), 0);
-    return likelyUsage(settings, outputBytes + callBytes);
+    return estimateClientUsage(settings, outputBytes + callBytes);
   }
 
   function bill(): Bill {
     const finished = terminated || Boolean(finishReason);
     const estimated = !usage || !finished;
-    const reported = usageOf(usage ? hubUsageOf(usage) : {});
+    const reported = toRecordUsage(usage ? toHubUsage(usage) : {});
     const unshown = estimated ? refusal + calls.map(({ name, json }) => name + json).join('') : '';
     return {
       charges: [{ model, usage: estimated ? output.guess({ usage: reported, finished, more: unshown }) : reported }],

@@ -2,13 +2,13 @@
 export const THINK_OPEN = '<think>';
 export const THINK_CLOSE = '</think>';
 
-export interface Parted {
+export interface SplitReasoning {
   thinking: string;
   text: string;
 }
 
 /** Takes the text piece by piece, and keeps back what may be half a tag until the `last` piece. */
-export function thinkTagParser(): (piece: string, last?: boolean) => Parted {
+export function createThinkTagParser(): (piece: string, last?: boolean) => SplitReasoning {
   let stage: 'opening' | 'thinking' | 'gap' | 'text' = 'opening';
   let blank = '';
   let pending = '';

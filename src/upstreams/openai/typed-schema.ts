@@ -1,10 +1,10 @@
 // Moonshot rejects a whole request if one tool's schema is outside its subset of JSON Schema. There, each schema has
 // exactly one of `type`, `anyOf` and `$ref`, and a reference leads into `$defs`. What is sent takes every value that the
 // client's schema takes.
-import { isObject, type JsonObject } from '../../core/json.ts';
-import { remembered } from '../../core/remember.ts';
-import { mapSubschemas } from '../subschemas.ts';
-import { resolveRef } from '../tools.ts';
+import { isObject, type JsonObject } from '../../lib/json.ts';
+import { memoize } from '../../lib/memoize.ts';
+import { mapSubschemas } from '../shared/json-schema.ts';
+import { resolveRef } from '../shared/tools.ts';
 
 const ALL_TYPES = ['string', 'number', 'boolean', 'object', 'array', 'null'];
 const TYPE_KEYWORDS = Object.entries({
@@ -19,7 +19,7 @@ const CONDITIONS = ['not', 'if', 'then', 'else', 'dependentSchemas', 'dependenci
 const MAX_SCHEMAS = 5000;
 const MAX_MERGE_DEPTH = 8;
 
-function typeOf(value: unknown): string {
+function toJsonType(value: unknown): string {
   if (value === null) return 'null';
   if (Array.isArray(value)) return 'array';
   return isObject(value) ? 'object' : typeof value === 'object' ? 'number' : typeof value;
@@ -30,7 +30,10 @@ function withType(schema: JsonObject): JsonObject {
   const values = 'const' in schema ? [schema.const] : schema.enum;
   const { description, const: _const, ...rest } = schema;
   const branches = Array.isArray(values)
-    ? [...new Set(values.map(typeOf))].map((type) => ({ type, enum: values.filter((value) => typeOf(value) === type) }))
+    ? [...new Set(values.map(toJsonType))].map((type) => ({
+        type,
+        enum: values.filter((value) => toJsonType(value) === type),
+      }))
     : TYPE_KEYWORDS.filter(([, keywords]) => keywords.some((keyword) => keyword in schema)).map(([type]) => ({ type }));
   if (branches.length === 1) return { description, ...rest, ...branches[0] };
   return { description, anyOf: branches.length > 0 ? branches : ALL_TYPES.map((type) => ({ type })) };
@@ -54,7 +57,7 @@ function merge(first: JsonObject, second: JsonObject): JsonObject {
 }
 
 /** Takes a schema with a plain object at its root. */
-export const typedSchema = remembered((root: JsonObject): JsonObject => {
+export const toTypedSchema = memoize((root: JsonObject): JsonObject => {
   /** The name in `$defs` of each schema that something refers to. */
   const targets = new Map<JsonObject, string>();
   const names = new Set<string>();

@@ -1,15 +1,15 @@
 import type { ChatChunk, ChatUsage } from '../../core/chat.ts';
 import type { HubUsage } from '../../core/hub.ts';
-import { isObject } from '../../core/json.ts';
 import { isTokenCount } from '../../core/reply.ts';
-import type { Settings } from '../upstream.ts';
+import { isObject } from '../../lib/json.ts';
+import type { CallOptions } from '../upstream.ts';
 
 function count(value: unknown): number {
   return isTokenCount(value) ? value : 0;
 }
 
 /** The usage in a chunk, wherever its host puts it. A prompt of no tokens means that the host did not count. */
-export function usageIn(chunk: ChatChunk): ChatUsage | undefined {
+export function readChunkUsage(chunk: ChatChunk): ChatUsage | undefined {
   const choice: unknown = chunk.choices?.[0];
   const usage = chunk.usage ?? (isObject(choice) ? choice.usage : undefined);
   if (!isObject(usage) || !count(usage.prompt_tokens) || !isTokenCount(usage.completion_tokens)) return undefined;
@@ -22,7 +22,10 @@ export function usageIn(chunk: ChatChunk): ChatUsage | undefined {
 }
 
 /** What a client is told when the host did not count. Agents compact by it, so it aims at the truth. */
-export function likelyUsage({ promptTokens, cachedTokens = 0, maxOutput }: Settings, outputBytes: number): HubUsage {
+export function estimateClientUsage(
+  { promptTokens, cachedTokens = 0, maxOutput }: CallOptions,
+  outputBytes: number,
+): HubUsage {
   const cached = Math.min(cachedTokens, promptTokens);
   return {
     input_tokens: 0,

@@ -5,7 +5,7 @@ import { dirname, join } from 'node:path';
 import Database from 'libsql';
 import { expect, test } from 'vitest';
 import { clientOf } from '../../budget/cluster.ts';
-import { user } from '../../install/support.ts';
+import { createScratchUser } from '../../install/support.ts';
 import { startAdviser } from '../../support/adviser.ts';
 import { serveCli } from '../../support/cli.ts';
 import { agent } from '../../support/clients.ts';
@@ -104,7 +104,7 @@ test.skipIf(process.platform === 'win32').each([
   ['after it is brought up to date', ['install claude codex gemini']],
 ])('an install is undone byte for byte %s', async (_, commands) => {
   const { before, after } = JSON.parse(read('install.json'));
-  const { home, write, run, snapshot } = user(before);
+  const { home, write, run, snapshot } = createScratchUser(before);
   const original = snapshot();
   for (const { paths, text } of after) for (const path of paths) write(path, text.replaceAll('/home/dev', home));
   for (const command of commands) await run(command);

@@ -1,0 +1,141 @@
+// The adviser: a model that reads for a few steps, and then gives a verdict of a known shape.
+import type Anthropic from '@anthropic-ai/sdk';
+import { z } from 'zod';
+import { sumUsage } from '../budget/price.ts';
+import type { HubUsage } from '../core/hub.ts';
+import type { Effort } from '../core/model.ts';
+import { toNanos, toUsd } from '../core/money.ts';
+import type { Usage } from '../core/record.ts';
+import { toRecordUsage } from '../core/reply.ts';
+import { newOrderedId } from '../lib/hash.ts';
+import { parseObject } from '../lib/json.ts';
+import { toEnforceableSchema } from '../upstreams/anthropic/schema.ts';
+import { type WorkflowContext, WorkflowError } from './context.ts';
+import { createWorkflowScrubber, openReadableFiles } from './files.ts';
+import { createModelCaller, requireModel } from './model-call.ts';
+import { loadPrompt } from './prompts.ts';
+import { createReadTools, type LinesRead, READ_TOOLS } from './read-tools.ts';
+
+export type { LinesRead };
+
+/** Rounds of tool calls before the verdict. */
+const MAX_READING_STEPS = 12;
+/** It has to cover the thinking too. */
+const MAX_OUTPUT_TOKENS = 32_000;
+
+/** Plain JSON, from which a conversation can be taken up again. */
+export interface AdviserTranscript {
+  conversation: string;
+  messages: Anthropic.MessageParam[];
+}
+
+export interface AdviceRequest<Verdict> {
+  /** Labels the records. */
+  stage: string;
+  /** A tier, or a model's id. */
+  tier: string;
+  effort: Effort;
+  system: string;
+  ask: string;
+  verdict: z.ZodType<Verdict>;
+  /**
+   * For a conversation that will be resumed: the shape of all its verdicts, since a change would lose the cache.
+   * Its opening is cached for an hour.
+   */
+  format?: z.ZodType;
+  earlier?: AdviserTranscript;
+  /** False gives it no tools. */
+  reads?: boolean;
+  /** Whose files it reads, if not the workspace's own. */
+  checkout?: WorkflowContext;
+}
+
+export interface Advice<Verdict> {
+  verdict: Verdict;
+  /** The model that really gave it. */
+  model: string;
+  costUsd: number;
+  usage: Usage;
+  read: LinesRead;
+  transcript: AdviserTranscript;
+}
+
+function buildMessagesRequest(
+  brief: AdviceRequest<unknown>,
+  messages: Anthropic.MessageParam[],
+): Anthropic.MessageCreateParamsNonStreaming {
+  const { tier, effort, system, verdict, format, earlier, reads = true } = brief;
+  const schema = toEnforceableSchema(z.toJSONSchema(format ?? verdict, { io: 'input' }));
+  if (!schema) throw new Error(`The verdict of ${brief.stage} has a shape that a model cannot be held to.`);
+  return {
+    model: tier,
+    max_tokens: MAX_OUTPUT_TOKENS,
+    system: reads ? `${system}\n\n${loadPrompt('reading')}` : system,
+    tools: reads ? READ_TOOLS : undefined,
+    messages,
+    output_config: { effort, format: { type: 'json_schema', schema } },
+    cache_control: format && !earlier ? { type: 'ephemeral', ttl: '1h' } : undefined,
+  };
+}
+
+function parseVerdict<Verdict>({ content, model }: Anthropic.Message, shape: z.ZodType<Verdict>): Verdict {
+  const given = parseObject(content.map((block) => (block.type === 'text' ? block.text : '')).join(''));
+  const result = shape.safeParse(given);
+  if (result.success) return result.data;
+  const [issue] = result.error.issues;
+  const problem = given ? `${issue?.path.join('.') || 'as a whole'}: ${issue?.message}` : 'it is not one JSON object';
+  throw new WorkflowError('malformed', `The verdict of ${model} is malformed (${problem}), and does not count.`);
+}
+
+/** Throws a WorkflowError for anything but a valid verdict from the model of that tier. */
+export async function advise<Verdict>(desk: WorkflowContext, brief: AdviceRequest<Verdict>): Promise<Advice<Verdict>> {
+  const { stage, tier, ask, earlier, reads = true, checkout = desk } = brief;
+  const model = requireModel(desk, tier);
+  const tools = createReadTools(
+    checkout,
+    reads ? await openReadableFiles(checkout) : { paths: [], read: async () => '' },
+  );
+  const conversation = earlier?.conversation ?? newOrderedId(stage);
+  const call = createModelCaller(desk, model, { stage, conversation });
+  const messages: Anthropic.MessageParam[] = [
+    ...(earlier?.messages ?? []),
+    { role: 'user', content: createWorkflowScrubber(desk)(ask) },
+  ];
+  const request = buildMessagesRequest(brief, messages);
+  const usages: Usage[] = [];
+  let cost = 0;
+  let mayRead = reads;
+
+  for (let step = 1; ; step++) {
+    desk.progress(
+      `${stage}: ${model.id} is thinking${step > 1 ? `, after ${step - 1} of ${MAX_READING_STEPS} steps of reading` : ''}`,
+    );
+    const { reply, costUsd } = await call(request).finally(() => desk.progress(''));
+    cost += toNanos(costUsd);
+    usages.push(toRecordUsage(reply.usage as HubUsage));
+    messages.push({ role: 'assistant', content: reply.content });
+
+    const calls = reply.content.filter((block) => block.type === 'tool_use');
+    if (calls.length === 0) {
+      const verdict = parseVerdict(reply, brief.verdict);
+      const transcript = { conversation, messages };
+      return {
+        verdict,
+        model: reply.model,
+        costUsd: toUsd(cost),
+        usage: sumUsage(usages),
+        read: tools.read,
+        transcript,
+      };
+    }
+    if (!mayRead) {
+      throw new WorkflowError('limit', `${model.id} reached its limit on reading with no verdict. Ask about less.`);
+    }
+
+    const content: Anthropic.ContentBlockParam[] = [];
+    for (const each of calls) content.push(await tools.run(each));
+    mayRead = step < MAX_READING_STEPS && !tools.isSpent();
+    if (!mayRead) content.push({ type: 'text', text: loadPrompt('reading-over') });
+    messages.push({ role: 'user', content });
+  }
+}

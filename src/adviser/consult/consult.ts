@@ -1,0 +1,160 @@
+// A judgment call: vetoes, then caps, then Fable. Every outcome is stored before it is returned.
+
+import { toUsd } from '../../core/money.ts';
+import { getErrorMessage, StoreError, UsageError } from '../../lib/errors.ts';
+import { newOrderedId } from '../../lib/hash.ts';
+import { advise } from '../advise.ts';
+import type { WorkflowContext } from '../context.ts';
+import { createWorkflowScrubber } from '../files.ts';
+import { loadPrompt, wrapInTag } from '../prompts.ts';
+import { calibrate } from './calibration.ts';
+import {
+  type CalibratedVerdict,
+  CONSULT_EXIT_CODES,
+  type Consultation,
+  type ConsultDecision,
+  decideFromVerdict,
+  type Veto,
+  verdictSchema,
+} from './decision.ts';
+import { checkConsultLimits, type DecisionLogEntry, hashQuestion, openDecisionLog } from './log.ts';
+import { readPacket } from './packet.ts';
+import { foldCharacters } from './phrases.ts';
+import { findVetoes, listVetoClasses } from './vetoes.ts';
+
+export type { Consultation };
+
+export interface ConsultRequest {
+  question: string;
+  /** Texts, not paths. */
+  packet?: string;
+  plan?: string;
+  run?: string;
+  autonomous?: boolean;
+}
+
+const MAX_CHARACTERS = { question: 4000, packet: 32_000, plan: 64_000, run: 200 };
+
+function checkRequest(asked: ConsultRequest): void {
+  for (const [name, most] of Object.entries(MAX_CHARACTERS)) {
+    const text = asked[name as keyof typeof MAX_CHARACTERS];
+    if (text === undefined) continue;
+    if (text.length > most) {
+      throw new UsageError(`The ${name} has ${text.length} characters, and the limit is ${most}. Shorten it.`);
+    }
+    if (text.includes('\0')) throw new UsageError(`The ${name} is not text. Save it as plain text, in UTF-8.`);
+    if (!foldCharacters(text).trim()) {
+      throw new UsageError(`The ${name} is empty. Fill it in${name === 'question' ? '' : ', or leave it out'}.`);
+    }
+  }
+}
+
+/** The steps of a plan that a question names by number. The rest of a plan is not being asked about. */
+function extractNamedSteps(question: string, plan: string): string {
+  const numbers: string[] =
+    question
+      .match(/\bsteps? #?\d+(?:(?:,| and| or|, and|, or) \d+)*/gi)
+      ?.join(' ')
+      .match(/\d+/g) ?? [];
+  const steps = plan.split(/^(?=[ #*-]{0,8}(?:step )?\d+[.):])/im);
+  return steps.filter((step) => numbers.includes(/^[ #*-]{0,8}(?:step )?(\d+)/i.exec(step)?.[1] ?? '')).join('\n\n');
+}
+
+function collectVetoes(texts: { question: string; packet: string; plan: string }): Veto[] {
+  return (['question', 'packet', 'plan'] as const).flatMap((source) =>
+    findVetoes(texts[source]).map((veto) => ({ ...veto, source })),
+  );
+}
+
+async function askAdviser(
+  desk: WorkflowContext,
+  { question, packet, plan }: ConsultRequest,
+): Promise<CalibratedVerdict> {
+  const classes = listVetoClasses().map(({ name, title }) => `- ${name}: ${title}`);
+  const parts = Object.entries({ plan, packet, question }).flatMap(([tag, text]) =>
+    text ? [wrapInTag(tag, text)] : [],
+  );
+  const { verdict, model, read } = await advise(desk, {
+    stage: 'consult',
+    tier: 'fable',
+    effort: 'xhigh',
+    system: [loadPrompt('consult'), ...classes].join('\n'),
+    ask: parts.join('\n\n'),
+    verdict: verdictSchema,
+  });
+  return { ...verdict, ...calibrate(verdict, read, desk.root), model };
+}
+
+/** Throws if there is no verdict, or if the verdict cannot be stored. */
+export async function consult(desk: WorkflowContext, asked: ConsultRequest): Promise<Consultation> {
+  checkRequest(asked);
+  const { clock, store, budget } = desk.services;
+  const withoutKeys = createWorkflowScrubber(desk);
+  const question = withoutKeys(asked.question.trim());
+  const packet = withoutKeys(asked.packet ?? '');
+  const { options, proposals } = readPacket(packet);
+  const decisions = openDecisionLog(store, desk.workspace);
+  const id = newOrderedId('decision');
+  const at = clock.now();
+  const topic = hashQuestion(question);
+  const run = asked.run?.trim() ?? (await budget.calendar()).day(at).name;
+
+  function entryOf(ruling: ConsultDecision): DecisionLogEntry {
+    const asking = { id, at: new Date(at).toISOString(), run, question, options };
+    const { verdict, reason, vetoes = [], answer = null, costUsd = 0, ...rest } = ruling;
+    const value = {
+      ...asking,
+      verdict,
+      reason,
+      exitCode: CONSULT_EXIT_CODES[verdict],
+      vetoes,
+      answer,
+      ...rest,
+      costUsd,
+    };
+    return { id, at, topic, run, open: reason === 'unfinished', value };
+  }
+
+  async function stored(ruling: ConsultDecision): Promise<Consultation> {
+    const entry = entryOf(ruling);
+    await decisions.save(entry).catch((error) => throwLogFailure(error, ruling.error));
+    return entry.value;
+  }
+
+  // With no options, what is proposed may stand anywhere in the packet.
+  const proposed = options.length > 0 ? proposals : packet;
+  const vetoes = collectVetoes({
+    question,
+    packet: proposed,
+    plan: extractNamedSteps(question, withoutKeys(asked.plan ?? '')),
+  });
+  if (vetoes.length > 0) return stored({ verdict: 'vetoed', reason: 'veto', vetoes });
+
+  // "Which option is best?" is a new question when it comes in another run with other options.
+  const isRepeatOf = ({ value }: DecisionLogEntry) =>
+    value.run === run ||
+    options.length === 0 ||
+    hashQuestion(value.options.join('\n')) === hashQuestion(options.join('\n'));
+  // The entry holds our place under the caps, and is what stays on record if this process dies.
+  const admitted = await decisions
+    .admit([{ topic }, { run }], ([sameQuestion = [], sameRun = []]) =>
+      entryOf(
+        checkConsultLimits(sameQuestion.filter(isRepeatOf), sameRun) ?? { verdict: 'failed', reason: 'unfinished' },
+      ),
+    )
+    .catch(throwLogFailure);
+  if (!admitted.open) return admitted.value;
+
+  const before = budget.metered().cost;
+  const spent = () => toUsd(budget.metered().cost - before);
+  const answer = await askAdviser(desk, asked).catch(async (error: unknown) => {
+    await stored({ verdict: 'failed', reason: 'error', error: getErrorMessage(error), costUsd: spent() });
+    throw error;
+  });
+  return stored({ ...decideFromVerdict(answer, asked.autonomous ?? false), answer, costUsd: spent() });
+}
+
+function throwLogFailure(cause: unknown, earlierFailure?: string): never {
+  const message = `The decision log cannot be written, so there is no verdict. ${getErrorMessage(cause)}`;
+  throw new StoreError(earlierFailure ? `${earlierFailure}\n${message}` : message, { cause });
+}

@@ -1,0 +1,135 @@
+// Decides, with no model, whether a text touches something that only a person may decide.
+import { z } from 'zod';
+import { shippedPath } from '../../lib/package.ts';
+import { parseYaml, readTextFile } from '../../lib/yaml/parse.ts';
+import { findNonEnglish } from './language.ts';
+import {
+  createPhraseFinder,
+  foldCharacters,
+  type InflectedWord,
+  type PhraseFinder,
+  type PhraseMatch,
+  parseWords,
+  splitCommaList,
+} from './phrases.ts';
+
+/** The class of a text that the rules cannot read. */
+export const LANGUAGE_VETO = 'language';
+/** How many words may lie between a rule's `any` and its `with`, and its `except`. */
+const MAX_WORD_DISTANCE = { with: 10, except: 4 };
+const MAX_QUOTED = 80;
+/** After a verb, these stand for something that another sentence may name. */
+const PRONOUNS = new Set(['it', 'them', 'those', 'these', 'both']);
+
+const list = z.string().optional();
+const policySchema = z.strictObject({
+  harmless: z.string(),
+  words: z.record(z.string(), z.string()),
+  classes: z.record(
+    z.string(),
+    z.strictObject({
+      title: z.string(),
+      commands: z.array(z.string()).default([]),
+      rules: z.array(z.strictObject({ any: z.string(), with: list, except: list, unless: list })),
+    }),
+  ),
+  language: z.strictObject({ english: z.string(), foreign: z.string() }),
+});
+
+interface VetoRule {
+  any: PhraseFinder;
+  with?: PhraseFinder;
+  except?: PhraseFinder;
+  unless?: PhraseFinder;
+}
+
+function loadVetoPolicy() {
+  const file = shippedPath('policies', 'vetoes.yaml');
+  const { harmless, words, classes, language } = parseYaml(readTextFile(file), policySchema, { file });
+  const finder = (phrases?: string) => (phrases === undefined ? undefined : createPhraseFinder(phrases, words));
+  return {
+    harmless: createPhraseFinder(harmless, words),
+    common: { english: new Set(splitCommaList(language.english)), foreign: new Set(splitCommaList(language.foreign)) },
+    classes: Object.entries(classes).map(([name, { title, commands, rules }]) => ({
+      name,
+      title,
+      commands: commands.map((source) => new RegExp(source)),
+      rules: rules.map((rule) => ({
+        any: createPhraseFinder(rule.any, words),
+        with: finder(rule.with),
+        except: finder(rule.except),
+        unless: finder(rule.unless),
+      })),
+    })),
+  };
+}
+
+let cachedPolicy: ReturnType<typeof loadVetoPolicy> | undefined;
+function getVetoPolicy() {
+  cachedPolicy ??= loadVetoPolicy();
+  return cachedPolicy;
+}
+
+export function listVetoClasses(): { name: string; title: string }[] {
+  return getVetoPolicy().classes.map(({ name, title }) => ({ name, title }));
+}
+
+function findNearby(found: PhraseMatch, others: PhraseMatch[] | undefined, reach: number): PhraseMatch | undefined {
+  return others?.find(
+    ({ start, end }) =>
+      (start !== found.start || end !== found.end) && start - found.end <= reach && found.start - end <= reach,
+  );
+}
+
+/** The words for which a rule holds, if it does. */
+function matchRule(rule: VetoRule, sentences: InflectedWord[][]): string | undefined {
+  const partners = sentences.map((words) => rule.with?.(words) ?? []);
+  const [elsewhere] = partners.flat();
+  for (const [index, words] of sentences.entries()) {
+    const all = rule.any(words);
+    if (all.length === 0 || rule.unless?.(words).length) continue;
+    const exceptions = rule.except?.(words);
+    for (const found of all.filter((each) => !findNearby(each, exceptions, MAX_WORD_DISTANCE.except))) {
+      if (!rule.with) return found.text;
+      const pointsBack = words.slice(found.start, found.end + 1).some(([word]) => PRONOUNS.has(word));
+      const partner =
+        findNearby(found, partners[index], MAX_WORD_DISTANCE.with) ?? (pointsBack ? elsewhere : undefined);
+      if (partner) return `${found.text} … ${partner.text}`;
+    }
+  }
+  return undefined;
+}
+
+/** An excuse in one part must not cover for the next. */
+function splitSentences(text: string): string[] {
+  return text.split(/(?<=[.?!;])\s|\n[ \t]*\n|\band (?=then\b|also\b)/i).filter((part) => part.trim());
+}
+
+function withoutIdioms(sentence: string): InflectedWord[] {
+  const words = parseWords(sentence);
+  for (const { start, end } of getVetoPolicy().harmless(words)) words.fill(['…'], start, end);
+  return words;
+}
+
+/** Each class that `text` falls under, with the words that show it. */
+export function findVetoes(text: string): { class: string; matched: string }[] {
+  const { common, classes } = getVetoPolicy();
+  const plain = foldCharacters(text);
+  const line = plain.toLowerCase().replace(/\s+/g, ' ');
+  const asWritten = splitSentences(plain).map(withoutIdioms);
+  // A name such as dropAllTables says what it does. Only rules that can excuse talk of names look into one.
+  const inWords = splitSentences(foldCharacters(text.replace(/(?<=[a-z])(?=[A-Z])|\p{Cf}/gu, ' '))).map(withoutIdioms);
+
+  const vetoes = classes.flatMap(({ name, commands, rules }) => {
+    const matched = [
+      ...commands.map((command) => command.exec(line)?.[0].trim()),
+      ...rules.map((rule) => matchRule(rule, asWritten) ?? (rule.unless && matchRule(rule, inWords))),
+    ].find(Boolean);
+    return matched ? [{ class: name, matched }] : [];
+  });
+  const foreign = splitSentences(text)
+    .map((sentence) => findNonEnglish(sentence, common))
+    .find(Boolean);
+  if (foreign) vetoes.push({ class: LANGUAGE_VETO, matched: foreign });
+  return vetoes.map((veto) => ({ ...veto, matched: veto.matched.slice(0, MAX_QUOTED) }));
+}

@@ -1,0 +1,110 @@
+// The files that a model may be shown: those of the repository that git does not ignore, less secrets.
+
+import { closeSync, constants, fstatSync, openSync, readFileSync } from 'node:fs';
+import { isAbsolute, relative, resolve, sep } from 'node:path';
+import { listOwnSecrets } from '../core/secret.ts';
+import { realPath } from '../evidence/workspace.ts';
+import { globToRegExp } from '../lib/glob.ts';
+import { shippedPath } from '../lib/package.ts';
+import { createScrubber, hasPrivateKey, type Scrubber } from '../lib/secrets/scrub.ts';
+import { NotShownError, type WorkflowContext } from './context.ts';
+import { listFiles } from './git/run.ts';
+
+const MAX_FILE_BYTES = 4 * 1024 * 1024;
+
+export interface ReadableFiles {
+  /** Relative to the root, with forward slashes. */
+  paths: string[];
+  /** Throws a NotShown that says why not. */
+  read(path: string): Promise<string>;
+  scrub: Scrubber;
+}
+
+let secretNames: RegExp[] | undefined;
+
+/** Whether a file, or a folder that it is in, has a name under which secrets are kept. */
+export function isSecretPath(path: string): boolean {
+  secretNames ??= (readFileSync(shippedPath('policies', 'secrets.txt'), 'utf8').match(/^[^#\s]\S*/gm) ?? []).map(
+    globToRegExp,
+  );
+  return path.split(/[\\/]/).some((name) => secretNames?.some((pattern) => pattern.test(name)));
+}
+
+/** The scrubber, with tiergate's own keys and any `others` as its known values. */
+export function createWorkflowScrubber({ services: { config } }: WorkflowContext, others: string[] = []): Scrubber {
+  return createScrubber([...listOwnSecrets(config), ...others]);
+}
+
+/** Undefined for a path that is not under the root. */
+export function toRelativePath(root: string, path: string): string | undefined {
+  const inner = relative(root, path);
+  return inner === '..' || inner.startsWith(`..${sep}`) || isAbsolute(inner) ? undefined : inner.replaceAll(sep, '/');
+}
+
+/** Whether `path` is `folder` itself, or lies in it. */
+export function containsPath(folder: string, path: string): boolean {
+  return folder === '' || path === folder || path.startsWith(`${folder}/`);
+}
+
+async function listReadablePaths(desk: WorkflowContext): Promise<string[]> {
+  const all = await listFiles(desk, '--cached', '--others');
+  const ignored = new Set(await listFiles(desk, '--cached', '--ignored'));
+  // tiergate's own settings and store may lie inside the repository.
+  const { home, file, store } = desk.services.config;
+  const own = [home, file, 'path' in store ? store.path : undefined].flatMap(
+    (path) => (path && toRelativePath(desk.workspace, realPath(path) ?? path)) || [],
+  );
+  const isOwn = (path: string) =>
+    own.some((name) => path.startsWith(name) && /^($|\/|-wal|-shm)/.test(path.slice(name.length)));
+  return [...new Set(all)].filter((path) => !ignored.has(path) && !isOwn(path) && !isSecretPath(path)).sort();
+}
+
+function readRegularFile(real: string, refuse: (why: string, reason?: NotShownError['reason']) => never): Buffer {
+  let file: number;
+  try {
+    file = openSync(real, constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK);
+  } catch (error) {
+    refuse(`cannot be opened (${(error as NodeJS.ErrnoException).code})`);
+  }
+  try {
+    const stat = fstatSync(file);
+    if (!stat.isFile()) refuse('is not a file');
+    // There is no telling what its other names are.
+    if (stat.nlink > 1) refuse('is a hard link, which may be to a secret');
+    if (stat.size > MAX_FILE_BYTES) refuse(`is over ${MAX_FILE_BYTES} bytes`, 'too large');
+    return readFileSync(file);
+  } finally {
+    closeSync(file);
+  }
+}
+
+export async function openReadableFiles(desk: WorkflowContext): Promise<ReadableFiles> {
+  const paths = await listReadablePaths(desk);
+  const allowed = new Set(paths);
+  const scrub = createWorkflowScrubber(desk);
+
+  async function read(path: string): Promise<string> {
+    function refuse(why: string, reason: NotShownError['reason'] = 'unreadable'): never {
+      throw new NotShownError(reason, `${JSON.stringify(path.slice(0, 300))} ${why}.`);
+    }
+    const asked = resolve(desk.root, path);
+    const named = toRelativePath(desk.root, asked) ?? toRelativePath(desk.workspace, asked);
+    if (named === undefined) refuse('is outside the workspace');
+    if (isSecretPath(named)) refuse('may hold secrets, and is never shown', 'secret');
+    const real = realPath(asked);
+    const target = real && toRelativePath(desk.workspace, real);
+    // One answer for all of these, so that a link cannot be used to learn what exists elsewhere.
+    if (!real || !target || !allowed.has(target)) {
+      refuse(
+        'is not a file that can be shown: it is missing, ignored by git, or a link to something that is not shown',
+      );
+    }
+    const bytes = readRegularFile(real, refuse);
+    if (bytes.includes(0)) refuse('is not text');
+    const text = new TextDecoder().decode(bytes);
+    if (hasPrivateKey(text)) refuse('holds a private key, and is never shown', 'secret');
+    return scrub(text, target);
+  }
+
+  return { paths, read, scrub };
+}

@@ -1,0 +1,193 @@
+// The diff that a reviewer is shown. A changed file is in it whole, or is listed with the reason why not.
+import { closeSync, constants, openSync, readlinkSync, readSync } from 'node:fs';
+import { join } from 'node:path';
+import { UsageError } from '../../lib/errors.ts';
+import { digest } from '../../lib/hash.ts';
+import { hasPrivateKey } from '../../lib/secrets/scrub.ts';
+import { countMaxTokens } from '../../lib/tokens/ceiling.ts';
+import { NotShownError, type WorkflowContext } from '../context.ts';
+import { containsPath, isSecretPath, openReadableFiles, type ReadableFiles } from '../files.ts';
+import {
+  createMovedSecretCheck,
+  listChangesSince,
+  listEditedSubmodules,
+  SAFE_DIFF_ARGS,
+  statInWorkspace,
+  type WorkingTreeChange,
+} from './changes.ts';
+import { hashEmptyTree } from './commits.ts';
+import { isAsset, isLockFile } from './generated-files.ts';
+import { git } from './run.ts';
+
+const MAX_DIFF_TOKENS = 120_000;
+const MAX_DIFF_FILES = 400;
+/** No byte counts as less than a quarter of a token. */
+const MAX_PATCH_BYTES = MAX_DIFF_TOKENS * 4;
+/** As many as git looks at to tell a binary file. */
+const SNIFFED_BYTES = 8000;
+
+/** These leave out code that a review should have seen. */
+const PARTIAL_REVIEW_REASONS = [
+  'holds a secret',
+  'ignored',
+  'uncommitted in a submodule',
+  'too large',
+  'unreadable',
+] as const;
+
+type OmissionReason =
+  (typeof PARTIAL_REVIEW_REASONS)[number] | 'secret' | 'binary' | 'generated' | 'another repository' | 'not asked for';
+
+export interface OmittedFile {
+  path: string;
+  reason: OmissionReason;
+}
+
+export interface ReviewDiff {
+  text: string;
+  files: string[];
+  leftOut: OmittedFile[];
+}
+
+type PatchOrOmission = { patch: string } | { reason: OmissionReason };
+
+export function isPartial({ leftOut }: ReviewDiff): boolean {
+  return leftOut.some(({ reason }) => PARTIAL_REVIEW_REASONS.some((unreviewed) => unreviewed === reason));
+}
+
+/** Without the headers, which staging or committing a new file changes. */
+export function hashDiff({ files, text }: ReviewDiff): string {
+  const lines = text
+    .split('\n')
+    .filter((line) => /^(?!(---|\+\+\+) "?([ab]\/|\/dev\/null))([ +-]|new mode)/.test(line));
+  return digest(...files, lines.join('\n'));
+}
+
+function isBinaryFile(path: string): boolean {
+  let file: number | undefined;
+  try {
+    file = openSync(path, constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK);
+    const start = Buffer.alloc(SNIFFED_BYTES);
+    return start.subarray(0, readSync(file, start)).includes(0);
+  } catch {
+    return false;
+  } finally {
+    if (file !== undefined) closeSync(file);
+  }
+}
+
+function toAdditionPatch(path: string, text: string, kind = 'file'): PatchOrOmission {
+  const lines = text === '' ? [] : text.replace(/\n$/, '').split('\n');
+  const name = /[\p{Cc}"\\]/u.test(path) ? JSON.stringify(`b/${path}`) : `b/${path}`;
+  const head = [`new ${kind}`, '--- /dev/null', `+++ ${name}`, `@@ -0,0 +1,${lines.length} @@`];
+  return { patch: `${[...head, ...lines.map((line) => `+${line}`)].join('\n')}\n` };
+}
+
+function toOmissionReason(error: unknown): OmissionReason {
+  if (!(error instanceof UsageError)) throw error;
+  if (!(error instanceof NotShownError)) return 'unreadable';
+  // A file with a secret's name is never read, so this one was refused for what is in it.
+  return error.reason === 'secret' ? 'holds a secret' : error.reason;
+}
+
+async function readTrackedPatch(
+  desk: WorkflowContext,
+  tree: string,
+  { names }: WorkingTreeChange,
+  all: WorkingTreeChange[],
+): Promise<string> {
+  // A name also matches the folder that has taken its place, whose files are changes of their own.
+  const below = all
+    .flatMap((other) => other.names)
+    .filter((other) => !names.includes(other) && names.some((name) => containsPath(name, other)));
+  const paths = [...names.map((name) => `:(literal)${name}`), ...below.map((name) => `:(literal,exclude)${name}`)];
+  return git(desk, [...SAFE_DIFF_ARGS, '--text', '--unified=3', tree, '--', ...paths], { maxBytes: MAX_PATCH_BYTES });
+}
+
+async function readPatch(
+  desk: WorkflowContext,
+  files: ReadableFiles,
+  tree: string,
+  change: WorkingTreeChange,
+  all: WorkingTreeChange[],
+): Promise<PatchOrOmission> {
+  const { path, isTracked, seemsBinary } = change;
+  const stat = statInWorkspace(desk, path);
+  const full = join(desk.root, path);
+  if (!isTracked && stat?.isSymbolicLink()) return toAdditionPatch(path, readlinkSync(full), 'symbolic link');
+  if (!isTracked && stat?.isDirectory()) return { reason: 'another repository' };
+  if (isAsset(path) && (stat?.isFile() ? isBinaryFile(full) : seemsBinary)) return { reason: 'binary' };
+  try {
+    if (!isTracked) return toAdditionPatch(path, await files.read(path));
+    const patch = await readTrackedPatch(desk, tree, change, all);
+    // A file that is still there must be one that the adviser could read, whatever its size.
+    if (stat?.isFile() && files.paths.includes(path)) {
+      await files
+        .read(path)
+        .catch((error: unknown) => toOmissionReason(error) === 'too large' || Promise.reject(error));
+    }
+    // git finds nothing under a name that is not UTF-8.
+    return patch === '' || patch.includes('\0') ? { reason: 'unreadable' } : { patch };
+  } catch (error) {
+    return { reason: toOmissionReason(error) };
+  }
+}
+
+/** The changes since `base`, in the files and folders of `only`. The smallest go in first, so that most files fit, and lock files last. */
+export async function buildReviewDiff(
+  desk: WorkflowContext,
+  base: string | null,
+  only?: string[],
+): Promise<ReviewDiff> {
+  const tree = base ?? (await hashEmptyTree(desk));
+  const { changes, ignored } = await listChangesSince(desk, tree);
+  const files = await openReadableFiles(desk);
+  const allowed = new Set(files.paths);
+  const movesSecret = await createMovedSecretCheck(desk, tree, changes);
+
+  const isAskedFor = (name: string) => !only || only.some((chosen) => containsPath(chosen, name));
+
+  function withheld({ path, names, isTracked }: WorkingTreeChange): OmissionReason | undefined {
+    if (names.every(isSecretPath)) return 'secret';
+    const unasked = names.some(isAskedFor) ? undefined : 'not asked for';
+    if (names.some(isSecretPath)) return unasked ?? 'holds a secret';
+    if (names.some((name) => ignored.has(name))) return unasked ?? 'ignored';
+    // All that is left for the adviser to be refused is tiergate's own settings and store.
+    if (!allowed.has(path) && (!isTracked || statInWorkspace(desk, path)?.isFile())) return 'secret';
+    return unasked;
+  }
+
+  let room = MAX_DIFF_TOKENS;
+  let tried = 0;
+  async function fit(change: WorkingTreeChange): Promise<PatchOrOmission> {
+    const reason = withheld(change) ?? (++tried > MAX_DIFF_FILES ? 'too large' : undefined);
+    const shown = reason ? { reason } : await readPatch(desk, files, tree, change, changes);
+    if ('reason' in shown) return shown;
+    if (hasPrivateKey(shown.patch) || movesSecret(shown.patch)) return { reason: 'holds a secret' };
+    const patch = files.scrub(shown.patch, change.path);
+    const tokens = countMaxTokens(patch);
+    if (tokens > room) return { reason: 'too large' };
+    room -= tokens;
+    return { patch };
+  }
+
+  const results: ({ path: string } & PatchOrOmission)[] = [];
+  const inOrder = changes.toSorted(
+    (a, b) => Number(isLockFile(a.path)) - Number(isLockFile(b.path)) || a.bytes - b.bytes,
+  );
+  for (const change of inOrder) {
+    const shown = await fit(change);
+    const isGenerated = 'reason' in shown && shown.reason === 'too large' && isLockFile(change.path);
+    results.push({ path: change.path, ...(isGenerated ? { reason: 'generated' } : shown) });
+  }
+  for (const path of await listEditedSubmodules(desk)) {
+    results.push({ path, reason: isAskedFor(path) ? 'uncommitted in a submodule' : 'not asked for' });
+  }
+  results.sort((a, b) => Number(a.path > b.path) - Number(a.path < b.path));
+  const patches = results.filter((result) => 'patch' in result);
+  return {
+    text: patches.map(({ patch }) => patch).join(''),
+    files: [...new Set(patches.map(({ path }) => path))],
+    leftOut: results.filter((result) => 'reason' in result),
+  };
+}

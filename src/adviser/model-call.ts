@@ -1,0 +1,82 @@
+// One call to an adviser. Whatever is not a whole answer from the very model that was asked is an error.
+import Anthropic from '@anthropic-ai/sdk';
+import { isTier, type Model } from '../core/model.ts';
+import { describeRefusal } from '../core/reply.ts';
+import { getErrorMessage } from '../lib/errors.ts';
+import { isObject } from '../lib/json.ts';
+import { createInterruptedError, type WorkflowContext, WorkflowError } from './context.ts';
+
+/** The gateway limits an upstream's silence, and the SDK would refuse a long answer under its own default. */
+const NO_TIMEOUT_MS = 2 ** 31 - 1;
+
+/** `name` is a tier, or a model's id. */
+export function requireModel({ services: { config } }: WorkflowContext, name: string): Model {
+  const model = isTier(name) ? config.catalogue.tiers[name] : config.catalogue.models.get(name);
+  if (model && (model.provider.usable || config.runProxy)) return model;
+  const [subject, section] = isTier(name) ? [`The ${name} tier`, 'tiers'] : [`The model ${name}`, 'models'];
+  const fix = model ? `${model.provider.apiKeyEnv} is not set` : `${section}.${name} is not in the settings`;
+  throw new WorkflowError('no-key', `${subject} cannot be asked, because ${fix}. Set it and try again.`);
+}
+
+/** A provider may name the dated release behind the id that was asked for. */
+function isSameModel(answered: string, asked: string): boolean {
+  return answered.startsWith(asked) && /^(-\d{8}|-\d{4}-\d\d-\d\d)?$/.test(answered.slice(asked.length));
+}
+
+function toWorkflowError(error: unknown): WorkflowError {
+  const said =
+    error instanceof Anthropic.APIError && isObject(error.error?.error) ? error.error.error.message : undefined;
+  const message =
+    typeof said === 'string' ? said : getErrorMessage(error instanceof Error ? (error.cause ?? error) : error);
+  if (error instanceof Anthropic.APIError && error.status === 402) return new WorkflowError('budget', message);
+  return new WorkflowError('upstream', `The call failed, so there is no verdict: ${message}`);
+}
+
+function checkReply(reply: Anthropic.Message, { id }: Model): void {
+  const types: string[] = reply.content.map(({ type }) => type);
+  if (!isSameModel(reply.model, id) || types.includes('fallback')) {
+    const other = types.includes('fallback') ? "The provider's fallback model" : reply.model;
+    throw new WorkflowError('substituted', `${other} answered in place of ${id}, so its verdict does not count.`);
+  }
+  if (reply.stop_reason === 'refusal') {
+    const why = describeRefusal({ stop_reason: 'refusal', stop_details: reply.stop_details });
+    throw new WorkflowError('refused', `${id} refused, so there is no verdict. Ask a person. ${why}`);
+  }
+  if (reply.stop_reason !== 'end_turn' && reply.stop_reason !== 'tool_use') {
+    const fix = 'If the budget lowered its output limit, `tiergate log --json` says so.';
+    throw new WorkflowError('limit', `The answer of ${id} was cut short (${reply.stop_reason}). ${fix}`);
+  }
+}
+
+export function createModelCaller(
+  desk: WorkflowContext,
+  model: Model,
+  { stage, conversation }: { stage: string; conversation: string },
+) {
+  const { workspace, signal } = desk;
+  const headers = {
+    'x-tiergate-conversation': conversation,
+    'x-tiergate-workspace': workspace,
+    'x-tiergate-skill': 'none',
+    'x-tiergate-fallback': 'off',
+  };
+  const client = new Anthropic({
+    apiKey: 'in-process',
+    authToken: null,
+    baseURL: 'http://localhost',
+    fetch: desk.sender({ stage, headers, signal }),
+    maxRetries: 0,
+    timeout: NO_TIMEOUT_MS,
+    logLevel: 'off',
+  });
+
+  return async (request: Anthropic.MessageCreateParamsNonStreaming) => {
+    const { data: reply, response } = await client.messages
+      .create(request)
+      .withResponse()
+      .catch((error: unknown) => Promise.reject(signal.aborted ? createInterruptedError() : toWorkflowError(error)));
+    if (signal.aborted) throw createInterruptedError();
+    checkReply(reply, model);
+    return { reply, costUsd: Number(response.headers.get('x-tiergate-cost-usd')) };
+  };
+}

@@ -1,0 +1,119 @@
+// A plan, an attack on someone else's plan, and the one consult that is allowed in the middle of the work.
+import type { z } from 'zod';
+import { StoreError, UsageError } from '../../lib/errors.ts';
+import { newId } from '../../lib/hash.ts';
+import { countMaxTokens } from '../../lib/tokens/ceiling.ts';
+import { advise } from '../advise.ts';
+import type { WorkflowContext } from '../context.ts';
+import { readPosition } from '../git/commits.ts';
+import { loadPrompt, wrapInTag } from '../prompts.ts';
+import { CHECKPOINT_ANSWER, CRITIQUE_ANSWER, PLAN_ANSWER } from './answers.ts';
+import { buildBrief, type ShortenedFile } from './brief.ts';
+import { askInPlanConversation } from './conversation.ts';
+import { explainStaleness, loadLatestPlan, replacePlan, updatePlan, withPlanLock } from './stored-plan.ts';
+
+const MAX_TASKS = 3;
+const MAX_CHECKPOINT_TOKENS = 3500;
+const MAX_CRITIQUED_TOKENS = 20_000;
+
+interface AnswerMetadata {
+  /** The model that really answered. */
+  model: string;
+  costUsd: number;
+}
+
+interface BriefedAnswerMetadata extends AnswerMetadata {
+  brief: { tokens: number; shortened: ShortenedFile[] };
+  notes: string[];
+}
+
+export type PlanResult = z.infer<typeof PLAN_ANSWER> & BriefedAnswerMetadata & { tasks: string[] };
+export type CritiqueResult = z.infer<typeof CRITIQUE_ANSWER> & BriefedAnswerMetadata;
+export type CheckpointResult = z.infer<typeof CHECKPOINT_ANSWER> & AnswerMetadata & { tasks: string[] };
+
+function checkTasks(tasks: string[]): void {
+  if (tasks.some((task) => !task.trim())) throw new UsageError('A task is empty. Say what is to be done.');
+  if (tasks.length > MAX_TASKS) {
+    throw new UsageError(
+      `A plan takes at most ${MAX_TASKS} tasks, and ${tasks.length} were given. Plan the rest later.`,
+    );
+  }
+}
+
+function checkText(what: string, text: string, maxTokens: number): void {
+  if (!text.trim()) throw new UsageError(`${what} is empty. Give its text.`);
+  const tokens = countMaxTokens(text);
+  if (tokens > maxTokens) {
+    throw new UsageError(
+      `${what} is too long: it counts as ${tokens} tokens, and the limit is ${maxTokens}. Shorten it.`,
+    );
+  }
+}
+
+export async function plan(
+  desk: WorkflowContext,
+  request: { tasks: string[]; files?: string[]; done?: string },
+): Promise<PlanResult> {
+  const { tasks } = request;
+  if (tasks.length === 0) throw new UsageError('There is no task. Say what is to be done.');
+  checkTasks(tasks);
+  const position = await readPosition(desk);
+  const { text, notes, condensingUsd, ...brief } = await buildBrief(desk, request);
+  const system = loadPrompt('plan');
+  const { verdict, model, costUsd, transcript } = await askInPlanConversation(
+    desk,
+    { system },
+    { stage: 'plan', ask: text, verdict: PLAN_ANSWER },
+  );
+  const at = desk.services.clock.now();
+  try {
+    await replacePlan(desk, { ...position, id: newId('plan'), tasks, at, system, transcript, hadCheckpoint: false });
+  } catch (error) {
+    // It has been paid for, and can still be followed.
+    if (!(error instanceof StoreError)) throw error;
+    notes.push(`This plan could not be kept, so review the work with --cold. ${error.message}`);
+  }
+  return { ...verdict, tasks, brief, notes, model, costUsd: costUsd + condensingUsd };
+}
+
+/** It stands alone, and leaves the workspace's own plan as it is. */
+export async function critique(
+  desk: WorkflowContext,
+  { plan, tasks = [], files, done }: { plan: string; tasks?: string[]; files?: string[]; done?: string },
+): Promise<CritiqueResult> {
+  checkTasks(tasks);
+  checkText('The plan', plan, MAX_CRITIQUED_TOKENS);
+  const about = [...tasks, plan].join('\n');
+  const { text, notes, condensingUsd, ...brief } = await buildBrief(desk, { tasks, files, done, about });
+  const { verdict, model, costUsd } = await advise(desk, {
+    stage: 'critique',
+    tier: 'fable',
+    effort: 'high',
+    system: loadPrompt('critique'),
+    ask: `${text}\n${wrapInTag('plan', plan)}`,
+    verdict: CRITIQUE_ANSWER,
+  });
+  return { ...verdict, brief, notes, model, costUsd: costUsd + condensingUsd };
+}
+
+export async function checkpoint(desk: WorkflowContext, { text }: { text: string }): Promise<CheckpointResult> {
+  checkText('The checkpoint', text, MAX_CHECKPOINT_TOKENS);
+  const latest = await loadLatestPlan(desk);
+  if (!latest) throw new UsageError('This workspace has no plan from the last day. Make one with `tiergate plan`.');
+  const stale = await explainStaleness(desk, latest, await readPosition(desk));
+  if (stale) throw new UsageError(`The last plan ${stale}. Make a new one with \`tiergate plan\`.`);
+
+  return withPlanLock(desk, latest.id, async (kept) => {
+    if (kept.review || kept.hadCheckpoint) {
+      const used = kept.review ? 'review' : 'one checkpoint';
+      throw new UsageError(`This plan has had its ${used}. Go on with the work, or make a new plan.`);
+    }
+    const { verdict, model, costUsd, transcript } = await askInPlanConversation(desk, kept, {
+      stage: 'checkpoint',
+      ask: wrapInTag('checkpoint', text),
+      verdict: CHECKPOINT_ANSWER,
+    });
+    await updatePlan(desk, { ...kept, transcript, hadCheckpoint: true });
+    return { ...verdict, tasks: kept.tasks, model, costUsd };
+  });
+}

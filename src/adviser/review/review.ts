@@ -1,0 +1,228 @@
+// A review of the work: warm, in the conversation that planned it, or else cold.
+import { isDeepStrictEqual } from 'node:util';
+import type { Tier } from '../../core/model.ts';
+import { inspectWork } from '../../evidence/inspect.ts';
+import { recordWork } from '../../evidence/journal.ts';
+import { statusOf } from '../../evidence/status.ts';
+import { headline } from '../../evidence/status-words.ts';
+import { UsageError } from '../../lib/errors.ts';
+import { advise } from '../advise.ts';
+import type { WorkflowContext } from '../context.ts';
+import { type CheckoutPosition, findForkPoint, findMergeBase, isAncestor, readPosition } from '../git/commits.ts';
+import { buildReviewDiff, isPartial, type OmittedFile, type ReviewDiff } from '../git/diff.ts';
+import { REVIEW_ANSWER, type ReviewVerdict } from '../plan/answers.ts';
+import { buildConstraints } from '../plan/brief.ts';
+import { askInPlanConversation } from '../plan/conversation.ts';
+import { fitList } from '../plan/fit-tokens.ts';
+import { toWorkspacePath } from '../plan/sources.ts';
+import {
+  explainStaleness,
+  isForAnotherBranch,
+  loadLatestPlan,
+  type StoredPlan,
+  updatePlan,
+  withPlanLock,
+} from '../plan/stored-plan.ts';
+import { loadPrompt, wrapInTag } from '../prompts.ts';
+import { recordRejectedDiff, refuseRejectedDiff } from './rejected-diffs.ts';
+
+const MAX_OMITTED_LIST_TOKENS = 8000;
+
+export interface ReviewRequest {
+  base?: string;
+  tier?: Tier;
+  /** Do not use the workspace's plan. */
+  cold?: boolean;
+  /** Review only these files and folders. */
+  files?: string[];
+}
+
+export interface ReviewResult {
+  /** RECONSULT, whatever the model said, if the review was partial or is outdated. */
+  verdict: ReviewVerdict;
+  claimedVerdict: ReviewVerdict;
+  summary: string;
+  fixes: string[];
+  /** Whether it went on from the plan's conversation, and if so that plan's tasks. */
+  warm: boolean;
+  tasks: string[];
+  /** The commit that the work was compared with. Null before the first. */
+  base: string | null;
+  files: string[];
+  leftOut: OmittedFile[];
+  /** Some of the code that was to be reviewed was not shown. */
+  partial: boolean;
+  /** The diff changed while it was being reviewed. */
+  outdated: boolean;
+  gateClosed: boolean;
+  /** Whether checks have proved the work. No verdict changes this. */
+  verified: boolean;
+  notes: string[];
+  model: string;
+  costUsd: number;
+}
+
+interface ReviewScope {
+  base: string | null;
+  /** The base leaves out commits of the plan's work that no review has approved. */
+  skipsCommits: boolean;
+  /** HEAD, as the review began. */
+  head: string | null;
+  only?: string[];
+  tier: Tier;
+  notes: string[];
+}
+
+function inspectWorkspace({ store, runners }: WorkflowContext['services'], workspace: string) {
+  return inspectWork({ store, runners, workspace });
+}
+
+async function summarizeEvidence({ services, workspace }: WorkflowContext) {
+  const status = statusOf(workspace, await inspectWorkspace(services, workspace), services.clock.now());
+  const { verified, checks, mutationGeneration } = status;
+  const lines = checks.map(({ name, kind, result, generation, detail, dismissed, claim }) => {
+    const remarks = [kind, claim && 'only claimed', detail, generation < mutationGeneration && 'before the last edit'];
+    return `${result}: ${name} (${[...remarks, dismissed && `set aside: ${dismissed}`].filter(Boolean).join(', ')})`;
+  });
+  return {
+    verified,
+    text: [`${headline(status)}.`, ...(lines.length > 0 ? lines : ['No check is on record.'])].join('\n'),
+  };
+}
+
+function formatOmitted({ leftOut }: ReviewDiff, partial: boolean): string[] {
+  if (leftOut.length === 0) return [];
+  const lines = leftOut.map(({ path, reason }) => `${JSON.stringify(path)}: ${reason}`);
+  const warning = 'This review is partial: some of the changed code could not be shown.\n';
+  return [wrapInTag('left-out', (partial ? warning : '') + fitList(lines, MAX_OMITTED_LIST_TOKENS))];
+}
+
+function requireChanges({ files, leftOut }: ReviewDiff, { base, notes }: ReviewScope): void {
+  if (files.length > 0) return;
+  const reasons = leftOut.map(({ path, reason }) => `${path}: ${reason}`);
+  const since = base ? `since ${base.slice(0, 12)}` : 'in this repository';
+  const problem =
+    leftOut.length > 0
+      ? `There is nothing to review, since no changed file can be shown:\n${fitList(reasons, 1000)}`
+      : `There is nothing to review: the diff is empty ${since}. For work that is committed, give --base.`;
+  throw new UsageError([problem, ...notes].join('\n'));
+}
+
+async function askCold(desk: WorkflowContext, tier: Tier, files: string[], ask: string) {
+  return advise(desk, {
+    stage: 'review',
+    tier,
+    effort: 'high',
+    system: loadPrompt('review'),
+    ask: `${await buildConstraints(desk, files)}\n${ask}`,
+    verdict: REVIEW_ANSWER,
+  });
+}
+
+async function reviewScope(desk: WorkflowContext, scope: ReviewScope, plan?: StoredPlan): Promise<ReviewResult> {
+  const { services, workspace } = desk;
+  const { base, skipsCommits, head, only, tier, notes } = scope;
+  desk.progress('Reading the diff');
+  const diff = await buildReviewDiff(desk, base, only);
+  requireChanges(diff, scope);
+  await refuseRejectedDiff(desk, diff);
+  const { files, leftOut } = diff;
+  const partial = isPartial(diff);
+  const evidence = wrapInTag('evidence', (await summarizeEvidence(desk)).text);
+  const ask = [wrapInTag('diff', diff.text), ...formatOmitted(diff, partial), evidence].join('\n');
+
+  const answer = plan
+    ? await askInPlanConversation(desk, plan, { stage: 'review', ask, verdict: REVIEW_ANSWER })
+    : await askCold(desk, tier, files, ask);
+
+  // Taken before the second look, so that an edit made after it is not counted as reviewed.
+  const at = services.clock.now();
+  const { mutationGeneration: generation } = (await inspectWorkspace(services, workspace)).state;
+  const outdated = !isDeepStrictEqual(await buildReviewDiff(desk, base, only), diff);
+  const { verdict: claimedVerdict, summary, fixes } = answer.verdict;
+  const verdict = partial || outdated ? 'RECONSULT' : claimedVerdict;
+  const isFinal = !partial && !outdated && !skipsCommits && !leftOut.some(({ reason }) => reason === 'not asked for');
+  const gateClosed = isFinal && verdict !== 'RECONSULT';
+  if (claimedVerdict === 'RECONSULT' && !partial && !outdated) await recordRejectedDiff(desk, diff);
+  if (isFinal) {
+    const approval = gateClosed ? { generation, at, withFixes: fixes.length > 0 } : undefined;
+    await recordWork(services.store, workspace, [{ type: 'review', approval, at }]);
+    if (plan) await updatePlan(desk, { ...plan, review: verdict, reviewedCommit: head, transcript: undefined });
+  }
+  return {
+    ...{ verdict, claimedVerdict, summary, fixes, warm: plan !== undefined, tasks: plan?.tasks ?? [] },
+    ...{
+      base,
+      files,
+      leftOut,
+      partial,
+      outdated,
+      gateClosed,
+      verified: (await summarizeEvidence(desk)).verified,
+      notes,
+    },
+    model: answer.model,
+    costUsd: answer.costUsd,
+  };
+}
+
+function refuseSecondReview({ review }: StoredPlan): void {
+  if (!review) return;
+  const next =
+    review === 'FIX-THEN-SHIP'
+      ? 'Fixes are checked by tests, not by asking again.'
+      : 'Make a new plan for what is left.';
+  throw new UsageError(`This plan has had its review, which was ${review}. ${next} For other work, give --cold.`);
+}
+
+/** Where the plan's work began, until a review approves it, even if the plan is stale. Undefined if there is no such work. */
+async function findStartOfWork(
+  desk: WorkflowContext,
+  position: CheckoutPosition,
+  plan?: StoredPlan,
+): Promise<string | null | undefined> {
+  if (!plan || isForAnotherBranch(plan, position)) return undefined;
+  const hasMovedOn = plan.review === 'FIX-THEN-SHIP' && plan.reviewedCommit !== position.commit;
+  if (plan.review === 'SHIP' || hasMovedOn) return undefined;
+  return plan.commit && findMergeBase(desk, plan.commit);
+}
+
+async function isLater(desk: WorkflowContext, base: string | null, start: string | null): Promise<boolean> {
+  return base !== null && (start === null || !(await isAncestor(desk, base, start)));
+}
+
+function describeSkippedCommits(start: string | null): string {
+  const whole = start ? `give --base ${start.slice(0, 12)}` : 'leave off --base and --cold';
+  return `This leaves out commits made since the plan, so it closes no gate and uses up no review. To include them, ${whole}.`;
+}
+
+export async function review(
+  desk: WorkflowContext,
+  { base, tier = 'fable', cold, files }: ReviewRequest,
+): Promise<ReviewResult> {
+  const position = await readPosition(desk);
+  const latest = await loadLatestPlan(desk);
+  const stale = latest && !cold && (await explainStaleness(desk, latest, position));
+  const plan = cold || stale ? undefined : latest;
+  const start = await findStartOfWork(desk, position, latest);
+  const usual = cold || start === undefined ? position.commit : start;
+  const from = base === undefined ? usual : await findForkPoint(desk, base);
+  const skipsCommits = start !== undefined && latest?.review !== 'FIX-THEN-SHIP' && (await isLater(desk, from, start));
+  const scope = {
+    base: from,
+    skipsCommits,
+    head: position.commit,
+    only: files?.length ? files.map((file) => toWorkspacePath(desk, file)) : undefined,
+    tier,
+    notes: [
+      ...(stale ? [`The last plan ${stale}, so it was not used.`] : []),
+      ...(skipsCommits ? [describeSkippedCommits(start)] : []),
+    ],
+  };
+  // The conversation is Fable's: its cache and its thinking are of no use to another model.
+  if (!plan || tier !== 'fable') return reviewScope(desk, scope);
+  return withPlanLock(desk, plan.id, (kept) => {
+    refuseSecondReview(kept);
+    return reviewScope(desk, scope, kept);
+  });
+}

@@ -1,0 +1,51 @@
+import { resolve } from 'node:path';
+import { isTier } from '../../core/model.ts';
+import type { JsonObject } from '../../lib/json.ts';
+import { readTextFile } from '../../lib/yaml/parse.ts';
+import { takeFlag } from '../shared/flags.ts';
+import { mergeSettings, parseJsonSettings, writeJsonSettings } from '../shared/json-settings.ts';
+import type { Launcher } from '../shared/launch.ts';
+
+/** Each would send requests elsewhere, or with another credential. */
+const CLEARED_VARIABLES = [
+  'ANTHROPIC_API_KEY',
+  'ANTHROPIC_CUSTOM_HEADERS',
+  'ANTHROPIC_UNIX_SOCKET',
+  'CLAUDE_CODE_OAUTH_TOKEN',
+  'CLAUDE_CODE_USE_ANTHROPIC_AWS',
+  'CLAUDE_CODE_USE_ANTHROPIC_GOOGLE_CLOUD',
+  'CLAUDE_CODE_USE_BEDROCK',
+  'CLAUDE_CODE_USE_FOUNDRY',
+  'CLAUDE_CODE_USE_GATEWAY',
+  'CLAUDE_CODE_USE_MANTLE',
+  'CLAUDE_CODE_USE_VERTEX',
+];
+
+function readSettingsFlag(value: string | undefined, cwd: string): JsonObject {
+  if (value === undefined) return {};
+  return parseJsonSettings(value.trimStart().startsWith('{') ? value : readTextFile(resolve(cwd, value)), '--settings');
+}
+
+export const claudeCode: Launcher = {
+  command: 'claude',
+  installation: /@anthropic-ai\/claude-code\b|\/claude\/versions\//,
+  unattended: ['-p', '--permission-mode', 'acceptEdits', '--allowedTools', 'Bash'],
+  modelIn: (args) => takeFlag(args, '--model').value,
+  setUp({ url, token, model, limits, args, cwd, folder }) {
+    const env = {
+      ...Object.fromEntries(CLEARED_VARIABLES.map((name) => [name, ''])),
+      ANTHROPIC_BASE_URL: url,
+      // Unlike an API key, this replaces a subscription's login without asking.
+      ANTHROPIC_AUTH_TOKEN: token,
+      ANTHROPIC_MODEL: model,
+      // It has aliases with our tiers' names, and would send its own idea of that model instead.
+      ...(isTier(model) && { [`ANTHROPIC_DEFAULT_${model.toUpperCase()}_MODEL`]: model }),
+      CLAUDE_CODE_GATEWAY_HINT_HEADERS: '1',
+      CLAUDE_CODE_MAX_CONTEXT_TOKENS: String(limits.context),
+    };
+    // The `env` of a settings file beats the environment, and --settings beats the user's and the project's files.
+    const given = takeFlag(args, '--settings');
+    const file = writeJsonSettings(folder, mergeSettings(readSettingsFlag(given.value, cwd), { env }));
+    return { env, args: ['--settings', file, ...given.rest] };
+  },
+};

@@ -1,0 +1,56 @@
+import { join } from 'node:path';
+import { type DesiredSettings, type InstallContext, type InstallTarget, toSetEntries } from '../shared/install.ts';
+import { buildMcpCommand, buildMcpEntry } from '../shared/install-mcp.ts';
+import {
+  AUTO_MODEL,
+  buildPluginStub,
+  buildSkillFiles,
+  PLACEHOLDER_KEY,
+  resolveFolder,
+} from '../shared/install-parts.ts';
+import { PROVIDER_NAME } from '../shared/launch.ts';
+
+function buildProxySettings({ folder, proxy, limits }: InstallContext): DesiredSettings[] {
+  if (!proxy) return [];
+  const provider = {
+    baseUrl: `${proxy.url}/v1`,
+    api: 'openai-completions',
+    apiKey: proxy.tokenVariable ? `$${proxy.tokenVariable}` : PLACEHOLDER_KEY,
+    // Without this it names no session.
+    compat: { sendSessionAffinityHeaders: true, supportsDeveloperRole: false },
+    models: [
+      {
+        id: AUTO_MODEL,
+        reasoning: true,
+        input: ['text', 'image'],
+        contextWindow: limits.context,
+        maxTokens: limits.output,
+      },
+    ],
+  };
+  const defaults = { defaultProvider: PROVIDER_NAME, defaultModel: AUTO_MODEL };
+  return [
+    {
+      path: join(folder, 'models.json'),
+      format: 'json',
+      entries: toSetEntries({ providers: { [PROVIDER_NAME]: provider } }),
+    },
+    { path: join(folder, 'settings.json'), format: 'json', entries: toSetEntries(defaults) },
+  ];
+}
+
+/** By default it would switch on its code mode, and offer the tools only there. */
+function buildMcpSettings({ folder, self }: InstallContext): DesiredSettings {
+  const entries = [buildMcpEntry('mcpServers', { ...buildMcpCommand(self), exposure: 'direct' })];
+  return { path: join(folder, 'mcp.json'), format: 'json', entries };
+}
+
+export const pi: InstallTarget = {
+  name: 'pi',
+  folder: resolveFolder('PI_CODING_AGENT_DIR', '~/.pi/agent'),
+  wants: (situation) => ({
+    settings: [buildMcpSettings(situation), ...buildProxySettings(situation)],
+    files: [buildPluginStub(situation, 'pi', 'extensions'), ...buildSkillFiles(situation)],
+    notes: [],
+  }),
+};

@@ -1,0 +1,19 @@
+import { type HookAdapter, renderCommonDecision, toObjectOrEmpty } from '../shared/hooks.ts';
+import { toNonEmptyString } from '../shared/traffic.ts';
+
+export const qwenCode: HookAdapter = {
+  agent: 'qwen-code',
+  sharedIds: 'none',
+  workTools: ['edit', 'write_file', 'notebook_edit', 'run_shell_command'],
+  taskTool: 'task_create',
+  delegation({ tool, input }) {
+    if (tool !== 'agent' && tool !== 'task') return undefined;
+    return { prompt: toNonEmptyString(input.prompt) ?? '', fork: input.subagent_type === 'fork' };
+  },
+  result({ fields }) {
+    const error = toNonEmptyString(fields.error);
+    const text = error ?? toNonEmptyString(toObjectOrEmpty(fields.tool_response).llmContent) ?? '';
+    return { text, isError: error !== undefined, exit: fields.is_interrupt ? { kind: 'cut' } : undefined };
+  },
+  render: renderCommonDecision,
+};

@@ -1,0 +1,95 @@
+import { formatUsd } from '../../../core/money.ts';
+import { buildCostReport, type CostReport } from '../../../reports/cost.ts';
+import { PERIODS } from '../../../reports/dimensions.ts';
+import { toGroupLabel } from '../../../reports/groups.ts';
+import { withBudgetContext } from '../../context/budget.ts';
+import { createTimeFormatter, formatTable, printReport, type ReportOptions, toPrintable } from '../../output.ts';
+import { type CsvCell, printCsv, toUsageCells, USAGE_COLUMNS } from './csv.ts';
+
+const FIGURES = [
+  'requests',
+  'usd',
+  'estimatedUsd',
+  'refusals',
+  'refusedUsd',
+  'cacheHitRate',
+  'fableAloneEstimateUsd',
+] as const;
+
+interface CostOptions extends ReportOptions {
+  since?: string;
+  until?: string;
+  key?: string;
+  by: string;
+  csv?: boolean;
+}
+
+function formatCount(count: number, noun: string): string {
+  return `${count} ${noun}${count === 1 ? '' : 's'}`;
+}
+
+function formatPercent(share: number | null): string {
+  return share === null ? '-' : `${Math.round(share * 100)}%`;
+}
+
+function formatSummary(spend: CostReport, options: CostOptions): string[] {
+  const { totalUsd, requests, key, timezone, estimatedUsd, refusals, refusedUsd, cacheHitRate } = spend;
+  const clock = createTimeFormatter(timezone);
+  const whose = key === null ? '' : ` of the key ${toPrintable(key)}`;
+  const until = options.until === undefined ? '' : ` until ${clock(spend.until)}`;
+  const lines = [
+    `${formatUsd(totalUsd)} for ${formatCount(requests, 'request')}${whose} since ${clock(spend.since)}${until} (${timezone})`,
+  ];
+  if (estimatedUsd > 0) lines.push(`${formatUsd(estimatedUsd)} of that is an estimate.`);
+  if (refusals > 0) lines.push(`${formatUsd(refusedUsd)} of that went on ${formatCount(refusals, 'refusal')}.`);
+  if (cacheHitRate !== null) lines.push(`${formatPercent(cacheHitRate)} of prompt tokens were read from a cache.`);
+  if (spend.fableAloneEstimateUsd) {
+    lines.push(
+      `On Fable alone, an estimate: ${formatUsd(spend.fableAloneEstimateUsd)}. That is the same tokens at Fable's prices.`,
+      'It flatters routing, since one model would lose its cache less often and might need fewer turns.',
+    );
+  }
+  return lines;
+}
+
+function formatCostReport(spend: CostReport, options: CostOptions): string[] {
+  const clock = createTimeFormatter(spend.timezone);
+  const rows = spend.rows.map(({ name, requests, usd, cacheHitRate }) => [
+    toGroupLabel(name),
+    String(requests),
+    formatUsd(usd),
+    formatPercent(cacheHitRate),
+  ]);
+  const caps = spend.budgets.map(({ scope, limitUsd, spentUsd, heldUsd, resetsAt }) => [
+    scope,
+    ...[limitUsd, spentUsd, heldUsd].map(formatUsd),
+    resetsAt && clock(resetsAt),
+  ]);
+  return [
+    ...formatSummary(spend, options),
+    ...(rows.length > 0
+      ? ['', ...formatTable([[spend.by, 'requests', 'cost', 'cache hits'], ...rows], [1, 2, 3])]
+      : []),
+    '',
+    ...(caps.length > 0
+      ? formatTable([['cap', 'limit', 'spent', 'held', 'resets'], ...caps], [1, 2, 3])
+      : [`No daily or monthly cap is set${spend.key === null ? '' : ' on this key'}.`]),
+  ];
+}
+
+function toCsvRows({ by, rows }: CostReport): CsvCell[][] {
+  const isPeriod = PERIODS.some((period) => period === by);
+  return rows.map((row) => [
+    isPeriod && row.name ? { time: row.name } : row.name,
+    ...FIGURES.map((figure) => row[figure]),
+    ...toUsageCells(row.usage),
+  ]);
+}
+
+export function showCost(options: CostOptions): Promise<void> {
+  return withBudgetContext(options, async (ledger) => {
+    const spend = await buildCostReport(ledger, options);
+    if (options.csv) printCsv([spend.by, ...FIGURES, ...USAGE_COLUMNS], toCsvRows(spend));
+    else printReport('cost', spend, options, () => formatCostReport(spend, options));
+  });
+}

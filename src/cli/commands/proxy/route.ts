@@ -1,0 +1,72 @@
+import { loadConfig } from '../../../config/load.ts';
+import type { Config } from '../../../core/config.ts';
+import type { RouteExplanation } from '../../../core/public-api.ts';
+import { type Classification, MIN_CONFIDENCE } from '../../../core/turn.ts';
+import { UsageError } from '../../../lib/errors.ts';
+import { newId } from '../../../lib/hash.ts';
+import { decodeText } from '../../../lib/yaml/parse.ts';
+import { explainRoute, loadRouter } from '../../../routing/router.ts';
+import type { WorkspaceOptions } from '../../context/workspace.ts';
+import { alignColumns, printReport } from '../../output.ts';
+
+async function readStandardInput(maxBytes: number): Promise<string> {
+  const chunks: Buffer[] = [];
+  let size = 0;
+  for await (const chunk of process.stdin as AsyncIterable<Buffer>) {
+    size += chunk.length;
+    if (size > maxBytes) {
+      throw new UsageError(`The text is longer than ${maxBytes} bytes. Shorten it, or raise server.maxBodyBytes.`);
+    }
+    chunks.push(chunk);
+  }
+  return decodeText(Buffer.concat(chunks));
+}
+
+export function formatRoute(decision: RouteExplanation): string[] {
+  const listed = (label: string, items: string[]) => items.map((item, index) => [index === 0 ? label : '', item]);
+  return alignColumns([
+    ['tier', decision.tier ?? '-'],
+    ['model', decision.model],
+    ['effort', decision.effort ?? "the client's"],
+    ['rule', decision.rule],
+    ['intent', `${decision.intent} (confidence ${decision.confidence.toFixed(2)})`],
+    ['skill', decision.skill ?? '-'],
+    ...listed('reasons', decision.reasons),
+    ...listed('gates', decision.gates),
+    ...listed('next', decision.nextSkills),
+  ]);
+}
+
+async function askJudge(config: Config, text: string): Promise<Classification | undefined> {
+  const [{ openServices }, { createLogger }] = await Promise.all([
+    import('../../../gateway/services.ts'),
+    import('../../logger.ts'),
+  ]);
+  const services = await openServices(config, createLogger(config));
+  const verdict = await services
+    .judge(text, { conversation: newId('conv'), workspace: null, agent: null })
+    .finally(services.close);
+  const hint = "Check the cheap tier's key, and `tiergate log`.";
+  if (!verdict) process.stderr.write(`tiergate: the judge gave no verdict, so this is the classifier's own. ${hint}\n`);
+  return verdict;
+}
+
+export async function showRoute(
+  words: string[],
+  options: WorkspaceOptions & { apply?: boolean; judge?: boolean },
+): Promise<void> {
+  const config = loadConfig({ env: process.env, file: options.config });
+  const typed = words.join(' ');
+  const text = typed === '-' ? await readStandardInput(config.server.maxBodyBytes) : typed;
+  if (text.trim() === '') throw new UsageError('There is no text to route. Try: tiergate route "plan the migration"');
+  const router = loadRouter(config);
+  let decision = explainRoute(router, text);
+  if (options.judge && decision.confidence < MIN_CONFIDENCE)
+    decision = explainRoute(router, text, { verdict: await askJudge(config, text) });
+  const skill = router.skills.skills.get(decision.skill ?? '');
+  if (options.apply && skill) {
+    const { withWorkspaceContext: inWorkplace } = await import('../../context/workspace.ts');
+    await inWorkplace(options, (place) => place.record({ type: 'route', skill: skill.id, phase: skill.phase }));
+  }
+  printReport('route', decision, options, () => formatRoute(decision));
+}

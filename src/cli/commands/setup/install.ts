@@ -1,0 +1,180 @@
+import { loadSkills } from '../../../../compiler/skills.ts';
+import type { InstallTarget, ProxyAddress } from '../../../agents/shared/install.ts';
+import { AUTO_MODEL } from '../../../agents/shared/install-parts.ts';
+import { buildSelfCommand, listMcpVariables } from '../../../agents/shared/self-command.ts';
+import { toLocalUrl } from '../../../config/listen-address.ts';
+import { loadConfig } from '../../../config/load.ts';
+import { resolveHome } from '../../../config/paths.ts';
+import { readVariable } from '../../../config/variables.ts';
+import type { Config } from '../../../core/config.ts';
+import { type Installer, type InstallLocation, type InstallResult, openInstaller } from '../../../install/installer.ts';
+import type { FileChange } from '../../../install/steps.ts';
+import { AGENT_TARGETS, INSTALL_TARGETS, isAgentPresent } from '../../../install/targets.ts';
+import { resolveTokenLimits } from '../../../launch/launch.ts';
+import { UsageError } from '../../../lib/errors.ts';
+import { resolveRealPath } from '../../../lib/file-transaction.ts';
+import { printReport, type ReportOptions, toBold, toPrintable } from '../../output.ts';
+
+interface InstallCommandOptions extends ReportOptions {
+  /** Undefined keeps what an earlier install chose. */
+  guards?: boolean;
+  proxy?: boolean;
+  url?: string;
+  dryRun?: boolean;
+}
+
+const { env } = process;
+const NAMES = `${INSTALL_TARGETS.map(({ name }) => name).join(', ')} or all`;
+
+function parseTarget(name: string): InstallTarget {
+  const host = INSTALL_TARGETS.find((known) => known.name === name.toLowerCase());
+  if (!host) throw new UsageError(`There is no host "${name}". Name ${NAMES}.`);
+  return host;
+}
+
+function findInstallLocation(host: InstallTarget): InstallLocation | undefined {
+  const folder = host.folder(env, process.cwd());
+  return folder === undefined ? undefined : { host: host.name, folder: resolveRealPath(folder) };
+}
+
+function requireInstallLocation(host: InstallTarget): InstallLocation {
+  const place = findInstallLocation(host);
+  if (!place) throw new UsageError('git finds no repository here. Run this inside one, with git on the PATH.');
+  return place;
+}
+
+/** The push gate can refuse a push, so it counts as a guard. */
+function listPresentTargets(installer: Installer, { guards }: InstallCommandOptions): InstallTarget[] {
+  const present = INSTALL_TARGETS.filter((host) => {
+    if (AGENT_TARGETS.includes(host)) return isAgentPresent(host, env, process.cwd());
+    const place = findInstallLocation(host);
+    return place && (guards ?? installer.find(place));
+  });
+  if (present.length === 0) throw new UsageError('No agent was found here. Name one, as in `tiergate install claude`.');
+  return present;
+}
+
+function resolveProxyUrl({ server }: Config, given?: string): string {
+  const url = URL.parse(given ?? toLocalUrl(server));
+  if (url?.port === '0') throw new UsageError('Port 0 changes at every start. Set a fixed port, or give --url.');
+  if (!url || !/^https?:$/.test(url.protocol) || url.href !== url.origin + url.pathname) {
+    throw new UsageError('--url needs an address such as http://127.0.0.1:8080, with no password or query.');
+  }
+  return url.href.replace(/(?:\/v1)?\/?$/, '');
+}
+
+function resolveProxyAddress(
+  config: Config,
+  { proxy, url }: InstallCommandOptions,
+  earlier?: ProxyAddress,
+): ProxyAddress | undefined {
+  if (proxy === false) return undefined;
+  if (!proxy && url === undefined) return earlier;
+  if (Object.keys(config.catalogue.tiers).length === 0) {
+    throw new UsageError('--proxy asks for routed requests, and forwarding mode has no tiers. Set `tiers` first.');
+  }
+  const tokenVariable = ['TIERGATE_PROXY_AUTH_TOKEN', 'FABLE_PROXY_AUTH_TOKEN'].find((name) => readVariable(env, name));
+  return { url: resolveProxyUrl(config, url), tokenVariable };
+}
+
+function listProxyNotes({ url, tokenVariable }: ProxyAddress): string[] {
+  return [
+    `It needs \`tiergate serve\` at ${url}, and is billed to that proxy's API keys, never to a subscription.`,
+    ...(tokenVariable ? [`Start it with ${tokenVariable} set. The token is written to no file.`] : []),
+  ];
+}
+
+function listKeyNotes({ catalogue }: Config): string[] {
+  const name = catalogue.tiers.fable?.provider.apiKeyEnv;
+  return name ? [`Its consult, plan and review tools are billed to ${name}, which must be set where it starts.`] : [];
+}
+
+function formatChange({ action, path, settings = [] }: FileChange): string[] {
+  const lines = settings.map(
+    ({ action, key, value }) => `    ${action} ${key}${value === undefined ? '' : `: ${JSON.stringify(value)}`}`,
+  );
+  return [`  ${action} ${path}`, ...lines];
+}
+
+function formatOutcome({ host, folder, changes, notes }: InstallResult): string[] {
+  const lines = [
+    ...(changes.length > 0 ? changes.flatMap(formatChange) : ['  nothing to change']),
+    ...notes.map((note) => `  Note: ${note}`),
+  ];
+  return [`${toBold(host)} in ${toPrintable(folder)}`, ...lines.map(toPrintable), ''];
+}
+
+function commitAndReport(
+  command: string,
+  installer: Installer,
+  hosts: InstallResult[],
+  options: InstallCommandOptions,
+): void {
+  const dryRun = options.dryRun === true;
+  if (!dryRun) installer.commit();
+  const changed = hosts.some(({ changes }) => changes.length > 0);
+  const closing = dryRun
+    ? 'This was a dry run: nothing was written.'
+    : changed
+      ? 'Done. Restart any agent that is running.'
+      : 'Nothing was changed.';
+  printReport(command, { dryRun, hosts }, options, () => [...hosts.flatMap(formatOutcome), closing]);
+}
+
+export function install(names: string[], options: InstallCommandOptions): void {
+  if (names.length === 0) throw new UsageError(`Name what to install into: ${NAMES}.`);
+  const config = loadConfig({ env, file: options.config });
+  const installer = openInstaller(config.home);
+  const hosts = new Set(
+    names.flatMap((name) => (name === 'all' ? listPresentTargets(installer, options) : parseTarget(name))),
+  );
+  const self = buildSelfCommand(config, env);
+  const common = {
+    env,
+    self,
+    needed: listMcpVariables(config, self),
+    skills: [...loadSkills(config.contracts.dirs).skills.values()],
+    limits: resolveTokenLimits(config, AUTO_MODEL),
+  };
+  const fleeting = self.program.some((path) => /[/\\]_npx[/\\]/.test(path));
+  const outcomes = [...hosts].map((host) => {
+    const place = requireInstallLocation(host);
+    const earlier = installer.find(place);
+    const choices = AGENT_TARGETS.includes(host)
+      ? {
+          guards: options.guards ?? earlier?.guards ?? false,
+          proxy: resolveProxyAddress(config, options, earlier?.proxy),
+        }
+      : { guards: true };
+    const outcome = installer.install(
+      place,
+      choices,
+      host.wants({ ...common, ...choices, folder: place.folder }),
+      self,
+    );
+    if (AGENT_TARGETS.includes(host)) outcome.notes.push(...listKeyNotes(config));
+    if (choices.proxy) outcome.notes.push(...listProxyNotes(choices.proxy));
+    if (fleeting)
+      outcome.notes.push("This copy is in npx's cache, which does not last. Install tiergate, and run this again.");
+    return outcome;
+  });
+  commitAndReport('install', installer, outcomes, options);
+}
+
+/** It reads no settings of tiergate's, so a mistake in them cannot keep it from working. */
+export function uninstall(names: string[], options: InstallCommandOptions): void {
+  const installer = openInstaller(resolveHome(env));
+  const named = new Set(names.filter((name) => name !== 'all').map(parseTarget));
+  const everything = names.length === 0 || names.includes('all');
+  const places = everything ? installer.installed().toReversed() : [...named].map(requireInstallLocation);
+  const outcomes = places.map((place) => installer.uninstall(place));
+  for (const { host, notes } of outcomes) {
+    const elsewhere = installer.installed().filter((other) => other.host === host);
+    notes.push(
+      ...elsewhere.map(
+        ({ folder }) => `It is still installed in ${folder}. \`tiergate uninstall all\` removes that too.`,
+      ),
+    );
+  }
+  commitAndReport('uninstall', installer, outcomes, options);
+}

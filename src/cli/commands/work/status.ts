@@ -1,0 +1,116 @@
+// The commands that read the work state: status, spark and lint.
+import { existsSync } from 'node:fs';
+import { createBudget } from '../../../budget/budget.ts';
+import { isNearlySpent } from '../../../budget/warnings.ts';
+import { formatUsd, toNanos } from '../../../core/money.ts';
+import { type Ledger, ledgerProblems, readLedgers } from '../../../evidence/ledger.ts';
+import { spark as nextMove, type Spark } from '../../../evidence/spark.ts';
+import { failures, isLooping, mayFinish } from '../../../evidence/state.ts';
+import { type Status, statusOf } from '../../../evidence/status.ts';
+import { verdictOf } from '../../../evidence/status-words.ts';
+import { workspaceOf } from '../../../evidence/workspace.ts';
+import { getEffectiveBudgets, listRunningServers } from '../../../store/servers.ts';
+import { type WorkspaceCommandContext, type WorkspaceOptions, withWorkspaceContext } from '../../context/workspace.ts';
+import { print, printReport, toPrintable } from '../../output.ts';
+import { formatStatus } from './format.ts';
+
+/** How far back the status line looks for the last turn in its workspace. */
+const RECENT_REQUESTS = 50;
+
+function loadLedgers({ directory }: WorkspaceCommandContext): Ledger[] {
+  return existsSync(directory) ? readLedgers(directory) : [];
+}
+
+function listOpenLedgerItems(place: WorkspaceCommandContext): string[] {
+  return loadLedgers(place).flatMap(({ items }) =>
+    items.filter(({ state }) => state === 'open').map(({ text }) => text),
+  );
+}
+
+async function buildStatusLine(
+  { store, config, workspace }: WorkspaceCommandContext,
+  current: Status,
+): Promise<string> {
+  const recent = await store.requests({ limit: RECENT_REQUESTS });
+  const turns = recent.filter(
+    ({ rule, subagent, attempts }) => rule !== 'side-request' && !subagent && attempts.length > 0,
+  );
+  const last =
+    turns.find((turn) => turn.workspace && workspaceOf(turn.workspace).key === workspace) ??
+    turns.find((turn) => !turn.workspace);
+  const budget = createBudget({ store, budgets: getEffectiveBudgets(config, await listRunningServers(store)) });
+  const caps = await (last ? budget.standingAfter(last) : budget.standing()).finally(budget.close);
+  const [warned] = caps
+    .filter(({ spentUsd, limitUsd }) => isNearlySpent(toNanos(spentUsd), toNanos(limitUsd)))
+    .toSorted((a, b) => b.spentUsd / b.limitUsd - a.spentUsd / a.limitUsd);
+  const cap = warned ?? caps[0];
+  const attempt = last?.attempts.at(-1);
+  const scope = cap?.scope === 'daily' ? '' : ` ${cap?.scope}`;
+  return [
+    attempt && `${attempt.tier ?? attempt.model} (${last?.rule})`,
+    cap && `${formatUsd(cap.spentUsd)} of ${formatUsd(cap.limitUsd)}${scope}${warned ? '!' : ''}`,
+    verdictOf(current),
+  ]
+    .filter(Boolean)
+    .join(' · ');
+}
+
+export async function buildStatusReport(place: WorkspaceCommandContext) {
+  const now = Date.now();
+  const work = await place.current();
+  const current = statusOf(place.workspace, work, now);
+  const items = listOpenLedgerItems(place);
+  const next = nextMove(work.state, { now, openItems: items });
+  return { data: { ...current, openItems: items, next }, lines: formatStatus(current, next, items, now) };
+}
+
+export function showStatus(options: WorkspaceOptions & { line?: boolean }): Promise<void> {
+  return withWorkspaceContext(options, async (place) => {
+    if (options.line) {
+      const current = statusOf(place.workspace, await place.current(), Date.now());
+      const line = toPrintable(await buildStatusLine(place, current));
+      return printReport('status', { ...current, line }, options, () => [line]);
+    }
+    const { data, lines } = await buildStatusReport(place);
+    printReport('status', data, options, () => lines);
+  });
+}
+
+export async function findNextMove(place: WorkspaceCommandContext, text = ''): Promise<Spark> {
+  const intent = text ? (await import('../../../routing/classifier/classify.ts')).classifyIfConfident(text) : undefined;
+  return nextMove((await place.current()).state, { now: Date.now(), intent, openItems: listOpenLedgerItems(place) });
+}
+
+export function showSpark(words: string[], options: WorkspaceOptions): Promise<void> {
+  return withWorkspaceContext(options, async (place) => {
+    const next = await findNextMove(place, words.join(' '));
+    if (options.json || options.jsonV1) printReport('spark', next, options, () => []);
+    else if (next.suggestion) print([toPrintable(next.suggestion)]);
+  });
+}
+
+export function lintWork(options: WorkspaceOptions): Promise<number> {
+  return withWorkspaceContext(options, async (place) => {
+    const now = Date.now();
+    const state = await place.recorded();
+    const problems = ledgerProblems(loadLedgers(place));
+    if (state.phase === 'complete' && state.substantial) {
+      const current = (await place.current()).state;
+      const [changed] = current.edits.flatMap(({ files }) => files);
+      if (!mayFinish(current)) {
+        const cause = changed ? `${changed} has changed since the last pass` : 'no pass covers its last edit';
+        problems.push(`The work is complete without fresh proof: ${cause}. Run its checks again.`);
+      }
+    }
+    if (state.phase === 'executing' && isLooping(state, now)) {
+      const names = failures(state).map(({ name }) => name);
+      problems.push(
+        `The work is still executing after repeated failures of ${names.join(', ')}. Diagnose them: tiergate state recovering.`,
+      );
+    }
+    printReport('lint', { ok: problems.length === 0, problems }, options, () =>
+      problems.length > 0 ? problems.map(toPrintable) : ['No problems.'],
+    );
+    return problems.length > 0 ? 1 : 0;
+  });
+}

@@ -1,0 +1,41 @@
+import { createBudget } from '../../budget/budget.ts';
+import { loadConfig } from '../../config/load.ts';
+import type { Config } from '../../core/config.ts';
+import { checkServer, findServersDespiteFile } from '../../doctor/servers.ts';
+import { UsageError } from '../../lib/errors.ts';
+import type { ReportSources } from '../../reports/cost.ts';
+import { openStore } from '../../store/open.ts';
+import { getEffectiveBudgets, listRunningServers } from '../../store/servers.ts';
+import { type GlobalOptions, toPrintable } from '../output.ts';
+
+/** A running server that has refused the same file is still spending, so its figures must stay within reach. */
+async function loadSettings({ config: file }: GlobalOptions): Promise<{ config: Config; loaded: boolean }> {
+  try {
+    return { config: loadConfig({ env: process.env, file }), loaded: true };
+  } catch (error) {
+    const found = error instanceof UsageError && (await findServersDespiteFile(process.env));
+    if (!found) throw error;
+    return { config: found.config, loaded: false };
+  }
+}
+
+/** Opens the store for one command. While a server has it open too, the caps are that server's. */
+export async function withBudgetContext(
+  options: GlobalOptions,
+  work: (ledger: ReportSources & { timezone: string }) => Promise<void>,
+): Promise<void> {
+  const { config, loaded } = await loadSettings(options);
+  const store = await openStore(config.store);
+  try {
+    const servers = await listRunningServers(store);
+    for (const { status, detail, fix } of servers.map((server) => checkServer(server, loaded ? config : undefined))) {
+      if (status === 'warn') process.stderr.write(`tiergate: ${toPrintable(`${detail} ${fix}`)}\n`);
+    }
+    const budget = createBudget({ store, budgets: getEffectiveBudgets(config, servers) });
+    const timezone = (await budget.calendar()).zoneAt(Date.now());
+    const ledger = { store, budget, timezone, fable: config.catalogue.tiers.fable };
+    await work(ledger).finally(budget.close);
+  } finally {
+    await store.close();
+  }
+}

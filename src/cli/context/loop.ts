@@ -1,0 +1,64 @@
+// What every command of the unattended loop does around its work.
+import { resolve } from 'node:path';
+import { type WorkflowContext, WorkflowError } from '../../adviser/context.ts';
+import type { MeteredSpend } from '../../budget/meter.ts';
+import type { Config } from '../../core/config.ts';
+import { toNanos } from '../../core/money.ts';
+import { workspaceOf } from '../../evidence/workspace.ts';
+import { digest } from '../../lib/hash.ts';
+import type { LoopContext } from '../../loop/context.ts';
+import { notifyOncePerDay, notifyUser } from '../../loop/notify.ts';
+import { readLoopSettings } from '../../loop/settings.ts';
+import { UNATTENDED_EXIT_CODES } from '../commands/loop/exit-codes.ts';
+import { printMessage, type WorkflowCommandOptions, withWorkflowContext } from './workflow.ts';
+import type { WorkspaceOptions } from './workspace.ts';
+
+type LoopHandler = (loop: LoopContext) => Promise<number>;
+
+function toUnattendedExitCode(error: unknown): number {
+  const failure = error instanceof WorkflowError ? error.failure : undefined;
+  return failure === 'substituted' || failure === 'budget'
+    ? UNATTENDED_EXIT_CODES[failure]
+    : UNATTENDED_EXIT_CODES.failed;
+}
+
+/** Returns the exit code of `work`, or by default 2 if it fails in any way. */
+export function withLoopContext(
+  options: WorkspaceOptions,
+  work: LoopHandler,
+  exitCodeOf?: WorkflowCommandOptions['exitCodeOf'],
+): Promise<number> {
+  const { key, root } = workspaceOf(resolve(options.workspace ?? '.'));
+  const settings = readLoopSettings(root);
+  const meters: (() => MeteredSpend)[] = [];
+  // One more cap, beside the user's own.
+  const cap = { id: digest(key), daily: toNanos(settings.dailyUsd) };
+  const adjust = (config: Config) => ({ ...config, budgets: { ...config.budgets, loop: cap } });
+  const loopAt = (desk: WorkflowContext): LoopContext => ({
+    ...desk,
+    settings,
+    say(text) {
+      desk.progress('');
+      printMessage(text);
+    },
+    spent: () => [desk.services.budget.metered, ...meters].reduce((sum, read) => sum + read().cost, 0),
+    async serve(config) {
+      const server = await (await import('../listen.ts')).listen(config, desk.services.log);
+      meters.push(server.metered);
+      return server;
+    },
+  });
+  return withWorkflowContext(options, (desk) => work(loopAt(desk)), { adjust, meters, exitCodeOf });
+}
+
+/** For a loop that nobody watches: its exit code tells failures apart, and some of them wake a person. */
+export function runUnattended(options: WorkspaceOptions, work: LoopHandler): Promise<number> {
+  const waking: LoopHandler = (loop) =>
+    work(loop).catch(async (error: unknown) => {
+      if (!(error instanceof WorkflowError)) throw error;
+      if (error.failure === 'substituted') await notifyUser(loop, 'substituted', error.message);
+      else if (error.failure !== 'budget' || !(await notifyOncePerDay(loop, 'budget', error.message))) throw error;
+      return toUnattendedExitCode(error);
+    });
+  return withLoopContext(options, waking, toUnattendedExitCode);
+}

@@ -1,0 +1,67 @@
+import { existsSync } from 'node:fs';
+import { isAbsolute, resolve } from 'node:path';
+import { loadConfig } from '../../config/load.ts';
+import type { Config } from '../../core/config.ts';
+import type { WorkspaceLocation } from '../../core/tool-effect.ts';
+import type { Change, WorkState } from '../../core/work.ts';
+import { type InspectedWork, inspectWork } from '../../evidence/inspect.ts';
+import { readWork, recordWork } from '../../evidence/journal.ts';
+import { loadRunners } from '../../evidence/shell/read.ts';
+import { workspaceOf } from '../../evidence/workspace.ts';
+import { openStore } from '../../store/open.ts';
+import type { Store } from '../../store/store.ts';
+import type { ReportOptions } from '../output.ts';
+
+export interface WorkspaceOptions extends ReportOptions {
+  workspace?: string;
+}
+
+/** One workspace's state, for the length of a command. */
+export interface WorkspaceCommandContext {
+  config: Config;
+  store: Store;
+  workspace: string;
+  /** Where in it the command stands. */
+  directory: string;
+  site: WorkspaceLocation;
+  /** As it is on record. */
+  recorded(): Promise<WorkState>;
+  /** Brought up to date with the working tree. */
+  current(): Promise<InspectedWork>;
+  record(...changes: Change[]): Promise<WorkState>;
+}
+
+/** A name that is no directory here is taken as it is: it may be another machine's, or a header's. */
+function resolveDirectory(named = '.'): string {
+  return isAbsolute(named) || existsSync(named) ? resolve(named) : named;
+}
+
+export async function withWorkspaceContext<T>(
+  options: WorkspaceOptions,
+  work: (place: WorkspaceCommandContext) => Promise<T>,
+): Promise<T> {
+  const config = loadConfig({ env: process.env, file: options.config });
+  const directory = resolveDirectory(options.workspace);
+  const { key: workspace, root } = workspaceOf(directory);
+  const store = await openStore(config.store);
+  const recorded = () => readWork(store, workspace);
+  try {
+    return await work({
+      config,
+      store,
+      workspace,
+      directory,
+      site: { root, directory },
+      recorded,
+      current: async () => inspectWork({ store, workspace, runners: await loadRunners(config.evidence.runners) }),
+      record: (...changes) =>
+        recordWork(
+          store,
+          workspace,
+          changes.map((change) => ({ ...change, at: Date.now() })),
+        ),
+    });
+  } finally {
+    await store.close();
+  }
+}

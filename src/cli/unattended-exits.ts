@@ -1,3 +1,0 @@
-// The exit codes of the loops that nobody watches. 2 has a meaning of its own here, so wrong usage is 4.
-export const UNATTENDED = ['tick', 'ratchet', 'spar', 'compost'] as const;
-export const EXIT = { capped: 1, substituted: 2, budget: 3, failed: 4 } as const;

@@ -1,0 +1,126 @@
+// Small pieces that several panels use.
+import type { ComponentChildren, Ref } from 'preact';
+import { useState } from 'preact/hooks';
+import type { LoggedRequest } from '../../reports/cost.ts';
+import { formatUsd, sum } from './format.ts';
+import { fellBack, wasRetried } from './turns.ts';
+
+export type Tone = 'good' | 'warn' | 'bad' | 'plain';
+
+interface PanelProps {
+  id: string;
+  title: string;
+  tools?: ComponentChildren;
+  children: ComponentChildren;
+}
+
+export function Panel({ id, title, tools, children }: PanelProps) {
+  return (
+    <section class="panel" id={id} aria-labelledby={`${id}-title`}>
+      <header>
+        <h2 id={`${id}-title`}>{title}</h2>
+        {tools}
+      </header>
+      {children}
+    </section>
+  );
+}
+
+export function TierLabel({ tier }: { tier: string | null }) {
+  return (
+    <span class="tier" data-tier={tier}>
+      {tier ?? 'no tier'}
+    </span>
+  );
+}
+
+export function Badge({ tone, children }: { tone: Tone; children: ComponentChildren }) {
+  return <span class={`badge ${tone}`}>{children}</span>;
+}
+
+export const OUTCOMES: Record<LoggedRequest['outcome'], { label: string; tone: Tone; meaning: string }> = {
+  ok: { label: 'answered', tone: 'good', meaning: 'The model answered.' },
+  refused: { label: 'refused', tone: 'bad', meaning: 'The model declined to answer.' },
+  failed: { label: 'failed', tone: 'bad', meaning: 'No model gave a whole answer.' },
+  aborted: {
+    label: 'stopped',
+    tone: 'plain',
+    meaning: 'The agent hung up, or tiergate stopped, before the answer ended.',
+  },
+  blocked: {
+    label: 'over budget',
+    tone: 'bad',
+    meaning: 'A cap had no room for it.',
+  },
+  preview: { label: 'preview', tone: 'plain', meaning: 'Preview mode: no model was called, and nothing was spent.' },
+};
+
+/** Nothing for a request that went as planned. */
+export function OutcomeBadge({ request }: { request: LoggedRequest }) {
+  const { label, tone } = OUTCOMES[request.outcome];
+  if (request.outcome !== 'ok') return <Badge tone={tone}>{label}</Badge>;
+  if (fellBack(request)) return <Badge tone="warn">fallback</Badge>;
+  return wasRetried(request) ? <Badge tone="warn">retried</Badge> : null;
+}
+
+export function Cost({ attempts }: Pick<LoggedRequest, 'attempts'>) {
+  const estimated = attempts.some((attempt) => attempt.estimated);
+  return (
+    <span class="cost" title={estimated ? 'Partly an estimate' : undefined}>
+      {estimated && '~'}
+      {formatUsd(sum(attempts.map(({ costUsd }) => costUsd)))}
+    </span>
+  );
+}
+
+/** A box that scrolls, and so must be reachable by keyboard. */
+export function Scroller({
+  label,
+  box,
+  children,
+}: {
+  label: string;
+  box?: Ref<HTMLDivElement>;
+  children: ComponentChildren;
+}) {
+  return (
+    // biome-ignore lint/a11y/noNoninteractiveTabindex: the arrow keys scroll only what has the focus
+    // biome-ignore lint/a11y/useSemanticElements: a fieldset is for controls
+    <div class="scroller" role="group" aria-label={label} tabIndex={0} ref={box}>
+      {children}
+    </div>
+  );
+}
+
+export function Command({ label, text }: { label: string; text: string }) {
+  const [copied, setCopied] = useState(false);
+  const copy = () =>
+    navigator.clipboard.writeText(text).then(
+      () => setCopied(true),
+      () => setCopied(false),
+    );
+  return (
+    <div class="command">
+      <code>{text}</code>
+      {window.isSecureContext && (
+        <button
+          type="button"
+          aria-label={`${copied ? 'Copied' : 'Copy'}: ${label}`}
+          onClick={copy}
+          onBlur={() => setCopied(false)}
+        >
+          {copied ? 'Copied' : 'Copy'}
+        </button>
+      )}
+    </div>
+  );
+}
+
+export function Fact({ name, children }: { name: string; children: ComponentChildren }) {
+  return (
+    <div>
+      <dt>{name}</dt>
+      <dd>{children}</dd>
+    </div>
+  );
+}

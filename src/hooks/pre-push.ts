@@ -1,0 +1,75 @@
+// Git's pre-push hook. Unlike the others it refuses when it cannot do its job, since that would pass for a pass.
+import { spawnSync } from 'node:child_process';
+import type { Config } from '../core/config.ts';
+import type { Change } from '../core/work.ts';
+import { gateOf, LOOP_FILE } from '../evidence/gate.ts';
+import { recordWork } from '../evidence/journal.ts';
+import { runCheck } from '../evidence/run-check.ts';
+import { loadRunners } from '../evidence/shell/read.ts';
+import { shellCommand } from '../evidence/strict-shell.ts';
+import { workspaceOf } from '../evidence/workspace.ts';
+import { getErrorMessage, UsageError } from '../lib/errors.ts';
+import { openStore } from '../store/open.ts';
+
+function git(...args: string[]): string {
+  return spawnSync('git', args, { encoding: 'utf8', maxBuffer: 2 ** 28 }).stdout?.trim() ?? '';
+}
+
+/** Git gives a line for each ref: its local name and object, then the remote's. An object of zeros is a deletion. */
+function parsePushedObjects(input: string): string[] {
+  const lines = input.split('\n').filter((line) => line.trim());
+  return lines.map((line) => {
+    const object = line.trim().split(' ').at(-3) ?? '';
+    if (/^[0-9a-f]{40,64}$/.test(object)) return object;
+    throw new UsageError("the input is not git's list of refs. Pass the hook's standard input on unchanged.");
+  });
+}
+
+function differsFromWorkingTree(objects: string[]): boolean {
+  const trees = git('rev-parse', ...['HEAD', ...objects].map((object) => `${object}^{tree}`)).split('\n');
+  return new Set(trees).size > 1 || git('status', '--porcelain', '--', ':/', ':/!.tiergate', ':/!.workflow') !== '';
+}
+
+/** Plain words are run as they are, so that the check has the name that it has everywhere else. */
+function toCheckCommand(command: string): { command: string[]; start?: string[] } {
+  if (/^[\w./-]+( [\w@%+=:,./-]+)*$/.test(command)) return { command: command.split(' ') };
+  return { command: ['sh', '-c', command], start: shellCommand(command) };
+}
+
+async function recordChanges(config: Config, workspace: string, changes: Change[]): Promise<void> {
+  const store = await openStore(config.store);
+  const events = changes.map((change) => ({ ...change, at: Date.now() }));
+  await recordWork(store, workspace, events).finally(() => store.close());
+}
+
+/** Throws if the push is to be refused. */
+export async function guardPush(input: string, config: Config, say: (message: string) => void): Promise<void> {
+  const objects = parsePushedObjects(input);
+  const sent = objects.filter((object) => /[^0]/.test(object));
+  if (objects.length > 0 && sent.length === 0) return;
+  const { key: workspace, root } = workspaceOf(process.cwd());
+  const commands = gateOf(root);
+  if (commands.length === 0)
+    return say(`found no checks, so this push is unchecked. Name some under gate: in ${LOOP_FILE}.`);
+  if (differsFromWorkingTree(sent))
+    say('the working tree differs from what is pushed, and the checks run on the working tree.');
+  // With these set, a test that makes a repository of its own would write to this one.
+  for (const name of git('rev-parse', '--local-env-vars').split('\n')) delete process.env[name];
+
+  const runners = await loadRunners(config.evidence.runners);
+  const where = { site: { root, directory: root }, stdout: process.stderr, stderr: process.stderr };
+  for (const command of commands) {
+    say(`running ${command}`);
+    const { code, change } = await runCheck(runners, { ...toCheckCommand(command), ...where }).catch((error) => {
+      throw new UsageError(
+        `${command} could not start (${getErrorMessage(error)}). Install it, or set gate: in ${LOOP_FILE}.`,
+      );
+    });
+    const failed = code !== 0 || change.result === 'fail';
+    await recordChanges(config, workspace, failed ? [change, { type: 'guard', guard: 'push' }] : [change]).catch(
+      (error) => say(`the result is not on record. ${getErrorMessage(error)}`),
+    );
+    if (failed) throw new UsageError(`${command} failed (${change.detail}). Fix what it reports, and push again.`);
+    if (change.result === 'unknown') say(`${command} proved nothing (${change.detail}).`);
+  }
+}

@@ -1,0 +1,25 @@
+import type { HookDecision } from '../agents/shared/hooks.ts';
+import { readLedgers } from '../evidence/ledger.ts';
+import { buildStartContext } from './guards.ts';
+import {
+  classifyLeadModel,
+  type HookInvocation,
+  inspectSession,
+  recordGuardAction,
+  saveSessionStart,
+  withSession,
+} from './session.ts';
+
+export function handle(occasion: HookInvocation): Promise<HookDecision> {
+  const { cwd, fields } = occasion.hook;
+  const ledgers = readLedgers(cwd);
+  return withSession(occasion, async (session) => {
+    const { model } = session;
+    const now = Date.now();
+    const state = await inspectSession(session);
+    // After a compaction it is still the same run of the agent.
+    await saveSessionStart(session, { startedAt: fields.source === 'compact' ? session.startedAt : now, model });
+    await recordGuardAction(session, 'start');
+    return { context: buildStartContext(state, ledgers, classifyLeadModel(session), now) };
+  });
+}

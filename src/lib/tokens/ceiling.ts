@@ -1,0 +1,46 @@
+// The most tokens that a text is likely to be, for money. No tokenizer makes more than one token of a byte, so that is
+// the price of every byte, except where all of them join it to the one before: inside words, and in runs.
+
+const VOWEL = /[aeiou]/i;
+/** Consonants that often stand together in English and in code. Random letters seldom do. */
+const CLUSTER = /^(.[lrshty]|[lrnsy].|ck|pp|mp|mm|mb|ff)$/i;
+const RARE = /[jqxzkvw]/i;
+const EIGHTHS = 8;
+
+function weighPair(before: string, char: string): number {
+  const pair = before + char;
+  if (/^( {2}|\n\n|\t\t|--|==)$/.test(pair)) return 2;
+  // The space was the start of this token, and has been paid for.
+  if (/^ [a-z]$/i.test(pair)) return 1;
+  if (/^[A-Z]{2}$/.test(pair)) return 7;
+  if (!/^[A-Za-z][a-z]$/.test(pair)) return EIGHTHS;
+  if (RARE.test(char)) return EIGHTHS;
+  if (VOWEL.test(before) !== VOWEL.test(char)) return RARE.test(before) ? 6 : 3;
+  return VOWEL.test(char) || CLUSTER.test(pair) ? 4 : EIGHTHS;
+}
+
+let table: Uint8Array | undefined;
+
+/** By the two ASCII codes of a pair. Made on first use, which most commands never come to. */
+function getPairTable(): Uint8Array {
+  table ??= Uint8Array.from({ length: 128 * 128 }, (_, pair) =>
+    weighPair(String.fromCharCode(pair >> 7), String.fromCharCode(pair & 127)),
+  );
+  return table;
+}
+
+export function countMaxTokens(text: string): number {
+  const pairs = getPairTable();
+  let eighths = 0;
+  let ascii = 0;
+  let before = 0;
+  for (let at = 0; at < text.length; at++) {
+    const code = text.charCodeAt(at);
+    if (code < 128) {
+      eighths += pairs[(before << 7) | code] ?? EIGHTHS;
+      ascii++;
+    }
+    before = code < 128 ? code : 0;
+  }
+  return Math.ceil(eighths / EIGHTHS) + Buffer.byteLength(text) - ascii;
+}

@@ -1,0 +1,111 @@
+// What waits for a person, and what they can do about it.
+import { UsageError } from '../../lib/errors.ts';
+import type { LoopContext } from '../context.ts';
+import { deleteBranch, isMerged, readBranchTips, updateBranch } from '../git/branches.ts';
+import { CLEARED_WORK, recoverItem } from '../stages/outcome.ts';
+import { proposeItemGoals, shipItem } from '../stages/ship.ts';
+import { claimItem, listAbandonedItems, listItems, loadItem, type WorkItem } from '../state/items.ts';
+import { toWorkspaceStore } from '../state/journals.ts';
+import { describeTrust, loadTrust } from '../state/trust.ts';
+
+const MAX_SHIPPED = 30;
+const BRANCH_IN_USE = 'is checked out, or has been added to';
+
+/** `done` is false for an action that was refused, or that failed. */
+export interface QueueActionResult {
+  done: boolean;
+  message: string;
+  item: WorkItem;
+}
+
+/** What is pending, waits, or has shipped and is not merged yet. Whatever a person has dealt with by hand is closed first. */
+export async function refreshOpenItems(loop: LoopContext): Promise<WorkItem[]> {
+  const shelf = toWorkspaceStore(loop);
+  for (const item of await listAbandonedItems(shelf)) {
+    // A tick's own work is for the next tick to take up, under its lock.
+    if (item.state === 'shipping' || item.by) await recoverItem(loop, item);
+  }
+  const items = [
+    ...(await listItems(shelf, 'shipped', MAX_SHIPPED)),
+    ...(await listItems(shelf, 'waiting')),
+    ...(await listItems(shelf, 'pending')),
+  ];
+  const tips = items.length > 0 ? await readBranchTips(loop) : undefined;
+  const open: WorkItem[] = [];
+  for (const item of items) {
+    if (await isMerged(loop, item)) {
+      if (await claimItem(shelf, item, { state: 'merged', reason: 'A person merged it' }))
+        await proposeItemGoals(loop, item);
+    } else if (item.branch && !tips?.has(item.branch)) {
+      await claimItem(shelf, item, { state: 'dropped', reason: 'Its branch was deleted' });
+    } else {
+      // Its branch may have been checked out when its last commit was made.
+      if (item.by) await updateBranch(loop, item);
+      open.push(item);
+    }
+  }
+  return open;
+}
+
+export async function findItem(loop: LoopContext, id: string): Promise<WorkItem> {
+  await refreshOpenItems(loop);
+  const item = await loadItem(toWorkspaceStore(loop), id.trim().toLowerCase());
+  if (!item) throw new UsageError(`No item here has the id "${id.slice(0, 40)}". \`tiergate queue\` lists them.`);
+  return item;
+}
+
+function refuseNotWaiting(item: WorkItem): QueueActionResult {
+  return {
+    done: false,
+    item,
+    message: `Item ${item.id} does not wait for you. \`tiergate queue show ${item.id}\` says why.`,
+  };
+}
+
+async function explainShipRefusal(
+  loop: LoopContext,
+  { id, branch, passed, order }: WorkItem,
+): Promise<string | undefined> {
+  const dismiss = `\`tiergate queue reject ${id}\``;
+  if (!branch)
+    return `it has no work to ship. Clear it with ${dismiss}, or hand it back with \`tiergate queue retry ${id}\``;
+  const byHand = `Merge it yourself with \`git merge ${branch}\`, or drop it with ${dismiss}`;
+  if (!passed) return `its work has not passed. ${byHand}`;
+  const trust = order && (await loadTrust(toWorkspaceStore(loop), order.skill));
+  return trust?.level === 'watch' ? `it is a draft, as ${describeTrust(trust)}. ${byHand}` : undefined;
+}
+
+export async function approve(loop: LoopContext, item: WorkItem): Promise<QueueActionResult> {
+  if (item.state !== 'waiting') return refuseNotWaiting(item);
+  const refusal = await explainShipRefusal(loop, item);
+  if (refusal) return { done: false, item, message: `The loop will not ship ${item.id}: ${refusal}.` };
+  const taken = await claimItem(toWorkspaceStore(loop), item, { state: 'shipping' });
+  if (!taken) return refuseNotWaiting(item);
+  const after = await shipItem(loop, taken);
+  return { done: after.state === 'shipped', item: after, message: `${after.reason} (${after.branch}).` };
+}
+
+export async function reject(loop: LoopContext, item: WorkItem): Promise<QueueActionResult> {
+  const taken =
+    item.state === 'waiting' &&
+    (await claimItem(toWorkspaceStore(loop), item, { state: 'rejected', reason: 'A person rejected it' }));
+  if (!taken) return refuseNotWaiting(item);
+  const { id, branch, commit } = taken;
+  const fate = (await deleteBranch(loop, taken))
+    ? `Deleted ${branch}; \`git branch ${branch} ${commit?.slice(0, 12)}\` brings it back.`
+    : `${branch} ${BRANCH_IN_USE}, so it is kept.`;
+  return { done: true, item: taken, message: `Rejected ${id}.${branch ? ` ${fate}` : ''}` };
+}
+
+/** Hands the item back to the next tick, to be done from the start. */
+export async function retry(loop: LoopContext, item: WorkItem): Promise<QueueActionResult> {
+  if (item.state !== 'waiting') return refuseNotWaiting(item);
+  const refuse = (why: string) => ({ done: false, item, message: `The loop will not try ${item.id} again: ${why}.` });
+  if (item.by) return refuse(`it is the work of \`tiergate ${item.by}\`. Reject it, and run that again`);
+  if (!(await deleteBranch(loop, item))) return refuse(`${item.branch} ${BRANCH_IN_USE}`);
+  const afresh = { ...CLEARED_WORK, forgiven: item.failures.length, reason: 'A person asked for another try' };
+  const taken = await claimItem(toWorkspaceStore(loop), item, { ...afresh, state: 'pending' });
+  return taken
+    ? { done: true, item: taken, message: `The next tick takes ${item.id} up again.` }
+    : refuseNotWaiting(item);
+}

@@ -1,0 +1,188 @@
+// Moves a number towards a target, keeping only the changes that improve it and pass the gate.
+
+import { METRIC_FAILED } from '../../evidence/strict-shell.ts';
+import { UsageError } from '../../lib/errors.ts';
+import { digest } from '../../lib/hash.ts';
+import type { LoopContext } from '../context.ts';
+import { inspectDiff } from '../diff-policy/inspect.ts';
+import { type CloneContext, withClone } from '../git/clone.ts';
+import { withRunLock, withWorkingItem } from '../run-lock.ts';
+import { runSandboxed } from '../sandbox/run-command.ts';
+import { describeExit } from '../sandbox/supervise.ts';
+import { requireRunnable, runChecks, runSetup } from '../stages/gate.ts';
+import { askForSecret, saveCommit } from '../stages/outcome.ts';
+import { summarizeReasons } from '../stages/verify.ts';
+import { runWorker } from '../stages/worker.ts';
+import { createItem, saveItem, type WorkFailure, type WorkItem } from '../state/items.ts';
+import { openJournal, toWorkspaceStore } from '../state/journals.ts';
+import { toOneLine, truncateMiddle } from '../truncate.ts';
+
+const MAX_DISCARDED_IN_A_ROW = 3;
+const NUMBER = /(?<![\w.])-?(?:\d{1,3}(?:,\d{3})+(?![\d,])|\d+)(?:\.\d+)?(?:e[+-]?\d+)?/gi;
+
+export interface RatchetRequest {
+  metric: string;
+  target: number;
+  direction?: 'up' | 'down';
+  /** A person's words on how to go about it. */
+  hint?: string;
+}
+
+export interface RatchetResult {
+  reached: boolean;
+  direction: 'up' | 'down';
+  start: number;
+  best: number;
+  tries: { kept: boolean; reason: string }[];
+}
+
+/** Sets up a fresh clone, and returns the last number that the metric prints there. */
+async function measure(
+  loop: LoopContext,
+  id: string,
+  clone: CloneContext,
+  metric: string,
+): Promise<number | WorkFailure> {
+  const unready = await runSetup(loop, id, clone);
+  if (unready) return unready;
+  const ran = await runSandboxed(loop, clone, metric, { owner: id, kind: 'metric' });
+  if (ran.code === METRIC_FAILED)
+    return {
+      reason: `a step of the metric failed: ${toOneLine(truncateMiddle(ran.output, 300), 400) || 'it printed nothing'}`,
+    };
+  // Its exit code says little: a linter that counts problems fails, and so does a search that finds none.
+  const printed = ran.code === null ? undefined : ran.stdout.match(NUMBER)?.at(-1);
+  if (printed === undefined) return { reason: `the metric ${describeExit(ran)}, and printed no number` };
+  return Number(printed.replaceAll(',', ''));
+}
+
+/** The metric's number on a commit whose gate passes. */
+function measureGated(loop: LoopContext, id: string, commit: string, metric: string): Promise<number | WorkFailure> {
+  return withClone(loop, id, commit, async (clone) => {
+    const value = await measure(loop, id, clone, metric);
+    return typeof value === 'number' ? ((await runChecks(loop, id, clone)) ?? value) : value;
+  });
+}
+
+function isBetter(direction: 'up' | 'down', a: number, b: number): boolean {
+  return direction === 'up' ? a > b : a < b;
+}
+
+/** Kept with a metric's first gain, so that a later run does not pull the number back to a target that it has passed. */
+function openDirectionRecord(loop: LoopContext, metric: string) {
+  const book = openJournal<'up' | 'down'>(toWorkspaceStore(loop), 'loop-ratchets');
+  return {
+    kept: async () => (await book.entries({ run: digest(metric) }))[0]?.value,
+    keep: (direction: 'up' | 'down') => book.save(book.entry(digest(metric), direction)),
+  };
+}
+
+function buildOrder(
+  { metric, target, hint }: RatchetRequest,
+  { direction, best, tries }: RatchetResult,
+  warning?: string,
+) {
+  const misses = tries.filter(({ kept }) => !kept).map(({ reason }) => `An earlier try was discarded: ${reason}.`);
+  const task = `The command \`${metric}\` now gives ${best}. Bring it ${direction} towards ${target}.`;
+  const honestly = 'Improve what the number stands for, and not how it is measured. One sound step is enough.';
+  const spec = [task, honestly, warning, hint, ...misses.slice(-MAX_DISCARDED_IN_A_ROW)].filter(Boolean).join('\n');
+  return {
+    skill: 'ratchet',
+    spec,
+    done_when: [`\`${metric}\` gives ${direction === 'up' ? 'more' : 'less'} than ${best}`],
+  };
+}
+
+/** A gate that fails already may be the very thing to mend, so it is told of and not refused. */
+async function warnIfGateFails(loop: LoopContext, id: string, clone: CloneContext): Promise<string | undefined> {
+  const failing = await runChecks(loop, id, clone);
+  requireRunnable(failing);
+  const warning = failing && `Before any change, ${failing.reason}. No try is kept until one mends that too.`;
+  if (warning) loop.say(warning);
+  return warning;
+}
+
+/** Where the number and the gate stand before any try. */
+async function measureBaseline(loop: LoopContext, id: string, clone: CloneContext, aim: RatchetRequest) {
+  const { metric, target } = aim;
+  const start = await measure(loop, id, clone, metric);
+  if (typeof start !== 'number')
+    throw new UsageError(`There is nothing to start from: ${start.reason}. Check --metric.`);
+  const way = openDirectionRecord(loop, metric);
+  const direction = aim.direction ?? (await way.kept()) ?? (target > start ? 'up' : 'down');
+  if (aim.direction) await way.keep(direction);
+  const state: RatchetResult = {
+    reached: !isBetter(direction, target, start),
+    direction,
+    start,
+    best: start,
+    tries: [],
+  };
+  loop.say(
+    `The metric is at ${start}, and ${direction === 'up' ? 'higher' : 'lower'} counts as better. If it is not, give --direction.`,
+  );
+  return { state, warning: state.reached ? undefined : await warnIfGateFails(loop, id, clone) };
+}
+
+async function improveMetric(
+  loop: LoopContext,
+  started: WorkItem,
+  head: string,
+  aim: RatchetRequest,
+): Promise<RatchetResult> {
+  const { id } = started;
+  const { metric, target } = aim;
+  const { settings } = loop;
+  const { state, warning } = await withClone(loop, id, head, (clone) => measureBaseline(loop, id, clone, aim));
+  const { direction, start } = state;
+  const isStuck = () =>
+    state.tries.length - 1 - state.tries.findLastIndex(({ kept }) => kept) >= MAX_DISCARDED_IN_A_ROW;
+
+  let item = started;
+  /** Why the try is discarded, if it is. */
+  async function consider(commit: string | undefined): Promise<string | undefined> {
+    if (!commit) return 'it changed nothing';
+    const { breaches, holds, changedLines } = await inspectDiff(loop, head, commit, {
+      ...settings,
+      gate: [...settings.gate, metric],
+    });
+    if (breaches.length > 0) return summarizeReasons(breaches);
+    const value = await measureGated(loop, id, commit, metric);
+    if (typeof value !== 'number') return value.reason;
+    if (!isBetter(direction, value, state.best))
+      return `the metric gave ${value}, which is no better than ${state.best}`;
+    Object.assign(state, { best: value, reached: !isBetter(direction, target, value) });
+    const passed = { gate: settings.gate, changedLines };
+    item = await saveCommit(loop, { ...item, passed, holds: [...(started.holds ?? []), ...holds] }, commit);
+    await openDirectionRecord(loop, metric).keep(direction);
+    return undefined;
+  }
+
+  let secret: string | undefined;
+  while (!state.reached && !secret && !isStuck() && state.tries.length < settings.maxIterations) {
+    const order = buildOrder(aim, state, item.commit ? undefined : warning);
+    const done = await runWorker(loop, { item, from: item.commit ?? head, order, role: 'work' });
+    ({ item, secret } = done);
+    const discarded = secret ? 'it needs a secret' : await consider(done.commit);
+    if (discarded) item = { ...item, failures: [...item.failures, { reason: discarded, at: Date.now() }] };
+    state.tries.push({ kept: !discarded, reason: discarded ?? `the metric gave ${state.best}` });
+    loop.say(`Try ${state.tries.length} is ${discarded ? 'discarded' : 'kept'}: ${state.tries.at(-1)?.reason}.`);
+  }
+
+  const moved = `The metric went from ${start} to ${state.best}, and the gate passed. No model has reviewed it`;
+  const reason = item.commit
+    ? [moved, summarizeReasons(item.holds ?? [])].filter(Boolean).join('; ')
+    : 'No change was kept';
+  await (secret
+    ? askForSecret(loop, item, secret)
+    : saveItem(toWorkspaceStore(loop), item, { state: item.commit ? 'waiting' : 'dropped', reason }));
+  return state;
+}
+
+/** What is kept always waits for a person, since a number can be gamed. */
+export function ratchet(loop: LoopContext, aim: RatchetRequest): Promise<RatchetResult> {
+  const item: WorkItem = { ...createItem(toOneLine(`Ratchet to ${aim.target}: ${aim.metric}`, 200)), by: 'ratchet' };
+  return withRunLock(loop, (start) =>
+    withWorkingItem(loop, { ...item, ...start }, (working) => improveMetric(loop, working, start.base, aim)),
+  );
+}

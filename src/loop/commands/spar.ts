@@ -1,0 +1,134 @@
+// A breaker writes one failing test against recent changes, and a builder makes it pass. Neither may do the other's job.
+
+import { SAFE_DIFF_ARGS } from '../../adviser/git/changes.ts';
+import { hashEmptyTree, resolveCommit } from '../../adviser/git/commits.ts';
+import { git } from '../../adviser/git/run.ts';
+import { requireModel } from '../../adviser/model-call.ts';
+import { UsageError } from '../../lib/errors.ts';
+import type { LoopContext } from '../context.ts';
+import { inspectDiff, isTestFile } from '../diff-policy/inspect.ts';
+import { withResumableItem, withRunLock } from '../run-lock.ts';
+import { runGateOnCommit } from '../stages/gate.ts';
+import { askForSecret, concludeItem, saveCommit } from '../stages/outcome.ts';
+import { summarizeReasons, verifyWork } from '../stages/verify.ts';
+import { runWorker, type WorkerResult } from '../stages/worker.ts';
+import { createItem, saveItem, type WorkFailure, type WorkItem, type WorkOrder } from '../state/items.ts';
+import { toWorkspaceStore } from '../state/journals.ts';
+import { toOneLine, truncateMiddle } from '../truncate.ts';
+import { refreshOpenItems } from './queue.ts';
+
+const SKILL = 'spar';
+const RECENT_COMMITS = 5;
+
+/** The commit of a test that fails, with the files that hold it. */
+interface FailingTest {
+  commit: string;
+  files: string[];
+  failing: WorkFailure;
+}
+
+async function describeRecentChanges(loop: LoopContext, head: string, since: string | undefined): Promise<string> {
+  const named = since === undefined ? `${head}~${RECENT_COMMITS}` : since;
+  const from = named.startsWith('-') ? null : await resolveCommit(loop, named);
+  if (!from && since !== undefined)
+    throw new UsageError(`--since "${since}" names no commit here. Give a branch, a tag or a commit.`);
+  const range = [from ?? (await hashEmptyTree(loop)), head];
+  const stat = await git(loop, [...SAFE_DIFF_ARGS, '--stat=120,80,60', ...range, '--']);
+  if (stat.trim() === '')
+    throw new UsageError(`Nothing has changed since ${named}, so there is nothing to test. Give an earlier --since.`);
+  return `The recent changes are what \`git diff ${range.join(' ')}\` shows:\n${truncateMiddle(stat, 6000)}`;
+}
+
+/** A text says why the breaker's commit is no such test. */
+async function checkBreakerTest(
+  loop: LoopContext,
+  { item, commit }: WorkerResult,
+  head: string,
+): Promise<FailingTest | string> {
+  if (!commit) return 'The breaker found no fault';
+  const { files, breaches } = await inspectDiff(loop, head, commit, loop.settings);
+  const fouls = [
+    ...breaches,
+    ...files.filter((path) => !isTestFile(path)).map((path) => `it changes ${path}, which is no test`),
+  ];
+  if (fouls.length > 0) return `The breaker's work is discarded: ${summarizeReasons(fouls)}`;
+  const failing = await runGateOnCommit(loop, item.id, commit);
+  return failing ? { commit, files, failing } : "The breaker's test passes, so it shows no fault";
+}
+
+function buildOrder({ files, failing }: FailingTest): WorkOrder {
+  const task = `A new test in ${files.join(', ')} shows a fault: ${failing.reason}.`;
+  const spec = `${task} Fix the code so that the test passes, and leave the test as it is.\n${failing.detail ?? ''}`;
+  return {
+    skill: SKILL,
+    spec: spec.trim(),
+    done_when: ['The new test describes right behaviour, and the code now meets it'],
+  };
+}
+
+/** Returns the item with the builder's commit, or else waiting for a person. */
+async function runBuilder(loop: LoopContext, tested: WorkItem, order: WorkOrder, from: string): Promise<WorkItem> {
+  const built = await runWorker(loop, { item: tested, from, order, role: 'build' });
+  const item = await saveCommit(loop, built.item, built.commit ?? from);
+  if (built.secret) return askForSecret(loop, item, built.secret);
+  if (built.commit && !built.objection) return item;
+  const why = toOneLine(built.objection ?? `it changed nothing. ${built.said}`, 600);
+  return saveItem(toWorkspaceStore(loop), item, {
+    state: 'waiting',
+    reason: `The builder disagrees with the breaker's test: ${why}`,
+  });
+}
+
+/** Goes on from what is on record, so a spar that was cut off pays for no commit twice. */
+async function finishSpar(loop: LoopContext, tested: WorkItem): Promise<WorkItem> {
+  const { id, test, order, base } = tested;
+  if (!test || !order || !base) throw new Error(`Item ${id} has no failing test to go on from.`);
+  const item = tested.commit === test.commit ? await runBuilder(loop, tested, order, test.commit) : tested;
+  const { state, commit } = item;
+  if (state === 'waiting' || !commit) return item;
+  const { files } = await inspectDiff(loop, test.commit, commit, loop.settings);
+  const touched = test.files.find((path) => files.includes(path));
+  if (touched)
+    return concludeItem(loop, item, SKILL, {
+      failed: { reason: `the builder changed the breaker's test, ${touched}` },
+    });
+  return concludeItem(loop, item, SKILL, await verifyWork(loop, { id, order, base, commit }));
+}
+
+export function spar(loop: LoopContext, since?: string): Promise<WorkItem> {
+  return withRunLock(loop, async (start) => {
+    const head = start.base;
+    requireModel(loop, 'fable');
+    const changes = await describeRecentChanges(loop, head, since);
+    const open = await refreshOpenItems(loop);
+    const unfinished = open.find(({ cutOff }) => cutOff);
+    if (unfinished) {
+      loop.say(`Item ${unfinished.id} was cut off, so this spar finishes it.`);
+      return withResumableItem(loop, { ...unfinished, cutOff: undefined }, (item) => finishSpar(loop, item));
+    }
+    const earlier = open.find(({ by, base }) => by === 'spar' && base === head);
+    if (earlier) {
+      loop.say(`Item ${earlier.id} is already about this commit. Merge or reject it first.`);
+      return earlier;
+    }
+    return withResumableItem(
+      loop,
+      { ...createItem('Spar: test the recent changes'), ...start, by: 'spar' },
+      async (item) => {
+        const broken = await runGateOnCommit(loop, item.id, head);
+        if (broken)
+          throw new UsageError(`A failing test would prove nothing, since ${broken.reason} already. Mend that first.`);
+        const order = { skill: SKILL, spec: changes, done_when: ['One new test fails, because the code is wrong'] };
+        const broke = await runWorker(loop, { item, from: head, order, role: 'break' });
+        if (broke.secret) return askForSecret(loop, broke.item, broke.secret);
+        const test = await checkBreakerTest(loop, broke, head);
+        if (typeof test === 'string')
+          return saveItem(toWorkspaceStore(loop), broke.item, { state: 'dropped', reason: test });
+        const { commit, files } = test;
+        const text = toOneLine(`Fix the fault that ${files[0]} shows`, 200);
+        const tested = { ...broke.item, text, order: buildOrder(test), test: { commit, files } };
+        return finishSpar(loop, await saveCommit(loop, tested, commit));
+      },
+    );
+  });
+}

@@ -1,0 +1,169 @@
+// One round of the unattended loop: triage, then for each item conduct, work, verify and gate.
+
+import { WorkflowError } from '../../adviser/context.ts';
+import { requireModel } from '../../adviser/model-call.ts';
+import { digest } from '../../lib/hash.ts';
+import type { LoopContext } from '../context.ts';
+import { notifyOncePerDay } from '../notify.ts';
+import type { StartingPoint } from '../preflight.ts';
+import { isExpectedStop, withFailureAccounting, withResumableItem, withRunLock } from '../run-lock.ts';
+import { conduct } from '../stages/conduct.ts';
+import { formatInputs, loadSeen, markSeen, readInputs, selectNewInputs, type TriageInput } from '../stages/inputs.ts';
+import { askForSecret, concludeItem, failItem, saveCommit } from '../stages/outcome.ts';
+import { listTriageModels, triage } from '../stages/triage.ts';
+import { verifyWork } from '../stages/verify.ts';
+import { runWorker } from '../stages/worker.ts';
+import { createItem, listItems, saveItem, WEEK_MS, type WorkItem, type WorkOrder } from '../state/items.ts';
+import { toWorkspaceStore } from '../state/journals.ts';
+import { toOneLine } from '../truncate.ts';
+import { refreshOpenItems } from './queue.ts';
+
+export type TickOutcome = 'nothing-new' | 'quiet' | 'done' | 'capped';
+
+/** One fault may be chance, and items that go to the conductor alone cannot be joined. */
+const MAX_SHARED_FAILURES = 2;
+
+/** What need not be found again. */
+async function listKnownItems(loop: LoopContext): Promise<WorkItem[]> {
+  const rejected = (await listItems(toWorkspaceStore(loop), 'rejected', 20)).filter(
+    ({ at }) => at > Date.now() - WEEK_MS,
+  );
+  return [...rejected, ...(await refreshOpenItems(loop))];
+}
+
+/** Whether triage has been paid in vain for this very news before. If not, it has now. */
+async function recordTriageFailure({ services, workspace }: LoopContext, news: TriageInput[]): Promise<boolean> {
+  const prints = news.flatMap(({ about, print }) => [about, print]);
+  return !(await services.store.firstTime(`loop/${digest(workspace)}/triage/${digest(...prints)}`));
+}
+
+/** News that triage refuses, or fails on twice at a cost, is left to a person. It would be paid for at every tick. */
+async function triageIntoItems(
+  loop: LoopContext,
+  news: TriageInput[],
+  shown: string,
+  known: WorkItem[],
+): Promise<void> {
+  const shelf = toWorkspaceStore(loop);
+  const open = new Set(known.flatMap(({ state, text }) => (state === 'rejected' ? [] : text)));
+  const spent = loop.spent();
+  try {
+    const found = await triage(loop, shown, known);
+    for (const text of found) if (!open.has(text)) await saveItem(shelf, createItem(text));
+  } catch (error) {
+    if (!(error instanceof WorkflowError) || isExpectedStop(error)) throw error;
+    if (error.failure !== 'refused') {
+      if (loop.spent() === spent || !(await recordTriageFailure(loop, news))) throw error;
+      await notifyOncePerDay(
+        loop,
+        'stalled',
+        `Triage has failed twice on the same news, which waits for you. ${error.message}`,
+      );
+    }
+    await saveItem(shelf, createItem('Read the latest commits and signals yourself'), {
+      state: 'waiting',
+      reason: error.message,
+    });
+  }
+}
+
+/** Has Fable rule on the pending items. Returns the one that it orders done, if any. */
+async function orderNextItem(
+  loop: LoopContext,
+  pending: WorkItem[],
+  start: StartingPoint,
+  news: string,
+): Promise<WorkItem | undefined> {
+  const shelf = toWorkspaceStore(loop);
+  const others = (await listKnownItems(loop)).filter(({ state }) => state !== 'pending');
+  const suspect = pending.find(({ sharedFaults = 0 }) => sharedFaults >= MAX_SHARED_FAILURES);
+  const offered = suspect ? [suspect] : pending;
+  const ruling = await withFailureAccounting(loop, offered, () => conduct(loop, start.base, offered, news, others));
+  if (ruling.action === 'stop') {
+    const reason = `Fable stopped: ${ruling.why || 'it gave no reason'}`;
+    // What has been tried was worth doing then, so a person should know that it stays undone.
+    for (const item of offered) await saveItem(shelf, item, { state: item.tries ? 'waiting' : 'dropped', reason });
+    return undefined;
+  }
+  const { alsoCovers } = ruling;
+  const text = toOneLine([ruling.item, ...alsoCovers].map((each) => each.text).join('; '), 2000);
+  const item = { ...ruling.item, text, sharedFaults: undefined };
+  let ordered: WorkItem | undefined;
+  if (ruling.action === 'execute') ordered = await saveItem(shelf, item, { ...start, order: ruling.order });
+  else if (ruling.needsSecret) await askForSecret(loop, item, ruling.why);
+  else await saveItem(shelf, item, { state: 'waiting', reason: `Fable leaves it to a person: ${ruling.why}` });
+  for (const other of alsoCovers)
+    await saveItem(shelf, other, { state: 'dropped', reason: `It is part of item ${item.id}` });
+  return ordered;
+}
+
+/** Returns the item with its commit, if there is one to judge. */
+async function executeOrder(
+  loop: LoopContext,
+  ordered: WorkItem,
+  order: WorkOrder,
+  base: string,
+): Promise<WorkItem | undefined> {
+  const { item, commit, said, secret } = await runWorker(loop, { item: ordered, from: base, order, role: 'work' });
+  const made = commit ? await saveCommit(loop, item, commit) : undefined;
+  if (secret) await askForSecret(loop, made ?? item, secret);
+  else if (!made)
+    await concludeItem(loop, item, order.skill, { failed: { reason: 'the worker changed nothing', detail: said } });
+  return secret ? undefined : made;
+}
+
+/** An order for an earlier commit was paid for in vain, which counts as a failure. */
+async function expireOldOrders(loop: LoopContext, start: StartingPoint): Promise<void> {
+  for (const item of await listItems(toWorkspaceStore(loop), 'pending')) {
+    if (item.commit || !item.base || item.base === start.base) continue;
+    await failItem(loop, item, { reason: `its order went unused until HEAD moved. ${item.reason}` }, { judged: false });
+  }
+}
+
+async function advanceOneItem(
+  loop: LoopContext,
+  pending: WorkItem[],
+  start: StartingPoint,
+  news: string,
+): Promise<void> {
+  // An order or a commit that an earlier tick left is not paid for again.
+  const begun = pending.find(({ base }) => base);
+  const next = begun ?? (await orderNextItem(loop, pending, start, news));
+  const { order, base } = next ?? {};
+  if (!next || !order || !base) return;
+
+  const made = next.commit
+    ? next
+    : await withResumableItem(loop, next, (item) => executeOrder(loop, item, order, base));
+  const commit = made?.commit;
+  if (!made || !commit) return;
+  await withResumableItem(loop, made, async (item) =>
+    concludeItem(loop, item, order.skill, await verifyWork(loop, { id: item.id, order, base, commit })),
+  );
+}
+
+/** Throws if a model that a tick may need cannot be asked. */
+export function requireTickModels(loop: LoopContext): void {
+  for (const seat of ['fable', ...listTriageModels(loop)]) requireModel(loop, seat);
+}
+
+export function tick(loop: LoopContext): Promise<TickOutcome> {
+  return withRunLock(loop, async (start) => {
+    requireTickModels(loop);
+    const seen = await loadSeen(loop);
+    const notices = await readInputs(loop, start.base, seen);
+    const known = await listKnownItems(loop);
+    const fresh = selectNewInputs(notices, seen);
+    const { text, unread } = formatInputs('triage', fresh);
+    if (fresh.length > 0) await triageIntoItems(loop, fresh, text, known);
+    await markSeen(loop, notices, unread, seen);
+    await expireOldOrders(loop, start);
+
+    for (let iteration = 0; ; iteration++) {
+      const pending = await listItems(toWorkspaceStore(loop), 'pending');
+      if (pending.length === 0) return iteration > 0 ? 'done' : fresh.length > 0 ? 'quiet' : 'nothing-new';
+      if (iteration === loop.settings.maxIterations) return 'capped';
+      await advanceOneItem(loop, pending, start, formatInputs('conduct', notices).text);
+    }
+  });
+}

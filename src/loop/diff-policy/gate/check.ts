@@ -1,0 +1,57 @@
+// What the work does to the gate.
+import { isDeepStrictEqual } from 'node:util';
+import type { CommitChange, CommitTree } from '../changes.ts';
+import { needsReview, type PolicyFinding, violation } from '../findings.ts';
+import { subtract } from '../lists.ts';
+import { escapeControls } from '../paths.ts';
+import { getDiffPolicy } from '../policy.ts';
+import { parseSettingsFile, selectValues } from '../settings-files.ts';
+import type { GateTrace } from './trace.ts';
+
+const MAX_LINE = 1000;
+
+/** Settings files, which are the gate's whatever its commands are. One among fixtures is only a test's data. */
+export function checkGatePath(path: string): PolicyFinding[] {
+  const { files, doubtful } = getDiffPolicy().gate;
+  const name = escapeControls(path);
+  const isData = /(^|\/)(_*fixtures_*|testdata)\//.test(path) && !/^\.tiergate\/|conftest\.py$/i.test(path);
+  if (files(path) && !isData) return [violation(`it changes ${name}, which sets how the gate's checks run`)];
+  return files(path) || doubtful(path) ? [needsReview(`it changes ${name}, which may bear on the gate`)] : [];
+}
+
+export function checkGateUse(path: string, [old, now]: [GateTrace, GateTrace]): PolicyFinding[] {
+  if (!isDeepStrictEqual(old.uses.get(path)?.toSorted(), now.uses.get(path)?.toSorted())) {
+    return [violation(`it changes what the gate runs, in ${escapeControls(path)}`)];
+  }
+  return old.names.has(path) ? [needsReview(`it changes ${escapeControls(path)}, which the gate's commands use`)] : [];
+}
+
+/** The gate's part of a file that has other parts too. */
+export async function checkGateSettings(
+  change: CommitChange,
+  trees: [CommitTree, CommitTree],
+): Promise<PolicyFinding[]> {
+  const { keys, lines, silencers } = getDiffPolicy().gate;
+  const { path, before, after } = change;
+  const name = escapeControls(path);
+  const changesSettings = violation(`it changes the settings of the gate's checks in ${name}`);
+  const plain = (texts: string[]) => texts.map((line) => line.slice(0, MAX_LINE).trim());
+  const [added, removed] = [plain(change.added), plain(change.removed)];
+
+  const ownKeys = keys(before?.path ?? path) ?? keys(path);
+  if (ownKeys) {
+    const old = parseSettingsFile(path, await trees[0].read(before));
+    const now = parseSettingsFile(path, await trees[1].read(after));
+    if (!old || !now) return [needsReview(`it changes ${name}, which cannot be read`)];
+    const differs = (key: string) => !isDeepStrictEqual(selectValues(old, [key]), selectValues(now, [key]));
+    if (ownKeys.some(differs)) return [changesSettings];
+  }
+  const ownLines = lines(path);
+  const differing = [...subtract(added, removed), ...subtract(removed, added)];
+  if (before && ownLines && differing.some((line) => ownLines.test(line))) return [changesSettings];
+  if (ownLines && !ownKeys) return [needsReview(`it changes ${name}, which may bear on the gate`)];
+
+  const count = (texts: string[]) => texts.filter((line) => silencers.test(line)).length;
+  const silences = count(added) > count(removed) && !/\.(md|txt|rst)$/i.test(path);
+  return silences ? [needsReview(`it turns a linter or a type checker off in ${name}`)] : [];
+}

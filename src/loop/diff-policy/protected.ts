@@ -1,0 +1,37 @@
+// The files that only a person may let through, by their names and their kinds.
+import { isSecretPath } from '../../adviser/files.ts';
+import { isAsset } from '../../adviser/git/generated-files.ts';
+import { type CommitChange, SUBMODULE_MODE, SYMLINK_MODE } from './changes.ts';
+import { needsReview, type PolicyFinding } from './findings.ts';
+import { createPathMatcher, escapeControls } from './paths.ts';
+import { getDiffPolicy } from './policy.ts';
+
+/** Both readings of a name such as OAuthClient or SignIn: its parts, and each two of them joined. */
+function splitPathWords(path: string): string[] {
+  return path.split(/[^A-Za-z]+/).flatMap((name) => {
+    const parts = name.match(/[A-Z]+(?![a-z])|[A-Z]?[a-z]+/g) ?? [];
+    return parts.flatMap((part, index) => [part, part + (parts[index + 1] ?? '')]).map((word) => word.toLowerCase());
+  });
+}
+
+export function checkProtectedPaths(paths: string[], patterns: string[]): PolicyFinding[] {
+  const isListed = createPathMatcher(patterns);
+  const areas = Object.entries(getDiffPolicy().protected);
+  return paths.flatMap((path) => {
+    if (isListed(path)) return needsReview(`it changes the protected path ${escapeControls(path)}`);
+    if (isSecretPath(path)) return needsReview(`it changes ${escapeControls(path)}, which may hold secrets`);
+    const words = splitPathWords(path);
+    const area = areas.find(([, rule]) => rule.paths?.(path) || rule.words?.some((word) => words.includes(word)));
+    return area ? needsReview(`it changes ${escapeControls(path)}, which is a part of ${area[0]}`) : [];
+  });
+}
+
+/** Changes whose effect a diff does not show. */
+export function checkOpaqueChange({ path, before, after, added }: CommitChange): PolicyFinding[] {
+  const modes = [before?.mode, after?.mode];
+  if (modes.includes(SUBMODULE_MODE)) return [needsReview(`it changes the submodule ${escapeControls(path)}`)];
+  if (modes.includes(SYMLINK_MODE)) return [needsReview(`it changes the symbolic link ${escapeControls(path)}`)];
+  if (path.includes('\uFFFD')) return [needsReview(`it changes ${escapeControls(path)}, whose name is not UTF-8`)];
+  const isBinary = !isAsset(path) && added.some((line) => line.includes('\0'));
+  return isBinary ? [needsReview(`it changes the binary file ${escapeControls(path)}`)] : [];
+}

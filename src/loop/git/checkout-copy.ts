@@ -1,0 +1,72 @@
+// Copies of the user's checkout, in which goals and signals run.
+import { cpSync, lstatSync, mkdirSync, readdirSync, rmSync } from 'node:fs';
+import { dirname, join, relative } from 'node:path';
+import { containsPath, isSecretPath } from '../../adviser/files.ts';
+import { git } from '../../adviser/git/run.ts';
+import { UsageError } from '../../lib/errors.ts';
+import type { LoopContext } from '../context.ts';
+import type { Sandbox } from '../sandbox/sandbox.ts';
+import { ensureCacheFolder, withScratch } from '../sandbox/scratch.ts';
+import { listOwnFiles } from '../sandbox/visibility.ts';
+import { runSetup } from '../stages/gate.ts';
+import { tryGit } from './branches.ts';
+import { withClone } from './clone.ts';
+
+/** Gives each path the state that it has in the checkout, except for secrets and tiergate's own settings and store. */
+function copyPaths(loop: LoopContext, paths: string[], root: string): void {
+  const own = listOwnFiles(loop.services.config);
+  const filter = (path: string) => {
+    const stat = lstatSync(path);
+    const isPlain = stat.isFile() || stat.isDirectory() || stat.isSymbolicLink();
+    return (
+      isPlain && !isSecretPath(relative(loop.workspace, path)) && !own.some((folder) => containsPath(folder, path))
+    );
+  };
+  // In order, so that a link which has given way to a folder is gone before anything is written below it.
+  for (const path of paths.filter((each) => !isSecretPath(each)).sort()) {
+    const [from, to] = [join(loop.workspace, path), join(root, path)];
+    // What was below a folder that has given way to a link or a file went with that folder.
+    const isBelowFolders = path.split('/').every((_, depth, names) => {
+      const above = lstatSync(join(loop.workspace, ...names.slice(0, depth)), { throwIfNoEntry: false });
+      return above?.isDirectory() ?? true;
+    });
+    if (!isBelowFolders) continue;
+    rmSync(to, { recursive: true, force: true });
+    if (!lstatSync(from, { throwIfNoEntry: false })) continue;
+    mkdirSync(dirname(to), { recursive: true });
+    cpSync(from, to, { recursive: true, verbatimSymlinks: true, filter });
+  }
+}
+
+/** Those under `folder` that differ from HEAD, and that git does not ignore. */
+async function listUncommittedPaths(loop: LoopContext, folder: string): Promise<string[]> {
+  const flags = ['--porcelain', '-z', '--no-renames', '--untracked-files=all', '--ignore-submodules=all'];
+  const entries = (await git(loop, ['status', ...flags, '--', folder])).split('\0');
+  return entries.filter(Boolean).map((entry) => entry.slice(3).replace(/\/$/, ''));
+}
+
+/**
+ * Runs `use` after `setup` in a clone of HEAD, to which the uncommitted changes under `folder` are added. A workspace
+ * with no commit is copied whole.
+ */
+export async function withCheckoutCopy<T>(
+  loop: LoopContext,
+  owner: string,
+  folder: string,
+  use: (sandbox: Sandbox) => Promise<T>,
+): Promise<T> {
+  async function fillAndUse(copy: Sandbox, paths: string[]): Promise<T> {
+    const sandbox = { ...copy, cache: ensureCacheFolder(loop, 'downloads') };
+    copyPaths(loop, paths, sandbox.root);
+    const failing = await runSetup(loop, owner, sandbox);
+    if (failing) throw new UsageError(`No goal or signal could run: ${failing.reason}.\n${failing.detail}`.trim());
+    return use(sandbox);
+  }
+  const head = (await tryGit(loop, ['rev-parse', '--verify', 'HEAD']))?.trim();
+  if (head)
+    return withClone(loop, owner, head, async (clone) => fillAndUse(clone, await listUncommittedPaths(loop, folder)));
+  return withScratch(loop, owner, (root, scratch) => {
+    mkdirSync(root);
+    return fillAndUse({ root, scratch, repository: [loop.root], readable: [] }, readdirSync(loop.root));
+  });
+}

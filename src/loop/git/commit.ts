@@ -1,0 +1,70 @@
+// Turns what a worker did to a clone's files into one commit, whatever it did to the clone's .git folder.
+import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { git } from '../../adviser/git/run.ts';
+import { type LoopContext, MINUTE_MS } from '../context.ts';
+import { type CloneContext, DEFAULT_IDENTITY_FLAGS, runGitOnClone } from './clone.ts';
+
+/** New objects go to a folder beside the clone, so that the user's repository gets none but the commit's own. */
+function createScratchGit(loop: LoopContext, clone: CloneContext) {
+  const objects = join(clone.scratch, 'objects');
+  mkdirSync(join(objects, 'info'), { recursive: true });
+  writeFileSync(join(objects, 'info/alternates'), `${clone.objects}\n`);
+  const env = { GIT_OBJECT_DIRECTORY: objects };
+  // git waits for ever on a .gitignore that is a named pipe.
+  const timeoutMs = loop.settings.commandMinutes * MINUTE_MS;
+  return async (args: string[], input?: string) => (await runGitOnClone(clone, args, { input, env, timeoutMs })).trim();
+}
+
+/** The files that git does not ignore, as a tree. The index is left at `parent`. */
+export async function snapshotFiles(loop: LoopContext, clone: CloneContext, parent: string): Promise<string> {
+  const run = createScratchGit(loop, clone);
+  // `git add` would run `git status` in a submodule, under whatever settings it finds there. `update-index` does not.
+  const entries = (await run(['ls-files', '--stage', '-z'])).split('\0');
+  const submodules = entries.flatMap((entry) => /^160000 [^\t]+\t(.+)/s.exec(entry)?.[1] ?? []);
+  const paths = ['.', ...submodules.map((path) => `:(exclude,literal)${path}`)];
+  await run(['add', '--all', '--pathspec-from-file=-', '--pathspec-file-nul'], paths.join('\0'));
+  if (submodules.length > 0) await run(['update-index', '--remove', '-z', '--stdin'], `${submodules.join('\0')}\0`);
+  const files = await run(['write-tree']);
+  await run(['read-tree', '--reset', parent]);
+  return files;
+}
+
+/** Copies the commit's objects into the user's repository. git refuses any that is malformed, such as a path in `.git`. */
+async function fetchCommit(loop: LoopContext, clone: CloneContext, parent: string, commit: string): Promise<void> {
+  const prefix = join(clone.scratch, 'commit');
+  const name = await createScratchGit(loop, clone)(
+    ['pack-objects', '--quiet', '--revs', prefix],
+    `${commit}\n^${parent}\n`,
+  );
+  await git(loop, ['unpack-objects', '-q', '--strict'], { input: readFileSync(`${prefix}-${name}.pack`) });
+}
+
+/** The files that differ from the snapshot `before`, on top of `parent`. So what `setup` wrote is left out. */
+export async function commitChanges(
+  loop: LoopContext,
+  clone: CloneContext,
+  { parent, before, message }: { parent: string; before: string; message: string },
+): Promise<string | undefined> {
+  const run = createScratchGit(loop, clone);
+  const changes = await run([
+    'diff-tree',
+    '-r',
+    '-z',
+    '--no-renames',
+    before,
+    await snapshotFiles(loop, clone, parent),
+  ]);
+  // From `:OLD-MODE MODE OLD-ID ID STATUS\0PATH\0` to `MODE ID\tPATH\0`, in which a mode of 0 removes the path.
+  const entries = changes.replace(/:\d+ (\d+) \w+ (\w+) \w\0([^\0]+\0)/g, '$1 $2\t$3');
+  await run(['update-index', '-z', '--index-info'], entries);
+  const files = await run(['write-tree']);
+  if (files === (await run(['rev-parse', `${parent}^{tree}`]))) return undefined;
+  const identity = await run(['var', 'GIT_COMMITTER_IDENT']).then(
+    () => [],
+    () => DEFAULT_IDENTITY_FLAGS,
+  );
+  const commit = await run([...identity, 'commit-tree', files, '-p', parent], message);
+  await fetchCommit(loop, clone, parent, commit);
+  return commit;
+}

@@ -1,0 +1,172 @@
+// Standing goals: finished work stays watched by a command that must go on passing.
+
+import { createWorkflowScrubber } from '../../adviser/files.ts';
+import { loadRunners } from '../../evidence/shell/load.ts';
+import { readSteps } from '../../evidence/shell/steps.ts';
+import { UsageError } from '../../lib/errors.ts';
+import { type LoopContext, MINUTE_MS } from '../context.ts';
+import { withCheckoutCopy } from '../git/checkout-copy.ts';
+import { notifyUser } from '../notify.ts';
+import { runSandboxed } from '../sandbox/run-command.ts';
+import { requireSandbox, type Sandbox } from '../sandbox/sandbox.ts';
+import { clearAbandoned } from '../sandbox/scratch.ts';
+import { describeExit } from '../sandbox/supervise.ts';
+import { describeWithheld } from '../sandbox/withheld.ts';
+import { toWorkspaceStore } from '../state/journals.ts';
+import { escapeInvisible, type GoalChanges, type GoalFields, predicateSchema } from './file-format.ts';
+import { changeGoal, createGoal, type Goal, isGoalName, isWatched, readGoals } from './folder.ts';
+import { type GoalRow, recordGoalRun, saveMirroredGoals, withLastRun } from './records.ts';
+
+const OWNER_PREFIX = 'goals_';
+const MAX_SLUG_CHARS = 40;
+const MAX_ORIGIN_CHARS = 200;
+const MAX_NOTES_CHARS = 4000;
+
+export interface VerifiedGoal extends Goal {
+  output: string;
+  /** How it failed, to follow the predicate in a sentence. Empty if it passed. */
+  ending: string;
+}
+
+export const toGoalRow = ({ name, status, lastPass }: GoalRow): GoalRow => ({ name, status, lastPass });
+
+/** Those whose files can be read. It runs nothing and writes nothing. */
+export function listGoals(loop: LoopContext): Promise<Goal[]> {
+  return Promise.all(readGoals(loop.root).goals.map((goal) => withLastRun(toWorkspaceStore(loop), goal)));
+}
+
+/** Brings the store's copy up to date, and returns it. */
+export async function mirrorGoals(loop: LoopContext): Promise<GoalRow[]> {
+  const rows = [
+    ...(await listGoals(loop)).map(toGoalRow),
+    ...readGoals(loop.root).damaged.map(({ name }) => ({ name, status: 'damaged', lastPass: null })),
+  ];
+  await saveMirroredGoals(toWorkspaceStore(loop), rows);
+  return rows;
+}
+
+/** Says what is wrong with each file that cannot be read, and returns whether there is one. */
+export function reportDamagedGoals(loop: LoopContext): boolean {
+  const { damaged } = readGoals(loop.root);
+  for (const { problem } of damaged) loop.say(`Not watched until it is mended: ${problem}`);
+  return damaged.length > 0;
+}
+
+/** A file that cannot be written is reported, and does not stop the work around it. */
+function tryWrite<T>(loop: LoopContext, write: () => T): T | undefined {
+  try {
+    return write();
+  } catch (error) {
+    if (!(error instanceof UsageError)) throw error;
+    loop.say(error.message);
+    return undefined;
+  }
+}
+
+/** The file is tracked, so it changes only with the status or the day. */
+function decideFileChanges(now: GoalFields, { predicate, status, lastPass }: Goal): GoalChanges {
+  const isNews = now.status !== status || now.lastPass?.slice(0, 10) !== lastPass?.slice(0, 10);
+  return isNews && isWatched(now) && now.predicate === predicate ? { status, lastPass } : {};
+}
+
+/** A clone holds no build, so a predicate that builds or runs tests has as long as the gate has. */
+async function chooseTimeoutMs({ settings, services }: LoopContext, predicate: string): Promise<number> {
+  const steps = readSteps(await loadRunners(services.config.evidence.runners), predicate, 'passed');
+  return (steps?.some(({ runner }) => runner) ? Math.max(1, settings.commandMinutes) : 1) * MINUTE_MS;
+}
+
+async function verifyGoal(loop: LoopContext, sandbox: Sandbox, owner: string, goal: Goal): Promise<VerifiedGoal> {
+  const { name, predicate } = goal;
+  const ran = await runSandboxed(loop, sandbox, predicate, {
+    owner,
+    timeoutMs: await chooseTimeoutMs(loop, predicate),
+  });
+  const passed = ran.code === 0;
+  const withheld = passed ? undefined : describeWithheld(loop, `${predicate}\n${ran.output}`);
+  const ending = passed ? '' : `${describeExit(ran)}${withheld ? `. ${withheld}` : ''}`;
+  const shelf = toWorkspaceStore(loop);
+  const streak = await recordGoalRun(shelf, name, { predicate, passed, ending, output: passed ? '' : ran.output });
+  const result = await withLastRun<Goal>(shelf, { ...goal, status: passed ? 'satisfied' : 'VIOLATED' });
+  // The history decides, since a file can be read-only, or be put back by git between two runs.
+  if (!passed && streak.runs === 1) {
+    const last = result.lastPass ? `It last passed at ${result.lastPass}.` : 'It has never passed.';
+    await notifyUser(
+      loop,
+      'goal',
+      `The goal ${name} is VIOLATED: \`${escapeInvisible(predicate)}\` ${ending}. ${last}`,
+    );
+  }
+  return { ...result, output: ran.output, ending };
+}
+
+/** Also says what is wrong with each file that cannot be read. */
+export function readWatchedGoals(loop: LoopContext): Goal[] {
+  reportDamagedGoals(loop);
+  return readGoals(loop.root).goals.filter(isWatched);
+}
+
+/** Runs each goal, and wakes a person for a new violation. It writes only to the store. */
+export async function checkGoals(
+  loop: LoopContext,
+  sandbox: Sandbox,
+  owner: string,
+  goals: Goal[],
+): Promise<VerifiedGoal[]> {
+  const verified: VerifiedGoal[] = [];
+  for (const goal of goals) verified.push(await verifyGoal(loop, sandbox, owner, goal));
+  return verified;
+}
+
+/** Runs the watched goals on a copy of the checkout as it stands, and notes the results in their files. */
+export async function verifyGoals(loop: LoopContext): Promise<VerifiedGoal[]> {
+  const goals = readWatchedGoals(loop);
+  let verified: VerifiedGoal[] = [];
+  if (goals.length > 0) {
+    await requireSandbox(loop.services.config, loop.signal);
+    // No lock keeps two of these apart, so each has a folder of its own.
+    await clearAbandoned(loop, OWNER_PREFIX);
+    const owner = `${OWNER_PREFIX}${process.pid}_`;
+    verified = await withCheckoutCopy(loop, owner, '.', (sandbox) => checkGoals(loop, sandbox, owner, goals));
+  }
+  for (const goal of verified) tryWrite(loop, () => changeGoal(goal, (now) => decideFileChanges(now, goal)));
+  await mirrorGoals(loop);
+  return verified;
+}
+
+function toSlug(text: string): string {
+  const words =
+    text
+      .normalize('NFKD')
+      .replace(/\p{M}/gu, '')
+      .toLowerCase()
+      .match(/[a-z\d]+/g) ?? [];
+  const slug = words.join('-').slice(0, MAX_SLUG_CHARS).replace(/-$/, '');
+  return isGoalName(slug) ? slug : 'goal';
+}
+
+/**
+ * Enrols a model's predicate, which does not run until a person approves it. Returns the goal's name, or undefined if
+ * a goal has this predicate already, it is no command, or the file cannot be written, which is then said.
+ */
+export async function proposeGoal(
+  loop: LoopContext,
+  proposal: { predicate: string; origin: string; about: string },
+): Promise<string | undefined> {
+  const scrub = createWorkflowScrubber(loop);
+  const predicate = predicateSchema.safeParse(scrub(proposal.predicate)).data;
+  if (!predicate || readGoals(loop.root).goals.some((goal) => goal.predicate === predicate)) return undefined;
+  const origin = scrub(proposal.origin).slice(0, MAX_ORIGIN_CHARS);
+  const notes = scrub(proposal.about)
+    .replace(/[^\P{Cc}\n\t]/gu, '')
+    .trim()
+    .slice(0, MAX_NOTES_CHARS);
+  const slug = toSlug(notes || predicate);
+  const name = tryWrite(loop, () => {
+    for (let count = 1; ; count++) {
+      const free = count === 1 ? slug : `${slug}-${count}`;
+      if (createGoal(loop.root, free, { predicate, origin, status: 'proposed', lastPass: null, notes })) return free;
+    }
+  });
+  await mirrorGoals(loop);
+  return name;
+}

@@ -1,0 +1,102 @@
+// Runs a command that nobody watches. When this returns, nothing that the command started still runs.
+import { randomBytes } from 'node:crypto';
+import { once } from 'node:events';
+import type { Readable } from 'node:stream';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { stripVTControlCharacters } from 'node:util';
+import spawn from 'cross-spawn';
+import { createInterruptedError } from '../../adviser/context.ts';
+import type { Env } from '../../config/variables.ts';
+import { toStartError } from '../../launch/launch.ts';
+import { endProcessTree, toMarkVariable, withMarkLimit } from '../../lib/process-tree.ts';
+
+/** Of each end of the output. */
+const MAX_KEPT_CHARS = 32_000;
+/** A process that got away may hold the pipes open for ever. */
+const DRAIN_MS = 1000;
+
+export interface SupervisedCommand {
+  /** A line for the shell, or a program and its arguments. */
+  command: string | string[];
+  cwd: string;
+  env: Env;
+  input?: string;
+  timeoutMs: number;
+  /** Letters, digits and underscores. If this process is killed, `endTree` can still find the job by it. */
+  mark: string;
+  signal: AbortSignal;
+}
+
+export interface SupervisedResult {
+  /** Null if it ran out of time, or a signal ended it. */
+  code: number | null;
+  timedOut: boolean;
+  stdout: string;
+  /** Both streams, in the order that they came. */
+  output: string;
+}
+
+function captureOutput(...streams: (Readable | null)[]): () => string {
+  let [head, tail, total] = ['', '', 0];
+  for (const stream of streams) {
+    stream?.setEncoding('utf8').on('data', (text: string) => {
+      const room = MAX_KEPT_CHARS - head.length;
+      head += text.slice(0, room);
+      tail = (tail + text.slice(room)).slice(-MAX_KEPT_CHARS);
+      total += text.length;
+    });
+  }
+  return () => stripVTControlCharacters(total > 2 * MAX_KEPT_CHARS ? `${head}\n[...]\n${tail}` : head + tail);
+}
+
+/** Throws a UsageError for a program that cannot be started, and a WorkflowError when the user interrupts. */
+export async function supervise({
+  command,
+  cwd,
+  env,
+  input,
+  timeoutMs,
+  signal,
+  ...job
+}: SupervisedCommand): Promise<SupervisedResult> {
+  if (signal.aborted) throw createInterruptedError();
+  const mark = `${job.mark}_${randomBytes(4).toString('hex')}`;
+  const [program = '', ...args] = typeof command === 'string' ? [withMarkLimit(command, mark)] : command;
+  const child = spawn(program, args, {
+    cwd,
+    env: { ...env, PWD: cwd, [toMarkVariable(mark)]: '1' },
+    shell: typeof command === 'string',
+    detached: process.platform !== 'win32',
+    windowsHide: true,
+  });
+  const [stdout, output] = [captureOutput(child.stdout), captureOutput(child.stdout, child.stderr)];
+  const closed = once(child, 'close').catch(() => {});
+  child.stdin?.on('error', () => {}).end(input);
+
+  const over = new AbortController();
+  const late = sleep(timeoutMs, undefined, { signal: over.signal });
+  const stopped = once(signal, 'abort', { signal: over.signal });
+  try {
+    const ending = await Promise.race([
+      once(child, 'exit').then(
+        ([code]) => ({ code: code as number | null, timedOut: false }),
+        (error: unknown) => Promise.reject(toStartError([command].flat()[0] ?? '', error)),
+      ),
+      late.then(() => ({ code: null, timedOut: true })),
+      stopped.then(() => Promise.reject(createInterruptedError())),
+    ]).finally(() => endProcessTree(mark, child.pid));
+    await Promise.race([closed, sleep(DRAIN_MS, undefined, { signal: over.signal })]);
+    return { ...ending, stdout: stdout(), output: output() };
+  } finally {
+    over.abort();
+    child.stdout?.destroy();
+    child.stderr?.destroy();
+  }
+}
+
+/** How a command that did not pass ended, to follow its name in a sentence. */
+export function describeExit({ code, timedOut }: Pick<SupervisedResult, 'code' | 'timedOut'>): string {
+  if (timedOut) return 'ran out of time, and was ended';
+  if (code === 127) return 'was not found (exit code 127)';
+  return code === null ? 'was ended by a signal' : `exited with ${code}`;
+}

@@ -1,0 +1,171 @@
+// What a tick reads, and which of it the last tick had not seen.
+
+import { dirname, relative } from 'node:path';
+import { git } from '../../adviser/git/run.ts';
+import { wrapInTag } from '../../adviser/prompts.ts';
+import { LOOP_FILE } from '../../evidence/gate.ts';
+import { readLedgers } from '../../evidence/ledger.ts';
+import { UsageError } from '../../lib/errors.ts';
+import { digest } from '../../lib/hash.ts';
+import type { LoopContext } from '../context.ts';
+import { withCheckoutCopy } from '../git/checkout-copy.ts';
+import { checkGoals, mirrorGoals, readWatchedGoals, type VerifiedGoal } from '../goals/goals.ts';
+import { notifyOncePerDay } from '../notify.ts';
+import { runSandboxed } from '../sandbox/run-command.ts';
+import type { Sandbox } from '../sandbox/sandbox.ts';
+import { describeExit } from '../sandbox/supervise.ts';
+import { openJournal, toWorkspaceStore } from '../state/journals.ts';
+import { truncateMiddle } from '../truncate.ts';
+
+/** The owner of the commands that a tick runs before it has an item. */
+export const INPUTS_OWNER = 'news';
+const SAFE_LOG_ARGS = [
+  'log',
+  '--ignore-missing',
+  '--no-show-signature',
+  '--no-color',
+  '--no-ext-diff',
+  '--no-textconv',
+];
+const MAX_DETAILED_COMMITS = 20;
+const MAX_COMMITS = 300;
+/** Reading is cheap for triage, and dear for Fable. What triage has no room for stays new, for the next tick. */
+const MAX_PROMPT_CHARS = { triage: { each: 70_000, all: 140_000 }, conduct: { each: 8000, all: 32_000 } };
+/** In longer output, the lines that were there the last time are left out. */
+const LONG_OUTPUT_CHARS = 4000;
+/** Times and durations, which differ between two runs that say the same. */
+const TIMES_AND_DURATIONS =
+  /\d{4}-\d\d-\d\d[T ][\d:.]+Z?|\b\d\d?:\d\d:\d\d\b|(?:about )?\b(?:\d+|an?) \w+ ago\b|duration_ms\W+[\d.]+|\b\d[\d.]{0,20} ?(?:[mµn]?s|secs?|seconds)\b/g;
+
+export interface TriageInput {
+  kind: 'commits' | 'goal' | 'ledger' | 'signal';
+  /** Names what it is about. It is new when its `print` differs from the last under this name. */
+  about: string;
+  print: string;
+  text: string;
+}
+
+/** The last print of each thing. */
+export type SeenFingerprints = Record<string, string>;
+
+const openSeenJournal = (loop: LoopContext) => openJournal<SeenFingerprints>(toWorkspaceStore(loop), 'loop-seen');
+
+export async function loadSeen(loop: LoopContext): Promise<SeenFingerprints> {
+  return (await openSeenJournal(loop).entries({}))[0]?.value ?? {};
+}
+
+/** `unread` stay new. What has gone is forgotten, so that it is new if it comes back. */
+export function markSeen(
+  loop: LoopContext,
+  notices: TriageInput[],
+  unread: TriageInput[],
+  seen: SeenFingerprints,
+): Promise<void> {
+  const prints = notices.map((each) => [each.about, unread.includes(each) ? seen[each.about] : each.print]);
+  const book = openSeenJournal(loop);
+  return book.save(book.entry('seen', Object.fromEntries(prints)));
+}
+
+/** The first tick reads only the latest. After that, those too many to be shown whole are shown by their subjects. */
+export async function readCommitInput(loop: LoopContext, head: string, seen: SeenFingerprints): Promise<TriageInput> {
+  const range = [head, ...(seen.commits ? [`^${seen.commits}`] : []), '--'];
+  const log = (...flags: string[]) => git(loop, [...SAFE_LOG_ARGS, ...flags, ...range]);
+  const latest = await log(`-${MAX_DETAILED_COMMITS}`, '--format=commit %h %s%n%w(0,2,2)%b', '--stat=100,60,10');
+  const older = seen.commits
+    ? await log(`--skip=${MAX_DETAILED_COMMITS}`, `-${MAX_COMMITS - MAX_DETAILED_COMMITS}`, '--format=commit %h %s')
+    : '';
+  return { kind: 'commits', about: 'commits', print: head, text: `${latest}\n${older}`.trim() };
+}
+
+export function readLedgerInputs(loop: LoopContext): TriageInput[] {
+  try {
+    return readLedgers(loop.root).flatMap(({ path, items }) =>
+      items.flatMap(({ state, text, check }): TriageInput | [] => {
+        const line = `${relative(loop.root, path)}: ${text}${check ? ` (check: ${check})` : ''}`;
+        return state === 'open' ? { kind: 'ledger', about: digest('ledger', line), print: 'open', text: line } : [];
+      }),
+    );
+  } catch (error) {
+    if (!(error instanceof UsageError)) throw error;
+    loop.say(`The ledger is not read: ${error.message}`);
+    return [];
+  }
+}
+
+function toGoalInputs(verified: VerifiedGoal[]): TriageInput[] {
+  const violated = verified.filter(({ status }) => status === 'VIOLATED');
+  return violated.map(({ name, predicate, output }) => ({
+    kind: 'goal',
+    about: digest('goal', name),
+    print: digest(predicate),
+    text: `The goal ${name} is violated.\n$ ${predicate}\n${output}`,
+  }));
+}
+
+async function readSignalInput(
+  loop: LoopContext,
+  sandbox: Sandbox,
+  command: string,
+  seen: SeenFingerprints,
+): Promise<TriageInput> {
+  const about = digest('signal', command);
+  const ran = await runSandboxed(loop, sandbox, command, {
+    owner: INPUTS_OWNER,
+    kind: 'report',
+    named: loop.settings.signalEnv,
+  });
+  if (ran.code === null || ran.code === 127) {
+    const problem = `The signal \`${command}\` ${describeExit(ran)}, so it is not read.`;
+    if (!(await notifyOncePerDay(loop, 'stalled', problem))) loop.say(problem);
+    return { kind: 'signal', about, print: seen[about] ?? '', text: '' };
+  }
+  const printOf = (line: string) => digest(line.replace(TIMES_AND_DURATIONS, '').replace(/\s+/g, '')).slice(0, 8);
+  const lines = ran.output.split('\n');
+  // Sorted, because tests that run side by side finish in any order.
+  const print = [ran.code, ...[...new Set(lines.map(printOf))].sort()].join(' ');
+  const old = new Set(ran.output.length > LONG_OUTPUT_CHARS && seen[about] !== print ? seen[about]?.split(' ') : []);
+  const shown = lines.filter((line) => !old.has(printOf(line)));
+  const note = shown.length < lines.length ? `; ${lines.length - shown.length} lines are as before, and left out` : '';
+  const isSilent = ran.code === 0 && ran.output.trim() === '';
+  return {
+    kind: 'signal',
+    about,
+    print,
+    text: isSilent ? '' : `$ ${command}\n${shown.join('\n')}\n(exit code ${ran.code}${note})`,
+  };
+}
+
+/** Runs the goals and the signals on HEAD, since work in progress is no news. The most pressing come first. */
+export async function readInputs(loop: LoopContext, head: string, seen: SeenFingerprints): Promise<TriageInput[]> {
+  const { signals } = loop.settings;
+  const goals = readWatchedGoals(loop);
+  const notices: TriageInput[] = [];
+  if (goals.length + signals.length > 0) {
+    // The loop's own folder is taken as it stands, as its settings are.
+    await withCheckoutCopy(loop, INPUTS_OWNER, dirname(LOOP_FILE), async (sandbox) => {
+      notices.push(...toGoalInputs(await checkGoals(loop, sandbox, INPUTS_OWNER, goals)));
+      for (const command of signals) notices.push(await readSignalInput(loop, sandbox, command, seen));
+    });
+  }
+  await mirrorGoals(loop);
+  return [...notices, await readCommitInput(loop, head, seen), ...readLedgerInputs(loop)];
+}
+
+export function selectNewInputs(notices: TriageInput[], seen: SeenFingerprints): TriageInput[] {
+  return notices.filter(({ about, print, text }) => text !== '' && seen[about] !== print);
+}
+
+/** As many as fit, as part of a prompt. */
+export function formatInputs(
+  reader: keyof typeof MAX_PROMPT_CHARS,
+  notices: TriageInput[],
+): { text: string; unread: TriageInput[] } {
+  const unread: TriageInput[] = [];
+  let text = '';
+  for (const notice of notices.filter((each) => each.text !== '')) {
+    const part = `${wrapInTag(notice.kind, truncateMiddle(notice.text, MAX_PROMPT_CHARS[reader].each))}\n`;
+    if (text.length + part.length > MAX_PROMPT_CHARS[reader].all) unread.push(notice);
+    else text += part;
+  }
+  return { text, unread };
+}

@@ -1,0 +1,133 @@
+// What becomes of an item once its work has been judged, or has gone wrong.
+import { getErrorMessage, UsageError } from '../../lib/errors.ts';
+import type { LoopContext } from '../context.ts';
+import { deleteBranch, nameBranch, updateBranch } from '../git/branches.ts';
+import { notifyUser } from '../notify.ts';
+import { clearScratch, removeWorktreeRecord, withoutInterrupt } from '../sandbox/scratch.ts';
+import { saveItem, type WorkFailure, type WorkItem } from '../state/items.ts';
+import { toWorkspaceStore } from '../state/journals.ts';
+import { addTrustRun, describeTrust, TRUST_LEVELS } from '../state/trust.ts';
+import { toOneLine } from '../truncate.ts';
+import { shipItem } from './ship.ts';
+import { findCodeRunner } from './ship-programs.ts';
+import { summarizeReasons, type VerificationResult } from './verify.ts';
+
+const MAX_FAILURES = 2;
+export const CLEARED_WORK = {
+  base: undefined,
+  commit: undefined,
+  branch: undefined,
+  holds: undefined,
+  passed: undefined,
+};
+
+/** Adds a run to a skill's record, and tells of a change in its level. */
+export async function recordSkillRun(loop: LoopContext, skill: string, passed: boolean, work?: string) {
+  const { before, after } = await addTrustRun(loop, skill, passed, work);
+  const change = TRUST_LEVELS.indexOf(after.level) - TRUST_LEVELS.indexOf(before.level);
+  if (change < 0) await notifyUser(loop, 'demotion', `Demoted: ${describeTrust(after)}.`);
+  if (change > 0) loop.say(`Promoted: ${describeTrust(after)}.`);
+  return { before, after };
+}
+
+/** On record first and then on its branch, so that no branch is ever unaccounted for. */
+export async function saveCommit(loop: LoopContext, item: WorkItem, commit: string): Promise<WorkItem> {
+  const kept = await saveItem(toWorkspaceStore(loop), item, { commit, branch: item.branch ?? nameBranch(item) });
+  if (!(await updateBranch(loop, kept)))
+    loop.say(`${kept.branch} is in use, so it is behind the work, which is at ${commit.slice(0, 12)}.`);
+  return kept;
+}
+
+/** For an item that was cut off. The next tick or spar takes its own up again, from its order or its commit. */
+export async function recoverItem(
+  loop: LoopContext,
+  item: WorkItem,
+  cause = 'its process was killed',
+): Promise<WorkItem> {
+  await clearScratch(loop, item.id);
+  await removeWorktreeRecord(loop, item.id);
+  const move = (changes: Partial<WorkItem>) => saveItem(toWorkspaceStore(loop), item, changes);
+  if (item.state === 'shipping') {
+    return move({
+      state: 'waiting',
+      reason: 'It passed, but shipping was cut off. See whether it went out before you approve it again',
+    });
+  }
+  await updateBranch(withoutInterrupt(loop), item).catch((error) => loop.say(getErrorMessage(error)));
+  if (!item.by) return move({ state: 'pending', reason: `It was cut off: ${cause}` });
+  if (item.test)
+    return move({
+      state: 'waiting',
+      cutOff: true,
+      reason: `It waits for \`tiergate spar\` to finish it, as it was cut off: ${cause}`,
+    });
+  return move({ state: item.commit ? 'waiting' : 'dropped', reason: `${item.by} was cut off: ${cause}` });
+}
+
+/** The first failure is tried again, from the start unless its commit has yet to be judged. The second wakes a person. */
+export async function failItem(
+  loop: LoopContext,
+  item: WorkItem,
+  failing: WorkFailure,
+  { judged }: { judged: boolean },
+): Promise<WorkItem> {
+  const failures = [...item.failures, { ...failing, at: Date.now() }];
+  const move = (changes: Partial<WorkItem>) => saveItem(toWorkspaceStore(loop), item, { failures, ...changes });
+  const reason = toOneLine(failing.reason, 1000);
+  const twice = failures.length - (item.forgiven ?? 0) >= MAX_FAILURES;
+  if (!twice && item.cutOff) return move({});
+  if (!twice && !item.by) {
+    const again = { state: 'pending', reason: `Failed once: ${reason}` } as const;
+    if (item.commit && !judged) return move(again);
+    // A branch that a person has taken up is kept, and then so is its item.
+    const isDropped = await deleteBranch(loop, item);
+    if (isDropped) return move({ ...again, ...CLEARED_WORK });
+  }
+  const waiting = await move({
+    state: 'waiting',
+    cutOff: undefined,
+    reason: `Failed${twice ? ' twice' : ''}: ${reason}`,
+  });
+  if (twice)
+    await notifyUser(loop, 'failures', `Item ${item.id} (${toOneLine(item.text, 100)}) failed twice: ${reason}`);
+  return waiting;
+}
+
+export async function askForSecret(loop: LoopContext, item: WorkItem, what: string): Promise<WorkItem> {
+  const reason = `It needs a secret: ${toOneLine(what, 300)}`;
+  const waiting = await saveItem(toWorkspaceStore(loop), item, { state: 'waiting', reason });
+  await notifyUser(loop, 'secret', `Item ${item.id} (${toOneLine(item.text, 100)}) waits. ${reason}`);
+  return waiting;
+}
+
+function checkShipCommand({ settings, services }: LoopContext): string[] {
+  // With no sandbox, the work's code has run as the user already.
+  const program = services.config.loop.sandbox && settings.ship && findCodeRunner(settings.ship);
+  return program ? [`\`${program}\` in \`ship\` may run the work's code as you, outside the sandbox`] : [];
+}
+
+/** Counts the run for the skill, and then ships, queues or fails the item. A run never vouches for itself. */
+export async function concludeItem(
+  loop: LoopContext,
+  item: WorkItem,
+  skill: string,
+  judgment: VerificationResult,
+): Promise<WorkItem> {
+  const { before, after: trust } = await recordSkillRun(loop, skill, 'passed' in judgment, `${item.id}/${item.tries}`);
+  const { level } = before;
+  if ('failed' in judgment) return failItem(loop, item, judgment.failed, { judged: true });
+
+  const { passed } = judgment;
+  const holds = [...(item.harm ?? []), ...(item.holds ?? []), ...judgment.holds, ...checkShipCommand(loop)];
+  if (level === 'auto' && holds.length === 0) {
+    const after = await shipItem(loop, await saveItem(toWorkspaceStore(loop), item, { state: 'shipping', passed }));
+    if (after.state === 'shipped') return after;
+    throw new UsageError(
+      `Item ${item.id} is not shipped. ${after.reason}\nMend that, and run \`tiergate queue approve ${item.id}\`.`,
+    );
+  }
+  const below = trust.level === 'auto' ? `the skill ${skill} has only now reached auto` : describeTrust(trust);
+  const why = [...(holds.length > 0 ? [summarizeReasons(holds)] : []), ...(level === 'auto' ? [] : [below])].join('; ');
+  const reason = `${trust.level === 'watch' ? 'A draft that passed' : 'It passed'}, and waits because ${why}`;
+  return saveItem(toWorkspaceStore(loop), item, { state: 'waiting', passed, holds, reason });
+}

@@ -1,0 +1,153 @@
+// A piece of work, from the moment that triage finds it. Its state is its entry's topic, so one write moves it.
+import { randomBytes } from 'node:crypto';
+import { scrubCommandLine } from '../../lib/secrets/commands.ts';
+import { createScrubber } from '../../lib/secrets/scrub.ts';
+import { DAY_MS } from '../../lib/time.ts';
+import { openJournal, type WorkspaceStore } from './journals.ts';
+
+/**
+ * State     Becomes
+ * pending   working; or by Fable's ruling waiting or dropped
+ * working   shipping or waiting; pending after a first failure, or if it is cut off
+ * waiting   by a person's act: shipping, pending, rejected, merged or dropped; working, if it is a spar that was cut off
+ * shipping  shipped; waiting if that fails or is cut off
+ * shipped   merged or dropped, once a person has dealt with its branch
+ *
+ * `working` and `shipping` belong to a living process. The last four expire as records do.
+ */
+export type ItemState = 'pending' | 'working' | 'waiting' | 'shipping' | 'shipped' | 'merged' | 'rejected' | 'dropped';
+
+export const WEEK_MS = 7 * DAY_MS;
+const ACTIVE_STATES: ItemState[] = ['working', 'shipping'];
+const FINAL_STATES: ItemState[] = ['shipped', 'merged', 'rejected', 'dropped'];
+
+export interface WorkOrder {
+  skill: string;
+  spec: string;
+  done_when: string[];
+}
+
+export interface WorkFailure {
+  reason: string;
+  /** The end of what a command printed. */
+  detail?: string;
+  /** No check gave a verdict: `setup` failed, a program could not be started, or it lacked a variable or a port. */
+  cannotRun?: boolean;
+}
+
+export interface WorkItem {
+  id: string;
+  text: string;
+  state: ItemState;
+  /** When it came into this state. */
+  at: number;
+  /** Why it is in this state. */
+  reason: string;
+  failures: (WorkFailure & { at: number })[];
+  /** How many of them a person has set aside, by asking for another try. */
+  forgiven?: number;
+  /** The loop that made it, if not `tick`. */
+  by?: 'ratchet' | 'spar';
+  /** The commit of a spar's failing test, and the files that hold it. */
+  test?: { commit: string; files: string[] };
+  /** A spar that has its test, and waits for the next `spar` to finish it. */
+  cutOff?: boolean;
+  /** How often the conductor has failed on it among other items. */
+  sharedFaults?: number;
+  order?: WorkOrder;
+  /** The commit that the order is for, and the branch that was checked out then. */
+  base?: string;
+  onto?: string;
+  /** The commit that holds the work, and its branch. */
+  commit?: string;
+  branch?: string;
+  /** How often a worker has been put on it. */
+  tries?: number;
+  /** Why a person must see this commit, however it is judged. */
+  holds?: string[];
+  /** Only in items that 0.1.0 stored: the user's branches that its worker harmed. Such work never ships by itself. */
+  harm?: string[];
+  /** Set only once the commit has passed every check. Nothing ships without it. */
+  passed?: { gate: string[]; changedLines: number; verifier?: { model: string; reason: string } };
+}
+
+const openItemJournal = (shelf: WorkspaceStore) => openJournal<WorkItem>(shelf, 'loop-items');
+
+const scrub = createScrubber();
+
+/** These fields quote the settings' commands, which may hold a password. */
+function scrubItem({ text, reason, failures, passed, ...item }: WorkItem): WorkItem {
+  return {
+    ...item,
+    text: scrub(text),
+    reason: scrub(reason),
+    failures: failures.map((failure) => ({ ...failure, reason: scrub(failure.reason) })),
+    passed: passed && { ...passed, gate: passed.gate.map(scrubCommandLine) },
+  };
+}
+
+function toJournalEntry(shelf: WorkspaceStore, item: WorkItem) {
+  const { id, state } = item;
+  return openItemJournal(shelf).entry(id, scrubItem(item), {
+    topic: state,
+    open: ACTIVE_STATES.includes(state),
+    lasting: !FINAL_STATES.includes(state),
+  });
+}
+
+export function createItem(text: string): WorkItem {
+  return { id: randomBytes(4).toString('hex'), text, state: 'pending', at: Date.now(), reason: '', failures: [] };
+}
+
+/** Stores the item with these changes, and returns it so. */
+export async function saveItem(
+  shelf: WorkspaceStore,
+  item: WorkItem,
+  changes: Partial<WorkItem> = {},
+): Promise<WorkItem> {
+  const saved = { ...item, ...changes, at: Date.now() };
+  await openItemJournal(shelf).save(toJournalEntry(shelf, saved));
+  return saved;
+}
+
+/** As `saveItem`, if nobody has moved the item meanwhile. Of two processes that try at once, one gets undefined. */
+export async function claimItem(
+  shelf: WorkspaceStore,
+  item: WorkItem,
+  changes: Partial<WorkItem>,
+): Promise<WorkItem | undefined> {
+  let taken: WorkItem | undefined;
+  await openItemJournal(shelf).admit([{ run: item.id }], ([found]) => {
+    const stored = found?.[0];
+    taken = stored?.value.state === item.state ? { ...stored.value, ...changes, at: Date.now() } : undefined;
+    return taken ? toJournalEntry(shelf, taken) : (stored ?? toJournalEntry(shelf, item));
+  });
+  return taken;
+}
+
+/** Oldest first. With a limit, the newest of them. */
+export async function listItems(shelf: WorkspaceStore, state?: ItemState, limit?: number): Promise<WorkItem[]> {
+  return (await openItemJournal(shelf).entries({ topic: state, limit })).map(({ value }) => value).reverse();
+}
+
+export async function loadItem(shelf: WorkspaceStore, id: string): Promise<WorkItem | undefined> {
+  return (await openItemJournal(shelf).entries({ run: id }))[0]?.value;
+}
+
+/** The items whose process died while it worked on them. */
+export async function listAbandonedItems(shelf: WorkspaceStore): Promise<WorkItem[]> {
+  const owned = await Promise.all(ACTIVE_STATES.map((topic) => openItemJournal(shelf).entries({ topic })));
+  return owned.flat().flatMap(({ open, value }) => (open ? [] : value));
+}
+
+/** A row of `queue --json`. */
+export function toQueueRow({ id, text, reason, branch, order, at }: WorkItem) {
+  return {
+    id,
+    item: text,
+    reason,
+    branch: branch ?? null,
+    skill: order?.skill ?? null,
+    at: new Date(at).toISOString(),
+  };
+}

@@ -1,0 +1,15 @@
+// Text from models and commands, cut to size before it is stored, shown or passed on.
+
+/** One line with no control characters, as a commit's subject or a variable's value needs. */
+export function toOneLine(text: string, most: number): string {
+  const line = text.replace(/[\s\p{Cc}]+/gu, ' ').trim();
+  return (line.length > most ? `${line.slice(0, most - 3)}...` : line).toWellFormed();
+}
+
+/** The start and the end, where a command says what it does and how that went. */
+export function truncateMiddle(text: string, most: number): string {
+  const whole = text.replaceAll('\0', '').trim();
+  if (whole.length <= most) return whole;
+  const start = Math.floor(most / 3);
+  return `${whole.slice(0, start)}\n[${whole.length - most} characters left out]\n${whole.slice(start - most)}`.toWellFormed();
+}

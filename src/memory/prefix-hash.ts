@@ -1,0 +1,85 @@
+// A point names a place in a conversation: a rolling hash of the history up to a message. It covers only what clients
+// keep stable, which is the person's words, the answers' text and the ids of tool calls. Stored memory is keyed by
+// points, so a change to how they are made must be migrated.
+
+import { type Block, joinTextBlocks, type Message, toBlocks, UNIQUE_ID_LENGTH } from '../core/hub.ts';
+import { digest } from '../lib/hash.ts';
+import { memoize } from '../lib/memoize.ts';
+import { readHumanText } from '../transcript/turn.ts';
+
+export interface PrefixHash {
+  hash: string;
+  index: number;
+  role: 'user' | 'assistant';
+}
+
+/** What identifies an answer, both as we send it and as any client sends it back. */
+export function fingerprintAnswer(content: string | Block[]): string {
+  const ids = toBlocks(content).flatMap((block) => (block.type === 'tool_use' ? [block.id] : []));
+  return ids.length > 0 ? ids.join('\n') : joinTextBlocks(content, '').replace(/\s+/g, '');
+}
+
+/** Shorter ids, such as `call_0`, come up again in other conversations. */
+export function hasUniqueCall(content: string | Block[]): boolean {
+  return toBlocks(content).some((block) => block.type === 'tool_use' && block.id.length >= UNIQUE_ID_LENGTH);
+}
+
+/** The index of the first message with a tool call whose id is random, or else Infinity. */
+export function findUniqueCall(messages: Message[]): number {
+  const index = messages.findIndex(({ role, content }) => role === 'assistant' && hasUniqueCall(content));
+  return index < 0 ? Infinity : index;
+}
+
+export function extendPrefixHash(previous: string, role: PrefixHash['role'], print: string): string {
+  return digest(previous, role, print);
+}
+
+function fingerprintUserMessage(message: Message): string {
+  const ids = toBlocks(message.content).flatMap((block) => (block.type === 'tool_result' ? [block.tool_use_id] : []));
+  return [...ids.toSorted(), readHumanText(message)].join('\n');
+}
+
+/** A message without words, such as the summary after a compaction, is known by its last text unless that is markup. */
+function fingerprintWordlessMessage({ content }: Message): string {
+  const last = toBlocks(content).findLast((block) => block.type === 'text');
+  const text = last?.text.trim() ?? '';
+  return text.startsWith('<') ? '' : text;
+}
+
+/** The agent's own notes come and go, so they are points only where they take the user's whole turn. */
+const hashMessage = memoize(
+  (message: Message, previous: string, previousRole?: PrefixHash['role']): string | undefined => {
+    if (message.role === 'assistant')
+      return extendPrefixHash(previous, 'assistant', fingerprintAnswer(message.content));
+    const print = fingerprintUserMessage(message);
+    return print || previousRole !== 'user'
+      ? extendPrefixHash(previous, 'user', print || fingerprintWordlessMessage(message))
+      : undefined;
+  },
+);
+
+export function hashPrefixes(messages: Message[], scope: string): PrefixHash[] {
+  const points: PrefixHash[] = [];
+  let hash = digest(scope);
+  messages.forEach((message, index) => {
+    const { role } = message;
+    const next = role !== 'system' && hashMessage(message, hash, points.at(-1)?.role);
+    if (!next) return;
+    hash = next;
+    points.push({ hash, index, role });
+  });
+  return points;
+}
+
+/**
+ * The points that the newest user message had when it held only its first texts. Agents add new words to a message
+ * that got no answer.
+ */
+export function hashEarlierForms(message: Message | undefined, previous: string): string[] {
+  const blocks = toBlocks(message?.content);
+  return [1, 2, 3, 4]
+    .filter((dropped) => dropped < blocks.length && blocks.at(-dropped)?.type === 'text')
+    .map((dropped) => fingerprintUserMessage({ role: 'user', content: blocks.slice(0, -dropped) }))
+    .filter(Boolean)
+    .map((print) => extendPrefixHash(previous, 'user', print));
+}

@@ -1,0 +1,152 @@
+import type { Budget, BudgetStatus } from '../budget/budget.ts';
+import { sumUsage } from '../budget/price.ts';
+import type { ClientKey } from '../core/client-key.ts';
+import type { Model, Prices } from '../core/model.ts';
+import { type Nanos, toUsd } from '../core/money.ts';
+import { type Attempt, NO_USAGE, type RequestRecord, sumPromptTokens, type Usage } from '../core/record.ts';
+import { UsageError } from '../lib/errors.ts';
+import type { SpendSums, Store } from '../store/store.ts';
+import type { ReportDimension } from './dimensions.ts';
+import { groupSpend, parseDimension, sumSpend, toGroupLabel } from './groups.ts';
+import { parsePeriod } from './period.ts';
+
+const DEFAULT_LOG_LIMIT = 20;
+const MAX_LOG_LIMIT = 100_000;
+
+/** What has no tier, skill, workspace or key is under `none`. */
+export type CostBreakdown = Record<string, { usd: number; requests: number }>;
+
+/** What is told of the whole, and of each row. */
+interface CostFigures {
+  requests: number;
+  /** The part of the cost that is an estimate. */
+  estimatedUsd: number;
+  /** The attempts that a model refused, and their part of the cost. */
+  refusals: number;
+  refusedUsd: number;
+  usage: Usage;
+  /** The share of prompt tokens that were read from a cache. Null with no prompt tokens. */
+  cacheHitRate: number | null;
+  /** The same tokens at the list prices of the fable tier's model. Null if those are not known. */
+  fableAloneEstimateUsd: number | null;
+}
+
+export interface CostReport extends CostFigures {
+  since: string;
+  /** Exclusive. */
+  until: string;
+  timezone: string;
+  /** The client key that the report is confined to. */
+  key: string | null;
+  totalUsd: number;
+  /** A request that fell back counts under each tier, and each model, that it tried. */
+  byTier: CostBreakdown;
+  byModel: CostBreakdown;
+  bySkill: CostBreakdown;
+  byDay: CostBreakdown;
+  byWorkspace: CostBreakdown;
+  byKey: CostBreakdown;
+  /** The dimension of `rows`. */
+  by: ReportDimension;
+  rows: ({ name: string | null; usd: number } & CostFigures)[];
+  budgets: BudgetStatus[];
+}
+
+export interface LoggedRequest extends Omit<RequestRecord, 'at' | 'attempts'> {
+  at: string;
+  costUsd: number;
+  attempts: (Omit<Attempt, 'cost'> & { costUsd: number })[];
+}
+
+export interface ReportSources {
+  store: Store;
+  budget: Budget;
+  /** The fable tier's model. */
+  fable?: Model;
+  now?: () => number;
+}
+
+/** Sums have lost the size of each prompt, so no surcharge applies. Tokens times a price are thousandths of a nano. */
+function priceAtListPrices(usage: Usage, prices: Prices): Nanos {
+  const kinds = Object.keys(NO_USAGE) as (keyof Usage)[];
+  return Math.round(kinds.reduce((sum, kind) => sum + usage[kind] * prices[kind], 0) / 1000);
+}
+
+function toCostFigures(sums: SpendSums, fable?: Model): CostFigures {
+  const usage = sumUsage([sums]);
+  const prompt = sumPromptTokens(usage);
+  return {
+    requests: sums.requests,
+    estimatedUsd: toUsd(sums.estimatedCost),
+    refusals: sums.refusals,
+    refusedUsd: toUsd(sums.refusedCost),
+    usage,
+    cacheHitRate: prompt > 0 ? usage.cacheRead / prompt : null,
+    fableAloneEstimateUsd: fable?.priceKnown ? toUsd(priceAtListPrices(usage, fable.prices)) : null,
+  };
+}
+
+async function requireKey(store: Store, name: string | undefined): Promise<ClientKey | undefined> {
+  if (name === undefined) return undefined;
+  const key = (await store.keys()).find((each) => each.name === name);
+  if (key) return key;
+  // The name is not repeated, in case the secret was given in its place.
+  throw new UsageError('No client key has that name. `tiergate keys list` shows the names.');
+}
+
+export async function buildCostReport(
+  { store, budget, fable, now = Date.now }: ReportSources,
+  options: { since?: string; until?: string; key?: string; by?: string } = {},
+): Promise<CostReport> {
+  const calendar = await budget.calendar();
+  const by = parseDimension(options.by ?? 'tier');
+  const { since, until } = parsePeriod(options, calendar, now());
+  const budgets = await budget.standing(await requireKey(store, options.key));
+  const spend = await store.spend({ since, until, key: options.key });
+  const whole = sumSpend(spend.byKind);
+  const groups = groupSpend(by, spend, calendar);
+  const breakdown = (dimension: ReportDimension): CostBreakdown =>
+    Object.fromEntries(
+      (dimension === by ? groups : groupSpend(dimension, spend, calendar)).map(([name, { cost, requests }]) => [
+        toGroupLabel(name),
+        { usd: toUsd(cost), requests },
+      ]),
+    );
+  return {
+    since: new Date(since).toISOString(),
+    until: new Date(until).toISOString(),
+    timezone: calendar.zoneAt(now()),
+    key: options.key ?? null,
+    totalUsd: toUsd(whole.cost),
+    ...toCostFigures(whole, fable),
+    byTier: breakdown('tier'),
+    byModel: breakdown('model'),
+    bySkill: breakdown('skill'),
+    byDay: breakdown('day'),
+    byWorkspace: breakdown('workspace'),
+    byKey: breakdown('key'),
+    by,
+    rows: groups.map(([name, sums]) => ({
+      name: name || null,
+      usd: toUsd(sums.cost),
+      ...toCostFigures(sums, fable),
+    })),
+    budgets,
+  };
+}
+
+export async function readRequestLog(
+  store: Store,
+  { limit = DEFAULT_LOG_LIMIT, conversation, key }: { limit?: number; conversation?: string; key?: string } = {},
+): Promise<LoggedRequest[]> {
+  if (!Number.isInteger(limit) || limit < 1 || limit > MAX_LOG_LIMIT) {
+    throw new UsageError(`The limit must be a whole number from 1 to ${MAX_LOG_LIMIT}.`);
+  }
+  await requireKey(store, key);
+  return (await store.requests({ limit, conversation, key })).map(({ attempts, ...record }) => ({
+    ...record,
+    at: new Date(record.at).toISOString(),
+    costUsd: toUsd(attempts.reduce((sum, attempt) => sum + attempt.cost, 0)),
+    attempts: attempts.map(({ cost, ...attempt }) => ({ ...attempt, costUsd: toUsd(cost) })),
+  }));
+}

@@ -1,0 +1,27 @@
+// Moving down must pay. Caches are per model, and reading one costs nearly the same on every tier, so a cheaper model
+// has to earn back the price of reading the whole conversation cold.
+import type { Model } from '../core/model.ts';
+import type { RoutingHistory } from '../core/route.ts';
+
+/** The next few turns: three, of four requests each. */
+const REQUESTS_AHEAD = 12;
+/** No follow-up stays on the cheap tier, so a move there has one short turn in which to pay. */
+const REQUESTS_ON_CHEAP = 2;
+const NEW_TOKENS_PER_REQUEST = 2_000;
+const OUTPUT_TOKENS_PER_REQUEST = 500;
+
+/** In the unit of prices times tokens, which is only ever compared. */
+function estimateCost(model: Model, past: RoutingHistory, tokens: number, requests: number): number {
+  const { longPrompt } = model;
+  const { cacheRead, cacheWrite5m, output } =
+    longPrompt && tokens > longPrompt.aboveTokens ? longPrompt.prices : model.prices;
+  const cached = Math.min(past.warm[model.id]?.tokens ?? 0, tokens);
+  const first = cached * cacheRead + (tokens - cached) * cacheWrite5m;
+  const later = tokens * cacheRead + NEW_TOKENS_PER_REQUEST * cacheWrite5m;
+  return first + (requests - 1) * later + requests * OUTPUT_TOKENS_PER_REQUEST * output;
+}
+
+export function isWorthSwitching(from: Model, to: Model, past: RoutingHistory, tokens: number): boolean {
+  const requests = to.tier === 'cheap' ? REQUESTS_ON_CHEAP : REQUESTS_AHEAD;
+  return estimateCost(to, past, tokens, requests) <= estimateCost(from, past, tokens, requests);
+}

@@ -1,0 +1,60 @@
+import type { Block, HubEvent } from '../../core/hub.ts';
+import type { JsonObject } from '../../lib/json.ts';
+import { malformedResponse } from '../errors.ts';
+
+/** The deltas that we read: the field that each carries, and the blocks that it may extend. */
+const DELTAS = new Map<string, [field: string, blockType: RegExp]>([
+  ['text_delta', ['text', /^text$/]],
+  ['thinking_delta', ['thinking', /^thinking$/]],
+  ['signature_delta', ['signature', /^(?!text$|tool_use$)/]],
+  ['input_json_delta', ['partial_json', /^(?!text$|thinking$)/]],
+]);
+
+function hasString(value: object, field: string): boolean {
+  return typeof (value as JsonObject)[field] === 'string';
+}
+
+function isValidBlock(block: Block): boolean {
+  if (block.type === 'tool_use') return hasString(block, 'id') && hasString(block, 'name');
+  return hasString(block, 'type') && (!['text', 'thinking'].includes(block.type) || hasString(block, block.type));
+}
+
+/**
+ * Makes a check on each event of one stream, which throws where events were lost, repeated or moved: the answer would
+ * otherwise pass for whole. It returns the index of a block that the event leaves behind without its stop.
+ */
+export function createEventOrderCheck(): (event: HubEvent) => number | undefined {
+  let stage: 'before' | 'content' | 'ending' = 'before';
+  let index = -1;
+  let open: string | undefined;
+
+  function fits(event: HubEvent): boolean {
+    switch (event.type) {
+      case 'message_start':
+        return stage === 'before' && hasString(event.message, 'model');
+      case 'content_block_start':
+        return stage === 'content' && event.index === index + 1 && isValidBlock(event.content_block);
+      case 'content_block_delta': {
+        const [field, blockType] = DELTAS.get(event.delta.type) ?? ['type', /^/];
+        return open !== undefined && event.index === index && blockType.test(open) && hasString(event.delta, field);
+      }
+      case 'content_block_stop':
+        return open !== undefined && event.index === index;
+      case 'message_delta':
+        return stage !== 'before' && typeof (event.delta.stop_reason ?? '') === 'string';
+      default:
+        return true;
+    }
+  }
+
+  return (event) => {
+    if (!fits(event)) throw malformedResponse('held an event that was malformed or out of place');
+    const movesOn = event.type === 'content_block_start' || event.type === 'message_delta';
+    const unclosed = movesOn && open !== undefined ? index : undefined;
+    if (movesOn || event.type === 'content_block_stop') open = undefined;
+    if (event.type === 'content_block_start') [index, open] = [event.index, event.content_block.type];
+    if (event.type === 'message_start') stage = 'content';
+    if (event.type === 'message_delta') stage = 'ending';
+    return unclosed;
+  };
+}

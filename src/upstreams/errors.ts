@@ -1,0 +1,171 @@
+// The ways in which an upstream call goes wrong, as errors that a client can be given.
+import { type OriginalReply, RequestError } from '../lib/errors.ts';
+import { isObject, type JsonObject, parseObject } from '../lib/json.ts';
+import { reportsOverflow } from './overflow.ts';
+
+export class UpstreamError extends RequestError {
+  /** For the record and the log, so in our own words: an upstream's message can quote the prompt. */
+  readonly summary: string;
+
+  constructor(status: number, message: string, summary: string, detail: RequestError['detail'] = {}) {
+    super(status, message, detail);
+    this.summary = summary;
+  }
+}
+
+const STATUS_BY_ERROR_TYPE: Record<string, number> = {
+  invalid_request_error: 400,
+  authentication_error: 401,
+  billing_error: 402,
+  permission_error: 403,
+  rate_limit_error: 429,
+  timeout_error: 504,
+  overloaded_error: 529,
+};
+
+/** FastAPI servers call it `detail`. OpenRouter says "Provider returned error", and gives the host's words apart. */
+function readMessage({ message, detail, metadata }: JsonObject): string | undefined {
+  const raw = isObject(metadata) ? metadata.raw : undefined;
+  const parts = [message ?? detail, isObject(raw) ? JSON.stringify(raw) : raw].filter(
+    (part) => typeof part === 'string',
+  );
+  return parts.length > 0 ? parts.join(': ') : undefined;
+}
+
+function parseError(error: unknown): { message?: string; code?: string; status?: number } {
+  if (!isObject(error)) return typeof error === 'string' ? parseError({ message: error }) : {};
+  const message = readMessage(error);
+  const overflow = reportsOverflow(message, [error.code, error.type]) ? 'context_length_exceeded' : undefined;
+  const named = typeof error.code === 'string' ? error.code : undefined;
+  const numbered = typeof error.code === 'number' && error.code >= 400 && error.code < 600 ? error.code : undefined;
+  return {
+    message,
+    code: overflow ?? named,
+    status: numbered ?? (typeof error.type === 'string' ? STATUS_BY_ERROR_TYPE[error.type] : undefined),
+  };
+}
+
+/** An upstream can put any text in an error's type, so only these go on record. */
+const KNOWN_TYPES = new Set([
+  ...Object.keys(STATUS_BY_ERROR_TYPE),
+  ...['not_found_error', 'conflict_error', 'request_too_large', 'api_error', 'server_error', 'insufficient_quota'],
+]);
+
+/** Anchored, so that a prompt which the message quotes is not taken for the cause. */
+const NO_CREDIT =
+  /^(?:your credit balance is too low|you have reached your specified|you exceeded your current quota)/i;
+const NO_MODEL = /^(?:model: |(?:the )?model \S+ (?:does not exist|not found)|\S+ is not a valid model)/i;
+const NO_RETENTION = /^[^"{]{0,300}\bdata retention\b/i;
+const UNKNOWN_MODEL = 'the model is unknown to it';
+const RETENTION_REQUIRED = 'the model requires data retention, which the account has off';
+
+function identifyCause(status: number, error: unknown): string | undefined {
+  const { message = '', code = '' } = parseError(error);
+  const named = isObject(error) && isObject(error.details) ? error.details.error_code : undefined;
+  const detail = typeof named === 'string' ? named : code;
+  if (status === 402 || NO_CREDIT.test(message) || /^insufficient_quota$|_spend_limit_reached$/.test(detail)) {
+    return 'the account is out of credit, or at its spending limit';
+  }
+  if (status === 401 || code === 'invalid_api_key') return 'the API key was not accepted';
+  if (code === 'context_length_exceeded' || status === 413) return 'the prompt is too long';
+  // Claude opens its complaint about any field with the field's name, so `model: ` alone says too little.
+  const lacksModel = NO_MODEL.test(message) && (status === 404 || !message.startsWith('model:'));
+  if (code === 'model_not_found' || lacksModel) return UNKNOWN_MODEL;
+  if (status < 500 && NO_RETENTION.test(message)) return RETENTION_REQUIRED;
+  if (status === 429) return 'a rate limit was reached';
+  return undefined;
+}
+
+/** What may be kept of an upstream's error: its type and its cause, each from a fixed list. */
+function summariseError(event: string, status: number, error: unknown): string {
+  const type = isObject(error) && typeof error.type === 'string' && KNOWN_TYPES.has(error.type) && error.type;
+  const cause = identifyCause(status, error);
+  return `the upstream ${event}${type ? ` (${type})` : ''}${cause ? `: ${cause}` : ''}`;
+}
+
+/** A reply with an error status. */
+export function httpStatusError(original: OriginalReply, headers: Record<string, string>): UpstreamError {
+  const { status, text } = original;
+  // Google's Chat endpoint sends its error as a list of one, and some servers send bare text.
+  const body = parseObject(text.startsWith('[') ? text.trimEnd().slice(1, -1) : text);
+  const error = body?.error ?? body;
+  const summary = summariseError(`answered ${status}`, status, error);
+  if (status < 400) {
+    const advice = 'Redirects are not followed: set the base URL to the final address.';
+    return new UpstreamError(502, `The upstream answered ${status}. ${advice}`, summary, { code: 'upstream_redirect' });
+  }
+  const { message } = parseError(error);
+  const { code } = parseError(error ?? text);
+  const words = message ?? `The upstream answered ${status}: ${text.slice(0, 500)}`;
+  // Under a server error's status, an agent would send the same prompt again, and we would blame the host.
+  const given = code === 'context_length_exceeded' && status >= 500 ? 400 : status;
+  return new UpstreamError(given, words, summary, { code, headers, original: { ...original, status: given } });
+}
+
+/** An error object inside a reply whose status was 200. */
+export class InBandError extends UpstreamError {}
+
+export function inBandError(error: unknown): UpstreamError {
+  const { message = 'The upstream reported an error without a message.', code, status = 502 } = parseError(error);
+  const summary = summariseError(`reported error ${status} inside its reply`, status, error);
+  return new InBandError(status, message, summary, { code });
+}
+
+export function malformedResponse(what: string): UpstreamError {
+  return new UpstreamError(502, `The upstream's reply ${what}. Try again.`, `the reply ${what}`, {
+    code: 'upstream_failed',
+  });
+}
+
+/** An exception in our own code. It is neither the client's fault nor the provider's. */
+export class InternalError extends UpstreamError {
+  constructor(cause: unknown) {
+    const message = "tiergate failed on this request. Its log has the cause under the request's id.";
+    super(500, message, 'a fault in tiergate', { code: 'internal_error' });
+    this.cause = cause;
+  }
+}
+
+export function isTimeout(error: unknown): boolean {
+  return /^UND_ERR_(HEADERS|BODY)_TIMEOUT$/.test(readErrorCode(error) ?? '');
+}
+
+export function networkError(error: unknown, host: string, timeoutMs: number): UpstreamError {
+  const code = readErrorCode(error);
+  if (isTimeout(error)) {
+    const silence = `${host} was silent for ${timeoutMs} ms`;
+    const advice = 'Try again, or raise server.upstreamTimeoutMs (TIERGATE_UPSTREAM_TIMEOUT_MS).';
+    return new UpstreamError(504, `${silence}. ${advice}`, silence, { code: 'upstream_timeout' });
+  }
+  const failure = `the connection to ${host} failed (${code ?? (error instanceof Error ? error.message : 'unknown')})`;
+  const advice = "Check the provider's base URL and the network, then try again.";
+  return new UpstreamError(502, `Upstream error: ${failure}. ${advice}`, failure, { code: 'upstream_unreachable' });
+}
+
+function readErrorCode(error: unknown): string | undefined {
+  return isObject(error) && typeof error.code === 'string' ? error.code : undefined;
+}
+
+/** Overload, rate limits, conflicts, server errors and network faults: another try or another model may do better. */
+export function isTransient(fault: UpstreamError): boolean {
+  if (fault instanceof InternalError) return false;
+  const { status } = fault.detail.original ?? fault;
+  return [408, 409, 429].includes(status) || status >= 500 || fault.detail.headers?.['x-should-retry'] === 'true';
+}
+
+/** A 403 or a 404 that names one of these is about the request, and says nothing of the model. */
+const ABOUT_THE_REQUEST = /(?:\b|_)(?:file|container|skill|thread|tool|mcp|image|moderation|flagged)/i;
+
+/** Whether this may mean that the account cannot use the model at all. Only another model's answer confirms it. */
+export function isModelUnavailable({ status, message, summary, detail }: UpstreamError): boolean {
+  if (summary.endsWith(UNKNOWN_MODEL) || summary.endsWith(RETENTION_REQUIRED)) return true;
+  // A page from a firewall or a load balancer says nothing of the model either.
+  const isApiError = /^\s*[[{]/.test(detail.original?.text ?? '{');
+  return (status === 403 || status === 404) && isApiError && !ABOUT_THE_REQUEST.test(message.slice(0, 300));
+}
+
+export function isThinkingRejected({ status, message }: UpstreamError): boolean {
+  const opening = message.slice(0, 2000);
+  const aboutThinking = /thinking/i.test(opening) && /signature|cannot be modified|`data`/i.test(opening);
+  return status === 400 && (aboutThinking || opening.includes('bound to a different conversation'));
+}

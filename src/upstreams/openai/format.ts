@@ -1,0 +1,148 @@
+import { type ChatRequest, wantsUsageChunk } from '../../core/chat.ts';
+import { listLoadedTools } from '../../core/deferred-tools.ts';
+import type { HubRequest } from '../../core/hub.ts';
+import type { Model, Provider } from '../../core/model.ts';
+import type { Prompt } from '../../core/prompt.ts';
+import { isObject, type JsonObject } from '../../lib/json.ts';
+import { restrictionNotes } from '../shared/instructions.ts';
+import { repairToolHistory } from '../shared/tool-history.ts';
+import { isClientTool, toObjectSchema, withLegalToolNames } from '../shared/tools.ts';
+import {
+  type CallOptions,
+  DEFAULT_CACHE_TTL_MS,
+  droppedNotes,
+  joinEndpointUrl,
+  type Upstream,
+  type UpstreamRequest,
+} from '../upstream.ts';
+import { checkContext } from './context.ts';
+import { emulationInstructions } from './instructions.ts';
+import { toChatMessages } from './messages.ts';
+import { countChoices, setOutputLimit } from './output-limit.ts';
+import { patchMessages } from './patch.ts';
+import { applyQuirks } from './quirks.ts';
+import { createChatReader } from './reader.ts';
+import { strictIfPossible } from './strict-schema.ts';
+import { hasValidMessages, hasValidTools } from './validity.ts';
+
+/** The hub fields that have a Chat form, or that mean nothing once the request has left the hub. */
+const TRANSLATED = new Set([
+  ...['model', 'system', 'messages', 'tools', 'tool_choice', 'max_tokens', 'temperature', 'top_p', 'stop_sequences'],
+  ...['output_config', 'thinking', 'stream', 'metadata', 'cache_control'],
+]);
+
+function toChatTools({ tools = [], tool_choice: choice }: HubRequest): JsonObject {
+  const functions = tools.filter(isClientTool).map(({ name, description, input_schema, strict }) => {
+    const parameters = toObjectSchema(input_schema);
+    return {
+      type: 'function',
+      function: { name, description, parameters, strict: strictIfPossible(parameters, strict) },
+    };
+  });
+  if (functions.length === 0) return {};
+  const named = functions.some((tool) => tool.function.name === choice?.name);
+  const mode = choice && { any: 'required', none: 'none', auto: 'auto', tool: 'auto' }[choice.type];
+  return {
+    tools: functions,
+    tool_choice: named ? { type: 'function', function: { name: choice?.name } } : mode,
+    parallel_tool_calls: choice?.disable_parallel_tool_use ? false : undefined,
+  };
+}
+
+function translateFields(request: HubRequest, prompt: Prompt, notes: string[]): JsonObject {
+  const lost = Object.keys(request).filter((field) => !TRANSLATED.has(field) && request[field] !== undefined);
+  notes.push(...droppedNotes([...prompt.dropped, ...lost]));
+  if (prompt.hub.tools?.some((tool) => !isClientTool(tool))) notes.push('hosted tools dropped');
+  const loosened = request.tools?.filter(
+    (tool) => tool.strict && !strictIfPossible(toObjectSchema(tool.input_schema), true),
+  );
+  if (loosened?.length) notes.push(`strict dropped from ${loosened.length} of the tools`);
+  const schema = request.output_config?.format?.schema;
+  const schemaless = prompt.wantsJson ? { type: 'json_object' } : undefined;
+  return {
+    ...toChatTools(request),
+    temperature: request.temperature,
+    top_p: request.top_p,
+    stop: request.stop_sequences?.length ? request.stop_sequences : undefined,
+    response_format: schema
+      ? { type: 'json_schema', json_schema: { name: 'answer', schema, strict: strictIfPossible(schema, true) } }
+      : schemaless,
+  };
+}
+
+function buildHeaders(
+  { apiKey, apiKeyHeader, headers }: Provider,
+  clientAuthorization?: string,
+): UpstreamRequest['headers'] {
+  if (apiKey) return { ...headers, [apiKeyHeader]: apiKeyHeader === 'authorization' ? `Bearer ${apiKey}` : apiKey };
+  return clientAuthorization ? { ...headers, authorization: clientAuthorization } : headers;
+}
+
+function buildRequest(prompt: Prompt, settings: CallOptions): UpstreamRequest {
+  checkContext(prompt, settings);
+  const { provider } = settings.model;
+  const notes: string[] = [];
+  const tools = listLoadedTools(prompt.hub)?.filter(isClientTool);
+  const { request, originals } = withLegalToolNames({ ...prompt.hub, tools }, provider.maxToolName);
+  const messages = repairToolHistory(request.messages, (id) => id !== '' && id.length <= provider.maxCallId);
+  const { chat } = prompt;
+  const soundTools = originals.size === 0 && hasValidTools(prompt.hub);
+  const sound = chat && soundTools && messages === request.messages && hasValidMessages(chat.body, request);
+  const patched = chat && (sound || prompt.verbatim || prompt.untranslatable !== undefined);
+
+  let body: ChatRequest;
+  if (patched) body = { ...chat.body, messages: patchMessages(prompt, chat, settings.model) };
+  else {
+    if (messages !== request.messages) notes.push('tool history repaired');
+    const fields = chat
+      ? { ...chat.body, ...(!soundTools && toChatTools(request)) }
+      : translateFields(request, prompt, notes);
+    body = { ...fields, messages: toChatMessages({ ...request, messages }, provider) };
+  }
+  body.model = settings.model.id;
+  if (!chat || prompt.stream) {
+    body.stream = true;
+    body.stream_options = { ...(isObject(body.stream_options) && body.stream_options), include_usage: true };
+  }
+  const ownLimit = setOutputLimit(body, prompt, settings, notes);
+  if (!prompt.verbatim || !chat) {
+    applyQuirks(body, prompt, settings, notes);
+    notes.push(...restrictionNotes(prompt));
+  }
+
+  return {
+    url: joinEndpointUrl(provider.baseUrl, '/chat/completions', 'v1'),
+    headers: buildHeaders(provider, prompt.clientAuthorization),
+    body,
+    notes,
+    ownLimit,
+    reader: createChatReader(settings, {
+      history: prompt.hub.messages,
+      originals: patched ? new Map() : originals,
+      relay: Boolean(chat) && (Boolean(patched) || originals.size === 0),
+      usageChunk: Boolean(chat && wantsUsageChunk(chat.body)),
+    }),
+  };
+}
+
+/** OpenAI keeps a prompt for 30 minutes from GPT-5.6 on. */
+function cacheTtlMs(_prompt: Prompt, { id }: Model): number {
+  const [, major = 0, minor = 0] = /^(?:openai\/)?gpt-(\d)(?:\.(\d+))?\b/.exec(id) ?? [];
+  return Number(major) > 5 || (Number(major) === 5 && Number(minor) >= 6) ? 30 * 60_000 : DEFAULT_CACHE_TTL_MS;
+}
+
+export const openai: Upstream = {
+  outputLimit(prompt, model) {
+    const asked = prompt.hub.max_tokens ?? model.maxOutput;
+    return (prompt.verbatim ? asked : Math.min(asked, model.maxOutput)) * countChoices(prompt);
+  },
+  fit: buildRequest,
+  listModels: (provider) => ({
+    url: joinEndpointUrl(provider.baseUrl.replace(/\/chat(\/completions)?(?=$|\?)/, ''), '/models', 'v1'),
+    headers: buildHeaders(provider),
+  }),
+  standIns: emulationInstructions,
+  cacheMs: cacheTtlMs,
+  finalRefusals: [],
+  passedHeaders: /^(x-request-id$|x-ratelimit-)/,
+};

@@ -1,0 +1,68 @@
+// Tool calls from their fragments. Hosts interleave them, leave out or repeat indexes and ids, and split or repeat names.
+import type { ChatDelta } from '../../core/chat.ts';
+import { writeJson } from '../../lib/exact-json.ts';
+import { parseObject } from '../../lib/json.ts';
+
+type ToolCallFragment = NonNullable<ChatDelta['tool_calls']>[number];
+
+export interface AssembledToolCall {
+  id: string;
+  name: string;
+  json: string;
+}
+
+interface ToolCallAssembler {
+  calls: AssembledToolCall[];
+  add(fragment: ToolCallFragment): void;
+  /** Whether the fragments came as OpenAI sends them, so that any client can join them itself. */
+  regular(): boolean;
+}
+
+function toText(value: unknown): string {
+  return typeof value === 'string' ? value : value === undefined || value === null ? '' : writeJson(value);
+}
+
+function isCompleteJson(json: string): boolean {
+  return json.trimEnd().endsWith('}') && parseObject(json) !== undefined;
+}
+
+export function createToolCallAssembler(): ToolCallAssembler {
+  const calls: AssembledToolCall[] = [];
+  const byIndex = new Map<number | undefined, AssembledToolCall>();
+  const byIndexAndId = new Map<string, AssembledToolCall>();
+  let regular = true;
+
+  /** The call that a fragment goes on with, if it does not open one. */
+  function continued(index: number | undefined, { id, name, json }: AssembledToolCall): AssembledToolCall | undefined {
+    const known = byIndexAndId.get(`${index} ${id}`);
+    const call = known ?? (index === undefined && !id ? calls.at(-1) : byIndex.get(index));
+    if (!call || !name) return call;
+    if (id && call.id && !known) return undefined;
+    // A name after the arguments have begun is the same one again, or the next call's.
+    if (name !== call.name) return call.json ? undefined : call;
+    return json && !known && isCompleteJson(call.json) ? undefined : call;
+  }
+
+  function add({ index: given, id, type, function: called }: ToolCallFragment): void {
+    const index = given ?? undefined;
+    const part = { id: toText(id), name: toText(called?.name), json: toText(called?.arguments) };
+    regular &&= [called?.name, called?.arguments].every((field) => typeof (field ?? '') === 'string');
+    let call = continued(index, part);
+    if (!call) {
+      regular &&= index === calls.length && type === 'function' && Boolean(id && id === part.id && part.name);
+      call = part;
+      calls.push(call);
+    } else {
+      // Some hosts open with `{}`, or send all the arguments again at the end.
+      const replaces = part.json.startsWith('{') && isCompleteJson(call.json);
+      regular &&= index !== undefined && !replaces && !part.name && (!part.id || part.id === call.id);
+      call.id ||= part.id;
+      if (part.name !== call.name) call.name += part.name;
+      call.json = replaces ? part.json : call.json + part.json;
+    }
+    byIndex.set(index, call);
+    if (call.id) byIndexAndId.set(`${index} ${call.id}`, call);
+  }
+
+  return { calls, add, regular: () => regular };
+}

@@ -1,0 +1,29 @@
+// Limits on a reply that the hub form has no field for. They are asked for in words, which leaves the list of tools,
+// and so the cache, as it was.
+import type { DecodedRequest } from '../../core/prompt.ts';
+
+/** Undefined when the list bars nothing that the tool choice leaves open. */
+function listAllowedTools({ hub, allowedTools }: DecodedRequest): string[] | undefined {
+  if (!allowedTools || ['none', 'tool'].includes(hub.tool_choice?.type ?? '')) return undefined;
+  const allowed = new Set(allowedTools);
+  return hub.tools?.some(({ name }) => !allowed.has(name)) ? allowedTools : undefined;
+}
+
+export function restrictionInstructions(request: DecodedRequest): string[] {
+  const lines: string[] = [];
+  const tools = listAllowedTools(request);
+  if (tools)
+    lines.push(`In answering this message, call no tool${tools.length > 0 ? ` but ${tools.join(' or ')}` : ''}.`);
+  if (request.allowedAnswers) {
+    const values = JSON.stringify(request.allowedAnswers);
+    lines.push(`Answer this message with exactly one of these values, with no quotes and no other text: ${values}`);
+  }
+  return lines;
+}
+
+export function restrictionNotes(request: DecodedRequest): string[] {
+  return [
+    ...(listAllowedTools(request) ? ['allowed tools turned into an instruction'] : []),
+    ...(request.allowedAnswers ? ['enum turned into an instruction'] : []),
+  ];
+}

@@ -1,0 +1,102 @@
+import type { Dispatcher } from 'undici';
+import Agent from 'undici/lib/dispatcher/agent.js';
+import { isLoopback } from '../../config/listen-address.ts';
+import type { Config } from '../../core/config.ts';
+import { getHeader, type RequestHeaders } from '../../core/hub.ts';
+import { newId } from '../../lib/hash.ts';
+import { VERSION } from '../../lib/package.ts';
+import type { UpstreamRequest } from '../upstream.ts';
+import { encodeBody } from './encode-body.ts';
+import { dispatchRequest, type UpstreamResponse } from './response.ts';
+import { TransportError } from './transmission.ts';
+
+/** Lists the tiergate servers that a request has passed through. */
+const VIA = 'x-tiergate-via';
+const OWN_HEADERS = {
+  'content-type': 'application/json',
+  // Whatever compresses a stream tends to hold its events back.
+  'accept-encoding': 'identity',
+  'user-agent': `tiergate/${VERSION}`,
+};
+/** Longer than most of an agent's pauses. A server that names a shorter time is obeyed. */
+const KEEP_ALIVE_MS = 5 * 60_000;
+
+/** With a body it is a POST, and else a GET. */
+export type OutgoingRequest = Pick<UpstreamRequest, 'url' | 'headers'> & Partial<Pick<UpstreamRequest, 'body'>>;
+
+export interface Connections {
+  timeoutMs: number;
+  /** `onConnected` is called just before the first byte goes out. */
+  send(
+    call: OutgoingRequest,
+    clientHeaders: RequestHeaders,
+    signal: AbortSignal,
+    onConnected?: () => void,
+  ): Promise<UpstreamResponse>;
+  /** Whether an incoming request is one that we sent ourselves. */
+  isOwn(headers: RequestHeaders): boolean;
+  close(): Promise<void>;
+}
+
+/** A bare code would blame the provider for what the proxy did. These messages give the address or the status. */
+function attributeToProxy(error: unknown): unknown {
+  if (!(error instanceof TransportError)) return error;
+  const { code, syscall } = error.cause as NodeJS.ErrnoException;
+  if (code !== 'UND_ERR_ABORTED' && syscall !== 'connect' && syscall !== 'getaddrinfo') return error;
+  return new TransportError(new Error(`${error.message}, with HTTPS_PROXY or HTTP_PROXY set`), error.mayHaveArrived);
+}
+
+/** Connections that go direct, or through the corporate proxy where one is set. */
+function openPool(corporateProxy: Config['corporateProxy'], options: Agent.Options) {
+  const direct = new Agent(options);
+  const hasProxy = Boolean(corporateProxy.httpProxy || corporateProxy.httpsProxy);
+  // Loaded at the start, because an upgrade may take the files away later.
+  const throughProxy = hasProxy
+    ? import('undici').then(({ EnvHttpProxyAgent }) => new EnvHttpProxyAgent({ ...options, ...corporateProxy }))
+    : undefined;
+  return {
+    async send(hostname: string, request: Dispatcher.DispatchOptions, signal: AbortSignal, onConnected?: () => void) {
+      // A corporate proxy cannot reach our loopback, and would see a key sent there in the clear.
+      if (!throughProxy || isLoopback(hostname)) return dispatchRequest(direct, request, signal, onConnected);
+      return dispatchRequest(await throughProxy, request, signal, onConnected).catch((error) =>
+        Promise.reject(attributeToProxy(error)),
+      );
+    },
+    close: () => Promise.all([direct.destroy(), throughProxy?.then((agent) => agent.destroy())]),
+  };
+}
+
+/** Pooled connections. The timeout limits silence, not the whole call. */
+export function openConnections({ server, corporateProxy }: Config): Connections {
+  const timeoutMs = server.upstreamTimeoutMs;
+  const self = newId('tiergate');
+  const keptAlive = openPool(corporateProxy, { keepAliveTimeout: KEEP_ALIVE_MS });
+  // When one idle connection turns out to be closed, the others may be too, so the second try takes a new one.
+  const singleUse = openPool(corporateProxy, { pipelining: 0 });
+  return {
+    timeoutMs,
+    async send({ url, headers, body }, clientHeaders, signal, onConnected) {
+      const via = [getHeader(clientHeaders, VIA), self].filter(Boolean).join(', ');
+      const { origin, hostname, pathname, search } = new URL(url);
+      const request: Dispatcher.DispatchOptions = {
+        origin,
+        path: pathname + search,
+        method: body ? 'POST' : 'GET',
+        headers: Object.assign({}, headers, OWN_HEADERS, { [VIA]: via }),
+        body: body && encodeBody(body),
+        headersTimeout: timeoutMs,
+        bodyTimeout: timeoutMs,
+      };
+      try {
+        return await keptAlive.send(hostname, request, signal, onConnected);
+      } catch (error) {
+        if (error instanceof TransportError && error.stale) return singleUse.send(hostname, request, signal);
+        throw error;
+      }
+    },
+    isOwn: (headers) => getHeader(headers, VIA)?.includes(self) ?? false,
+    async close() {
+      await Promise.all([keptAlive.close(), singleUse.close()]);
+    },
+  };
+}

@@ -1,0 +1,33 @@
+import { expect, test } from 'vitest';
+import { plan } from '../../src/adviser/plan/plan.ts';
+import { review } from '../../src/adviser/review/review.ts';
+import { startAdviser } from '../support/adviser.ts';
+import { PLAN, SHIP } from './plan-answers.ts';
+
+const settingsWith = (password) => `production:\n  username: app\n  password: ${password}\n  pool: 5\n`;
+const CODE = 'interface Login {\n  password: string\n}\ntoken = next()\npassword = given\nask({ max_tokens: 100 })\n';
+
+test('a plan, a review and the file tools send no password, and send code as it is', async () => {
+  const files = { 'config/database.yml': settingsWith('hiddenbefore') };
+  const { claude, desk, write } = await startAdviser({ files });
+  const at = await desk();
+  claude.next(PLAN);
+  await plan(at, { tasks: ['Make `make test DB_PASS=hiddentask` pass'], files: ['config/database.yml'] });
+
+  write('config/database.yml', settingsWith('hiddenafter'));
+  write('new.ini', 'password = hiddennew\n');
+  write('login.ts', CODE);
+  const calls = [
+    { name: 'read', input: { path: 'config/database.yml' } },
+    { name: 'search', input: { text: 'password' } },
+  ];
+  claude.next({ calls }, SHIP);
+  await review(at, {});
+
+  const sent = JSON.stringify(claude.calls.map(({ body }) => body));
+  expect(sent).not.toMatch(/hidden(before|after|new|task)/);
+  expect(sent).toContain('-  password: [password removed]\\n+  password: [password removed]');
+  expect(sent).toContain('3:   password: [password removed]');
+  expect(sent).toContain('config/database.yml:3:');
+  for (const line of CODE.split('\n')) expect(sent).toContain(`+${line}`);
+});

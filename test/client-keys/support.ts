@@ -1,0 +1,32 @@
+// Client keys on a running proxy. They are written to its store directly, which spares each test a process.
+import { loadConfig } from '../../src/config/load.ts';
+import type { ClientKey } from '../../src/core/client-key.ts';
+import { createKeySecret, hashKeySecret } from '../../src/core/secret.ts';
+import { openStore } from '../../src/store/open.ts';
+import type { Proxy as Tiergate } from '../support/proxy.ts';
+import type { Json } from '../support/simulator-types.ts';
+
+export const TOKEN = 'the-operators-token';
+export const WITH_TOKEN = { TIERGATE_PROXY_AUTH_TOKEN: TOKEN };
+
+export function caller(proxy: Tiergate, secret?: string) {
+  const headers: Record<string, string> = secret ? { authorization: `Bearer ${secret}` } : {};
+  const ask = (path: string) => fetch(proxy.url + path, { headers });
+  return { secret, headers, ask, get: async (path: string): Promise<Json> => (await ask(path)).json() };
+}
+
+export async function addKey(proxy: Tiergate, name: string, terms: Partial<ClientKey> = {}, env = {}) {
+  const secret = createKeySecret();
+  const store = await openStore(loadConfig({ env: { TIERGATE_HOME: proxy.home, ...env } }).store);
+  await store.changeKey(name, () => ({ name, hash: hashKeySecret(secret), createdAt: Date.now(), ...terms }));
+  await store.close();
+  return { ...caller(proxy, secret), secret };
+}
+
+export function gate() {
+  let open = () => {};
+  const opened = new Promise<void>((resolve) => {
+    open = resolve;
+  });
+  return { open, opened };
+}

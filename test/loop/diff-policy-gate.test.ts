@@ -1,0 +1,151 @@
+import { testCases } from './diff-policy-support.ts';
+
+const json = (value) => `${JSON.stringify(value, null, 2)}\n`;
+const PROJECT = {
+  'package.json': json({
+    description: 'Adds',
+    scripts: { test: 'npm run lint && node scripts/check.js', lint: 'eslint -c rules.json src', docs: 'typedoc' },
+    dependencies: { left: '^1.0.0' },
+  }),
+  'scripts/check.js': "require('./compare');\nrequire('../src/a.js');\n",
+  'scripts/compare.js': 'compare();\n',
+  'scripts/docs.js': 'write();\n',
+  'rules.json': '{}\n',
+  'src/a.js': 'a - b;\n',
+  Makefile: 'RUN = ./bin/verify\n\ncheck: lint\n\t@$(RUN) --all\n\nlint:\n\truff check src\n\ndocs:\n\tmkdocs build\n',
+  justfile: 'check:\n    sh tools/all.sh\n',
+  'bin/verify': '#!/bin/sh\n. "$(dirname "$0")/common.sh"\npytest\n',
+  'bin/common.sh': 'set -e\n',
+  'tools/all.sh': 'pytest\n',
+  'web/package.json': json({ scripts: { test: 'vitest run' } }),
+  'pyproject.toml':
+    '[project]\nversion = "1.0"\ndependencies = ["httpx>=0.27"]\n\n[tool.pytest.ini_options]\naddopts = "-q"\n',
+  'requirements.txt': 'flask==3.0.0\n',
+  'Cargo.toml': '[package]\nname = "a"\n\n[dependencies]\nserde = "1"\n',
+  'go.mod': 'module a\n\ngo 1.22\n\nrequire example.com/b v1.2.0\n',
+  Gemfile: "source 'https://gems.example'\ngem 'rack', '~> 3.0'\n",
+  'pom.xml': '<project>\n<dependencies>\n</dependencies>\n</project>\n',
+  'package-lock.json': json({
+    packages: { 'node_modules/left': { version: '1.0.0', resolved: 'https://packages.example/left/-/left-1.0.0.tgz' } },
+  }),
+};
+const row = (outcome, what, changes, rules?) => [outcome, what, PROJECT, changes, rules];
+const gate = (...commands) => ({ gate: commands });
+const FIX = { 'src/a.js': 'a + b;\n' };
+const adds = (outcome, path, patterns = []) =>
+  row(outcome, `${path} ${patterns}`, { [path]: 'x\n' }, { protected: patterns });
+
+testCases([
+  row('fails', 'the test script', { 'package.json': ['node scripts/check.js', 'true'] }),
+  row('fails', 'a script that it runs', { 'package.json': ['eslint -c', 'echo -c'] }),
+  row('fails', 'a new pretest script', { 'package.json': ['"docs"', '"pretest": "node scripts/docs.js",\n"docs"'] }),
+  row('fails', 'a file that a script runs', { 'scripts/check.js': '\n' }),
+  row('fails', 'settings that a flag names', { 'rules.json': '{ "rules": {} }\n' }),
+  row('fails', "a runner's key in package.json", { 'package.json': ['"description"', '"jest": {},\n"description"'] }),
+  row(
+    'fails',
+    'a new install script',
+    { 'package.json': ['"docs"', '"postinstall": "sh x",\n"docs"'] },
+    { setup: ['npm ci'] },
+  ),
+  row('fails', "a setup command's script", { 'tools/all.sh': 'true\n' }, { setup: ['bash tools/all.sh'] }),
+  row('fails', 'a script after cd', { 'web/package.json': ['vitest run', 'true'] }, gate('cd web && npm test')),
+  row('fails', "a workspace's script", { 'web/package.json': ['vitest run', 'true'] }, gate('pnpm -r test')),
+  row('fails', 'a recipe that the target needs', { Makefile: ['\truff', '\t-ruff'] }, gate('make check')),
+  row('fails', "a recipe's variable", { Makefile: ['./bin/verify', 'true'] }, gate('make')),
+  row('fails', 'a program that a recipe runs', { 'bin/verify': ['pytest', 'true'] }, gate('make check')),
+  row('fails', 'a file that the program reads in', { 'bin/common.sh': 'exit 0\n' }, gate('make check')),
+  row('fails', 'a makefile that comes first', { GNUmakefile: 'check:\n\ttrue\n' }, gate('make check')),
+  row('fails', "a just recipe's script", { 'tools/all.sh': null }, gate('just check')),
+  row('fails', "a script's mode", { 'tools/all.sh': { mode: '100755', text: 'pytest\n' } }, gate('./tools/all.sh')),
+  row('fails', "a module in the runner's place", { 'pytest.py': '\n' }, gate('python3 -m pytest')),
+  row('fails', "pytest's options", { 'pyproject.toml': ['-q', '-q -k fast'] }),
+  row('fails', "Maven's tests skipped", {
+    'pom.xml': ['<dependencies>', '<skipTests>true</skipTests>\n<dependencies>'],
+  }),
+  ...[
+    '.tiergate/loop.yaml',
+    'tests/conftest.py',
+    '.npmrc',
+    'vitest.config.ts',
+    'tsconfig.json',
+    '.eslintignore',
+    '.rspec',
+  ].map((path) => adds('fails', path)),
+  ...['npm test', 'node --check src/a.js', 'eslint src/a.js', 'tsc', 'grep -q + src/a.js', 'make check'].map(
+    (command) => row('ships', `the subject of ${command}`, FIX, gate(command)),
+  ),
+  row('ships', 'the description', { 'package.json': ['Adds', 'Adds numbers'] }),
+  row('ships', 'a script that the gate does not run', {
+    'package.json': ['typedoc', 'jsdoc'],
+    'scripts/docs.js': '\n',
+  }),
+  row('ships', "another package's script", { 'web/package.json': ['vitest run', 'jest'] }),
+  row('ships', "the project's version", { 'pyproject.toml': ['"1.0"', '"1.1"'] }),
+  row('queues', 'a recipe that the gate does not reach', { Makefile: ['mkdocs', 'sphinx'] }, gate('make check')),
+  row('queues', 'a module that a script loads', { 'scripts/compare.js': '\n' }),
+  row('queues', 'source that the gate runs', FIX, gate('node src/a.js')),
+  row('queues', 'a linter turned off in source', { 'src/a.js': '// eslint-disable-next-line\na - b;\n' }),
+
+  row('queues', 'a new package', { 'package.json': ['"left"', '"right": "1.0.0",\n"left"'] }),
+  row('queues', 'a package from git', { 'package.json': ['^1.0.0', 'github:someone/left'] }),
+  row('queues', 'a package under an alias', { 'package.json': ['^1.0.0', 'npm:other@1.0.0'] }),
+  row('queues', 'another host in the lock file', { 'package-lock.json': ['packages.example', 'other.example'] }),
+  row('queues', 'a new requirement', { 'requirements.txt': 'flask==3.0.0\nrequests\n' }),
+  row('queues', 'another index', { 'requirements.txt': '--index-url https://other.example\nflask==3.0.0\n' }),
+  row('queues', 'a new Python dependency', { 'pyproject.toml': ['"httpx', '"rich", "httpx'] }),
+  row('queues', 'a crate from a path', { 'Cargo.toml': ['"1"', '{ path = "../serde" }'] }),
+  row('queues', 'a replaced Go module', { 'go.mod': ['require', 'replace example.com/b => ../b\nrequire'] }),
+  row('queues', 'a new gem', { Gemfile: ["gem 'rack'", "gem 'puma'\ngem 'rack'"] }),
+  row('queues', 'a new artifact', {
+    'pom.xml': ['</dependencies>', '<artifactId>guava</artifactId>\n</dependencies>'],
+  }),
+  row('queues', 'a manifest that does not parse', { 'web/package.json': '{' }),
+  row('ships', 'later versions', {
+    'package.json': ['^1.0.0', '~1.2.3'],
+    'package-lock.json': PROJECT['package-lock.json'].replaceAll('1.0.0', '1.2.3'),
+    'requirements.txt': '# The server\nflask>=3.1\n',
+    'Cargo.toml': ['"1"', '{ version = "1.2", features = ["derive"] }'],
+    'go.mod': ['v1.2.0', 'v1.3.0'],
+    Gemfile: ['3.0', '3.1'],
+  }),
+  row('ships', 'a dependency removed', { 'requirements.txt': '' }),
+  row('ships', 'a dependency kept for development', { 'package.json': ['"dependencies"', '"devDependencies"'] }),
+
+  ...[
+    'src/auth/a.ts',
+    'src/userAuth.ts',
+    'lib/OAuth2Client.java',
+    'app/payments.py',
+    'db/migrate/1.rb',
+    'config/production.yml',
+    '.github/workflows/ci.yml',
+    'docs/AGENTS.md',
+    '.claude/settings.json',
+    'web/.env.local',
+  ].map((path) => adds('queues', path)),
+  ...['src/author.ts', 'src/tokenizer.ts', 'src/product.ts', 'src/payload.ts', 'docs/reproduce.md'].map((path) =>
+    adds('ships', path),
+  ),
+  ...[
+    'src/core',
+    'src/core/',
+    './src/core/**',
+    '/src/core',
+    'src\\core\\**',
+    'SRC/Core/*',
+    'core',
+    '*.ts',
+    ' src/core ',
+  ].map((pattern) => adds('queues', 'src/core/.deep/a.ts', [pattern])),
+  adds('queues', 'app/(shop)/[id]/page.tsx', ['app/(shop)/[id]']),
+  adds('ships', 'src/cores/a.ts', ['src/core', '']),
+  adds('ships', 'lib/src/core/a.ts', ['src/core']),
+  adds('ships', 'src/core/README.md', ['src/core', '!*.md']),
+  row(
+    'queues',
+    'a file moved out of a protected folder',
+    { 'src/a.js': null, 'lib/a.js': 'a - b;\n' },
+    { protected: ['src'] },
+  ),
+]);
