@@ -8,6 +8,7 @@ import type { JsonObject } from '../lib/json.ts';
 import { scrubCommandLine } from '../lib/secrets/commands.ts';
 import { createScrubber } from '../lib/secrets/scrub.ts';
 import { escapeName, type Sql, toPlaceholders } from './engine.ts';
+import { upgradePasses } from './upgrade-passes.ts';
 
 /** The tables whose deleted rows the engine must then clear from its files. */
 export const REWRITTEN_TABLES = ['memory', 'work', 'work_events', 'journal'];
@@ -62,13 +63,13 @@ async function encryptMemory(sql: Sql): Promise<void> {
 }
 
 /** A check keeps the name that the same command now gets, so that its next pass still cancels its failure. */
-async function scrubWorkStates(sql: Sql): Promise<void> {
+async function upgradeWorkStates(sql: Sql): Promise<void> {
   for (const row of await sql.all<{ workspace: string; state: string }>('SELECT workspace, state FROM work')) {
     const state: WorkState = JSON.parse(row.state);
     const renamed = state.checks.map((check) => ({ ...check, name: scrubCommandLine(check.name) }));
-    if (renamed.every(({ name }, index) => name === state.checks[index]?.name)) continue;
     const checks = renamed.filter((check) => check === renamed.findLast(({ name }) => name === check.name));
-    await sql.run('UPDATE work SET state = ? WHERE workspace = ?', JSON.stringify({ ...state, checks }), row.workspace);
+    const upgraded = JSON.stringify(upgradePasses({ ...state, checks }));
+    if (upgraded !== row.state) await sql.run('UPDATE work SET state = ? WHERE workspace = ?', upgraded, row.workspace);
   }
 }
 
@@ -111,7 +112,7 @@ async function scrubJson(sql: Sql, table: string, key: string, column: string, w
 
 export async function hideStoredText(sql: Sql): Promise<void> {
   await encryptMemory(sql);
-  await scrubWorkStates(sql);
+  await upgradeWorkStates(sql);
   await scrubWorkEvents(sql);
   await scrubJson(sql, 'memory', 'key', 'value', `key LIKE '"plan/kept/%'`);
   await scrubJson(sql, 'journal', 'id', 'entry', `book LIKE '"decisions/%'`);
