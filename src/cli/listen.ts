@@ -17,7 +17,7 @@ function releaseTerminalAtExit(): void {
 export function listen(config: Config, log: Logger, source?: SettingsSource): Promise<RunningServer> {
   releaseTerminalAtExit();
   return startServer(config, log, {}, source).catch((error: unknown) => {
-    // A store that cannot be opened at the start is a matter of set-up.
+    // A store that cannot be opened at start-up is a configuration error, and exits as one.
     throw error instanceof StoreError ? new UsageError(error.message) : error;
   });
 }

@@ -23,32 +23,20 @@ export function print(lines: string[]): void {
   process.stdout.write(`${lines.join('\n')}\n`);
 }
 
+/** Prints one line on standard error. */
+export function printMessage(text: string): void {
+  process.stderr.write(`tiergate: ${toPrintable(text)}\n`);
+}
+
+/** As `printMessage`, but keeps line breaks. */
+export function printMultilineMessage(text: string): void {
+  process.stderr.write(`tiergate: ${text.split('\n').map(toPrintable).join('\n')}\n`);
+}
+
 /** Prints `data` in the JSON form that was asked for, or else the lines that `describe` gives. */
 export function printReport(command: string, data: unknown, options: ReportOptions, describe: () => string[]): void {
   const value = options.jsonV1 ? { schemaVersion: 1, command, data } : data;
   print(options.json || options.jsonV1 ? [JSON.stringify(value, null, 2)] : describe());
-}
-
-/** A longer cell is printed whole, but does not widen its column for every other row. */
-const MAX_COLUMN_WIDTH = 60;
-
-/** Rows as lines, with their cells in columns. The columns whose indexes are in `right` hold numbers. */
-export function alignColumns(rows: string[][], right: number[] = []): string[] {
-  const cells = rows.map((row) => row.map(toPrintable));
-  const widths: number[] = [];
-  for (const row of cells) {
-    row.forEach((cell, column) => {
-      widths[column] = Math.max(widths[column] ?? 0, Math.min(cell.length, MAX_COLUMN_WIDTH));
-    });
-  }
-  const padded = (cell: string, column: number) =>
-    right.includes(column) ? cell.padStart(widths[column] ?? 0) : cell.padEnd(widths[column] ?? 0);
-  return cells.map((row) => row.map(padded).join('  ').trimEnd());
-}
-
-/** As `aligned`, where the first row is the heading. */
-export function formatTable(rows: string[][], right?: number[]): string[] {
-  return alignColumns(rows, right).map((line, index) => (index === 0 ? toBold(line) : line));
 }
 
 /** Formats instants as `2026-12-01 09:00:00` in one time zone. */

@@ -1,6 +1,7 @@
 import { readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
+import { buildProgram } from '../../src/cli/main.ts';
 import { loadConfig } from '../../src/config/load.ts';
 import { VERSION } from '../../src/lib/package.ts';
 import { runCli, scratchHome, spawnCli } from '../support/cli.ts';
@@ -16,12 +17,22 @@ describe('the command line', () => {
     expect(readdirSync(home)).toEqual([]);
   });
 
+  it('lists the everyday commands in its help, and every command with --all', async () => {
+    const listCommands = async (...args) => (await runCli(args)).stdout.match(/(?<=^ {2})[a-z]+/gm);
+    expect(await listCommands('--help')).toEqual(['run', 'serve', 'route', 'cost', 'status', 'install', 'doctor']);
+    expect((await runCli(['--help'])).stdout).toContain('tiergate help --all');
+    const all = buildProgram(() => {}).commands.map((command) => command.name());
+    expect(await listCommands('help', '--all')).toEqual(expect.arrayContaining(all));
+    expect((await runCli(['help', 'tick'])).stdout).toContain('--dry-run');
+  });
+
   it('prints its version', async () => {
     expect((await runCli(['--version'])).stdout).toBe(`${VERSION}\n`);
   });
 
   it.each([
     ['cots', 'Did you mean cost?'],
+    ['compots', 'Did you mean compost?'],
     ['cost --by colour', 'Allowed choices'],
     ['route x --config /absent.yaml', 'Cannot read /absent.yaml'],
   ])('exits 2 for `%s`', async (line, message) => {

@@ -6,9 +6,9 @@ import { UsageError } from '../../lib/errors.ts';
 import type { ReportSources } from '../../reports/cost.ts';
 import { openStore } from '../../store/open.ts';
 import { getEffectiveBudgets, listRunningServers } from '../../store/servers.ts';
-import { type GlobalOptions, toPrintable } from '../output.ts';
+import { type GlobalOptions, printMessage } from '../output.ts';
 
-/** A running server that has refused the same file is still spending, so its figures must stay within reach. */
+/** If the settings file is invalid, a running server is still spending, so the reports must still find its store. */
 async function loadSettings({ config: file }: GlobalOptions): Promise<{ config: Config; loaded: boolean }> {
   try {
     return { config: loadConfig({ env: process.env, file }), loaded: true };
@@ -22,19 +22,19 @@ async function loadSettings({ config: file }: GlobalOptions): Promise<{ config: 
 /** Opens the store for one command. While a server has it open too, the caps are that server's. */
 export async function withBudgetContext(
   options: GlobalOptions,
-  work: (ledger: ReportSources & { timezone: string }) => Promise<void>,
+  work: (context: ReportSources & { timezone: string }) => Promise<void>,
 ): Promise<void> {
   const { config, loaded } = await loadSettings(options);
   const store = await openStore(config.store);
   try {
     const servers = await listRunningServers(store);
     for (const { status, detail, fix } of servers.map((server) => checkServer(server, loaded ? config : undefined))) {
-      if (status === 'warn') process.stderr.write(`tiergate: ${toPrintable(`${detail} ${fix}`)}\n`);
+      if (status === 'warn') printMessage(`${detail} ${fix}`);
     }
     const budget = createBudget({ store, budgets: getEffectiveBudgets(config, servers) });
     const timezone = (await budget.calendar()).zoneAt(Date.now());
-    const ledger = { store, budget, timezone, fable: config.catalogue.tiers.fable };
-    await work(ledger).finally(budget.close);
+    const context = { store, budget, timezone, fable: config.catalogue.tiers.fable };
+    await work(context).finally(budget.close);
   } finally {
     await store.close();
   }

@@ -1,4 +1,4 @@
-// What every command of the unattended loop does around its work.
+// Opens what the unattended loop's commands need: a workflow's context, the loop's settings and its own cap.
 import { resolve } from 'node:path';
 import { type WorkflowContext, WorkflowError } from '../../adviser/context.ts';
 import type { MeteredSpend } from '../../budget/meter.ts';
@@ -10,7 +10,8 @@ import type { LoopContext } from '../../loop/context.ts';
 import { notifyOncePerDay, notifyUser } from '../../loop/notify.ts';
 import { readLoopSettings } from '../../loop/settings.ts';
 import { UNATTENDED_EXIT_CODES } from '../commands/loop/exit-codes.ts';
-import { printMessage, type WorkflowCommandOptions, withWorkflowContext } from './workflow.ts';
+import { printMultilineMessage } from '../output.ts';
+import { type WorkflowCommandOptions, withWorkflowContext } from './workflow.ts';
 import type { WorkspaceOptions } from './workspace.ts';
 
 type LoopHandler = (loop: LoopContext) => Promise<number>;
@@ -26,39 +27,39 @@ function toUnattendedExitCode(error: unknown): number {
 export function withLoopContext(
   options: WorkspaceOptions,
   work: LoopHandler,
-  exitCodeOf?: WorkflowCommandOptions['exitCodeOf'],
+  toExitCode?: WorkflowCommandOptions['toExitCode'],
 ): Promise<number> {
   const { key, root } = workspaceOf(resolve(options.workspace ?? '.'));
   const settings = readLoopSettings(root);
   const meters: (() => MeteredSpend)[] = [];
   // One more cap, beside the user's own.
   const cap = { id: digest(key), daily: toNanos(settings.dailyUsd) };
-  const adjust = (config: Config) => ({ ...config, budgets: { ...config.budgets, loop: cap } });
-  const loopAt = (desk: WorkflowContext): LoopContext => ({
-    ...desk,
+  const adjustConfig = (config: Config) => ({ ...config, budgets: { ...config.budgets, loop: cap } });
+  const toLoopContext = (context: WorkflowContext): LoopContext => ({
+    ...context,
     settings,
     say(text) {
-      desk.progress('');
-      printMessage(text);
+      context.progress('');
+      printMultilineMessage(text);
     },
-    spent: () => [desk.services.budget.metered, ...meters].reduce((sum, read) => sum + read().cost, 0),
+    spent: () => [context.services.budget.metered, ...meters].reduce((sum, read) => sum + read().cost, 0),
     async serve(config) {
-      const server = await (await import('../listen.ts')).listen(config, desk.services.log);
+      const server = await (await import('../listen.ts')).listen(config, context.services.log);
       meters.push(server.metered);
       return server;
     },
   });
-  return withWorkflowContext(options, (desk) => work(loopAt(desk)), { adjust, meters, exitCodeOf });
+  return withWorkflowContext(options, (context) => work(toLoopContext(context)), { adjustConfig, meters, toExitCode });
 }
 
-/** For a loop that nobody watches: its exit code tells failures apart, and some of them wake a person. */
+/** For a loop that nobody watches: each kind of failure has its own exit code, and some notify a person. */
 export function runUnattended(options: WorkspaceOptions, work: LoopHandler): Promise<number> {
-  const waking: LoopHandler = (loop) =>
+  const notifying: LoopHandler = (loop) =>
     work(loop).catch(async (error: unknown) => {
       if (!(error instanceof WorkflowError)) throw error;
       if (error.failure === 'substituted') await notifyUser(loop, 'substituted', error.message);
       else if (error.failure !== 'budget' || !(await notifyOncePerDay(loop, 'budget', error.message))) throw error;
       return toUnattendedExitCode(error);
     });
-  return withLoopContext(options, waking, toUnattendedExitCode);
+  return withLoopContext(options, notifying, toUnattendedExitCode);
 }

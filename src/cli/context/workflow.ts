@@ -1,4 +1,4 @@
-// What every workflow's command does around its work.
+// Opens the gateway in this process for a command that calls models, and reports the command's errors and cost.
 
 import { type WorkflowContext, WorkflowError } from '../../adviser/context.ts';
 import { openWorkflowContext } from '../../adviser/open-context.ts';
@@ -8,23 +8,18 @@ import type { Config } from '../../core/config.ts';
 import { formatUsd, toUsd } from '../../core/money.ts';
 import { StoreError, UsageError } from '../../lib/errors.ts';
 import { createLogger } from '../logger.ts';
-import { toPrintable } from '../output.ts';
+import { printMessage, printMultilineMessage } from '../output.ts';
 import { createProgressLine } from '../progress.ts';
 import type { WorkspaceOptions } from './workspace.ts';
 
-const FAILED = 2;
+const FAILURE_EXIT_CODE = 2;
 const SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
 
-export function printMessage(text: string): void {
-  process.stderr.write(`tiergate: ${text.split('\n').map(toPrintable).join('\n')}\n`);
-}
-
-/** How a command differs from the usual. */
 export interface WorkflowCommandOptions {
-  adjust?(config: Config): Config;
-  /** Of the proxies that its work has started, which count towards its cost. */
+  adjustConfig?(config: Config): Config;
+  /** The meters of any proxies that the command has started, whose spend counts towards its cost. */
   meters?: (() => MeteredSpend)[];
-  exitCodeOf?(error: unknown): number;
+  toExitCode?(error: unknown): number;
 }
 
 function printCost(spent: MeteredSpend[]): void {
@@ -37,34 +32,34 @@ function printCost(spent: MeteredSpend[]): void {
 /** Returns the exit code of `work`, or by default 2 if it fails in any way. */
 export async function withWorkflowContext(
   options: WorkspaceOptions,
-  work: (desk: WorkflowContext) => Promise<number>,
-  { adjust = (config) => config, meters = [], exitCodeOf = () => FAILED }: WorkflowCommandOptions = {},
+  work: (context: WorkflowContext) => Promise<number>,
+  { adjustConfig = (config) => config, meters = [], toExitCode = () => FAILURE_EXIT_CODE }: WorkflowCommandOptions = {},
 ): Promise<number> {
   const line = createProgressLine();
   const stopping = new AbortController();
   const stop = () => stopping.abort();
   for (const signal of SIGNALS) process.on(signal, stop);
-  let desk: WorkflowContext | undefined;
+  let context: WorkflowContext | undefined;
   try {
-    const config = adjust(loadConfig({ env: process.env, file: options.config }));
+    const config = adjustConfig(loadConfig({ env: process.env, file: options.config }));
     const log = createLogger({ ...config, logLevel: config.logLevel === 'info' ? 'warn' : config.logLevel });
-    desk = await openWorkflowContext(config, log, {
+    context = await openWorkflowContext(config, log, {
       directory: options.workspace ?? '.',
       signal: stopping.signal,
       progress: line.show,
     });
-    return await work(desk);
+    return await work(context);
   } catch (error) {
     line.show('');
     const known = [WorkflowError, UsageError, StoreError].some((kind) => error instanceof kind);
-    printMessage(
+    printMultilineMessage(
       error instanceof Error ? (known ? error.message : `a fault in tiergate: ${error.stack}`) : String(error),
     );
-    return exitCodeOf(error);
+    return toExitCode(error);
   } finally {
     line.show('');
-    await desk?.services.close();
-    if (desk) printCost([desk.services.budget.metered, ...meters].map((read) => read()));
+    await context?.services.close();
+    if (context) printCost([context.services.budget.metered, ...meters].map((read) => read()));
     for (const signal of SIGNALS) process.off(signal, stop);
   }
 }

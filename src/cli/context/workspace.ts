@@ -21,24 +21,24 @@ export interface WorkspaceCommandContext {
   config: Config;
   store: Store;
   workspace: string;
-  /** Where in it the command stands. */
+  /** The directory within the workspace that the command was given. */
   directory: string;
   site: WorkspaceLocation;
-  /** As it is on record. */
+  /** The state as it is stored. */
   recorded(): Promise<WorkState>;
-  /** Brought up to date with the working tree. */
+  /** The state after comparing it with the working tree. */
   current(): Promise<InspectedWork>;
   record(...changes: Change[]): Promise<WorkState>;
 }
 
-/** A name that is no directory here is taken as it is: it may be another machine's, or a header's. */
+/** A name that is not a directory here is kept as it is. It may be a path on another machine, or come from a header. */
 function resolveDirectory(named = '.'): string {
   return isAbsolute(named) || existsSync(named) ? resolve(named) : named;
 }
 
 export async function withWorkspaceContext<T>(
   options: WorkspaceOptions,
-  work: (place: WorkspaceCommandContext) => Promise<T>,
+  work: (context: WorkspaceCommandContext) => Promise<T>,
 ): Promise<T> {
   const config = loadConfig({ env: process.env, file: options.config });
   const directory = resolveDirectory(options.workspace);

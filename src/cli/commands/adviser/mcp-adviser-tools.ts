@@ -16,7 +16,7 @@ import { defineTool, type McpCallContext, type McpTool, type McpToolOutput } fro
 import type { WorkspaceOptions } from '../../context/workspace.ts';
 import { createLogger } from '../../logger.ts';
 
-/** They change no file, but they spend money and send code to a provider, so a host may want to ask first. */
+/** They change no file, but they spend money and send code to a provider, so a client may want to ask first. */
 const annotations = { readOnlyHint: false, destructiveHint: false, idempotentHint: false, openWorldHint: true };
 const PAID = 'A paid call that can take minutes. Fable reads the workspace, but does not see this conversation.';
 const NO_KEY =
@@ -34,25 +34,25 @@ function formatCost({ services }: WorkflowContext): string[] {
   return requests > 0 ? [`This cost ${estimatedCost > 0 ? 'about ' : ''}${formatUsd(toUsd(cost))}.`] : [];
 }
 
-/** Each call has a desk of its own, so that its cost and its cancelling touch no other. */
+/** Each call has its own context, so that its cost and its cancellation affect no other call. */
 async function withCallContext(
   options: WorkspaceOptions,
   call: McpCallContext,
-  work: (desk: WorkflowContext) => Promise<McpToolOutput>,
+  work: (context: WorkflowContext) => Promise<McpToolOutput>,
 ): Promise<McpToolOutput> {
   const config = loadConfig({ env: process.env, file: options.config });
-  const desk = await openWorkflowContext(config, createLogger(config), {
+  const context = await openWorkflowContext(config, createLogger(config), {
     directory: options.workspace ?? '.',
     ...call,
   });
   try {
-    const { data, lines } = await work(desk);
-    return { data, lines: [...lines, ...formatCost(desk)] };
+    const { data, lines } = await work(context);
+    return { data, lines: [...lines, ...formatCost(context)] };
   } catch (error) {
     const hint = error instanceof WorkflowError && error.failure === 'no-key' ? [NO_KEY] : [];
-    throw new Error([getErrorMessage(error), ...hint, ...formatCost(desk)].join('\n'));
+    throw new Error([getErrorMessage(error), ...hint, ...formatCost(context)].join('\n'));
   } finally {
-    await desk.services.close();
+    await context.services.close();
   }
 }
 
@@ -68,17 +68,17 @@ const planInput = z.strictObject({
   ),
 });
 
-async function runPlanTool(desk: WorkflowContext, input: z.infer<typeof planInput>): Promise<McpToolOutput> {
+async function runPlanTool(context: WorkflowContext, input: z.infer<typeof planInput>): Promise<McpToolOutput> {
   const { tasks = [], files = [], done } = input;
   if (input.checkpoint !== undefined) {
     if (tasks.length + files.length > 0 || done || input.critique !== undefined) {
       throw new UsageError('checkpoint goes on from the last plan, and takes no other argument. Give it alone.');
     }
-    return toToolOutput(await checkpoint(desk, { text: input.checkpoint }), formatCheckpoint);
+    return toToolOutput(await checkpoint(context, { text: input.checkpoint }), formatCheckpoint);
   }
   if (input.critique !== undefined)
-    return toToolOutput(await critique(desk, { plan: input.critique, tasks, files, done }), formatCritique);
-  return toToolOutput(await plan(desk, { tasks, files, done }), formatPlan);
+    return toToolOutput(await critique(context, { plan: input.critique, tasks, files, done }), formatCritique);
+  return toToolOutput(await plan(context, { tasks, files, done }), formatPlan);
 }
 
 export function createAdviserTools(options: WorkspaceOptions): McpTool[] {
@@ -101,7 +101,9 @@ export function createAdviserTools(options: WorkspaceOptions): McpTool[] {
       }),
       annotations,
       run: (input, call) =>
-        withCallContext(options, call, async (desk) => toToolOutput(await consult(desk, input), formatConsultation)),
+        withCallContext(options, call, async (context) =>
+          toToolOutput(await consult(context, input), formatConsultation),
+        ),
     }),
     defineTool('plan', {
       title: 'Ask Fable for a plan',
@@ -110,7 +112,7 @@ export function createAdviserTools(options: WorkspaceOptions): McpTool[] {
         `assumptions. Gather the facts first. It can also critique a plan, or answer one checkpoint mid-task. ${PAID}`,
       input: planInput,
       annotations,
-      run: (input, call) => withCallContext(options, call, (desk) => runPlanTool(desk, input)),
+      run: (input, call) => withCallContext(options, call, (context) => runPlanTool(context, input)),
     }),
     defineTool('review', {
       title: 'Ask Fable for a review',
@@ -126,7 +128,7 @@ export function createAdviserTools(options: WorkspaceOptions): McpTool[] {
       }),
       annotations,
       run: (input, call) =>
-        withCallContext(options, call, async (desk) => toToolOutput(await review(desk, input), formatReview)),
+        withCallContext(options, call, async (context) => toToolOutput(await review(context, input), formatReview)),
     }),
   ];
 }

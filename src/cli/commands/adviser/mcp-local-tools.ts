@@ -19,7 +19,7 @@ export function createLocalTools(options: WorkspaceOptions): McpTool[] {
       input: z.strictObject({ text: z.string().optional().describe('What you are about to do, if anything.') }),
       annotations,
       async run({ text }) {
-        const next = await withWorkspaceContext(options, (place) => findNextMove(place, text));
+        const next = await withWorkspaceContext(options, (context) => findNextMove(context, text));
         return { data: next, lines: [next.suggestion ?? 'There is no next move to suggest.'] };
       },
     }),

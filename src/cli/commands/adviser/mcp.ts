@@ -5,6 +5,7 @@ import { resolve } from 'node:path';
 import { UsageError } from '../../../lib/errors.ts';
 import { serveTools } from '../../../mcp/server.ts';
 import type { WorkspaceOptions } from '../../context/workspace.ts';
+import { printMessage } from '../../output.ts';
 import { createAdviserTools } from './mcp-adviser-tools.ts';
 import { createLocalTools } from './mcp-local-tools.ts';
 
@@ -17,9 +18,9 @@ function resolveProjectDirectory({ workspace }: WorkspaceOptions): string {
 
 export function serveMcp(options: WorkspaceOptions): void {
   const here = { ...options, workspace: resolveProjectDirectory(options) };
-  // Its message may quote what the host sent, which may be a prompt.
-  const complain = ({ name }: Error) => process.stderr.write(`tiergate: an MCP message was not handled (${name}).\n`);
-  const server = serveTools([...createAdviserTools(here), ...createLocalTools(here)], complain);
+  // Its message may quote what the client sent, which may be a prompt.
+  const logError = ({ name }: Error) => printMessage(`an MCP message was not handled (${name}).`);
+  const server = serveTools([...createAdviserTools(here), ...createLocalTools(here)], logError);
   // The handlers stay, so that a second signal does not cut short the settling of what a call has spent.
   for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP'] as const) process.on(signal, () => void server.close());
 }

@@ -1,12 +1,13 @@
 import { checkpoint, critique, plan } from '../../../adviser/plan/plan.ts';
-import { formatCheckpoint, formatCritique, formatPlan } from '../../../adviser/plan/report.ts';
+import { formatCheckpoint, formatCritique, formatPlan, formatReview } from '../../../adviser/plan/report.ts';
+import { type ReviewRequest, review } from '../../../adviser/review/review.ts';
 import { UsageError } from '../../../lib/errors.ts';
 import { withWorkflowContext } from '../../context/workflow.ts';
 import type { WorkspaceOptions } from '../../context/workspace.ts';
 import { printReport, toPrintable } from '../../output.ts';
 import { readDocument } from './document.ts';
 
-const EXIT_CODES = { PLAN: 0, ENDORSE: 0, CONTINUE: 0, AMEND: 10, REPLACE: 11, REPLAN: 11 };
+const PLAN_EXIT_CODES = { PLAN: 0, ENDORSE: 0, CONTINUE: 0, AMEND: 10, REPLACE: 11, REPLAN: 11 };
 
 interface PlanCommandOptions extends WorkspaceOptions {
   files?: string[];
@@ -28,14 +29,27 @@ export function runPlan(tasks: string[], options: PlanCommandOptions): Promise<n
     throw new UsageError('Each argument is a task of its own, and one is a single word. Put each task in quotes.');
   }
 
-  function show<T extends { verdict: keyof typeof EXIT_CODES }>(result: T, lines: (result: T) => string[]): number {
+  function show<T extends { verdict: keyof typeof PLAN_EXIT_CODES }>(
+    result: T,
+    lines: (result: T) => string[],
+  ): number {
     printReport('plan', result, options, () => lines(result).map(toPrintable));
-    return EXIT_CODES[result.verdict];
+    return PLAN_EXIT_CODES[result.verdict];
   }
 
-  return withWorkflowContext(options, async (desk) => {
-    if (text !== undefined) return show(await checkpoint(desk, { text }), formatCheckpoint);
-    if (file === undefined) return show(await plan(desk, { tasks, files, done }), formatPlan);
-    return show(await critique(desk, { plan: readDocument(file), tasks, files, done }), formatCritique);
+  return withWorkflowContext(options, async (context) => {
+    if (text !== undefined) return show(await checkpoint(context, { text }), formatCheckpoint);
+    if (file === undefined) return show(await plan(context, { tasks, files, done }), formatPlan);
+    return show(await critique(context, { plan: readDocument(file), tasks, files, done }), formatCritique);
+  });
+}
+
+const REVIEW_EXIT_CODES = { SHIP: 0, 'FIX-THEN-SHIP': 10, RECONSULT: 11 };
+
+export function runReview(options: WorkspaceOptions & ReviewRequest): Promise<number> {
+  return withWorkflowContext(options, async (context) => {
+    const result = await review(context, options);
+    printReport('review', result, options, () => formatReview(result).map(toPrintable));
+    return REVIEW_EXIT_CODES[result.verdict];
   });
 }

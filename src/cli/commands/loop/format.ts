@@ -59,7 +59,7 @@ export function formatDryRun({ reads, runs, estimate, obstacles }: Awaited<Retur
     ]),
     ...formatSection('Likely cost, an estimate', [
       `each time: ${stages.join(', ')}`,
-      `a day of ${ticksWithNews} ticks with news and ${items} items: ${formatUsd(estimate.likelyDailyUsd)}, capped at ${formatUsd(estimate.dailyUsd)}`,
+      `a day of ${ticksWithNews} ticks with new input and ${items} items: ${formatUsd(estimate.likelyDailyUsd)}, capped at ${formatUsd(estimate.dailyUsd)}`,
     ]),
     ...formatSection('A real tick would stop', obstacles),
   ];

@@ -7,7 +7,8 @@ import { type GoalRow, type GoalStreak, readGoalHistory, withLastRun } from '../
 import { toWorkspaceStore } from '../../../loop/state/journals.ts';
 import { withLoopContext } from '../../context/loop.ts';
 import type { WorkspaceOptions } from '../../context/workspace.ts';
-import { alignColumns, createTimeFormatter, formatTable, printReport, toPrintable } from '../../output.ts';
+import { createTimeFormatter, printReport, toPrintable } from '../../output.ts';
+import { alignColumns, formatTable } from '../../table.ts';
 
 const MAX_SHOWN_STREAKS = 50;
 const MAX_SHOWN_OUTPUT_LINES = 10;

@@ -2,10 +2,11 @@ import { UsageError } from '../../../lib/errors.ts';
 import { recordSkillRun } from '../../../loop/stages/outcome.ts';
 import { toWorkspaceStore } from '../../../loop/state/journals.ts';
 import { listTrust, SKILL_NAME, type SkillTrust } from '../../../loop/state/trust.ts';
+import { parseChoice } from '../../arguments.ts';
 import { withLoopContext } from '../../context/loop.ts';
 import type { WorkspaceOptions } from '../../context/workspace.ts';
-import { formatTable, printReport } from '../../output.ts';
-import { parseChoice } from '../work/record.ts';
+import { printReport } from '../../output.ts';
+import { formatTable } from '../../table.ts';
 
 const LEVEL_DESCRIPTIONS: Record<SkillTrust['level'], string> = {
   watch: 'leaves drafts; queue needs 10 runs at 90%',

@@ -20,12 +20,12 @@ const MAX_LISTED = 1000;
 
 const TICK_SUMMARIES: Record<TickOutcome, string> = {
   'nothing-new': 'Nothing is new, so no model was called.',
-  quiet: 'Nothing in the news calls for work.',
+  quiet: 'Nothing that is new calls for work.',
   done: 'Done. `tiergate queue` lists what waits for you.',
-  capped: 'Stopped at maxIterations. The next tick takes up the rest.',
+  capped: 'Stopped at maxIterations. The next tick continues with the rest.',
 };
 
-/** Reports the items that `run` moved, even if it then fails. */
+/** Reports the items whose state `run` changed, even if it then fails. */
 async function reportItems<T extends object>(
   loop: LoopContext,
   [command, options]: [string, WorkspaceOptions],
@@ -46,7 +46,7 @@ async function reportItems<T extends object>(
   return result;
 }
 
-export function tickCommand(options: WorkspaceOptions & { dryRun?: boolean }): Promise<number> {
+export function runTick(options: WorkspaceOptions & { dryRun?: boolean }): Promise<number> {
   return runUnattended(options, async (loop) => {
     if (options.dryRun) {
       const plan = await dryRun(loop);
@@ -61,7 +61,7 @@ export function tickCommand(options: WorkspaceOptions & { dryRun?: boolean }): P
   });
 }
 
-export function ratchetCommand(
+export function runRatchet(
   options: WorkspaceOptions & Omit<RatchetRequest, 'target'> & { target: string },
 ): Promise<number> {
   const { metric, direction, hint } = options;
@@ -79,17 +79,17 @@ export function ratchetCommand(
   });
 }
 
-export function sparCommand(options: WorkspaceOptions & { since?: string }): Promise<number> {
+export function runSpar(options: WorkspaceOptions & { since?: string }): Promise<number> {
   return runUnattended(options, async (loop) => {
     await reportItems(loop, ['spar', options], async () => {
       const found = (await spar(loop, options.since)).state !== 'dropped';
-      return { outcome: found ? 'done' : 'quiet', summary: found ? TICK_SUMMARIES.done : 'No fault was shown.' };
+      return { outcome: found ? 'done' : 'quiet', summary: found ? TICK_SUMMARIES.done : 'No bug was found.' };
     });
     return 0;
   });
 }
 
-export function compostCommand(options: WorkspaceOptions): Promise<number> {
+export function runCompost(options: WorkspaceOptions): Promise<number> {
   return runUnattended(options, async (loop) => {
     const result = await compost(loop);
     printReport('compost', result, options, () => formatCompost(result));

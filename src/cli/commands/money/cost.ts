@@ -3,7 +3,8 @@ import { buildCostReport, type CostReport } from '../../../reports/cost.ts';
 import { PERIODS } from '../../../reports/dimensions.ts';
 import { toGroupLabel } from '../../../reports/groups.ts';
 import { withBudgetContext } from '../../context/budget.ts';
-import { createTimeFormatter, formatTable, printReport, type ReportOptions, toPrintable } from '../../output.ts';
+import { createTimeFormatter, printReport, type ReportOptions, toPrintable } from '../../output.ts';
+import { formatTable } from '../../table.ts';
 import { type CsvCell, printCsv, toUsageCells, USAGE_COLUMNS } from './csv.ts';
 
 const FIGURES = [
@@ -46,7 +47,7 @@ function formatSummary(spend: CostReport, options: CostOptions): string[] {
   if (spend.fableAloneEstimateUsd) {
     lines.push(
       `On Fable alone, an estimate: ${formatUsd(spend.fableAloneEstimateUsd)}. That is the same tokens at Fable's prices.`,
-      'It flatters routing, since one model would lose its cache less often and might need fewer turns.',
+      'It overstates the saving from routing, since one model would lose its cache less often and might need fewer turns.',
     );
   }
   return lines;
@@ -87,8 +88,8 @@ function toCsvRows({ by, rows }: CostReport): CsvCell[][] {
 }
 
 export function showCost(options: CostOptions): Promise<void> {
-  return withBudgetContext(options, async (ledger) => {
-    const spend = await buildCostReport(ledger, options);
+  return withBudgetContext(options, async (context) => {
+    const spend = await buildCostReport(context, options);
     if (options.csv) printCsv([spend.by, ...FIGURES, ...USAGE_COLUMNS], toCsvRows(spend));
     else printReport('cost', spend, options, () => formatCostReport(spend, options));
   });

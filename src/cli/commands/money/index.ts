@@ -1,29 +1,54 @@
-// Declares the commands that report spend or change a cap.
+// The commands that report spend, change a cap or manage client keys.
 import { type Command, Option } from 'commander';
 import { DIMENSIONS } from '../../../reports/dimensions.ts';
+import { addReportCommand } from '../../declare.ts';
 
-const csvOption = () => new Option('--csv', 'print the rows as CSV').conflicts(['json', 'jsonV1']);
+function createCsvOption(): Option {
+  return new Option('--csv', 'print the rows as CSV').conflicts(['json', 'jsonV1']);
+}
 
-export function declareMoneyCommands(program: Command, reporting: (command: Command) => Command): void {
-  reporting(program.command('cost'))
-    .description('report spend, and how the caps stand')
+function addLimitOptions(command: Command): Command {
+  return command
+    .option('--daily-usd <usd>', "the key's daily cap, or none")
+    .option('--monthly-usd <usd>', "the key's cap for a calendar month, or none")
+    .option('--tiers <list>', 'the tiers that it may use, such as sonnet,cheap, or all');
+}
+
+function declareKeyCommands(keys: Command): void {
+  const addKeyCommand = (name: 'create' | 'set' | 'rotate' | 'revoke', description: string) =>
+    addReportCommand(keys, name, description)
+      .argument('<name>', "the key's name in records and reports")
+      .action(async (key, _, command) => (await import('./keys.ts'))[name](key, command.optsWithGlobals()));
+
+  addReportCommand(keys, 'list', 'list the keys, revoked ones included')
+    .allowExcessArguments(false)
+    .action(async (_, command) => (await import('./keys.ts')).list(command.optsWithGlobals()));
+  addLimitOptions(addKeyCommand('create', 'create a key, and show its secret once'));
+  addLimitOptions(addKeyCommand('set', "change a key's caps or tiers"));
+  addKeyCommand('rotate', 'give a key a new secret; the old one stops working at once');
+  addKeyCommand('revoke', 'disable a key permanently, at once');
+}
+
+export function declareMoneyCommands(program: Command): void {
+  addReportCommand(program, 'cost', 'report spend, and how much of each cap is used')
     .option('--since <when>', 'a date, a time, or a span such as 7d (default: today)')
-    .option('--until <when>', 'where the report ends, itself left out (default: the end of today)')
+    .option('--until <when>', 'the end of the report, exclusive (default: the end of today)')
     .option('--key <name>', "only one client key's spend and caps")
-    .addOption(new Option('--by <group>', 'what the rows group by').choices(DIMENSIONS).default('tier'))
-    .addOption(csvOption())
+    .addOption(new Option('--by <group>', 'what to group the rows by').choices(DIMENSIONS).default('tier'))
+    .addOption(createCsvOption())
     .action(async (_, command) => (await import('./cost.ts')).showCost(command.optsWithGlobals()));
 
-  reporting(program.command('log'))
-    .description('list recent requests with their attempts, newest first')
+  addReportCommand(program, 'log', 'list recent requests with their attempts, newest first')
     .option('--limit <count>', 'how many (default: 20)')
     .option('--conversation <id>', 'only those of one conversation')
     .option('--key <name>', 'only those of one client key')
-    .addOption(csvOption())
+    .addOption(createCsvOption())
     .action(async (_, command) => (await import('./log.ts')).showLog(command.optsWithGlobals()));
 
-  reporting(program.command('budget').description("change today's cap").command('add'))
-    .description("raise today's cap, at once and with no restart")
+  const budget = program.command('budget').description("change today's cap");
+  addReportCommand(budget, 'add', "raise today's cap, at once and with no restart")
     .argument('<usd>', 'US dollars to add')
     .action(async (usd, _, command) => (await import('./budget.ts')).addBudget(usd, command.optsWithGlobals()));
+
+  declareKeyCommands(program.command('keys').description('create, list, change and revoke client keys'));
 }

@@ -5,7 +5,8 @@ import { createKeySecret, hashKeySecret } from '../../../core/secret.ts';
 import { UsageError } from '../../../lib/errors.ts';
 import { parseUsd } from '../../arguments.ts';
 import { withBudgetContext } from '../../context/budget.ts';
-import { createTimeFormatter, formatTable, printReport, type ReportOptions } from '../../output.ts';
+import { createTimeFormatter, printReport, type ReportOptions } from '../../output.ts';
+import { formatTable } from '../../table.ts';
 
 const NAME = /^[a-z\d][a-z\d._-]{0,31}$/;
 
@@ -33,7 +34,7 @@ function parseTiers(typed: string): Tier[] | undefined {
   throw new UsageError(`--tiers takes some of ${TIERS.join(', ')}, with commas between them, or all.`);
 }
 
-/** Only the terms that were given. One that was lifted is there as undefined. */
+/** Only the limits that were given. One that was removed is present, as undefined. */
 function parseKeyLimits({ dailyUsd, monthlyUsd, tiers }: KeyLimitOptions): KeyLimits {
   return {
     ...(dailyUsd !== undefined && { daily: parseCap(dailyUsd, '--daily-usd') }),
@@ -78,7 +79,7 @@ function requireKey(name: string, stored: ClientKey | undefined): ClientKey {
 function requireActiveKey(name: string, stored: ClientKey | undefined): ClientKey {
   const key = requireKey(name, stored);
   if (key.revokedAt === undefined) return key;
-  throw new UsageError(`The key ${name} is revoked for good. Create one under another name.`);
+  throw new UsageError(`The key ${name} is revoked permanently. Create one under another name.`);
 }
 
 function changeAndReport(
@@ -91,16 +92,16 @@ function changeAndReport(
     const key = await store.changeKey(name, changed);
     printReport(`keys ${verb}`, { ...toKeyJson(key), secret }, options, () => [
       ...formatKeyTable([key], timezone),
-      ...(secret ? ['', 'Its holder uses this as the API key. It is not stored, so copy it now:', secret] : []),
+      ...(secret ? ['', 'Its user gives this as the API key. It is not stored, so copy it now:', secret] : []),
     ]);
   });
 }
 
 export function create(name: string, options: KeyLimitOptions): Promise<void> {
-  const terms = parseKeyLimits(options);
+  const limits = parseKeyLimits(options);
   const secret = createKeySecret();
   return changeAndReport({ verb: 'create', name, secret }, options, (stored) => {
-    if (!stored) return { name, hash: hashKeySecret(secret), createdAt: Date.now(), ...terms };
+    if (!stored) return { name, hash: hashKeySecret(secret), createdAt: Date.now(), ...limits };
     throw new UsageError(
       stored.revokedAt === undefined
         ? `There is a key named ${name} already. Choose another name, or run \`tiergate keys rotate ${name}\`.`
@@ -110,9 +111,12 @@ export function create(name: string, options: KeyLimitOptions): Promise<void> {
 }
 
 export function set(name: string, options: KeyLimitOptions): Promise<void> {
-  const terms = parseKeyLimits(options);
-  if (Object.keys(terms).length === 0) throw new UsageError('Say what to set: --daily-usd, --monthly-usd or --tiers.');
-  return changeAndReport({ verb: 'set', name }, options, (stored) => ({ ...requireActiveKey(name, stored), ...terms }));
+  const limits = parseKeyLimits(options);
+  if (Object.keys(limits).length === 0) throw new UsageError('Say what to set: --daily-usd, --monthly-usd or --tiers.');
+  return changeAndReport({ verb: 'set', name }, options, (stored) => ({
+    ...requireActiveKey(name, stored),
+    ...limits,
+  }));
 }
 
 export function rotate(name: string, options: ReportOptions): Promise<void> {

@@ -2,7 +2,8 @@ import { sumUsage } from '../../../budget/price.ts';
 import { formatUsd, toNanos, toUsd } from '../../../core/money.ts';
 import { type LoggedRequest, readRequestLog } from '../../../reports/cost.ts';
 import { withBudgetContext } from '../../context/budget.ts';
-import { createTimeFormatter, formatTable, printReport, type ReportOptions } from '../../output.ts';
+import { createTimeFormatter, printReport, type ReportOptions } from '../../output.ts';
+import { formatTable } from '../../table.ts';
 import { type CsvCell, printCsv, toUsageCells, USAGE_COLUMNS } from './csv.ts';
 
 function describeAttempts({ attempts }: LoggedRequest): string {

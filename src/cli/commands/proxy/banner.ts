@@ -4,7 +4,8 @@ import { toLocalUrl } from '../../../config/listen-address.ts';
 import type { Config } from '../../../core/config.ts';
 import type { Model } from '../../../core/model.ts';
 import { VERSION } from '../../../lib/package.ts';
-import { alignColumns, toBold } from '../../output.ts';
+import { toBold } from '../../output.ts';
+import { alignColumns } from '../../table.ts';
 
 /** The variables of which one must be set to leave preview mode. */
 export function describeMissingKeys({ catalogue }: Config): string {

@@ -5,7 +5,8 @@ import { UsageError } from '../../../lib/errors.ts';
 import { readTextFile } from '../../../lib/yaml/parse.ts';
 import { type Evaluation, evaluate, type LabelledPrompt } from '../../../routing/evaluate.ts';
 import { loadRouter } from '../../../routing/router.ts';
-import { formatTable, printReport, type ReportOptions } from '../../output.ts';
+import { printReport, type ReportOptions } from '../../output.ts';
+import { formatTable } from '../../table.ts';
 
 const MAX_SHOWN = 10;
 

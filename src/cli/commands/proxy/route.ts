@@ -7,7 +7,8 @@ import { newId } from '../../../lib/hash.ts';
 import { decodeText } from '../../../lib/yaml/parse.ts';
 import { explainRoute, loadRouter } from '../../../routing/router.ts';
 import type { WorkspaceOptions } from '../../context/workspace.ts';
-import { alignColumns, printReport } from '../../output.ts';
+import { printMessage, printReport } from '../../output.ts';
+import { alignColumns } from '../../table.ts';
 
 async function readStandardInput(maxBytes: number): Promise<string> {
   const chunks: Buffer[] = [];
@@ -47,7 +48,7 @@ async function askJudge(config: Config, text: string): Promise<Classification | 
     .judge(text, { conversation: newId('conv'), workspace: null, agent: null })
     .finally(services.close);
   const hint = "Check the cheap tier's key, and `tiergate log`.";
-  if (!verdict) process.stderr.write(`tiergate: the judge gave no verdict, so this is the classifier's own. ${hint}\n`);
+  if (!verdict) printMessage(`the judge gave no verdict, so this is the classifier's own. ${hint}`);
   return verdict;
 }
 
@@ -66,7 +67,7 @@ export async function showRoute(
   const skill = router.skills.skills.get(decision.skill ?? '');
   if (options.apply && skill) {
     const { withWorkspaceContext: inWorkplace } = await import('../../context/workspace.ts');
-    await inWorkplace(options, (place) => place.record({ type: 'route', skill: skill.id, phase: skill.phase }));
+    await inWorkplace(options, (context) => context.record({ type: 'route', skill: skill.id, phase: skill.phase }));
   }
   printReport('route', decision, options, () => formatRoute(decision));
 }

@@ -1,7 +1,8 @@
 import { constants } from 'node:os';
+import type { MeteredSpend } from '../../../budget/meter.ts';
 import { loadConfig } from '../../../config/load.ts';
 import type { Config } from '../../../core/config.ts';
-import { toNanos } from '../../../core/money.ts';
+import { formatUsd, toNanos, toUsd } from '../../../core/money.ts';
 import { parseAgentCommand } from '../../../launch/agent-command.ts';
 import { type AgentExit, launch, type RunningAgent } from '../../../launch/launch.ts';
 import { createRunConfig } from '../../../launch/run-config.ts';
@@ -9,16 +10,56 @@ import { UsageError } from '../../../lib/errors.ts';
 import { parseUsd } from '../../arguments.ts';
 import { listen } from '../../listen.ts';
 import { createLogger } from '../../logger.ts';
-import type { GlobalOptions } from '../../output.ts';
-import { formatClosingLines, formatOpeningLine } from './run-lines.ts';
+import { type GlobalOptions, toPrintable } from '../../output.ts';
+import { alignColumns } from '../../table.ts';
+import { describeCaps, describeMissingKeys } from './banner.ts';
 
-/** The terminal sends these to the agent itself, and a second copy would read as a second key press. */
+function describeBilling({ mode, providers, catalogue }: Config): string {
+  const serving = mode === 'forwarding' ? providers : Object.values(catalogue.tiers).map(({ provider }) => provider);
+  const usable = serving.filter((provider) => provider.usable);
+  const keys = new Set(
+    usable.filter(({ apiKey }) => apiKey).map(({ apiKeyEnv }) => apiKeyEnv ?? 'TIERGATE_UPSTREAM_AUTH_TOKEN'),
+  );
+  if (keys.size > 0) return `this run is billed to your ${[...keys].join(' and ')}, never to a subscription`;
+  const hosts = new Set(usable.map(({ baseUrl }) => new URL(baseUrl).host));
+  return `no key pays for this run: it goes to ${[...hosts].join(' and ')} without one`;
+}
+
+export function formatOpeningLine(config: Config, isAgent: boolean): string {
+  const scope = isAgent
+    ? ''
+    : ' This command is not a known agent, so this applies only if it takes its address from ANTHROPIC_BASE_URL, OPENAI_BASE_URL or GOOGLE_GEMINI_BASE_URL.';
+  if (config.mode === 'preview') {
+    return `tiergate: preview mode: no model is called and no key pays. Set ${describeMissingKeys(config)} for real answers.${scope}`;
+  }
+  return toPrintable(`tiergate: ${describeBilling(config)}. Cap: ${describeCaps(config.budgets)}.${scope}`);
+}
+
+export function formatClosingLines(
+  { budgets }: Config,
+  { cost, estimatedCost, requests, byTier }: MeteredSpend,
+): string[] {
+  const usd = (nanos: number) => formatUsd(toUsd(nanos));
+  const counted = (count: number) => `${count} ${count === 1 ? 'request' : 'requests'}`;
+  const spent = `tiergate: this run spent ${usd(cost)}${budgets.run ? ` of ${usd(budgets.run.limit)}` : ''}`;
+  if (requests === 0) return [`${spent}: no request went through tiergate to a model.`];
+  const estimate = estimatedCost > 0 ? ` (${usd(estimatedCost)} of that is an estimate)` : '';
+  const rows = [...byTier]
+    .sort(([, a], [, b]) => b.cost - a.cost)
+    .map(([tier, share]) => ['', tier, usd(share.cost), counted(share.requests)]);
+  return [`${spent} on ${counted(requests)}${estimate}.`, ...alignColumns(rows, [2])];
+}
+
+/** The terminal sends these to the agent directly, and a forwarded copy would count as a second key press. */
 const KEYBOARD_SIGNALS = ['SIGINT', 'SIGQUIT', 'SIGBREAK'] as const;
 const FORWARDED_SIGNALS = ['SIGTERM', 'SIGHUP'] as const;
-/** Dying of any other would dump a core with the keys in it, or not end Node at all. */
+/**
+ * If one of these ended the agent, this process ends by it too. Others would dump a core with the keys, or not end
+ * Node.
+ */
 const RERAISED_SIGNALS: string[] = ['SIGINT', 'SIGTERM', 'SIGHUP', 'SIGKILL'];
 const MAX_KEPT_WARNINGS = 10;
-/** The agent has gone, so this is time to settle its last request, and not to finish it. */
+/** Long enough to settle the agent's last request. The agent has exited, so the request need not finish. */
 const CLOSE_MS = 500;
 
 function writeToStderr(lines: string[]): Promise<void> {
@@ -50,22 +91,22 @@ export async function runAgent(command: string[], options: GlobalOptions & { bud
   const load = () => createRunConfig(loadConfig({ env: process.env, file: options.config }), limit);
   const config = load();
 
-  // The screen is the agent's, so what the proxy has to say waits for the end.
+  // The agent owns the terminal, so the proxy's log lines are printed at the end.
   let warnings: string[] = [];
   const keep = (line: string) => {
     warnings = [...warnings, line.trimEnd()].slice(-MAX_KEPT_WARNINGS);
   };
   const createQuietLogger = (settings: Config) => createLogger(settings, { isTTY: true, write: keep });
   const server = await listen(config, createQuietLogger(config), { load, createLogger: createQuietLogger });
-  let ending: AgentExit;
+  let exit: AgentExit;
   try {
     await writeToStderr([formatOpeningLine(config, parseAgentCommand(command, process.cwd()).isAgent)]);
     const agent = launch({ command, config, url: server.url, model, env: process.env, cwd: process.cwd() });
     forwardSignals(agent);
-    ending = await agent.ended;
+    exit = await agent.ended;
   } finally {
     await server.close(CLOSE_MS);
   }
   await writeToStderr([...warnings, ...formatClosingLines(config, server.metered())]);
-  return exitLikeAgent(ending);
+  return exitLikeAgent(exit);
 }

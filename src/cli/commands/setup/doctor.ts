@@ -4,7 +4,7 @@ import { type DoctorFinding, type DoctorStatus, notChecked } from '../../../doct
 import { runFreeChecks } from '../../../doctor/free-checks.ts';
 import type { LiveReport } from '../../../doctor/live.ts';
 import { createLogger } from '../../logger.ts';
-import { printReport, type ReportOptions, toBold, toPrintable } from '../../output.ts';
+import { printMessage, printReport, type ReportOptions, toBold, toPrintable } from '../../output.ts';
 
 const STATUS_LABELS: Record<DoctorStatus, string> = {
   pass: 'pass',
@@ -41,7 +41,7 @@ async function runLiveChecks(config: Config | undefined, earlier: DoctorFinding[
   return checkLive(config, earlier, (loaded) => ({
     log: createLogger({ ...loaded, logLevel: loaded.logLevel === 'info' ? 'warn' : loaded.logLevel }),
     signal: stopping.signal,
-    say: (text) => process.stderr.write(`tiergate: ${toPrintable(text)}\n`),
+    say: printMessage,
   }));
 }
 

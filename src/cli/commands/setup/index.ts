@@ -1,28 +1,78 @@
-// Declares `tiergate skills` and its subcommands.
+// The commands that set tiergate up and check the set-up.
 import type { Command } from 'commander';
+import { addReportCommand, addWorkspaceCommand, type SetExitCode } from '../../declare.ts';
 
-export function declareSkillsCommands(
-  program: Command,
-  reporting: (command: Command) => Command,
-  exitWith: (code: number) => void,
-): void {
-  const skills = program.command('skills').description('list, show and check the skills');
-  const declare = (usage: string, description: string) =>
-    reporting(skills.command(usage, { isDefault: usage === 'list' })).description(description);
-  const module = () => import('./skills.ts');
+function declareSkillCommands(skills: Command, exitWith: SetExitCode): void {
+  addReportCommand(skills, 'list', 'list the skills (the default)').action(async (_, command) =>
+    (await import('./skills.ts')).list(command.optsWithGlobals()),
+  );
+  addReportCommand(skills, 'packs', 'list the groups of skills').action(async (_, command) =>
+    (await import('./skills.ts')).showPacks(command.optsWithGlobals()),
+  );
+  addReportCommand(skills, 'recipes', 'list named sequences of skills').action(async (_, command) =>
+    (await import('./skills.ts')).showRecipes(command.optsWithGlobals()),
+  );
+  addReportCommand(skills, 'graph', 'print which skill leads to which, as Mermaid').action(async (_, command) =>
+    (await import('./skills.ts')).showGraph(command.optsWithGlobals()),
+  );
+  addReportCommand(skills, 'show <id>', "print a skill's triggers, gates and contract").action(async (id, _, command) =>
+    (await import('./skills.ts')).show(id, command.optsWithGlobals()),
+  );
+  addReportCommand(
+    skills,
+    'lint [paths...]',
+    'check skill files or folders (default: all in use); exit 1 on a finding',
+  ).action(async (paths, _, command) => exitWith((await import('./skills.ts')).lint(paths, command.optsWithGlobals())));
+}
 
-  for (const [name, description] of [
-    ['list', 'list the skills (the default)'],
-    ['packs', 'list the groups of skills'],
-    ['recipes', 'list named paths through the skills'],
-    ['graph', 'print which skill leads to which, as Mermaid'],
-  ] as const) {
-    declare(name, description).action(async (_, command) => (await module())[name](command.optsWithGlobals()));
-  }
-  declare('show <id>', "print a skill's triggers, gates and contract").action(async (id, _, command) =>
-    (await module()).show(id, command.optsWithGlobals()),
-  );
-  declare('lint [paths...]', 'check skill files or folders (default: all in use); exit 1 on a finding').action(
-    async (paths, _, command) => exitWith((await module()).lint(paths, command.optsWithGlobals())),
-  );
+export function declareSetupCommands(program: Command, exitWith: SetExitCode): void {
+  declareSkillCommands(program.command('skills').description('list, show and check the skills'), exitWith);
+
+  // `hook` parses its own arguments, because Commander's exit code for wrong usage, 2, would block the agent.
+  program
+    .command('hook')
+    .description("handle an agent's or git's hook, whose input is on standard input")
+    .usage('<event> [--host claude|codex|gemini|qwen|opencode|pi|git]')
+    .argument('[event...]', 'session-start, pre-tool, post-tool, stop or pre-push')
+    .allowUnknownOption()
+    .action(async (words, _, command) => {
+      const { config } = command.optsWithGlobals();
+      exitWith(await (await import('../../hook.ts')).hook(config ? [...words, '--config', config] : words));
+    });
+
+  addReportCommand(
+    program,
+    'install',
+    'add the skills, the recording hooks, the MCP server and the status line to an agent, or the push gate to git',
+  )
+    .summary('add skills, hooks and MCP tools to an agent')
+    .usage('[options] <agents...>')
+    .argument('[agents...]', 'claude, codex, opencode, pi, qwen, gemini, git, or all that are present')
+    .option('--guards', 'also add the hooks that can deny or block')
+    .option('--no-guards', 'remove those hooks')
+    .option('--proxy', 'also point the agent at `tiergate serve`, permanently')
+    .option('--no-proxy', 'undo --proxy')
+    .option('--url <url>', "the proxy's address, if not the one in the settings; implies --proxy")
+    .option('--dry-run', 'show the changes, and write nothing')
+    .action(async (names, _, command) => (await import('./install.ts')).install(names, command.optsWithGlobals()));
+
+  addReportCommand(program, 'uninstall', 'undo `install` exactly')
+    .argument('[agents...]', 'as for install (default: everything that was installed)')
+    .option('--dry-run', 'show the changes, and write nothing')
+    .action(async (names, _, command) => (await import('./install.ts')).uninstall(names, command.optsWithGlobals()));
+
+  addReportCommand(
+    program,
+    'doctor',
+    'check the settings, keys, providers, prices, store, port and installed agents; exit 1 if any check fails',
+  )
+    .summary('check the set-up, and say how to fix it')
+    .option('--live', 'also make a few small paid calls, after saying the most that they can cost')
+    .action(async (_, command) => exitWith(await (await import('./doctor.ts')).runDoctor(command.optsWithGlobals())));
+
+  addWorkspaceCommand(
+    program,
+    'init',
+    'write the starter files that are missing from TIERGATE_HOME and from the repository',
+  ).action(async (_, command) => (await import('./init.ts')).runInit(command.optsWithGlobals()));
 }

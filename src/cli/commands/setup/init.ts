@@ -9,10 +9,11 @@ import { getErrorMessage, UsageError } from '../../../lib/errors.ts';
 import { shippedPath } from '../../../lib/package.ts';
 import { writeLoopStarter } from '../../../loop/commands/init.ts';
 import type { WorkspaceOptions } from '../../context/workspace.ts';
-import { alignColumns, printReport, toPrintable } from '../../output.ts';
+import { printMessage, printReport } from '../../output.ts';
+import { alignColumns } from '../../table.ts';
 
 const STARTER = `# yaml-language-server: $schema=${pathToFileURL(shippedPath('dist', 'schemas', 'tiergate.schema.json'))}
-# tiergate's settings. Flags and environment variables beat this file.
+# tiergate's settings. Flags and environment variables override this file.
 # Keys never go here: a provider names the variable that holds its key.
 # To change a setting, remove the "# " in front of it. The values shown are the defaults, except under "For example".
 
@@ -120,9 +121,9 @@ export function runInit(options: WorkspaceOptions): void {
         : 'Inside a git repository, `tiergate init` also sets up the unattended loop.',
     );
   } catch (error) {
-    // Someone who came for the home's file may merely stand in a repository that is read-only or damaged.
+    // The user may only want the home's file, and happen to be in a repository that is read-only or damaged.
     if (options.workspace !== undefined || !(error instanceof UsageError)) throw error;
-    process.stderr.write(`tiergate: ${LOOP_FILE} was not written. ${toPrintable(error.message)}\n`);
+    printMessage(`${LOOP_FILE} was not written. ${error.message}`);
   }
   const files = (written: boolean) => outcomes.filter((one) => one.written === written).map(({ file }) => file);
   printReport('init', { home, written: files(true), kept: files(false) }, options, () => [

@@ -5,7 +5,8 @@ import { loadConfig } from '../../../config/load.ts';
 import { estimateTokensByBytes } from '../../../core/request-size.ts';
 import { UsageError } from '../../../lib/errors.ts';
 import { shippedPath } from '../../../lib/package.ts';
-import { alignColumns, formatTable, printReport, type ReportOptions, toPrintable } from '../../output.ts';
+import { printReport, type ReportOptions, toPrintable } from '../../output.ts';
+import { alignColumns, formatTable } from '../../table.ts';
 
 const loadUserDirs = (options: ReportOptions) => loadConfig({ env: process.env, file: options.config }).contracts.dirs;
 const loadLibrary = (options: ReportOptions) => loadSkills(loadUserDirs(options));
@@ -46,14 +47,14 @@ export function show(name: string, options: ReportOptions): void {
   ]);
 }
 
-export function packs(options: ReportOptions): void {
+export function showPacks(options: ReportOptions): void {
   const found = listPacks(loadLibrary(options));
   const rows = found.map(({ name, skills }) => [name, skills.join(', ')]);
   printReport('skills packs', { packs: found }, options, () => formatTable([['pack', 'skills'], ...rows]));
 }
 
-export function recipes(options: ReportOptions): void {
-  // Held to the shipped graph, so that a user who changes a skill's `next` is not blamed for our file.
+export function showRecipes(options: ReportOptions): void {
+  // Recipes are checked against the shipped skills only, so that a user who changes a skill's `next` gets no error.
   const found = loadRecipes(shippedPath('policies', 'recipes.yaml'), loadSkills([]));
   const rows = found.map(({ name, steps, description }) => [name, steps.join(' > '), description]);
   printReport('skills recipes', { recipes: found }, options, () =>
@@ -61,7 +62,7 @@ export function recipes(options: ReportOptions): void {
   );
 }
 
-export function graph(options: ReportOptions): void {
+export function showGraph(options: ReportOptions): void {
   const found = buildSkillGraph(loadLibrary(options));
   printReport('skills graph', found, options, () => [found.mermaid]);
 }

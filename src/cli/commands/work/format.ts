@@ -3,7 +3,8 @@ import type { Spark } from '../../../evidence/spark.ts';
 import { ON_DISK } from '../../../evidence/state.ts';
 import type { CheckStatus, Status } from '../../../evidence/status.ts';
 import { ago, counted, describeResult, headline, listChanges } from '../../../evidence/status-words.ts';
-import { alignColumns, toBold, toPrintable } from '../../output.ts';
+import { toBold, toPrintable } from '../../output.ts';
+import { alignColumns } from '../../table.ts';
 
 const MAX_SHOWN_FILES = 6;
 const MAX_SHOWN_CHECKS = 5;
@@ -44,7 +45,7 @@ export function formatStatus(status: Status, next: Spark, openItems: string[], n
     ['Passed', checks((check) => check.result === 'pass' && current(check))],
     ['Unclear', checks((check) => check.result === 'unknown' && current(check) && !check.dismissed)],
     ['Stale', checks((check) => check.result === 'pass' && !current(check))],
-    ['Set aside', checks(({ dismissed }) => Boolean(dismissed))],
+    ['Dismissed', checks(({ dismissed }) => Boolean(dismissed))],
     ['Ledger', openItems.length > 0 ? [`${counted(openItems.length, 'open item')}, first: ${openItems[0]}`] : []],
     ['Guards', guards.length > 0 ? [guards.join(', ')] : []],
     ['Next', next.suggestion ? [next.suggestion] : []],

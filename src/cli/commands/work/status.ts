@@ -21,8 +21,8 @@ function loadLedgers({ directory }: WorkspaceCommandContext): Ledger[] {
   return existsSync(directory) ? readLedgers(directory) : [];
 }
 
-function listOpenLedgerItems(place: WorkspaceCommandContext): string[] {
-  return loadLedgers(place).flatMap(({ items }) =>
+function listOpenLedgerItems(context: WorkspaceCommandContext): string[] {
+  return loadLedgers(context).flatMap(({ items }) =>
     items.filter(({ state }) => state === 'open').map(({ text }) => text),
   );
 }
@@ -55,47 +55,51 @@ async function buildStatusLine(
     .join(' · ');
 }
 
-export async function buildStatusReport(place: WorkspaceCommandContext) {
+export async function buildStatusReport(context: WorkspaceCommandContext) {
   const now = Date.now();
-  const work = await place.current();
-  const current = statusOf(place.workspace, work, now);
-  const items = listOpenLedgerItems(place);
+  const work = await context.current();
+  const current = statusOf(context.workspace, work, now);
+  const items = listOpenLedgerItems(context);
   const next = nextMove(work.state, { now, openItems: items });
   return { data: { ...current, openItems: items, next }, lines: formatStatus(current, next, items, now) };
 }
 
 export function showStatus(options: WorkspaceOptions & { line?: boolean }): Promise<void> {
-  return withWorkspaceContext(options, async (place) => {
+  return withWorkspaceContext(options, async (context) => {
     if (options.line) {
-      const current = statusOf(place.workspace, await place.current(), Date.now());
-      const line = toPrintable(await buildStatusLine(place, current));
+      const current = statusOf(context.workspace, await context.current(), Date.now());
+      const line = toPrintable(await buildStatusLine(context, current));
       return printReport('status', { ...current, line }, options, () => [line]);
     }
-    const { data, lines } = await buildStatusReport(place);
+    const { data, lines } = await buildStatusReport(context);
     printReport('status', data, options, () => lines);
   });
 }
 
-export async function findNextMove(place: WorkspaceCommandContext, text = ''): Promise<Spark> {
+export async function findNextMove(context: WorkspaceCommandContext, text = ''): Promise<Spark> {
   const intent = text ? (await import('../../../routing/classifier/classify.ts')).classifyIfConfident(text) : undefined;
-  return nextMove((await place.current()).state, { now: Date.now(), intent, openItems: listOpenLedgerItems(place) });
+  return nextMove((await context.current()).state, {
+    now: Date.now(),
+    intent,
+    openItems: listOpenLedgerItems(context),
+  });
 }
 
 export function showSpark(words: string[], options: WorkspaceOptions): Promise<void> {
-  return withWorkspaceContext(options, async (place) => {
-    const next = await findNextMove(place, words.join(' '));
+  return withWorkspaceContext(options, async (context) => {
+    const next = await findNextMove(context, words.join(' '));
     if (options.json || options.jsonV1) printReport('spark', next, options, () => []);
     else if (next.suggestion) print([toPrintable(next.suggestion)]);
   });
 }
 
 export function lintWork(options: WorkspaceOptions): Promise<number> {
-  return withWorkspaceContext(options, async (place) => {
+  return withWorkspaceContext(options, async (context) => {
     const now = Date.now();
-    const state = await place.recorded();
-    const problems = ledgerProblems(loadLedgers(place));
+    const state = await context.recorded();
+    const problems = ledgerProblems(loadLedgers(context));
     if (state.phase === 'complete' && state.substantial) {
-      const current = (await place.current()).state;
+      const current = (await context.current()).state;
       const [changed] = current.edits.flatMap(({ files }) => files);
       if (!mayFinish(current)) {
         const cause = changed ? `${changed} has changed since the last pass` : 'no pass covers its last edit';

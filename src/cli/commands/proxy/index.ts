@@ -1,0 +1,35 @@
+// The commands that run the proxy or explain its routing.
+import type { Command } from 'commander';
+import { addReportCommand, addWorkspaceCommand, type SetExitCode } from '../../declare.ts';
+
+export function declareProxyCommands(program: Command, exitWith: SetExitCode): void {
+  program
+    .command('serve')
+    .alias('router')
+    .description('run the proxy and its dashboard')
+    .argument('[port]', 'the port to listen on; 0 picks a free one (default: 8080)')
+    .option('--host <address>', 'the address to listen on (default: 127.0.0.1)')
+    .action(async (port, _, command) => (await import('./serve.ts')).serve(port, command.optsWithGlobals()));
+
+  program
+    .command('run')
+    .description('run an agent through a proxy of its own, with no set-up')
+    .usage('[options] -- <command...>')
+    .argument('[command...]', 'the agent and its arguments')
+    .option('--budget <usd>', 'a cap on this run, in US dollars')
+    .option('--model <name>', 'a tier or a model to pin (default: auto, which is routed)')
+    .showHelpAfterError("The agent's own flags go after --, as in `tiergate run -- claude --continue`.")
+    .action(async (words, _, command) =>
+      exitWith(await (await import('./run.ts')).runAgent(words, command.optsWithGlobals())),
+    );
+
+  addWorkspaceCommand(program, 'route', 'explain where a request would go, with no key, server or network')
+    .argument('<text...>', 'what a person would ask; - reads standard input')
+    .option('--apply', "save the chosen skill and its phase in the workspace's state")
+    .option('--judge', 'if the classifier is unsure, ask the cheap tier (a paid call)')
+    .action(async (words, _, command) => (await import('./route.ts')).showRoute(words, command.optsWithGlobals()));
+
+  addReportCommand(program, 'eval', 'score the router on labelled prompts, with no key, server or network')
+    .argument('<file>', 'JSON lines, each with text and intent, and optionally also and pick')
+    .action(async (file, _, command) => (await import('./eval.ts')).runEval(file, command.optsWithGlobals()));
+}
