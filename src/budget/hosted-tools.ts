@@ -37,8 +37,9 @@ export function toPositiveNumber(value: unknown): number | undefined {
 export function getChatField({ chat, verbatim }: Prompt, model: Model, name: string): unknown {
   const { provider } = model;
   if (verbatim && chat) return chat.body[name];
-  const isDropped = provider.dropFields.includes(name) || model.dropFields?.includes(name);
-  return model.extraBody?.[name] ?? provider.extraBody[name] ?? (isDropped ? undefined : chat?.body[name]);
+  const quirks = provider.api === 'openai-chat' ? provider.quirks : undefined;
+  const isDropped = quirks?.dropFields.includes(name) || model.dropFields?.includes(name);
+  return model.extraBody?.[name] ?? quirks?.extraBody[name] ?? (isDropped ? undefined : chat?.body[name]);
 }
 
 /** Each way in which the request asks a Chat host to search, with its options. */

@@ -1,5 +1,5 @@
 import type { Catalogue } from '../core/config.ts';
-import { type Model, type Provider, TIERS, type Tier } from '../core/model.ts';
+import { hasServerContext, type Model, type Provider, TIERS, type Tier } from '../core/model.ts';
 import { suggest } from '../lib/suggest.ts';
 import type { FailAtKey } from '../lib/yaml/normalise.ts';
 import { findNearestClaude, getFamilyTier, isClaude, isOlder, isWellFormed } from './claude-ids.ts';
@@ -89,7 +89,7 @@ export function buildCatalogue(
 
   for (const [id, { provider }] of models) {
     const declared = settings.models[matchName(id, Object.keys(settings.models)) ?? ''];
-    if (!upstream && declared && !declared.context && (provider.contextRequired || provider.truncates)) {
+    if (!upstream && declared && !declared.context && hasServerContext(provider)) {
       fail(['models', id], `needs context: the number of tokens that the ${provider.name} server was started with.`);
     }
   }

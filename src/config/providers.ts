@@ -32,23 +32,27 @@ function toProvider(
   settings: ProviderSettings & Pick<Provider, 'api'>,
   address: TextSetting,
   key?: TextSetting,
-) {
+): Provider {
+  const { api, like: namedProfile, apiKeyEnv, ...overrides } = settings;
   const apiKey = parseSecret(key);
   const url = parseBaseUrl(address, apiKey !== undefined);
-  // A host's habits go with its address, whatever the provider is called.
-  const like =
-    settings.like === undefined && settings.api === 'openai-chat' ? findProfileByAddress(url) : settings.like;
-  return {
+  const common = {
+    name,
+    baseUrl: url.origin + url.pathname.replace(/\/$/, '') + url.search,
+    apiKeyEnv: apiKeyEnv ?? undefined,
+    apiKey,
+    usable: !apiKeyEnv || apiKey !== undefined,
+  };
+  if (api === 'anthropic') return { ...common, api, headers: {}, apiKeyHeader: 'x-api-key' };
+
+  // A known address implies its profile, whatever the provider is called.
+  const like = namedProfile === undefined ? findProfileByAddress(url) : (namedProfile ?? undefined);
+  const { headers, apiKeyHeader, ...quirks } = {
     ...shipped.quirks,
     ...shipped.hosts[like ?? '']?.quirks,
-    ...settings,
-    name,
-    like: like ?? undefined,
-    baseUrl: url.origin + url.pathname.replace(/\/$/, '') + url.search,
-    apiKeyEnv: settings.apiKeyEnv ?? undefined,
-    apiKey,
-    usable: !settings.apiKeyEnv || apiKey !== undefined,
-  } satisfies Provider;
+    ...overrides,
+  };
+  return { ...common, api, like, headers, apiKeyHeader, quirks };
 }
 
 /** The one provider of forwarding mode, if that mode is on. */

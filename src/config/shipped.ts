@@ -1,5 +1,5 @@
 import { readFileSync } from 'node:fs';
-import type { ChatQuirks, Model, Tier, UpstreamApi } from '../core/model.ts';
+import type { ChatQuirks, Model, Provider, Tier, UpstreamApi } from '../core/model.ts';
 import { shippedPath } from '../lib/package.ts';
 import type { ModelSettings, ProviderSettings, UsdPrices } from './schema.ts';
 
@@ -21,7 +21,7 @@ interface ShippedCatalogue {
   asOf: string;
   providers: Record<string, ProviderSettings & { api: UpstreamApi; baseUrl: string }>;
   /** Those of a host that is like no other. */
-  quirks: ChatQuirks;
+  quirks: ChatQuirks & Pick<Provider, 'headers' | 'apiKeyHeader'>;
   hosts: Record<string, ProviderProfile>;
   tiers: Record<Tier, string>;
   /** Claude's advisor tool may name only a model whose rank is at least that of the model which calls it. */

@@ -53,20 +53,33 @@ export interface ChatQuirks {
   /** Fields of the body that it rejects or ignores. */
   dropFields: string[];
   extraBody: JsonObject;
-  headers: Record<string, string>;
-  apiKeyHeader: string;
 }
 
-export interface Provider extends ChatQuirks {
+interface ProviderBase {
   name: string;
-  api: UpstreamApi;
-  /** The shipped host whose quirks it has, if any. */
-  like?: string;
   baseUrl: string;
+  /** Sent with every request. */
+  headers: Record<string, string>;
+  apiKeyHeader: string;
   apiKeyEnv?: string;
   apiKey?: string;
+  /** The shipped provider profile that it follows, if any. */
+  like?: string;
   /** False when it names a key variable that is not set, or is shipped and not asked for. */
   usable: boolean;
+}
+
+export type Provider = ProviderBase & ({ api: 'anthropic' } | { api: 'openai-chat'; quirks: ChatQuirks });
+
+/** For code that runs only for Chat providers. */
+export function getChatQuirks({ provider }: Model): ChatQuirks {
+  if (provider.api !== 'openai-chat') throw new TypeError(`${provider.name} is not a Chat provider.`);
+  return provider.quirks;
+}
+
+/** Whether the context size is a setting of the server, as with a local one, and not a property of the model. */
+export function hasServerContext(provider: Provider): boolean {
+  return provider.api === 'openai-chat' && (provider.quirks.contextRequired || provider.quirks.truncates);
 }
 
 /** Millionths of a dollar per million tokens, so that every listed price is a whole number. */

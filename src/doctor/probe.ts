@@ -1,10 +1,12 @@
 // The doctor's own requests. They take the way that the proxy's do, so a corporate proxy is tested with them.
+
 import { getHeader } from '../core/hub.ts';
 import { REQUEST_ID_HEADER } from '../gateway/headers.ts';
 import { type JsonObject, parseObject } from '../lib/json.ts';
 import { networkError } from '../upstreams/errors.ts';
-import type { Connections, OutgoingRequest } from '../upstreams/transport/connections.ts';
+import type { Connections } from '../upstreams/transport/connections.ts';
 import { readBodyText } from '../upstreams/transport/response.ts';
+import type { HttpRequest } from '../upstreams/upstream.ts';
 
 const DEADLINE_MS = 10_000;
 
@@ -14,10 +16,7 @@ export interface ProbeResponse {
   isTiergate: boolean;
 }
 
-export async function probe(
-  connections: Connections,
-  call: OutgoingRequest,
-): Promise<ProbeResponse | { failure: string }> {
+export async function probe(connections: Connections, call: HttpRequest): Promise<ProbeResponse | { failure: string }> {
   const signal = AbortSignal.timeout(DEADLINE_MS);
   const { host } = new URL(call.url);
   try {
@@ -32,7 +31,7 @@ export async function probe(
 
 /** The tiergate that serves at this address, if one does. No credential is sent. */
 export async function probeTiergate(connections: Connections, url: string) {
-  const reply = await probe(connections, { url: `${url}/health`, headers: {} });
+  const reply = await probe(connections, { method: 'GET', url: `${url}/health`, headers: {} });
   if (!('status' in reply) || !reply.isTiergate) return undefined;
   const { version, mode, status } = reply.body ?? {};
   return {

@@ -4,7 +4,7 @@ import type { Config } from '../core/config.ts';
 import type { Model, Provider } from '../core/model.ts';
 import { toPlainPrompt } from '../core/prompt.ts';
 import { isObject } from '../lib/json.ts';
-import { UPSTREAMS } from '../upstreams/call.ts';
+import { prepareModelList, prepareTokenCount } from '../upstreams/prepare.ts';
 import type { Connections } from '../upstreams/transport/connections.ts';
 import { type DoctorFinding, type DoctorResult, fail, notChecked, pass, warn } from './finding.ts';
 import { type ProbeResponse, probe } from './probe.ts';
@@ -75,10 +75,7 @@ function isListed(id: string, listed: string[]): boolean {
 async function probeTokenCount(connections: Connections, model: Model): Promise<ProbeResponse | undefined> {
   const hub = { model: model.id, messages: [{ role: 'user' as const, content: 'hello' }] };
   const settings = { model, maxOutput: 1, lowered: false, promptTokens: 1 };
-  const call = UPSTREAMS[model.provider.api].fitTokenCount?.(
-    toPlainPrompt({ hub, stream: false, dropped: [] }),
-    settings,
-  );
+  const call = await prepareTokenCount(toPlainPrompt({ hub, stream: false, dropped: [] }), settings);
   const reply = call && (await probe(connections, call));
   return reply && 'status' in reply ? reply : undefined;
 }
@@ -117,7 +114,7 @@ async function checkUpstream(
   ];
   if (!provider.usable) return only(notChecked('There is no key to call it with.'));
   const setting = nameAddressSetting(config, provider);
-  const list = await probe(connections, UPSTREAMS[provider.api].listModels(provider));
+  const list = await probe(connections, await prepareModelList(provider));
   if ('failure' in list) {
     return only(fail(`No answer: ${list.failure}.`, `Check ${setting}, the network and any HTTPS_PROXY.`));
   }

@@ -7,9 +7,9 @@ import { isVisible } from '../core/reply.ts';
 import type { Conversation } from '../memory/conversation.ts';
 import { getElapsedMs, timeWait } from '../monitoring/timeline.ts';
 import type { FallbackReason, ModelPlan } from '../routing/model-plan.ts';
-import { UPSTREAMS } from '../upstreams/call.ts';
 import { isModelUnavailable, isThinkingRejected, isTransient, type UpstreamError } from '../upstreams/errors.ts';
 import { readReportedOutputRoom } from '../upstreams/output-room.ts';
+import { getUpstream } from '../upstreams/registry.ts';
 import type { CallOptions } from '../upstreams/upstream.ts';
 import type { AttemptContext, AttemptOptions, AttemptResult } from './attempt.ts';
 import { runUntilFinished } from './continuation.ts';
@@ -174,8 +174,7 @@ export async function runAttempts(services: Services, job: RoutedRequest): Promi
         takeovers.keptOut(model, result.cap);
         return standIn('budget');
       case 'refused':
-        if (UPSTREAMS[model.provider.api].finalRefusals.includes(result.reply.stop_details?.category ?? ''))
-          return false;
+        if (getUpstream(model).format.finalRefusals.includes(result.reply.stop_details?.category ?? '')) return false;
         refused.push(model.id);
         return !delivery.committed() && standIn('refusal');
       case 'failed':

@@ -13,8 +13,9 @@ import type { Attempt, Bill, RequestRecord } from '../core/record.ts';
 import type { RequestSize } from '../core/request-size.ts';
 import { toStackWithoutMessage } from '../lib/errors.ts';
 import { getElapsedMs, startWaiting, stopWaiting, type Timeline, timeWait } from '../monitoring/timeline.ts';
-import { type CallResult, callUpstream, EMPTY_BILL, UPSTREAMS } from '../upstreams/call.ts';
+import { type CallResult, callUpstream, EMPTY_BILL } from '../upstreams/call.ts';
 import { InternalError } from '../upstreams/errors.ts';
+import { getUpstream } from '../upstreams/registry.ts';
 import type { Connections } from '../upstreams/transport/connections.ts';
 import type { CallOptions } from '../upstreams/upstream.ts';
 import { estimateInitialBill, tokensPerSecond } from '../upstreams/usage-estimate.ts';
@@ -61,11 +62,11 @@ export async function runAttempt(
 ): Promise<AttemptResult> {
   const { model } = chosen;
   const prompt = withAdvisorLimits(compiled, model, notes);
-  const upstream = UPSTREAMS[model.provider.api];
-  const limit = upstream.outputLimit(prompt, model);
+  const { format } = getUpstream(model);
+  const limit = format.outputLimit(prompt, model);
   const tier = model.tier ?? null;
 
-  const cacheMs = upstream.cacheMs(prompt, model);
+  const cacheMs = format.cacheTtlMs(prompt, model);
   const longCache = cacheMs >= LONG_CACHE_MS;
   const call = forecastCall(prompt, model, { catalogue: config.catalogue, longCache });
   const waiting = (is = true) => (is ? startWaiting(timeline) : stopWaiting(timeline));

@@ -5,7 +5,7 @@ import { isEffort, minEffort } from '../core/model.ts';
 import type { DecodedRequest, Prompt } from '../core/prompt.ts';
 import type { Dialect } from '../dialects/dialect.ts';
 import type { RoutingDecision } from '../routing/apply-rules.ts';
-import { UPSTREAMS } from '../upstreams/call.ts';
+import { getUpstream } from '../upstreams/registry.ts';
 import type { Decided } from './route-request.ts';
 import type { Services } from './services.ts';
 
@@ -39,7 +39,7 @@ export async function buildPrompt(
   // Every model that may answer gets the same prompt, so it holds what any of them needs.
   const models = [seats.first, seats.after(seats.first, 'refusal', []), seats.after(seats.first, 'error', [])];
   const standIns = new Set(
-    models.flatMap((model) => (model ? UPSTREAMS[model.provider.api].standIns(call, model) : [])),
+    models.flatMap((model) => (model ? getUpstream(model).format.emulationInstructions(call, model) : [])),
   );
   const compiled = await conversation.compile(
     router.skills,

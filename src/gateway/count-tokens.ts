@@ -2,7 +2,7 @@ import type { RequestHeaders } from '../core/hub.ts';
 import { type DecodedRequest, toPlainPrompt } from '../core/prompt.ts';
 import { parseObject } from '../lib/json.ts';
 import type { Timeline } from '../monitoring/timeline.ts';
-import { UPSTREAMS } from '../upstreams/call.ts';
+import { prepareTokenCount } from '../upstreams/prepare.ts';
 import { readBodyText } from '../upstreams/transport/response.ts';
 import { decide } from './route-request.ts';
 import type { Services } from './services.ts';
@@ -20,11 +20,16 @@ export async function countTokens(
   const { size, seats } = await decide(services, decoded, headers, timeline, false);
   const model = seats.first;
   const estimate = { tokens: size.tokens, estimated: true };
-  const { fitTokenCount } = UPSTREAMS[model.provider.api];
-  if (!model.provider.usable || !fitTokenCount) return estimate;
+  if (!model.provider.usable) return estimate;
 
   const prompt = toPlainPrompt(decoded, headers);
-  const call = fitTokenCount(prompt, { model, maxOutput: model.maxOutput, lowered: false, promptTokens: size.tokens });
+  const call = await prepareTokenCount(prompt, {
+    model,
+    maxOutput: model.maxOutput,
+    lowered: false,
+    promptTokens: size.tokens,
+  });
+  if (!call) return estimate;
   try {
     const response = await services.connections.send(call, headers, AbortSignal.timeout(COUNT_TIMEOUT_MS));
     const tokens = parseObject(await readBodyText(response).finally(response.hangUp))?.input_tokens;

@@ -13,7 +13,7 @@ import { parseObject } from '../lib/json.ts';
 import { shippedPath } from '../lib/package.ts';
 import { startTimeline, type Timeline } from '../monitoring/timeline.ts';
 import { isModelAllowed } from '../routing/allowed-tiers.ts';
-import { UPSTREAMS } from '../upstreams/call.ts';
+import { getUpstream } from '../upstreams/registry.ts';
 import { type AttemptDeps, runAttempt } from './attempt.ts';
 import type { Clock } from './clock.ts';
 
@@ -52,7 +52,7 @@ export function createJudge(services: AttemptDeps & { clock: Clock }): SharedJud
       output_config: { format: { type: 'json_schema', schema: VERDICT_SCHEMA } },
     };
     const decoded = { hub, stream: false, dropped: [] };
-    const standIns = UPSTREAMS[model.provider.api].standIns(decoded, model);
+    const standIns = getUpstream(model).format.emulationInstructions(decoded, model);
     hub.system = [readFileSync(shippedPath('policies', 'judge.md'), 'utf8'), ...standIns].join('\n');
     const prompt = toPlainPrompt(decoded);
     const record: RequestRecord = {

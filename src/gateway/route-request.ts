@@ -15,6 +15,7 @@ import { applyRules, isUnsure, type RoutingDecision, type RoutingInput } from '.
 import { type ModelPlan, planModels } from '../routing/model-plan.ts';
 import { readRequirements } from '../routing/requirements.ts';
 import { readTurn } from '../transcript/turn.ts';
+import { getUpstreamLimits } from '../upstreams/registry.ts';
 import type { Services } from './services.ts';
 
 export interface Decided {
@@ -68,7 +69,7 @@ export async function decide(
     turn,
     past: conversation.past,
     parent: conversation.parent,
-    needs: readRequirements(decoded, size),
+    needs: readRequirements(decoded, size, getUpstreamLimits),
     model: services.config.worker?.tier ?? hub.model,
     effort: readClientEffort(hub),
     skill: getHeader(headers, 'x-tiergate-skill'),

@@ -1,15 +1,10 @@
-// One call to one upstream, from the first byte sent to an outcome. It never throws: the outcome is a value.
-import { StringDecoder } from 'node:string_decoder';
-import { createParser, type EventSourceMessage } from 'eventsource-parser';
+// One call to one upstream: build the request, send it, read the reply. It never throws: the outcome is a value.
 import { getHeader, type HubReply, type RequestHeaders } from '../core/hub.ts';
-import type { UpstreamApi } from '../core/model.ts';
 import type { Prompt } from '../core/prompt.ts';
 import { type Bill, NO_USAGE } from '../core/record.ts';
 import { collectReply, type StreamFrame } from '../core/reply.ts';
 import type { OriginalReply } from '../lib/errors.ts';
-import { parseObject } from '../lib/json.ts';
 import { createKeyRemover } from '../lib/secrets/scrub.ts';
-import { anthropic } from './anthropic/format.ts';
 import {
   httpStatusError,
   InBandError,
@@ -18,17 +13,14 @@ import {
   networkError,
   UpstreamError,
 } from './errors.ts';
-import { openai } from './openai/format.ts';
-import { triggersCompaction } from './overflow.ts';
-import { hasReadableShape } from './reply-shape.ts';
+import { prepareRequest } from './prepare.ts';
+import { getUpstream } from './registry.ts';
 import type { Connections } from './transport/connections.ts';
 import { MAX_REPLY_BYTES, readBodyText, type UpstreamResponse } from './transport/response.ts';
 import { TransportError } from './transport/transmission.ts';
-import type { CallOptions, ReplyEnding, ReplyReader, Upstream, UpstreamRequest } from './upstream.ts';
+import type { CallOptions, ReplyEnding, UpstreamRequest } from './upstream.ts';
 import { createUsageEstimator } from './usage-estimate.ts';
 import { createValueLimit, MAX_UNCOUNTED_EVENT_CHARS } from './value-limit.ts';
-
-export const UPSTREAMS: Record<UpstreamApi, Upstream> = { anthropic, 'openai-chat': openai };
 
 const RETRY_HEADERS = /^(retry-after|retry-after-ms|x-should-retry)$/;
 export const EMPTY_BILL: Bill = { charges: [], estimated: false };
@@ -41,7 +33,7 @@ export type CallResult = { bill: Bill } & (
 
 export interface CallListener {
   signal: AbortSignal;
-  /** `notes` say what was dropped or adapted for this model. */
+  /** The request is built. `notes` say what was dropped or adapted for this model. */
   fitted(notes: string[], streamed: boolean): void;
   /** The request is about to go out. From here on, `bill` gives what it would be charged if it were cut now. */
   connected?(bill: () => Bill): void;
@@ -49,199 +41,216 @@ export interface CallListener {
   headers(passed: Record<string, string>): void;
   /** While a returned promise is pending, the upstream is not read. */
   frames(frames: StreamFrame[]): Promise<void> | undefined;
-  /** Told when the call starts to wait for the upstream, and when it has work to do again. */
-  waiting(is: boolean): void;
+  /** Called when the call starts to wait for the upstream, and when it has work to do again. */
+  waiting(isWaiting: boolean): void;
+}
+
+/** A call in progress. What it has reached decides how a failure is billed and reported. */
+interface CallState {
+  connections: Connections;
+  prompt: Prompt;
+  options: CallOptions;
+  listener: CallListener;
+  request: UpstreamRequest;
+  collector: ReturnType<typeof collectReply>;
+  /** Each throws once it has been given too many JSON values. */
+  countEventValues(json: string): void;
+  countArgumentValues(json: string): void;
+  /** Removes the request's credentials from text that came back. */
+  scrub(text: string): string;
+  url: string;
+  /** Set once the upstream has accepted the request. */
+  response?: UpstreamResponse;
+  /** What the reader was given last. */
+  lastEvents: string[];
+  /** In forwarding mode, a whole reply that the client gets as it is even if we cannot read it. */
+  unreadReply?: OriginalReply;
 }
 
 export async function callUpstream(
   connections: Connections,
   prompt: Prompt,
-  settings: CallOptions,
+  options: CallOptions,
   listener: CallListener,
 ): Promise<CallResult> {
-  const output = createUsageEstimator(settings);
-  try {
-    return await buildAndSend(connections, prompt, settings, listener);
-  } catch (error) {
-    // The reader cannot even say what was used, so the call is charged as one whose usage never came.
-    const charges = [{ usage: output.guess({ usage: NO_USAGE, finished: false }) }];
-    return { outcome: 'failed', fault: new InternalError(error), bill: { charges, estimated: true } };
-  }
-}
-
-async function buildAndSend(
-  connections: Connections,
-  prompt: Prompt,
-  settings: CallOptions,
-  listener: CallListener,
-): Promise<CallResult> {
-  const { provider } = settings.model;
-  const native = prompt.native === provider.api;
-  const scrub = createKeyRemover([provider.apiKey, prompt.clientAuthorization?.replace(/^bearer\s+/i, '')]);
-  const collected = collectReply();
-  const limitArguments = createValueLimit();
-  const collect = (frames: StreamFrame[]) => {
-    for (const frame of frames) {
-      for (const event of frame.events) {
-        if (event.type === 'content_block_delta' && event.delta.type === 'input_json_delta') {
-          limitArguments(event.delta.partial_json);
-        }
-        collected.add(event);
-      }
-    }
-    return frames;
-  };
-  const failed = (fault: UpstreamError, bill: Bill): CallResult => ({
-    outcome: 'failed',
-    fault: toClientError(fault, scrub, native && (prompt.verbatim || !hidesOverflow(fault, provider.api))),
-    bill,
-  });
-
   if (listener.signal.aborted) return { outcome: 'aborted', bill: EMPTY_BILL };
-  let fitted: UpstreamRequest;
+  let request: UpstreamRequest;
   try {
-    fitted = UPSTREAMS[provider.api].fit(prompt, settings);
-    listener.fitted(fitted.notes, fitted.body.stream === true);
+    request = getUpstream(options.model).format.buildRequest(prompt, options);
+    listener.fitted(request.notes, request.stream);
   } catch (error) {
-    return failed(error instanceof UpstreamError ? error : new InternalError(error), EMPTY_BILL);
+    const fault = error instanceof UpstreamError ? error : new InternalError(error);
+    return { outcome: 'failed', fault, bill: EMPTY_BILL };
   }
-  const { reader } = fitted;
-  /** What the reader was given last. */
-  const received: string[] = [];
-  /** A whole reply, in the one mode where the client gets it as it is even if we cannot read it. */
-  let original: OriginalReply | undefined;
-  let response: UpstreamResponse | undefined;
-  try {
-    let passed: Record<string, string>;
-    let contentType: string;
-    for (;;) {
-      const sent = connections.send(fitted, prompt.headers, listener.signal, () => listener.connected?.(reader.bill));
-      listener.waiting(true);
-      response = await sent;
-      passed = native ? pickHeaders(response.headers, UPSTREAMS[provider.api].passedHeaders, scrub) : {};
-      contentType = getHeader(response.headers, 'content-type') ?? 'application/json';
-      if (response.status < 300) break;
-      const text = await readBodyText(response).then(scrub, () => '');
-      response.hangUp();
-      const headers = { ...passed, ...pickHeaders(response.headers, RETRY_HEADERS, scrub) };
-      const fault = httpStatusError({ status: response.status, contentType, text }, headers);
-      if (!fitted.ownLimit?.amend(fault)) return failed(fault, EMPTY_BILL);
-      response = undefined;
-    }
-    fitted.ownLimit?.accepted();
-    const { status } = response;
+
+  const call: CallState = {
+    connections,
+    prompt,
+    options,
+    listener,
+    request,
+    collector: collectReply(),
+    countEventValues: createValueLimit(),
+    countArgumentValues: createValueLimit(),
+    scrub: (text) => text,
+    url: options.model.provider.baseUrl,
+    lastEvents: [],
+  };
+  const estimator = createUsageEstimator(options);
+  return send(call)
+    .then((response) => readReply(call, response))
+    .catch((error) => toFailedResult(call, error))
+    .catch((error): CallResult => {
+      // The reader cannot even say what was used, so the call is charged as one whose usage never came.
+      const charges = [{ usage: estimator.guess({ usage: NO_USAGE, finished: false }) }];
+      return { outcome: 'failed', fault: new InternalError(error), bill: { charges, estimated: true } };
+    });
+}
+
+/** Resolves with a successful response. A request that is rejected for our default output limit is sent again. */
+async function send(call: CallState): Promise<UpstreamResponse> {
+  const { connections, prompt, listener, request } = call;
+  const { model } = call.options;
+  const { provider } = model;
+  const { signal } = listener;
+  const httpRequest = await prepareRequest({ kind: 'generate', model, stream: request.stream }, request, {
+    provider,
+    clientAuthorization: prompt.clientAuthorization,
+    signal,
+  });
+  call.url = httpRequest.url;
+  call.scrub = createKeyRemover([provider.apiKey, ...httpRequest.secrets]);
+
+  const sent = connections.send(httpRequest, prompt.headers, signal, () => listener.connected?.(request.reader.bill));
+  listener.waiting(true);
+  const response = await sent;
+  const isNative = prompt.native === provider.api;
+  const passed = isNative ? pickHeaders(response.headers, getUpstream(model).format.passedHeaders, call.scrub) : {};
+  if (response.status < 300) {
+    call.response = response;
+    request.defaultLimit?.onAccepted();
     listener.headers(passed);
-    const deliver: CallListener['frames'] = (frames) => listener.frames(collect(frames));
-    const body = await readStream(response, reader, received, deliver, listener.waiting);
-    listener.waiting(false);
-    if (body !== undefined) {
-      received.push(body);
-      if (prompt.verbatim) original = { status, contentType, text: body };
-      const frames = reader.readWhole(body);
-      original = undefined;
-      await deliver(frames);
-    }
-    const ending = reader.finish();
-    collect([...ending.content, ...ending.closing]);
-    const { reply } = collected;
-    return { outcome: reply.stop_reason === 'refusal' ? 'refused' : 'ok', reply, ending, bill: reader.bill() };
-  } catch (error) {
-    response?.hangUp();
-    const mayHaveRun = response ? response.status < 300 : error instanceof TransportError && error.mayHaveArrived;
-    // An error in place of the opening event is an error status by another name. In place of a whole reply, it may
-    // have come after any amount of output.
-    const turnedDown = error instanceof InBandError && fitted.body.stream === true && !collected.reply.model;
-    const bill = mayHaveRun && !turnedDown ? reader.bill() : EMPTY_BILL;
-    if (error instanceof TransportError) {
-      if (listener.signal.aborted) return { outcome: 'aborted', bill };
-      return failed(networkError(error, new URL(fitted.url).host, connections.timeoutMs), bill);
-    }
-    // Readers trust the shape of what they are given. If that was sound, the exception is our own.
-    if (!(error instanceof UpstreamError) && received.every((data) => hasReadableShape(provider.api, data))) {
-      return failed(new InternalError(error), bill);
-    }
-    const fault = error instanceof UpstreamError ? error : malformedResponse('had a shape that we cannot read');
-    fault.detail.original = original;
-    return failed(fault, bill);
+    return response;
   }
+
+  const text = await readBodyText(response).then(call.scrub, () => '');
+  response.hangUp();
+  const headers = { ...passed, ...pickHeaders(response.headers, RETRY_HEADERS, call.scrub) };
+  const error = httpStatusError(toOriginalReply(response, text), headers);
+  if (request.defaultLimit?.adjust(error)) return send(call);
+  throw error;
 }
 
-/** Some hosts keep a stream alive with a word or a time in place of JSON. */
-function isKeepAlive({ event = '', data }: EventSourceMessage): boolean {
-  return /^(ping|keep-?alive|heartbeat)$/i.test(event) && !parseObject(data);
+async function readReply(call: CallState, response: UpstreamResponse): Promise<CallResult> {
+  const { reader } = call.request;
+  await readBody(call, response);
+  call.listener.waiting(false);
+  const ending = reader.finish();
+  collect(call, [...ending.content, ...ending.closing]);
+  const { reply } = call.collector;
+  return { outcome: reply.stop_reason === 'refusal' ? 'refused' : 'ok', reply, ending, bill: reader.bill() };
 }
 
-/**
- * Reads a stream of events to its terminator. A body that is not one, whatever its content type claims, is returned
- * whole instead. `received` is kept to the data of the events that came last.
- */
-async function readStream(
-  response: UpstreamResponse,
-  reader: ReplyReader,
-  received: string[],
-  deliver: CallListener['frames'],
-  waiting: CallListener['waiting'],
-): Promise<string | undefined> {
-  const decoder = new StringDecoder();
-  const events: string[] = [];
-  const parser = createParser({ onEvent: (event) => event.data && !isKeepAlive(event) && events.push(event.data) });
-  let whole: string | undefined = '';
+/** Reads a stream up to its terminator, or a plain body to its end. */
+async function readBody(call: CallState, response: UpstreamResponse): Promise<void> {
+  const { listener, request } = call;
+  const decoder = getUpstream(call.options.model).transport.createDecoder();
   let bytes = 0;
-  const limitValues = createValueLimit();
-
-  async function feed(decoded: string): Promise<void> {
-    const text = whole === '' ? decoded.replace(/^\ufeff/, '') : decoded;
-    parser.feed(text);
-    if (whole !== undefined) whole = events.length > 0 ? undefined : whole + text;
-    if (events.length > 0) received.length = 0;
-    const frames: StreamFrame[] = [];
-    try {
-      for (const data of events.splice(0)) {
-        if (reader.ended()) break;
-        if (data.length > MAX_UNCOUNTED_EVENT_CHARS) limitValues(data);
-        received.push(data);
-        for (const frame of reader.read(data)) frames.push(frame);
-      }
-    } finally {
-      // What came before a fault is delivered too, so that the outcome does not depend on how the bytes were split.
-      if (frames.length > 0) await deliver(frames);
-    }
-  }
-
   for await (const chunk of response.body) {
-    waiting(false);
+    listener.waiting(false);
     bytes += chunk.length;
     if (bytes > MAX_REPLY_BYTES) throw malformedResponse('was too large');
-    await feed(decoder.write(chunk));
-    waiting(true);
-    if (!reader.ended()) continue;
-    response.release();
-    return undefined;
+    await readEvents(call, decoder.push(chunk));
+    listener.waiting(true);
+    if (request.reader.ended()) return response.release();
   }
-  if (whole !== undefined && !/^\s*(data:|event:|:|$)/.test(whole)) {
-    limitValues(whole);
-    return whole;
-  }
-  // A terminator may lack its blank line. Half an event is not passed off as a whole one: it does not parse.
-  await feed('\n\n');
-  return undefined;
+  listener.waiting(false);
+  const rest = decoder.end();
+  await ('body' in rest ? readWholeBody(call, response, rest.body) : readEvents(call, rest.events));
 }
 
-/** Whether the upstream's own body reports an overflow in words that would not make the agent compact. */
-function hidesOverflow({ detail }: UpstreamError, api: UpstreamApi): boolean {
-  return detail.code === 'context_length_exceeded' && !triggersCompaction(detail.original?.text ?? '', api);
+async function readEvents(call: CallState, events: string[]): Promise<void> {
+  const { reader } = call.request;
+  if (events.length > 0) call.lastEvents = [];
+  const frames: StreamFrame[] = [];
+  try {
+    for (const data of events) {
+      if (reader.ended()) break;
+      if (data.length > MAX_UNCOUNTED_EVENT_CHARS) call.countEventValues(data);
+      call.lastEvents.push(data);
+      for (const frame of reader.read(data)) frames.push(frame);
+    }
+  } finally {
+    // What came before an error is delivered too, so that the outcome does not depend on how the bytes were split.
+    if (frames.length > 0) await deliver(call, frames);
+  }
 }
 
-/** An upstream's own body suits only a client of the same dialect. */
-function toClientError(fault: UpstreamError, scrub: (text: string) => string, native: boolean): UpstreamError {
-  if (fault instanceof InternalError) return fault;
-  const { original, code } = fault.detail;
-  const relayed = native && original ? { ...original, text: scrub(original.text) } : undefined;
-  return new UpstreamError(fault.status, scrub(fault.message), fault.summary, {
-    ...fault.detail,
+async function readWholeBody(call: CallState, response: UpstreamResponse, body: string): Promise<void> {
+  call.countEventValues(body);
+  call.lastEvents = [body];
+  if (call.prompt.verbatim) call.unreadReply = toOriginalReply(response, body);
+  const frames = call.request.reader.readWhole(body);
+  call.unreadReply = undefined;
+  await deliver(call, frames);
+}
+
+function deliver(call: CallState, frames: StreamFrame[]): Promise<void> | undefined {
+  collect(call, frames);
+  return call.listener.frames(frames);
+}
+
+function collect({ collector, countArgumentValues }: CallState, frames: StreamFrame[]): void {
+  for (const frame of frames) {
+    for (const event of frame.events) {
+      if (event.type === 'content_block_delta' && event.delta.type === 'input_json_delta') {
+        countArgumentValues(event.delta.partial_json);
+      }
+      collector.add(event);
+    }
+  }
+}
+
+function toFailedResult(call: CallState, thrown: unknown): CallResult {
+  call.response?.hangUp();
+  const bill = mayBeBilled(call, thrown) ? call.request.reader.bill() : EMPTY_BILL;
+  if (thrown instanceof TransportError && call.listener.signal.aborted) return { outcome: 'aborted', bill };
+  return { outcome: 'failed', fault: toClientError(call, classifyError(call, thrown)), bill };
+}
+
+function mayBeBilled({ response, request, collector }: CallState, thrown: unknown): boolean {
+  if (!response) return thrown instanceof TransportError && thrown.mayHaveArrived;
+  // An error in place of a stream's first event is a rejection, like an error status. An error in place of a whole
+  // reply may have come after any amount of output.
+  const wasRejected = thrown instanceof InBandError && request.stream && !collector.reply.model;
+  return !wasRejected;
+}
+
+function classifyError({ connections, options, url, lastEvents }: CallState, thrown: unknown): UpstreamError {
+  if (thrown instanceof UpstreamError) return thrown;
+  if (thrown instanceof TransportError) return networkError(thrown, new URL(url).host, connections.timeoutMs);
+  // Readers trust the shape of their input. If the shape was right, the exception is a bug of ours.
+  const isOurBug = lastEvents.every(getUpstream(options.model).format.hasReadableShape);
+  return isOurBug ? new InternalError(thrown) : malformedResponse('had a shape that we cannot read');
+}
+
+/** Removes credentials from an error, and keeps the upstream's own body only if the client can use it. */
+function toClientError({ prompt, options, scrub, unreadReply }: CallState, error: UpstreamError): UpstreamError {
+  if (error instanceof InternalError) return error;
+  const { code, original = unreadReply } = error.detail;
+  // An overflow in words that the agent does not know would not make it compact, so our own body is sent instead.
+  const { compactionTrigger } = getUpstream(options.model).format;
+  const hidesOverflow = code === 'context_length_exceeded' && !compactionTrigger.test(original?.text ?? '');
+  const isRelayed = prompt.native === options.model.provider.api && (prompt.verbatim || !hidesOverflow);
+  return new UpstreamError(error.status, scrub(error.message), error.summary, {
+    ...error.detail,
     code: code && scrub(code),
-    original: relayed,
+    original: isRelayed && original ? { ...original, text: scrub(original.text) } : undefined,
   });
+}
+
+function toOriginalReply({ status, headers }: UpstreamResponse, text: string): OriginalReply {
+  return { status, contentType: getHeader(headers, 'content-type') ?? 'application/json', text };
 }
 
 function pickHeaders(headers: RequestHeaders, names: RegExp, scrub: (text: string) => string): Record<string, string> {

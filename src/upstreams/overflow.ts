@@ -1,5 +1,4 @@
 // How hosts say that a prompt does not fit the model's context. Few of them have a code for it.
-import type { UpstreamApi } from '../core/model.ts';
 
 /** The complaint comes first. What follows may quote the prompt. */
 const MAX_SEARCHED_CHARS = 1000;
@@ -46,15 +45,4 @@ export function reportsOverflow(message: string | undefined, names: unknown[]): 
   return (
     message !== undefined && OVERFLOW_MESSAGES.some((wording) => wording.test(message.slice(0, MAX_SEARCHED_CHARS)))
   );
-}
-
-/** The words by which the agents of each API know to compact. */
-const COMPACTION_TRIGGERS: Record<UpstreamApi, RegExp> = {
-  anthropic: /prompt is too long/,
-  'openai-chat': /maximum context length|context_length_exceeded/,
-};
-
-/** Whether an agent would take this body, as it is, for an overflow. */
-export function triggersCompaction(body: string, api: UpstreamApi): boolean {
-  return COMPACTION_TRIGGERS[api].test(body);
 }

@@ -1,10 +1,87 @@
-import { EFFORTS, type Effort, type Model, type Provider } from '../core/model.ts';
+// An upstream is three parts that combine freely: a wire format, a transport and credentials. registry.ts pairs them.
+import type { Effort, Model, Provider } from '../core/model.ts';
 import type { DecodedRequest, Prompt } from '../core/prompt.ts';
 import type { Bill } from '../core/record.ts';
 import type { StreamFrame } from '../core/reply.ts';
 import type { JsonObject } from '../lib/json.ts';
+import type { UpstreamLimits } from '../routing/requirements.ts';
 import type { UpstreamError } from './errors.ts';
-import { forcesCall } from './shared/tools.ts';
+
+export const DEFAULT_CACHE_TTL_MS = 5 * 60_000;
+
+export interface Upstream {
+  format: WireFormat;
+  transport: Transport;
+  credentials: Credentials;
+}
+
+/** The JSON that an API takes and returns. It knows nothing of URLs, stream framing or keys. */
+export interface WireFormat {
+  /** The headers that every request in this format carries, such as its version. */
+  headers: Record<string, string>;
+  /** The reply headers that a client of the same dialect should see. */
+  passedHeaders: RegExp;
+  /** What the format cannot express. Routing asks this before it chooses a model. */
+  limits: UpstreamLimits;
+  buildRequest(prompt: Prompt, options: CallOptions): UpstreamRequest;
+  /** Absent if the API cannot count a prompt's tokens. */
+  buildTokenCountRequest?(prompt: Prompt, options: CallOptions): UpstreamPayload;
+  /** The most output that the request can cause, before any budget lowers it. */
+  outputLimit(prompt: Prompt, model: Model): number;
+  /** The output limit that `buildRequest` sends. Undefined if asking again with a lower one cannot help. */
+  sentOutputLimit(prompt: Prompt, options: CallOptions): number | undefined;
+  /** Lines for the prompt that emulate parameters which this model does not support. */
+  emulationInstructions(request: DecodedRequest, model: Model): string[];
+  /** How long the prompt stays in the provider's cache. */
+  cacheTtlMs(prompt: Prompt, model: Model): number;
+  /** Whether an event, or a whole reply, has the shape that the reader relies on. */
+  hasReadableShape(data: string): boolean;
+  /** The words in an error that make this API's agents compact their history. */
+  compactionTrigger: RegExp;
+  /** Refusal categories for which the vendor recommends no fallback, so no other model is tried. */
+  finalRefusals: string[];
+}
+
+export type UpstreamOperation =
+  { kind: 'generate'; model: Model; stream: boolean } | { kind: 'countTokens'; model: Model } | { kind: 'listModels' };
+
+/** Where requests go, and how the bytes of a reply divide into events. */
+export interface Transport {
+  buildUrl(provider: Provider, operation: UpstreamOperation): string;
+  createDecoder(): EventDecoder;
+}
+
+/** Splits one reply into the data of its events. */
+export interface EventDecoder {
+  /** Returns the events that this chunk completes. */
+  push(chunk: Buffer): string[];
+  /** Returns the last events, or the whole body if it was not a stream. */
+  end(): { events: string[] } | { body: string };
+}
+
+/** A request as it goes on the wire. */
+export interface HttpRequest {
+  method: 'GET' | 'POST';
+  url: string;
+  headers: Record<string, string>;
+  body?: Buffer;
+}
+
+export interface CredentialContext {
+  provider: Provider;
+  /** The client's own Authorization header, where it may be passed on. */
+  clientAuthorization?: string;
+  signal?: AbortSignal;
+}
+
+/**
+ * Returns the headers that authorise a request. It runs for every request, after the body is encoded, so it can sign
+ * those bytes or refresh a token. Throw an UpstreamError to tell the client why no credential could be had.
+ */
+export type Credentials = (
+  request: HttpRequest,
+  context: CredentialContext,
+) => Record<string, string> | Promise<Record<string, string>>;
 
 /** What differs from one attempt to the next. */
 export interface CallOptions {
@@ -16,106 +93,61 @@ export interface CallOptions {
   lowered: boolean;
   /** The index of the last message that this model has in its cache. */
   cachedUpTo?: number;
-  /** Our estimate of the prompt, for an upstream that does not say. */
+  /** Our estimate of the prompt, for an upstream that reports no usage. */
   promptTokens: number;
   /** How many of those the model should have in its cache. */
   cachedTokens?: number;
-  /** The estimate that is charged if the upstream does not say. It covers what we added, and has a margin. */
+  /** The estimate that is charged if no usage is reported. It covers the text that we added, and has a margin. */
   chargedPromptTokens?: number;
   longCache?: boolean;
   /** How many times the upstream may read the prompt again, between the tools that it runs itself. */
   toolRounds?: number;
 }
 
-/** A request that is ready to send. */
-export interface UpstreamRequest {
-  url: string;
-  headers: Record<string, string>;
+export interface UpstreamPayload {
+  /** Headers for this request alone, such as the client's beta flags. */
+  headers?: Record<string, string>;
+  body?: JsonObject;
+}
+
+/** A request for a completion in a wire format, with the reader for its reply. */
+export interface UpstreamRequest extends UpstreamPayload {
   body: JsonObject;
-  /** What was dropped or adapted. */
+  stream: boolean;
+  /** What was dropped or adapted for this model. */
   notes: string[];
   reader: ReplyReader;
   /** Set when the body holds an output limit that the client did not ask for. */
-  ownLimit?: {
-    /** Changes `body` if the upstream turned it down for that limit, and says whether to send it again. */
-    amend(fault: UpstreamError): boolean;
-    /** Call it when the upstream has taken the body. */
-    accepted(): void;
+  defaultLimit?: {
+    /** Changes `body` if the upstream rejected it for that limit, and returns whether to send it again. */
+    adjust(error: UpstreamError): boolean;
+    /** Call it when the upstream has accepted the body. */
+    onAccepted(): void;
   };
 }
 
 /**
- * Turns an upstream's reply into frames. It keeps back each tool call until it is known to be whole, and the closing
- * frames until `finish`, so that neither half a call nor a false ending can reach a client.
+ * Turns an upstream's reply into frames. It buffers each tool call until it is complete, and the closing frames until
+ * `finish`, so that a client never gets half a call or a false ending.
  */
 export interface ReplyReader {
-  /** Takes the data of one event, and returns the frames that may go on now. Throws the Fault that it reports. */
+  /** Takes the data of one event, and returns the frames that can be sent now. Throws if the event is an error. */
   read(data: string): StreamFrame[];
   /** The same for a reply that came as one JSON body. */
   readWhole(body: string): StreamFrame[];
   /** Whether the upstream has sent its terminator. */
   ended(): boolean;
-  /** The remaining frames. Throws a Fault if the reply just stopped. */
+  /** Returns the remaining frames. Throws an UpstreamError if the reply was cut short. */
   finish(): ReplyEnding;
   bill(): Bill;
 }
 
 export interface ReplyEnding {
-  /** The content that was kept back. */
+  /** The content that was still buffered. */
   content: StreamFrame[];
   closing: StreamFrame[];
   /** The index that one more block would have. */
   nextIndex: number;
   /** A whole body that a client of the same dialect can have as it is. */
   body?: string;
-}
-
-export interface Upstream {
-  /** The most output that the request can cause, before any budget lowers it. */
-  outputLimit(prompt: Prompt, model: Model): number;
-  fit(prompt: Prompt, settings: CallOptions): UpstreamRequest;
-  /** The request that asks how many tokens a prompt has, where the upstream can be asked. */
-  fitTokenCount?(prompt: Prompt, settings: CallOptions): Pick<UpstreamRequest, 'url' | 'headers' | 'body'>;
-  /** The request for the provider's list of models. */
-  listModels(provider: Provider): Pick<UpstreamRequest, 'url' | 'headers'>;
-  /** Lines for the prompt that stand in for parameters which this model cannot be given. */
-  standIns(request: DecodedRequest, model: Model): string[];
-  /** How long the prompt stays in the cache. */
-  cacheMs(prompt: Prompt, model: Model): number;
-  /** Refusal categories for which the vendor recommends no fallback. We do not shop around to get past those. */
-  finalRefusals: string[];
-  /** The reply headers that a client of the same dialect should see. */
-  passedHeaders: RegExp;
-}
-
-/** Joins a base URL, however it is spelt, to an endpoint. `version` is added where the base has no path. */
-export function joinEndpointUrl(baseUrl: string, endpoint: string, version = ''): string {
-  const url = new URL(baseUrl);
-  const base = url.pathname.split('/').filter(Boolean);
-  const wanted = endpoint.split('/').filter(Boolean);
-  if (base.length === 0 && version) base.push(version);
-  let shared = Math.min(base.length, wanted.length);
-  while (shared > 0 && base.slice(-shared).join('/') !== wanted.slice(0, shared).join('/')) shared--;
-  url.pathname = [...base, ...wanted.slice(shared)].join('/');
-  return url.href;
-}
-
-export function forcedToolInstructions({ hub }: DecodedRequest, model: Model): string[] {
-  const choice = hub.tool_choice;
-  if (model.forcedToolChoice || !choice || !forcesCall(hub)) return [];
-  return [`Answer this message by calling ${choice.type === 'any' ? 'one of the tools' : `the tool ${choice.name}`}.`];
-}
-
-export const DEFAULT_CACHE_TTL_MS = 5 * 60_000;
-
-/** The model's own level that is nearest to `effort`, the higher of two. */
-export function nearestEffort(effort: Effort | undefined, model: Model): Effort | undefined {
-  if (!effort) return undefined;
-  const distance = (level: Effort) => Math.abs(EFFORTS.indexOf(level) - EFFORTS.indexOf(effort) - 0.1);
-  return model.efforts.toSorted((a, b) => distance(a) - distance(b))[0];
-}
-
-/** A note for each parameter that translation lost. The names are the client's, so only plain ones are recorded. */
-export function droppedNotes(fields: string[]): string[] {
-  return fields.slice(0, 20).map((field) => `${/^[\w.]{1,40}$/.test(field) ? field : 'a parameter'} dropped`);
 }

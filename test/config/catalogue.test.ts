@@ -47,7 +47,7 @@ describe('the shipped catalogue', () => {
   ])('uses the key of a provider that is named by %j', (yaml) => {
     expect(modelOf('gpt-6.2-sol', yaml).provider).toMatchObject({
       usable: true,
-      maxTokensField: 'max_completion_tokens',
+      quirks: { maxTokensField: 'max_completion_tokens' },
     });
     expect(modelOf('deepseek-flash', yaml).provider.usable).toBe(false);
   });

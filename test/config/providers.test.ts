@@ -15,7 +15,8 @@ it.each([
   ['deepseek', '{ like: null }', undefined],
 ])('%s: %s is like %s', (name, entry, like) => {
   const echoReasoning = like === 'deepseek' || like === 'moonshot';
-  expect(providerOf(name, `providers: { ${name}: ${entry} }`)).toMatchObject({ like, echoReasoning });
+  const provider = providerOf(name, `providers: { ${name}: ${entry} }`);
+  expect([provider.like, provider.quirks?.echoReasoning ?? false]).toEqual([like, echoReasoning]);
 });
 
 it("takes a host's quirks and model defaults, but never its key", () => {
@@ -23,7 +24,7 @@ it("takes a host's quirks and model defaults, but never its key", () => {
 models: { next: { provider: mine } }`;
   expect(load(yaml, { MOONSHOT_API_KEY: 'made-up' }).catalogue.models.get('next')).toMatchObject({
     sampling: false,
-    provider: { api: 'openai-chat', apiKey: undefined, blankText: ' ', jsonMode: 'schema' },
+    provider: { api: 'openai-chat', apiKey: undefined, quirks: { blankText: ' ', jsonMode: 'schema' } },
   });
 });
 

@@ -1,7 +1,7 @@
 // An exception in our own code, which is planted here because no request is known to cause one.
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { messages } from '../../src/dialects/messages/dialect.ts';
-import { UPSTREAMS } from '../../src/upstreams/call.ts';
+import { UPSTREAMS } from '../../src/upstreams/registry.ts';
 import { agent } from '../support/clients.ts';
 import { startProxy } from '../support/proxy.ts';
 
@@ -17,7 +17,10 @@ function alter(owner, method, change) {
 }
 
 const inReader = (method) => () =>
-  alter(UPSTREAMS.anthropic, 'fit', (fitted) => ({ ...fitted, reader: { ...fitted.reader, [method]: fail } }));
+  alter(UPSTREAMS.anthropic.format, 'buildRequest', (request) => ({
+    ...request,
+    reader: { ...request.reader, [method]: fail },
+  }));
 const inDelivery = () =>
   alter(messages, 'decode', async (decoding) => {
     const call = await decoding;
@@ -25,8 +28,12 @@ const inDelivery = () =>
   });
 
 test.each([
-  ['fitting', () => alter(UPSTREAMS.anthropic, 'fit', fail), 0],
-  ['writing the body', () => alter(UPSTREAMS.anthropic, 'fit', (fitted) => ({ ...fitted, body: { toJSON: fail } })), 0],
+  ['building the request', () => alter(UPSTREAMS.anthropic.format, 'buildRequest', fail), 0],
+  [
+    'writing the body',
+    () => alter(UPSTREAMS.anthropic.format, 'buildRequest', (request) => ({ ...request, body: { toJSON: fail } })),
+    0,
+  ],
   ['reading an event', inReader('read'), 1],
   ['ending the reply', inReader('finish'), 1],
   ['working out the bill', inReader('bill'), 1],

@@ -1,36 +1,37 @@
 import { getHeader, type HubRequest, type RequestHeaders } from '../../core/hub.ts';
-import type { Provider } from '../../core/model.ts';
 import type { Prompt } from '../../core/prompt.ts';
 import { restrictionNotes } from '../shared/instructions.ts';
+import { droppedNotes } from '../shared/parameters.ts';
 import { findSearchNameConflict, withLegalToolNames } from '../shared/tools.ts';
 import {
   type CallOptions,
   DEFAULT_CACHE_TTL_MS,
-  droppedNotes,
-  joinEndpointUrl,
-  type Upstream,
+  type UpstreamPayload,
   type UpstreamRequest,
+  type WireFormat,
 } from '../upstream.ts';
 import { usesLongCache, withCacheMarkers, withValidMarkers } from './cache.ts';
 import { withinImageLimits } from './image-limits.ts';
 import { emulationInstructions } from './instructions.ts';
+import { messagesLimits } from './limits.ts';
 import { orderMessages } from './message-order.ts';
 import { cleanMessages, isBlank } from './messages.ts';
 import { withLegalParameterNames, withOriginalParameterNames } from './parameter-names.ts';
 import { adaptParameters } from './parameters.ts';
 import { createMessagesReader } from './reader.ts';
+import { hasReadableShape } from './reply-shape.ts';
 
 const MAX_TOOL_NAME = 128;
 /** Where the client sets no limit. It has to cover thinking as well as the answer. */
 const DEFAULT_OUTPUT = 64_000;
 
-function buildHeaders(provider: Provider, passed: RequestHeaders): Record<string, string> {
-  const headers: Record<string, string> = { 'anthropic-version': '2023-06-01' };
-  for (const name of Object.keys(passed)) {
-    const value = name.startsWith('anthropic-') && getHeader(passed, name);
+/** A Messages client's own version and beta flags go upstream. */
+function pickClientHeaders(clientHeaders: RequestHeaders): Record<string, string> {
+  const headers: Record<string, string> = {};
+  for (const name of Object.keys(clientHeaders)) {
+    const value = name.startsWith('anthropic-') && getHeader(clientHeaders, name);
     if (value) headers[name] = value;
   }
-  if (provider.apiKey) headers['x-api-key'] = provider.apiKey;
   return headers;
 }
 
@@ -39,7 +40,7 @@ function cleanSystemPrompt({ system }: HubRequest): HubRequest['system'] {
   return kept?.length ? kept : undefined;
 }
 
-function buildRequest(prompt: Prompt, settings: CallOptions): UpstreamRequest & { body: HubRequest } {
+function buildRequest(prompt: Prompt, settings: CallOptions): UpstreamRequest {
   const { model } = settings;
   const native = prompt.native === 'anthropic';
   const notes = [...droppedNotes(prompt.dropped), ...restrictionNotes(prompt)];
@@ -54,41 +55,36 @@ function buildRequest(prompt: Prompt, settings: CallOptions): UpstreamRequest & 
     settings.cachedUpTo,
   );
   const ordered = { ...marked, messages: orderMessages(marked, prompt, model, notes) };
+  const body = adaptParameters(withValidMarkers(ordered, notes), prompt, settings, notes);
   return {
-    url: joinEndpointUrl(model.provider.baseUrl, '/v1/messages'),
-    headers: buildHeaders(model.provider, native ? prompt.headers : {}),
-    body: adaptParameters(withValidMarkers(ordered, notes), prompt, settings, notes),
+    headers: native ? pickClientHeaders(prompt.headers) : {},
+    body,
+    stream: body.stream === true,
     notes,
     reader: withOriginalParameterNames(createMessagesReader(settings, originals, native), parameters.byTool),
   };
 }
 
 /** Counting takes the prompt's fields and no others. */
-function buildTokenCountRequest(
-  prompt: Prompt,
-  settings: CallOptions,
-): Pick<UpstreamRequest, 'url' | 'headers' | 'body'> {
+function buildTokenCountRequest(prompt: Prompt, settings: CallOptions): UpstreamPayload {
   const { headers, body } = buildRequest(prompt, settings);
   return {
-    url: joinEndpointUrl(settings.model.provider.baseUrl, '/v1/messages/count_tokens'),
     headers,
     body: { ...body, max_tokens: undefined, stream: undefined, metadata: undefined, stop_sequences: undefined },
   };
 }
 
-function listModels(provider: Provider): Pick<UpstreamRequest, 'url' | 'headers'> {
-  const url = new URL(joinEndpointUrl(provider.baseUrl.replace(/\/messages(?=$|\?)/, ''), '/v1/models'));
-  url.searchParams.set('limit', '1000');
-  return { url: url.href, headers: buildHeaders(provider, {}) };
-}
-
-export const anthropic: Upstream = {
-  outputLimit: (prompt, model) => Math.min(prompt.hub.max_tokens ?? DEFAULT_OUTPUT, model.maxOutput),
-  fit: buildRequest,
-  fitTokenCount: buildTokenCountRequest,
-  listModels,
-  standIns: emulationInstructions,
-  cacheMs: ({ hub }) => (usesLongCache(hub) ? 60 * 60_000 : DEFAULT_CACHE_TTL_MS),
-  finalRefusals: ['reasoning_extraction', 'general_harms'],
+export const messagesFormat: WireFormat = {
+  headers: { 'anthropic-version': '2023-06-01' },
   passedHeaders: /^(anthropic-|request-id$)/,
+  limits: messagesLimits,
+  buildRequest,
+  buildTokenCountRequest,
+  outputLimit: (prompt, model) => Math.min(prompt.hub.max_tokens ?? DEFAULT_OUTPUT, model.maxOutput),
+  sentOutputLimit: (_prompt, { maxOutput }) => maxOutput,
+  emulationInstructions,
+  cacheTtlMs: ({ hub }) => (usesLongCache(hub) ? 60 * 60_000 : DEFAULT_CACHE_TTL_MS),
+  hasReadableShape,
+  compactionTrigger: /prompt is too long/,
+  finalRefusals: ['reasoning_extraction', 'general_harms'],
 };

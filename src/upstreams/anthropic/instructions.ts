@@ -1,8 +1,7 @@
 import type { Model } from '../../core/model.ts';
 import type { DecodedRequest } from '../../core/prompt.ts';
 import { writeJson } from '../../lib/exact-json.ts';
-import { restrictionInstructions } from '../shared/instructions.ts';
-import { forcedToolInstructions } from '../upstream.ts';
+import { forcedToolInstructions, restrictionInstructions } from '../shared/instructions.ts';
 import { toEnforceableSchema } from './schema.ts';
 
 export function emulationInstructions(request: DecodedRequest, model: Model): string[] {

@@ -5,8 +5,9 @@ import { minEffort, runsFast } from '../../core/model.ts';
 import { isSmallOutputLimit, type Prompt, wantsThinking } from '../../core/prompt.ts';
 import { isObject } from '../../lib/json.ts';
 import { memoize } from '../../lib/memoize.ts';
+import { nearestEffort } from '../shared/parameters.ts';
 import { forcesCall, isClientTool, toObjectSchema } from '../shared/tools.ts';
-import { type CallOptions, nearestEffort } from '../upstream.ts';
+import type { CallOptions } from '../upstream.ts';
 import { createSchemaAllowance, toEnforceableSchema } from './schema.ts';
 
 const MIN_THINKING_BUDGET = 1024;

@@ -1,4 +1,5 @@
 // On a Chat host the prompt and the output limit share the context, and a request that asks for more is refused.
+import { getChatQuirks, hasServerContext } from '../../core/model.ts';
 import type { Prompt } from '../../core/prompt.ts';
 import { estimateTokensByBytes, measureRequestClosely } from '../../core/request-size.ts';
 import { UpstreamError } from '../errors.ts';
@@ -12,15 +13,15 @@ const TEMPLATE_TOKENS = 256;
 const MIN_OUTPUT = { local: 1024, hosted: 32_000 };
 
 function estimatePromptSize({ hub, contracts }: Prompt, { model, promptTokens }: CallOptions): number {
-  const { contextRequired, truncates } = model.provider;
-  const tokens = contextRequired || truncates ? measureRequestClosely(hub).tokens : promptTokens;
+  const tokens = hasServerContext(model.provider) ? measureRequestClosely(hub).tokens : promptTokens;
   return tokens + estimateTokensByBytes([contracts.system, ...contracts.messages.values()].join('')) + TEMPLATE_TOKENS;
 }
 
 export function estimateOutputRoom(prompt: Prompt, settings: CallOptions): number {
-  const { context, provider } = settings.model;
-  if (prompt.verbatim && !provider.contextRequired) return Number.POSITIVE_INFINITY;
-  const least = provider.contextRequired ? MIN_OUTPUT.local : MIN_OUTPUT.hosted;
+  const { context } = settings.model;
+  const { contextRequired } = getChatQuirks(settings.model);
+  if (prompt.verbatim && !contextRequired) return Number.POSITIVE_INFINITY;
+  const least = contextRequired ? MIN_OUTPUT.local : MIN_OUTPUT.hosted;
   return Math.max(context - Math.ceil(estimatePromptSize(prompt, settings) * ESTIMATE_MARGIN), least);
 }
 
@@ -35,8 +36,8 @@ export function estimateDefaultLimitRoom(prompt: Prompt, settings: CallOptions):
 
 /** Refuses what the server would cut, in the words by which agents know to compact. */
 export function checkContext(prompt: Prompt, settings: CallOptions): void {
-  const { id, context, provider } = settings.model;
-  const tokens = provider.truncates ? estimatePromptSize(prompt, settings) : 0;
+  const { id, context } = settings.model;
+  const tokens = getChatQuirks(settings.model).truncates ? estimatePromptSize(prompt, settings) : 0;
   if (tokens <= context) return;
   const message =
     `prompt is too long: ${tokens} tokens > ${context} maximum, by tiergate's estimate, and the server of ${id} ` +

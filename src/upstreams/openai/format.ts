@@ -1,27 +1,23 @@
 import { type ChatRequest, wantsUsageChunk } from '../../core/chat.ts';
 import { listLoadedTools } from '../../core/deferred-tools.ts';
 import type { HubRequest } from '../../core/hub.ts';
-import type { Model, Provider } from '../../core/model.ts';
+import { getChatQuirks, type Model } from '../../core/model.ts';
 import type { Prompt } from '../../core/prompt.ts';
 import { isObject, type JsonObject } from '../../lib/json.ts';
 import { restrictionNotes } from '../shared/instructions.ts';
+import { droppedNotes } from '../shared/parameters.ts';
 import { repairToolHistory } from '../shared/tool-history.ts';
 import { isClientTool, toObjectSchema, withLegalToolNames } from '../shared/tools.ts';
-import {
-  type CallOptions,
-  DEFAULT_CACHE_TTL_MS,
-  droppedNotes,
-  joinEndpointUrl,
-  type Upstream,
-  type UpstreamRequest,
-} from '../upstream.ts';
-import { checkContext } from './context.ts';
+import { type CallOptions, DEFAULT_CACHE_TTL_MS, type UpstreamRequest, type WireFormat } from '../upstream.ts';
+import { checkContext, estimateOutputRoom } from './context.ts';
 import { emulationInstructions } from './instructions.ts';
+import { chatLimits } from './limits.ts';
 import { toChatMessages } from './messages.ts';
 import { countChoices, setOutputLimit } from './output-limit.ts';
 import { patchMessages } from './patch.ts';
 import { applyQuirks } from './quirks.ts';
 import { createChatReader } from './reader.ts';
+import { hasReadableShape } from './reply-shape.ts';
 import { strictIfPossible } from './strict-schema.ts';
 import { hasValidMessages, hasValidTools } from './validity.ts';
 
@@ -70,21 +66,14 @@ function translateFields(request: HubRequest, prompt: Prompt, notes: string[]): 
   };
 }
 
-function buildHeaders(
-  { apiKey, apiKeyHeader, headers }: Provider,
-  clientAuthorization?: string,
-): UpstreamRequest['headers'] {
-  if (apiKey) return { ...headers, [apiKeyHeader]: apiKeyHeader === 'authorization' ? `Bearer ${apiKey}` : apiKey };
-  return clientAuthorization ? { ...headers, authorization: clientAuthorization } : headers;
-}
-
 function buildRequest(prompt: Prompt, settings: CallOptions): UpstreamRequest {
   checkContext(prompt, settings);
   const { provider } = settings.model;
+  const { maxToolName, maxCallId } = getChatQuirks(settings.model);
   const notes: string[] = [];
   const tools = listLoadedTools(prompt.hub)?.filter(isClientTool);
-  const { request, originals } = withLegalToolNames({ ...prompt.hub, tools }, provider.maxToolName);
-  const messages = repairToolHistory(request.messages, (id) => id !== '' && id.length <= provider.maxCallId);
+  const { request, originals } = withLegalToolNames({ ...prompt.hub, tools }, maxToolName);
+  const messages = repairToolHistory(request.messages, (id) => id !== '' && id.length <= maxCallId);
   const { chat } = prompt;
   const soundTools = originals.size === 0 && hasValidTools(prompt.hub);
   const sound = chat && soundTools && messages === request.messages && hasValidMessages(chat.body, request);
@@ -104,18 +93,17 @@ function buildRequest(prompt: Prompt, settings: CallOptions): UpstreamRequest {
     body.stream = true;
     body.stream_options = { ...(isObject(body.stream_options) && body.stream_options), include_usage: true };
   }
-  const ownLimit = setOutputLimit(body, prompt, settings, notes);
+  const defaultLimit = setOutputLimit(body, prompt, settings, notes);
   if (!prompt.verbatim || !chat) {
     applyQuirks(body, prompt, settings, notes);
     notes.push(...restrictionNotes(prompt));
   }
 
   return {
-    url: joinEndpointUrl(provider.baseUrl, '/chat/completions', 'v1'),
-    headers: buildHeaders(provider, prompt.clientAuthorization),
     body,
+    stream: body.stream === true,
     notes,
-    ownLimit,
+    defaultLimit,
     reader: createChatReader(settings, {
       history: prompt.hub.messages,
       originals: patched ? new Map() : originals,
@@ -131,18 +119,27 @@ function cacheTtlMs(_prompt: Prompt, { id }: Model): number {
   return Number(major) > 5 || (Number(major) === 5 && Number(minor) >= 6) ? 30 * 60_000 : DEFAULT_CACHE_TTL_MS;
 }
 
-export const openai: Upstream = {
-  outputLimit(prompt, model) {
-    const asked = prompt.hub.max_tokens ?? model.maxOutput;
-    return (prompt.verbatim ? asked : Math.min(asked, model.maxOutput)) * countChoices(prompt);
-  },
-  fit: buildRequest,
-  listModels: (provider) => ({
-    url: joinEndpointUrl(provider.baseUrl.replace(/\/chat(\/completions)?(?=$|\?)/, ''), '/models', 'v1'),
-    headers: buildHeaders(provider),
-  }),
-  standIns: emulationInstructions,
-  cacheMs: cacheTtlMs,
-  finalRefusals: [],
+function outputLimit(prompt: Prompt, model: Model): number {
+  const asked = prompt.hub.max_tokens ?? model.maxOutput;
+  return (prompt.verbatim ? asked : Math.min(asked, model.maxOutput)) * countChoices(prompt);
+}
+
+/** If the client set no limit, `defaultLimit` has already tried the request without ours. */
+function sentOutputLimit(prompt: Prompt, settings: CallOptions): number | undefined {
+  if (prompt.hub.max_tokens === undefined) return undefined;
+  return Math.min(settings.maxOutput, estimateOutputRoom(prompt, settings));
+}
+
+export const chatFormat: WireFormat = {
+  headers: {},
   passedHeaders: /^(x-request-id$|x-ratelimit-)/,
+  limits: chatLimits,
+  buildRequest,
+  outputLimit,
+  sentOutputLimit,
+  emulationInstructions,
+  cacheTtlMs,
+  hasReadableShape,
+  compactionTrigger: /maximum context length|context_length_exceeded/,
+  finalRefusals: [],
 };

@@ -1,14 +1,13 @@
 import type { ChatMessage } from '../../core/chat.ts';
-import type { Model } from '../../core/model.ts';
+import { getChatQuirks, type Model } from '../../core/model.ts';
 import type { DecodedRequest } from '../../core/prompt.ts';
 import { writeJson } from '../../lib/exact-json.ts';
-import { restrictionInstructions } from '../shared/instructions.ts';
-import { forcedToolInstructions } from '../upstream.ts';
+import { forcedToolInstructions, restrictionInstructions } from '../shared/instructions.ts';
 import { readMessageText, withText } from './patch.ts';
 
 export function emulationInstructions(request: DecodedRequest, model: Model): string[] {
   const { hub, chat, wantsJson } = request;
-  const { jsonMode } = model.provider;
+  const { jsonMode } = getChatQuirks(model);
   const lines = [...forcedToolInstructions(request, model), ...restrictionInstructions(request)];
   const answerWith = (what: string) => `Answer this message with ${what}, with no other text and no code fence`;
   const schema = hub.output_config?.format?.schema;

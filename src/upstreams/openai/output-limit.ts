@@ -1,7 +1,7 @@
 // The output limit that a Chat host is sent. The limit that was held always goes, even if the client named none.
 import { LRUCache } from 'lru-cache';
 import type { ChatRequest } from '../../core/chat.ts';
-import type { Provider } from '../../core/model.ts';
+import { getChatQuirks, type Provider } from '../../core/model.ts';
 import type { Prompt } from '../../core/prompt.ts';
 import type { UpstreamError } from '../errors.ts';
 import type { CallOptions, UpstreamRequest } from '../upstream.ts';
@@ -56,15 +56,16 @@ export function setOutputLimit(
   prompt: Prompt,
   settings: CallOptions,
   notes: string[],
-): UpstreamRequest['ownLimit'] {
+): UpstreamRequest['defaultLimit'] {
   const { model, promptTokens } = settings;
+  const { maxTokensField } = getChatQuirks(model);
   const theirs = FIELDS.find((name) => typeof body[name] === 'number');
   const held = Math.max(Math.floor(settings.maxOutput / countChoices(prompt)), Math.min(settings.maxOutput, 1));
   for (const name of FIELDS) body[name] = undefined;
   if (prompt.hub.max_tokens !== undefined) {
     const room = estimateOutputRoom(prompt, settings);
     if (room < held) notes.push(`output limit lowered to the ${room} that the context leaves`);
-    body[(prompt.verbatim && theirs) || model.provider.maxTokensField] = Math.min(held, room);
+    body[(prompt.verbatim && theirs) || maxTokensField] = Math.min(held, room);
     return undefined;
   }
 
@@ -74,10 +75,10 @@ export function setOutputLimit(
   // A shorter prompt leaves the host more room, so its own limit may then be higher than the one that it turned down.
   if (rejected.limit && limit >= rejected.limit.tokens && promptTokens >= rejected.limit.promptTokens) return undefined;
   const otherField = (name: string) => (name === 'max_tokens' ? 'max_completion_tokens' : 'max_tokens');
-  let field = rejected.field ? otherField(rejected.field) : model.provider.maxTokensField;
+  let field = rejected.field ? otherField(rejected.field) : maxTokensField;
   body[field] = limit;
 
-  function amend(fault: UpstreamError): boolean {
+  function adjust(fault: UpstreamError): boolean {
     if (body[field] === undefined) return false;
     if (OVER_RATE_LIMIT.test(fault.message)) {
       // The host's own limit may be higher than what was held, so ours is lowered and not removed.
@@ -97,5 +98,5 @@ export function setOutputLimit(
     return true;
   }
 
-  return { amend, accepted: () => void byModel.set(model.id, rejected) };
+  return { adjust, onAccepted: () => void byModel.set(model.id, rejected) };
 }

@@ -1,7 +1,7 @@
 // A Chat client's own messages, changed as little as a Chat upstream allows.
 import type { ChatMessage } from '../../core/chat.ts';
 import { toBlocks, toReminderBlock } from '../../core/hub.ts';
-import type { Model } from '../../core/model.ts';
+import { getChatQuirks, type Model } from '../../core/model.ts';
 import type { Prompt } from '../../core/prompt.ts';
 import { collectOwnReasoning } from './messages.ts';
 
@@ -49,7 +49,7 @@ export function patchMessages(prompt: Prompt, chat: NonNullable<Prompt['chat']>,
     if (message.role === 'assistant' && !prompt.verbatim) {
       // The client may echo reasoning that another provider made, and an upstream may reject a field that it lacks.
       const { reasoning_content, reasoning: _text, reasoning_details: _details, ...plain } = message;
-      const echoed = provider.echoReasoning ? { reasoning_content } : {};
+      const echoed = getChatQuirks(model).echoReasoning ? { reasoning_content } : {};
       return [
         { ...plain, ...echoed, ...collectOwnReasoning(toBlocks(prompt.hub.messages[hubIndex]?.content), provider) },
       ];

@@ -1,9 +1,10 @@
 // The client does not know which host will answer, so a Chat body is fitted to each attempt's. What a host takes is data.
 import type { ChatMessage, ChatRequest } from '../../core/chat.ts';
-import type { Model, Provider } from '../../core/model.ts';
+import { type ChatQuirks, getChatQuirks, type Model } from '../../core/model.ts';
 import type { Prompt } from '../../core/prompt.ts';
 import { isObject, type JsonObject } from '../../lib/json.ts';
-import { type CallOptions, droppedNotes, nearestEffort } from '../upstream.ts';
+import { droppedNotes, nearestEffort } from '../shared/parameters.ts';
+import type { CallOptions } from '../upstream.ts';
 import { emulationInstructions, withInstructions } from './instructions.ts';
 import { toTypedSchema } from './typed-schema.ts';
 
@@ -40,7 +41,7 @@ function adaptTools(body: ChatRequest, model: Model, unwanted: string[], notes: 
     body.tool_choice = 'auto';
     notes.push('forced tool_choice turned into an instruction');
   }
-  if (model.provider.strictTools) return;
+  if (getChatQuirks(model).strictTools) return;
   const strict = tools.filter((tool) => isObject(tool.function) && tool.function.strict);
   if (strict.length > 0) notes.push(`strict dropped from ${strict.length} of the tools`);
   body.tools = tools.map((tool) => (tool.function ? deepMerge(tool, { function: { strict: undefined } }) : tool));
@@ -55,9 +56,9 @@ function adaptSchemas(body: ChatRequest, { typedSchemas }: Model): void {
   });
 }
 
-function adaptSampling(body: ChatRequest, { sampling, provider }: Model, notes: string[]): void {
-  const { maxTemperature, maxStops } = provider;
-  if (!sampling) drop(body, SAMPLING, notes);
+function adaptSampling(body: ChatRequest, model: Model, notes: string[]): void {
+  const { maxTemperature, maxStops } = getChatQuirks(model);
+  if (!model.sampling) drop(body, SAMPLING, notes);
   if (Number(body.temperature) > maxTemperature) {
     body.temperature = maxTemperature;
     notes.push(`temperature lowered to ${maxTemperature}`);
@@ -68,7 +69,7 @@ function adaptSampling(body: ChatRequest, { sampling, provider }: Model, notes: 
   }
 }
 
-function adaptFormat(body: ChatRequest, { hub, wantsJson }: Prompt, { jsonMode }: Provider, notes: string[]): void {
+function adaptFormat(body: ChatRequest, { hub, wantsJson }: Prompt, { jsonMode }: ChatQuirks, notes: string[]): void {
   const schema = hub.output_config?.format?.schema;
   if (jsonMode === 'schema' || (!schema && !wantsJson)) return;
   // JSON mode makes an object, whatever the schema asks for.
@@ -78,27 +79,27 @@ function adaptFormat(body: ChatRequest, { hub, wantsJson }: Prompt, { jsonMode }
 }
 
 /** Why thinking must be off, if it must. */
-function findThinkingConflict(body: ChatRequest, { thinkingForbids }: Provider): string | undefined {
+function findThinkingConflict(body: ChatRequest, { thinkingForbids }: ChatQuirks): string | undefined {
   if (thinkingForbids.includes('tools') && body.tools) return 'tools';
   return thinkingForbids.includes('forcedToolChoice') && isForced(body) ? 'a forced tool_choice' : undefined;
 }
 
 function shouldDisableThinking(body: ChatRequest, { hub }: Prompt, model: Model, notes: string[]): boolean {
   const askedOff = hub.thinking?.type === 'disabled';
-  const neededOff = findThinkingConflict(body, model.provider);
+  const neededOff = findThinkingConflict(body, getChatQuirks(model));
   if (!(askedOff || neededOff) || !model.thinking.includes('disabled')) return false;
   if (!askedOff) notes.push(`thinking switched off for ${neededOff}`);
   return true;
 }
 
 function adaptEffort(body: ChatRequest, { hub }: Prompt, { model, effort }: CallOptions, notes: string[]): void {
-  const { provider } = model;
+  const quirks = getChatQuirks(model);
   body.reasoning_effort = undefined;
   const asked = hub.output_config?.effort;
   const sent = nearestEffort(effort, model);
   if (hub.thinking?.type === 'disabled' && model.efforts.length > 0) notes.push('thinking could not be switched off');
   if (asked && sent !== asked) notes.push(sent ? `effort ${asked} changed to ${sent}` : 'effort dropped');
-  if (provider.effortField === 'reasoning_effort') body.reasoning_effort = sent;
+  if (quirks.effortField === 'reasoning_effort') body.reasoning_effort = sent;
   // A client's own `reasoning` may hold a token budget or a switch, and an effort beside either is an error.
   else if (sent && (!isObject(body.reasoning) || body.reasoning.effort)) {
     Object.assign(body, deepMerge(body, { reasoning: { effort: sent } }));
@@ -106,7 +107,7 @@ function adaptEffort(body: ChatRequest, { hub }: Prompt, { model, effort }: Call
 }
 
 /** Once a host has sent `reasoning_content`, it may demand the field on the turns that other models made too. */
-function withBlanksFilled({ messages, tools }: ChatRequest, { echoReasoning, blankText }: Provider): ChatMessage[] {
+function withBlanksFilled({ messages, tools }: ChatRequest, { echoReasoning, blankText }: ChatQuirks): ChatMessage[] {
   const echo = (echoReasoning && tools !== undefined) || messages.some((message) => message.reasoning_content);
   return messages.map((message) => {
     if (message.role !== 'assistant') return message;
@@ -131,18 +132,18 @@ function dropCacheMarkers(body: ChatRequest): void {
 
 export function applyQuirks(body: ChatRequest, prompt: Prompt, settings: CallOptions, notes: string[]): void {
   const { model } = settings;
-  const { provider } = model;
-  const unwanted = [...provider.dropFields, ...(model.dropFields ?? [])];
+  const quirks = getChatQuirks(model);
+  const unwanted = [...quirks.dropFields, ...(model.dropFields ?? [])];
   adaptTools(body, model, unwanted, notes);
   adaptSchemas(body, model);
   adaptSampling(body, model, notes);
-  adaptFormat(body, prompt, provider, notes);
+  adaptFormat(body, prompt, quirks, notes);
   const thinkingOff = shouldDisableThinking(body, prompt, model, notes);
   if (!thinkingOff) adaptEffort(body, prompt, settings, notes);
-  body.messages = withInstructions(withBlanksFilled(body, provider), emulationInstructions(prompt, model));
-  if (prompt.chat && !provider.cacheMarkers) dropCacheMarkers(body);
+  body.messages = withInstructions(withBlanksFilled(body, quirks), emulationInstructions(prompt, model));
+  if (prompt.chat && !quirks.cacheMarkers) dropCacheMarkers(body);
   if (!body.stream) body.stream_options = undefined;
   drop(body, unwanted, notes);
-  Object.assign(body, deepMerge(body, deepMerge(provider.extraBody, model.extraBody ?? {})));
-  if (thinkingOff) Object.assign(body, deepMerge({ ...body, reasoning_effort: undefined }, provider.thinkingOff));
+  Object.assign(body, deepMerge(body, deepMerge(quirks.extraBody, model.extraBody ?? {})));
+  if (thinkingOff) Object.assign(body, deepMerge({ ...body, reasoning_effort: undefined }, quirks.thinkingOff));
 }

@@ -1,6 +1,8 @@
 // Limits on a reply that the hub form has no field for. They are asked for in words, which leaves the list of tools,
 // and so the cache, as it was.
+import type { Model } from '../../core/model.ts';
 import type { DecodedRequest } from '../../core/prompt.ts';
+import { forcesCall } from './tools.ts';
 
 /** Undefined when the list bars nothing that the tool choice leaves open. */
 function listAllowedTools({ hub, allowedTools }: DecodedRequest): string[] | undefined {
@@ -26,4 +28,10 @@ export function restrictionNotes(request: DecodedRequest): string[] {
     ...(listAllowedTools(request) ? ['allowed tools turned into an instruction'] : []),
     ...(request.allowedAnswers ? ['enum turned into an instruction'] : []),
   ];
+}
+
+export function forcedToolInstructions({ hub }: DecodedRequest, model: Model): string[] {
+  const choice = hub.tool_choice;
+  if (model.forcedToolChoice || !choice || !forcesCall(hub)) return [];
+  return [`Answer this message by calling ${choice.type === 'any' ? 'one of the tools' : `the tool ${choice.name}`}.`];
 }

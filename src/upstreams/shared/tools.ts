@@ -1,4 +1,4 @@
-import { type Block, type HubRequest, type Message, type Tool, toBlocks } from '../../core/hub.ts';
+import { type Block, type HubRequest, isToolChange, type Message, type Tool, toBlocks } from '../../core/hub.ts';
 import { writeJson } from '../../lib/exact-json.ts';
 import { digest } from '../../lib/hash.ts';
 import { isObject, type JsonObject, mapChanged } from '../../lib/json.ts';
@@ -9,6 +9,13 @@ const MAX_UNION_DEPTH = 8;
 /** A tool that the client declares and runs, as opposed to one that the provider defines. */
 export function isClientTool(tool: Tool): boolean {
   return (tool.type ?? 'custom') === 'custom';
+}
+
+export const TOOL_CHANGE_REASON = 'cannot change tools in mid-conversation';
+
+/** Whether a system message in the history adds or removes a tool. */
+export function changesTools({ messages }: HubRequest): boolean {
+  return messages.some(({ role, content }) => role === 'system' && toBlocks(content).some(isToolChange));
 }
 
 /** The name of the hosted search, if one of the client's tools has it too. Only the client's can be given another. */

@@ -5,15 +5,13 @@ import type { Config } from '../../core/config.ts';
 import { getHeader, type RequestHeaders } from '../../core/hub.ts';
 import { newId } from '../../lib/hash.ts';
 import { VERSION } from '../../lib/package.ts';
-import type { UpstreamRequest } from '../upstream.ts';
-import { encodeBody } from './encode-body.ts';
+import type { HttpRequest } from '../upstream.ts';
 import { dispatchRequest, type UpstreamResponse } from './response.ts';
 import { TransportError } from './transmission.ts';
 
 /** Lists the tiergate servers that a request has passed through. */
 const VIA = 'x-tiergate-via';
 const OWN_HEADERS = {
-  'content-type': 'application/json',
   // Whatever compresses a stream tends to hold its events back.
   'accept-encoding': 'identity',
   'user-agent': `tiergate/${VERSION}`,
@@ -21,14 +19,11 @@ const OWN_HEADERS = {
 /** Longer than most of an agent's pauses. A server that names a shorter time is obeyed. */
 const KEEP_ALIVE_MS = 5 * 60_000;
 
-/** With a body it is a POST, and else a GET. */
-export type OutgoingRequest = Pick<UpstreamRequest, 'url' | 'headers'> & Partial<Pick<UpstreamRequest, 'body'>>;
-
 export interface Connections {
   timeoutMs: number;
   /** `onConnected` is called just before the first byte goes out. */
   send(
-    call: OutgoingRequest,
+    request: HttpRequest,
     clientHeaders: RequestHeaders,
     signal: AbortSignal,
     onConnected?: () => void,
@@ -75,15 +70,15 @@ export function openConnections({ server, corporateProxy }: Config): Connections
   const singleUse = openPool(corporateProxy, { pipelining: 0 });
   return {
     timeoutMs,
-    async send({ url, headers, body }, clientHeaders, signal, onConnected) {
+    async send({ method, url, headers, body }, clientHeaders, signal, onConnected) {
       const via = [getHeader(clientHeaders, VIA), self].filter(Boolean).join(', ');
       const { origin, hostname, pathname, search } = new URL(url);
       const request: Dispatcher.DispatchOptions = {
         origin,
         path: pathname + search,
-        method: body ? 'POST' : 'GET',
+        method,
         headers: Object.assign({}, headers, OWN_HEADERS, { [VIA]: via }),
-        body: body && encodeBody(body),
+        body,
         headersTimeout: timeoutMs,
         bodyTimeout: timeoutMs,
       };

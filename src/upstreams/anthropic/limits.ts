@@ -1,0 +1,21 @@
+// What a Messages upstream cannot take. The hub form is its own, so that is little.
+import { shipped } from '../../config/shipped.ts';
+import type { UpstreamLimits } from '../../routing/requirements.ts';
+import { changesTools, TOOL_CHANGE_REASON } from '../shared/tools.ts';
+
+/** False where either model's rank is unknown, so that the upstream has the last word. */
+function outranks(id: string, advisor = ''): boolean {
+  const { advisorRanks } = shipped;
+  return (advisorRanks[id] ?? 0) > (advisorRanks[advisor] ?? Infinity);
+}
+
+export const messagesLimits: UpstreamLimits = {
+  findUnsupported: () => undefined,
+  findDegraded({ hub }, _size, model) {
+    const advisor = hub.tools?.find(({ type }) => type?.startsWith('advisor'))?.model;
+    // Naming another advisor would change the tools, which invalidates the thinking blocks and the cache.
+    if (outranks(model.id, advisor)) return "outranks the advisor tool's model";
+    return !model.systemMessages && changesTools(hub) ? TOOL_CHANGE_REASON : undefined;
+  },
+  countReservedOutput: () => 0,
+};

@@ -1,0 +1,40 @@
+// Combines an upstream's three parts into an HTTP request.
+import type { Provider } from '../core/model.ts';
+import type { Prompt } from '../core/prompt.ts';
+import { getUpstream, UPSTREAMS } from './registry.ts';
+import { encodeBody } from './transport/encode-body.ts';
+import type { CallOptions, CredentialContext, HttpRequest, UpstreamOperation, UpstreamPayload } from './upstream.ts';
+
+export interface AuthorisedRequest extends HttpRequest {
+  /** What the credentials added, which must be removed from any reply that quotes it. */
+  secrets: string[];
+}
+
+export async function prepareRequest(
+  operation: UpstreamOperation,
+  { headers, body }: UpstreamPayload,
+  context: CredentialContext,
+): Promise<AuthorisedRequest> {
+  const { provider } = context;
+  const { format, transport, credentials } = UPSTREAMS[provider.api];
+  const request: HttpRequest = {
+    method: body ? 'POST' : 'GET',
+    url: transport.buildUrl(provider, operation),
+    headers: { 'content-type': 'application/json', ...format.headers, ...headers, ...provider.headers },
+    body: body && encodeBody(body),
+  };
+  const authorisation = await credentials(request, context);
+  const secrets = Object.values(authorisation).map((value) => value.replace(/^bearer\s+/i, ''));
+  return { secrets, ...request, headers: Object.assign({}, request.headers, authorisation) };
+}
+
+export function prepareModelList(provider: Provider): Promise<HttpRequest> {
+  return prepareRequest({ kind: 'listModels' }, {}, { provider });
+}
+
+/** Undefined if the model's API cannot count tokens. */
+export async function prepareTokenCount(prompt: Prompt, options: CallOptions): Promise<HttpRequest | undefined> {
+  const { model } = options;
+  const payload = getUpstream(model).format.buildTokenCountRequest?.(prompt, options);
+  return payload && prepareRequest({ kind: 'countTokens', model }, payload, { provider: model.provider });
+}

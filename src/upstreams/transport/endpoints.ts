@@ -1,0 +1,28 @@
+// The URLs of each API that is served directly by its provider.
+import type { Provider } from '../../core/model.ts';
+import type { UpstreamOperation } from '../upstream.ts';
+
+/** Joins a base URL, however it is spelt, to an endpoint. `version` is added where the base has no path. */
+function joinEndpointUrl(baseUrl: string, endpoint: string, version = ''): string {
+  const url = new URL(baseUrl);
+  const base = url.pathname.split('/').filter(Boolean);
+  const wanted = endpoint.split('/').filter(Boolean);
+  if (base.length === 0 && version) base.push(version);
+  let shared = Math.min(base.length, wanted.length);
+  while (shared > 0 && base.slice(-shared).join('/') !== wanted.slice(0, shared).join('/')) shared--;
+  url.pathname = [...base, ...wanted.slice(shared)].join('/');
+  return url.href;
+}
+
+export function buildMessagesUrl({ baseUrl }: Provider, { kind }: UpstreamOperation): string {
+  if (kind === 'generate') return joinEndpointUrl(baseUrl, '/v1/messages');
+  if (kind === 'countTokens') return joinEndpointUrl(baseUrl, '/v1/messages/count_tokens');
+  const url = new URL(joinEndpointUrl(baseUrl.replace(/\/messages(?=$|\?)/, ''), '/v1/models'));
+  url.searchParams.set('limit', '1000');
+  return url.href;
+}
+
+export function buildChatUrl({ baseUrl }: Provider, { kind }: UpstreamOperation): string {
+  if (kind !== 'listModels') return joinEndpointUrl(baseUrl, '/chat/completions', 'v1');
+  return joinEndpointUrl(baseUrl.replace(/\/chat(\/completions)?(?=$|\?)/, ''), '/models', 'v1');
+}
