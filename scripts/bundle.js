@@ -11,13 +11,13 @@ import { UsageError } from '../dist/src/lib/errors.js';
 import { shippedPath } from '../dist/src/lib/package.js';
 import { RESULTS } from '../dist/src/lib/precomputed.js';
 import { shapesOf } from '../dist/src/lib/yaml/normalise.js';
+import { findClasses } from '../dist/src/routing/classifier/word-classes.js';
 import { loadRules } from '../dist/src/routing/rules.js';
-import { classesOf } from '../dist/src/routing/word-classes.js';
 
 try {
   defaultSettings();
   shapesOf(settingsSchema);
-  classesOf('');
+  findClasses('');
   await import('../dist/src/budget/billing-terms.js');
   loadRules(shippedPath('policies', 'dispatch.yaml'), loadSkills([]));
 } catch (error) {

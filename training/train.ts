@@ -3,8 +3,14 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { INTENTS, type Intent } from '../src/core/turn.ts';
 import { shippedPath } from '../src/lib/package.ts';
-import { extractFeatures, type Feature } from '../src/routing/classifier/features.ts';
-import { encodeModel, type IntentModel, MODEL_FILE, softmax } from '../src/routing/classifier/intent-model.ts';
+import { extractFeatures, type Feature, toFeatureName } from '../src/routing/classifier/features.ts';
+import {
+  encodeModel,
+  findKnownFeatures,
+  type IntentModel,
+  MODEL_FILE,
+  softmax,
+} from '../src/routing/classifier/intent-model.ts';
 
 const EPOCHS = 8;
 const LEARNING_RATE = 0.3;
@@ -43,14 +49,14 @@ function readLines(name: string): string[] {
 /** Real requests come wrapped in remarks, so each example is also learnt between some that leave its intent alone. */
 function withAsides(examples: TrainingExample[]): TrainingExample[] {
   const random = createSeededRandom();
-  const oneOf = (lines: string[]) => lines[Math.floor(random() * lines.length)];
+  const pickLine = (lines: string[]) => lines[Math.floor(random() * lines.length)];
   const asides = readLines('asides');
   const afterthoughts = readLines('afterthoughts');
   return examples
     .filter(({ column }) => !['chat', 'continue'].includes(INTENTS[column] ?? ''))
     .map(({ column, text }) => {
       const endings = random() < 0.4 ? afterthoughts : asides;
-      const parts = [random() < 0.7 && oneOf(asides), text, random() < 0.6 && oneOf(endings)];
+      const parts = [random() < 0.7 && pickLine(asides), text, random() < 0.6 && pickLine(endings)];
       const wrapped = parts.filter(Boolean).join('\n');
       return { column, text: wrapped, features: extractFeatures(wrapped) };
     });
@@ -69,8 +75,9 @@ function pairFollowUps(examples: TrainingExample[]): TrainingExample[] {
 /** A row for each feature that two examples or more have. */
 function assignRows(examples: TrainingExample[]): Map<string, number> {
   const counts = new Map<string, number>();
-  for (const { name } of examples.flatMap(({ features }) => features.map(({ term }) => term)))
+  for (const name of examples.flatMap(({ features }) => features.map(toFeatureName))) {
     counts.set(name, (counts.get(name) ?? 0) + 1);
+  }
   const names = [...counts].filter(([, count]) => count > 1).map(([name]) => name);
   return new Map(names.sort().map((name, row) => [name, row]));
 }
@@ -93,10 +100,11 @@ function fitLogisticRegression(examples: TrainingExample[], rows: Map<string, nu
   const prepared = examples.map(({ column, features }) => ({
     column,
     importance: 1 + BALANCE * (Math.sqrt(examples.length / COLUMNS / (sizes[column] ?? 1)) - 1),
-    cells: features.flatMap(({ term, value }) => {
-      const row = rows.get(term.name);
-      return row === undefined ? [] : [{ kind: term.kind, at: row * COLUMNS, value: value / (1 - DROPOUT) }];
-    }),
+    cells: findKnownFeatures({ rows }, features).map(({ feature: { kind, value }, row }) => ({
+      kind,
+      at: row * COLUMNS,
+      value: value / (1 - DROPOUT),
+    })),
   }));
   const bias = { at: rows.size * COLUMNS, value: 0.2 };
   const weights = new Float64Array((rows.size + 1) * COLUMNS);
@@ -112,8 +120,8 @@ function fitLogisticRegression(examples: TrainingExample[], rows: Map<string, nu
         for (const { at, value } of cells) score += (weights[at + column] ?? 0) * value;
         return score;
       });
-      softmax(scores).forEach((chance, column) => {
-        const step = LEARNING_RATE * example.importance * (Number(column === example.column) - chance);
+      softmax(scores).forEach((probability, column) => {
+        const step = LEARNING_RATE * example.importance * (Number(column === example.column) - probability);
         if (Math.abs(step) < 1e-4) return;
         for (const { at, value } of cells) weights[at + column] = (weights[at + column] ?? 0) + step * value;
       });
@@ -133,13 +141,13 @@ function log(x: number): number {
   return (root - 1) * 1048576;
 }
 
-/** Naive Bayes: how much commoner each feature is in an intent than in all. It credits words that the fit can spare. */
+/** How much commoner each feature is in an intent than in all. It also credits words that regression finds redundant. */
 function fitNaiveBayes(examples: TrainingExample[], rows: Map<string, number>): number[] {
   const counts = Array.from(rows, () => INTENTS.map(() => 0));
   for (const { column, features } of examples) {
-    for (const { term, value } of features) {
-      const row = counts[rows.get(term.name) ?? -1];
-      if (row) row[column] = (row[column] ?? 0) + value;
+    for (const known of findKnownFeatures({ rows }, features)) {
+      const row = counts[known.row];
+      if (row) row[column] = (row[column] ?? 0) + known.feature.value;
     }
   }
   const sum = (values: number[]) => values.reduce((total, value) => total + value, 0);

@@ -6,7 +6,6 @@ import { expect, test, vi } from 'vitest';
 import { createCalendar } from '../../src/budget/calendar.ts';
 import { shippedPath } from '../../src/lib/package.ts';
 import { getMachineTimeZone } from '../../src/lib/time-zone.ts';
-import { decodeModel, MODEL_FILE } from '../../src/routing/classifier/intent-model.ts';
 import { scratchHome, serveCli } from '../support/cli.ts';
 
 function copyOfPackage() {
@@ -55,13 +54,6 @@ test('a shipped file that is edited after the build is read and checked again', 
   edit('policies/dispatch.yaml', () => 'rules:\n  - name: mine\n    tier: opus\n    skill: plan\n');
   edit('skills/plan/SKILL.md', (text) => text.replace(/^next:.*/m, 'next: [release]'));
   expect(JSON.parse(route().stdout)).toMatchObject({ rule: 'mine', nextSkills: ['release'] });
-});
-
-test('each feature of the intent model is found in its row, before and after it is indexed', () => {
-  const { rows } = decodeModel(readFileSync(shippedPath(...MODEL_FILE)));
-  const names = [...rows.keys()];
-  expect(rows.get('no such feature')).toBeUndefined();
-  for (const _ of [1, 2]) expect(names.filter((name, row) => rows.get(name) !== row)).toEqual([]);
 });
 
 test.each(['America/Santiago', 'Australia/Lord_Howe', 'Asia/Kolkata', 'Etc/UTC'])(

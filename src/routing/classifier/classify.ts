@@ -1,12 +1,21 @@
+// The classifier's entry point: the intent of a person's words, with a confidence and a reason.
 import { readFileSync } from 'node:fs';
 import { type Classification, INTENTS, type Intent, MIN_CONFIDENCE } from '../../core/turn.ts';
 import { shippedPath } from '../../lib/package.ts';
 import { MARKER_NAMES } from './clauses.ts';
-import { extractFeatures, type Feature } from './features.ts';
-import { decodeModel, type IntentModel, MODEL_FILE, predictProbabilities, scoreFeature } from './intent-model.ts';
-import { wordOf } from './terms.ts';
+import { extractFeatures, toFeatureName } from './features.ts';
+import {
+  decodeModel,
+  findKnownFeatures,
+  type IntentModel,
+  type KnownFeature,
+  MODEL_FILE,
+  predictProbabilities,
+  scoreFeature,
+} from './intent-model.ts';
+import { stem, UNSPACED } from './word-classes.ts';
 
-/** Intents that one shipped rule takes together. Doubt between the two is no doubt about the route. */
+/** The shipped rules route each of these pairs alike, so the confidence of an intent includes its partner's. */
 const PARTNER_INTENTS: Partial<Record<Intent, Intent>> = {
   plan: 'review',
   review: 'plan',
@@ -15,60 +24,61 @@ const PARTNER_INTENTS: Partial<Record<Intent, Intent>> = {
 };
 const MAX_QUOTES = 3;
 
-let model: IntentModel | undefined;
+/** Read on first use, since most commands never classify. */
+let shippedModel: IntentModel | undefined;
 
-/** The words that spoke most for an intent. Only words of the model's own are quoted, so never a secret. */
-function findDecidingWords(model: IntentModel, features: Feature[], intent: Intent): string[] {
+export function classify(text: string): Classification {
+  shippedModel ??= decodeModel(readFileSync(shippedPath(...MODEL_FILE)));
+  const features = findKnownFeatures(shippedModel, extractFeatures(text));
+  const probabilities = predictProbabilities(shippedModel, features);
+  const getProbability = (intent?: Intent) => (intent ? (probabilities[INTENTS.indexOf(intent)] ?? 0) : 0);
+  const intent = INTENTS[probabilities.indexOf(Math.max(...probabilities))] ?? 'execute';
+  const confidence = getProbability(intent) + getProbability(PARTNER_INTENTS[intent]);
+  return {
+    intent,
+    confidence: Math.min(99, Math.round(100 * confidence)) / 100,
+    reasons: [explainIntent(intent, findDecidingWords(shippedModel, features, intent))],
+  };
+}
+
+/** The intent of a text, if there is a text and the classifier is sure of it. */
+export function classifyIfConfident(text: string | undefined): Intent | undefined {
+  const classification = text ? classify(text) : undefined;
+  return classification && classification.confidence >= MIN_CONFIDENCE ? classification.intent : undefined;
+}
+
+/** The words that added most to an intent's score. Only words that the model knows are quoted, so never a secret. */
+function findDecidingWords(model: IntentModel, features: KnownFeature[], intent: Intent): string[] {
   const column = INTENTS.indexOf(intent);
-  const pulls = new Map<string, number>();
-  for (const feature of features) {
-    const { words } = feature;
-    const strength = words ? scoreFeature(model, feature, column) : 0;
-    if (words && strength !== 0) pulls.set(words, (pulls.get(words) ?? 0) + strength);
+  const scores = new Map<string, number>();
+  for (const known of features) {
+    const { words } = known.feature;
+    const score = words ? scoreFeature(model, known, column) : 0;
+    if (words && score !== 0) scores.set(words, (scores.get(words) ?? 0) + score);
   }
-  const ranked = [...pulls].filter(([, strength]) => strength > 0).sort((a, b) => b[1] - a[1]);
-  let floor = 0;
+  const ranked = [...scores].filter(([, score]) => score > 0).sort((a, b) => b[1] - a[1]);
+  // Words that add less than a quarter of what the best ones do are not worth quoting.
+  let minScore = 0;
   const quoted: string[] = [];
-  for (const [words, strength] of ranked) {
-    if (strength <= floor || quoted.length === MAX_QUOTES) break;
+  for (const [words, score] of ranked) {
+    if (score <= minScore || quoted.length === MAX_QUOTES) break;
     if (!words.split(' ').every((word) => isKnownWord(model, word))) continue;
-    floor ||= strength / 4;
+    minScore ||= score / 4;
     if (!quoted.some((other) => other.includes(words) || words.includes(other))) quoted.push(words);
   }
   return quoted;
 }
 
 function isKnownWord({ rows }: IntentModel, word: string): boolean {
-  return (wordOf(word).unspaced ? [...word] : [word]).every((part) => rows.has(wordOf(part).term.name));
+  const parts = UNSPACED.test(word) ? [...word] : [word];
+  return parts.every((part) => rows.has(toFeatureName({ kind: 'word', key: stem(part) })));
 }
 
-/** Words in quotes, and apart from them what a marker stands for, as the person never wrote the marker. */
-function quotePhrases(phrases: string[]): string[] {
+/** The person never wrote a marker such as `<url>`, so it is described where other words are quoted. */
+function explainIntent(intent: Intent, phrases: string[]): string {
   const parts = phrases.flatMap((phrase) => phrase.split(/ ?(<[a-z]+>) ?/)).filter(Boolean);
-  return [...new Set(parts)].slice(0, MAX_QUOTES).map((part) => MARKER_NAMES.get(part) ?? `"${part}"`);
-}
-
-/** The kind of work that a person's words ask for. */
-export function classify(text: string): Classification {
-  model ??= decodeModel(readFileSync(shippedPath(...MODEL_FILE)));
-  const features = extractFeatures(text);
-  const chances = predictProbabilities(model, features);
-  const chanceOf = (intent?: Intent) => (intent ? (chances[INTENTS.indexOf(intent)] ?? 0) : 0);
-  const pooled = (intent: Intent) => chanceOf(intent) + chanceOf(PARTNER_INTENTS[intent]);
-  const intent = INTENTS[chances.indexOf(Math.max(...chances))] ?? 'execute';
-
-  const quotes = quotePhrases(findDecidingWords(model, features, intent));
-  const last = quotes.at(-1);
-  const reason = quotes.length > 1 ? `${quotes.slice(0, -1).join(', ')} and ${last} suggest` : `${last} suggests`;
-  return {
-    intent,
-    confidence: Math.min(99, Math.round(100 * pooled(intent))) / 100,
-    reasons: [last ? `${reason} ${intent}` : 'no clear request'],
-  };
-}
-
-/** The intent of a text, if there is a text and the classifier is sure. */
-export function classifyIfConfident(text: string | undefined): Intent | undefined {
-  const read = text ? classify(text) : undefined;
-  return read && read.confidence >= MIN_CONFIDENCE ? read.intent : undefined;
+  const quotes = [...new Set(parts)].slice(0, MAX_QUOTES).map((part) => MARKER_NAMES.get(part) ?? `"${part}"`);
+  const last = quotes.pop();
+  if (!last) return 'no clear request';
+  return quotes.length > 0 ? `${quotes.join(', ')} and ${last} suggest ${intent}` : `${last} suggests ${intent}`;
 }

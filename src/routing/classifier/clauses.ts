@@ -1,10 +1,10 @@
 // Cuts a message into the clauses that a person wrote, with a marker such as `<log>` for whatever was pasted.
 import { extractProse } from '../cues.ts';
-import { UNSPACED } from '../word-classes.ts';
+import { UNSPACED } from './word-classes.ts';
 
 export interface Clause {
   words: string[];
-  question: boolean;
+  isQuestion: boolean;
 }
 
 const LOG_LINE =
@@ -24,7 +24,7 @@ const MAX_WORD_LENGTH = 24;
 const HEAD_WORDS = 120;
 const TAIL_WORDS = 40;
 
-/** What each marker stands for, where a reason must speak of it. */
+/** What each marker stands for, in the words that a reason uses. */
 export const MARKER_NAMES = new Map([
   ['<url>', 'a link'],
   ['<length>', 'a size or colour'],
@@ -39,7 +39,7 @@ export const MARKER_NAMES = new Map([
   ['<code>', 'pasted code'],
 ]);
 
-/** An address, a file or a number says little by its letters. */
+/** The letters of an address, a file name or a number say little about the intent, so only its kind is kept. */
 function replaceWithMarker(chunk: string): string {
   const [, name = '', end = ''] = /^[("'`]?(.*?)[)"'`]?([.,;:!?]?)$/.exec(chunk) ?? [];
   if (/^https?:\/\//.test(name)) return `<url>${end}`;
@@ -56,10 +56,10 @@ function replaceWithMarker(chunk: string): string {
 const replaceLongWord = (word: string) => (word.length > MAX_WORD_LENGTH ? '<name>' : word);
 
 function splitLine(line: string): Clause[] {
-  const error = ERROR_TEXT.test(line) ? [{ words: ['<error>'], question: false }] : [];
-  if (LOG_LINE.test(line)) return [{ words: ['<log>'], question: false }, ...error];
+  const error = ERROR_TEXT.test(line) ? [{ words: ['<error>'], isQuestion: false }] : [];
+  if (LOG_LINE.test(line)) return [{ words: ['<log>'], isQuestion: false }, ...error];
   if (CODE_LINE.test(line) && !/^(?:\p{L}+,? ){4}/u.test(line))
-    return [{ words: ['<code>'], question: false }, ...error];
+    return [{ words: ['<code>'], isQuestion: false }, ...error];
 
   const parts = line
     .replace(/^(?:[-*#>]+ |\d+[.)] (?=.)|\/(?=[\w-]+(?: |$)))/, '')
@@ -74,7 +74,7 @@ function splitLine(line: string): Clause[] {
     const words = hasUnspaced
       ? found.flatMap((word) => (UNSPACED.test(word) ? [...word] : replaceLongWord(word)))
       : found.map(replaceLongWord);
-    if (words.length > 0) clauses.push({ words, question: /[?？]/.test(parts[index + 1] ?? '') });
+    if (words.length > 0) clauses.push({ words, isQuestion: /[?？]/.test(parts[index + 1] ?? '') });
   }
   return [...clauses, ...error];
 }

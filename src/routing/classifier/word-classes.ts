@@ -1,8 +1,8 @@
-// Groups of words that mean much the same to the classifier, so that an example of one teaches it the rest.
-// The groups are in policies/intents.words. Which intent a group speaks for is learnt, not written down.
+// Classes of words that mean much the same to the classifier, so that an example of one teaches it the rest.
+// They are in policies/intents.words. Which intent a class points to is learnt, not written down.
 import { readFileSync } from 'node:fs';
-import { shippedPath } from '../lib/package.ts';
-import { precomputed } from '../lib/precomputed.ts';
+import { shippedPath } from '../../lib/package.ts';
+import { precomputed } from '../../lib/precomputed.ts';
 
 /** Scripts that put no space between words, or join endings to them freely. */
 export const UNSPACED = /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Hangul}\p{sc=Thai}ー]/u;
@@ -49,41 +49,42 @@ function readClasses(): Map<string, string[]> {
   return new Map(precomputed(`word classes\n${text}`, () => parseClasses(text)));
 }
 
-let classes: Map<string, string[]> | undefined;
+let shippedClasses: Map<string, string[]> | undefined;
 
-/** The groups of a stem, of stems joined by spaces, or of a run of unspaced characters. */
-export function classesOf(phrase: string): string[] {
-  classes ??= readClasses();
-  return classes.get(phrase) ?? [];
+/** The classes of a stem, of stems joined by spaces, or of a run of unspaced characters. */
+export function findClasses(phrase: string): string[] {
+  shippedClasses ??= readClasses();
+  return shippedClasses.get(phrase) ?? [];
 }
 
-/** The groups that list the longest known beginning of a word, as `vulnerab*`. */
+/** The classes that list the longest known beginning of a word, as `vulnerab*`. */
 function findPrefixClasses(word: string): string[] {
   for (let length = Math.min(word.length, MAX_PREFIX_LENGTH); length >= MIN_PREFIX_LENGTH; length--) {
-    const found = classesOf(`${word.slice(0, length)}*`);
+    const found = findClasses(`${word.slice(0, length)}*`);
     if (found.length > 0) return found;
   }
   return [];
 }
 
-/** What a word is, wherever it stands. */
+/** What is known of a word, whatever its place in a message. */
 export interface WordInfo {
   stem: string;
   /** By its beginning, and then by its stem. */
-  groups: string[];
-  unspaced: boolean;
-  /** Whether some listed phrase may go on from it. */
+  classes: string[];
+  isUnspaced: boolean;
+  /** Whether some listed phrase may begin with it. */
   opensPhrase: boolean;
 }
 
 let phraseOpenings: Set<string> | undefined;
 
 export function analyzeWord(word: string): WordInfo {
-  classes ??= readClasses();
+  shippedClasses ??= readClasses();
   phraseOpenings ??= new Set(
-    [...classes.keys()].filter((key) => key.includes(' ')).map((key) => key.slice(0, key.indexOf(' '))),
+    [...shippedClasses.keys()].filter((key) => key.includes(' ')).map((key) => key.slice(0, key.indexOf(' '))),
   );
-  const [root, unspaced] = [stem(word), UNSPACED.test(word)];
-  const groups = [...findPrefixClasses(word), ...classesOf(root)];
-  return { stem: root, groups, unspaced, opensPhrase: unspaced || phraseOpenings.has(root) };
+  const root = stem(word);
+  const isUnspaced = UNSPACED.test(word);
+  const classes = [...findPrefixClasses(word), ...findClasses(root)];
+  return { stem: root, classes, isUnspaced, opensPhrase: isUnspaced || phraseOpenings.has(root) };
 }
