@@ -1,4 +1,4 @@
-# tiergate with PostgreSQL as its store. docs/deploy.md has the steps.
+# tiergate with PostgreSQL as its store. docs/guides/deploy.md has the steps.
 name: tiergate
 
 services:

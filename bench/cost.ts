@@ -1,5 +1,5 @@
 // What routing saves: npm run bench:cost -- [--conversations N] [--seed N] [--prompts FILE] [--pace NAME]...
-// docs/routing.md gives the method.
+// bench/README.md gives the method.
 import { resolve } from 'node:path';
 import { isDeepStrictEqual, parseArgs } from 'node:util';
 import { TIERS } from '../src/core/model.ts';

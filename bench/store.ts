@@ -1,5 +1,5 @@
 // Whether a store slows down as it fills: npm run bench:store -- [--requests N] [--postgres URL]
-// docs/reports.md gives the method.
+// bench/README.md gives the method.
 import { execFile } from 'node:child_process';
 import { randomUUID } from 'node:crypto';
 import { mkdtempSync, rmSync } from 'node:fs';

@@ -1,5 +1,5 @@
 # The first rule that matches decides. To change the rules, copy this file and name the copy in routing.rules.
-# docs/routing.md lists the conditions, and the limits that apply afterwards.
+# docs/reference/routing.md lists the conditions, and the limits that apply afterwards.
 #
 # One rule stands before all of these and cannot be removed: `pinned`, when the client or the person names a tier or
 # a model.

@@ -6,7 +6,9 @@ import { shippedPath } from '../src/lib/package.ts';
 
 const read = (path) => readFileSync(resolve(shippedPath(), path), 'utf8');
 const prose = (path) => read(path).replace(/^ *```[\s\S]*?^ *```/gm, '');
-const PAGES = readdirSync(shippedPath('docs')).flatMap((name) => (name.endsWith('.md') ? `docs/${name}` : []));
+const PAGES = readdirSync(shippedPath('docs'), { recursive: true }).flatMap((name) =>
+  name.endsWith('.md') ? `docs/${name}` : [],
+);
 
 function leavesOf(command, words = []) {
   if (command.commands.length > 0) return command.commands.flatMap((each) => leavesOf(each, [...words, each.name()]));
@@ -14,7 +16,7 @@ function leavesOf(command, words = []) {
 }
 
 test('the reference has every command with every flag', () => {
-  const usages = read('docs/commands.md').match(/(?<=`)[a-z][^`\n]*(?=`)/g);
+  const usages = read('docs/reference/commands.md').match(/(?<=`)[a-z][^`\n]*(?=`)/g);
   const missing = leavesOf(buildProgram(() => {})).flatMap(({ name, flags }) => {
     const own = usages.filter((usage) => `${usage} `.startsWith(`${name} `));
     const shown = ['--json', '--json-v1', '--workspace', ...(own.join(' ').match(/--[a-z-]+/g) ?? [])];
@@ -37,7 +39,7 @@ test('every link leads to a file, and to a heading in it', () => {
           .replace(/[^\w -]/g, '')
           .replaceAll(' ', '-'),
       );
-  const dead = ['README.md', 'SECURITY.md', 'CONTRIBUTING.md', ...PAGES].flatMap((page) =>
+  const dead = ['README.md', 'SECURITY.md', 'CONTRIBUTING.md', 'bench/README.md', ...PAGES].flatMap((page) =>
     [...prose(page).matchAll(/\]\((?!https?:)([^)#]*)#?([^)]*)\)/g)].flatMap(([link, file, anchor]) => {
       const target = file ? resolve(shippedPath(dirname(page)), file) : shippedPath(page);
       return existsSync(target) && (!anchor || anchorsOf(target).includes(anchor)) ? [] : `${page}: ${link}`;

@@ -1,4 +1,4 @@
-// What tiergate adds to a request, beside a byte pipe and Portkey. docs/performance.md gives the method.
+// What tiergate adds to a request, beside a byte pipe and Portkey. bench/README.md gives the method.
 // npm run bench -- [--rounds N] [--seconds S] [--only NAME,…] [--portkey FOLDER] [--json]
 import { availableParallelism, cpus } from 'node:os';
 import { resolve } from 'node:path';

@@ -1,4 +1,4 @@
-// Whether a server keeps anything of the requests that it has served. docs/performance.md gives the method.
+// Whether a server keeps anything of the requests that it has served. bench/README.md gives the method.
 // npm run bench:soak -- [--requests N]
 import { setTimeout as sleep } from 'node:timers/promises';
 import { parseArgs } from 'node:util';

@@ -1,4 +1,4 @@
-// The Prometheus metrics. Their names and labels are public: docs/monitoring.md lists them.
+// The Prometheus metrics. Their names and labels are public: docs/reference/monitoring.md lists them.
 import Counter from 'prom-client/lib/counter.js';
 import Gauge from 'prom-client/lib/gauge.js';
 import Histogram from 'prom-client/lib/histogram.js';

@@ -37,7 +37,7 @@ test("tokens and cost equal the upstream's own bill, across a refusal, a fault a
     3, 3, 2,
   ]);
 
-  const manual = readFileSync(shippedPath('docs', 'monitoring.md'), 'utf8');
+  const manual = readFileSync(shippedPath('docs', 'reference', 'monitoring.md'), 'utf8');
   for (const { name } of series) expect(manual).toContain(`\`${name.replace(/_(bucket|sum|count)$/, '')}\``);
 });
 

@@ -18,7 +18,10 @@ function problemsUnder(schema) {
   return (text) => (validate(parse(text)) ? [] : validate.errors);
 }
 
-const examples = ['README.md', ...readdirSync(shippedPath('docs')).map((name) => join('docs', name))]
+const examples = [
+  'README.md',
+  ...readdirSync(shippedPath('docs'), { recursive: true }).map((name) => join('docs', name)),
+]
   .filter((file) => file.endsWith('.md'))
   .flatMap((file) => [...read(file).matchAll(/^```yaml\n(.*?)^```/gms)].map(([, text]) => text));
 
