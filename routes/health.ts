@@ -17,8 +17,8 @@ interface StoreHealth {
 async function checkStore({ store, budget, key }: Services): Promise<StoreHealth> {
   try {
     await store.check();
-    const shared = await budget.standing();
-    const budgets = key ? await budget.standing(key) : shared;
+    const shared = await budget.listStatuses();
+    const budgets = key ? await budget.listStatuses(key) : shared;
     const spent = [...shared, ...budgets].some(({ spentUsd, limitUsd }) => spentUsd >= limitUsd);
     return { store: { ok: true }, budgets, spent };
   } catch (error) {

@@ -39,7 +39,7 @@ export function showMetrics(metrics: Metrics, inFlight: InFlight): Handler<Route
       const fix = "Use TIERGATE_PROXY_AUTH_TOKEN, or /tiergate/cost for this key's own figures.";
       throw new RequestError(403, `The metrics cover every caller, so a client key may not read them. ${fix}`);
     }
-    const budgets = await budget.standing().catch(() => undefined);
+    const budgets = await budget.listStatuses().catch(() => undefined);
     const text = await metrics.exposition({ budgets, inFlight: inFlight.count(), resting: rests.failing().length });
     return c.body(text, 200, { 'content-type': metrics.contentType, 'cache-control': 'no-store' });
   };

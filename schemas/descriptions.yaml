@@ -10,30 +10,30 @@ tiergate:
   server.corsOrigin: One browser origin that may call the proxy, such as https://app.example.com. * needs a proxy token.
   logLevel: The least severe messages that are logged.
 
-  providers: Hosts by name. An entry overrides single fields of a shipped provider, or adds one.
-  providers.*.api: The API that the host speaks, Anthropic's Messages or OpenAI's Chat Completions.
-  providers.*.baseUrl: The host's URL, with no user name, password or key in it.
+  providers: Providers by name. An entry overrides single fields of a shipped provider, or adds one.
+  providers.*.api: The API that the provider speaks, Anthropic's Messages or OpenAI's Chat Completions.
+  providers.*.baseUrl: The provider's URL, with no user name, password or key in it.
   providers.*.apiKeyEnv: The name of the variable that holds the key, and never the key. null if it needs none.
   providers.*.apiKeyHeader: The header for the bare key, in place of a bearer token.
-  providers.*.like: The shipped host whose quirks it has. null is none.
+  providers.*.like: The shipped provider profile whose quirks it has, such as deepseek. null is none.
   providers.*.headers: Further headers for every request. They may not hold a key.
   providers.*.maxTokensField: The field that carries the output limit.
   providers.*.effortField: The field that carries the effort.
-  providers.*.echoReasoning: Whether the host wants reasoning on every assistant message when there are tools.
-  providers.*.blankText: What is sent where the host wants a text and there is none.
+  providers.*.echoReasoning: Whether the provider wants reasoning on every assistant message when there are tools.
+  providers.*.blankText: What is sent where the provider wants a text and there is none.
   providers.*.thinkingOff: The fields that turn thinking off.
   providers.*.thinkingForbids: What a request cannot have while thinking is on.
-  providers.*.jsonMode: The host's support for JSON replies. With object or none, a schema becomes an instruction.
-  providers.*.strictTools: Whether the host takes `strict` on a tool.
+  providers.*.jsonMode: The provider's support for JSON replies. With object or none, a schema becomes an instruction.
+  providers.*.strictTools: Whether the provider takes `strict` on a tool.
   providers.*.cacheMarkers: Whether a Chat client's `cache_control` is passed on.
-  providers.*.imageUrls: Whether the host fetches an image by its URL. If not, a routed request with one goes to another tier.
-  providers.*.maxTemperature: The highest temperature that the host takes.
-  providers.*.maxStops: The most stop sequences that the host takes. Further ones are dropped.
-  providers.*.maxTools: The most tools that the host takes. A routed request with more goes to another tier.
-  providers.*.maxToolName: The longest tool name that the host takes. Longer ones are replaced.
-  providers.*.maxCallId: The longest tool call id that the host takes. Longer ones are replaced.
+  providers.*.imageUrls: Whether the provider fetches an image by its URL. If not, a routed request with one goes to another tier.
+  providers.*.maxTemperature: The highest temperature that the provider takes.
+  providers.*.maxStops: The most stop sequences that the provider takes. Further ones are dropped.
+  providers.*.maxTools: The most tools that the provider takes. A routed request with more goes to another tier.
+  providers.*.maxToolName: The longest tool name that the provider takes. Longer ones are replaced.
+  providers.*.maxCallId: The longest tool call id that the provider takes. Longer ones are replaced.
   providers.*.contextRequired: Whether each model must state its context, which prompt and output then share.
-  providers.*.truncates: Whether the host cuts a long prompt silently. If so, none is sent.
+  providers.*.truncates: Whether the provider cuts a long prompt silently. If so, none is sent.
   dropFields: Fields to remove from every request's body. A model's add to its provider's.
   extraBody: Fields to merge into every request's body, over the client's. A model's add to its provider's.
 
@@ -68,15 +68,15 @@ tiergate:
   tiers.sonnet: The model that does most of the work.
   tiers.cheap: The model that reads, summarises and does housekeeping.
 
-  fallback: Who takes over from a tier. A map replaces its default whole, and {} turns it off.
-  fallback.refusal: For each tier, the one that answers after its refusal.
-  fallback.error: For each tier, the one that answers after its fault.
+  fallback: The fallback of each tier. A map replaces the whole of its default, and {} turns it off.
+  fallback.refusal: For each tier, the tier to try after a refusal.
+  fallback.error: For each tier, the tier to try after an error.
   fable: For the fable tier.
   opus: For the opus tier.
   sonnet: For the sonnet tier.
   cheap: For the cheap tier.
 
-  budgets: Hard caps on spend, in US dollars. Only null lifts a cap.
+  budgets: Hard caps on spend, in US dollars. Only null removes a cap.
   budgets.dailyUsd: The cap on a day, in US dollars. null is none.
   budgets.monthlyUsd: The cap on a calendar month, in US dollars. null is none.
   budgets.conversationUsd: The cap on one conversation, in US dollars. null is none.
@@ -89,10 +89,10 @@ tiergate:
   limits.requestsPerMinute: The most requests that a caller may start in a minute. null is no limit.
 
   routing: How a request's tier is chosen.
-  routing.routeModels: Model names to route although they would pin. * is any text, and ? one character.
+  routing.routeModels: Model names that are routed, instead of being pinned to that model. * is any text, and ? one character.
   routing.maxEffort: The most effort for a routed request.
-  routing.fableColdTokens: Above this many uncached tokens, Opus takes Fable's seat.
-  routing.judge: Whether an unsure turn is put to the cheap tier, which is a paid call.
+  routing.fableColdTokens: Above this many uncached tokens, a request for the fable tier goes to the opus tier instead.
+  routing.judge: Whether the cheap tier classifies a turn that the router is unsure of. That is a paid call.
   routing.rules: A rules file that replaces the shipped one. The path is relative to this file.
 
   contracts: The short texts that are added to prompts.

@@ -17,7 +17,7 @@ paths:
       summary: Whether the proxy can serve. It never calls a model
       responses:
         200:
-          description: It can. It is `degraded` if a cap is spent, a tier lacks its key or a model is rested
+          description: It can. It is `degraded` if a cap is spent, a tier lacks its key or a circuit breaker is open
           content: { application/json: { schema: { $ref: '#/components/schemas/Health' } } }
         503:
           description: The store cannot be written, or the server is stopping
@@ -204,7 +204,7 @@ components:
 
     Health:
       type: object
-      description: Only a caller that is let in gets `store`, `providers` and `budgets`
+      description: Only an authorised caller gets `store`, `providers` and `budgets`
       required: [status, mode, version]
       properties:
         status: { type: string, enum: [ok, degraded] }
@@ -362,8 +362,8 @@ components:
         streak: { <<: *count, description: Failures in a row }
         dismissed: { type: string, description: Why its failure was set aside }
         at: *time
-        blocking: { type: boolean, description: A failure that stands in the way of `verified` }
-        claim: { type: boolean, description: 'Someone says so, and nothing was seen to run' }
+        blocking: { type: boolean, description: A failure that prevents `verified` }
+        claim: { type: boolean, description: 'It was reported, and no command was seen to run' }
 
     Status:
       type: object

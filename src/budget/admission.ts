@@ -1,15 +1,17 @@
-// The policy of the budget, as pure functions: whether a call goes, with what output limit, and what a stop says.
+// The budget's policy, as pure functions: whether a call may start, with what output limit, and the message if not.
 import { formatUsd, type Nanos, toUsd } from '../core/money.ts';
 import type { Balance } from '../store/store.ts';
 import type { Calendar } from './calendar.ts';
 import type { Cap } from './caps.ts';
 import { type PlannedCall, priceWorstCase } from './price.ts';
 
-/** Below this an agent's answers are cut so often that stopping is the better service. */
+/** With a lower output limit, an agent's answers are cut off so often that it is better to reject the request. */
 const MIN_OUTPUT = 4096;
-/** A lowered limit takes a part of what is left, so that other calls can run beside it. */
+/**
+ * A lowered output limit uses only this share of the remaining budget, so that other calls can run at the same time.
+ */
 const SHARE_OF_REMAINDER = 1 / 4;
-/** $1,000, which keeps the sum of all holds exact whatever a request asks for. */
+/** $1,000. Limiting each hold keeps their sum an exact integer, whatever a request asks for. */
 const MAX_HOLD_WITH_NO_CAP = 1e12;
 
 /** A cap that is set, with its totals. The limit includes what has been added to it. */
@@ -23,7 +25,7 @@ export interface CapBalance {
 export type Admission =
   | { kind: 'go'; amount: Nanos; maxOutput: number; maxUses?: number }
   | { kind: 'wait'; accounts: string[] }
-  | { kind: 'stop'; position: CapBalance; needed: Nanos };
+  | { kind: 'stop'; capBalance: CapBalance; needed: Nanos };
 
 export function toCapBalances(caps: Cap[], balances: Balance[]): CapBalance[] {
   return balances.flatMap(({ spent, held, raised }, index) => {
@@ -40,10 +42,10 @@ function computeMaxCost(call: PlannedCall, output: number, maxUses?: number): Na
   return priceWorstCase(call, output) + (call.allowance?.(output, maxUses) ?? 0);
 }
 
-/** The output limit that takes a share of what the prompt leaves, and is never below the least useful one. */
+/** The output limit that a share of the remaining budget pays for, after the prompt. It is at least MIN_OUTPUT. */
 function chooseOutputLimit(call: PlannedCall, askedOutput: number, left: Nanos): number {
-  const [prompt, whole] = [priceWorstCase(call, 0), priceWorstCase(call, askedOutput)];
-  const affordable = whole > prompt ? (askedOutput * (left - prompt)) / (whole - prompt) : Infinity;
+  const [promptCost, fullCost] = [priceWorstCase(call, 0), priceWorstCase(call, askedOutput)];
+  const affordable = fullCost > promptCost ? (askedOutput * (left - promptCost)) / (fullCost - promptCost) : Infinity;
   return Math.min(askedOutput, Math.max(MIN_OUTPUT, Math.floor(affordable * SHARE_OF_REMAINDER)));
 }
 
@@ -54,9 +56,9 @@ function chooseOutputLimit(call: PlannedCall, askedOutput: number, left: Nanos):
 function lowerToFit(
   call: PlannedCall,
   askedOutput: number,
-  position: CapBalance,
+  capBalance: CapBalance,
 ): Exclude<Admission, { kind: 'wait' }> {
-  const left = getRemaining(position);
+  const left = getRemaining(capBalance);
   const share = chooseOutputLimit(call, askedOutput, left);
   let needed = 0;
   for (const maxOutput of [share, Math.min(share, MIN_OUTPUT)]) {
@@ -65,28 +67,28 @@ function lowerToFit(
       if (needed <= left) return { kind: 'go', amount: needed, maxOutput, maxUses };
     }
   }
-  return { kind: 'stop', position, needed };
+  return { kind: 'stop', capBalance, needed };
 }
 
-export function admit(call: PlannedCall, askedOutput: number, positions: CapBalance[]): Admission {
-  const whole = computeMaxCost(call, askedOutput);
-  const [tightest] = positions.toSorted((a, b) => getRemaining(a) - getRemaining(b));
-  if (!tightest || whole === 0) {
-    return { kind: 'go', amount: Math.min(whole, MAX_HOLD_WITH_NO_CAP), maxOutput: askedOutput };
+export function admit(call: PlannedCall, askedOutput: number, capBalances: CapBalance[]): Admission {
+  const maxCost = computeMaxCost(call, askedOutput);
+  const [tightest] = capBalances.toSorted((a, b) => getRemaining(a) - getRemaining(b));
+  if (!tightest || maxCost === 0) {
+    return { kind: 'go', amount: Math.min(maxCost, MAX_HOLD_WITH_NO_CAP), maxOutput: askedOutput };
   }
   const admission: Admission =
-    whole > getRemaining(tightest)
+    maxCost > getRemaining(tightest)
       ? lowerToFit(call, askedOutput, tightest)
-      : { kind: 'go', amount: whole, maxOutput: askedOutput };
+      : { kind: 'go', amount: maxCost, maxOutput: askedOutput };
   if (admission.kind === 'stop') return admission;
 
-  const crowded = positions.filter((position) => position.held + admission.amount > getRemaining(position));
-  return crowded.length > 0 ? { kind: 'wait', accounts: crowded.map(({ cap }) => cap.account) } : admission;
+  const fullyHeld = capBalances.filter((capBalance) => capBalance.held + admission.amount > getRemaining(capBalance));
+  return fullyHeld.length > 0 ? { kind: 'wait', accounts: fullyHeld.map(({ cap }) => cap.account) } : admission;
 }
 
 function describeHowToRaise({ scope, setting }: Cap): string {
   if (scope === 'daily')
-    return `To go on today, run \`tiergate budget add USD\`; to change it for good, set ${setting}.`;
+    return `To go on today, run \`tiergate budget add USD\`; to change it permanently, set ${setting}.`;
   if (scope === 'loop') return `To go on today, raise ${setting}.`;
   if (scope.startsWith('key:')) return `Whoever runs tiergate can raise it at once with \`${setting} USD\`.`;
   return `To go on, raise ${setting} in the settings (\`tiergate budget add\` raises only the overall daily budget).`;
@@ -103,7 +105,7 @@ function describeNextStep(cap: Cap, calendar: Calendar): string {
   return `${reset} ${describeHowToRaise(cap)}`;
 }
 
-/** The holder of a client key is told the figures of its own caps only. */
+/** The error message for a request that a cap stops. A client key sees the amounts of its own caps only. */
 export function describeStop(
   { cap, limit, spent }: CapBalance,
   needed: Nanos,

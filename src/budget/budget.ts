@@ -29,12 +29,12 @@ export interface ReserveRequest extends PlannedCall {
   tier: Tier | null;
   key?: ClientKey;
   maxOutput: number;
-  /** What to charge if this process dies before it knows more. */
+  /** The amount to charge if this process dies before the call reports any progress. */
   estimate: CostEstimate;
-  /** What the call can add to its cost in a second. */
+  /** The most that the call's cost can grow in a second. */
   costPerSecond: Nanos;
   signal: AbortSignal;
-  /** Told when other holds make it wait. */
+  /** Called when the request has to wait for other holds to be settled. */
   queued?(): void;
 }
 
@@ -53,32 +53,34 @@ export interface BudgetStatus {
 
 export interface Budget {
   /**
-   * Holds an attempt's worst case against every cap, waiting for as long as other holds are in the way.
-   * Rejects with the signal's reason, or with a StoreError, and then nothing is held.
+   * Places a hold for an attempt's worst-case cost on every cap, and waits while other holds leave too little. If it
+   * rejects, with the signal's reason or a StoreError, nothing is held.
    */
-  reserve(ask: ReserveRequest): Promise<Reservation>;
-  /** Says how to estimate what a hold's call has cost so far, which is charged if this process dies. */
+  reserve(request: ReserveRequest): Promise<Reservation>;
+  /** Registers a function that estimates a call's cost so far. That estimate is charged if this process dies. */
   track(hold: Hold, estimate: () => CostEstimate): void;
-  /** Call it when that estimate may have changed by much. It is then written ahead of its time, if it has. */
+  /** Call this when the estimate may have changed a lot. If it has, it is saved before the next periodic write. */
   reestimate(hold: Hold): void;
-  /** Swaps a hold for the cost of the record's last attempt. Never rejects: a failed write is retried until it lands. */
+  /** Replaces a hold with the cost of the record's last attempt. Never rejects: a failed write is retried. */
   settle(hold: Hold, record: RequestRecord): Promise<void>;
   raiseToday(amount: Nanos): Promise<void>;
-  /** Replaces the caps, for the requests that are waiting too. */
+  /** Replaces the caps, also for requests that are already waiting. */
   setCaps(budgets: Config['budgets']): void;
   /** The store's calendar, by which the caps reset. */
   calendar(): Promise<Calendar>;
-  /** The caps that are set, except the one that each conversation has to itself. With a key, just that key's. */
-  standing(key?: ClientKey): Promise<BudgetStatus[]>;
-  /** The caps that are set, with those of a request's key and conversation. */
-  standingAfter(record: RequestRecord): Promise<BudgetStatus[]>;
-  /** What has been settled through this budget, whatever other processes have spent. */
+  /** The status of each cap that is set, except the per-conversation cap. With a key, only that key's caps. */
+  listStatuses(key?: ClientKey): Promise<BudgetStatus[]>;
+  /** As `listStatuses`, but including the caps of this request's key and conversation. */
+  listRequestStatuses(record: RequestRecord): Promise<BudgetStatus[]>;
+  /** The spend of this process alone. */
   metered(): MeteredSpend;
-  /** Turns away whoever waits, tries unwritten settlements a last time and sends its warnings. Close the store after. */
+  /**
+   * Rejects waiting requests, retries failed settlements once more and sends pending warnings. Close the store after.
+   */
   close(): Promise<void>;
 }
 
-/** `warn` is also told when a settlement cannot be written at the first try. */
+/** `warn` is also called when the first write of a settlement fails. */
 interface BudgetOptions extends WarningListeners {
   store: Store;
   budgets: Config['budgets'];
@@ -116,32 +118,32 @@ export function createBudget(options: BudgetOptions): Budget {
   const meter = createMeter();
   const warnings = createWarnings(store, options);
   const progress = createProgressWriter(store);
-  const heldUnder = new WeakMap<Hold, { caps: Cap[]; calendar: Calendar }>();
+  const capsByHold = new WeakMap<Hold, { caps: Cap[]; calendar: Calendar }>();
   const unwritten = new Map<Hold, RequestRecord>();
   let retry: NodeJS.Timeout | undefined;
   let closed = false;
-  let joined: { calendar: Calendar; today: CalendarPeriod } | undefined;
-  let joining: Promise<Calendar> | undefined;
+  let cached: { calendar: Calendar; today: CalendarPeriod } | undefined;
+  let loading: Promise<Calendar> | undefined;
 
-  /** No change of the calendar touches the current day, so the store is asked once a day. */
-  function knownCalendar(at: number): Calendar | undefined {
-    return joined && at >= joined.today.start && at < joined.today.end ? joined.calendar : undefined;
+  /** A change of time zone never affects the current day, so the calendar is read from the store once a day. */
+  function getCachedCalendar(at: number): Calendar | undefined {
+    return cached && at >= cached.today.start && at < cached.today.end ? cached.calendar : undefined;
   }
 
-  function join(): Promise<Calendar> {
+  function loadCalendar(): Promise<Calendar> {
     const [at, asked] = [now(), budgets];
-    joining ??= joinCalendar(store, asked, at)
+    loading ??= joinCalendar(store, asked, at)
       .then((calendar) => {
-        if (asked === budgets) joined = { calendar, today: calendar.day(at) };
+        if (asked === budgets) cached = { calendar, today: calendar.day(at) };
         return calendar;
       })
       .finally(() => {
-        joining = undefined;
+        loading = undefined;
       });
-    return joining;
+    return loading;
   }
 
-  function capsFor({ tier, key, record }: ReserveRequest, calendar: Calendar): Cap[] {
+  function listRequestCaps({ tier, key, record }: ReserveRequest, calendar: Calendar): Cap[] {
     return listCaps(budgets, calendar, {
       at: now(),
       tiers: tier ? [tier] : [],
@@ -150,34 +152,34 @@ export function createBudget(options: BudgetOptions): Budget {
     });
   }
 
-  async function tryToHold(ask: ReserveRequest, since: number, turn: QueueSlot): Promise<Reservation | undefined> {
-    const calendar = knownCalendar(now()) ?? (await join());
-    const caps = capsFor(ask, calendar);
+  async function tryToHold(request: ReserveRequest, since: number, slot: QueueSlot): Promise<Reservation | undefined> {
+    const calendar = getCachedCalendar(now()) ?? (await loadCalendar());
+    const caps = listRequestCaps(request, calendar);
     const accounts = toAccounts(caps);
-    const impatient = performance.now() - since >= patienceMs;
-    const output = impatient ? Math.min(ask.maxOutput, MAX_OUTPUT_AFTER_LONG_WAIT) : ask.maxOutput;
-    let positions: CapBalance[] = [];
+    const hasWaitedLong = performance.now() - since >= patienceMs;
+    const output = hasWaitedLong ? Math.min(request.maxOutput, MAX_OUTPUT_AFTER_LONG_WAIT) : request.maxOutput;
+    let capBalances: CapBalance[] = [];
     let result: Reservation | undefined;
     await store.hold(accounts, (balances) => {
       result = undefined;
-      positions = toCapBalances(caps, balances);
-      const admission = admit(ask, output, positions);
+      capBalances = toCapBalances(caps, balances);
+      const admission = admit(request, output, capBalances);
       if (admission.kind === 'wait') {
-        turn.crowded(admission.accounts);
+        slot.waitFor(admission.accounts);
       } else if (admission.kind === 'stop') {
-        const message = describeStop(admission.position, admission.needed, calendar, ask.key?.name);
-        result = { kind: 'stopped', message, cap: admission.position.cap };
-      } else if (turn.commit()) {
+        const message = describeStop(admission.capBalance, admission.needed, calendar, request.key?.name);
+        result = { kind: 'stopped', message, cap: admission.capBalance.cap };
+      } else if (slot.commit()) {
         const hold = { id: randomUUID(), accounts, amount: admission.amount };
-        heldUnder.set(hold, { caps, calendar });
+        capsByHold.set(hold, { caps, calendar });
         result = { kind: 'held', hold, maxOutput: admission.maxOutput, maxUses: admission.maxUses };
-        return { hold, ifAbandoned: toAbandonedRecord(ask), costPerSecond: ask.costPerSecond };
+        return { hold, ifAbandoned: toAbandonedRecord(request), costPerSecond: request.costPerSecond };
       }
       return undefined;
     });
-    // Spend can grow with no settlement here, when the holds of a dead process are charged.
-    warnings.consider(positions, calendar);
-    if (result?.kind === 'held') progress.start(result.hold, ask.estimate);
+    // Warnings are checked here too, because spend also grows when a dead process's holds are charged.
+    warnings.consider(capBalances, calendar);
+    if (result?.kind === 'held') progress.start(result.hold, request.estimate);
     if (result?.kind === 'stopped') meter.stop(result.message);
     return result;
   }
@@ -185,8 +187,8 @@ export function createBudget(options: BudgetOptions): Budget {
   async function write(hold: Hold, record: RequestRecord): Promise<void> {
     try {
       const balances = await store.settle(hold, record);
-      const under = heldUnder.get(hold);
-      if (under) warnings.consider(toCapBalances(under.caps, balances), under.calendar);
+      const held = capsByHold.get(hold);
+      if (held) warnings.consider(toCapBalances(held.caps, balances), held.calendar);
       progress.settled(hold);
       unwritten.delete(hold);
       queue.wake();
@@ -206,7 +208,7 @@ export function createBudget(options: BudgetOptions): Budget {
     await Promise.all([...unwritten].map(([hold, record]) => write(hold, record)));
   }
 
-  async function standingOf(caps: Cap[]): Promise<BudgetStatus[]> {
+  async function readStatuses(caps: Cap[]): Promise<BudgetStatus[]> {
     return toCapBalances(caps, await store.balances(toAccounts(caps))).map(({ cap, limit, spent, held }) => ({
       scope: cap.scope,
       limitUsd: toUsd(limit),
@@ -217,13 +219,13 @@ export function createBudget(options: BudgetOptions): Budget {
   }
 
   return {
-    reserve(ask) {
+    reserve(request) {
       const since = performance.now();
       return queue.join({
-        signal: ask.signal,
-        queued: ask.queued,
-        accounts: () => (joined ? toAccounts(capsFor(ask, joined.calendar)) : []),
-        attempt: (turn) => tryToHold(ask, since, turn),
+        signal: request.signal,
+        queued: request.queued,
+        accounts: () => (cached ? toAccounts(listRequestCaps(request, cached.calendar)) : []),
+        attempt: (slot) => tryToHold(request, since, slot),
       });
     },
     track: progress.track,
@@ -241,25 +243,25 @@ export function createBudget(options: BudgetOptions): Budget {
           'The amount to add must be above $0 and at most $9,000,000, as in `tiergate budget add 10`.',
         );
       }
-      await store.raise(getDailyCap(budgets, await join(), now()).account, amount);
+      await store.raise(getDailyCap(budgets, await loadCalendar(), now()).account, amount);
       queue.wake();
     },
     setCaps(edited) {
       budgets = edited;
-      joined = undefined;
+      cached = undefined;
       queue.wake();
     },
     calendar: () => readCalendar(store, budgets),
-    async standing(key) {
+    async listStatuses(key) {
       const calendar = await readCalendar(store, budgets);
-      return standingOf(
+      return readStatuses(
         key ? listKeyCaps(key, calendar, now()) : listCaps(budgets, calendar, { at: now(), tiers: TIERS }),
       );
     },
-    async standingAfter(record) {
+    async listRequestStatuses(record) {
       const calendar = await readCalendar(store, budgets);
       const key = record.key === undefined ? undefined : (await store.keys()).find(({ name }) => name === record.key);
-      return standingOf(
+      return readStatuses(
         listCaps(budgets, calendar, { at: now(), tiers: TIERS, key, conversation: toConversationRef(record) }),
       );
     },

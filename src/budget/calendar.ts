@@ -1,5 +1,4 @@
 import { DAY_MS } from '../lib/time.ts';
-import { namedTimeZone } from '../lib/time-zone.ts';
 
 export interface CalendarPeriod {
   /** `2026-12-25` for a day, `2026-12` for a month. */
@@ -14,8 +13,8 @@ export interface Calendar {
   zoneAt(at: number): string;
   day(at: number): CalendarPeriod;
   month(at: number): CalendarPeriod;
-  /** When the zone's clocks first reach a reading, which is given as if it were UTC. */
-  instantOf(reading: number): number;
+  /** The first instant at which the zone's wall clock shows `wallTime`, which is given as if it were UTC. */
+  toInstant(wallTime: number): number;
   /** Such as `2026-12-26 00:00 Asia/Tokyo`. */
   describe(at: number): string;
 }
@@ -29,10 +28,8 @@ function cacheLastPeriod(periodAt: (at: number) => CalendarPeriod): (at: number)
   };
 }
 
-/** How far a zone's clocks are ahead of UTC at an instant. A format is costly, so it is the last resort. */
+/** How far a zone's clocks are ahead of UTC at an instant. */
 function createOffsetLookup(timeZone: string): (at: number) => number {
-  if (timeZone === 'UTC') return () => 0;
-  if (timeZone === namedTimeZone()) return (at) => -Math.trunc(new Date(at).getTimezoneOffset()) * 60_000;
   const format = new Intl.DateTimeFormat('en-US', { timeZone, timeZoneName: 'longOffset' });
   return (at) => {
     const [, sign, hours = 0, minutes = 0] = /GMT([+\u2212-])(\d\d):(\d\d)/.exec(format.format(at)) ?? [];
@@ -42,14 +39,14 @@ function createOffsetLookup(timeZone: string): (at: number) => number {
 
 function createZoneClock(timeZone: string) {
   const offsetAt = createOffsetLookup(timeZone);
-  const readingAt = (at: number) => at + offsetAt(at);
+  const toWallTime = (at: number) => at + offsetAt(at);
   return {
     timeZone,
-    readingAt,
-    // Around a change of the clocks a reading can come twice or never, so try the offsets on both sides of it.
-    instantOf(reading: number): number {
-      const candidates = [reading - offsetAt(reading - DAY_MS), reading - offsetAt(reading + DAY_MS)];
-      return Math.min(...candidates.filter((at) => readingAt(at) >= reading));
+    toWallTime,
+    // Around a daylight-saving change a wall time can occur twice or never, so try the offsets on both sides.
+    toInstant(wallTime: number): number {
+      const candidates = [wallTime - offsetAt(wallTime - DAY_MS), wallTime - offsetAt(wallTime + DAY_MS)];
+      return Math.min(...candidates.filter((at) => toWallTime(at) >= wallTime));
     },
   };
 }
@@ -62,33 +59,33 @@ export function createCalendar(timeZone: string, earlier?: { zone: string; until
   const after = createZoneClock(timeZone);
   const before = earlier ? createZoneClock(earlier.zone) : after;
   const changeAt = earlier?.until ?? -Infinity;
-  const readingAtChange = earlier ? before.readingAt(changeAt) : -Infinity;
+  const wallTimeAtChange = earlier ? before.toWallTime(changeAt) : -Infinity;
   const clocksAt = (at: number) => (at < changeAt ? before : after);
 
   function dateAt(at: number): Date {
-    return new Date(at < changeAt ? before.readingAt(at) : Math.max(after.readingAt(at), readingAtChange));
+    return new Date(at < changeAt ? before.toWallTime(at) : Math.max(after.toWallTime(at), wallTimeAtChange));
   }
 
-  function instantOf(reading: number): number {
-    return reading <= readingAtChange ? before.instantOf(reading) : Math.max(after.instantOf(reading), changeAt);
+  function toInstant(wallTime: number): number {
+    return wallTime <= wallTimeAtChange ? before.toInstant(wallTime) : Math.max(after.toInstant(wallTime), changeAt);
   }
 
   return {
     zoneAt: (at) => clocksAt(at).timeZone,
-    instantOf,
+    toInstant,
     day: cacheLastPeriod((at) => {
       const name = dateAt(at).toISOString().slice(0, 10);
-      return { name, start: instantOf(Date.parse(name)), end: instantOf(Date.parse(name) + DAY_MS) };
+      return { name, start: toInstant(Date.parse(name)), end: toInstant(Date.parse(name) + DAY_MS) };
     }),
     month: cacheLastPeriod((at) => {
       const date = dateAt(at);
-      const first = (ahead: number) => instantOf(Date.UTC(date.getUTCFullYear(), date.getUTCMonth() + ahead));
+      const first = (ahead: number) => toInstant(Date.UTC(date.getUTCFullYear(), date.getUTCMonth() + ahead));
       return { name: date.toISOString().slice(0, 7), start: first(0), end: first(1) };
     }),
     describe(at) {
-      // A period's end is told in the zone that ends it.
-      const { readingAt, timeZone: zone } = clocksAt(at - 1);
-      return `${new Date(readingAt(at)).toISOString().slice(0, 16).replace('T', ' ')} ${zone}`;
+      // The end of a period is shown in the zone that applied during that period.
+      const { toWallTime, timeZone: zone } = clocksAt(at - 1);
+      return `${new Date(toWallTime(at)).toISOString().slice(0, 16).replace('T', ' ')} ${zone}`;
     },
   };
 }

@@ -1,7 +1,7 @@
 import type { ClientKey } from '../core/client-key.ts';
 import type { Config } from '../core/config.ts';
-import type { Tier } from '../core/model.ts';
-import type { Nanos } from '../core/money.ts';
+import { TIERS, type Tier } from '../core/model.ts';
+import { formatUsd, type Nanos, toUsd } from '../core/money.ts';
 import type { Calendar } from './calendar.ts';
 
 /** One limit over one period. */
@@ -12,9 +12,9 @@ export interface Cap {
   title: string;
   /** The setting or command that sets it. */
   setting: string;
-  /** Where the store counts its money. These names are stored, so they never change. */
+  /** The account in which the store counts its spend. These names are stored, so they must never change. */
   account: string;
-  /** Absent when the cap is not set. Its spend is counted all the same, for the day that it is. */
+  /** Absent when the cap is not set. Spend is counted anyway, in case the cap is set later. */
   limit?: Nanos;
   resetsAt?: number;
   /** The client key whose cap this is. */
@@ -27,17 +27,17 @@ export interface CapScope {
   at: number;
   tiers: readonly Tier[];
   key?: ClientKey;
-  /** A conversation's id is the client's own choice, so it means something only under its key's name. */
+  /** Clients choose conversation ids, so an id is unique only within one client key. */
   conversation?: { id: string; key?: string };
 }
 
-type Budgets = Config['budgets'];
+export type BudgetConfig = Config['budgets'];
 
 function toKeyAccount(name: string, account: string): string {
   return `key/${encodeURIComponent(name)}/${account}`;
 }
 
-export function getDailyCap(budgets: Budgets, calendar: Calendar, at: number): Cap {
+export function getDailyCap(budgets: BudgetConfig, calendar: Calendar, at: number): Cap {
   const day = calendar.day(at);
   return {
     scope: 'daily',
@@ -66,7 +66,7 @@ export function listKeyCaps(key: ClientKey, calendar: Calendar, at: number): Cap
 }
 
 /** Every cap that applies. */
-export function listCaps(budgets: Budgets, calendar: Calendar, { at, tiers, key, conversation }: CapScope): Cap[] {
+export function listCaps(budgets: BudgetConfig, calendar: Calendar, { at, tiers, key, conversation }: CapScope): Cap[] {
   const day = calendar.day(at);
   const month = calendar.month(at);
   const caps: Cap[] = [
@@ -116,4 +116,23 @@ export function listCaps(budgets: Budgets, calendar: Calendar, { at, tiers, key,
     });
   }
   return caps;
+}
+
+/** The caps that are set, as in `$50.00 a day, $10.00 a day on fable`. */
+export function describeLimits({
+  run,
+  daily,
+  monthly,
+  conversation,
+  tierDaily,
+}: Omit<Config['budgets'], 'timezone'>): string {
+  const caps = [
+    [run?.limit, 'this run'],
+    [daily, 'a day'],
+    [monthly, 'a month'],
+    [conversation, 'a conversation'],
+    ...TIERS.map((tier) => [tierDaily[tier], `a day on ${tier}`] as const),
+  ] as const;
+  const set = caps.flatMap(([cap, period]) => (cap === undefined ? [] : [`${formatUsd(toUsd(cap))} ${period}`]));
+  return set.join(', ') || 'none';
 }

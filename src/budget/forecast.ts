@@ -1,4 +1,4 @@
-// What a call may come to, told from its prompt: the part that we can see, and an allowance for what the provider adds.
+// Forecasts a call's cost from its prompt: the part that we can see, plus an allowance for what the provider adds.
 import type { Catalogue } from '../core/config.ts';
 import { type Model, runsFast } from '../core/model.ts';
 import type { Nanos } from '../core/money.ts';
@@ -22,7 +22,7 @@ import { getHighestRate } from './rates.ts';
 const ESTIMATE_MARGIN = 1.2;
 
 export interface CallForecast extends PlannedCall {
-  /** What the prompt is charged as if the upstream never says. Unlike `inputTokens`, it aims just above the truth. */
+  /** The prompt size to charge if the upstream reports no usage. It errs only slightly high, unlike `inputTokens`. */
   likelyInputTokens: number;
   /** The most rounds of tools that the provider may run. */
   toolRounds: number;
@@ -68,7 +68,7 @@ function computeFullCost(prompt: Prompt, call: PlannedCall, catalogue: Catalogue
   const webSearches = sum(tools.map(({ uses, hasSearchFee }) => (hasSearchFee ? uses : 0)));
   const grown = { ...call, inputTokens, rereadTokens: rounds * inputTokens, webSearches };
 
-  const dearest = (entry: JsonObject, base: PlannedCall, usualOutput?: number) => {
+  const priceHighest = (entry: JsonObject, base: PlannedCall, usualOutput?: number) => {
     const fast = base.fast || entry.speed === 'fast';
     const costOn = (other: Model) =>
       priceWorstCase(
@@ -80,9 +80,9 @@ function computeFullCost(prompt: Prompt, call: PlannedCall, catalogue: Catalogue
   const advice = tools.map(({ advisor, uses }) => {
     if (!advisor) return 0;
     const longCache = isObject(advisor.caching) && advisor.caching.ttl === '1h';
-    return Math.min(uses, mostRounds) * dearest(advisor, { model, inputTokens, longCache });
+    return Math.min(uses, mostRounds) * priceHighest(advisor, { model, inputTokens, longCache });
   });
-  const reruns = listReruns(prompt, model).map((entry) => dearest(entry, grown, output));
+  const reruns = listReruns(prompt, model).map((entry) => priceHighest(entry, grown, output));
   return priceWorstCase(grown, output) + sum(advice) + sum(reruns);
 }
 
@@ -114,7 +114,7 @@ export function forecastCall(
   const likely = Math.max(Math.ceil(measureRequest(hub).tokens * ESTIMATE_MARGIN), closely) + preamble;
   return {
     ...call,
-    // What has no place in the hub form is not measured.
+    // Content that the hub form cannot hold is not measured, so the upper bound is used for such a request.
     likelyInputTokens: prompt.untranslatable ? call.inputTokens : Math.min(likely, withDocuments.inputTokens),
     toolRounds: tools.length > 0 ? terms.hostedTools.mostRounds : 0,
     searchesUnreported: isChat && tools.length > 0,

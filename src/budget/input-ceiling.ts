@@ -1,4 +1,4 @@
-// The most that a prompt may count as. Routing has its own measure, which aims at the truth instead.
+// An upper bound on a prompt's tokens, for holds. Routing uses a closer estimate, in core/request-size.ts.
 
 import { type Block, type MediaBlock, type Message, type Tool, toBlocks } from '../core/hub.ts';
 import type { Prompt } from '../core/prompt.ts';
@@ -93,7 +93,7 @@ const countMessage = memoize((message: Message, terms: BillingTerms) => countCon
 const countToolTokens = memoize<Tool, [], number>(countJsonTokens);
 const countSystemTokens = memoizeByText(countMaxTokens);
 
-/** Covers the contracts and the kept thinking too, since they are in the prompt by now. */
+/** Includes the contracts and the restored thinking blocks, which have been added to the prompt by now. */
 export function countInputCeiling(prompt: Prompt, terms: BillingTerms): InputCeiling {
   const { mostTokens } = terms;
   const { system, messages, tools = [], output_config: output } = prompt.hub;

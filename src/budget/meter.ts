@@ -1,4 +1,4 @@
-// One process's own spend. The store cannot tell it from that of the others that share it.
+// Counts this process's own spend. The store cannot, since it adds up the spend of all processes that share it.
 import type { Nanos } from '../core/money.ts';
 import type { RequestRecord } from '../core/record.ts';
 
@@ -8,7 +8,7 @@ export interface MeteredSpend {
   estimatedCost: Nanos;
   /** Requests that were sent to a model. */
   requests: number;
-  /** A model that serves no tier stands under its id. A request that fell back counts under each that it tried. */
+  /** A model with no tier is listed under its id. A request that fell back counts under each tier that it tried. */
   byTier: Map<string, { cost: Nanos; requests: number }>;
   /** Why a cap last stopped an attempt, if one has. */
   stopped?: string;

@@ -9,8 +9,8 @@ const TOKEN_KINDS = Object.keys(NO_USAGE) as (keyof Usage)[];
 
 /** Tokens times a price are thousandths of a nano, and two percentages multiply that. */
 const PARTS_PER_NANO = 1000n * 100n * 100n;
-/** How far a reseller's figure may be from ours, as a factor. A stand-in price says less than a listed one. */
-const REPORTED_FACTOR = { listed: 10, standIn: 50 };
+/** By what factor a reseller's reported cost may differ from ours. The range is wider if our price is assumed. */
+const REPORTED_FACTOR = { listed: 10, assumed: 50 };
 /** $1, for the fees that a reseller adds whatever the tokens. */
 const REPORTED_FEES = 1e9;
 
@@ -45,16 +45,16 @@ function priceSearches(terms: BillingTerms, searches?: number): Nanos {
   return toWholeCount(searches) * toNanos(terms.webSearchUsd);
 }
 
-/** The upstream's own figure, if it is known to be in dollars and is not far from what the tokens come to. */
+/** The cost that the upstream reported, if it is known to be in dollars and is near the cost at list prices. */
 function acceptReportedCost({ reportedUsd }: Bill, model: Model, listed: Nanos): Nanos | undefined {
   if (reportedUsd === undefined || !getProviderTerms(model).reportsUsd) return undefined;
   if (reportedUsd === 0) return listed === 0 || model.id.endsWith(':free') ? 0 : undefined;
   const least = model.priceKnown ? listed / REPORTED_FACTOR.listed : 0;
-  const most = listed * REPORTED_FACTOR[model.priceKnown ? 'listed' : 'standIn'] + REPORTED_FEES;
+  const most = listed * REPORTED_FACTOR[model.priceKnown ? 'listed' : 'assumed'] + REPORTED_FEES;
   return reportedUsd * 1e9 >= least && reportedUsd * 1e9 <= most ? toNanos(reportedUsd) : undefined;
 }
 
-/** What the price depends on, and the bill does not say. */
+/** Facts that affect the price and are not in the bill. */
 export interface PricingContext extends Pick<PlannedCall, 'serviceTier' | 'searchesUnreported'> {
   /** When the call began and ended. */
   times?: number[];
@@ -98,7 +98,7 @@ export interface PlannedCall {
   rereadTokens?: number;
   /** The `service_tier` that the request names. */
   serviceTier?: unknown;
-  /** The dearest rate that its service tier may turn out to have. */
+  /** The highest rate that its service tier may turn out to have. */
   ratePercent?: number;
   /** It asks for a search from a host that will not say how many it ran. */
   searchesUnreported?: boolean;
@@ -108,7 +108,7 @@ export interface PlannedCall {
   useLimits?: number[];
 }
 
-/** The most that a call can cost with this much output: its whole prompt at the dearest rate open to it. */
+/** The most that a call can cost with this much output: its whole prompt at the highest rate that may apply. */
 export function priceWorstCase(call: PlannedCall, output: number): Nanos {
   const terms = getBillingTerms(call.model);
   // An account's settings can choose the dearest region without the request asking for it.

@@ -1,5 +1,5 @@
-// A call ends with its process. So the store is kept told of what each open call has cost so far, and charges that if
-// the process dies. One write on a timer covers all calls, and no request waits for it.
+// Saves the cost so far of each open call, which the store charges if this process dies. One periodic write covers all
+// calls, and no request waits for it.
 import type { Attempt } from '../core/record.ts';
 import type { Hold, HoldProgress, Store } from '../store/store.ts';
 
@@ -27,7 +27,7 @@ function estimateNow(call: OpenCall): CostEstimate {
   try {
     return call.ended ?? call.estimate();
   } catch {
-    // On a timer this would end the process. The call meets the same exception when it ends, and reports it.
+    // An exception in a timer would end the process. The call gets the same exception when it ends, and reports it.
     return call.written;
   }
 }
@@ -65,7 +65,7 @@ export function createProgressWriter(store: Store) {
       clearInterval(interval);
       interval = undefined;
     } else if (writing > 0) {
-      // The store is locked or away, and may stay so until after this process has died.
+      // The last write is still pending, so the store is locked or down, perhaps until after this process has died.
       store.keepUnwritten([...calls].map(readProgress));
     } else write([...calls]);
   }

@@ -1,36 +1,40 @@
 import { StoreError } from '../lib/errors.ts';
 import type { Store } from '../store/store.ts';
 
-/** Nothing tells us when another process settles or dies, or when a cap is raised or resets. */
+/**
+ * The queue polls, because there is no event when another process settles or dies, or when a cap is raised or resets.
+ */
 const POLL_MS = 100;
 
-/** What an applicant tells the queue while it has the balances before it, and so before the next one has. */
+/**
+ * How a request reports to the queue from inside the store's transaction, before the next request sees the balances.
+ */
 export interface QueueSlot {
   /** Call it just before placing a hold, and place none if it returns false. */
   commit(): boolean;
-  /** Other holds are in the way in these accounts. */
-  crowded(accounts: string[]): void;
+  /** Reports that other holds leave too little in these accounts. Later requests for them then wait their turn. */
+  waitFor(accounts: string[]): void;
 }
 
-export interface HoldRequest<Answer> {
+export interface HoldRequest<Result> {
   signal: AbortSignal;
-  /** The accounts that it would draw on now. */
+  /** The accounts that its hold would be placed on now. */
   accounts(): string[];
-  /** One try at placing a hold. Without an answer, it goes on waiting. */
-  attempt(turn: QueueSlot): Promise<Answer | undefined>;
-  /** Told each time that it is left waiting. */
+  /** Tries once to place the hold. If it returns undefined, the request keeps waiting. */
+  attempt(slot: QueueSlot): Promise<Result | undefined>;
+  /** Called each time that the request is left waiting. */
   queued?(): void;
 }
 
-interface QueuedHoldRequest<Answer> extends HoldRequest<Answer> {
+interface QueuedHoldRequest<Result> extends HoldRequest<Result> {
   tried: boolean;
   committed: boolean;
-  resolve(answer: Answer): void;
+  resolve(result: Result): void;
   reject(reason: unknown): void;
 }
 
-export interface HoldQueue<Answer> {
-  join(applicant: HoldRequest<Answer>): Promise<Answer>;
+export interface HoldQueue<Result> {
+  join(request: HoldRequest<Result>): Promise<Result>;
   /** Call it when money has been freed. */
   wake(): void;
   close(): void;
@@ -40,8 +44,8 @@ export interface HoldQueue<Answer> {
  * First come, first served in each account: a large hold is not starved by small ones, and a wait on one tier or
  * conversation delays nobody outside it.
  */
-export function createHoldQueue<Answer>(store: Store): HoldQueue<Answer> {
-  const waiters = new Set<QueuedHoldRequest<Answer>>();
+export function createHoldQueue<Result>(store: Store): HoldQueue<Result> {
+  const waiters = new Set<QueuedHoldRequest<Result>>();
   let serving = false;
   let woken = false;
   let sweepDue = false;
@@ -52,39 +56,39 @@ export function createHoldQueue<Answer>(store: Store): HoldQueue<Answer> {
       sweepDue = false;
       await store.sweep();
     }
-    const crowded = new Set<string>();
-    const isBehind = (waiter: QueuedHoldRequest<Answer>) =>
-      crowded.size > 0 && waiter.accounts().some((account) => crowded.has(account));
+    const contended = new Set<string>();
+    const isBehind = (waiter: QueuedHoldRequest<Result>) =>
+      contended.size > 0 && waiter.accounts().some((account) => contended.has(account));
 
-    async function attempt(waiter: QueuedHoldRequest<Answer>): Promise<void> {
-      const answer = await waiter.attempt({
+    async function attempt(waiter: QueuedHoldRequest<Result>): Promise<void> {
+      const result = await waiter.attempt({
         commit() {
           waiter.committed = waiters.has(waiter) && !isBehind(waiter);
           return waiter.committed;
         },
-        crowded(accounts) {
-          if (!isBehind(waiter)) for (const account of accounts) crowded.add(account);
+        waitFor(accounts) {
+          if (!isBehind(waiter)) for (const account of accounts) contended.add(account);
         },
       });
-      // The store may have asked twice, and placed no hold the second time.
+      // The store may have run the transaction twice, and placed no hold the second time.
       waiter.committed = false;
       waiter.tried = true;
-      if (answer) waiter.resolve(answer);
+      if (result) waiter.resolve(result);
       else if (waiter.signal.aborted) waiter.reject(waiter.signal.reason);
       else waiter.queued?.();
     }
 
-    // Newcomers nearly always get through, so they go side by side, which the store still takes in order.
-    const newcomers: Promise<void>[] = [];
+    // New requests nearly always succeed, so they are tried concurrently. The store still handles them in order.
+    const firstTries: Promise<void>[] = [];
     const failures: unknown[] = [];
     try {
       for (const waiter of waiters) {
         if (isBehind(waiter)) waiter.queued?.();
         else if (waiter.tried) await attempt(waiter);
-        else newcomers.push(attempt(waiter).catch((error: unknown) => void failures.push(error)));
+        else firstTries.push(attempt(waiter).catch((error: unknown) => void failures.push(error)));
       }
     } finally {
-      await Promise.all(newcomers);
+      await Promise.all(firstTries);
     }
     if (failures.length > 0) throw failures[0];
   }
@@ -93,16 +97,16 @@ export function createHoldQueue<Answer>(store: Store): HoldQueue<Answer> {
     serving = true;
     while (woken) {
       woken = false;
-      // All fail together: one by one, each would sit out the store's patience with a lock.
+      // A store error fails all waiters at once. Otherwise each in turn would wait for the store's timeout.
       await serveEach().catch((error: unknown) => {
         for (const waiter of waiters) waiter.reject(error);
       });
     }
     serving = false;
-    if (waiters.size > 0) poll ??= setTimeout(lookAgain, POLL_MS);
+    if (waiters.size > 0) poll ??= setTimeout(pollStore, POLL_MS);
   }
 
-  function lookAgain(): void {
+  function pollStore(): void {
     poll = undefined;
     sweepDue = true;
     wake();
@@ -114,16 +118,16 @@ export function createHoldQueue<Answer>(store: Store): HoldQueue<Answer> {
     if (!serving) void serve();
   }
 
-  /** A waiter whose hold is being written must get it, or nobody would settle it. */
-  function dismiss(waiter: QueuedHoldRequest<Answer>, reason: unknown): void {
+  /** A waiter whose hold is being written must not be rejected, or nobody would settle that hold. */
+  function dismiss(waiter: QueuedHoldRequest<Result>, reason: unknown): void {
     if (!waiter.committed) waiter.reject(reason);
   }
 
   return {
     wake,
-    join: (applicant) =>
+    join: (request) =>
       new Promise((resolve, reject) => {
-        const { signal } = applicant;
+        const { signal } = request;
         signal.throwIfAborted();
         const onAbort = () => dismiss(waiter, signal.reason);
         const leaving =
@@ -138,7 +142,7 @@ export function createHoldQueue<Answer>(store: Store): HoldQueue<Answer> {
           committed: false,
           resolve: leaving(resolve),
           reject: leaving(reject),
-          ...applicant,
+          ...request,
         };
         signal.addEventListener('abort', onAbort);
         waiters.add(waiter);

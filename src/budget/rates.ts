@@ -3,14 +3,14 @@ import { shipped } from '../config/shipped.ts';
 import type { Model, Provider } from '../core/model.ts';
 import { getBillingTerms, getProviderTerms } from './billing-terms.ts';
 
-/** The dearest tier that each provider has chosen of its own accord. */
+/** The highest rate that each provider has applied to a call that named no service tier. */
 const providerChosenPercents = new WeakMap<Provider, number>();
 
 function findTierPercent(model: Model, tier: unknown): number | undefined {
   return Object.entries(getBillingTerms(model).serviceTierPercent).find(([name]) => name === tier)?.[1];
 }
 
-/** A host that only behaves like a shipped one need not give its discounts. */
+/** A provider that only shares a shipped provider's profile may not give the same discounts. */
 function isVendorItself({ name, like, baseUrl }: Provider): boolean {
   return name === like || (shipped.hosts[like ?? '']?.addresses.includes(new URL(baseUrl).hostname) ?? false);
 }
@@ -31,7 +31,7 @@ export function getHighestRate(model: Model, askedTier: unknown): number {
   return Math.max(100, findTierPercent(model, askedTier) ?? unasked);
 }
 
-/** Later calls that name no tier are held at the rate of one that the provider chose for this call. */
+/** If the provider chose a more expensive service tier by itself, later holds use that tier's rate. */
 export function noteServedTier(model: Model, askedTier: unknown, servedTier: unknown): void {
   const percent = findTierPercent(model, servedTier) ?? 100;
   if (findTierPercent(model, askedTier) === undefined && percent > getHighestRate(model, askedTier)) {

@@ -1,20 +1,17 @@
 // Every process counts money by the calendar that the store keeps, whatever its own time zone.
 import { isDeepStrictEqual } from 'node:util';
-import type { Config } from '../core/config.ts';
 import { isTier } from '../core/model.ts';
 import type { Nanos } from '../core/money.ts';
 import type { Store, StoredCalendar } from '../store/store.ts';
 import { type Calendar, createCalendar } from './calendar.ts';
-import { listCaps } from './caps.ts';
-
-type Budgets = Config['budgets'];
+import { type BudgetConfig, listCaps } from './caps.ts';
 
 function toCalendar({ zone, earlier }: StoredCalendar): Calendar {
   return createCalendar(zone, earlier);
 }
 
 /** Only `budgets.timezone` changes the zone, and only from the end of today, so today's budget stays what it is. */
-function applySetting(stored: StoredCalendar, budgets: Budgets, now: number): StoredCalendar {
+function applySetting(stored: StoredCalendar, budgets: BudgetConfig, now: number): StoredCalendar {
   if (!budgets.timezoneIsSet) return stored;
   const { earlier } = stored;
   const isPending = earlier !== undefined && now < earlier.until;
@@ -27,10 +24,10 @@ function applySetting(stored: StoredCalendar, budgets: Budgets, now: number): St
 }
 
 /**
- * What each account of today and this month has really spent. A store from before it kept a calendar may have counted
- * that under another zone's date.
+ * The actual spend of today's and this month's accounts. A store written before the calendar was stored may have
+ * counted that spend under another time zone's date.
  */
-async function sumSpendByAccount(store: Store, budgets: Budgets, now: number): Promise<Map<string, Nanos>> {
+async function sumSpendByAccount(store: Store, budgets: BudgetConfig, now: number): Promise<Map<string, Nanos>> {
   const calendar = createCalendar(budgets.timezone);
   const keys = await store.keys();
   const totals = new Map<string, Nanos>();
@@ -45,13 +42,13 @@ async function sumSpendByAccount(store: Store, budgets: Budgets, now: number): P
   return totals;
 }
 
-/** Writes nothing. Until something is spent, a store has no calendar, and the settings say what it would be. */
-export async function readCalendar(store: Store, budgets: Budgets): Promise<Calendar> {
+/** Reads the calendar without writing. A store has none until the first spend, and then the settings give the zone. */
+export async function readCalendar(store: Store, budgets: BudgetConfig): Promise<Calendar> {
   return toCalendar((await store.calendar()) ?? { zone: budgets.timezone });
 }
 
-/** For a process that is about to count money. It gives the store its first calendar, or a zone that was changed. */
-export async function joinCalendar(store: Store, budgets: Budgets, now: number): Promise<Calendar> {
+/** Call this before counting money. It saves the store's first calendar, or a changed time zone. */
+export async function joinCalendar(store: Store, budgets: BudgetConfig, now: number): Promise<Calendar> {
   const change = (stored?: StoredCalendar) =>
     stored ? applySetting(stored, budgets, now) : { zone: budgets.timezone };
   const stored = await store.calendar();

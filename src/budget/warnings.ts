@@ -1,4 +1,4 @@
-// Says that a cap is nearly spent: once for each cap, period and limit, whichever process sees it first.
+// Warns that a cap is nearly spent: once for each cap, period and limit, from whichever process sees it first.
 import { LRUCache } from 'lru-cache';
 import { formatUsd, type Nanos, toUsd } from '../core/money.ts';
 import { getErrorMessage } from '../lib/errors.ts';
@@ -21,9 +21,9 @@ export interface BudgetWarning {
 }
 
 export interface WarningListeners {
-  /** The log. A budget without one gives no warnings, and leaves them to a process that has. */
+  /** Writes to the log. Without it this process gives no warnings, and leaves them to one that has a log. */
   warn?: (message: string, requestId?: string) => void;
-  /** The message of its rejection is logged. */
+  /** Sends the warning elsewhere, such as to a webhook. If it rejects, the error's message is logged. */
   announce?: (warning: BudgetWarning) => Promise<void>;
 }
 
@@ -49,30 +49,30 @@ function toWarning({ cap, limit, spent }: CapBalance, calendar: Calendar): Budge
 }
 
 export function createWarnings(store: Store, { warn, announce }: WarningListeners) {
-  /** Spares the store the same question after every request. */
+  /** The warnings that were already looked up, so that the store is not asked after every request. */
   const asked = new LRUCache<string, true>({ max: 10_000 });
-  const underWay = new Set<Promise<void>>();
+  const pending = new Set<Promise<void>>();
 
-  async function give(name: string, position: CapBalance, calendar: Calendar): Promise<void> {
-    // If the store cannot say, the next request asks again.
+  async function send(name: string, capBalance: CapBalance, calendar: Calendar): Promise<void> {
+    // If the store fails, the next request asks again.
     if (!(await store.firstTime(name).catch(() => void asked.delete(name)))) return;
-    const warning = toWarning(position, calendar);
+    const warning = toWarning(capBalance, calendar);
     warn?.(warning.conversation ? `${warning.text} Its id is ${JSON.stringify(warning.conversation)}.` : warning.text);
     await announce?.(warning).catch((error: unknown) => warn?.(getErrorMessage(error)));
   }
 
   return {
-    /** Returns at once. */
-    consider(positions: CapBalance[], calendar: Calendar): void {
-      for (const position of positions) {
-        if (!warn || !isNearlySpent(position.spent, position.limit)) continue;
-        const name = `warned/${position.limit}/${position.cap.account}`;
+    /** Starts any warning that is due, without waiting for it. */
+    consider(capBalances: CapBalance[], calendar: Calendar): void {
+      for (const capBalance of capBalances) {
+        if (!warn || !isNearlySpent(capBalance.spent, capBalance.limit)) continue;
+        const name = `warned/${capBalance.limit}/${capBalance.cap.account}`;
         if (asked.has(name)) continue;
         asked.set(name, true);
-        const giving = give(name, position, calendar).finally(() => underWay.delete(giving));
-        underWay.add(giving);
+        const sending = send(name, capBalance, calendar).finally(() => pending.delete(sending));
+        pending.add(sending);
       }
     },
-    flush: () => Promise.all(underWay),
+    flush: () => Promise.all(pending),
   };
 }

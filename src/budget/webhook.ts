@@ -8,12 +8,12 @@ const DEADLINE_MS = 3_000;
 /** Posts to budgets.webhook, if that is set. The URL may be a secret, so no error quotes any part of it. */
 export function createWebhook({ budgets: { webhook: url }, corporateProxy }: Config): WarningListeners['announce'] {
   if (!url) return undefined;
-  // The whole of undici is large, so it is loaded only for a webhook: now, while its files are surely there.
+  // undici is large, so it is loaded only if a webhook is set. It is loaded now, since an upgrade may remove its files.
   const undici = import('undici');
   return async (warning) => {
     const { Agent, EnvHttpProxyAgent, request } = await undici;
     const dispatcher = isLoopback(new URL(url).hostname) ? new Agent() : new EnvHttpProxyAgent(corporateProxy);
-    // A signal would not cut short a connection that is still being made.
+    // An abort signal would not interrupt a connection that is still being made, so the dispatcher is destroyed.
     const late = new Error('late');
     const deadline = setTimeout(() => dispatcher.destroy(late), DEADLINE_MS);
     const problem = await request(url, {

@@ -16,7 +16,7 @@ export function getFamilyTier(id: string): Tier | undefined {
   return isClaude(id) ? FAMILY_TIERS.get(/\b(fable|opus|sonnet|haiku)\b/.exec(id)?.[1] ?? '') : undefined;
 }
 
-/** Whether an id has the form of a real one, as opposed to a slip such as `claude-opus-5.6`. */
+/** Whether an id has the form of a real one, as opposed to a typo such as `claude-opus-5.6`. */
 export function isWellFormed(id: string): boolean {
   return getFamilyTier(id) !== undefined && /^claude-[a-z]+(-\d+){1,3}$/.test(id);
 }

@@ -34,7 +34,7 @@ interface ConfigSources {
   port?: number | string;
 }
 
-/** A link to a missing file, or a file that may not be read, is not absent: reading it gives the message. */
+/** A broken link or an unreadable file does not count as absent, so that reading it reports the error. */
 function isAbsent(path: string): boolean {
   try {
     lstatSync(path);
@@ -123,12 +123,14 @@ function readRunProxy(env: Env): Config['runProxy'] {
   return { url: url.text, token };
 }
 
-/** What is left to go on when the settings file does not load. Throws a UsageError for a mistake in a variable. */
+/** The configuration from variables and defaults alone, for when the settings file does not load. */
 export function loadConfigWithoutFile(env: Env): Config {
   return buildConfig({ env }, resolveHome(env));
 }
 
-/** Flags beat variables, which beat the file, which beats the defaults. Throws a UsageError for any mistake. */
+/**
+ * Flags override variables, which override the file, which overrides the defaults. Throws a UsageError for any mistake.
+ */
 export function loadConfig(sources: ConfigSources): Config {
   const home = resolveHome(sources.env);
   return buildConfig(sources, home, findSettingsFile(sources, home));

@@ -17,7 +17,7 @@ export function resolveHome(env: Env): string {
   return resolvePath(readVariable(env, 'TIERGATE_HOME')?.text ?? '~/.tiergate', '.', env);
 }
 
-/** The database that a store URL names. Complaints do not quote the URL, which may hold a password. */
+/** The database that a store URL names. Errors do not quote the URL, which may hold a password. */
 export function parseStoreUrl(url: TextSetting, base: string, env: Env): { path: string } | { url: string } {
   if (!/^postgres(ql)?:/i.test(url.text)) return { path: toSqlitePath(url, base, env) };
   // A # or a / in a password would end it early, and the rest of it would pass for a host or a database.

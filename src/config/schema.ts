@@ -10,7 +10,7 @@ export const MAX_USD = 1_000_000;
 const MAX_TIMER_MS = 2 ** 31 - 1;
 const DEFAULT_FALLBACK = { fable: 'opus', opus: 'sonnet', sonnet: 'opus', cheap: 'sonnet' } as const;
 
-/** The name is printed in messages, so a key pasted in its place must not pass for one. */
+/** The name is printed in messages, so an API key that was pasted here by mistake must not be accepted as one. */
 function isVariableName(name: string): boolean {
   const looksRandom = name.length > 24 && /[a-z]/.test(name) && /\d/.test(name);
   return /^[A-Za-z_]\w*$/.test(name) && !looksRandom;
@@ -64,7 +64,7 @@ const prices = z
   .partial();
 const requiredPrices = prices.required({ input: true, output: true });
 
-/** The hold on the budget and the reading of the reply rest on these. */
+/** Settings may not change these fields, because the budget's hold and the parsing of the reply depend on them. */
 const OWN_FIELDS = ['model', 'messages', 'tools', 'stream', 'n', 'max_tokens', 'max_completion_tokens'];
 const OWN_FIELD = `cannot name a field that tiergate sets itself: ${OWN_FIELDS.join(', ')}.`;
 const isFree = (field: string) => !OWN_FIELDS.includes(field);

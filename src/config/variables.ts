@@ -6,7 +6,7 @@ import { describeProblem } from '../lib/yaml/schema-errors.ts';
 
 export type Env = Record<string, string | undefined>;
 
-/** A value with the name that it was given under, which any complaint about it must use. */
+/** A value from a flag or a variable. `reject` throws an error that names the flag or the variable. */
 export interface TextSetting {
   text: string;
   reject(problem: string): never;
@@ -34,8 +34,8 @@ export function readAliasedVariable(env: Env, suffix: string): TextSetting | und
 
 export function parseSetting<T>(value: TextSetting | undefined, schema: z.ZodType<T>): T | undefined {
   if (!value) return undefined;
-  const respelled = normaliseToSchema(value.text, schema, (_, problem) => value.reject(problem));
-  const result = schema.safeParse(respelled, { error: describeProblem });
+  const normalised = normaliseToSchema(value.text, schema, (_, problem) => value.reject(problem));
+  const result = schema.safeParse(normalised, { error: describeProblem });
   return result.success ? result.data : value.reject(result.error.issues[0]?.message ?? 'is not valid.');
 }
 

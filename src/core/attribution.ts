@@ -1,4 +1,7 @@
-/** Removes a line for Anthropic's billing that differs between requests. Elsewhere it would only spoil the cache. */
+/**
+ * Removes the billing line that Claude Code puts in its system prompt. It differs in each request, so it would defeat
+ * another provider's prompt cache.
+ */
 export function withoutAttribution(text: string): string {
   return text.replace(/^x-anthropic-billing-header:.*\r?\n?/gm, '');
 }

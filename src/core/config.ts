@@ -7,7 +7,7 @@ export interface Catalogue {
   /** Empty in forwarding mode unless tiers are configured. A tier's provider may be unusable. */
   tiers: Partial<Record<Tier, Model>>;
   /**
-   * A stand-in for an id that is not listed: a newer model of a known family, or in forwarding mode any name at all.
+   * A model for an id that is not listed: a newer model of a known family, or in forwarding mode any name at all.
    * Undefined for every other id.
    */
   unlisted(id: string): Model | undefined;
@@ -33,7 +33,7 @@ export interface Config {
   };
   /** In forwarding mode, only the one upstream. */
   providers: Provider[];
-  /** The way out to upstreams that are not on loopback. An empty URL is no proxy. */
+  /** The HTTP proxy for upstreams that are not on loopback. An empty URL means no proxy. */
   corporateProxy: { httpProxy: string; httpsProxy: string; noProxy: string };
   /** The proxy of the `tiergate run` that this process is under. */
   runProxy?: { url: string; token: string };
@@ -50,7 +50,7 @@ export interface Config {
     /** The store's calendar starts in this zone, and later follows it only if the settings name it. */
     timezone: string;
     timezoneIsSet?: boolean;
-    /** Told when a cap is nearly spent. The URL may itself be a secret. */
+    /** Is sent a warning when a cap is nearly spent. The URL may itself be a secret. */
     webhook?: string;
     /** Set for a proxy that serves one run of an agent. */
     run?: { id: string; limit: Nanos };
@@ -69,7 +69,8 @@ export interface Config {
   guards: { spawnChars: number | null; trackerTasks: number | null };
   /** `variables` are all the OTEL_* ones, which may be another program's and may hold credentials. */
   tracing: { enabled?: boolean; endpoint?: string; variables: Record<string, string> };
-  /** A SQLite file, or a PostgreSQL URL, which may hold a password. */
-  /** Costs that a PostgreSQL server cannot take are kept in `home` until it can. */
+  /**
+   * A SQLite file, or a PostgreSQL URL, which may hold a password. While PostgreSQL is down, costs are kept in `home`.
+   */
   store: ({ path: string } | { url: string }) & { home?: string; retentionDays: number };
 }

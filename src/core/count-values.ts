@@ -3,7 +3,9 @@ import { RequestError } from '../lib/errors.ts';
 import { isObject, LONG_NUMBER, MAX_VALUES, measureJson, parseObject } from '../lib/json.ts';
 import { memoize } from '../lib/memoize.ts';
 
-/** What tiergate gives a client to send back, in a signature or as `encrypted_content`, is this and JSON in base64. */
+/**
+ * tiergate gives clients data to send back, in a signature or as `encrypted_content`: this prefix, then JSON in base64.
+ */
 const PACKED_PREFIX = 'tiergate.';
 
 export function createTooManyValuesError(subject: string): RequestError {

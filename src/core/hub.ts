@@ -1,5 +1,6 @@
-// The hub form: the Messages shape, which every dialect is translated to and from.
-// Only the fields that we use are typed. Objects are copied by spreading, so the others travel along.
+// The hub form is tiergate's canonical form of a request and a reply. It has the shape of Anthropic's Messages API, and
+// every dialect is translated to and from it. Only the fields that we use are typed. Objects are copied by spreading,
+// so the other fields are kept.
 
 import { writeJson } from '../lib/exact-json.ts';
 import type { JsonObject } from '../lib/json.ts';
@@ -56,7 +57,7 @@ export interface ThinkingBlock extends CacheMarkable {
   signature: string;
 }
 
-/** Stands for every block that we carry without reading, whatever its type is called. */
+/** Any block that is passed on without being read. Its type may also be one that is not listed here. */
 export interface OpaqueBlock extends CacheMarkable {
   type:
     | 'redacted_thinking'
@@ -187,7 +188,7 @@ export function isThinking(block: Block): boolean {
   return block.type === 'thinking' || block.type === 'redacted_thinking';
 }
 
-/** Text that a client put into the history with a system's authority, in the form that agents use for it. */
+/** Wraps a system message from the middle of the history as user text, in the form that agents use for that. */
 export function toReminderBlock(text: string): TextBlock {
   return toTextBlock(`<system-reminder>\n${text}\n</system-reminder>`);
 }
@@ -201,7 +202,7 @@ export function isToolChange({ type }: Block): boolean {
   return type === 'tool_addition' || type === 'tool_removal';
 }
 
-/** Whether Claude's own summary stands in place of the earlier messages. */
+/** Whether a compaction block, Claude's own summary, has replaced the earlier messages. */
 export function opensWithSummary([first]: Message[]): boolean {
   return toBlocks(first?.content)[0]?.type === 'compaction';
 }

@@ -29,14 +29,14 @@ export interface Prompt extends DecodedRequest {
   contracts: {
     system?: string;
     messages: ReadonlyMap<number, string>;
-    /** Every text that we added, also those that stand in for a parameter. */
+    /** Every text that we added, including the instructions that emulate a parameter. */
     added: ReadonlySet<string>;
   };
   /** Effort is set once for the whole request, and taken out of the messages. */
   hoistEffort: boolean;
   /** Worth writing to the cache: something will follow it. */
   cacheable: boolean;
-  /** A small errand of the agent's, such as a title. */
+  /** A side request of the agent's, such as for a title. */
   side: boolean;
   /** Forwarding mode: the upstream is taken to accept whatever the client sends. */
   verbatim: boolean;
@@ -57,7 +57,7 @@ export function toPlainPrompt(decoded: DecodedRequest, headers: RequestHeaders =
   };
 }
 
-/** No more than the least that Claude takes as a budget for thinking alone. */
+/** Whether the output limit is at most Claude's smallest thinking budget, so that thinking could use all of it. */
 export function isSmallOutputLimit({ hub }: Prompt): boolean {
   return (hub.max_tokens ?? Infinity) <= 1024;
 }

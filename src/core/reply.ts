@@ -1,4 +1,4 @@
-// A reply and its stream of events, each made from the other.
+// Converts between a whole reply and its stream of events.
 
 import { parseJson, writeJson } from '../lib/exact-json.ts';
 import { type JsonObject, parseObject } from '../lib/json.ts';
@@ -28,7 +28,7 @@ export function mergeUsage(earlier: HubUsage, later: HubUsage | undefined): HubU
   return { ...earlier, ...Object.fromEntries(Object.entries(later ?? {}).filter(([, value]) => value !== null)) };
 }
 
-/** Whether an upstream's figure can be a number of tokens. One that cannot must not use up a budget. */
+/** Whether an upstream's figure is a plausible number of tokens. An absurd one must not use up a budget. */
 export function isTokenCount(value: unknown): value is number {
   return typeof value === 'number' && value >= 0 && value <= 1e9;
 }
@@ -136,7 +136,7 @@ export function toReplyEvents(reply: HubReply): HubEvent[] {
   ];
 }
 
-/** Whether a person could see this event's content, which commits its attempt. */
+/** Whether a person could see this event's content. Once it is sent, the request can no longer fall back. */
 export function isVisible(event: HubEvent): boolean {
   if (event.type === 'content_block_start') {
     const block = event.content_block;
@@ -148,7 +148,7 @@ export function isVisible(event: HubEvent): boolean {
   return delta.type === 'thinking_delta' && delta.thinking !== '';
 }
 
-/** Whether the model finished of its own accord. A reason that we do not know is not taken for that. */
+/** Whether the model finished normally. An unknown stop reason does not count as normal. */
 export function endedNormally(stopReason: string | null): boolean {
   return stopReason === null || ['end_turn', 'stop_sequence', 'tool_use'].includes(stopReason);
 }

@@ -1,17 +1,17 @@
 import type { Effort, Tier } from './model.ts';
 import type { Intent } from './turn.ts';
 
-/** How badly the present piece of work is going. */
+/** How badly the current piece of work is going, which decides when it moves up a tier. */
 export interface EscalationState {
   /** How often the person has said that it is still wrong. */
   complaints: number;
   /** The tier that it has moved up to. */
   tier?: Tier;
-  /** A failing check, and how many of its failed fixes have been answered already. */
+  /** A failing check, and how many of its failed fixes have already caused an escalation. */
   check?: { name: string; failedFixes: number };
 }
 
-/** Where a conversation's work is going. The next request's dispatch starts from it. */
+/** How a conversation was last routed. Routing of its next request starts from this. */
 export interface Route {
   /** The rule that chose the tier. Steps and follow-ups carry it along. */
   rule: string;
@@ -24,11 +24,11 @@ export interface Route {
   /** The model name that pinned it, if one did. */
   pin?: string;
   struggle?: EscalationState;
-  /** Who answered in the end. */
+  /** The model that answered, after any fallback. */
   answered?: { tier?: Tier; model: string };
 }
 
-/** What one model has of a conversation in its cache. */
+/** How much of a conversation is in one model's prompt cache. */
 export interface PromptCacheState {
   /** When it expires, in milliseconds since the epoch. */
   until: number;

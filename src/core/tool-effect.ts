@@ -8,14 +8,16 @@ export type ShellExit =
   /** It timed out or was interrupted. */
   | { kind: 'cut' };
 
-/** What one tool call did, in the same terms for every agent. A call that never ran, or a rejected edit, is no act. */
+/**
+ * What one tool call did, in the same terms for every agent. A call that never ran, or a rejected edit, has no effect.
+ */
 export type ToolEffect =
   /** `paths` are as the agent gave them: absolute, or relative to its directory. */
   | { kind: 'edit'; paths: string[] }
   /** `cwd` is set when the call names one. `output` may be cut, and is without the agent's own framing. */
   | { kind: 'shell'; command: string; cwd?: string; output: string; exit: ShellExit };
 
-/** Where acts take place. Paths are compared as text, since the agent may run on another machine. */
+/** Where an agent works. Paths are compared as text, since the agent may run on another machine. */
 export interface WorkspaceLocation {
   /** The workspace's root, and the agent's directory within it. Both are absent when the agent names none. */
   root?: string;

@@ -12,7 +12,7 @@ const BUILT_IN = {
 const SHIPPED = new Map(
   Object.entries({
     'side-request':
-      "The agent's own housekeeping. A title goes to the cheap tier, and a compaction to the model that has the conversation cached.",
+      'A side request from the agent. A title goes to the cheap tier, and a compaction to the model that has the conversation cached.',
     handover: 'Deciding or reading has turned into building, so Sonnet takes the work over.',
     escalation:
       'The work kept going wrong (a check failed after two fixes, or you said so twice), so it moves a tier up.',

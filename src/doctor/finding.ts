@@ -21,7 +21,7 @@ export const notChecked = (detail: string, fix: string | null = null): DoctorRes
   fix,
 });
 
-/** Our errors give the cause in their first sentence and the fix in the rest. Any other error is a fault of ours. */
+/** Our errors give the cause in their first sentence and the fix in the rest. Any other error is a bug. */
 export function toFailure(error: unknown): DoctorResult {
   if (!(error instanceof UsageError || error instanceof StoreError)) throw error;
   const [, cause, fix] = /^([^\n]*?\.) ([A-Z][^\n]*)$/.exec(error.message) ?? [];

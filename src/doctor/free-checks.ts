@@ -67,7 +67,7 @@ export async function runFreeChecks(
   });
   try {
     const servers = await findRunningServers(config.store);
-    // It listens for a moment, which another check must not take for a server.
+    // This check listens on the port briefly, so it runs alone. Another check could mistake it for a server.
     const port = await named('port', () => checkPort(config, connections, servers));
     const findings = await Promise.all([
       named('settings', () => checkSettingsFile(config)),

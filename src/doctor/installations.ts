@@ -1,4 +1,4 @@
-// Whether what `install` put into each agent is still there, and still leads somewhere.
+// Checks that what `install` added to each agent is still there, and that the files and the proxy it names exist.
 import { existsSync } from 'node:fs';
 import type { SettingEntry } from '../agents/shared/install.ts';
 import { toLocalUrl } from '../config/listen-address.ts';
@@ -138,17 +138,14 @@ async function checkProxy(
   }
   if (isOwn && config.server.authToken && !tokenVariable) {
     return warn(
-      'The proxy asks for a token, and it was wired without one.',
+      'The proxy asks for a token, and the agent was set up without one.',
       `Run \`tiergate install ${host} --proxy\`.`,
     );
   }
   return pass(`It points at ${url}, where tiergate answers.`);
 }
 
-async function checkInstallation(
-  installation: Installation,
-  surroundings: InstallCheckContext,
-): Promise<DoctorFinding[]> {
+async function checkInstallation(installation: Installation, context: InstallCheckContext): Promise<DoctorFinding[]> {
   const { host, folder } = installation;
   if (isGone(folder)) {
     const fix = `If you still use it, run \`tiergate install ${host}\` again.`;
@@ -160,13 +157,13 @@ async function checkInstallation(
   return Promise.all(
     Object.entries(checks).map(async ([name, check]) => ({
       check: `${name}:${host}`,
-      ...(await runCheckSafely(() => check(installation, surroundings))),
+      ...(await runCheckSafely(() => check(installation, context))),
     })),
   );
 }
 
-export async function checkInstallations(surroundings: InstallCheckContext): Promise<DoctorFinding[]> {
-  const { config, env, cwd } = surroundings;
+export async function checkInstallations(context: InstallCheckContext): Promise<DoctorFinding[]> {
+  const { config, env, cwd } = context;
   let installations: Installation[];
   try {
     ({ installations } = readInstallRecord(new FileTransaction(), resolveRecordPath(config.home)));
@@ -182,7 +179,7 @@ export async function checkInstallations(surroundings: InstallCheckContext): Pro
         `\`tiergate run -- ${name}\` needs no install. \`tiergate install ${name}\` adds hooks, skills and MCP tools.`,
       ),
     }));
-  const wired = await Promise.all(installations.map((installation) => checkInstallation(installation, surroundings)));
+  const wired = await Promise.all(installations.map((installation) => checkInstallation(installation, context)));
   const findings = [...wired.flat(), ...unwired];
   return findings.length > 0 ? findings : [{ check: 'wiring', ...notChecked('No agent was found here.') }];
 }

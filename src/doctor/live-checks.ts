@@ -28,7 +28,7 @@ export const LIVE_CALLS = 1 + 2 * TURNS.length;
 
 const SEE_LOG = '`tiergate log --json` shows each attempt.';
 
-/** Enough for every call at its worst. The budget holds the checks to it. */
+/** The worst-case cost of all the calls, which becomes the cap of their proxy. */
 export function computeLiveCeiling(model: Model): Nanos {
   const inTheLoop = priceWorstCase({ model, inputTokens: countMaxTokens(SYSTEM) + OTHER_TOKENS }, MAX_OUTPUT);
   return priceWorstCase({ model, inputTokens: OTHER_TOKENS }, MAX_OUTPUT) + (LIVE_CALLS - 1) * inTheLoop;
@@ -36,17 +36,17 @@ export function computeLiveCeiling(model: Model): Nanos {
 
 function toCallFailure(error: unknown): DoctorResult {
   if (!(error instanceof LiveCallError)) throw error;
-  return fail(error.message, `Mend that, and try again. ${SEE_LOG}`);
+  return fail(error.message, `Fix that, and try again. ${SEE_LOG}`);
 }
 
-export async function checkStreaming(ask: LiveClient, { id }: Model): Promise<DoctorResult> {
+export async function checkStreaming(client: LiveClient, { id }: Model): Promise<DoctorResult> {
   const messages: Message[] = [{ role: 'user', content: 'Count from one to forty in words, and say nothing else.' }];
   try {
     const turn = { conversation: newId('doctor'), skill: 'none' };
-    const { pieces } = await ask({ model: id, max_tokens: MAX_OUTPUT, messages }, turn);
-    if (pieces > 1) return pass(`${id} answered in ${pieces} pieces, and ended its stream.`);
-    if (pieces === 0) return fail(`${id} streamed no text.`, `Check that the base URL leads to this model. ${SEE_LOG}`);
-    return warn(`${id} answered in one piece.`, 'Turn off buffering in any gateway between tiergate and the provider.');
+    const { chunks } = await client({ model: id, max_tokens: MAX_OUTPUT, messages }, turn);
+    if (chunks > 1) return pass(`${id} answered in ${chunks} chunks, and ended its stream.`);
+    if (chunks === 0) return fail(`${id} streamed no text.`, `Check that the base URL leads to this model. ${SEE_LOG}`);
+    return warn(`${id} answered in one chunk.`, 'Turn off buffering in any gateway between tiergate and the provider.');
   } catch (error) {
     return toCallFailure(error);
   }
@@ -58,16 +58,16 @@ function toThinkingParameter({ thinking }: Model): Pick<HubRequest, 'thinking'> 
 }
 
 /** Two turns under two skills, each a tool call and an answer. Every call that is answered is added to `calls`. */
-async function runToolLoop(ask: LiveClient, model: Model, calls: LiveCallResult[]): Promise<void> {
+async function runToolLoop(client: LiveClient, model: Model, calls: LiveCallResult[]): Promise<void> {
   const conversation = newId('doctor');
-  // With a new opening, a hit can only come from this run.
+  // The prompt starts with a fresh id, so a cache hit can only come from this run.
   const system = `${conversation}\n${SYSTEM}`;
   const messages: Message[] = [];
   const fixed = { model: model.id, max_tokens: MAX_OUTPUT, system, tools: [TOOL], ...toThinkingParameter(model) };
 
   async function say(content: Message['content'], skill: string): Promise<Block[]> {
     messages.push({ role: 'user', content });
-    const call = await ask({ ...fixed, output_config: { effort: 'high' }, messages }, { conversation, skill });
+    const call = await client({ ...fixed, output_config: { effort: 'high' }, messages }, { conversation, skill });
     calls.push(call);
     messages.push({ role: 'assistant', content: call.reply.content });
     return call.reply.content;
@@ -108,7 +108,10 @@ function judgeCache(calls: LiveCallResult[], { id, provider }: Model): DoctorRes
   const detail = `${id} reported a cache hit for ${hits.length} of ${reads.length} calls that repeated a prompt.`;
   // Only the Messages API promises a hit.
   if (provider.api !== 'anthropic')
-    return warn(detail, 'If this host has a cache, try again. Else each step costs in full.');
+    return warn(
+      detail,
+      'If this provider has a prompt cache, try again. Without one, each step pays for the whole prompt.',
+    );
   return fail(
     detail,
     'Each miss pays for the whole prompt. Check for a gateway that drops cache_control or changes keys.',
@@ -116,10 +119,10 @@ function judgeCache(calls: LiveCallResult[], { id, provider }: Model): DoctorRes
 }
 
 export async function checkToolLoop(
-  ask: LiveClient,
+  client: LiveClient,
   model: Model,
 ): Promise<{ tools: DoctorResult; cache: DoctorResult }> {
   const calls: LiveCallResult[] = [];
-  const tools = await runToolLoop(ask, model, calls).then(() => judgeThinking(calls, model), toCallFailure);
+  const tools = await runToolLoop(client, model, calls).then(() => judgeThinking(calls, model), toCallFailure);
   return { tools, cache: judgeCache(calls, model) };
 }

@@ -14,8 +14,8 @@ export class LiveCallError extends Error {}
 
 export interface LiveCallResult {
   reply: HubReply;
-  /** How many pieces its text came in. */
-  pieces: number;
+  /** How many chunks its text came in. */
+  chunks: number;
   /** From its record. */
   attempts: Pick<Attempt, 'notes' | 'usage'>[];
 }
@@ -31,7 +31,7 @@ function parseEvents(text: string): JsonObject[] {
   return events;
 }
 
-function readReply(text: string, id: string | null): Pick<LiveCallResult, 'reply' | 'pieces'> {
+function readReply(text: string, id: string | null): Pick<LiveCallResult, 'reply' | 'chunks'> {
   const events = parseEvents(text);
   const error = [parseObject(text), ...events].map((event) => event?.error).find(isObject);
   if (error || events.at(-1)?.type !== 'message_stop') {
@@ -40,7 +40,7 @@ function readReply(text: string, id: string | null): Pick<LiveCallResult, 'reply
   const { add, reply } = collectReply();
   for (const event of events) add(event as HubEvent);
   if (reply.stop_reason === 'refusal') throw new LiveCallError(`${id} was refused.`);
-  return { reply, pieces: events.filter(({ delta }) => isObject(delta) && delta.text).length };
+  return { reply, chunks: events.filter(({ delta }) => isObject(delta) && delta.text).length };
 }
 
 export function createLiveClient(url: string, token: string, interrupted: AbortSignal): LiveClient {

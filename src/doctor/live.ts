@@ -38,15 +38,15 @@ async function callModel(config: Config, model: Model, { log, signal, say }: Liv
   const server = await startServer({ ...own, routing, limits: {}, contracts: { enabled: true, dirs: [] } }, log);
   let findings: DoctorFinding[];
   try {
-    const price = `${formatUsd(ceilingUsd)}${model.priceKnown ? '' : ' at a stand-in price'}`;
+    const price = `${formatUsd(ceilingUsd)}${model.priceKnown ? '' : ' at an assumed price'}`;
     say(`making ${LIVE_CALLS} paid calls to ${model.id}. They cost at most ${price}, and count against your budget.`);
-    const ask = createLiveClient(server.url, own.server.authToken ?? '', signal);
-    const streaming = await checkStreaming(ask, model);
+    const client = createLiveClient(server.url, own.server.authToken ?? '', signal);
+    const streaming = await checkStreaming(client, model);
     if (streaming.status === 'fail') {
       const skipped = notChecked('The first call failed.');
       findings = toLiveFindings(streaming, skipped, skipped);
     } else {
-      const { tools, cache } = await checkToolLoop(ask, model);
+      const { tools, cache } = await checkToolLoop(client, model);
       findings = toLiveFindings(streaming, tools, cache);
     }
   } finally {
@@ -59,7 +59,7 @@ async function callModel(config: Config, model: Model, { log, signal, say }: Liv
 export async function checkLive(
   config: Config | undefined,
   earlier: DoctorFinding[],
-  means: (config: Config) => LiveCheckDeps,
+  createDeps: (config: Config) => LiveCheckDeps,
 ): Promise<LiveReport> {
   const skipped = (detail: string, fix?: string) => ({ findings: toLiveFindings(notChecked(detail, fix)) });
   if (!config) return skipped('The settings do not load.');
@@ -68,7 +68,7 @@ export async function checkLive(
   const needed = ['store', `upstream:${model.provider.name}`];
   const obstacle = earlier.find(({ check, status }) => status === 'fail' && needed.includes(check));
   if (obstacle) return skipped(`The check ${obstacle.check} failed.`);
-  return callModel(config, model, means(config)).catch((error: unknown) => ({
+  return callModel(config, model, createDeps(config)).catch((error: unknown) => ({
     findings: toLiveFindings(toFailure(error)),
   }));
 }

@@ -8,12 +8,12 @@ const STALE_DAYS = 90;
 
 export function checkPrices(config: Config, now: number): DoctorResult {
   const days = Math.max(0, Math.floor((now - Date.parse(shipped.asOf)) / DAY_MS));
-  const age = `The catalogue is of ${shipped.asOf}, ${days} ${days === 1 ? 'day' : 'days'} old.`;
+  const age = `The catalogue is dated ${shipped.asOf}, ${days} ${days === 1 ? 'day' : 'days'} old.`;
   const models = listTierModels(config);
   const unpriced = models.filter(({ priceKnown }) => !priceKnown).map(({ id }) => id);
   if (unpriced.length > 0) {
     return warn(
-      `No price is known for ${unpriced.join(', ')}, so costs and caps rest on a stand-in. ${age}`,
+      `No price is known for ${unpriced.join(', ')}, so costs and caps use an assumed price. ${age}`,
       'Set `prices` for each under `models` in the settings.',
     );
   }
@@ -21,6 +21,6 @@ export function checkPrices(config: Config, now: number): DoctorResult {
     return warn(age, "Upgrade tiergate, or put the provider's current prices under `models` in the settings.");
   }
   return pass(
-    `${models.length > 0 ? 'Every tier has a price.' : 'Models outside the catalogue get a stand-in.'} ${age}`,
+    `${models.length > 0 ? 'Every tier has a price.' : 'Models outside the catalogue get an assumed price.'} ${age}`,
   );
 }

@@ -1,7 +1,7 @@
 // How the running servers' settings compare with those that a command has just read.
 import { existsSync } from 'node:fs';
 import { isDeepStrictEqual } from 'node:util';
-import { describeLimits } from '../budget/describe.ts';
+import { describeLimits } from '../budget/caps.ts';
 import { loadConfigWithoutFile } from '../config/load.ts';
 import type { Env } from '../config/variables.ts';
 import type { Config } from '../core/config.ts';
@@ -27,8 +27,8 @@ export async function findRunningServers(settings: Config['store']): Promise<Ser
 }
 
 /**
- * A server goes on running when its settings file is spoiled. This finds it if the store is where the variables or the
- * defaults put it, and gives the settings with which to open that store.
+ * A server keeps running when its settings file becomes invalid. This finds such a server if the store is where the
+ * variables or the defaults put it, and returns the settings with which to open that store.
  */
 export async function findServersDespiteFile(
   env: Env,

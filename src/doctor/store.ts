@@ -37,7 +37,7 @@ async function checkSqlite(path: string): Promise<DoctorResult> {
     const [checked] = await connection.read((sql) => sql.all<{ quick_check: string }>('PRAGMA quick_check(1)'));
     if (checked?.quick_check !== 'ok') throw damaged(path, 'it fails a check of its pages');
     if (version > 0) await connection.write(rewriteRow);
-    return pass(`${path} is sound, and can be written.`);
+    return pass(`${path} is intact, and can be written.`);
   } finally {
     await connection.close();
   }

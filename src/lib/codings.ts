@@ -1,4 +1,4 @@
-// Undoes HTTP content codings, for a client's request and an upstream's reply alike.
+// Decodes HTTP content codings, such as gzip, in a client's request or an upstream's reply.
 import { pipeline, type Transform } from 'node:stream';
 import { buffer } from 'node:stream/consumers';
 import { createBrotliDecompress, createGunzip, createInflate, createInflateRaw } from 'node:zlib';
@@ -6,7 +6,7 @@ import { createBrotliDecompress, createGunzip, createInflate, createInflateRaw }
 type ByteStream = AsyncIterable<Buffer>;
 type ContentDecoder = (source: ByteStream, maxBytes: number) => ByteStream;
 
-/** Each coding may cost the whole limit in work. */
+/** Limits the work, since each coding may expand to the whole size limit. */
 const MAX_CODINGS = 2;
 
 /** The message follows the name of what was coded, as in "The request body …". */

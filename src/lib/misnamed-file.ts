@@ -1,4 +1,4 @@
-// A settings file under a slightly wrong name must get a message: ignoring it would silently lift the caps that it sets.
+// Finds a settings file under a slightly wrong name. Ignoring it would silently drop the caps that it sets.
 import { readdirSync } from 'node:fs';
 import { basename, dirname, join, parse } from 'node:path';
 

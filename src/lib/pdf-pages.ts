@@ -1,4 +1,4 @@
-// A PDF is billed by the page, and its size says little of that: a page can be a few compressed bytes.
+// Counts a PDF's pages. The file's size is no guide, because a page can be a few compressed bytes.
 import { inflateSync } from 'node:zlib';
 import { LRUCache } from 'lru-cache';
 import { digest } from './hash.ts';
@@ -8,7 +8,7 @@ const OBJECT_STREAM = /\/Type\s*\/ObjStm/g;
 const MAX_UNPACKED_BYTES = 32 * 2 ** 20;
 const MAX_OBJECT_STREAMS = 5_000;
 
-/** A document stays in the history, so it comes again with every request. Zero stands for unknown. */
+/** A document stays in the history, so it arrives again with every request. Zero means unknown. */
 const pageCounts = new LRUCache<string, number>({ max: 200 });
 
 function countPageObjects(text: string): number {
@@ -18,18 +18,18 @@ function countPageObjects(text: string): number {
 function countPages(file: Buffer): number {
   const text = file.toString('latin1');
   let pages = countPageObjects(text);
-  let room = MAX_UNPACKED_BYTES;
-  let packs = 0;
+  let remainingBytes = MAX_UNPACKED_BYTES;
+  let objectStreams = 0;
   let end = 0;
   for (const { index } of text.matchAll(OBJECT_STREAM)) {
     if (index < end) continue;
     const keyword = text.indexOf('stream', index);
     end = text.indexOf('endstream', keyword);
-    if (keyword < 0 || end < 0 || ++packs > MAX_OBJECT_STREAMS) return 0;
+    if (keyword < 0 || end < 0 || ++objectStreams > MAX_OBJECT_STREAMS) return 0;
     try {
       const start = keyword + (text[keyword + 6] === '\r' ? 8 : 7);
-      const objects = inflateSync(file.subarray(start, end), { maxOutputLength: room });
-      room -= objects.length;
+      const objects = inflateSync(file.subarray(start, end), { maxOutputLength: remainingBytes });
+      remainingBytes -= objects.length;
       pages += countPageObjects(objects.toString('latin1'));
     } catch {
       // Encrypted, packed in another way or too large. Any number of pages could be in there.

@@ -3,7 +3,7 @@ import { serveStdio } from '@modelcontextprotocol/server/stdio';
 import { VERSION } from '../lib/package.ts';
 import type { McpTool } from './tool.ts';
 
-/** Hosts that load tools on demand show the model only this, and the tools' names. */
+/** Clients that load tools on demand show the model only this, and the tools' names. */
 const INSTRUCTIONS =
   'consult, plan and review ask Fable, the strongest model, for a decision. Each is a paid call that can take minutes, ' +
   'so keep them for judgment and do the reading and building yourself. spark, status and route are free and local. ' +

@@ -4,16 +4,16 @@ import type { z } from 'zod';
 import { getErrorMessage } from '../lib/errors.ts';
 import { createScrubber } from '../lib/secrets/scrub.ts';
 
-/** Well inside the shortest time after which a host gives up on a silent call. */
+/** Much shorter than any MCP client's timeout for a silent call. */
 const HEARTBEAT_MS = 10_000;
 
 export interface McpCallContext {
-  /** Fires when the host cancels the call, or goes away. */
+  /** Fires when the client cancels the call or disconnects. */
   signal: AbortSignal;
   progress(text: string): void;
 }
 
-/** Some hosts show the model only the data, and others only the lines, so each must stand alone. */
+/** Some clients show the model only the data, and others only the lines, so each must stand alone. */
 export interface McpToolOutput {
   data: object;
   lines: string[];
@@ -30,7 +30,7 @@ interface McpToolDefinition<Input extends z.ZodObject> {
 /** Adds itself to a server. */
 export type McpTool = (server: McpServer) => void;
 
-/** Repeats the last words while nothing new happens: Fable can think for minutes. */
+/** Repeats the last message as a heartbeat, because Fable can think for minutes. */
 function startProgress({ _meta, notify }: ServerContext['mcpReq']) {
   const progressToken = _meta?.progressToken;
   let progress = 0;
@@ -39,7 +39,7 @@ function startProgress({ _meta, notify }: ServerContext['mcpReq']) {
     message = text || message;
     if (progressToken === undefined) return;
     const params = { progressToken, progress: ++progress, message };
-    // A host that has gone is dealt with by the signal.
+    // A client that has disconnected is handled through the abort signal.
     notify({ method: 'notifications/progress', params }).catch(() => {});
   }
   const heartbeat = setInterval(() => say(message), HEARTBEAT_MS);

@@ -1,4 +1,4 @@
-// Every label's values are few, whatever clients and upstreams send.
+// Keeps each label's cardinality bounded, whatever clients and upstreams send.
 import type { Catalogue } from '../core/config.ts';
 import type { RequestRecord } from '../core/record.ts';
 
@@ -6,7 +6,7 @@ export const NONE = 'none';
 /** No key can have this name. */
 const OTHER = '(other)';
 
-/** Gives the first `limit` plain names that it meets a label each, and all the rest one between them. */
+/** The first `limit` plain names keep their own label value, and all later ones share one. */
 export function createBoundedLabel(limit: number): (name?: string | null) => string {
   const seen = new Set<string>();
   return (name) => {

@@ -13,10 +13,10 @@ import { parsePeriod } from './period.ts';
 const DEFAULT_LOG_LIMIT = 20;
 const MAX_LOG_LIMIT = 100_000;
 
-/** What has no tier, skill, workspace or key is under `none`. */
+/** Spend with no tier, skill, workspace or key is listed under `none`. */
 export type CostBreakdown = Record<string, { usd: number; requests: number }>;
 
-/** What is told of the whole, and of each row. */
+/** The figures that are given for the total and for each row. */
 interface CostFigures {
   requests: number;
   /** The part of the cost that is an estimate. */
@@ -66,7 +66,10 @@ export interface ReportSources {
   now?: () => number;
 }
 
-/** Sums have lost the size of each prompt, so no surcharge applies. Tokens times a price are thousandths of a nano. */
+/**
+ * Sums do not keep each prompt's size, so long-prompt prices are ignored. Tokens times a price are thousandths of a
+ * nano.
+ */
 function priceAtListPrices(usage: Usage, prices: Prices): Nanos {
   const kinds = Object.keys(NO_USAGE) as (keyof Usage)[];
   return Math.round(kinds.reduce((sum, kind) => sum + usage[kind] * prices[kind], 0) / 1000);
@@ -101,9 +104,9 @@ export async function buildCostReport(
   const calendar = await budget.calendar();
   const by = parseDimension(options.by ?? 'tier');
   const { since, until } = parsePeriod(options, calendar, now());
-  const budgets = await budget.standing(await requireKey(store, options.key));
+  const budgets = await budget.listStatuses(await requireKey(store, options.key));
   const spend = await store.spend({ since, until, key: options.key });
-  const whole = sumSpend(spend.byKind);
+  const total = sumSpend(spend.byKind);
   const groups = groupSpend(by, spend, calendar);
   const breakdown = (dimension: ReportDimension): CostBreakdown =>
     Object.fromEntries(
@@ -117,8 +120,8 @@ export async function buildCostReport(
     until: new Date(until).toISOString(),
     timezone: calendar.zoneAt(now()),
     key: options.key ?? null,
-    totalUsd: toUsd(whole.cost),
-    ...toCostFigures(whole, fable),
+    totalUsd: toUsd(total.cost),
+    ...toCostFigures(total, fable),
     byTier: breakdown('tier'),
     byModel: breakdown('model'),
     bySkill: breakdown('skill'),
@@ -140,7 +143,7 @@ export async function readRequestLog(
   { limit = DEFAULT_LOG_LIMIT, conversation, key }: { limit?: number; conversation?: string; key?: string } = {},
 ): Promise<LoggedRequest[]> {
   if (!Number.isInteger(limit) || limit < 1 || limit > MAX_LOG_LIMIT) {
-    throw new UsageError(`The limit must be a whole number from 1 to ${MAX_LOG_LIMIT}.`);
+    throw new UsageError(`The limit must be a total number from 1 to ${MAX_LOG_LIMIT}.`);
   }
   await requireKey(store, key);
   return (await store.requests({ limit, conversation, key })).map(({ attempts, ...record }) => ({

@@ -1,14 +1,13 @@
-// Cuts spend along one dimension.
+// Groups spend by one dimension.
 
 import type { Calendar } from '../budget/calendar.ts';
 import { NO_USAGE } from '../core/record.ts';
 import { UsageError } from '../lib/errors.ts';
+import { HOUR_MS } from '../lib/time.ts';
 import type { Spend, SpendSums } from '../store/store.ts';
 import { DIMENSIONS, type ReportDimension } from './dimensions.ts';
 
-const HOUR_MS = 3_600_000;
-
-/** The empty name stands for none. */
+/** The name is empty for spend that has no value in this dimension. */
 export type SpendGroup = [name: string, sums: SpendSums];
 
 export function parseDimension(name: string): ReportDimension {
@@ -49,12 +48,12 @@ export function sumSpend(rows: SpendSums[]): SpendSums {
 /** In order of name. `counted` is the field that holds a group's requests. */
 function groupRows<Row extends SpendSums>(
   rows: Row[],
-  nameOf: (row: Row) => string,
+  getName: (row: Row) => string,
   counted: keyof SpendSums = 'requests',
 ) {
   const members = new Map<string, Row[]>();
   for (const row of rows) {
-    const name = nameOf(row);
+    const name = getName(row);
     if (!members.has(name)) members.set(name, []);
     members.get(name)?.push(row);
   }
@@ -84,9 +83,9 @@ function toMonday(day: string): string {
   return date.toISOString().slice(0, 10);
 }
 
-/** Periods are in order, and everything else is dearest first. */
+/** Periods are sorted by time, and all other groups by cost, highest first. */
 export function groupSpend(by: ReportDimension, { byKind, byTime }: Spend, calendar: Calendar): SpendGroup[] {
-  // The calendar is quick only when it is asked in order.
+  // The calendar caches its last period, so the rows are sorted by time first.
   const periods = (nameAt: (at: number) => string) =>
     groupRows(
       byTime.toSorted((a, b) => a.at - b.at),
@@ -110,7 +109,7 @@ export function groupSpend(by: ReportDimension, { byKind, byTime }: Spend, calen
   }
 }
 
-/** `none` stands for no name, so a real name that reads the same gets quotes. */
+/** A missing name is shown as `none`, so a real name that reads the same gets quotes. */
 export function toGroupLabel(name: string | null): string {
   if (!name) return 'none';
   return /^"*none"*$/.test(name) ? `"${name}"` : name;

@@ -1,7 +1,8 @@
 import type { Calendar } from '../budget/calendar.ts';
 import { UsageError } from '../lib/errors.ts';
+import { DAY_MS, HOUR_MS } from '../lib/time.ts';
 
-const UNIT_MS: Record<string, number> = { m: 60_000, h: 3_600_000, d: 86_400_000, w: 604_800_000 };
+const UNIT_MS: Record<string, number> = { m: 60_000, h: HOUR_MS, d: DAY_MS, w: 7 * DAY_MS };
 const SPAN = /^(\d{1,6}(?:\.\d{1,6})?) ?([mhdw])$/;
 const TIME = /^(\d{4}-\d\d-\d\d)(?:[T ](\d\d:\d\d(?::\d\d(?:\.\d{1,9})?)?)(Z|[+-]\d\d:?\d\d)?)?$/i;
 
@@ -10,7 +11,7 @@ function parseInstant(text: string, calendar: Calendar): number {
   // Date.parse would read 30 February as a day in March.
   if (!date || new Date(date).getUTCDate() !== Number(date.slice(8))) return Number.NaN;
   const parsed = Date.parse(`${date}T${time}${offset ?? 'Z'}`);
-  return offset || Number.isNaN(parsed) ? parsed : calendar.instantOf(parsed);
+  return offset || Number.isNaN(parsed) ? parsed : calendar.toInstant(parsed);
 }
 
 /** A span counts back from now. A date or time with no offset is in the calendar's zone. */
@@ -27,7 +28,7 @@ function parseBound(bound: 'since' | 'until', text: string, calendar: Calendar, 
   return Math.max(0, at);
 }
 
-/** The instants that a report covers. Each bound that is left out is today's, and `until` is exclusive. */
+/** The period that a report covers. A missing bound is the start or the end of today, and `until` is exclusive. */
 export function parsePeriod(given: { since?: string; until?: string }, calendar: Calendar, now: number) {
   const today = calendar.day(now);
   const since = given.since === undefined ? today.start : parseBound('since', given.since, calendar, now);

@@ -1,13 +1,13 @@
-// Spend over time by tier. It reads only the store's timeline, so it can be asked often.
+// Spend over time by tier. It reads only the store's small timeline table, so the dashboard can poll it.
 
 import type { Calendar } from '../budget/calendar.ts';
 import { toUsd } from '../core/money.ts';
 import { UsageError } from '../lib/errors.ts';
+import { HOUR_MS } from '../lib/time.ts';
 import type { Store } from '../store/store.ts';
 import { toGroupLabel } from './groups.ts';
 
 const MAX_DAYS = 92;
-const HOUR_MS = 3_600_000;
 
 export interface SpendTrend {
   timezone: string;

@@ -1,4 +1,4 @@
-// What a hold comes to if its holder dies. Every write here runs under the one lock on money.
+// What is charged for a hold whose process has died. Every write here runs under MONEY_LOCK.
 import type { Attempt } from '../core/record.ts';
 import { settleHold } from './balances.ts';
 import { type Sql, toPlaceholders } from './engine.ts';
@@ -14,7 +14,7 @@ export function listOpenHolds(sql: Sql): Promise<HoldRecord[]> {
   return selectHoldRecords(sql, 'holds');
 }
 
-/** Progress can arrive out of order, so that which is older than the claim leaves it as it is. */
+/** Progress can arrive out of order, so progress that is older than the record is ignored. */
 function applyProgress(claim: HoldRecord, { holdId: _, outcome, ...figures }: HoldProgress): HoldRecord {
   const { attempts } = claim.ifAbandoned;
   const last = attempts.at(-1);
@@ -57,7 +57,10 @@ export async function writeProgress(sql: Sql, progress: HoldProgress[]): Promise
   }
 }
 
-/** Each claim is kept, because its holder may only be cut off, or may have left a later cost on its own machine. */
+/**
+ * The records are kept so that the charge can be corrected: the process may only be disconnected, or may have saved a
+ * later cost on its own machine.
+ */
 export async function chargeAbandoned(sql: Sql, holder: string): Promise<void> {
   for (const claim of await selectHoldRecords(sql, 'holds WHERE holder = ?', holder)) {
     const { hold, ifAbandoned } = claim;

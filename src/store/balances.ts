@@ -1,4 +1,4 @@
-// Balances and holds. Every write here runs under the one lock on money.
+// Balances and holds. Every write here runs under MONEY_LOCK.
 import type { RequestRecord } from '../core/record.ts';
 import { type Sql, toPlaceholders } from './engine.ts';
 import { findRequest, replaceRequest } from './requests.ts';
@@ -50,11 +50,11 @@ export async function settleHold(sql: Sql, hold: Hold, record: RequestRecord): P
   const storedAttempt = stored?.attempts[index];
 
   const wasOpen = await removeHold(sql, hold);
-  // A hold that is gone was settled before, or swept because its holder seemed dead: correct what that charged.
+  // A hold that is gone was already settled, or charged because its process seemed dead. Correct that charge.
   const change = wasOpen ? { spent: cost, held: -hold.amount } : { spent: cost - (storedAttempt?.cost ?? 0) };
   await addToBalances(sql, hold.accounts, change);
 
-  // A settlement that lands late must not undo what the request went on to do.
+  // A late settlement must not overwrite attempts that the request has made since.
   const overtaken = attempt && storedAttempt && (wasOpen || stored.attempts.length > record.attempts.length);
   await replaceRequest(sql, stored, overtaken ? { ...stored, attempts: stored.attempts.with(index, attempt) } : record);
   return wasOpen;

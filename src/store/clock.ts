@@ -1,13 +1,13 @@
-// The time by which things expire. A clock that has jumped ahead looks just like a machine that was switched off, so
-// the store does not count a gap between its uses until the clock has run on from there for some days.
-import { DAY_MS } from '../lib/time.ts';
+// The time that is used for expiry. A clock that wrongly jumps ahead looks just like a machine that was switched off,
+// so a gap between two uses of the store counts only after the clock has run on from there for some days.
+import { DAY_MS, HOUR_MS } from '../lib/time.ts';
 import type { Sql } from './engine.ts';
 import { readSharedValue, writeSharedValue } from './shared-values.ts';
 
 /** A running process reads the clock every hour. */
-const MAX_STEP_MS = 2 * 3_600_000;
+const MAX_STEP_MS = 2 * HOUR_MS;
 const CONFIRMATION_MS = 3 * DAY_MS;
-/** Spares most short commands a write. */
+/** A smaller step is not saved, so that most short commands write nothing. */
 const MIN_STEP_MS = 60_000;
 
 interface ClockHistory {
@@ -21,7 +21,7 @@ function addReading({ seen, gaps }: ClockHistory, now: number): ClockHistory {
   const all = now - seen > MAX_STEP_MS ? [...gaps, { from: seen, to: now }] : gaps;
   // Only an earlier reading confirms a gap, so that a second jump cannot confirm the first.
   const unconfirmed = all.filter(({ to }) => Math.min(seen, now) - to < CONFIRMATION_MS);
-  // A clock that comes back takes back the part of each gap that now lies ahead.
+  // If the clock has been set back, the part of each gap that is now in the future is removed.
   const past = unconfirmed.map(({ from, to }) => ({ from, to: Math.min(to, now) }));
   return { seen: now, gaps: past.filter(({ from, to }) => to - from > MAX_STEP_MS) };
 }
@@ -38,7 +38,7 @@ async function findLastUse(sql: Sql): Promise<number | undefined> {
   return row?.at ?? undefined;
 }
 
-/** Records a reading of the clock, and returns the latest time that has surely come. */
+/** Records a reading of the clock, and returns the latest time that has certainly been reached. */
 export async function confirmTime(sql: Sql, now: number): Promise<number> {
   const stored = await readSharedValue<ClockHistory>(sql, 'clock');
   const history = addReading(stored ?? { seen: (await findLastUse(sql)) ?? now, gaps: [] }, now);

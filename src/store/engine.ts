@@ -9,11 +9,11 @@ export interface Sql {
   run(query: string, ...values: SqlValue[]): Promise<number>;
   /** Follows a column, and matches any text in one value that is a JSON list. */
   inList: string;
-  /** A name from outside, in a form that can be indexed. Different names stay different. */
+  /** Converts an untrusted name to a form that can be indexed. Different names stay different. */
   name(text: string): string;
 }
 
-/** It may be run again after a fault that undid it, and waits for nothing but its queries. */
+/** A task may be retried after a rollback, and must await nothing but its own queries. */
 export type SqlTask<T> = (sql: Sql) => Promise<T>;
 
 export interface DatabaseConnection {
@@ -25,26 +25,26 @@ export interface DatabaseConnection {
   close(): Promise<void>;
 }
 
-/** Tells which of the processes that hold money are still alive. */
+/** Tells which of the processes that have holds or open journal entries are still alive. */
 export interface ProcessLiveness {
-  /** Shows that we are alive, and returns our name. Call it while writing. */
-  enrol(): Promise<string>;
-  deadAmong(holders: string[]): Promise<string[]>;
+  /** Marks this process as alive, and returns its id. Call it inside a write. */
+  registerProcess(): Promise<string>;
+  filterDead(holders: string[]): Promise<string[]>;
 }
 
 /** An open database, at the current format. */
 export interface StoreEngine extends DatabaseConnection, ProcessLiveness {
-  /** A folder on this machine for the costs that the database cannot take. */
+  /** A local folder for the costs that could not be written to the database. */
   unwrittenFolder?: string;
-  /** Clears away what dead processes left outside the tables. */
+  /** Removes the files that dead processes left behind. */
   tidy?(): Promise<void>;
-  /** Fails on a fault that need not stop a write. */
+  /** Throws if the database has a problem that writes alone may not reveal, such as corruption. */
   assertIntact?(): void;
   /** Fails if the database's disk is full, where that can be seen without writing. */
   assertFreeSpace?(): Promise<void>;
 }
 
-/** How long a call waits for a database that is locked or away. */
+/** How long a call waits for a database that is locked or unreachable. */
 export const STORE_TIMEOUT_MS = 5000;
 
 export function getErrorCode(error: unknown): string {

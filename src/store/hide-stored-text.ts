@@ -28,7 +28,10 @@ const IS_CONVERSATION_MEMORY = [
   .map((start) => `key LIKE '"${start}%'`)
   .join(' OR ');
 
-/** A session's id is on record, so its thread can be decrypted, and must hold no point that leads to more. */
+/**
+ * A session's id is stored in clear, so its thread can be decrypted. The thread must therefore hold no prefix hash,
+ * which is the key to other entries.
+ */
 function withoutPrefixHashes({ placements, read, thinkingFrom: _, ...thread }: JsonObject): JsonObject {
   return {
     ...thread,

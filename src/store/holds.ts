@@ -1,11 +1,13 @@
-// The life of a hold, from the store's side: placed, and then settled, withdrawn, or charged to a holder that died.
+// The store's side of a hold: it is placed, and then settled, withdrawn, or charged because its process died.
 import { chargeAbandoned, forgetAbandoned, writeProgress } from './abandoned.ts';
 import { listHolders, placeHold, readBalances, settleHold, withdrawHold } from './balances.ts';
 import type { StoreEngine } from './engine.ts';
 import type { Hold, HoldProgress, Store } from './store.ts';
 import { openUnwrittenCosts } from './unwritten.ts';
 
-/** The lock over balances, holds, records and tallies. Every request draws on the day's account, so one is enough. */
+/**
+ * The lock on balances, holds, records and tallies. Every request uses the day's account, so finer locks gain nothing.
+ */
 export const MONEY_LOCK = 'money';
 const WITHDRAW_RETRY_MS = 500;
 
@@ -14,22 +16,24 @@ type HoldOperations = Pick<Store, 'hold' | 'settle' | 'saveProgress' | 'keepUnwr
 export function createHolds(engine: StoreEngine): HoldOperations {
   const unwritten = engine.unwrittenFolder ? openUnwrittenCosts(engine.unwrittenFolder) : undefined;
   const saveProgress = (progress: HoldProgress[]) => engine.write((sql) => writeProgress(sql, progress), MONEY_LOCK);
-  /** Holds whose write failed. A commit can land although its answer is lost, and nobody would settle it. */
-  const doubtful = new Set<Hold>();
+  /**
+   * Holds whose write failed. The commit may have succeeded with its reply lost, and nobody would settle such a hold.
+   */
+  const unconfirmed = new Set<Hold>();
   let retry: NodeJS.Timeout | undefined;
   let closed = false;
 
   function withdrawSoon(): void {
-    if (!closed) retry ??= setTimeout(withdrawDoubtful, WITHDRAW_RETRY_MS).unref();
+    if (!closed) retry ??= setTimeout(withdrawUnconfirmed, WITHDRAW_RETRY_MS).unref();
   }
 
-  async function withdrawDoubtful(): Promise<void> {
+  async function withdrawUnconfirmed(): Promise<void> {
     clearTimeout(retry);
     retry = undefined;
     try {
-      for (const hold of doubtful) {
+      for (const hold of unconfirmed) {
         await engine.write((sql) => withdrawHold(sql, hold), MONEY_LOCK);
-        doubtful.delete(hold);
+        unconfirmed.delete(hold);
       }
     } catch {
       withdrawSoon();
@@ -43,11 +47,11 @@ export function createHolds(engine: StoreEngine): HoldOperations {
         await engine.write(async (sql) => {
           const claim = decide(await readBalances(sql, accounts));
           hold = claim?.hold;
-          if (claim) await placeHold(sql, await engine.enrol(), claim);
+          if (claim) await placeHold(sql, await engine.registerProcess(), claim);
         }, MONEY_LOCK);
         unwritten?.prepare();
       } catch (error) {
-        if (hold) doubtful.add(hold);
+        if (hold) unconfirmed.add(hold);
         withdrawSoon();
         throw error;
       }
@@ -62,12 +66,12 @@ export function createHolds(engine: StoreEngine): HoldOperations {
     async sweep() {
       // A store that is still full can be read all the same. What is charged too early is corrected by a later sweep.
       await unwritten?.drain(saveProgress).catch(() => {});
-      const dead = await engine.deadAmong(await engine.read(listHolders));
+      const dead = await engine.filterDead(await engine.read(listHolders));
       for (const holder of dead) await engine.write((sql) => chargeAbandoned(sql, holder), MONEY_LOCK);
     },
     close() {
       closed = true;
-      return withdrawDoubtful();
+      return withdrawUnconfirmed();
     },
   };
 }

@@ -28,7 +28,7 @@ async function listEntryHolders(sql: Sql): Promise<string[]> {
 }
 
 export async function closeAbandonedEntries(engine: StoreEngine): Promise<void> {
-  for (const holder of await engine.deadAmong(await engine.read(listEntryHolders))) {
+  for (const holder of await engine.filterDead(await engine.read(listEntryHolders))) {
     await engine.write((sql) => sql.run('UPDATE journal SET holder = NULL WHERE holder = ?', holder), 'journals');
   }
 }
@@ -47,7 +47,7 @@ export function openJournal<T>(engine: StoreEngine, workspace: string, name: str
       entry.lasting ? Number.MAX_SAFE_INTEGER : Math.floor(entry.at),
       escapeName(sql, entry.topic),
       escapeName(sql, entry.run),
-      open ? await engine.enrol() : null,
+      open ? await engine.registerProcess() : null,
       JSON.stringify(entry),
     );
   }
@@ -56,8 +56,8 @@ export function openJournal<T>(engine: StoreEngine, workspace: string, name: str
     async entries(filter) {
       const read = () => engine.read((sql) => selectRows(sql, book, filter));
       const rows = await read();
-      const dead = await engine.deadAmong([...new Set(rows.flatMap(({ holder }) => holder ?? []))]);
-      // A holder may have finished its entry between the first reading and its end.
+      const dead = await engine.filterDead([...new Set(rows.flatMap(({ holder }) => holder ?? []))]);
+      // A process may have finished its entry between the first read and its death, so the rows are read again.
       return toEntries(dead.length > 0 ? await read() : rows, dead);
     },
     save: (entry) =>

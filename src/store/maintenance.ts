@@ -1,6 +1,6 @@
-// What the store does by itself: charge dead processes, add up tallies, and prune what has expired.
-import { setImmediate as breathe } from 'node:timers/promises';
-import { DAY_MS } from '../lib/time.ts';
+// The store's background work: charge the holds of dead processes, add up tallies, and prune what has expired.
+import { setImmediate as yieldToEventLoop } from 'node:timers/promises';
+import { DAY_MS, HOUR_MS } from '../lib/time.ts';
 import { listOpenHolds, pruneAbandoned } from './abandoned.ts';
 import { confirmTime } from './clock.ts';
 import type { Sql, SqlTask, StoreEngine } from './engine.ts';
@@ -13,7 +13,6 @@ import { watchSilentHolds } from './suspended-holds.ts';
 import { rollUpTallies } from './tallies.ts';
 import { pruneWork } from './work.ts';
 
-const HOUR_MS = 3_600_000;
 const WATCH_MS = 1000;
 /** Rows moved or deleted in one transaction: few enough that requests do not notice. */
 const BATCH = 1000;
@@ -30,7 +29,7 @@ interface MaintenanceOptions extends Pick<Store, 'sweep' | 'saveProgress'> {
   retentionDays: number;
 }
 
-/** Tidies now and then every hour, and looks at the holds every second. */
+/** Cleans up now and every hour after, and checks the holds every second. */
 export async function startMaintenance(engine: StoreEngine, options: MaintenanceOptions): Promise<StoreMaintenance> {
   const { sweep, saveProgress, probe, retentionDays } = options;
   const silentHolds = watchSilentHolds();
@@ -38,7 +37,7 @@ export async function startMaintenance(engine: StoreEngine, options: Maintenance
   let stopped = false;
 
   async function inBatches(work: SqlTask<number>, lock: string): Promise<void> {
-    while ((await engine.write(work, lock)) >= BATCH) await breathe();
+    while ((await engine.write(work, lock)) >= BATCH) await yieldToEventLoop();
   }
 
   async function prune(sql: Sql): Promise<number> {

@@ -25,21 +25,21 @@ export async function openStore(settings: Config['store']): Promise<Store> {
   const engine = { ...opened, write: health.write };
   const { read, snapshot, write } = engine;
   const holds = createHolds(engine);
-  const duties = { ...holds, probe: health.probe, retentionDays: settings.retentionDays };
-  const upkeep = await startMaintenance(engine, duties).catch(async (error: unknown) => {
+  const tasks = { ...holds, probe: health.probe, retentionDays: settings.retentionDays };
+  const maintenance = await startMaintenance(engine, tasks).catch(async (error: unknown) => {
     await engine.close();
     throw error;
   });
 
   return {
     memory: createMemory(engine),
-    saveRequest: (record) => write((sql) => saveRequest(sql, record), MONEY_LOCK).finally(upkeep.recorded),
+    saveRequest: (record) => write((sql) => saveRequest(sql, record), MONEY_LOCK).finally(maintenance.recorded),
     requests: (filter) => read((sql) => listNewestRequests(sql, filter)),
     spend: (filter) => snapshot((sql) => readSpend(sql, filter)),
     spendByTier: (filter) => read((sql) => readSpendByTier(sql, filter)),
     balances: (accounts) => read((sql) => readBalances(sql, accounts)),
     hold: holds.hold,
-    settle: (hold, record) => holds.settle(hold, record).finally(upkeep.recorded),
+    settle: (hold, record) => holds.settle(hold, record).finally(maintenance.recorded),
     raise: (account, amount) => write((sql) => addToBalances(sql, [account], { raised: amount }), MONEY_LOCK),
     saveProgress: holds.saveProgress,
     keepUnwritten: holds.keepUnwritten,
@@ -64,7 +64,7 @@ export async function openStore(settings: Config['store']): Promise<Store> {
     journal: (workspace, name) => openJournal(engine, workspace, name),
     check: health.check,
     async close() {
-      upkeep.stop();
+      maintenance.stop();
       await holds.close();
       await engine.close();
     },

@@ -44,7 +44,7 @@ export async function saveRequest(sql: Sql, record: RequestRecord): Promise<void
   if (!stored || stored.attempts.length <= record.attempts.length) await replaceRequest(sql, stored, record);
 }
 
-/** Whole slots come from the sums, and what lies either side of them from the records. */
+/** Whole 15-minute slots are read from the sums, and the partial slots at each end from the request records. */
 export async function readSpend(sql: Sql, { since, until, key }: SpendFilter): Promise<Spend> {
   const from = Math.min(toSlot(since + SLOT_MS - 1), until);
   const to = Math.max(toSlot(until), from);

@@ -1,11 +1,11 @@
-// What each running server has in force. It can differ from what a command reads from the settings: the server may have
-// other variables or another file, or may have refused an edit.
+// The settings that each running server uses. They can differ from what a command reads: the server may have other
+// variables or another file, or may have rejected an edit.
 import type { Config } from '../core/config.ts';
 import { escapeName, type Sql } from './engine.ts';
 import type { Store } from './store.ts';
 
 export interface SettingsStatus {
-  /** Why the files as they are now are not in force. */
+  /** Why the current files were rejected. */
   error?: string;
   /** The settings that were edited, but apply only after a restart. */
   needsRestart: string[];

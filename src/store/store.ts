@@ -19,17 +19,18 @@ export interface Hold {
   amount: Nanos;
 }
 
+/** A hold as it is stored, in the `claim` column. */
 export interface HoldRecord {
   hold: Hold;
-  /** What goes on record if the holder dies. Its last attempt stands for the hold. */
+  /** The record that is saved if the process dies. Its last attempt is the one that the hold is for. */
   ifAbandoned: RequestRecord;
-  /** What the call can add to its cost in a second. Holds of version 0.1.0 lack it, and stand at their worst case. */
+  /** The most that the call's cost can grow in a second. Holds of version 0.1.0 lack it, and are charged in full. */
   costPerSecond?: Nanos;
   /** The call is over, so the last attempt has its final cost. */
   ended?: boolean;
 }
 
-/** What the call under a hold has come to, `ms` after its start. */
+/** A call's cost and usage, `ms` after its start. */
 export interface HoldProgress extends Pick<Attempt, 'cost' | 'estimated' | 'usage' | 'ms'> {
   holdId: string;
   /** Set once the call is over. */
@@ -57,7 +58,7 @@ export interface SpendSums extends Usage {
   modelRequests: number;
 }
 
-/** The spend of requests that are alike. The empty string stands for none. */
+/** The spend of requests with the same key, tier, model, skill and workspace. A missing value is the empty string. */
 export interface Tally extends SpendSums {
   key: string;
   tier: string;
@@ -66,7 +67,7 @@ export interface Tally extends SpendSums {
   workspace: string;
 }
 
-/** The same spend, cut in two ways. Rows may repeat a kind or a time, and then add up. */
+/** The same spend, grouped in two ways. Rows may repeat a kind or a time, and must then be added up. */
 export interface Spend {
   byKind: Tally[];
   /** No row spans more than a quarter of an hour, so none crosses an hour in any time zone. */
@@ -108,7 +109,7 @@ export interface JournalEntry<T> {
   /** What it is about, and the run that it is part of. Entries are found by these. */
   topic: string;
   run: string;
-  /** Its writer is still at work on it. If that process dies or closes the store, it stays as it is, but not open. */
+  /** Its writer is still working on it. If that process dies or closes the store, the entry remains but is closed. */
   open: boolean;
   /** It is never pruned. */
   lasting?: boolean;
@@ -130,8 +131,8 @@ export interface Journal<T> {
   /** Adds an entry, or replaces the one with its id, which keeps its place in the order. */
   save(entry: JournalEntry<T>): Promise<void>;
   /**
-   * Shows `decide` the entries under each filter and adds the one that it returns. Nobody writes in between.
-   * After a passing fault `decide` is asked again, and only its last answer counts.
+   * Calls `decide` with the entries that match each filter, and adds the entry that it returns, in one transaction.
+   * After a transient error `decide` is called again, and only its last result counts.
    */
   admit(filters: JournalFilter[], decide: (found: JournalEntry<T>[][]) => JournalEntry<T>): Promise<JournalEntry<T>>;
 }
@@ -150,8 +151,8 @@ export interface Store {
   spendByTier(filter: SpendFilter): Promise<TierSpend[]>;
   balances(accounts: string[]): Promise<Balance[]>;
   /**
-   * Shows `decide` the balances and places the hold that it returns, if any. Nobody changes them in between.
-   * After a passing fault `decide` is asked again, and only its last answer counts.
+   * Calls `decide` with the balances, and places the hold that it returns, if any, in one transaction. After a
+   * transient error `decide` is called again, and only its last result counts.
    */
   hold(accounts: string[], decide: (balances: Balance[]) => HoldRecord | undefined): Promise<void>;
   /**
@@ -162,12 +163,14 @@ export interface Store {
   raise(account: string, amount: Nanos): Promise<void>;
   /** Changes what these holds will be charged if they are abandoned. */
   saveProgress(progress: HoldProgress[]): Promise<void>;
-  /** Keeps progress that could not be saved on this machine, for a later sweep. It never fails. */
+  /** Keeps progress that could not be saved in a local folder, from which a later sweep saves it. It never fails. */
   keepUnwritten(progress: HoldProgress[]): void;
   /** Charges the holds of processes that have died. The store also does this on opening, and every second. */
   sweep(): Promise<void>;
   calendar(): Promise<StoredCalendar | undefined>;
-  /** Saves what `change` makes of the calendar. If there was none, each account in `spent` gets at least that spend. */
+  /**
+   * Replaces the calendar with the result of `change`. If there was none, each account's spend is raised to `spent`.
+   */
   changeCalendar(
     change: (stored?: StoredCalendar) => StoredCalendar,
     spent?: Map<string, Nanos>,
@@ -177,16 +180,16 @@ export interface Store {
   /** By name, revoked ones included. */
   keys(): Promise<ClientKey[]>;
   keyWithHash(hash: string): Promise<ClientKey | undefined>;
-  /** Saves what `change` makes of the key of this name. It can refuse with a UsageError. */
+  /** Replaces the key of this name with the result of `change`, which may throw a UsageError. */
   changeKey(name: string, change: (stored?: ClientKey) => ClientKey): Promise<ClientKey>;
   workState(workspace: string): Promise<WorkState | undefined>;
-  /** The latest to change first. A name too long for the database to keep whole is left out. */
+  /** Most recently changed first. A workspace whose name is too long for the database to keep whole is left out. */
   recentWork(filter: WorkFilter): Promise<{ workspace: string; state: WorkState }[]>;
-  /** Records the events that are not on record yet, and saves what `apply` makes of the state with just those. */
+  /** Records the events that are new, and saves the state that `apply` computes from just those. */
   addWork(workspace: string, events: WorkEvent[], apply: WorkReducer): Promise<WorkState>;
   /** `name` holds no slash. */
   journal<T>(workspace: string, name: string): Journal<T>;
-  /** Fails if the store is full, locked or away. It writes nothing and takes no lock. */
+  /** Throws if the store is full, locked or unreachable. It writes nothing and takes no lock. */
   check(): Promise<void>;
   /** Holds that are still open count as abandoned from here on. */
   close(): Promise<void>;

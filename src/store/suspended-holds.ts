@@ -1,5 +1,5 @@
-// A process that is suspended reports no progress, but its connections stay open and the provider goes on writing.
-// So while it is seen to be alive, the other processes add the passing time to what it would be charged if it died.
+// A suspended process reports no progress, but its connections stay open and the provider keeps generating. So while it
+// is known to be alive, other processes raise what it would be charged if it died, by the time that passes.
 import type { HoldProgress, HoldRecord } from './store.ts';
 
 /** A holder that is running reports several times in this span. */
@@ -9,7 +9,7 @@ export function watchSilentHolds() {
   /** The running time that each hold last showed, and since when it has shown that, by the monotonic clock. */
   let seen = new Map<string, { ms: number; since: number }>();
   return {
-    /** Takes the open claims of living holders, and returns the progress to write for those that are silent. */
+    /** Takes the open holds of live processes, and returns estimated progress for those that have stopped reporting. */
     extend(claims: HoldRecord[]): HoldProgress[] {
       const [earlier, now] = [seen, performance.now()];
       seen = new Map();
@@ -27,7 +27,7 @@ export function watchSilentHolds() {
         return [{ holdId: hold.id, cost, estimated: true, usage: attempt.usage, ms }];
       });
     },
-    /** Call it when the store was out of reach, since nobody was seen to be alive meanwhile. */
+    /** Call this when the store was unreachable, since no process was known to be alive during that time. */
     forget: () => seen.clear(),
   };
 }

@@ -86,7 +86,7 @@ const ROLL_UP_QUERIES = [
   buildRollUpQuery('timeline', 'key, slot, tier', `'${EVERYONE}', slot, tier`, 'slot, tier'),
 ];
 
-/** Moves the oldest tallies into the sums, and returns how many. Nobody may append meanwhile. */
+/** Moves the oldest tallies into the sums, and returns how many. Call it under MONEY_LOCK. */
 export async function rollUpTallies(sql: Sql, limit: number): Promise<number> {
   const [batch] = await sql.all<{ last: number | null }>(
     'SELECT max(seq) AS last FROM (SELECT seq FROM unsummed ORDER BY seq LIMIT ?) AS oldest',

@@ -1,5 +1,5 @@
-// Costs that the store could not take, kept on this machine until it can, so that they outlive the process.
-// Each is the name of an empty file. A disk that refuses even one byte of data nearly always takes a new name.
+// Costs that could not be written to the store, kept in a local folder so that they outlive the process. Each cost is
+// encoded as the name of an empty file, because a full disk nearly always still accepts a new file name.
 import { closeSync, existsSync, mkdirSync, openSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import type { RequestOutcome } from '../core/record.ts';
@@ -35,11 +35,11 @@ export interface UnwrittenCosts {
   /** Makes the folder while there is space for it. */
   prepare(): void;
   keep(progress: HoldProgress[]): void;
-  /** Hands all that any process has kept to `write`, and forgets it once that has succeeded. */
+  /** Passes what all processes have kept to `write`, and deletes it once that has succeeded. */
   drain(write: (progress: HoldProgress[]) => Promise<void>): Promise<void>;
 }
 
-/** If the folder cannot be used either, the last cost that the store took stands. No request fails over that. */
+/** If the folder cannot be used either, the last cost that reached the store is charged. No request fails over that. */
 export function openUnwrittenCosts(folder: string): UnwrittenCosts {
   const newestNames = new Map<string, string>();
   const remove = (name: string) => rmSync(join(folder, name), { force: true });
@@ -75,7 +75,7 @@ export function openUnwrittenCosts(folder: string): UnwrittenCosts {
           newestNames.set(each.holdId, name);
           if (earlier && earlier !== name) remove(earlier);
         } catch {
-          // The earlier name stands.
+          // The earlier estimate remains.
         }
       }
     },

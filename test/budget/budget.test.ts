@@ -118,7 +118,7 @@ describe('client keys', () => {
     expect(message).toContain(`$1.00 of the $1.00 ${span} budget of the key ci`);
     expect(message).toContain(`tiergate keys set ci --${span}-usd`);
     expect((await reserve(by({ ...capped, name: 'web' }))).kind).toBe('held');
-    expect(await budget.standing(capped)).toMatchObject([{ scope: `key:${span}`, spentUsd: 1, heldUsd: 0 }]);
+    expect(await budget.listStatuses(capped)).toMatchObject([{ scope: `key:${span}`, spentUsd: 1, heldUsd: 0 }]);
   });
 
   test("a key cannot spend another's conversation", async () => {

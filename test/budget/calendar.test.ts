@@ -23,8 +23,8 @@ describe.each(ENGINES)('on %s', (engine) => {
     const [west, east] = [await start(WEST), await start(EAST)];
     await west.spend(1);
     expect((await east.reserve()).message).toContain(`2027-01-01 00:00 ${WEST}`);
-    expect(await east.budget.standing()).toEqual(await west.budget.standing());
-    expect(await east.budget.standing()).toMatchObject([{ spentUsd: 1 }, { spentUsd: 1 }]);
+    expect(await east.budget.listStatuses()).toEqual(await west.budget.listStatuses());
+    expect(await east.budget.listStatuses()).toMatchObject([{ spentUsd: 1 }, { spentUsd: 1 }]);
   });
 
   test('a changed setting applies from the end of the day, and a changed machine zone never', async () => {
@@ -52,7 +52,7 @@ describe.each(ENGINES)('on %s', (engine) => {
     await store.settle(hold, record({ at: NOON, key: 'ci', attempts: [attempt(1)] }));
     const { reserve, budget } = await setUp(named(EAST, { monthly: 9e9, tierDaily: { fable: 9e9 } }), { path });
     expect((await reserve()).kind).toBe('stopped');
-    const caps = [...(await budget.standing()), ...(await budget.standing(key))];
+    const caps = [...(await budget.listStatuses()), ...(await budget.listStatuses(key))];
     expect(caps.map(({ spentUsd }) => spentUsd)).toEqual([1, 1, 1, 1]);
   });
 

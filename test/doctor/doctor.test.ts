@@ -9,7 +9,7 @@ import { FABLE, HAIKU, OPUS, SONNET } from '../support/proxy.ts';
 import { askPostgres, ENGINES, scratchStore } from '../support/stores.ts';
 import { KEY, serve, serveInFront, startRig } from './rig.ts';
 
-test('a sound set-up passes, with no paid call and nothing written', async () => {
+test('a correct set-up passes, with no paid call and nothing written', async () => {
   const { claude, home, cli, doctor } = await startRig();
   const { code, is } = await doctor();
   expect(is).toEqual({
@@ -162,7 +162,7 @@ test('a tiergate whose cap is spent is a warning, and a folder is no store', asy
   ]);
 });
 
-describe('wiring', () => {
+describe('the installation', () => {
   const AGENTS = ['claude', 'codex', 'opencode', 'pi', 'qwen', 'gemini'];
   const statusesOf = (is, part) => new Set(AGENTS.map((agent) => is[`${part}:${agent}`]));
   const change = (path, edit) => writeFileSync(path, edit(readFileSync(path, 'utf8')));
@@ -187,7 +187,7 @@ describe('wiring', () => {
     expect(ill.says['mcp:pi']).toContain('other.yaml, which is gone');
   });
 
-  test('names what was removed, and installing again mends it', async () => {
+  test('names what was removed, and installing again fixes it', async () => {
     const { home, usual, cli, doctor } = await startRig();
     const { url } = await serveCli({ env: usual });
     const install = () => cli(['install', 'claude', 'opencode', '--url', url]);

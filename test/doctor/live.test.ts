@@ -42,7 +42,7 @@ const inTheLoop = (reply) => (body) => ({ ...obedient(body), ...(body.tools && r
 test.each([
   ['cuts its stream', onCounting({ text: ['one ', 'two '], cut: true }), ['fail', 'not-checked', 'not-checked']],
   ['refuses', onCounting({ refuse: true }), ['fail', 'not-checked', 'not-checked']],
-  ['answers in one piece', onCounting({ text: 'one two' }), ['warn', 'pass', 'pass']],
+  ['answers in one chunk', onCounting({ text: 'one two' }), ['warn', 'pass', 'pass']],
   ['calls no tool', inTheLoop({ calls: undefined, text: 'no' }), ['pass', 'fail', 'not-checked']],
   ["ignores the tool's result", inTheLoop({ text: 'hm' }), ['pass', 'fail', 'pass']],
   ['does not think', inTheLoop({ thinking: false }), ['pass', 'warn', 'pass']],
@@ -76,7 +76,7 @@ test('a Chat provider is checked too', async () => {
   const settings = { providers, models: { small: { provider: 'local' } }, tiers: { sonnet: 'small' } };
   const result = await (await startRig(JSON.stringify(settings))).doctor({ live: true });
   expect(liveOf(result)).toEqual(['pass', 'pass', 'pass']);
-  expect(result.stderr).toContain('at a stand-in price');
+  expect(result.stderr).toContain('at an assumed price');
 });
 
 test('a spent budget stops the calls', async () => {

@@ -50,14 +50,14 @@ export async function callApi<T>(path: string, { token }: ApiAccess, body?: obje
 }
 
 /**
- * The last good answer stays through a failure. Polling rests in a hidden tab, and ends when access is denied.
- * A change of `news` makes it ask at once.
+ * The last good answer stays through a failure. Polling pauses in a hidden tab, and ends when access is denied.
+ * A change of `refreshKey` makes it ask at once.
  */
 export function usePoll<T>(
   path: string,
   access: ApiAccess,
   everyMs: number,
-  news = '',
+  refreshKey = '',
 ): { data?: T; failure?: ApiFailure } {
   const [state, setState] = useState<{ path?: string; data?: T; failure?: ApiFailure }>({});
   const { token } = access;
@@ -80,8 +80,8 @@ export function usePoll<T>(
       ended = isDenial(failure);
       // An error is a line in the server's log, so those are spaced out. Asking a server that is gone costs nothing.
       failures = failure?.status ? failures + 1 : 0;
-      const rest = Math.max(BACKOFF_FACTOR * (performance.now() - started), everyMs * 2 ** failures);
-      timer = window.setTimeout(poll, Math.min(rest, Math.max(everyMs, MAX_POLL_INTERVAL_MS)));
+      const delayMs = Math.max(BACKOFF_FACTOR * (performance.now() - started), everyMs * 2 ** failures);
+      timer = window.setTimeout(poll, Math.min(delayMs, Math.max(everyMs, MAX_POLL_INTERVAL_MS)));
     }
 
     document.addEventListener('visibilitychange', poll);
@@ -91,7 +91,7 @@ export function usePoll<T>(
       clearTimeout(timer);
       document.removeEventListener('visibilitychange', poll);
     };
-  }, [path, token, everyMs, news]);
+  }, [path, token, everyMs, refreshKey]);
 
   return state.path === path ? state : {};
 }

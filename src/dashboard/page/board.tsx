@@ -1,4 +1,4 @@
-// The panels, for someone who has been let in.
+// The panels that a signed-in user sees.
 import { useRef } from 'preact/hooks';
 import type { CostReport, LoggedRequest } from '../../reports/cost.ts';
 import type { Overview } from '../overview.ts';
@@ -39,15 +39,15 @@ export function Board({ overview, access, theme, failure }: BoardProps) {
   const first = useFirstConversation(log.data);
   const viewed = overview.caller || access.keyName;
   const choice = chosen && (!viewed || chosen.owner === viewed) ? chosen : first;
-  const trouble = log.failure ?? cost.failure ?? failure;
+  const error = log.failure ?? cost.failure ?? failure;
   const requests = log.data;
 
   return (
     <>
       <div role="alert" class="alert">
-        {trouble && (
+        {error && (
           <Notice tone="bad" title="Not up to date.">
-            {trouble.message} This page keeps trying.
+            {error.message} This page keeps trying.
           </Notice>
         )}
       </div>

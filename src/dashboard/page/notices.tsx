@@ -39,7 +39,7 @@ export function Notices({ overview, requests }: { overview: Overview; requests: 
       )}
       {mode !== 'preview' && lacking.length > 0 && (
         <Notice tone="warn" title={`No API key for ${lacking.map(({ tier }) => tier).join(', ')}.`}>
-          Other tiers stand in. Set <code>{variables.join(' and ')}</code> and start tiergate again.
+          Their requests fall back to other tiers. Set <code>{variables.join(' and ')}</code> and start tiergate again.
         </Notice>
       )}
       {tiers.length === 0 && (

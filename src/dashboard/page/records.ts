@@ -14,11 +14,11 @@ const MAX_SEARCHED = 10_000;
  */
 export function useRecords(choice: ConversationSelection, access: ApiAccess, latest: LoggedRequest[]) {
   const [limit, setLimit] = useState(PAGE_SIZE);
-  const news = latest.flatMap((request) =>
+  const refreshKey = latest.flatMap((request) =>
     isInConversation(request, choice) ? `${request.id} ${request.attempts.length}` : [],
   );
   const path = toReportPath('requests', access, { conversation: choice.conversation, limit: String(limit) });
-  const { data, failure } = usePoll<LoggedRequest[]>(path, access, 15_000, news.join());
+  const { data, failure } = usePoll<LoggedRequest[]>(path, access, 15_000, refreshKey.join());
   const known = useRef<{ records: LoggedRequest[]; more: boolean } | undefined>(undefined);
   known.current = useMemo(() => {
     if (!data) return known.current;

@@ -46,7 +46,7 @@ function Contract({ routed: { skill, contract, stage }, overview }: { routed: Ro
   return (
     <>
       <code>{skill}</code> {known?.description}
-      {skill === 'recover' && " It stands in for the turn's own skill while a check keeps failing."}
+      {skill === 'recover' && " It replaces the turn's own skill while a check keeps failing."}
       {known && known.gates.length > 0 && <span class="aside">Done when: {known.gates.join(' · ')}</span>}
     </>
   );

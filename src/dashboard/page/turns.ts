@@ -38,7 +38,7 @@ export function getRole({ turn, rule, stage, subagent, resent }: LoggedRequest):
   return resent ? 'resent' : 'message';
 }
 
-/** The conversation's own work, as opposed to a subagent's or an errand. */
+/** The conversation's own work, as opposed to a subagent's or a side request. */
 export function isMainWork(request: LoggedRequest): boolean {
   return ['message', 'resent', 'step'].includes(getRole(request));
 }

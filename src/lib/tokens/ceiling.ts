@@ -1,5 +1,5 @@
-// The most tokens that a text is likely to be, for money. No tokenizer makes more than one token of a byte, so that is
-// the price of every byte, except where all of them join it to the one before: inside words, and in runs.
+// An upper bound on a text's tokens, for holds. No tokenizer makes more than one token of a byte, so each byte counts
+// as one, except where all tokenizers join it to the byte before: inside words, and in runs of one character.
 
 const VOWEL = /[aeiou]/i;
 /** Consonants that often stand together in English and in code. Random letters seldom do. */

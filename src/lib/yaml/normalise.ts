@@ -1,4 +1,5 @@
-// Reads what a person wrote as its schema spells it: keys and choices in any letter case, quoted numbers, yes and no.
+// Converts what a person wrote to the schema's spelling: keys and choices in any letter case, quoted numbers, yes and
+// no.
 import { z } from 'zod';
 import { isObject } from '../json.ts';
 import { precomputed } from '../precomputed.ts';

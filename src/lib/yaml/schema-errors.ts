@@ -11,7 +11,7 @@ const KINDS: Record<string, string> = {
   record: 'a map of `key: value` lines',
 };
 
-/** Words for a failed check whose schema brings none. They never quote the value, which may be a secret. */
+/** The message for a failed check whose schema has none. It never quotes the value, which may be a secret. */
 export function describeProblem(issue: z.core.$ZodRawIssue): string | undefined {
   const missing = issue.input === undefined ? 'missing. It ' : '';
   switch (issue.code) {
@@ -32,7 +32,7 @@ export function describeProblem(issue: z.core.$ZodRawIssue): string | undefined 
       return `must be ${issue.inclusive ? 'at most' : 'less than'} ${issue.maximum}.`;
     case 'invalid_union': {
       const firsts = issue.errors.flatMap(([first]) => first ?? []);
-      // A choice that has the right type says best what is wrong.
+      // The alternative whose type matches gives the most useful message.
       const [near, ...others] = firsts.filter(({ code, path }) => code !== 'invalid_type' || path.length > 0);
       if (near && others.length === 0) return near.message;
       const problems = new Set(firsts.map(({ message }) => message.replace(/\.$/, '')));

@@ -11,8 +11,8 @@ const POOL_SIZE = 10;
 const RETRY_MS = 100;
 
 export interface PostgresConnection extends DatabaseConnection {
-  /** When a call last failed in a way that passes, or the first after it worked, by the monotonic clock. */
-  troubledAt(): number;
+  /** When the last transient failure or the recovery from it happened, by the monotonic clock. */
+  lastOutageAt(): number;
 }
 
 /** Advisory locks are named by numbers. */
@@ -25,9 +25,9 @@ export function connect(url: string): PostgresConnection {
   // A connection that breaks fails its next query, and is dealt with there.
   pool.on('error', () => {}).on('connect', (client) => client.on('error', () => {}));
   const setUp = new WeakSet<pg.PoolClient>();
-  const turns = createKeyedMutex();
+  const mutex = createKeyedMutex();
   let outage: { since: number; error: StoreError } | undefined;
-  let troubledAt = -Infinity;
+  let lastOutageAt = -Infinity;
   let closing: Promise<void> | undefined;
 
   async function withClient<T>(task: (client: pg.PoolClient) => Promise<T>): Promise<T> {
@@ -45,26 +45,30 @@ export function connect(url: string): PostgresConnection {
     }
   }
 
-  /** Patience runs from the start of an outage, so a short one goes unnoticed and a long one fails each call quickly. */
-  async function patiently<T>(task: (client: pg.PoolClient) => Promise<T>, askedAt = performance.now()): Promise<T> {
+  /**
+   * Retries transient errors. The timeout counts from the start of the outage, so a short outage goes unnoticed, and
+   * during a long one each call fails quickly.
+   */
+  async function withRetries<T>(task: (client: pg.PoolClient) => Promise<T>, askedAt = performance.now()): Promise<T> {
     for (;;) {
       if (pool.ending) throw new StoreError(`The store ${redactUrl(url)} has been closed.`);
-      if (outage && troubledAt >= askedAt && troubledAt - outage.since >= STORE_TIMEOUT_MS) throw outage.error;
+      if (outage && lastOutageAt >= askedAt && lastOutageAt - outage.since >= STORE_TIMEOUT_MS) throw outage.error;
       const triedAt = performance.now();
       try {
         const result = await withClient(task);
-        if (outage) troubledAt = performance.now();
+        if (outage) lastOutageAt = performance.now();
         outage = undefined;
         return result;
       } catch (error) {
         if (error instanceof UsageError) throw error;
         if (error instanceof StoreError || !isTransientDatabaseError(error)) throw toStoreError(url, error);
-        troubledAt = performance.now();
-        // A try that took far longer than any timeout allows was suspended, and says nothing of how long the store was away.
-        const began = troubledAt - triedAt > 4 * STORE_TIMEOUT_MS ? troubledAt : triedAt;
+        lastOutageAt = performance.now();
+        // A try that took far longer than any timeout means that this process was suspended, which says nothing about
+        // how long the store was down.
+        const began = lastOutageAt - triedAt > 4 * STORE_TIMEOUT_MS ? lastOutageAt : triedAt;
         outage = { since: outage?.since ?? began, error: toStoreError(url, error) };
       }
-      if (troubledAt - outage.since < STORE_TIMEOUT_MS) await sleep(RETRY_MS);
+      if (lastOutageAt - outage.since < STORE_TIMEOUT_MS) await sleep(RETRY_MS);
     }
   }
 
@@ -73,7 +77,7 @@ export function connect(url: string): PostgresConnection {
       await client.query(begin);
       const result = await work(createSql(client));
       await client.query('COMMIT').catch((error: unknown) => {
-        // With no word from the server the commit may have landed, so the work must not be run again.
+        // Without a reply from the server the commit may have succeeded, so the task must not be retried.
         throw error instanceof pg.DatabaseError && error.code === '25P03' ? error : toStoreError(url, error);
       });
       return result;
@@ -81,18 +85,18 @@ export function connect(url: string): PostgresConnection {
   }
 
   return {
-    read: (work) => patiently((client) => work(createSql(client))),
-    snapshot: (work) => patiently(transaction('BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY', work)),
+    read: (work) => withRetries((client) => work(createSql(client))),
+    snapshot: (work) => withRetries(transaction('BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY', work)),
     write(work, lock) {
-      if (lock === undefined) return patiently(transaction('BEGIN', work));
+      if (lock === undefined) return withRetries(transaction('BEGIN', work));
       const askedAt = performance.now();
       const begin = `BEGIN; SELECT pg_advisory_xact_lock(${toLockNumber(lock)})`;
-      // Waiting here, and not at the server, leaves the pool to the others.
-      return turns.take(lock, () => patiently(transaction(begin, work), askedAt));
+      // Waiting for the lock in this process, and not at the server, keeps the pool's connections free.
+      return mutex.take(lock, () => withRetries(transaction(begin, work), askedAt));
     },
-    troubledAt: () => troubledAt,
+    lastOutageAt: () => lastOutageAt,
     close() {
-      closing ??= turns.finished().then(() => pool.end());
+      closing ??= mutex.finished().then(() => pool.end());
       return closing;
     },
   };

@@ -1,8 +1,7 @@
-// A process that holds money keeps a connection of its own open, with an advisory lock on its name. The server
-// releases the lock when the connection ends, which a death causes and a suspension does not.
-//
-// A restart or a cut network ends it too. The process then takes its lock again, and is given a moment to do so. One
-// that is cut off for longer is charged as if it had died, and corrects that when it is back.
+// A process with holds keeps a dedicated connection open, with an advisory lock on its id. The server releases the lock
+// when the connection ends, which happens when the process dies but not when it is suspended. A server restart or a
+// network failure ends it too, so the process gets a grace period in which to take its lock again. One that is
+// disconnected for longer is charged as if it had died, and corrects the charge when it is back.
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import pg from 'pg';
@@ -12,7 +11,7 @@ import { SESSION_SETTINGS, toClientConfig } from './session.ts';
 
 const CHECK_MS = 500;
 /** Time for a holder to notice the loss at one check, and to take its lock again at the next. */
-const SECOND_LOOK_MS = 4 * CHECK_MS;
+const RECHECK_MS = 4 * CHECK_MS;
 const GRACE_MS = 3000;
 
 export function createPostgresLiveness(
@@ -50,7 +49,7 @@ export function createPostgresLiveness(
     if (!left) timer?.refresh();
   }
 
-  async function unlockedAmong(holders: string[]): Promise<string[]> {
+  async function filterUnlocked(holders: string[]): Promise<string[]> {
     if (holders.length === 0) return [];
     const rows = await connection.read((sql) =>
       sql.all<{ lock: number }>(
@@ -60,23 +59,23 @@ export function createPostgresLiveness(
         JSON.stringify(holders.map(toLockNumber)),
       ),
     );
-    // What cut us off may have cut them off too.
-    if (performance.now() - Math.max(lostAt, connection.troubledAt()) < GRACE_MS) return [];
+    // An outage that disconnected this process may have disconnected the others too.
+    if (performance.now() - Math.max(lostAt, connection.lastOutageAt()) < GRACE_MS) return [];
     return holders.filter((holder) => rows.some(({ lock }) => lock === toLockNumber(holder)));
   }
 
   return {
-    async enrol() {
+    async registerProcess() {
       timer ??= setTimeout(keepLock, CHECK_MS).unref();
       locked ??= takeLock();
       await locked;
       return self;
     },
-    async deadAmong(holders) {
-      const suspects = await unlockedAmong(holders.filter((holder) => holder !== self));
+    async filterDead(holders) {
+      const suspects = await filterUnlocked(holders.filter((holder) => holder !== self));
       if (suspects.length === 0) return [];
-      await sleep(SECOND_LOOK_MS);
-      return unlockedAmong(suspects);
+      await sleep(RECHECK_MS);
+      return filterUnlocked(suspects);
     },
     async leave() {
       left = true;

@@ -8,8 +8,8 @@ const MAX_NAME_BYTES = 600;
 const KEPT_CHARS = 150;
 
 /**
- * A suspended process must not keep the others from the ledger, so its open transaction is ended. The keep-alives
- * let the server notice within two minutes that a machine has vanished.
+ * A suspended process must not keep the balances locked, so the server ends its idle transaction. The keep-alives let
+ * the server notice within two minutes that a machine has gone.
  */
 export const SESSION_SETTINGS = `
   SET search_path = tiergate;

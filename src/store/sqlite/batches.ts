@@ -14,7 +14,7 @@ export function createWriteBatcher(commit: <T>(work: SqlTask<T>, askedAt: number
   const waiting: PendingWrite[] = [];
   let running: Promise<void> | undefined;
 
-  async function land(batch: PendingWrite[]): Promise<void> {
+  async function commitBatch(batch: PendingWrite[]): Promise<void> {
     try {
       const results = await commit(async (sql) => {
         const results: unknown[] = [];
@@ -24,15 +24,15 @@ export function createWriteBatcher(commit: <T>(work: SqlTask<T>, askedAt: number
       for (const [index, write] of batch.entries()) write.resolve(results[index]);
     } catch (error) {
       if (batch.length === 1) return batch[0]?.reject(error);
-      // The fault may lie with just one of them.
-      for (const write of batch) await land([write]);
+      // Only one of the writes may have caused the error, so each is retried alone.
+      for (const write of batch) await commitBatch([write]);
     }
   }
 
   async function run(): Promise<void> {
     do {
       await endOfTurn();
-      await land(waiting.splice(0));
+      await commitBatch(waiting.splice(0));
     } while (waiting.length > 0);
     running = undefined;
   }

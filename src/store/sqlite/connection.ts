@@ -21,11 +21,11 @@ const MIN_PAGE_BYTES = 512;
 const MIN_FREE_BYTES = 64 * 1024;
 
 export interface SqliteConnection extends DatabaseConnection {
-  /** Runs several statements, within the work that calls it. */
+  /** Runs several statements. Call it inside a read or a write. */
   exec(script: string): void;
-  /** Fails if the file is gone or is another one by now. Writes would go on, where nobody else could see them. */
+  /** Throws if the file was deleted or replaced. Writes would still succeed, but no other process would see them. */
   assertInPlace(): void;
-  /** Fails also if the file has shown damage, which need not stop a write. */
+  /** As `assertInPlace`, and also throws if the file has shown corruption, which may not stop a write. */
   assertIntact(): void;
   assertFreeSpace(): Promise<void>;
 }
@@ -83,7 +83,7 @@ export function connect(path: string): SqliteConnection {
   const db = openFile(path);
   const { ino } = statSync(path);
   const statements = new Map<string, Database.Statement<[SqlValue[]]>>();
-  const turns = createKeyedMutex();
+  const mutex = createKeyedMutex();
   const flusher = createFlusher(realpathSync(path));
   let hasChanges = false;
   let damage: StoreError | undefined;
@@ -131,11 +131,11 @@ export function connect(path: string): SqliteConnection {
   }
 
   // SQLite's own busy timeout would stall every stream in the process while it waits.
-  async function patiently<T>(task: () => Promise<T>, askedAt = performance.now()): Promise<T> {
+  async function withRetries<T>(task: () => Promise<T>, askedAt = performance.now()): Promise<T> {
     for (let pause = 1; ; pause = Math.min(pause * 2, 25)) {
       try {
         // There is one connection, so nothing may run between the statements of a transaction.
-        return await turns.take('connection', () => ifOpen(task));
+        return await mutex.take('connection', () => ifOpen(task));
       } catch (error) {
         if (error instanceof UsageError) throw error;
         if (isDamage(error)) damage = toStoreError(path, error);
@@ -145,12 +145,14 @@ export function connect(path: string): SqliteConnection {
     }
   }
 
-  const writes = createWriteBatcher((work, askedAt) => patiently(() => transaction('BEGIN IMMEDIATE', work), askedAt));
+  const writes = createWriteBatcher((work, askedAt) =>
+    withRetries(() => transaction('BEGIN IMMEDIATE', work), askedAt),
+  );
 
   return {
-    read: (work) => patiently(() => work(sql)),
-    snapshot: (work) => patiently(() => transaction('BEGIN', work)),
-    // The file has one lock, which stands for all.
+    read: (work) => withRetries(() => work(sql)),
+    snapshot: (work) => withRetries(() => transaction('BEGIN', work)),
+    // SQLite has one write lock for the whole file, so the name of the lock is ignored.
     write: writes.add,
     exec: (script) => db.exec(script),
     assertInPlace,
@@ -170,7 +172,7 @@ export function connect(path: string): SqliteConnection {
     async close() {
       await writes.finished();
       await flusher.close();
-      await turns.take('connection', async () => {
+      await mutex.take('connection', async () => {
         statements.clear();
         if (db.open) db.close();
       });

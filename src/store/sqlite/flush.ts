@@ -1,4 +1,4 @@
-// A commit is in the kernel's hands when it returns, which a power cut would undo. This brings commits to the disk
+// When a commit returns, it is only in the kernel's cache, and a power cut would lose it. This flushes commits to disk
 // soon after, many at a time and off the main thread.
 import { open } from 'node:fs/promises';
 import { getErrorCode } from '../engine.ts';

@@ -1,4 +1,4 @@
-// A process that holds money keeps an exclusive lock on an empty file of its own. The kernel releases the lock when
+// A process with holds keeps an exclusive lock on an empty file of its own. The kernel releases the lock when
 // the process dies and at no other time, which neither a pid (reused, shared by containers) nor a heartbeat (silent
 // while a laptop sleeps) can promise.
 //
@@ -39,7 +39,7 @@ export function createFileLiveness(folder: string): FileLiveness {
       probe.exec('PRAGMA schema_version');
       return true;
     } catch {
-      // Locked, or unreadable to us: neither shows a death.
+      // The file is locked or unreadable, and neither shows that its process has died.
       return false;
     } finally {
       probe?.close();
@@ -47,8 +47,8 @@ export function createFileLiveness(folder: string): FileLiveness {
   }
 
   return {
-    deadAmong: async (holders) => holders.filter(hasDied),
-    async enrol() {
+    filterDead: async (holders) => holders.filter(hasDied),
+    async registerProcess() {
       if (!lock) {
         createPrivateFile(join(folder, self));
         const file = new Database(join(folder, self));

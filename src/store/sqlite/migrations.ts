@@ -190,7 +190,7 @@ async function upgrade(connection: SqliteConnection, path: string): Promise<void
 /** Brings a file up to date. One that we must not use is refused before anything is written to it. */
 export async function migrate(connection: SqliteConnection, path: string): Promise<void> {
   const version = await connection.read((sql) => readVersion(sql, path));
-  // With these, a commit is in the kernel's hands when it returns, so it outlives the process. flush.ts does the rest.
+  // With these settings, a commit that has returned survives the death of the process. flush.ts covers a power cut.
   await connection.read(async () => connection.exec('PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL'));
   if (version < MIGRATIONS.length) await upgrade(connection, path);
   // The store works without it, as on a disk with no room for a second copy, and the next process tries again.

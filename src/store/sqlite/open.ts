@@ -15,9 +15,9 @@ export async function openSqlite(path: string): Promise<StoreEngine> {
     ...connection,
     ...holders,
     unwrittenFolder: `${realpathSync(path)}-unwritten`,
-    enrol() {
+    registerProcess() {
       connection.assertInPlace();
-      return holders.enrol();
+      return holders.registerProcess();
     },
     tidy: () => connection.write(holders.removeDeadFiles),
     async close() {

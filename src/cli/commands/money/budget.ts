@@ -8,7 +8,7 @@ export function addBudget(amount: string, options: ReportOptions): Promise<void>
   return withBudgetContext(options, async ({ budget, timezone }) => {
     // Even with no daily cap here: `tiergate run` may have one from its own environment.
     await budget.raiseToday(toNanos(addedUsd));
-    const budgets = await budget.standing();
+    const budgets = await budget.listStatuses();
     const daily = budgets.find(({ scope }) => scope === 'daily');
     printReport('budget add', { addedUsd, budgets }, options, () => [
       `Added ${formatUsd(addedUsd)} to today's cap.`,

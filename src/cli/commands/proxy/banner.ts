@@ -1,5 +1,5 @@
 // What `serve` prints once it listens.
-import { describeLimits } from '../../../budget/describe.ts';
+import { describeLimits } from '../../../budget/caps.ts';
 import { toLocalUrl } from '../../../config/listen-address.ts';
 import type { Config } from '../../../core/config.ts';
 import type { Model } from '../../../core/model.ts';

@@ -39,7 +39,7 @@ async function buildStatusLine(
     turns.find((turn) => turn.workspace && workspaceOf(turn.workspace).key === workspace) ??
     turns.find((turn) => !turn.workspace);
   const budget = createBudget({ store, budgets: getEffectiveBudgets(config, await listRunningServers(store)) });
-  const caps = await (last ? budget.standingAfter(last) : budget.standing()).finally(budget.close);
+  const caps = await (last ? budget.listRequestStatuses(last) : budget.listStatuses()).finally(budget.close);
   const [warned] = caps
     .filter(({ spentUsd, limitUsd }) => isNearlySpent(toNanos(spentUsd), toNanos(limitUsd)))
     .toSorted((a, b) => b.spentUsd / b.limitUsd - a.spentUsd / a.limitUsd);
