@@ -1,7 +1,6 @@
-import { once } from 'node:events';
 import { readdirSync, readFileSync } from 'node:fs';
-import { request } from 'node:http';
 import { join } from 'node:path';
+import supertest from 'supertest';
 import { describe, expect, test } from 'vitest';
 import { agent, CLIENTS, chatWire, WIRES } from '../support/clients.ts';
 import { SMALL, SONNET, startProxy } from '../support/proxy.ts';
@@ -10,7 +9,7 @@ import { SMALL, SONNET, startProxy } from '../support/proxy.ts';
 const KEY = 'sk-HUSHa/HUSHb+HUSHc=';
 const LEAK = /HUSH/;
 
-function everythingKept(proxy) {
+function readLogsAndFiles(proxy) {
   const files = readdirSync(proxy.home, { recursive: true, withFileTypes: true })
     .filter((entry) => entry.isFile())
     .map(({ parentPath, name }) => readFileSync(join(parentPath, name), 'latin1'));
@@ -48,7 +47,7 @@ describe('keys', () => {
         expect(seen).not.toMatch(LEAK);
       }
     }
-    expect(everythingKept(proxy)).not.toMatch(LEAK);
+    expect(readLogsAndFiles(proxy)).not.toMatch(LEAK);
   });
 
   test("a client's key that is passed on in forwarding mode is not quoted back", async () => {
@@ -56,7 +55,7 @@ describe('keys', () => {
     proxy.host.respond = () => ({ status: 401, error: quoting });
     const { raw } = await agent(proxy, { wire: chatWire, headers: { authorization: `Bearer ${KEY}` } }).say('Hello');
     expect(raw).toContain('Bad key');
-    expect(raw + everythingKept(proxy)).not.toMatch(LEAK);
+    expect(raw + readLogsAndFiles(proxy)).not.toMatch(LEAK);
   });
 
   test("a client's token, right or wrong, in a header or the URL, is not logged, stored or sent on", async () => {
@@ -69,16 +68,17 @@ describe('keys', () => {
     ]) {
       const query = `?key=${encodeURIComponent(token)}`;
       const carriers = [{ authorization: `Bearer ${token}` }, { 'x-api-key': token }, { 'x-goog-api-key': token }];
+      const api = supertest(proxy.url);
       const responses = await Promise.all([
-        ...carriers.map((headers) => proxy.post(path, body, { headers })),
-        proxy.post(path + query, body),
-        proxy.post(path + query, '{'),
-        proxy.post(`/nonesuch${query}`, body),
+        ...carriers.map((headers) => api.post(path).set(headers).send(body)),
+        api.post(path + query).send(body),
+        api.post(path + query).send('{'),
+        api.post(`/nonesuch${query}`).send(body),
       ]);
       expect(responses.map(({ status }) => status)).toEqual(statuses);
-      expect((await Promise.all(responses.map((response) => response.text()))).join()).not.toMatch(LEAK);
+      expect(responses.map(({ text }) => text).join()).not.toMatch(LEAK);
     }
-    expect(JSON.stringify(proxy.claude.calls) + everythingKept(proxy)).not.toMatch(LEAK);
+    expect(JSON.stringify(proxy.claude.calls) + readLogsAndFiles(proxy)).not.toMatch(LEAK);
   });
 });
 
@@ -93,8 +93,8 @@ describe('web pages', () => {
   ];
 
   async function send(proxy, { path, method, body }, headers) {
-    const [response] = await once(request(proxy.url + path, { method, headers }).end(body), 'response');
-    return [response.resume().statusCode, response.headers['access-control-allow-origin']];
+    const response = await supertest(proxy.url)[method.toLowerCase()](path).set(headers).send(body);
+    return [response.status, response.headers['access-control-allow-origin']];
   }
 
   test('get 403 on every route, and nothing goes upstream', async () => {

@@ -1,5 +1,6 @@
 import { once } from 'node:events';
 import { createServer, request } from 'node:http';
+import supertest from 'supertest';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { compileContract, createApp } from '../../src/index.ts';
 import { scratchHome } from '../support/cli.ts';
@@ -7,12 +8,6 @@ import { agent, CLIENTS, chatWire, messagesWire, WIRES } from '../support/client
 import { FABLE, SMALL, startProxy } from '../support/proxy.ts';
 
 const HELLO = { model: 'auto', max_tokens: 10, messages: [{ role: 'user', content: 'Hello' }] };
-
-/** Unlike fetch, this can set Host. */
-async function raw(url, { body = '', ...options }) {
-  const [response] = await once(request(url, options).end(body), 'response');
-  return { status: response.statusCode, headers: response.headers, text: (await response.toArray()).join('') };
-}
 
 describe.each([messagesWire, chatWire])('bad input in $name', (wire) => {
   test.each([
@@ -31,8 +26,8 @@ describe.each([messagesWire, chatWire])('bad input in $name', (wire) => {
     ['a body over the limit', { ...HELLO, system: 'x'.repeat(1_000_000) }, 413, 'server.maxBodyBytes'],
   ])('%s', async (_, body, status, words) => {
     const proxy = await startProxy({ settings: { server: { maxBodyBytes: 1_000_000 } } });
-    const response = await proxy.post(wire.path('auto', false), body);
-    const reply = await response.json();
+    const response = await supertest(proxy.url).post(wire.path('auto', false)).type('json').send(body);
+    const reply = response.body;
     expect([response.status, reply.error.message]).toEqual([status, expect.stringContaining(words)]);
     expect(wire === chatWire ? 'param' in reply.error : reply.type === 'error').toBe(true);
     expect(proxy.claude.calls).toEqual([]);
@@ -57,11 +52,10 @@ test('half a surrogate pair does not end a conversation', async () => {
 });
 
 test('an unknown route says how base URLs end', async () => {
-  const response = await (await startProxy()).post('/v1/v1/messages', HELLO);
-  expect([response.status, await response.json()]).toMatchObject([
-    404,
-    { type: 'error', error: { type: 'not_found_error' } },
-  ]);
+  const response = await supertest((await startProxy()).url)
+    .post('/v1/v1/messages')
+    .send(HELLO);
+  expect([response.status, response.body]).toMatchObject([404, { type: 'error', error: { type: 'not_found_error' } }]);
 });
 
 describe('guards', () => {
@@ -71,16 +65,15 @@ describe('guards', () => {
     ['POST', { origin: 'null' }],
     ['POST', { origin: 'http://localhost:1' }],
     ['POST', { host: 'localhost.site.example' }],
-    // A page that points its own name at tiergate, or at a front that rewrites Host.
+    // A page that points its own name at tiergate, or at a reverse proxy that rewrites Host.
     ['POST', { host: 'site.example', origin: 'http://site.example', 'sec-fetch-site': 'same-origin' }],
     ['POST', { origin: 'https://site.example', 'sec-fetch-site': 'same-origin' }],
   ])('%s with %o gets 403', async (method, headers) => {
     const proxy = await startProxy();
-    const reply = await raw(`${proxy.url}/v1/messages`, {
-      method,
-      headers,
-      body: method === 'POST' ? JSON.stringify(HELLO) : '',
-    });
+    const reply = await supertest(proxy.url)
+      [method.toLowerCase()]('/v1/messages')
+      .set(headers)
+      .send(method === 'POST' ? JSON.stringify(HELLO) : undefined);
     expect([reply.status, reply.headers['access-control-allow-origin'], proxy.claude.calls]).toEqual([
       403,
       undefined,
@@ -89,10 +82,13 @@ describe('guards', () => {
   });
 
   test.each(['localhost:8080', '[::1]:8080', '127.0.0.1'])('the Host %s works', async (host) => {
-    expect((await raw(`${(await startProxy()).url}/health`, { headers: { host } })).status).toBe(200);
+    await supertest((await startProxy()).url)
+      .get('/health')
+      .set({ host })
+      .expect(200);
   });
 
-  test('behind a front, the token lets our own page in under any Host, and no other page', async () => {
+  test('behind a reverse proxy, the token lets our own page in under any Host, and no other page', async () => {
     const token = { TIERGATE_PROXY_AUTH_TOKEN: 'team-token' };
     const front = { TIERGATE_TRUST_PROXY_TLS_TERMINATION: 'true' };
     const [both, ...halves] = await Promise.all(
@@ -100,7 +96,7 @@ describe('guards', () => {
     );
     const status = async ({ url }, host, site, secret = 'team-token') => {
       const headers = { host, origin: 'https://gate.example:8443', 'sec-fetch-site': site, 'x-api-key': secret };
-      return (await raw(`${url}/tiergate/route`, { method: 'POST', headers, body: '{"text":"Hi"}' })).status;
+      return (await supertest(url).post('/tiergate/route').set(headers).send({ text: 'Hi' })).status;
     };
     for (const host of ['127.0.0.1:8080', 'gate.example', 'tiergate:8080']) {
       expect([await status(both, host, 'same-origin'), await status(both, host, 'same-origin', 'wrong')]).toEqual([
@@ -114,12 +110,8 @@ describe('guards', () => {
   test('one origin can be allowed', async () => {
     const origin = 'https://app.example';
     const proxy = await startProxy({ env: { TIERGATE_CORS_ORIGIN: origin } });
-    const preflight = await raw(`${proxy.url}/v1/messages`, { method: 'OPTIONS', headers: { origin } });
-    const reply = await raw(`${proxy.url}/v1/messages`, {
-      method: 'POST',
-      headers: { origin },
-      body: JSON.stringify(HELLO),
-    });
+    const preflight = await supertest(proxy.url).options('/v1/messages').set({ origin });
+    const reply = await supertest(proxy.url).post('/v1/messages').set({ origin }).send(HELLO);
     expect([preflight, reply].map(({ status, headers }) => [status, headers['access-control-allow-origin']])).toEqual([
       [204, origin],
       [200, origin],
@@ -128,14 +120,15 @@ describe('guards', () => {
 
   test('with a token set, only its holder is served or sees any detail', async () => {
     const proxy = await startProxy({ env: { TIERGATE_PROXY_AUTH_TOKEN: 'team-token' } });
-    const status = async (headers) => (await proxy.post('/v1/messages', HELLO, { headers })).status;
+    const status = async (headers) => (await supertest(proxy.url).post('/v1/messages').set(headers).send(HELLO)).status;
     expect([await status({}), await status({ 'x-api-key': 'wrong-token' })]).toEqual([401, 401]);
     expect([await status({ 'x-api-key': 'team-token' }), await status({ authorization: 'Bearer team-token' })]).toEqual(
       [200, 200],
     );
-    expect((await fetch(`${proxy.url}/tiergate/cost`)).status).toBe(401);
-    expect(await proxy.get('/health')).toEqual({ status: 'ok', mode: 'live', version: expect.any(String) });
-    const detail = await (await fetch(`${proxy.url}/v1/health`, { headers: { 'x-api-key': 'team-token' } })).json();
+    await supertest(proxy.url).get('/tiergate/cost').expect(401);
+    const { body: summary } = await supertest(proxy.url).get('/health');
+    expect(summary).toEqual({ status: 'ok', mode: 'live', version: expect.any(String) });
+    const { body: detail } = await supertest(proxy.url).get('/v1/health').set('x-api-key', 'team-token');
     expect(detail).toMatchObject({ store: { ok: true }, budgets: [{ scope: 'daily', limitUsd: 50 }] });
     expect(JSON.stringify([proxy.logged, proxy.claude.calls.map(({ headers }) => headers)])).not.toMatch(
       /team-token|wrong-token/,
@@ -161,7 +154,7 @@ describe('guards', () => {
     });
     server.on('request', app.listener);
     onTestFinished(() => app.close().then(() => void server.close()));
-    const reply = await raw(`${url}/v1/messages`, { method: 'POST', body: JSON.stringify(HELLO) });
+    const reply = await supertest(url).post('/v1/messages').send(HELLO);
     expect([reply.status, reply.text]).toEqual([400, expect.stringContaining('came back to tiergate')]);
   });
 });
@@ -226,8 +219,8 @@ describe('forwarding mode', () => {
   test.each([418, 200])("the upstream's status %i, content type and reply come back as they are", async (status) => {
     const proxy = await forwarding();
     proxy.host.respond = () => ({ status, body: 'short and stout', headers: { 'content-type': 'text/plain' } });
-    const response = await proxy.post('/chat/completions', HELLO, { headers });
-    expect([response.status, response.headers.get('content-type'), await response.text()]).toEqual([
+    const response = await supertest(proxy.url).post('/chat/completions').set(headers).send(HELLO);
+    expect([response.status, response.headers['content-type'], response.text]).toEqual([
       status,
       'text/plain',
       'short and stout',
@@ -238,13 +231,12 @@ describe('forwarding mode', () => {
 
 test('the reporting routes answer, and name what is wrong with a question', async () => {
   const proxy = await startProxy();
-  expect(await (await proxy.post('/tiergate/route', { text: 'Plan this' })).json()).toMatchObject({
-    tier: 'fable',
-    rule: 'decision',
-  });
-  expect((await proxy.post('/tiergate/route', { text: 1 })).status).toBe(400);
+  const api = supertest(proxy.url);
+  const { body } = await api.post('/tiergate/route').send({ text: 'Plan this' });
+  expect(body).toMatchObject({ tier: 'fable', rule: 'decision' });
+  await api.post('/tiergate/route').send({ text: 1 }).expect(400);
   for (const path of ['/tiergate/cost?since=whenever', '/tiergate/requests?limit=lots']) {
-    expect((await fetch(proxy.url + path)).status).toBe(400);
+    await api.get(path).expect(400);
   }
 });
 

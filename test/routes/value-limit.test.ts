@@ -1,4 +1,5 @@
 import { brotliCompressSync, constants, gzipSync } from 'node:zlib';
+import supertest from 'supertest';
 import { expect, test } from 'vitest';
 import { agent, chatWire } from '../support/clients.ts';
 import { startProxy } from '../support/proxy.ts';
@@ -7,9 +8,7 @@ import { startProxy } from '../support/proxy.ts';
 const nested = (count) => `[${`${'['.repeat(100)}${']'.repeat(100)},`.repeat(count / 100)}0]`;
 const HELLO = '"model":"auto","max_tokens":9,"messages":[{"role":"user","content":"Hello"}]';
 
-async function refusal(response) {
-  return [response.status, (await response.json()).error.message];
-}
+const toError = ({ status, body }) => [status, body.error.message];
 const TOO_MANY = [413, expect.stringContaining('more than 2000000 JSON values')];
 
 test.each([
@@ -22,16 +21,16 @@ test.each([
   const body = `{${HELLO},"extra":${value}}`;
   const gzip = gzipSync(body, { level: 1 });
   const br = brotliCompressSync(body, { params: { [constants.BROTLI_PARAM_QUALITY]: 1 } });
-  const post = (path, bytes, coding) => proxy.post(path, bytes, { headers: { 'content-encoding': coding } });
-  expect(await refusal(await post('/v1/messages', body, 'identity'))).toEqual(TOO_MANY);
-  expect(await refusal(await post('/v1/chat/completions', br, 'br'))).toEqual(TOO_MANY);
+  const post = (path, bytes, coding) => supertest(proxy.url).post(path).set('content-encoding', coding).send(bytes);
+  expect(toError(await post('/v1/messages', body, 'identity'))).toEqual(TOO_MANY);
+  expect(toError(await post('/v1/chat/completions', br, 'br'))).toEqual(TOO_MANY);
   for (const path of [
     '/v1/responses',
     '/v1/messages/count_tokens',
     '/v1beta/models/auto:generateContent',
     '/tiergate/route',
   ]) {
-    expect(await refusal(await post(path, gzip, 'gzip'))).toEqual(TOO_MANY);
+    expect(toError(await post(path, gzip, 'gzip'))).toEqual(TOO_MANY);
   }
 });
 
@@ -42,18 +41,20 @@ test('JSON inside strings counts where it would be parsed, and only there', asyn
   const call = (text) => (id) => ({ id, type: 'function', function: { name: 'read', arguments: text } });
   for (const text of [json, JSON.stringify(json)]) {
     const messages = [{ role: 'assistant', tool_calls: three(call(text)) }];
-    expect(await refusal(await proxy.post('/v1/chat/completions', { model: 'auto', messages }))).toEqual(TOO_MANY);
+    expect(toError(await supertest(proxy.url).post('/v1/chat/completions').send({ model: 'auto', messages }))).toEqual(
+      TOO_MANY,
+    );
   }
   const packed = `tiergate.${Buffer.from(json).toString('base64url')}`;
   const input = three(() => ({ type: 'reasoning', encrypted_content: packed }));
-  expect(await refusal(await proxy.post('/v1/responses', { model: 'auto', input }))).toEqual(TOO_MANY);
+  expect(toError(await supertest(proxy.url).post('/v1/responses').send({ model: 'auto', input }))).toEqual(TOO_MANY);
 
   const contents = [{ role: 'user', parts: three(() => ({ text: json })) }];
   const offline = await startProxy({ env: { ANTHROPIC_API_KEY: undefined, HOST_KEY: undefined } });
-  expect((await offline.post('/v1beta/models/auto:countTokens', { contents })).status).toBe(200);
+  await supertest(offline.url).post('/v1beta/models/auto:countTokens').send({ contents }).expect(200);
 });
 
-test("millions of values in a reply's tool calls are a broken reply", async () => {
+test("millions of values in a reply's tool calls are a malformed reply", async () => {
   const proxy = await startProxy();
   const json = `{"a":${nested(1_100_000)}}`;
   const message = {
