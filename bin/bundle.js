@@ -7,10 +7,13 @@ const { pathToFileURL } = require('node:url');
 const { Script } = require('node:vm');
 const { crc32 } = require('node:zlib');
 
-/** These end in a moment. A server loads what its settings need at its start, because an upgrade may take the files from under it. */
-const BRIEF_COMMAND = /^(hook|route|spark|status)(-|$)/;
+/**
+ * These commands load each module on first use. A server loads all that it needs at its start, because an upgrade may
+ * delete the files while it runs.
+ */
+const SHORT_LIVED_COMMAND = /^(hook|route|spark|status)(-|$)/;
 const DEFERRABLE = /^(\.\/|node:(crypto|child_process|net)$)/;
-const SETTLED_MS = 1000;
+const SERVER_SAVE_DELAY_MS = 1000;
 
 /** A cache is a line of JSON, which gives the length and checksum of each script's code, and then the code. */
 function readCache(file) {
@@ -32,24 +35,24 @@ function readCache(file) {
 }
 
 function writeCache(file, cached, scripts) {
-  const draft = `${file}.${process.pid}`;
+  const temporaryFile = `${file}.${process.pid}`;
   try {
-    // A folder that root made would shut out the bundle's owner.
+    // A folder that root made could not be written by the bundle's owner.
     if (process.getuid && fs.statSync(dirname(dirname(file))).uid !== process.getuid()) return;
     fs.mkdirSync(dirname(file), { recursive: true, mode: 0o755 });
     fs.accessSync(dirname(file), fs.constants.W_OK);
     const codes = new Map([...cached, ...[...scripts].map(([key, script]) => [key, script.createCachedData()])]);
     const head = Buffer.from(`${JSON.stringify([...codes].map(([key, code]) => [key, code.length, crc32(code)]))}\n`);
-    fs.writeFileSync(draft, Buffer.concat([head, ...codes.values()]), { flag: 'wx', mode: 0o644, flush: true });
-    fs.renameSync(draft, file);
+    fs.writeFileSync(temporaryFile, Buffer.concat([head, ...codes.values()]), { flag: 'wx', mode: 0o644, flush: true });
+    fs.renameSync(temporaryFile, file);
   } catch {
     // A copy that cannot be written to only starts more slowly.
-    if (fs.existsSync(draft)) fs.unlinkSync(draft);
+    if (fs.existsSync(temporaryFile)) fs.unlinkSync(temporaryFile);
   }
 }
 
-/** Stands in for a module, which is loaded when one of its exports is first read. */
-function onFirstUse(load) {
+/** Loads a module when one of its exports is first read. Without this, a hook and `route` take 35% to 50% more CPU. */
+function loadLazily(load) {
   let exports;
   return new Proxy(
     {},
@@ -62,32 +65,11 @@ function onFirstUse(load) {
   );
 }
 
-/**
- * libsql asks for a whole diagnostic report to tell glibc from musl, and then corrects the answer by a quicker test.
- * So its first question gets an empty report. If that goes wrong, it is loaded again in the usual way.
- */
-function requireLibsql(requirePackage) {
-  const { report } = process;
-  const { getReport } = report;
-  report.getReport = () => {
-    report.getReport = getReport;
-    return {};
-  };
-  try {
-    return requirePackage('libsql');
-  } catch {
-    report.getReport = getReport;
-    return requirePackage('libsql');
-  } finally {
-    report.getReport = getReport;
-  }
-}
-
 /** The exports of `entry`. Each command has a cache of its own, which holds just the functions that it calls. */
 function loadBundle(entry, command) {
   const folder = dirname(entry);
   const name = /^[\w-]{1,40}$/.test(command) ? command : 'other';
-  const isBrief = BRIEF_COMMAND.test(name);
+  const isShortLived = SHORT_LIVED_COMMAND.test(name);
   const cacheFile = join(folder, 'cache', `${name}-${process.version}-${process.arch}`);
   const cached = readCache(cacheFile);
   const requirePackage = createRequire(entry);
@@ -107,7 +89,6 @@ function loadBundle(entry, command) {
   }
 
   function load(id) {
-    if (id === 'libsql') return requireLibsql(requirePackage);
     if (!id.startsWith('./')) return requirePackage(id);
     if (!modules.has(id)) {
       const module = { exports: {}, import: (path) => import(new URL(path, pathToFileURL(entry)).href) };
@@ -119,18 +100,18 @@ function loadBundle(entry, command) {
   }
 
   function requireInBundle(id) {
-    return isBrief && DEFERRABLE.test(id) ? onFirstUse(() => load(id)) : load(id);
+    return isShortLived && DEFERRABLE.test(id) ? loadLazily(() => load(id)) : load(id);
   }
 
-  function keep() {
+  function saveCache() {
     if (isStale) writeCache(cacheFile, cached, scripts);
     isStale = false;
   }
 
   // A run that failed has left most of its functions uncompiled.
-  process.once('exit', (code) => code === 0 && keep());
-  // A server may never end in good order.
-  if (!isBrief) setTimeout(keep, SETTLED_MS).unref();
+  process.once('exit', (code) => code === 0 && saveCache());
+  // A server may be killed, and then never reaches the exit handler.
+  if (!isShortLived) setTimeout(saveCache, SERVER_SAVE_DELAY_MS).unref();
   return load(`./${basename(entry)}`);
 }
 

@@ -5,10 +5,11 @@ const { join } = require('node:path');
 const { loadBundle } = require('./bundle.js');
 
 const args = process.argv.slice(2);
-// Hooks run on every tool use, so they go round the other commands and their parser.
+// Hooks run on every tool use, so they skip loading the other commands and their parser.
 const isHook = args[0] === 'hook' && !args.includes('--help') && !args.includes('-h');
 const entry = join(__dirname, '..', 'dist', 'cli', isHook ? 'hook.cjs' : 'main.cjs');
 
+// Without these, a step of a 400 KB conversation takes about 30% more CPU (the `messages` benchmark).
 const SERVER_FLAGS = [
   // V8 would let the heap grow to four times what is in use.
   '--heap-growing-percent=75',
@@ -17,7 +18,7 @@ const SERVER_FLAGS = [
   // It would optimise undici's parser at the first reply, which takes 35 MB that is not always given back.
   '--wasm-tiering-budget=200000000',
 ];
-// Compiled code is kept per set of flags, so this is first.
+// Compiled code is kept per set of flags, so they are set before the bundle loads.
 if (args[0] === 'serve' || args[0] === 'router') require('node:v8').setFlagsFromString(SERVER_FLAGS.join(' '));
 
 if (existsSync(entry)) {

@@ -7,16 +7,12 @@ import { RequestError } from '../src/lib/errors.ts';
 import { parseJson } from '../src/lib/exact-json.ts';
 import { findExceededLimit, isObject, type JsonObject, MAX_DEPTH, MAX_VALUES } from '../src/lib/json.ts';
 
-/** Large enough for nearly every history. Its pages take up memory only once they are written to. */
-const SCRATCH_BYTES = 8 * 1024 * 1024;
-let scratch: Buffer | undefined;
-
 function tooLargeError(maxBytes: number): RequestError {
   const fix = 'Send less, or raise server.maxBodyBytes (TIERGATE_MAX_BODY_BYTES).';
   return new RequestError(413, `The request body is larger than ${maxBytes} bytes. ${fix}`, { code: 'body_too_large' });
 }
 
-function readBytes(incoming: IncomingMessage, maxBytes: number): Promise<Buffer[]> {
+function readBytes(incoming: IncomingMessage, maxBytes: number): Promise<Buffer> {
   if (Number(incoming.headers['content-length']) > maxBytes) return Promise.reject(tooLargeError(maxBytes));
   return new Promise((resolve, reject) => {
     const cutOff = () => reject(new RequestError(400, 'The request body was cut off. Send it again.'));
@@ -31,7 +27,7 @@ function readBytes(incoming: IncomingMessage, maxBytes: number): Promise<Buffer[
       chunks.length = 0;
       reject(tooLargeError(maxBytes));
     });
-    incoming.on('end', () => resolve(chunks.splice(0)));
+    incoming.on('end', () => resolve(Buffer.concat(chunks.splice(0))));
     incoming.on('error', cutOff);
   });
 }
@@ -59,40 +55,25 @@ function toCodingRequestError({ kind, message }: CodingError, maxBytes: number):
   });
 }
 
-async function readDecoded(incoming: IncomingMessage, maxBytes: number): Promise<Buffer[]> {
+async function readDecoded(incoming: IncomingMessage, maxBytes: number): Promise<Buffer> {
   try {
     const coding = incoming.headers['content-encoding'];
     const codings = coding === undefined ? [] : parseContentEncoding(coding);
     const sent = await readBytes(incoming, maxBytes);
-    return codings.length === 0
-      ? sent
-      : [await buffer(decodeContent(Readable.from([Buffer.concat(sent)]), codings, maxBytes))];
+    return codings.length === 0 ? sent : await buffer(decodeContent(Readable.from([sent]), codings, maxBytes));
   } catch (error) {
     throw error instanceof CodingError ? toCodingRequestError(error, maxBytes) : error;
   }
 }
 
-/**
- * The chunks as one, valid only until the next call. V8 counts new buffers towards its next full collection, so a
- * fresh one for each history would bring on many more of those.
- */
-function joinedForNow(chunks: Buffer[]): Buffer {
-  const size = chunks.reduce((sum, { length }) => sum + length, 0);
-  if (chunks.length < 2 || size > SCRATCH_BYTES) return Buffer.concat(chunks);
-  scratch ??= Buffer.allocUnsafeSlow(SCRATCH_BYTES);
-  let at = 0;
-  for (const chunk of chunks) at += chunk.copy(scratch, at);
-  return scratch.subarray(0, size);
-}
-
-/** `parseKnown` gets the first try, and must copy any bytes that it keeps. */
+/** Reads a request's JSON body. `parseCached` is tried first, and returns undefined to leave it to the usual parser. */
 export async function readJson(
   incoming: IncomingMessage,
   maxBytes: number,
-  parseKnown?: (body: Buffer) => JsonObject | undefined,
+  parseCached?: (body: Buffer) => JsonObject | undefined,
 ): Promise<JsonObject> {
-  const bytes = joinedForNow(await readDecoded(incoming, maxBytes));
-  const body = parseKnown?.(bytes) ?? parse(bytes.toString().replace(/^\ufeff/, ''));
+  const bytes = await readDecoded(incoming, maxBytes);
+  const body = parseCached?.(bytes) ?? parse(bytes.toString().replace(/^\ufeff/, ''));
   if (!isObject(body)) throw new RequestError(400, 'The request body must be one JSON object.');
   // A value takes two bytes at least, so an ordinary body need not be counted again.
   if (bytes.length > 2 * MAX_VALUES && countValues(body) > MAX_VALUES) {

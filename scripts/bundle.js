@@ -3,7 +3,6 @@
 import { basename } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { build } from 'rolldown';
-import { parseSync, Visitor } from 'rolldown/utils';
 import { loadSkills } from '../dist/compiler/skills.js';
 import { defaultSettings } from '../dist/src/config/load.js';
 import { settingsSchema } from '../dist/src/config/schema.js';
@@ -14,6 +13,7 @@ import { shapesOf } from '../dist/src/lib/yaml/normalise.js';
 import { findClasses } from '../dist/src/routing/classifier/word-classes.js';
 import { loadRules } from '../dist/src/routing/rules.js';
 
+// Parse the shipped files now, so that the results can go into the bundle. `route` takes 2.7 times the CPU without this.
 try {
   defaultSettings();
   shapesOf(settingsSchema);
@@ -21,14 +21,14 @@ try {
   await import('../dist/src/budget/billing-terms.js');
   loadRules(shippedPath('policies', 'dispatch.yaml'), loadSkills([]));
 } catch (error) {
-  // The command that reads the faulty file will say so.
+  // The command that reads the invalid file will report it.
   if (!(error instanceof UsageError)) throw error;
 }
 
-/** A plugin that writes `to` for `from` in one source file. */
-function replacing(file, from, to) {
+/** A plugin that replaces `from` with `to` in one source file. */
+function replaceInSource(file, from, to) {
   return {
-    name: `replacing in ${file}`,
+    name: `replace in ${file}`,
     transform: {
       filter: { id: `**/${file}` },
       handler(code) {
@@ -37,20 +37,6 @@ function replacing(file, from, to) {
       },
     },
   };
-}
-
-/**
- * Writes `{ ...null, ...a, b }` for `{ ...a, b }`, which means the same. Node 20 gives an object that opens with a spread
- * and then gains a field a new hidden class each time, which is slow to make and defeats the caches of all that read it.
- */
-function withStableShapes(file, code) {
-  const cuts = [0];
-  new Visitor({
-    ObjectExpression({ properties: [first, second] }) {
-      if (second && first.type === 'SpreadElement') cuts.push(first.start);
-    },
-  }).visit(parseSync(file, code).program);
-  return cuts.map((cut, index) => code.slice(cut, cuts[index + 1])).join('...null, ');
 }
 
 await build({
@@ -62,18 +48,11 @@ await build({
   // The same parser as ES modules, which need not run before they are used.
   resolve: { alias: { yaml: fileURLToPath(new URL('browser/index.js', import.meta.resolve('yaml/package.json'))) } },
   plugins: [
-    replacing('src/lib/precomputed.ts', 'new Map<string, string>()', `new Map(${JSON.stringify([...RESULTS])})`),
+    replaceInSource('src/lib/precomputed.ts', 'new Map<string, string>()', `new Map(${JSON.stringify([...RESULTS])})`),
     // It awaits as it loads, which CommonJS cannot, and a script that V8 has cached has no `import()` of its own.
-    replacing('src/lib/codings.ts', "import('./zstd.ts')", "module.import('../src/lib/zstd.js')"),
+    replaceInSource('src/lib/codings.ts', "import('./zstd.ts')", "module.import('../src/lib/zstd.js')"),
     // Finding a package by its own name would start Node's resolver of ES modules.
-    replacing('src/lib/package.ts', "'tiergate/package.json'", "'../../package.json'"),
-    {
-      name: 'stable shapes',
-      // Last of all, or the bundler would take the empty spreads out again.
-      generateBundle(_, chunks) {
-        for (const [file, chunk] of Object.entries(chunks)) chunk.code = withStableShapes(file, chunk.code);
-      },
-    },
+    replaceInSource('src/lib/package.ts', "'tiergate/package.json'", "'../../package.json'"),
   ],
   output: {
     dir: 'dist/cli',

@@ -26,6 +26,6 @@ test('a text delta is read as a JSON parser reads it, whatever its text and its 
 });
 
 test.each([delta('"a\tb"'), delta('"a"b"'), delta('"a\\"'), delta('"a"', '00'), delta('"a"', '0', '}}')])(
-  '%s is not JSON, and is a fault',
+  '%s is not JSON, and is an error',
   (data) => expect(() => read(data)).toThrow('unreadable event'),
 );

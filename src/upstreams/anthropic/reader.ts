@@ -9,7 +9,7 @@ import {
   toReplyEvents,
 } from '../../core/reply.ts';
 import { parseJson } from '../../lib/exact-json.ts';
-import { type JsonObject, parseObject } from '../../lib/json.ts';
+import { parseObject } from '../../lib/json.ts';
 import { inBandError, malformedResponse } from '../errors.ts';
 import type { CallOptions, ReplyEnding, ReplyReader } from '../upstream.ts';
 import { createUsageEstimator, estimateResultTokens, isPlausible } from '../usage-estimate.ts';
@@ -98,7 +98,7 @@ export function createMessagesReader(
   }
 
   function read(data: string): StreamFrame[] {
-    const event = plainTextDelta(data) ?? parseObject(data, parseJson);
+    const event = parseObject(data, parseJson);
     if (event?.type === 'error') throw inBandError(event.error);
     if (typeof event?.type !== 'string' || /[\r\n]/.test(event.type))
       throw malformedResponse('held an unreadable event');
@@ -161,17 +161,6 @@ export function createMessagesReader(
   }
 
   return { read, readWhole, ended: () => terminated, finish, bill };
-}
-
-/** Text with no escapes, as the API writes it: with these fields in this order, and padded with spaces. */
-const PLAIN_TEXT_DELTA =
-  /^\{"type":"content_block_delta","index":(0|[1-9]\d*),"delta":\{"type":"text_delta","text":"([ !#-[\]-\uffff]*)"\} *\}$/;
-
-/** Most events of a stream are these, and a JSON parser takes five times as long to give the same value. */
-function plainTextDelta(data: string): JsonObject | undefined {
-  const found = PLAIN_TEXT_DELTA.exec(data);
-  if (!found) return undefined;
-  return { type: 'content_block_delta', index: Number(found[1]), delta: { type: 'text_delta', text: found[2] } };
 }
 
 function readDeltaText(delta: BlockDelta): string {
