@@ -1,4 +1,4 @@
-// The adviser: a model that reads for a few steps, and then gives a verdict of a known shape.
+// The adviser: a model that may read the workspace for a few steps, and then gives a verdict that fits a schema.
 import type Anthropic from '@anthropic-ai/sdk';
 import { z } from 'zod';
 import { sumUsage } from '../budget/price.ts';
@@ -20,17 +20,17 @@ export type { LinesRead };
 
 /** Rounds of tool calls before the verdict. */
 const MAX_READING_STEPS = 12;
-/** It has to cover the thinking too. */
+/** Thinking tokens count against this too. */
 const MAX_OUTPUT_TOKENS = 32_000;
 
-/** Plain JSON, from which a conversation can be taken up again. */
+/** Plain JSON, from which a conversation can be resumed. */
 export interface AdviserTranscript {
   conversation: string;
   messages: Anthropic.MessageParam[];
 }
 
 export interface AdviceRequest<Verdict> {
-  /** Labels the records. */
+  /** The stage under which the calls appear in the request log. */
   stage: string;
   /** A tier, or a model's id. */
   tier: string;
@@ -39,20 +39,20 @@ export interface AdviceRequest<Verdict> {
   ask: string;
   verdict: z.ZodType<Verdict>;
   /**
-   * For a conversation that will be resumed: the shape of all its verdicts, since a change would lose the cache.
-   * Its opening is cached for an hour.
+   * For a conversation that will be resumed: one output format that covers all its verdicts, since changing the format
+   * would invalidate the prompt cache. The first request is then cached for an hour.
    */
   format?: z.ZodType;
   earlier?: AdviserTranscript;
-  /** False gives it no tools. */
+  /** If false, the model gets no tools. */
   reads?: boolean;
-  /** Whose files it reads, if not the workspace's own. */
+  /** The checkout that the model reads. The default is the workspace. */
   checkout?: WorkflowContext;
 }
 
 export interface Advice<Verdict> {
   verdict: Verdict;
-  /** The model that really gave it. */
+  /** The model that answered, as the provider names it. */
   model: string;
   costUsd: number;
   usage: Usage;
@@ -87,19 +87,22 @@ function parseVerdict<Verdict>({ content, model }: Anthropic.Message, shape: z.Z
   throw new WorkflowError('malformed', `The verdict of ${model} is malformed (${problem}), and does not count.`);
 }
 
-/** Throws a WorkflowError for anything but a valid verdict from the model of that tier. */
-export async function advise<Verdict>(desk: WorkflowContext, brief: AdviceRequest<Verdict>): Promise<Advice<Verdict>> {
-  const { stage, tier, ask, earlier, reads = true, checkout = desk } = brief;
-  const model = requireModel(desk, tier);
+/** Throws a WorkflowError unless the requested model gives a valid verdict. */
+export async function advise<Verdict>(
+  context: WorkflowContext,
+  brief: AdviceRequest<Verdict>,
+): Promise<Advice<Verdict>> {
+  const { stage, tier, ask, earlier, reads = true, checkout = context } = brief;
+  const model = requireModel(context, tier);
   const tools = createReadTools(
     checkout,
     reads ? await openReadableFiles(checkout) : { paths: [], read: async () => '' },
   );
   const conversation = earlier?.conversation ?? newOrderedId(stage);
-  const call = createModelCaller(desk, model, { stage, conversation });
+  const call = createModelCaller(context, model, { stage, conversation });
   const messages: Anthropic.MessageParam[] = [
     ...(earlier?.messages ?? []),
-    { role: 'user', content: createWorkflowScrubber(desk)(ask) },
+    { role: 'user', content: createWorkflowScrubber(context)(ask) },
   ];
   const request = buildMessagesRequest(brief, messages);
   const usages: Usage[] = [];
@@ -107,10 +110,10 @@ export async function advise<Verdict>(desk: WorkflowContext, brief: AdviceReques
   let mayRead = reads;
 
   for (let step = 1; ; step++) {
-    desk.progress(
+    context.progress(
       `${stage}: ${model.id} is thinking${step > 1 ? `, after ${step - 1} of ${MAX_READING_STEPS} steps of reading` : ''}`,
     );
-    const { reply, costUsd } = await call(request).finally(() => desk.progress(''));
+    const { reply, costUsd } = await call(request).finally(() => context.progress(''));
     cost += toNanos(costUsd);
     usages.push(toRecordUsage(reply.usage as HubUsage));
     messages.push({ role: 'assistant', content: reply.content });

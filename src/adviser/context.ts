@@ -1,4 +1,4 @@
-// What every workflow works with. The command line and the MCP server each open one.
+// The context that the adviser's and the loop's commands run in. The command line and the MCP server each open one.
 
 import type { InProcessCaller } from '../gateway/in-process.ts';
 import type { Services } from '../gateway/services.ts';
@@ -6,21 +6,21 @@ import { UsageError } from '../lib/errors.ts';
 
 export interface WorkflowContext {
   services: Services;
-  /** How calls reach a gateway: the one in this process, or that of the `tiergate run` which started it. */
+  /** Makes a `fetch` that reaches the gateway: the one in this process, or that of the enclosing `tiergate run`. */
   sender(caller: InProcessCaller): typeof fetch;
   /** The workspace's name in the store. */
   workspace: string;
-  /** Its top folder, outside of which nothing is read. */
+  /** The workspace's top folder. Nothing outside it is read. */
   root: string;
   /** What the user's relative paths start from. */
   directory: string;
   /** Fires when the user interrupts. */
   signal: AbortSignal;
-  /** Says what is going on, in a few words. An empty text says that it is over. */
+  /** Shows a short status line. An empty text clears it. */
   progress(text: string): void;
 }
 
-/** Why a workflow has no verdict. It is never an approval. */
+/** Why a workflow ended with no verdict. A failure never counts as an approval. */
 export type WorkflowFailure =
   'no-key' | 'budget' | 'refused' | 'substituted' | 'malformed' | 'limit' | 'interrupted' | 'upstream' | 'worker';
 
@@ -34,7 +34,7 @@ export class WorkflowError extends Error {
   }
 }
 
-/** A file, or git's output, that is not shown to a model. */
+/** A file, or git's output, may not or cannot be shown to a model. */
 export class NotShownError extends UsageError {
   readonly reason: 'secret' | 'too large' | 'unreadable';
 

@@ -15,7 +15,7 @@ const MAX_FILE_BYTES = 4 * 1024 * 1024;
 export interface ReadableFiles {
   /** Relative to the root, with forward slashes. */
   paths: string[];
-  /** Throws a NotShown that says why not. */
+  /** Throws a NotShownError that says why a file cannot be read. */
   read(path: string): Promise<string>;
   scrub: Scrubber;
 }
@@ -30,7 +30,7 @@ export function isSecretPath(path: string): boolean {
   return path.split(/[\\/]/).some((name) => secretNames?.some((pattern) => pattern.test(name)));
 }
 
-/** The scrubber, with tiergate's own keys and any `others` as its known values. */
+/** A scrubber that also removes tiergate's own keys, and any `others`. */
 export function createWorkflowScrubber({ services: { config } }: WorkflowContext, others: string[] = []): Scrubber {
   return createScrubber([...listOwnSecrets(config), ...others]);
 }
@@ -46,13 +46,13 @@ export function containsPath(folder: string, path: string): boolean {
   return folder === '' || path === folder || path.startsWith(`${folder}/`);
 }
 
-async function listReadablePaths(desk: WorkflowContext): Promise<string[]> {
-  const all = await listFiles(desk, '--cached', '--others');
-  const ignored = new Set(await listFiles(desk, '--cached', '--ignored'));
+async function listReadablePaths(context: WorkflowContext): Promise<string[]> {
+  const all = await listFiles(context, '--cached', '--others');
+  const ignored = new Set(await listFiles(context, '--cached', '--ignored'));
   // tiergate's own settings and store may lie inside the repository.
-  const { home, file, store } = desk.services.config;
+  const { home, file, store } = context.services.config;
   const own = [home, file, 'path' in store ? store.path : undefined].flatMap(
-    (path) => (path && toRelativePath(desk.workspace, realPath(path) ?? path)) || [],
+    (path) => (path && toRelativePath(context.workspace, realPath(path) ?? path)) || [],
   );
   const isOwn = (path: string) =>
     own.some((name) => path.startsWith(name) && /^($|\/|-wal|-shm)/.test(path.slice(name.length)));
@@ -69,7 +69,7 @@ function readRegularFile(real: string, refuse: (why: string, reason?: NotShownEr
   try {
     const stat = fstatSync(file);
     if (!stat.isFile()) refuse('is not a file');
-    // There is no telling what its other names are.
+    // Another name of the same file could be a secret's, and there is no way to list them.
     if (stat.nlink > 1) refuse('is a hard link, which may be to a secret');
     if (stat.size > MAX_FILE_BYTES) refuse(`is over ${MAX_FILE_BYTES} bytes`, 'too large');
     return readFileSync(file);
@@ -78,22 +78,22 @@ function readRegularFile(real: string, refuse: (why: string, reason?: NotShownEr
   }
 }
 
-export async function openReadableFiles(desk: WorkflowContext): Promise<ReadableFiles> {
-  const paths = await listReadablePaths(desk);
+export async function openReadableFiles(context: WorkflowContext): Promise<ReadableFiles> {
+  const paths = await listReadablePaths(context);
   const allowed = new Set(paths);
-  const scrub = createWorkflowScrubber(desk);
+  const scrub = createWorkflowScrubber(context);
 
   async function read(path: string): Promise<string> {
     function refuse(why: string, reason: NotShownError['reason'] = 'unreadable'): never {
       throw new NotShownError(reason, `${JSON.stringify(path.slice(0, 300))} ${why}.`);
     }
-    const asked = resolve(desk.root, path);
-    const named = toRelativePath(desk.root, asked) ?? toRelativePath(desk.workspace, asked);
+    const asked = resolve(context.root, path);
+    const named = toRelativePath(context.root, asked) ?? toRelativePath(context.workspace, asked);
     if (named === undefined) refuse('is outside the workspace');
     if (isSecretPath(named)) refuse('may hold secrets, and is never shown', 'secret');
     const real = realPath(asked);
-    const target = real && toRelativePath(desk.workspace, real);
-    // One answer for all of these, so that a link cannot be used to learn what exists elsewhere.
+    const target = real && toRelativePath(context.workspace, real);
+    // All these cases get the same message, so that a link cannot be used to probe for files elsewhere.
     if (!real || !target || !allowed.has(target)) {
       refuse(
         'is not a file that can be shown: it is missing, ignored by git, or a link to something that is not shown',

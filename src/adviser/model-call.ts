@@ -1,4 +1,4 @@
-// One call to an adviser. Whatever is not a whole answer from the very model that was asked is an error.
+// One call to the adviser's model. Anything but a complete answer from the requested model is an error.
 import Anthropic from '@anthropic-ai/sdk';
 import { isTier, type Model } from '../core/model.ts';
 import { describeRefusal } from '../core/reply.ts';
@@ -6,7 +6,7 @@ import { getErrorMessage } from '../lib/errors.ts';
 import { isObject } from '../lib/json.ts';
 import { createInterruptedError, type WorkflowContext, WorkflowError } from './context.ts';
 
-/** The gateway limits an upstream's silence, and the SDK would refuse a long answer under its own default. */
+/** The SDK's default timeout would refuse a long answer. The gateway has its own timeout for a silent upstream. */
 const NO_TIMEOUT_MS = 2 ** 31 - 1;
 
 /** `name` is a tier, or a model's id. */
@@ -18,7 +18,7 @@ export function requireModel({ services: { config } }: WorkflowContext, name: st
   throw new WorkflowError('no-key', `${subject} cannot be asked, because ${fix}. Set it and try again.`);
 }
 
-/** A provider may name the dated release behind the id that was asked for. */
+/** A provider may answer with the dated release of the requested id, such as `NAME-20260101`. */
 function isSameModel(answered: string, asked: string): boolean {
   return answered.startsWith(asked) && /^(-\d{8}|-\d{4}-\d\d-\d\d)?$/.test(answered.slice(asked.length));
 }
@@ -49,11 +49,11 @@ function checkReply(reply: Anthropic.Message, { id }: Model): void {
 }
 
 export function createModelCaller(
-  desk: WorkflowContext,
+  context: WorkflowContext,
   model: Model,
   { stage, conversation }: { stage: string; conversation: string },
 ) {
-  const { workspace, signal } = desk;
+  const { workspace, signal } = context;
   const headers = {
     'x-tiergate-conversation': conversation,
     'x-tiergate-workspace': workspace,
@@ -64,7 +64,7 @@ export function createModelCaller(
     apiKey: 'in-process',
     authToken: null,
     baseURL: 'http://localhost',
-    fetch: desk.sender({ stage, headers, signal }),
+    fetch: context.sender({ stage, headers, signal }),
     maxRetries: 0,
     timeout: NO_TIMEOUT_MS,
     logLevel: 'off',

@@ -9,7 +9,7 @@ import { UsageError } from '../lib/errors.ts';
 import type { WorkflowContext } from './context.ts';
 import { connectToRunProxy } from './run-proxy.ts';
 
-/** Close it with `desk.services.close()`. */
+/** Close it with `context.services.close()`. */
 export async function openWorkflowContext(
   config: Config,
   log: Logger,

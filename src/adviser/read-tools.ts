@@ -1,4 +1,4 @@
-// What an adviser can do: list, search and read. It can change and run nothing.
+// The adviser's tools: list, search and read. It cannot change or run anything.
 import { posix } from 'node:path';
 import type Anthropic from '@anthropic-ai/sdk';
 import { z } from 'zod';
@@ -12,12 +12,12 @@ const MAX_TOTAL_RESULT_BYTES = 200_000;
 const MAX_LINE_CHARS = 500;
 const MAX_SEARCHED_FILES = 500;
 
-/** The lines that a tool has really shown. */
+/** The lines that the tools have shown to the model. */
 export interface LinesRead {
   has(file: string, line: number): boolean;
 }
 
-/** One line of a result, with its place if it is a line of a file. */
+/** One line of a tool's result, with its location if it comes from a file. */
 interface ResultLine {
   text: string;
   place?: [file: string, line: number];
@@ -68,14 +68,14 @@ function toResultLines(file: string, text: string, prefix: string): (ResultLine 
   }));
 }
 
-export function createReadTools(desk: WorkflowContext, files: Pick<ReadableFiles, 'paths' | 'read'>) {
+export function createReadTools(context: WorkflowContext, files: Pick<ReadableFiles, 'paths' | 'read'>) {
   const shown = new Map<string, Set<number>>();
   let bytesLeft = MAX_TOTAL_RESULT_BYTES;
 
   async function search({ text, folder }: z.infer<typeof TOOL_INPUTS.search>): Promise<ResultLine[]> {
-    // git only narrows the field. What is shown goes through the same door as any other reading.
+    // git only finds the candidate files. Their text comes from `files.read`, which withholds secrets.
     const flags = ['-l', '-z', '-I', '-i', '-F', '--untracked', '--no-textconv', '--no-recurse-submodules'];
-    const found = new Set((await git(desk, ['grep', ...flags, '-e', text], { alsoFine: 1 })).split('\0'));
+    const found = new Set((await git(context, ['grep', ...flags, '-e', text], { alsoFine: 1 })).split('\0'));
     const paths = listPathsUnder(files.paths, folder).filter((path) => found.has(path));
     const rows: ResultLine[] = [];
     for (const path of paths.slice(0, MAX_SEARCHED_FILES)) {

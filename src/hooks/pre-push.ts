@@ -1,5 +1,5 @@
 // Git's pre-push hook. Unlike the others it refuses when it cannot do its job, since that would pass for a pass.
-import { spawnSync } from 'node:child_process';
+
 import type { Config } from '../core/config.ts';
 import type { Change } from '../core/work.ts';
 import { gateOf, LOOP_FILE } from '../evidence/gate.ts';
@@ -9,10 +9,11 @@ import { loadRunners } from '../evidence/shell/read.ts';
 import { shellCommand } from '../evidence/strict-shell.ts';
 import { workspaceOf } from '../evidence/workspace.ts';
 import { getErrorMessage, UsageError } from '../lib/errors.ts';
+import { runGitSync } from '../lib/git.ts';
 import { openStore } from '../store/open.ts';
 
 function git(...args: string[]): string {
-  return spawnSync('git', args, { encoding: 'utf8', maxBuffer: 2 ** 28 }).stdout?.trim() ?? '';
+  return runGitSync(args)?.trim() ?? '';
 }
 
 /** Git gives a line for each ref: its local name and object, then the remote's. An object of zeros is a deletion. */
@@ -27,7 +28,9 @@ function parsePushedObjects(input: string): string[] {
 
 function differsFromWorkingTree(objects: string[]): boolean {
   const trees = git('rev-parse', ...['HEAD', ...objects].map((object) => `${object}^{tree}`)).split('\n');
-  return new Set(trees).size > 1 || git('status', '--porcelain', '--', ':/', ':/!.tiergate', ':/!.workflow') !== '';
+  // git gives no trees if it fails, as it does for a tag that points at a file.
+  const isOtherTree = objects.length > 0 && (trees[0] === '' || new Set(trees).size > 1);
+  return isOtherTree || git('status', '--porcelain', '--', ':/', ':/!.tiergate', ':/!.workflow') !== '';
 }
 
 /** Plain words are run as they are, so that the check has the name that it has everywhere else. */

@@ -1,7 +1,7 @@
-import { spawnSync } from 'node:child_process';
 import { basename, dirname, join, resolve } from 'node:path';
 import { type InstallTarget, type SelfCommand, SIGNATURE } from '../agents/shared/install.ts';
 import { formatSelfCommand, quoteForSh } from '../agents/shared/self-command.ts';
+import { runGitSync } from '../lib/git.ts';
 
 const HOOK = 'pre-push';
 const BACKUP_SUFFIX = '.before-tiergate';
@@ -36,8 +36,8 @@ export const gitTarget: InstallTarget = {
   name: 'git',
   /** git's own answer covers core.hooksPath, worktrees and submodules. */
   folder(env, cwd) {
-    const { status, stdout } = spawnSync('git', ['rev-parse', '--git-path', 'hooks'], { cwd, env, encoding: 'utf8' });
-    return status === 0 ? resolve(cwd, stdout.replace(/\n$/, '')) : undefined;
+    const path = runGitSync(['rev-parse', '--git-path', 'hooks'], { cwd, env });
+    return path === undefined ? undefined : resolve(cwd, path.replace(/\n$/, ''));
   },
   wants({ folder, self }) {
     const path = join(folder, HOOK);

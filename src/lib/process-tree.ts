@@ -1,5 +1,6 @@
-// Finds and ends all that a command started. A process group is not enough: agents give each shell a session of its
-// own, and daemons leave their parents. So a command also carries a variable, its mark, which its offspring inherit.
+// Finds and ends every process that a command started. A process group is not enough: agents give each shell its own
+// session, and daemons detach from their parents. So each command also gets an environment variable, its mark, which
+// its descendants inherit.
 import { execFileSync, spawnSync } from 'node:child_process';
 import { readdirSync, readFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
@@ -7,7 +8,7 @@ import { digest } from './hash.ts';
 
 const GRACE_MS = 2000;
 const POLL_MS = 25;
-/** A process that waits on a dead disk outlives SIGKILL. */
+/** A process that is blocked on a failed disk survives SIGKILL. */
 const GIVE_UP_MS = 5000;
 
 interface ProcessInfo {
@@ -65,7 +66,7 @@ function listFromPs(): ProcessInfo[] {
   }));
 }
 
-/** `known` stay in the tree after their parents have gone. */
+/** `known` processes stay in the tree even after their parents have exited. */
 function findProcessTree(mark: string, leader: number | undefined, known: Set<number>): Set<number> {
   const all = (process.platform === 'linux' ? listFromProc() : listFromPs()).filter(({ pid }) => pid !== process.pid);
   const limit = ` ${toMarkLimitKib(mark) * 1024} `;

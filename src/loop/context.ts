@@ -10,22 +10,25 @@ import type { LoopSettings } from './settings.ts';
 export const MINUTE_MS = 60_000;
 
 export interface LoopContext extends WorkflowContext {
-  /** As they were before any worker ran. */
+  /** Read once, before any worker runs. */
   settings: LoopSettings;
-  /** Tells the person, on standard error. */
+  /** Prints a message on standard error. */
   say(text: string): void;
-  /** By this command so far, its workers included. */
+  /** What this command has spent so far, its workers included. */
   spent(): Nanos;
   /** Starts a proxy for a worker. */
   serve(config: Config): Promise<{ url: string; metered(): MeteredSpend; close(deadlineMs: number): Promise<void> }>;
 }
 
-/** Names the processes and the folder of one owner, apart from those of any other workspace or home. */
+/** The name that marks an owner's processes and scratch folder. It differs for each workspace and TIERGATE_HOME. */
 export function toOwnerMark({ services, workspace }: WorkflowContext, owner: string): string {
   return `${digest(services.config.home, workspace).slice(0, 12)}_${owner}`;
 }
 
-/** What a command prints is stored and shown to models, and a failing check often prints its settings. */
-export function createOutputScrubber(desk: WorkflowContext): Scrubber {
-  return createWorkflowScrubber(desk, listEnvironmentSecrets(process.env));
+/**
+ * Also removes secret environment variables: a failing check often prints them, and its output is stored and shown to
+ * models.
+ */
+export function createOutputScrubber(context: WorkflowContext): Scrubber {
+  return createWorkflowScrubber(context, listEnvironmentSecrets(process.env));
 }

@@ -1,4 +1,4 @@
-// Tells a person of what cannot wait for the morning.
+// Notifies the user of urgent events, on standard error and through the `notify` command.
 import { digest } from '../lib/hash.ts';
 import { createOutputScrubber, type LoopContext, MINUTE_MS } from './context.ts';
 import { runAsUser } from './sandbox/run-command.ts';
@@ -15,7 +15,7 @@ interface LoopNotification {
 const openNotificationJournal = (loop: LoopContext) =>
   openJournal<LoopNotification>(toWorkspaceStore(loop), 'loop-wakes');
 
-/** A wake that does not get through is kept, for the next tick to send. */
+/** A notification that fails is stored, and the next tick sends it again. */
 async function sendNotification(loop: LoopContext, { reason, message }: LoopNotification): Promise<boolean> {
   const { notify } = loop.settings;
   if (!notify) return true;
@@ -27,9 +27,9 @@ async function sendNotification(loop: LoopContext, { reason, message }: LoopNoti
     input: `${message}\n`,
     timeoutMs: MINUTE_MS,
   });
-  const book = openNotificationJournal(loop);
-  await book.save(
-    book.entry(message, { reason, message }, { topic: ran.code === 0 ? 'sent' : 'unsent', lasting: false }),
+  const journal = openNotificationJournal(loop);
+  await journal.save(
+    journal.entry(message, { reason, message }, { topic: ran.code === 0 ? 'sent' : 'unsent', lasting: false }),
   );
   if (ran.code !== 0)
     loop.say(`The notify command ${describeExit(ran)}, so nobody else was told yet. Check \`notify\`.`);
@@ -42,7 +42,7 @@ export async function notifyUser(loop: LoopContext, reason: LoopNotification['re
   await sendNotification(loop, { reason, message });
 }
 
-/** For a state that every tick would report. Returns whether this was the day's first. */
+/** For a condition that every tick would report. Returns whether this was the day's first notification of its kind. */
 export async function notifyOncePerDay(
   loop: LoopContext,
   reason: LoopNotification['reason'],

@@ -1,4 +1,4 @@
-// What must hold before any work is paid for.
+// Checks that run before the loop spends any money.
 
 import { isAncestor, readPosition } from '../adviser/git/commits.ts';
 import { git } from '../adviser/git/run.ts';
@@ -12,7 +12,7 @@ import { resolveWorkerCommand } from './stages/worker.ts';
 import { listItems } from './state/items.ts';
 import { toWorkspaceStore } from './state/journals.ts';
 
-/** Where work begins, in the fields of an item. */
+/** The commit and branch that work starts from. The fields are copied into the item. */
 export interface StartingPoint {
   base: string;
   onto?: string;
@@ -56,7 +56,10 @@ function checkWorker(loop: LoopContext): void {
   }
 }
 
-/** The contract sees only what comes after the base, so work that nobody has accepted must not be part of it. */
+/**
+ * The diff policy checks only changes after the base commit, so the base must not include work that nobody has
+ * accepted.
+ */
 async function checkBranches(loop: LoopContext, { base, onto }: StartingPoint): Promise<void> {
   const own = BRANCH_PREFIX.slice(0, -1);
   if ((await readBranchTips(loop)).has(own)) {

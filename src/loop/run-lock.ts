@@ -1,4 +1,5 @@
-// One run of `tick`, `ratchet` or `spar`: alone in its workspace, after any that was killed has been cleared up.
+// Runs `tick`, `ratchet` or `spar` under the workspace's lock, and keeps items consistent when a run fails or is
+// killed.
 
 import { WorkflowError } from '../adviser/context.ts';
 import { getErrorMessage, UsageError } from '../lib/errors.ts';
@@ -15,7 +16,7 @@ import { toOneLine } from './truncate.ts';
 
 const STALLED_AFTER_FAILURES = 3;
 
-/** Nothing is wrong with the loop. A spent budget wakes a person in its own right, and mends itself. */
+/** An exhausted budget or an interrupt does not mean that the loop is broken. The budget has its own notification. */
 export function isExpectedStop(error: unknown): boolean {
   return error instanceof WorkflowError && ['budget', 'interrupted'].includes(error.failure);
 }
@@ -32,8 +33,8 @@ async function recoverAfterCrash(loop: LoopContext): Promise<void> {
 /** The lock is an open entry in the store, which closes when its process dies. */
 export async function withRunLock<T>(loop: LoopContext, run: (start: StartingPoint) => Promise<T>): Promise<T> {
   const start = await readStartingPoint(loop);
-  const shelf = toWorkspaceStore(loop);
-  const shifts = openJournal<{ pid: number; failedInARow: number }>(shelf, 'loop-ticks');
+  const workspaceStore = toWorkspaceStore(loop);
+  const shifts = openJournal<{ pid: number; failedInARow: number }>(workspaceStore, 'loop-ticks');
   const own = await shifts.admit([{}], ([found]) => {
     const last = found?.[0];
     if (!last?.open)
@@ -48,7 +49,7 @@ export async function withRunLock<T>(loop: LoopContext, run: (start: StartingPoi
     await recoverAfterCrash(loop);
     await checkReady(loop, start);
     await requireSandbox(loop.services.config, loop.signal);
-    await registerWorkspace(shelf);
+    await registerWorkspace(workspaceStore);
     return await run(start);
   } catch (error) {
     const isStall = !isExpectedStop(error);
@@ -66,18 +67,18 @@ export async function withRunLock<T>(loop: LoopContext, run: (start: StartingPoi
   }
 }
 
-/** Runs `task` with the item on record as being worked on, so that a fault or a kill leaves nothing astray. */
+/** Marks the item as `working` while `task` runs, so that it can be recovered after an error or a crash. */
 export async function withWorkingItem<T>(
   loop: LoopContext,
   item: WorkItem,
   task: (item: WorkItem) => Promise<T>,
 ): Promise<T> {
-  const shelf = toWorkspaceStore(loop);
-  const working = await saveItem(shelf, item, { state: 'working' });
+  const workspaceStore = toWorkspaceStore(loop);
+  const working = await saveItem(workspaceStore, item, { state: 'working' });
   try {
     return await task(working);
   } catch (error) {
-    const left = await loadItem(shelf, item.id);
+    const left = await loadItem(workspaceStore, item.id);
     if (left?.state === 'working' || left?.state === 'shipping')
       await recoverItem(loop, left, toOneLine(getErrorMessage(error), 300));
     throw error;
@@ -85,8 +86,8 @@ export async function withWorkingItem<T>(
 }
 
 /**
- * A fault that cost money counts as a failure of its item, so that none is paid for run after run. Of several items
- * any may be the cause, so none is blamed, and it is only noted on each.
+ * An error that cost money counts as a failure of the item, so that it is not paid for on every run. With several items
+ * the cause is unknown, so each only has its `sharedFaults` raised.
  */
 export async function withFailureAccounting<T>(
   loop: LoopContext,
@@ -112,7 +113,7 @@ export async function withFailureAccounting<T>(
   }
 }
 
-/** As `withItem`, for an item that a later run would take up again. */
+/** As `withWorkingItem`, for an item that a later run would resume. */
 export function withResumableItem<T>(
   loop: LoopContext,
   item: WorkItem,

@@ -1,4 +1,4 @@
-// What .tiergate/loop.yaml may hold. It comes with a repository, so it names commands, but no provider and no key.
+// The schema of .tiergate/loop.yaml. The file comes with a repository, so it may name commands, but no provider or key.
 import { join, sep } from 'node:path';
 import { z } from 'zod';
 import { MAX_USD } from '../config/schema.ts';
@@ -21,8 +21,8 @@ const variableNames = names.refine(
 );
 
 /**
- * A text may hold several patterns, with commas, semicolons, spaces or line breaks between. A name may hold those too,
- * so the text also counts whole and in its larger parts: a pattern too many only sends more work to a person.
+ * One text may hold several patterns, separated by commas, semicolons, spaces or line breaks. A file name may contain
+ * those too, so the whole text and its larger parts also count. An extra pattern only queues more work.
  */
 function splitPatterns(written: string): string[] {
   // In a block of lines, people write list marks and comments as they would in YAML.

@@ -1,4 +1,4 @@
-// Text from models and commands, cut to size before it is stored, shown or passed on.
+// Shortens text from models and commands before it is stored, shown or passed on.
 
 /** One line with no control characters, as a commit's subject or a variable's value needs. */
 export function toOneLine(text: string, most: number): string {
@@ -6,7 +6,7 @@ export function toOneLine(text: string, most: number): string {
   return (line.length > most ? `${line.slice(0, most - 3)}...` : line).toWellFormed();
 }
 
-/** The start and the end, where a command says what it does and how that went. */
+/** Keeps the start and the end, where a command usually says what it is doing and how that went. */
 export function truncateMiddle(text: string, most: number): string {
   const whole = text.replaceAll('\0', '').trim();
   if (whole.length <= most) return whole;

@@ -1,4 +1,4 @@
-// Writes in a workspace's .tiergate folder. It comes with the repository, so a link in it may lead anywhere.
+// Writes files in a workspace's .tiergate folder. It comes with the repository, so a link in it may lead anywhere.
 import { randomUUID } from 'node:crypto';
 import { constants, copyFileSync, linkSync, lstatSync, mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
@@ -26,7 +26,7 @@ function linkExclusively(temporary: string, path: string): void {
   }
 }
 
-/** Makes a file, whole. Returns false, and changes nothing, if anything has its name. */
+/** Creates a file atomically. Returns false, and changes nothing, if the path exists. */
 export function createFile(root: string, file: string, text: string): boolean {
   const path = join(root, file);
   const temporary = join(dirname(path), `.${randomUUID()}.tmp`);

@@ -1,13 +1,13 @@
-// A claimed confidence counts only as far as it is backed up.
+// Caps the confidence that the model claims, unless its verdict is backed by evidence.
 import { isAbsolute, posix, relative } from 'node:path';
 import type { LinesRead } from '../advise.ts';
 import type { ConfidenceCap, ConsultVerdict } from './decision.ts';
 import { toPlainWords } from './phrases.ts';
 
-/** Just short of what is adopted. */
+/** Just under the confidence at which a recommendation is adopted. */
 const CAPPED_CONFIDENCE = 0.89;
 
-/** Words that could stand in the falsifier of any advice at all. */
+/** Words that could appear in the falsifier of any advice, and so say nothing specific. */
 const GENERIC_WORDS = new Set(
   `a an the if it its is are was were be been being i we you they me my our your their this that these those there to of
   in on for with from by at as or and but not no any some something anything someone anyone nothing none would could
@@ -27,7 +27,7 @@ const NO_FALSIFIER = /^(?:none|nothing|n a|not applicable|unknown|tbd|no falsifi
 const OBSERVABLE_DETAIL =
   /\d|`|\w[./_]\w|[a-z][A-Z]|\w\(|\b(?:tests?|benchmark|profile|grep|build|callers?|calls?|imports?|logs?|throws?|returns?|fails?|errors?)\b/;
 
-/** Whether it names something that one could go and observe. */
+/** Whether the falsifier (what would prove the advice wrong) names something that can be observed. */
 export function isConcrete(falsifier: string): boolean {
   const words = toPlainWords(falsifier);
   const specific = new Set(words.split(' ').filter((word) => word && !GENERIC_WORDS.has(word)));

@@ -1,4 +1,5 @@
-// A judgment call: vetoes, then caps, then Fable. Every outcome is stored before it is returned.
+// `consult`: checks the vetoes, then the limits on asking, and then asks Fable. Every outcome is stored before it is
+// returned.
 
 import { toUsd } from '../../core/money.ts';
 import { getErrorMessage, StoreError, UsageError } from '../../lib/errors.ts';
@@ -26,7 +27,7 @@ export type { Consultation };
 
 export interface ConsultRequest {
   question: string;
-  /** Texts, not paths. */
+  /** The contents of the packet and the plan, not their paths. */
   packet?: string;
   plan?: string;
   run?: string;
@@ -49,7 +50,7 @@ function checkRequest(asked: ConsultRequest): void {
   }
 }
 
-/** The steps of a plan that a question names by number. The rest of a plan is not being asked about. */
+/** The steps of the plan that the question names by number. Only these are checked for vetoes. */
 function extractNamedSteps(question: string, plan: string): string {
   const numbers: string[] =
     question
@@ -67,14 +68,14 @@ function collectVetoes(texts: { question: string; packet: string; plan: string }
 }
 
 async function askAdviser(
-  desk: WorkflowContext,
+  context: WorkflowContext,
   { question, packet, plan }: ConsultRequest,
 ): Promise<CalibratedVerdict> {
   const classes = listVetoClasses().map(({ name, title }) => `- ${name}: ${title}`);
   const parts = Object.entries({ plan, packet, question }).flatMap(([tag, text]) =>
     text ? [wrapInTag(tag, text)] : [],
   );
-  const { verdict, model, read } = await advise(desk, {
+  const { verdict, model, read } = await advise(context, {
     stage: 'consult',
     tier: 'fable',
     effort: 'xhigh',
@@ -82,18 +83,18 @@ async function askAdviser(
     ask: parts.join('\n\n'),
     verdict: verdictSchema,
   });
-  return { ...verdict, ...calibrate(verdict, read, desk.root), model };
+  return { ...verdict, ...calibrate(verdict, read, context.root), model };
 }
 
 /** Throws if there is no verdict, or if the verdict cannot be stored. */
-export async function consult(desk: WorkflowContext, asked: ConsultRequest): Promise<Consultation> {
+export async function consult(context: WorkflowContext, asked: ConsultRequest): Promise<Consultation> {
   checkRequest(asked);
-  const { clock, store, budget } = desk.services;
-  const withoutKeys = createWorkflowScrubber(desk);
+  const { clock, store, budget } = context.services;
+  const withoutKeys = createWorkflowScrubber(context);
   const question = withoutKeys(asked.question.trim());
   const packet = withoutKeys(asked.packet ?? '');
   const { options, proposals } = readPacket(packet);
-  const decisions = openDecisionLog(store, desk.workspace);
+  const decisions = openDecisionLog(store, context.workspace);
   const id = newOrderedId('decision');
   const at = clock.now();
   const topic = hashQuestion(question);
@@ -121,7 +122,7 @@ export async function consult(desk: WorkflowContext, asked: ConsultRequest): Pro
     return entry.value;
   }
 
-  // With no options, what is proposed may stand anywhere in the packet.
+  // If the packet lists no options, the proposal may be anywhere in it.
   const proposed = options.length > 0 ? proposals : packet;
   const vetoes = collectVetoes({
     question,
@@ -135,7 +136,7 @@ export async function consult(desk: WorkflowContext, asked: ConsultRequest): Pro
     value.run === run ||
     options.length === 0 ||
     hashQuestion(value.options.join('\n')) === hashQuestion(options.join('\n'));
-  // The entry holds our place under the caps, and is what stays on record if this process dies.
+  // The open entry counts against the limits while Fable answers, and stays in the log if this process dies.
   const admitted = await decisions
     .admit([{ topic }, { run }], ([sameQuestion = [], sameRun = []]) =>
       entryOf(
@@ -147,7 +148,7 @@ export async function consult(desk: WorkflowContext, asked: ConsultRequest): Pro
 
   const before = budget.metered().cost;
   const spent = () => toUsd(budget.metered().cost - before);
-  const answer = await askAdviser(desk, asked).catch(async (error: unknown) => {
+  const answer = await askAdviser(context, asked).catch(async (error: unknown) => {
     await stored({ verdict: 'failed', reason: 'error', error: getErrorMessage(error), costUsd: spent() });
     throw error;
   });

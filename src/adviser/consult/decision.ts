@@ -1,4 +1,4 @@
-// What a consult comes to. It is stored and printed as JSON in this form, so fields are only ever added.
+// The result of a consult. It is stored and printed as JSON in this form, so fields may only be added.
 import { z } from 'zod';
 
 const nonEmptyText = z.string().trim().min(1);
@@ -12,7 +12,7 @@ export const verdictSchema = z.object({
   unverified: z.array(z.object({ claim: z.string(), decisive: z.boolean() })),
   taste: z.boolean(),
   reversible: z.boolean(),
-  // Any name counts, because a veto under an unknown one is still a veto.
+  // Any name is accepted, so that a veto of an unknown class still applies.
   veto: nonEmptyText.nullable(),
 });
 
@@ -20,11 +20,11 @@ export type ConsultVerdict = z.infer<typeof verdictSchema>;
 
 export type ConfidenceCap = 'vague-falsifier' | 'no-evidence-read' | 'decisive-claim-unverified';
 
-/** Fable's verdict, with `confidence` as it stands after the caps. */
+/** Fable's verdict, with `confidence` lowered by any caps. */
 export interface CalibratedVerdict extends ConsultVerdict {
   claimedConfidence: number;
   caps: ConfidenceCap[];
-  /** The citations that are not of lines which it read. */
+  /** The citations of lines that the model never read. */
   unread: string[];
   model: string;
 }
@@ -65,7 +65,7 @@ export function decideFromVerdict(answer: CalibratedVerdict, autonomous: boolean
   const { veto, taste, reversible, confidence } = answer;
   if (veto !== null) return { verdict: 'vetoed', reason: 'veto', vetoes: [{ class: veto, source: 'adviser' }] };
   if (taste) return { verdict: autonomous && reversible ? 'defer' : 'ask', reason: 'taste' };
-  // To call it irreversible is to name a veto's class.
+  // An irreversible recommendation falls under the veto on destructive actions.
   if (!reversible) return { verdict: 'vetoed', reason: 'veto', vetoes: [{ class: 'destructive', source: 'adviser' }] };
   return confidence >= MIN_ADOPTED_CONFIDENCE
     ? { verdict: 'adopt', reason: 'confident' }

@@ -1,4 +1,4 @@
-// The vetoes are written in English, so a text that they cannot read must not count as harmless.
+// Detects text that is not English. The veto rules match only English, so other text must not pass as harmless.
 import { foldCharacters, toPlainWords } from './phrases.ts';
 
 export interface CommonWords {
@@ -10,7 +10,7 @@ export interface CommonWords {
 const QUOTED = /`[^`\n]{1,80}`|"[^"\n]{1,40}"|“[^”\n]{1,40}”|(?<!\w)'[^'\n]{1,40}'(?!\w)/g;
 /** A Greek letter as a symbol, alone or in a unit of time. */
 const SYMBOL = /^(\d*μs|\p{Script=Greek})$/u;
-/** So many plain words in a row with no common English one are not English. */
+/** A sentence with this many ordinary words and no common English one is taken as not English. */
 const MIN_WORDS_WITHOUT_ENGLISH = 7;
 
 const isNonAscii = (word: string) => /[^\0-\x7f]/.test(word) && !SYMBOL.test(word);

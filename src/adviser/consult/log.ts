@@ -1,4 +1,4 @@
-// The decision log, and the caps that rest on it.
+// The decision log, and the limits on consults that are counted from it.
 import { digest } from '../../lib/hash.ts';
 import type { Journal, JournalEntry, Store } from '../../store/store.ts';
 import { type Consultation, type ConsultDecision, MAX_CONSULTS_PER_RUN } from './decision.ts';
@@ -9,18 +9,18 @@ export function openDecisionLog(store: Store, workspace: string): Journal<Consul
   return store.journal(workspace, 'decisions');
 }
 
-/** The same for a question in any case or spacing. It is stored, so it never changes. */
+/** Ignores letter case and spacing. The hash is stored, so this function must never change. */
 export function hashQuestion(question: string): string {
   const letters = question.normalize('NFKC').replace(/[\s\p{Default_Ignorable_Code_Point}]/gu, '');
   return digest(letters.toLowerCase().replace(/[?.!]+$/, ''));
 }
 
-/** Only a consult that Fable answered, or is answering now, uses up a cap. */
+/** A consult counts against the limits only if Fable answered it, or is answering it now. */
 function isCounted({ open, value }: DecisionLogEntry): boolean {
   return open || (value.answer !== null && value.repeats === undefined);
 }
 
-/** Why Fable may not be asked, given the entries on the same question and in the same run. */
+/** Returns a decision if Fable may not be asked: the question is a repeat, or the run has used up its consults. */
 export function checkConsultLimits(
   sameQuestion: DecisionLogEntry[],
   sameRun: DecisionLogEntry[],

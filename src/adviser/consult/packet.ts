@@ -1,5 +1,5 @@
-// Finds the options in a packet. Markdown, YAML and plain text all mark a section by a heading or a label, and its
-// extent by depth, so one reader serves them; JSON is first written as YAML.
+// Finds the options in a packet, the background document of a consult. Markdown, YAML and plain text all start a
+// section with a heading or a label and nest by depth, so one parser reads them all. JSON is converted to YAML first.
 import { stripVTControlCharacters } from 'node:util';
 import { parse, stringify } from 'yaml';
 import { toPlainWords } from './phrases.ts';
@@ -8,16 +8,16 @@ const OPTIONS = /^(?:\w+ ){0,2}(?:options|choices|alternatives|approaches|candid
 const ONE_OPTION = /^(?:option|choice|alternative|approach)(?: \w{1,2}\b|$)/;
 const BACKGROUND =
   /^(?:why(?: \w+){0,5}|blocked(?: \w+)?|blocker|context|background|constraints?|(?:\w+ )?files?(?: \w+)?|reversib\w+)$/;
-/** A label for options anywhere in a line, as in a packet written on one. */
+/** A label for options anywhere in a line, for a packet that is written on a single line. */
 const NAMES_OPTIONS = /\b(?:options|choices|alternatives|option \w{1,2})\W{0,3}:/i;
 const HEADING = /^ {0,3}(#{1,6})\s+(.*)$/;
 const BULLET = /^(?:[-*+•–]|\(?(?:\d{1,2}|[a-z])[.)])\s+/i;
-/** Deeper than any heading. */
+/** The depth of unindented body text, which is deeper than any heading. */
 const BODY_DEPTH = 10;
 
 export interface ParsedPacket {
   options: string[];
-  /** What the vetoes read: all but the sections known as background, so that no layout hides an option. */
+  /** The text that is checked for vetoes: everything but the background sections, so that no layout hides an option. */
   proposals: string;
 }
 
@@ -34,7 +34,7 @@ function convertJsonToYaml(packet: string): string {
   const bare = packet.replace(/^(?:```\w*|\/\/.*)$/gm, '').trim();
   if (!/^[{[]/.test(bare)) return packet;
   try {
-    // As YAML, which also takes trailing commas and single quotes.
+    // The YAML parser also accepts trailing commas and single quotes.
     const value: unknown = parse(bare, { logLevel: 'error' });
     return stringify(Array.isArray(value) ? { options: value } : value, { lineWidth: 0 });
   } catch {
@@ -57,7 +57,10 @@ function parseLine(raw: string, below = ''): PacketLine {
   return { text, depth, isItem, label, rest: rest.replace(/^[|>][+-]?$/, '') };
 }
 
-/** Whether `line` goes on with the section that `head` opens. In doubt, background ends and options do not. */
+/**
+ * Whether `line` belongs to the section that `head` opens. In doubt a background section ends and an options section
+ * continues, so that more text is checked for vetoes.
+ */
 function continuesSection(head: PacketLine, line: PacketLine): boolean {
   const { label } = line;
   const isDeeper = line.depth > head.depth;
@@ -67,7 +70,7 @@ function continuesSection(head: PacketLine, line: PacketLine): boolean {
   const startsOptions = OPTIONS.test(label) || ONE_OPTION.test(label) || NAMES_OPTIONS.test(line.text);
   const isProse = isBeside && !startsOptions && !head.rest && !line.isItem && !/:[*_]*(\s|$)/.test(line.text);
   if (ONE_OPTION.test(head.label)) return isDeeper || isProse;
-  // A label with its value beside it does not own a list that merely follows it.
+  // A list that follows a `label: value` line belongs to it only if it is indented.
   const ownsFrom = Math.max(BODY_DEPTH, head.depth + (head.rest ? 2 : 1));
   return isProse || (line.depth >= ownsFrom && !startsOptions);
 }
@@ -110,7 +113,7 @@ export function readPacket(packet: string): ParsedPacket {
     const body = [OPTIONS, ONE_OPTION, BACKGROUND].some((kind) => kind.test(label)) ? readSectionBody(lines, at) : [];
     at += body.length;
     if (BACKGROUND.test(label)) continue;
-    // A paragraph ends a sentence, so only a wrapped line runs on.
+    // A blank line ends a sentence for the veto rules, so only wrapped lines are joined with a space.
     for (const line of [head, ...body]) {
       proposals.push(`${line.isItem || line.depth <= head.depth ? '\n\n' : ' '}${line.text}`);
     }

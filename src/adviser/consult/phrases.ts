@@ -1,6 +1,6 @@
 // Finds the phrases of policies/vetoes.yaml in a text, by whole words.
 
-/** Without what is invisible or merely decorates a letter, so that full-width and accented letters read as plain ones. */
+/** Removes invisible characters and accents, and turns full-width letters and dashes into plain ones. */
 export function foldCharacters(text: string): string {
   return text
     .normalize('NFKD')
@@ -28,7 +28,7 @@ const INFLECTIONS: [RegExp, string][] = [
   [/(.)\1(?:ed|ing)$/, '$1'],
 ];
 
-/** A word as it is written, and then what it may be an inflection of. */
+/** A word as written, followed by the base forms that it may be an inflection of. */
 export type InflectedWord = [written: string, ...bases: string[]];
 
 export function parseWords(text: string): InflectedWord[] {
@@ -81,7 +81,7 @@ function expandNamedLists(list: string, named: Record<string, string>): string[]
 
 export function createPhraseFinder(list: string, named: Record<string, string>): PhraseFinder {
   const byOpening = new Map<string, string[][]>();
-  // Two letters, because a word and its inflections share no more than that.
+  // Phrases are indexed by their first two letters, which a word shares with all its inflections.
   for (const phrase of expandNamedLists(list, named)) {
     const opening = phrase.slice(0, 2).trim();
     byOpening.set(opening, [...(byOpening.get(opening) ?? []), phrase.split(/\s+/)]);

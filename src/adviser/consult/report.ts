@@ -1,4 +1,4 @@
-// A consult in words. The lines hold a model's text, so whoever prints them to a terminal makes them printable.
+// Formats a consult for people. The lines hold a model's text, so the caller must escape them for a terminal.
 import {
   type CalibratedVerdict,
   type ConfidenceCap,
@@ -24,7 +24,7 @@ const CAP_DESCRIPTIONS: Record<ConfidenceCap, string> = {
   'decisive-claim-unverified': 'a decisive claim is unverified',
 };
 
-/** So that a text cannot pass for another line of the report. */
+/** Keeps a model's text from posing as another line of the report. */
 const collapseWhitespace = (text: string) => text.replace(/\s+/g, ' ');
 
 /** Never rounded, since 0.899 must not read as 0.90. */
@@ -55,7 +55,7 @@ function formatVeto({ class: name, source, matched }: Veto): string {
   return `Veto: ${name}${title ? ` (${title})` : ''}. ${origin}.`;
 }
 
-/** The options without the one that the recommendation spells out, if that is just one. */
+/** Leaves out the recommended option, if the recommendation names exactly one. */
 function formatOptions({ options, answer }: Consultation): string[] {
   const advised = ` ${toPlainWords(answer?.recommendation ?? '')} `;
   const unlabelled = (option: string) => toPlainWords(option).replace(/^option \w{1,2} /, '');

@@ -13,12 +13,12 @@ import {
   splitCommaList,
 } from './phrases.ts';
 
-/** The class of a text that the rules cannot read. */
+/** The veto class of a text that is not in English. */
 export const LANGUAGE_VETO = 'language';
 /** How many words may lie between a rule's `any` and its `with`, and its `except`. */
 const MAX_WORD_DISTANCE = { with: 10, except: 4 };
 const MAX_QUOTED = 80;
-/** After a verb, these stand for something that another sentence may name. */
+/** After a verb, these may refer to something that another sentence names. */
 const PRONOUNS = new Set(['it', 'them', 'those', 'these', 'both']);
 
 const list = z.string().optional();
@@ -81,7 +81,7 @@ function findNearby(found: PhraseMatch, others: PhraseMatch[] | undefined, reach
   );
 }
 
-/** The words for which a rule holds, if it does. */
+/** Returns the words that match the rule, if any do. */
 function matchRule(rule: VetoRule, sentences: InflectedWord[][]): string | undefined {
   const partners = sentences.map((words) => rule.with?.(words) ?? []);
   const [elsewhere] = partners.flat();
@@ -100,7 +100,7 @@ function matchRule(rule: VetoRule, sentences: InflectedWord[][]): string | undef
   return undefined;
 }
 
-/** An excuse in one part must not cover for the next. */
+/** Rules apply to one sentence at a time, so that an exception in one does not excuse the next. */
 function splitSentences(text: string): string[] {
   return text.split(/(?<=[.?!;])\s|\n[ \t]*\n|\band (?=then\b|also\b)/i).filter((part) => part.trim());
 }
@@ -117,7 +117,8 @@ export function findVetoes(text: string): { class: string; matched: string }[] {
   const plain = foldCharacters(text);
   const line = plain.toLowerCase().replace(/\s+/g, ' ');
   const asWritten = splitSentences(plain).map(withoutIdioms);
-  // A name such as dropAllTables says what it does. Only rules that can excuse talk of names look into one.
+  // A name such as dropAllTables says what it does, so names are also split into words. Only rules with an `unless` see
+  // that form, since they can exempt a question that is merely about naming.
   const inWords = splitSentences(foldCharacters(text.replace(/(?<=[a-z])(?=[A-Z])|\p{Cf}/gu, ' '))).map(withoutIdioms);
 
   const vetoes = classes.flatMap(({ name, commands, rules }) => {

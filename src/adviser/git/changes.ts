@@ -22,11 +22,11 @@ export interface WorkingTreeChange {
   isTracked: boolean;
   /** What git takes it for, which an attribute can decide. */
   seemsBinary: boolean;
-  /** A guess, to order by. */
+  /** An estimate of the patch's size, used only for ordering. */
   bytes: number;
 }
 
-/** Of the link itself, if it is one. Undefined for a file that is gone, as it is to git once a link replaces its folder. */
+/** Does not follow links. Undefined for a file that is gone, or whose folder a link has replaced, as git sees it. */
 export function statInWorkspace({ workspace }: WorkflowContext, path: string): Stats | undefined {
   try {
     const folders = path.split('/').slice(0, -1);
@@ -39,8 +39,8 @@ export function statInWorkspace({ workspace }: WorkflowContext, path: string): S
   }
 }
 
-async function listTrackedChanges(desk: WorkflowContext, tree: string): Promise<WorkingTreeChange[]> {
-  const output = await git(desk, [...SAFE_DIFF_ARGS, '--numstat', '-z', tree, '--']);
+async function listTrackedChanges(context: WorkflowContext, tree: string): Promise<WorkingTreeChange[]> {
+  const output = await git(context, [...SAFE_DIFF_ARGS, '--numstat', '-z', tree, '--']);
   // After the two counts comes a path, or for a rename an empty field and two paths.
   const entries = output.matchAll(/([\d-]+)\t([\d-]+)\t(?:\0([^\0]+)\0)?([^\0]+)\0/g);
   return [...entries].map(([, added, removed, before, path = '']) => ({
@@ -49,27 +49,33 @@ async function listTrackedChanges(desk: WorkflowContext, tree: string): Promise<
     isTracked: true,
     seemsBinary: added === '-',
     bytes:
-      added === '-' ? (statInWorkspace(desk, path)?.size ?? 0) : (Number(added) + Number(removed)) * BYTES_PER_LINE,
+      added === '-' ? (statInWorkspace(context, path)?.size ?? 0) : (Number(added) + Number(removed)) * BYTES_PER_LINE,
   }));
 }
 
 /** Committed, staged, unstaged and untracked changes since `tree`. `ignored` holds the tracked files that git would ignore. */
 export async function listChangesSince(
-  desk: WorkflowContext,
+  context: WorkflowContext,
   tree: string,
 ): Promise<{ changes: WorkingTreeChange[]; ignored: Set<string> }> {
-  const tracked = await listTrackedChanges(desk, tree);
-  const untracked = (await listFiles(desk, '--others')).map((path) => {
-    return { path, names: [path], isTracked: false, seemsBinary: false, bytes: statInWorkspace(desk, path)?.size ?? 0 };
+  const tracked = await listTrackedChanges(context, tree);
+  const untracked = (await listFiles(context, '--others')).map((path) => {
+    return {
+      path,
+      names: [path],
+      isTracked: false,
+      seemsBinary: false,
+      bytes: statInWorkspace(context, path)?.size ?? 0,
+    };
   });
-  const ignored = new Set(await listFiles(desk, '--cached', '--ignored', `--with-tree=${tree}`));
+  const ignored = new Set(await listFiles(context, '--cached', '--ignored', `--with-tree=${tree}`));
   return { changes: [...tracked, ...untracked], ignored };
 }
 
 /** The submodules with edits or new files that no commit holds, and so no diff shows. */
-export async function listEditedSubmodules(desk: WorkflowContext): Promise<string[]> {
+export async function listEditedSubmodules(context: WorkflowContext): Promise<string[]> {
   const flags = ['--porcelain=v2', '-z', '--no-renames', '--ignore-submodules=none', '--untracked-files=normal'];
-  const entries = (await git(desk, ['status', ...flags])).split('\0');
+  const entries = (await git(context, ['status', ...flags])).split('\0');
   // A submodule's state is S and three marks: for another commit, for modified files and for untracked ones.
   return entries.flatMap((entry) => /^1 .. S.(?:M.|.U)(?: \S+){5} (.+)$/s.exec(entry)?.[1] ?? []);
 }
@@ -79,24 +85,26 @@ function pickDistinctiveLines(lines: string[]): Set<string> {
 }
 
 /**
- * git sees no rename while one of its two names is untracked. So this makes a test for a patch that adds or removes
- * at least half the lines of a secret that has gone or has come.
+ * git detects no rename while one of the two names is untracked, so a renamed secret would show as an ordinary patch.
+ * The returned check catches a patch that adds or removes at least half the lines of a secret file that was deleted or
+ * created.
  */
 export async function createMovedSecretCheck(
-  desk: WorkflowContext,
+  context: WorkflowContext,
   tree: string,
   changes: WorkingTreeChange[],
 ): Promise<(patch: string) => boolean> {
   const texts: string[] = [];
   const moved = changes.filter(
-    ({ path, isTracked }) => isSecretPath(path) && !(isTracked && statInWorkspace(desk, path)),
+    ({ path, isTracked }) => isSecretPath(path) && !(isTracked && statInWorkspace(context, path)),
   );
   for (const { path, isTracked } of moved.slice(0, MAX_SECRETS_COMPARED)) {
-    const stat = statInWorkspace(desk, path);
+    const stat = statInWorkspace(context, path);
     try {
       if (isTracked)
-        texts.push(await git(desk, ['cat-file', 'blob', `${tree}:${path}`], { maxBytes: MAX_SECRET_BYTES }));
-      else if (stat?.isFile() && stat.size <= MAX_SECRET_BYTES) texts.push(readFileSync(join(desk.root, path), 'utf8'));
+        texts.push(await git(context, ['cat-file', 'blob', `${tree}:${path}`], { maxBytes: MAX_SECRET_BYTES }));
+      else if (stat?.isFile() && stat.size <= MAX_SECRET_BYTES)
+        texts.push(readFileSync(join(context.root, path), 'utf8'));
     } catch {
       // What cannot be read cannot be compared. It is still withheld under its own name.
     }

@@ -1,4 +1,4 @@
-// Where a repository stands: its commit and its branches.
+// Queries about a repository's commits and branches.
 import { UsageError } from '../../lib/errors.ts';
 import type { WorkflowContext } from '../context.ts';
 import { git } from './run.ts';
@@ -11,47 +11,47 @@ export interface CheckoutPosition {
   branches: string[];
 }
 
-/** Null where git fails, which is how it answers no. */
-async function tryGitQuery(desk: WorkflowContext, ...args: string[]): Promise<string | null> {
+/** Returns null if git fails, which is how these commands answer "no". */
+async function tryGitQuery(context: WorkflowContext, ...args: string[]): Promise<string | null> {
   try {
-    return (await git(desk, args)).trim();
+    return (await git(context, args)).trim();
   } catch (error) {
     if (error instanceof UsageError) return null;
     throw error;
   }
 }
 
-export function resolveCommit(desk: WorkflowContext, ref: string): Promise<string | null> {
-  return tryGitQuery(desk, 'rev-parse', '--verify', '--quiet', `${ref}^{commit}`);
+export function resolveCommit(context: WorkflowContext, ref: string): Promise<string | null> {
+  return tryGitQuery(context, 'rev-parse', '--verify', '--quiet', `${ref}^{commit}`);
 }
 
-/** Outside a repository, this is the error that says so. */
-export async function readPosition(desk: WorkflowContext): Promise<CheckoutPosition> {
+/** Throws outside a repository. */
+export async function readPosition(context: WorkflowContext): Promise<CheckoutPosition> {
   const [commit, branch, branches] = await Promise.all([
-    resolveCommit(desk, 'HEAD'),
-    git(desk, ['branch', '--show-current']),
-    git(desk, ['for-each-ref', '--format=%(refname:lstrip=2)', 'refs/heads']),
+    resolveCommit(context, 'HEAD'),
+    git(context, ['branch', '--show-current']),
+    git(context, ['for-each-ref', '--format=%(refname:lstrip=2)', 'refs/heads']),
   ]);
   return { commit, branch: branch.trim() || null, branches: branches.split('\n').filter(Boolean) };
 }
 
-export async function isAncestor(desk: WorkflowContext, commit: string, of = 'HEAD'): Promise<boolean> {
-  return (await tryGitQuery(desk, 'merge-base', '--is-ancestor', commit, of)) !== null;
+export async function isAncestor(context: WorkflowContext, commit: string, of = 'HEAD'): Promise<boolean> {
+  return (await tryGitQuery(context, 'merge-base', '--is-ancestor', commit, of)) !== null;
 }
 
-/** `commit` itself, unless it has been amended or rebased. Null if HEAD shares nothing with it. */
-export function findMergeBase(desk: WorkflowContext, commit: string): Promise<string | null> {
-  return tryGitQuery(desk, 'merge-base', commit, 'HEAD');
+/** The merge base with HEAD: `commit` itself, unless it was amended or rebased. Null if there is none. */
+export function findMergeBase(context: WorkflowContext, commit: string): Promise<string | null> {
+  return tryGitQuery(context, 'merge-base', commit, 'HEAD');
 }
 
-/** Where the work left `ref`, so that what has been added to `ref` since does not show as removed. */
-export async function findForkPoint(desk: WorkflowContext, ref: string): Promise<string> {
-  const commit = /^[^-^\0][^\0]*$/.test(ref) ? await resolveCommit(desk, ref) : null;
+/** Where the work branched from `ref`, so that later commits on `ref` do not show as removals. */
+export async function findForkPoint(context: WorkflowContext, ref: string): Promise<string> {
+  const commit = /^[^-^\0][^\0]*$/.test(ref) ? await resolveCommit(context, ref) : null;
   if (!commit) throw new UsageError(`--base "${ref}" names no commit here. Give a branch, a tag or a commit.`);
-  return (await findMergeBase(desk, commit)) ?? commit;
+  return (await findMergeBase(context, commit)) ?? commit;
 }
 
 /** What a repository with no commits is compared with. */
-export async function hashEmptyTree(desk: WorkflowContext): Promise<string> {
-  return (await git(desk, ['hash-object', '-t', 'tree', '--stdin'])).trim();
+export async function hashEmptyTree(context: WorkflowContext): Promise<string> {
+  return (await git(context, ['hash-object', '-t', 'tree', '--stdin'])).trim();
 }

@@ -21,12 +21,12 @@ import { git } from './run.ts';
 
 const MAX_DIFF_TOKENS = 120_000;
 const MAX_DIFF_FILES = 400;
-/** No byte counts as less than a quarter of a token. */
+/** A token covers at most four bytes, as tokens are counted here. */
 const MAX_PATCH_BYTES = MAX_DIFF_TOKENS * 4;
 /** As many as git looks at to tell a binary file. */
 const SNIFFED_BYTES = 8000;
 
-/** These leave out code that a review should have seen. */
+/** A file that is left out for one of these reasons makes the review partial. */
 const PARTIAL_REVIEW_REASONS = [
   'holds a secret',
   'ignored',
@@ -55,7 +55,7 @@ export function isPartial({ leftOut }: ReviewDiff): boolean {
   return leftOut.some(({ reason }) => PARTIAL_REVIEW_REASONS.some((unreviewed) => unreviewed === reason));
 }
 
-/** Without the headers, which staging or committing a new file changes. */
+/** Ignores the headers, which change when a new file is staged or committed. */
 export function hashDiff({ files, text }: ReviewDiff): string {
   const lines = text
     .split('\n')
@@ -91,35 +91,37 @@ function toOmissionReason(error: unknown): OmissionReason {
 }
 
 async function readTrackedPatch(
-  desk: WorkflowContext,
+  context: WorkflowContext,
   tree: string,
   { names }: WorkingTreeChange,
   all: WorkingTreeChange[],
 ): Promise<string> {
-  // A name also matches the folder that has taken its place, whose files are changes of their own.
+  // If a folder has replaced the file, its name also matches the files in it, which are separate changes.
   const below = all
     .flatMap((other) => other.names)
     .filter((other) => !names.includes(other) && names.some((name) => containsPath(name, other)));
   const paths = [...names.map((name) => `:(literal)${name}`), ...below.map((name) => `:(literal,exclude)${name}`)];
-  return git(desk, [...SAFE_DIFF_ARGS, '--text', '--unified=3', tree, '--', ...paths], { maxBytes: MAX_PATCH_BYTES });
+  return git(context, [...SAFE_DIFF_ARGS, '--text', '--unified=3', tree, '--', ...paths], {
+    maxBytes: MAX_PATCH_BYTES,
+  });
 }
 
 async function readPatch(
-  desk: WorkflowContext,
+  context: WorkflowContext,
   files: ReadableFiles,
   tree: string,
   change: WorkingTreeChange,
   all: WorkingTreeChange[],
 ): Promise<PatchOrOmission> {
   const { path, isTracked, seemsBinary } = change;
-  const stat = statInWorkspace(desk, path);
-  const full = join(desk.root, path);
+  const stat = statInWorkspace(context, path);
+  const full = join(context.root, path);
   if (!isTracked && stat?.isSymbolicLink()) return toAdditionPatch(path, readlinkSync(full), 'symbolic link');
   if (!isTracked && stat?.isDirectory()) return { reason: 'another repository' };
   if (isAsset(path) && (stat?.isFile() ? isBinaryFile(full) : seemsBinary)) return { reason: 'binary' };
   try {
     if (!isTracked) return toAdditionPatch(path, await files.read(path));
-    const patch = await readTrackedPatch(desk, tree, change, all);
+    const patch = await readTrackedPatch(context, tree, change, all);
     // A file that is still there must be one that the adviser could read, whatever its size.
     if (stat?.isFile() && files.paths.includes(path)) {
       await files
@@ -135,15 +137,15 @@ async function readPatch(
 
 /** The changes since `base`, in the files and folders of `only`. The smallest go in first, so that most files fit, and lock files last. */
 export async function buildReviewDiff(
-  desk: WorkflowContext,
+  context: WorkflowContext,
   base: string | null,
   only?: string[],
 ): Promise<ReviewDiff> {
-  const tree = base ?? (await hashEmptyTree(desk));
-  const { changes, ignored } = await listChangesSince(desk, tree);
-  const files = await openReadableFiles(desk);
+  const tree = base ?? (await hashEmptyTree(context));
+  const { changes, ignored } = await listChangesSince(context, tree);
+  const files = await openReadableFiles(context);
   const allowed = new Set(files.paths);
-  const movesSecret = await createMovedSecretCheck(desk, tree, changes);
+  const movesSecret = await createMovedSecretCheck(context, tree, changes);
 
   const isAskedFor = (name: string) => !only || only.some((chosen) => containsPath(chosen, name));
 
@@ -152,8 +154,8 @@ export async function buildReviewDiff(
     const unasked = names.some(isAskedFor) ? undefined : 'not asked for';
     if (names.some(isSecretPath)) return unasked ?? 'holds a secret';
     if (names.some((name) => ignored.has(name))) return unasked ?? 'ignored';
-    // All that is left for the adviser to be refused is tiergate's own settings and store.
-    if (!allowed.has(path) && (!isTracked || statInWorkspace(desk, path)?.isFile())) return 'secret';
+    // The only files that are still unreadable at this point are tiergate's own settings and store.
+    if (!allowed.has(path) && (!isTracked || statInWorkspace(context, path)?.isFile())) return 'secret';
     return unasked;
   }
 
@@ -161,7 +163,7 @@ export async function buildReviewDiff(
   let tried = 0;
   async function fit(change: WorkingTreeChange): Promise<PatchOrOmission> {
     const reason = withheld(change) ?? (++tried > MAX_DIFF_FILES ? 'too large' : undefined);
-    const shown = reason ? { reason } : await readPatch(desk, files, tree, change, changes);
+    const shown = reason ? { reason } : await readPatch(context, files, tree, change, changes);
     if ('reason' in shown) return shown;
     if (hasPrivateKey(shown.patch) || movesSecret(shown.patch)) return { reason: 'holds a secret' };
     const patch = files.scrub(shown.patch, change.path);
@@ -180,7 +182,7 @@ export async function buildReviewDiff(
     const isGenerated = 'reason' in shown && shown.reason === 'too large' && isLockFile(change.path);
     results.push({ path: change.path, ...(isGenerated ? { reason: 'generated' } : shown) });
   }
-  for (const path of await listEditedSubmodules(desk)) {
+  for (const path of await listEditedSubmodules(context)) {
     results.push({ path, reason: isAskedFor(path) ? 'uncommitted in a submodule' : 'not asked for' });
   }
   results.sort((a, b) => Number(a.path > b.path) - Number(a.path < b.path));

@@ -1,4 +1,4 @@
-// What the adviser may answer.
+// The schemas of the adviser's answers.
 import { z } from 'zod';
 
 const MAX_FIXES = 5;
@@ -7,7 +7,9 @@ const nonEmptyText = z.string().trim().min(1);
 const list = z.array(nonEmptyText).default([]);
 const texts = z.array(z.string());
 
-/** One format for a plan, its checkpoint and its review, since a change of format would lose the cache. */
+/**
+ * A plan, its checkpoint and its review share one output format, since changing it would invalidate the prompt cache.
+ */
 export const CONVERSATION_FORMAT = z.object({
   summary: z.string(),
   verdict: z.enum(['PLAN', 'CONTINUE', 'AMEND', 'REPLAN', 'SHIP', 'FIX-THEN-SHIP', 'RECONSULT']),

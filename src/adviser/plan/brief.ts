@@ -17,7 +17,7 @@ import {
 } from './sources.ts';
 
 const MAX_BRIEF_TOKENS = 3500;
-/** What the task and `done` may take. The rest is the least in which the other sections can say what they lack. */
+/** The most for the task and `done`. The remainder is just enough for the other sections to list what they left out. */
 const MAX_TASK_TOKENS = 3000;
 const SHORTENED_LIST_TOKENS = 200;
 const MAP_SHARE = 0.15;
@@ -28,7 +28,7 @@ const MAX_CONDENSER_TOKENS = { constraints: 8000, code: 32_000 };
 const MIN_EXCERPT_TOKENS = 120;
 const UNSTATED_DONE = 'Not stated. Say in the checkpoints what will show that the task is done.';
 
-/** A file that belongs in the brief, and is not there whole. */
+/** A file that belongs in the brief, but did not fit in full. */
 export interface ShortenedFile {
   path: string;
   how: 'condensed' | 'excerpt' | 'left out';
@@ -66,7 +66,7 @@ interface CondenseResult {
   notes: string[];
 }
 
-/** As `tagged` would make it, but before it is counted, since that makes it longer. */
+/** `wrapInTag` escapes these too, but that lengthens the text, so it must happen before tokens are counted. */
 function withoutClosingTags(text: string): string {
   return text.replace(/<(?=\/(constraints|source-code)\s*>)/gi, '&lt;');
 }
@@ -119,9 +119,9 @@ function buildFileMap(paths: string[], chosen: string[], room: number): string {
   return fitList([...fitLines(chosen, room / 2), ...folders], room);
 }
 
-/** The cheap tier's account of `given`, or the reason why there is none. */
+/** Asks the cheap tier to summarise `given`. If it cannot, `notes` say why. */
 async function condense(
-  desk: WorkflowContext,
+  context: WorkflowContext,
   task: string,
   given: Record<BriefSectionName, SourceFile[]>,
   rooms: Record<BriefSectionName, number>,
@@ -130,7 +130,7 @@ async function condense(
   const room = SECTION_NAMES.map((part) => `${part}: ${rooms[part] * 2} characters`).join('\n');
   const material = SECTION_NAMES.map((part) => wrapInTag(part, given[part].map(formatSource).join('\n')));
   try {
-    const { verdict, costUsd } = await advise(desk, {
+    const { verdict, costUsd } = await advise(context, {
       stage: 'condense',
       tier: 'cheap',
       effort: 'low',
@@ -176,15 +176,15 @@ function formatTask({ tasks, done }: BriefSubject): string {
   return text;
 }
 
-export async function buildBrief(desk: WorkflowContext, subject: BriefSubject): Promise<PlanBrief> {
+export async function buildBrief(context: WorkflowContext, subject: BriefSubject): Promise<PlanBrief> {
   const task = formatTask(subject);
-  desk.progress('Gathering the brief');
-  const files = await openReadableFiles(desk);
+  context.progress('Gathering the brief');
+  const files = await openReadableFiles(context);
   const about = subject.about ?? subject.tasks.join('\n');
   const words = extractKeywords(about);
   const paths = subject.files?.length
-    ? await expandNamedPaths(desk, files, subject.files)
-    : await findRelevantPaths(desk, files, about);
+    ? await expandNamedPaths(context, files, subject.files)
+    : await findRelevantPaths(context, files, about);
   const read = await Promise.all(paths.slice(0, MAX_CODE_FILES).map((path) => readSource(files, path)));
   const sources = read.filter((source) => source !== undefined).map(escapeSource);
   const unread = paths.filter((_, index) => !read[index]).map((path): ShortenedFile => ({ path, how: 'left out' }));
@@ -212,7 +212,7 @@ export async function buildBrief(desk: WorkflowContext, subject: BriefSubject): 
     costUsd = 0,
     notes,
   }: CondenseResult = SECTION_NAMES.some((part) => given[part].length > 0)
-    ? await condense(desk, task || wrapInTag('task', fitText(about, MAX_TASK_TOKENS)), given, rooms)
+    ? await condense(context, task || wrapInTag('task', fitText(about, MAX_TASK_TOKENS)), given, rooms)
     : { notes: [] };
   const constraints = fillSection(sections.constraints, words, given.constraints, condensed?.constraints);
   const code = fillSection(sections.code, words, given.code, condensed?.code);
@@ -226,8 +226,8 @@ export async function buildBrief(desk: WorkflowContext, subject: BriefSubject): 
   return { text, tokens: countMaxTokens(text), shortened, notes, condensingUsd: costUsd };
 }
 
-/** The rules that bear on these files, for a review that has had no brief. */
-export async function buildConstraints(desk: WorkflowContext, paths: string[]): Promise<string> {
-  const rules = await readInstructionFiles(await openReadableFiles(desk), paths);
+/** The project's instructions for these files, for a review that has no plan and so no brief. */
+export async function buildConstraints(context: WorkflowContext, paths: string[]): Promise<string> {
+  const rules = await readInstructionFiles(await openReadableFiles(context), paths);
   return wrapInTag('constraints', fitText(rules.map(formatSource).join('\n'), MAX_BRIEF_TOKENS));
 }

@@ -4,13 +4,13 @@ import type { WorkflowContext } from '../context.ts';
 import { CONVERSATION_FORMAT } from './answers.ts';
 import type { StoredPlan } from './stored-plan.ts';
 
-/** One turn of a plan's conversation. All but the question is the same in each, so that the cache holds. */
+/** One turn of a plan's conversation. Only the question differs between turns, so that the prompt cache stays valid. */
 export function askInPlanConversation<V>(
-  desk: WorkflowContext,
+  context: WorkflowContext,
   { system, transcript }: Pick<StoredPlan, 'system' | 'transcript'>,
   turn: { stage: string; ask: string; verdict: z.ZodType<V> },
 ) {
-  return advise(desk, {
+  return advise(context, {
     ...turn,
     tier: 'fable',
     effort: 'high',

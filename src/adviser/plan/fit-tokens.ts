@@ -1,4 +1,4 @@
-// Fits text into a number of tokens, counted as the budget counts them, which errs high.
+// Fits text into a number of tokens. They are counted as the budget counts them, which overestimates.
 import { countMaxTokens } from '../../lib/tokens/ceiling.ts';
 
 const LINES_AROUND = 3;
@@ -36,7 +36,7 @@ export function fitText(text: string, tokens: number): string {
   return text.slice(0, end) + mark;
 }
 
-/** Numbered lines of a text: those around the most of `words` first, and then its opening. */
+/** Numbered lines of a text. Those near the most `words` are preferred, and then those at the start. */
 export function fitExcerpt(text: string, words: string[], tokens: number): string {
   const lines = text.split('\n');
   const shown = (index: number) => {

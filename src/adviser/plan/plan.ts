@@ -1,4 +1,4 @@
-// A plan, an attack on someone else's plan, and the one consult that is allowed in the middle of the work.
+// `plan`, `critique` (of someone else's plan) and `checkpoint` (the one question allowed in the middle of the work).
 import type { z } from 'zod';
 import { StoreError, UsageError } from '../../lib/errors.ts';
 import { newId } from '../../lib/hash.ts';
@@ -51,41 +51,41 @@ function checkText(what: string, text: string, maxTokens: number): void {
 }
 
 export async function plan(
-  desk: WorkflowContext,
+  context: WorkflowContext,
   request: { tasks: string[]; files?: string[]; done?: string },
 ): Promise<PlanResult> {
   const { tasks } = request;
   if (tasks.length === 0) throw new UsageError('There is no task. Say what is to be done.');
   checkTasks(tasks);
-  const position = await readPosition(desk);
-  const { text, notes, condensingUsd, ...brief } = await buildBrief(desk, request);
+  const position = await readPosition(context);
+  const { text, notes, condensingUsd, ...brief } = await buildBrief(context, request);
   const system = loadPrompt('plan');
   const { verdict, model, costUsd, transcript } = await askInPlanConversation(
-    desk,
+    context,
     { system },
     { stage: 'plan', ask: text, verdict: PLAN_ANSWER },
   );
-  const at = desk.services.clock.now();
+  const at = context.services.clock.now();
   try {
-    await replacePlan(desk, { ...position, id: newId('plan'), tasks, at, system, transcript, hadCheckpoint: false });
+    await replacePlan(context, { ...position, id: newId('plan'), tasks, at, system, transcript, hadCheckpoint: false });
   } catch (error) {
-    // It has been paid for, and can still be followed.
+    // The plan has been paid for and is still usable, so it is returned even if it cannot be stored.
     if (!(error instanceof StoreError)) throw error;
     notes.push(`This plan could not be kept, so review the work with --cold. ${error.message}`);
   }
   return { ...verdict, tasks, brief, notes, model, costUsd: costUsd + condensingUsd };
 }
 
-/** It stands alone, and leaves the workspace's own plan as it is. */
+/** A critique does not change the workspace's stored plan. */
 export async function critique(
-  desk: WorkflowContext,
+  context: WorkflowContext,
   { plan, tasks = [], files, done }: { plan: string; tasks?: string[]; files?: string[]; done?: string },
 ): Promise<CritiqueResult> {
   checkTasks(tasks);
   checkText('The plan', plan, MAX_CRITIQUED_TOKENS);
   const about = [...tasks, plan].join('\n');
-  const { text, notes, condensingUsd, ...brief } = await buildBrief(desk, { tasks, files, done, about });
-  const { verdict, model, costUsd } = await advise(desk, {
+  const { text, notes, condensingUsd, ...brief } = await buildBrief(context, { tasks, files, done, about });
+  const { verdict, model, costUsd } = await advise(context, {
     stage: 'critique',
     tier: 'fable',
     effort: 'high',
@@ -96,24 +96,24 @@ export async function critique(
   return { ...verdict, brief, notes, model, costUsd: costUsd + condensingUsd };
 }
 
-export async function checkpoint(desk: WorkflowContext, { text }: { text: string }): Promise<CheckpointResult> {
+export async function checkpoint(context: WorkflowContext, { text }: { text: string }): Promise<CheckpointResult> {
   checkText('The checkpoint', text, MAX_CHECKPOINT_TOKENS);
-  const latest = await loadLatestPlan(desk);
+  const latest = await loadLatestPlan(context);
   if (!latest) throw new UsageError('This workspace has no plan from the last day. Make one with `tiergate plan`.');
-  const stale = await explainStaleness(desk, latest, await readPosition(desk));
+  const stale = await explainStaleness(context, latest, await readPosition(context));
   if (stale) throw new UsageError(`The last plan ${stale}. Make a new one with \`tiergate plan\`.`);
 
-  return withPlanLock(desk, latest.id, async (kept) => {
+  return withPlanLock(context, latest.id, async (kept) => {
     if (kept.review || kept.hadCheckpoint) {
       const used = kept.review ? 'review' : 'one checkpoint';
       throw new UsageError(`This plan has had its ${used}. Go on with the work, or make a new plan.`);
     }
-    const { verdict, model, costUsd, transcript } = await askInPlanConversation(desk, kept, {
+    const { verdict, model, costUsd, transcript } = await askInPlanConversation(context, kept, {
       stage: 'checkpoint',
       ask: wrapInTag('checkpoint', text),
       verdict: CHECKPOINT_ANSWER,
     });
-    await updatePlan(desk, { ...kept, transcript, hadCheckpoint: true });
+    await updatePlan(context, { ...kept, transcript, hadCheckpoint: true });
     return { ...verdict, tasks: kept.tasks, model, costUsd };
   });
 }

@@ -1,4 +1,4 @@
-// Plans and verdicts as lines for people. Whoever shows them on a terminal makes them printable first.
+// Formats plans for people. The lines hold a model's text, so the caller must escape them for a terminal.
 
 import type { ReviewResult } from '../review/review.ts';
 import type { CheckpointResult, CritiqueResult, PlanResult } from './plan.ts';

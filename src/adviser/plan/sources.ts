@@ -28,7 +28,7 @@ const MAX_FOUND = 5;
 const MAX_SEARCHED_FILES = 3000;
 const MAX_SEARCHED_CHARACTERS = 32_000_000;
 
-/** A path that the user gave, as the workspace names it. The root itself is ''. */
+/** Turns a path that the user gave into one relative to the workspace's root. The root itself is ''. */
 export function toWorkspacePath({ root, directory }: WorkflowContext, given: string): string {
   const inside =
     toRelativePath(root, resolve(directory, given)) ??
@@ -58,13 +58,13 @@ export function extractKeywords(text: string): string[] {
 
 /** A folder stands for the files in it. A named file that cannot be read is an error that says why. */
 export async function expandNamedPaths(
-  desk: WorkflowContext,
+  context: WorkflowContext,
   files: ReadableFiles,
   names: string[],
 ): Promise<string[]> {
   const paths: string[][] = [];
   for (const name of names) {
-    const path = toWorkspacePath(desk, name);
+    const path = toWorkspacePath(context, name);
     const inside = files.paths.filter((other) => other !== path && containsPath(path, other));
     if (inside.length === 0) await files.read(path);
     paths.push(inside.length > 0 ? inside : [path]);
@@ -74,7 +74,11 @@ export async function expandNamedPaths(
 }
 
 /** The files that best match a task. A rare word counts for more than a common one, and most of all in a path. */
-export async function findRelevantPaths(desk: WorkflowContext, files: ReadableFiles, task: string): Promise<string[]> {
+export async function findRelevantPaths(
+  context: WorkflowContext,
+  files: ReadableFiles,
+  task: string,
+): Promise<string[]> {
   const words = extractKeywords(task);
   const wordsIn = (text: string) => {
     const lower = text.toLowerCase();
@@ -91,7 +95,7 @@ export async function findRelevantPaths(desk: WorkflowContext, files: ReadableFi
   const holders = new Map<string, number>();
   let characters = 0;
   for (const candidate of candidates) {
-    if (characters > MAX_SEARCHED_CHARACTERS || desk.signal.aborted) break;
+    if (characters > MAX_SEARCHED_CHARACTERS || context.signal.aborted) break;
     const source = await readSource(files, candidate.path);
     if (!source) continue;
     characters += source.text.length;

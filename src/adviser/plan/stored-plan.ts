@@ -11,7 +11,7 @@ export interface StoredPlan extends CheckoutPosition {
   id: string;
   tasks: string[];
   at: number;
-  /** As it was sent, since the conversation must go on with the same one after an upgrade. */
+  /** The system prompt as it was sent, since the conversation must keep it even after tiergate is upgraded. */
   system: string;
   /** It holds code, so it is dropped once the plan has had its review. */
   transcript?: AdviserTranscript;
@@ -24,9 +24,9 @@ export interface StoredPlan extends CheckoutPosition {
 const toLatestKey = ({ workspace }: WorkflowContext) => `plan/latest/${workspace}`;
 const toPlanKey = (id: string) => `plan/kept/${id}`;
 
-export async function loadLatestPlan(desk: WorkflowContext): Promise<StoredPlan | undefined> {
-  const { memory } = desk.services.store;
-  const id = await memory.get<string>(toLatestKey(desk));
+export async function loadLatestPlan(context: WorkflowContext): Promise<StoredPlan | undefined> {
+  const { memory } = context.services.store;
+  const id = await memory.get<string>(toLatestKey(context));
   return id === undefined ? undefined : memory.get<StoredPlan>(toPlanKey(id));
 }
 
@@ -34,43 +34,45 @@ export async function updatePlan({ services }: WorkflowContext, plan: StoredPlan
   await services.store.memory.set(toPlanKey(plan.id), plan, Math.max(1, plan.at + PLAN_TTL_MS - services.clock.now()));
 }
 
-export async function replacePlan(desk: WorkflowContext, plan: StoredPlan): Promise<void> {
-  const { memory } = desk.services.store;
-  const earlier = await memory.get<string>(toLatestKey(desk));
-  await updatePlan(desk, plan);
-  await memory.set(toLatestKey(desk), plan.id, PLAN_TTL_MS);
+export async function replacePlan(context: WorkflowContext, plan: StoredPlan): Promise<void> {
+  const { memory } = context.services.store;
+  const earlier = await memory.get<string>(toLatestKey(context));
+  await updatePlan(context, plan);
+  await memory.set(toLatestKey(context), plan.id, PLAN_TTL_MS);
   if (earlier) await memory.delete(toPlanKey(earlier));
 }
 
-/** A branch made since may well be for the plan. */
+/** A branch that was created after the plan may be meant for it, so only older branches count. */
 export function isForAnotherBranch(plan: StoredPlan, { branch }: CheckoutPosition): boolean {
   return branch !== null && branch !== plan.branch && plan.branches.includes(branch);
 }
 
-/** Why a plan is not about the work that is checked out, if it is not. */
+/** Why the plan does not apply to the work that is checked out, or undefined if it does. */
 export async function explainStaleness(
-  desk: WorkflowContext,
+  context: WorkflowContext,
   plan: StoredPlan,
   position: CheckoutPosition,
 ): Promise<string | undefined> {
   const hasMovedOn = plan.review !== undefined && plan.reviewedCommit !== position.commit;
   if (plan.review === 'SHIP' || hasMovedOn) return 'has been reviewed already';
   if (isForAnotherBranch(plan, position)) return 'was made on another branch';
-  if (plan.commit && !(await isAncestor(desk, plan.commit))) return 'was made on a commit that is not in this history';
+  if (plan.commit && !(await isAncestor(context, plan.commit)))
+    return 'was made on a commit that is not in this history';
   return undefined;
 }
 
 /**
- * Gives one process at a time the plan's next turn, with the plan as it then stands. A cap is used up only by what
- * `turn` stores, so a call that fails leaves it. The lock is an open entry, which closes when its process dies.
+ * Runs `use` under the plan's lock, with the plan as it is then stored. The plan's one checkpoint or review is used up
+ * only when `use` stores it, so a failed call can be repeated. The lock is an open journal entry, which closes when its
+ * process dies.
  */
 export async function withPlanLock<T>(
-  desk: WorkflowContext,
+  context: WorkflowContext,
   id: string,
   turn: (plan: StoredPlan) => Promise<T>,
 ): Promise<T> {
-  const { store, clock } = desk.services;
-  const turns = store.journal<null>(desk.workspace, 'plan-turns');
+  const { store, clock } = context.services;
+  const turns = store.journal<null>(context.workspace, 'plan-turns');
   const own = await turns.admit([{ run: id }], ([found]) => {
     if (found?.[0]?.open)
       throw new UsageError('Another checkpoint or review of this plan is under way. Wait for its answer.');
@@ -81,7 +83,7 @@ export async function withPlanLock<T>(
     if (!plan) throw new UsageError('The plan has just been replaced, or has expired. Run the command again.');
     return await turn(plan);
   } finally {
-    // It also closes with the store, so a failure here is no reason to lose an answer.
+    // Closing the store also releases the lock, so a failure here should not discard the answer.
     await turns.save({ ...own, open: false }).catch(() => {});
   }
 }

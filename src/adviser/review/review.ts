@@ -1,4 +1,4 @@
-// A review of the work: warm, in the conversation that planned it, or else cold.
+// Reviews the changes in a workspace: in the conversation that planned them (warm), or in a new one (cold).
 import { isDeepStrictEqual } from 'node:util';
 import type { Tier } from '../../core/model.ts';
 import { inspectWork } from '../../evidence/inspect.ts';
@@ -43,7 +43,7 @@ export interface ReviewResult {
   claimedVerdict: ReviewVerdict;
   summary: string;
   fixes: string[];
-  /** Whether it went on from the plan's conversation, and if so that plan's tasks. */
+  /** Whether the review continued the plan's conversation, and if so that plan's tasks. */
   warm: boolean;
   tasks: string[];
   /** The commit that the work was compared with. Null before the first. */
@@ -108,46 +108,46 @@ function requireChanges({ files, leftOut }: ReviewDiff, { base, notes }: ReviewS
   throw new UsageError([problem, ...notes].join('\n'));
 }
 
-async function askCold(desk: WorkflowContext, tier: Tier, files: string[], ask: string) {
-  return advise(desk, {
+async function askCold(context: WorkflowContext, tier: Tier, files: string[], ask: string) {
+  return advise(context, {
     stage: 'review',
     tier,
     effort: 'high',
     system: loadPrompt('review'),
-    ask: `${await buildConstraints(desk, files)}\n${ask}`,
+    ask: `${await buildConstraints(context, files)}\n${ask}`,
     verdict: REVIEW_ANSWER,
   });
 }
 
-async function reviewScope(desk: WorkflowContext, scope: ReviewScope, plan?: StoredPlan): Promise<ReviewResult> {
-  const { services, workspace } = desk;
+async function reviewScope(context: WorkflowContext, scope: ReviewScope, plan?: StoredPlan): Promise<ReviewResult> {
+  const { services, workspace } = context;
   const { base, skipsCommits, head, only, tier, notes } = scope;
-  desk.progress('Reading the diff');
-  const diff = await buildReviewDiff(desk, base, only);
+  context.progress('Reading the diff');
+  const diff = await buildReviewDiff(context, base, only);
   requireChanges(diff, scope);
-  await refuseRejectedDiff(desk, diff);
+  await refuseRejectedDiff(context, diff);
   const { files, leftOut } = diff;
   const partial = isPartial(diff);
-  const evidence = wrapInTag('evidence', (await summarizeEvidence(desk)).text);
+  const evidence = wrapInTag('evidence', (await summarizeEvidence(context)).text);
   const ask = [wrapInTag('diff', diff.text), ...formatOmitted(diff, partial), evidence].join('\n');
 
   const answer = plan
-    ? await askInPlanConversation(desk, plan, { stage: 'review', ask, verdict: REVIEW_ANSWER })
-    : await askCold(desk, tier, files, ask);
+    ? await askInPlanConversation(context, plan, { stage: 'review', ask, verdict: REVIEW_ANSWER })
+    : await askCold(context, tier, files, ask);
 
-  // Taken before the second look, so that an edit made after it is not counted as reviewed.
+  // Read before the diff is checked again, so that a later edit is not counted as reviewed.
   const at = services.clock.now();
   const { mutationGeneration: generation } = (await inspectWorkspace(services, workspace)).state;
-  const outdated = !isDeepStrictEqual(await buildReviewDiff(desk, base, only), diff);
+  const outdated = !isDeepStrictEqual(await buildReviewDiff(context, base, only), diff);
   const { verdict: claimedVerdict, summary, fixes } = answer.verdict;
   const verdict = partial || outdated ? 'RECONSULT' : claimedVerdict;
   const isFinal = !partial && !outdated && !skipsCommits && !leftOut.some(({ reason }) => reason === 'not asked for');
   const gateClosed = isFinal && verdict !== 'RECONSULT';
-  if (claimedVerdict === 'RECONSULT' && !partial && !outdated) await recordRejectedDiff(desk, diff);
+  if (claimedVerdict === 'RECONSULT' && !partial && !outdated) await recordRejectedDiff(context, diff);
   if (isFinal) {
     const approval = gateClosed ? { generation, at, withFixes: fixes.length > 0 } : undefined;
     await recordWork(services.store, workspace, [{ type: 'review', approval, at }]);
-    if (plan) await updatePlan(desk, { ...plan, review: verdict, reviewedCommit: head, transcript: undefined });
+    if (plan) await updatePlan(context, { ...plan, review: verdict, reviewedCommit: head, transcript: undefined });
   }
   return {
     ...{ verdict, claimedVerdict, summary, fixes, warm: plan !== undefined, tasks: plan?.tasks ?? [] },
@@ -158,7 +158,7 @@ async function reviewScope(desk: WorkflowContext, scope: ReviewScope, plan?: Sto
       partial,
       outdated,
       gateClosed,
-      verified: (await summarizeEvidence(desk)).verified,
+      verified: (await summarizeEvidence(context)).verified,
       notes,
     },
     model: answer.model,
@@ -175,20 +175,23 @@ function refuseSecondReview({ review }: StoredPlan): void {
   throw new UsageError(`This plan has had its review, which was ${review}. ${next} For other work, give --cold.`);
 }
 
-/** Where the plan's work began, until a review approves it, even if the plan is stale. Undefined if there is no such work. */
+/**
+ * The commit at which the plan's work began, even if the plan is stale. Undefined if there is no plan for this branch,
+ * or a review has approved its work.
+ */
 async function findStartOfWork(
-  desk: WorkflowContext,
+  context: WorkflowContext,
   position: CheckoutPosition,
   plan?: StoredPlan,
 ): Promise<string | null | undefined> {
   if (!plan || isForAnotherBranch(plan, position)) return undefined;
   const hasMovedOn = plan.review === 'FIX-THEN-SHIP' && plan.reviewedCommit !== position.commit;
   if (plan.review === 'SHIP' || hasMovedOn) return undefined;
-  return plan.commit && findMergeBase(desk, plan.commit);
+  return plan.commit && findMergeBase(context, plan.commit);
 }
 
-async function isLater(desk: WorkflowContext, base: string | null, start: string | null): Promise<boolean> {
-  return base !== null && (start === null || !(await isAncestor(desk, base, start)));
+async function isLater(context: WorkflowContext, base: string | null, start: string | null): Promise<boolean> {
+  return base !== null && (start === null || !(await isAncestor(context, base, start)));
 }
 
 function describeSkippedCommits(start: string | null): string {
@@ -197,32 +200,33 @@ function describeSkippedCommits(start: string | null): string {
 }
 
 export async function review(
-  desk: WorkflowContext,
+  context: WorkflowContext,
   { base, tier = 'fable', cold, files }: ReviewRequest,
 ): Promise<ReviewResult> {
-  const position = await readPosition(desk);
-  const latest = await loadLatestPlan(desk);
-  const stale = latest && !cold && (await explainStaleness(desk, latest, position));
+  const position = await readPosition(context);
+  const latest = await loadLatestPlan(context);
+  const stale = latest && !cold && (await explainStaleness(context, latest, position));
   const plan = cold || stale ? undefined : latest;
-  const start = await findStartOfWork(desk, position, latest);
+  const start = await findStartOfWork(context, position, latest);
   const usual = cold || start === undefined ? position.commit : start;
-  const from = base === undefined ? usual : await findForkPoint(desk, base);
-  const skipsCommits = start !== undefined && latest?.review !== 'FIX-THEN-SHIP' && (await isLater(desk, from, start));
+  const from = base === undefined ? usual : await findForkPoint(context, base);
+  const skipsCommits =
+    start !== undefined && latest?.review !== 'FIX-THEN-SHIP' && (await isLater(context, from, start));
   const scope = {
     base: from,
     skipsCommits,
     head: position.commit,
-    only: files?.length ? files.map((file) => toWorkspacePath(desk, file)) : undefined,
+    only: files?.length ? files.map((file) => toWorkspacePath(context, file)) : undefined,
     tier,
     notes: [
       ...(stale ? [`The last plan ${stale}, so it was not used.`] : []),
       ...(skipsCommits ? [describeSkippedCommits(start)] : []),
     ],
   };
-  // The conversation is Fable's: its cache and its thinking are of no use to another model.
-  if (!plan || tier !== 'fable') return reviewScope(desk, scope);
-  return withPlanLock(desk, plan.id, (kept) => {
+  // The plan's conversation is with Fable, and another model cannot use its cache or its thinking.
+  if (!plan || tier !== 'fable') return reviewScope(context, scope);
+  return withPlanLock(context, plan.id, (kept) => {
     refuseSecondReview(kept);
-    return reviewScope(desk, scope, kept);
+    return reviewScope(context, scope, kept);
   });
 }

@@ -1,7 +1,7 @@
 // Reads a repository that nobody has vouched for: a request can name any folder. git's own configuration can name
 // programs, so each of those is turned off, and only commands that write nothing are used.
-import { execFile } from 'node:child_process';
 import { parse } from 'node:path';
+import { runGit, toConfigFlags } from '../../lib/git.ts';
 
 const TIMEOUT_MS = 30_000;
 const MAX_OUTPUT_BYTES = 512 * 1024 * 1024;
@@ -15,19 +15,17 @@ const SETTINGS = [
 /** Output is decoded byte for byte, so that a file name that is not UTF-8 survives. Input is encoded in the same way. */
 export type Git = (args: string[], input?: string) => Promise<string>;
 
-function runGit(root: string, settings: string[], args: string[], input = ''): Promise<string> {
+async function runUntrusted(root: string, settings: string[], args: string[], input = ''): Promise<string> {
   const inherited = Object.entries(process.env).filter(([name]) => !/^GIT_(?!CONFIG)/.test(name));
   // With no protocol allowed, a partial clone cannot start a transport to fetch what it lacks.
   const env = { ...Object.fromEntries(inherited), LC_ALL: 'C', GIT_OPTIONAL_LOCKS: '0', GIT_ALLOW_PROTOCOL: 'none' };
-  const line = ['-C', root, `--work-tree=${root}`, ...settings.flatMap((setting) => ['-c', setting]), ...args];
+  const line = ['-C', root, `--work-tree=${root}`, ...toConfigFlags(settings), ...args];
   // Started outside the repository, where a relative entry of PATH cannot lead to a program of the repository's.
   const cwd = parse(process.execPath).root;
-  return new Promise((resolve, reject) => {
-    const options = { cwd, env, encoding: 'latin1', timeout: TIMEOUT_MS, maxBuffer: MAX_OUTPUT_BYTES } as const;
-    execFile('git', line, options, (error, stdout) => (error ? reject(error) : resolve(stdout)))
-      .stdin?.on('error', () => {})
-      .end(input, 'latin1');
-  });
+  const limits = { timeoutMs: TIMEOUT_MS, maxBytes: MAX_OUTPUT_BYTES };
+  const { error, stdout } = await runGit(line, { cwd, env, input, encoding: 'latin1', ...limits });
+  if (error) throw error;
+  return stdout;
 }
 
 export function splitRecords(output: string): string[] {
@@ -36,9 +34,9 @@ export function splitRecords(output: string): string[] {
 
 /** Rejects if git is missing, or does not accept the folder as a repository. */
 export async function openRepository(root: string): Promise<Git> {
-  const keys = splitRecords(await runGit(root, SETTINGS, ['config', '-z', '--name-only', '--list']));
+  const keys = splitRecords(await runUntrusted(root, SETTINGS, ['config', '-z', '--name-only', '--list']));
   const filters = new Set(keys.filter((key) => key.startsWith('filter.')).map((key) => key.replace(/\.\w+$/, '')));
   if ([...filters].some((filter) => /[^ -<>-~]/.test(filter))) throw new Error('a filter cannot be turned off');
   const off = [...filters].flatMap((filter) => [`${filter}.clean=`, `${filter}.process=`, `${filter}.required=false`]);
-  return (args, input) => runGit(root, [...SETTINGS, ...off], args, input);
+  return (args, input) => runUntrusted(root, [...SETTINGS, ...off], args, input);
 }

@@ -16,22 +16,22 @@ const proposalSchema = z.object({ kind: z.enum(['rule', 'skill', 'goal']), propo
 
 export interface CompostResult {
   failures: number;
-  /** How many of them, the newest, Fable was shown. */
+  /** How many of the newest failures Fable was shown. */
   read: number;
   model: string | null;
   proposals: z.infer<typeof proposalSchema>[];
 }
 
 async function listRecentFailures(loop: LoopContext): Promise<string[]> {
-  const shelf = toWorkspaceStore(loop);
+  const workspaceStore = toWorkspaceStore(loop);
   const found: { at: number; text: string }[] = [];
-  for (const { text, order, failures, state, at } of await listItems(shelf)) {
+  for (const { text, order, failures, state, at } of await listItems(workspaceStore)) {
     const about = `${text} (skill: ${order?.skill ?? 'none'})`;
     found.push(...failures.map(({ at, reason, detail = '' }) => ({ at, text: `${about}\n${reason}\n${detail}` })));
     if (state === 'rejected') found.push({ at, text: `${about}\nA person rejected it.` });
   }
-  for (const { name } of await readMirroredGoals(shelf)) {
-    for (const { passed, to, predicate, ending, output } of await readGoalHistory(shelf, name, MAX_FAILURES)) {
+  for (const { name } of await readMirroredGoals(workspaceStore)) {
+    for (const { passed, to, predicate, ending, output } of await readGoalHistory(workspaceStore, name, MAX_FAILURES)) {
       if (!passed) found.push({ at: Date.parse(to), text: `The goal ${name}: \`${predicate}\` ${ending}\n${output}` });
     }
   }

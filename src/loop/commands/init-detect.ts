@@ -1,4 +1,4 @@
-// What a workspace's files suggest for its loop. Nothing is run.
+// Proposes loop settings from a workspace's files, without running anything.
 import { existsSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Env } from '../../config/variables.ts';
@@ -58,7 +58,7 @@ function listFolders(path: string): string[] {
   try {
     return readdirSync(path, { withFileTypes: true }).flatMap((entry) => (entry.isDirectory() ? entry.name : []));
   } catch {
-    // Such as a container's data, which belongs to another user.
+    // For example, a container's data folder that belongs to another user.
     return [];
   }
 }

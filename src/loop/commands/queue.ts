@@ -1,4 +1,4 @@
-// What waits for a person, and what they can do about it.
+// The queue of items that wait for a person, and the actions on them: approve, reject and retry.
 import { UsageError } from '../../lib/errors.ts';
 import type { LoopContext } from '../context.ts';
 import { deleteBranch, isMerged, readBranchTips, updateBranch } from '../git/branches.ts';
@@ -18,28 +18,31 @@ export interface QueueActionResult {
   item: WorkItem;
 }
 
-/** What is pending, waits, or has shipped and is not merged yet. Whatever a person has dealt with by hand is closed first. */
+/**
+ * Closes the items that a person has merged or deleted by hand, and returns those that are pending, waiting, or shipped
+ * and not yet merged.
+ */
 export async function refreshOpenItems(loop: LoopContext): Promise<WorkItem[]> {
-  const shelf = toWorkspaceStore(loop);
-  for (const item of await listAbandonedItems(shelf)) {
-    // A tick's own work is for the next tick to take up, under its lock.
+  const workspaceStore = toWorkspaceStore(loop);
+  for (const item of await listAbandonedItems(workspaceStore)) {
+    // A tick's abandoned work is recovered by the next tick, which holds the run lock.
     if (item.state === 'shipping' || item.by) await recoverItem(loop, item);
   }
   const items = [
-    ...(await listItems(shelf, 'shipped', MAX_SHIPPED)),
-    ...(await listItems(shelf, 'waiting')),
-    ...(await listItems(shelf, 'pending')),
+    ...(await listItems(workspaceStore, 'shipped', MAX_SHIPPED)),
+    ...(await listItems(workspaceStore, 'waiting')),
+    ...(await listItems(workspaceStore, 'pending')),
   ];
   const tips = items.length > 0 ? await readBranchTips(loop) : undefined;
   const open: WorkItem[] = [];
   for (const item of items) {
     if (await isMerged(loop, item)) {
-      if (await claimItem(shelf, item, { state: 'merged', reason: 'A person merged it' }))
+      if (await claimItem(workspaceStore, item, { state: 'merged', reason: 'A person merged it' }))
         await proposeItemGoals(loop, item);
     } else if (item.branch && !tips?.has(item.branch)) {
-      await claimItem(shelf, item, { state: 'dropped', reason: 'Its branch was deleted' });
+      await claimItem(workspaceStore, item, { state: 'dropped', reason: 'Its branch was deleted' });
     } else {
-      // Its branch may have been checked out when its last commit was made.
+      // The branch may be behind, if it was checked out when the item's last commit was made.
       if (item.by) await updateBranch(loop, item);
       open.push(item);
     }

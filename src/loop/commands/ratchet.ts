@@ -24,7 +24,7 @@ export interface RatchetRequest {
   metric: string;
   target: number;
   direction?: 'up' | 'down';
-  /** A person's words on how to go about it. */
+  /** The user's advice to the worker. */
   hint?: string;
 }
 
@@ -50,13 +50,13 @@ async function measure(
     return {
       reason: `a step of the metric failed: ${toOneLine(truncateMiddle(ran.output, 300), 400) || 'it printed nothing'}`,
     };
-  // Its exit code says little: a linter that counts problems fails, and so does a search that finds none.
+  // The exit code is ignored: a linter that counts problems fails, and so does a search that finds none.
   const printed = ran.code === null ? undefined : ran.stdout.match(NUMBER)?.at(-1);
   if (printed === undefined) return { reason: `the metric ${describeExit(ran)}, and printed no number` };
   return Number(printed.replaceAll(',', ''));
 }
 
-/** The metric's number on a commit whose gate passes. */
+/** Returns the metric's value on a commit, provided that the gate passes there. */
 function measureGated(loop: LoopContext, id: string, commit: string, metric: string): Promise<number | WorkFailure> {
   return withClone(loop, id, commit, async (clone) => {
     const value = await measure(loop, id, clone, metric);
@@ -68,12 +68,15 @@ function isBetter(direction: 'up' | 'down', a: number, b: number): boolean {
   return direction === 'up' ? a > b : a < b;
 }
 
-/** Kept with a metric's first gain, so that a later run does not pull the number back to a target that it has passed. */
+/**
+ * The direction is stored at a metric's first improvement, so that a later run does not move the number back to a
+ * target that it has already passed.
+ */
 function openDirectionRecord(loop: LoopContext, metric: string) {
-  const book = openJournal<'up' | 'down'>(toWorkspaceStore(loop), 'loop-ratchets');
+  const journal = openJournal<'up' | 'down'>(toWorkspaceStore(loop), 'loop-ratchets');
   return {
-    kept: async () => (await book.entries({ run: digest(metric) }))[0]?.value,
-    keep: (direction: 'up' | 'down') => book.save(book.entry(digest(metric), direction)),
+    kept: async () => (await journal.entries({ run: digest(metric) }))[0]?.value,
+    keep: (direction: 'up' | 'down') => journal.save(journal.entry(digest(metric), direction)),
   };
 }
 
@@ -93,7 +96,7 @@ function buildOrder(
   };
 }
 
-/** A gate that fails already may be the very thing to mend, so it is told of and not refused. */
+/** The work may be meant to fix a gate that already fails, so this warns and does not refuse. */
 async function warnIfGateFails(loop: LoopContext, id: string, clone: CloneContext): Promise<string | undefined> {
   const failing = await runChecks(loop, id, clone);
   requireRunnable(failing);
@@ -102,7 +105,7 @@ async function warnIfGateFails(loop: LoopContext, id: string, clone: CloneContex
   return warning;
 }
 
-/** Where the number and the gate stand before any try. */
+/** Measures the metric and runs the gate before any change. */
 async function measureBaseline(loop: LoopContext, id: string, clone: CloneContext, aim: RatchetRequest) {
   const { metric, target } = aim;
   const start = await measure(loop, id, clone, metric);
@@ -139,7 +142,7 @@ async function improveMetric(
     state.tries.length - 1 - state.tries.findLastIndex(({ kept }) => kept) >= MAX_DISCARDED_IN_A_ROW;
 
   let item = started;
-  /** Why the try is discarded, if it is. */
+  /** Keeps the commit, or returns why it is discarded. */
   async function consider(commit: string | undefined): Promise<string | undefined> {
     if (!commit) return 'it changed nothing';
     const { breaches, holds, changedLines } = await inspectDiff(loop, head, commit, {
@@ -179,7 +182,7 @@ async function improveMetric(
   return state;
 }
 
-/** What is kept always waits for a person, since a number can be gamed. */
+/** The result is always queued for a person, since a metric can be gamed. */
 export function ratchet(loop: LoopContext, aim: RatchetRequest): Promise<RatchetResult> {
   const item: WorkItem = { ...createItem(toOneLine(`Ratchet to ${aim.target}: ${aim.metric}`, 200)), by: 'ratchet' };
   return withRunLock(loop, (start) =>

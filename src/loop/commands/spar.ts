@@ -1,4 +1,5 @@
-// A breaker writes one failing test against recent changes, and a builder makes it pass. Neither may do the other's job.
+// `spar`: one worker, the breaker, writes a failing test for recent changes. Another, the builder, makes it pass. The
+// breaker may change only tests, and the builder may not change that test.
 
 import { SAFE_DIFF_ARGS } from '../../adviser/git/changes.ts';
 import { hashEmptyTree, resolveCommit } from '../../adviser/git/commits.ts';
@@ -39,7 +40,7 @@ async function describeRecentChanges(loop: LoopContext, head: string, since: str
   return `The recent changes are what \`git diff ${range.join(' ')}\` shows:\n${truncateMiddle(stat, 6000)}`;
 }
 
-/** A text says why the breaker's commit is no such test. */
+/** Returns the failing test, or the reason why the breaker's commit is not one. */
 async function checkBreakerTest(
   loop: LoopContext,
   { item, commit }: WorkerResult,
@@ -66,7 +67,7 @@ function buildOrder({ files, failing }: FailingTest): WorkOrder {
   };
 }
 
-/** Returns the item with the builder's commit, or else waiting for a person. */
+/** Returns the item with the builder's commit, or queued for a person. */
 async function runBuilder(loop: LoopContext, tested: WorkItem, order: WorkOrder, from: string): Promise<WorkItem> {
   const built = await runWorker(loop, { item: tested, from, order, role: 'build' });
   const item = await saveCommit(loop, built.item, built.commit ?? from);
@@ -79,7 +80,7 @@ async function runBuilder(loop: LoopContext, tested: WorkItem, order: WorkOrder,
   });
 }
 
-/** Goes on from what is on record, so a spar that was cut off pays for no commit twice. */
+/** Resumes from the stored item, so that an interrupted spar does not pay for a commit twice. */
 async function finishSpar(loop: LoopContext, tested: WorkItem): Promise<WorkItem> {
   const { id, test, order, base } = tested;
   if (!test || !order || !base) throw new Error(`Item ${id} has no failing test to go on from.`);

@@ -1,4 +1,4 @@
-// One round of the unattended loop: triage, then for each item conduct, work, verify and gate.
+// One run of the unattended loop: read the inputs and triage them, then conduct, work, verify and ship each item.
 
 import { WorkflowError } from '../../adviser/context.ts';
 import { requireModel } from '../../adviser/model-call.ts';
@@ -20,10 +20,13 @@ import { refreshOpenItems } from './queue.ts';
 
 export type TickOutcome = 'nothing-new' | 'quiet' | 'done' | 'capped';
 
-/** One fault may be chance, and items that go to the conductor alone cannot be joined. */
+/**
+ * After this many, an item is offered to the conduct stage alone. One failure may be chance, and an item that is
+ * offered alone cannot be merged with its duplicates.
+ */
 const MAX_SHARED_FAILURES = 2;
 
-/** What need not be found again. */
+/** Open and recently rejected items, which triage should not report again. */
 async function listKnownItems(loop: LoopContext): Promise<WorkItem[]> {
   const rejected = (await listItems(toWorkspaceStore(loop), 'rejected', 20)).filter(
     ({ at }) => at > Date.now() - WEEK_MS,
@@ -31,25 +34,28 @@ async function listKnownItems(loop: LoopContext): Promise<WorkItem[]> {
   return [...rejected, ...(await refreshOpenItems(loop))];
 }
 
-/** Whether triage has been paid in vain for this very news before. If not, it has now. */
+/** Records that triage failed on these inputs, and returns whether it had failed on them before. */
 async function recordTriageFailure({ services, workspace }: LoopContext, news: TriageInput[]): Promise<boolean> {
   const prints = news.flatMap(({ about, print }) => [about, print]);
   return !(await services.store.firstTime(`loop/${digest(workspace)}/triage/${digest(...prints)}`));
 }
 
-/** News that triage refuses, or fails on twice at a cost, is left to a person. It would be paid for at every tick. */
+/**
+ * If triage refuses the inputs, or fails on them twice at a cost, they are queued for a person. Otherwise every tick
+ * would pay for them again.
+ */
 async function triageIntoItems(
   loop: LoopContext,
   news: TriageInput[],
   shown: string,
   known: WorkItem[],
 ): Promise<void> {
-  const shelf = toWorkspaceStore(loop);
+  const workspaceStore = toWorkspaceStore(loop);
   const open = new Set(known.flatMap(({ state, text }) => (state === 'rejected' ? [] : text)));
   const spent = loop.spent();
   try {
     const found = await triage(loop, shown, known);
-    for (const text of found) if (!open.has(text)) await saveItem(shelf, createItem(text));
+    for (const text of found) if (!open.has(text)) await saveItem(workspaceStore, createItem(text));
   } catch (error) {
     if (!(error instanceof WorkflowError) || isExpectedStop(error)) throw error;
     if (error.failure !== 'refused') {
@@ -60,40 +66,41 @@ async function triageIntoItems(
         `Triage has failed twice on the same news, which waits for you. ${error.message}`,
       );
     }
-    await saveItem(shelf, createItem('Read the latest commits and signals yourself'), {
+    await saveItem(workspaceStore, createItem('Read the latest commits and signals yourself'), {
       state: 'waiting',
       reason: error.message,
     });
   }
 }
 
-/** Has Fable rule on the pending items. Returns the one that it orders done, if any. */
+/** Asks Fable to choose among the pending items. Returns the one that it wrote an order for, if any. */
 async function orderNextItem(
   loop: LoopContext,
   pending: WorkItem[],
   start: StartingPoint,
   news: string,
 ): Promise<WorkItem | undefined> {
-  const shelf = toWorkspaceStore(loop);
+  const workspaceStore = toWorkspaceStore(loop);
   const others = (await listKnownItems(loop)).filter(({ state }) => state !== 'pending');
   const suspect = pending.find(({ sharedFaults = 0 }) => sharedFaults >= MAX_SHARED_FAILURES);
   const offered = suspect ? [suspect] : pending;
   const ruling = await withFailureAccounting(loop, offered, () => conduct(loop, start.base, offered, news, others));
   if (ruling.action === 'stop') {
     const reason = `Fable stopped: ${ruling.why || 'it gave no reason'}`;
-    // What has been tried was worth doing then, so a person should know that it stays undone.
-    for (const item of offered) await saveItem(shelf, item, { state: item.tries ? 'waiting' : 'dropped', reason });
+    // An item that was already attempted is queued, not dropped, so that a person knows that it stays undone.
+    for (const item of offered)
+      await saveItem(workspaceStore, item, { state: item.tries ? 'waiting' : 'dropped', reason });
     return undefined;
   }
   const { alsoCovers } = ruling;
   const text = toOneLine([ruling.item, ...alsoCovers].map((each) => each.text).join('; '), 2000);
   const item = { ...ruling.item, text, sharedFaults: undefined };
   let ordered: WorkItem | undefined;
-  if (ruling.action === 'execute') ordered = await saveItem(shelf, item, { ...start, order: ruling.order });
+  if (ruling.action === 'execute') ordered = await saveItem(workspaceStore, item, { ...start, order: ruling.order });
   else if (ruling.needsSecret) await askForSecret(loop, item, ruling.why);
-  else await saveItem(shelf, item, { state: 'waiting', reason: `Fable leaves it to a person: ${ruling.why}` });
+  else await saveItem(workspaceStore, item, { state: 'waiting', reason: `Fable leaves it to a person: ${ruling.why}` });
   for (const other of alsoCovers)
-    await saveItem(shelf, other, { state: 'dropped', reason: `It is part of item ${item.id}` });
+    await saveItem(workspaceStore, other, { state: 'dropped', reason: `It is part of item ${item.id}` });
   return ordered;
 }
 
@@ -112,7 +119,7 @@ async function executeOrder(
   return secret ? undefined : made;
 }
 
-/** An order for an earlier commit was paid for in vain, which counts as a failure. */
+/** An order is valid only for its base commit. An expired one was paid for, so it counts as a failure. */
 async function expireOldOrders(loop: LoopContext, start: StartingPoint): Promise<void> {
   for (const item of await listItems(toWorkspaceStore(loop), 'pending')) {
     if (item.commit || !item.base || item.base === start.base) continue;
@@ -126,7 +133,7 @@ async function advanceOneItem(
   start: StartingPoint,
   news: string,
 ): Promise<void> {
-  // An order or a commit that an earlier tick left is not paid for again.
+  // An item that has an order or a commit from an earlier tick is resumed, so that neither is paid for twice.
   const begun = pending.find(({ base }) => base);
   const next = begun ?? (await orderNextItem(loop, pending, start, news));
   const { order, base } = next ?? {};

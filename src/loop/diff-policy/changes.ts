@@ -28,21 +28,21 @@ export interface CommitChange {
 
 export interface CommitTree {
   entries: Map<string, CommitFile & { bytes: number }>;
-  /** Empty for no file. Lines end in \n. */
+  /** Returns an empty text for a missing file. Line endings become \n. */
   read(entry: CommitFile | undefined): Promise<string>;
 }
 
-/** Work can write replacement objects, which would show another commit than the one that ships. */
-async function readObjects(desk: WorkflowContext, args: string[], maxBytes?: number): Promise<string> {
+/** Ignores replacement objects, with which a worker could make git show another commit than the one that ships. */
+async function readObjects(context: WorkflowContext, args: string[], maxBytes?: number): Promise<string> {
   try {
-    return await git(desk, ['--no-replace-objects', ...args], { maxBytes });
+    return await git(context, ['--no-replace-objects', ...args], { maxBytes });
   } catch (error) {
     throw error instanceof NotShownError ? createTooLargeError('git has too much to show of it') : error;
   }
 }
 
-export async function readCommitTree(desk: WorkflowContext, commit: string): Promise<CommitTree> {
-  const listing = await readObjects(desk, ['ls-tree', '-r', '-l', '-z', '--full-tree', '--end-of-options', commit]);
+export async function readCommitTree(context: WorkflowContext, commit: string): Promise<CommitTree> {
+  const listing = await readObjects(context, ['ls-tree', '-r', '-l', '-z', '--full-tree', '--end-of-options', commit]);
   const entries: CommitTree['entries'] = new Map();
   for (const [, mode = '', id = '', size, path = ''] of listing.matchAll(/(\d+) \w+ (\w+) +(\S+)\t([^\0]*)\0/g)) {
     entries.set(path, { path, mode, id, bytes: Number(size) || 0 });
@@ -52,7 +52,7 @@ export async function readCommitTree(desk: WorkflowContext, commit: string): Pro
     if (!entry || entry.mode === SUBMODULE_MODE) return '';
     if ((entries.get(entry.path)?.bytes ?? 0) > MAX_FILE_BYTES)
       throw createTooLargeError(`${escapeControls(entry.path)} is over 4 MB`);
-    const text = texts.get(entry.id) ?? (await readObjects(desk, ['cat-file', 'blob', entry.id], MAX_FILE_BYTES));
+    const text = texts.get(entry.id) ?? (await readObjects(context, ['cat-file', 'blob', entry.id], MAX_FILE_BYTES));
     texts.set(entry.id, text);
     return text.replace(/^\uFEFF/, '').replace(/\r\n?/g, '\n');
   }
@@ -63,8 +63,8 @@ export function createTooLargeError(why: string): NotShownError {
   return new NotShownError('too large', `it is too large to inspect: ${why}`);
 }
 
-async function listChanges(desk: WorkflowContext, range: string[], renames: string): Promise<CommitChange[]> {
-  const fields = (await readObjects(desk, [...DIFF_TREE_ARGS, renames, '--raw', '-z', '--no-abbrev', ...range]))
+async function listChanges(context: WorkflowContext, range: string[], renames: string): Promise<CommitChange[]> {
+  const fields = (await readObjects(context, [...DIFF_TREE_ARGS, renames, '--raw', '-z', '--no-abbrev', ...range]))
     .split('\0')
     .values();
   const changes: CommitChange[] = [];
@@ -80,9 +80,9 @@ async function listChanges(desk: WorkflowContext, range: string[], renames: stri
   return changes;
 }
 
-/** Every path that differs. No file is opened for it, so it has no limit. */
-export async function listChangedPaths(desk: WorkflowContext, base: string, commit: string): Promise<string[]> {
-  return (await listChanges(desk, ['--end-of-options', base, commit], '--no-renames')).map(({ path }) => path);
+/** Every path that differs. This opens no file, so no size limit applies. */
+export async function listChangedPaths(context: WorkflowContext, base: string, commit: string): Promise<string[]> {
+  return (await listChanges(context, ['--end-of-options', base, commit], '--no-renames')).map(({ path }) => path);
 }
 
 export function checkSize(paths: string[], trees: CommitTree[]): void {
@@ -96,12 +96,12 @@ export function checkSize(paths: string[], trees: CommitTree[]): void {
 }
 
 /** The changes with their lines. Every file is taken for text, whatever its bytes or its attributes say. */
-export async function readChanges(desk: WorkflowContext, base: string, commit: string): Promise<CommitChange[]> {
+export async function readChanges(context: WorkflowContext, base: string, commit: string): Promise<CommitChange[]> {
   const range = [`-l${MAX_FILES}`, '--end-of-options', base, commit];
   const [changes, patch] = await Promise.all([
-    listChanges(desk, range, '-M'),
+    listChanges(context, range, '-M'),
     readObjects(
-      desk,
+      context,
       [...DIFF_TREE_ARGS, '-M', '--patch', '--text', '--unified=1', '--no-color', ...range],
       MAX_PATCH_BYTES,
     ),

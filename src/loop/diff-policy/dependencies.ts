@@ -1,4 +1,4 @@
-// New dependencies, and new sources for old ones. Another version from the same source is neither.
+// Finds new dependencies, and new sources for old ones. Another version from the same source is allowed.
 import { isLockFile } from '../../adviser/git/generated-files.ts';
 import type { CommitChange, CommitTree } from './changes.ts';
 import { needsReview, type PolicyFinding } from './findings.ts';
@@ -11,11 +11,11 @@ const MAX_LINE = 2000;
 const MAX_QUOTED = 80;
 const COMMENT = /(^|\s)(#|\/\/).*/;
 const CHECKSUM = /\b(?:sha\d+[-:=]|h1:)[\w+/=]+|(?<=(?:checksum|hash|shasum)"?\s?[:=]\s?"?)[\w/]+|(?<=\.tgz)#\w+/gi;
-/** Not the digits of a name or of an address. */
+/** Matches version numbers, but not digits in a name or a URL. */
 const VERSION =
   /(?<![\w.]|\/\/|\/\/\S{1,80}@)v?\d+(?:\.(?:\d+|[x*]))+(?:-?(?:alpha|beta|rc)\.?\d*)?(?![\w-]|\.[a-z]+\.)|(?<=[\^~<>=] ?)\d+\b/g;
 
-/** What is left of a declaration without its version. */
+/** Removes the version, the checksum and punctuation, so that two versions of a dependency compare equal. */
 function withoutVersion(declaration: string): string {
   if (declaration.length > MAX_LINE) return declaration;
   const bare = declaration.replace(CHECKSUM, '').replace(VERSION, '');
@@ -49,7 +49,7 @@ function readDeclarations(path: string, text: string): string[] | undefined {
 
 function reportNewDependency(path: string, declaration: string | undefined): PolicyFinding[] {
   if (declaration === undefined) return [];
-  // An address may hold a password.
+  // A URL may hold a password.
   const quoted = declaration
     .trim()
     .replace(/(?<=\/\/)[^/\s]{1,500}@|\?\S*/g, '')
@@ -61,7 +61,7 @@ function reportNewDependency(path: string, declaration: string | undefined): Pol
   ];
 }
 
-/** Source can name a dependency by its address, with no manifest. */
+/** Source code can import a dependency by its URL, with no manifest. */
 async function findNewImport(
   { path, before, after, added }: CommitChange,
   trees: [CommitTree, CommitTree],

@@ -1,4 +1,4 @@
-/** A breach fails the work, and a hold sends it to a person. */
+/** A violation fails the work. Work that needs review is queued for a person. */
 export interface PolicyFinding {
   kind: 'breach' | 'hold';
   sentence: string;

@@ -1,4 +1,5 @@
-// The autonomy contract, judged on the difference between two commits. docs/autonomy.md gives the rules.
+// The diff policy: what unattended work may change, checked on the difference between two commits. docs/autonomy.md
+// gives the rules.
 import { NotShownError, type WorkflowContext } from '../../adviser/context.ts';
 import { type CommitTree, checkSize, listChangedPaths, readChanges, readCommitTree } from './changes.ts';
 import { checkDependencies } from './dependencies.ts';
@@ -11,13 +12,13 @@ import { checkTests } from './test-changes/check.ts';
 
 export { isTestFile } from './test-changes/files.ts';
 
-/** Of each kind. A last sentence counts the rest. */
+/** For each kind of finding. A last sentence counts the rest. */
 const MAX_SENTENCES = 50;
 
 export interface DiffInspection {
   /** Every changed path, with both names of a renamed file. */
   files: string[];
-  /** Added plus removed. It is 0 for work that is held as too large to inspect. */
+  /** Added plus removed. It is 0 for work that is too large to inspect. */
   changedLines: number;
   /** Each fails the work. */
   breaches: string[];
@@ -39,25 +40,25 @@ function summarizeFindings(findings: PolicyFinding[], kind: PolicyFinding['kind'
 }
 
 export async function inspectDiff(
-  desk: WorkflowContext,
+  context: WorkflowContext,
   base: string,
   commit: string,
   rules: DiffRules,
 ): Promise<DiffInspection> {
-  const files = await listChangedPaths(desk, base, commit);
+  const files = await listChangedPaths(context, base, commit);
   const findings = [files.flatMap(checkGatePath), checkProtectedPaths(files, rules.protected)];
   let changedLines = 0;
   try {
     const trees: [CommitTree, CommitTree] = await Promise.all([
-      readCommitTree(desk, base),
-      readCommitTree(desk, commit),
+      readCommitTree(context, base),
+      readCommitTree(context, commit),
     ]);
     const commands = [...rules.setup, ...rules.gate];
     const traces: [GateTrace, GateTrace] = [await traceGate(trees[0], commands), await traceGate(trees[1], commands)];
     findings.push(files.flatMap((path) => checkGateUse(path, traces)));
 
     checkSize(files, trees);
-    const changes = await readChanges(desk, base, commit);
+    const changes = await readChanges(context, base, commit);
     changedLines = changes.reduce((sum, { added, removed }) => sum + added.length + removed.length, 0);
     if (changedLines > rules.maxChangedLines) {
       findings.unshift([needsReview(`it changes ${changedLines} lines, and the limit is ${rules.maxChangedLines}`)]);

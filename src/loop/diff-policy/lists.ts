@@ -7,7 +7,7 @@ export function groupBy<T>(items: T[], keyOf: (item: T) => string): Map<string, 
   return groups;
 }
 
-/** The items that have no match in `others`, each of which matches once. */
+/** The items that have no match in `others`. Each of `others` matches at most one item. */
 export function subtract<T>(items: T[], others: T[], keyOf: (item: T) => string = String): T[] {
   const spare = groupBy(others, keyOf);
   return items.filter((item) => spare.get(keyOf(item))?.pop() === undefined);

@@ -3,7 +3,7 @@ import picomatch from 'picomatch';
 
 export type PathMatcher = (path: string) => boolean;
 
-/** No pattern's `*` or `**` would match a line break. */
+/** These are replaced in a path before matching, because `*` and `**` do not match them. */
 const LINE_BREAK = /[\n\r\u2028\u2029]/g;
 
 function compilePattern(written: string, nocase: boolean): PathMatcher {
@@ -32,7 +32,7 @@ export function createPathMatcher(patterns: string[], { nocase = true } = {}): P
   };
 }
 
-/** A path or a name, fit to stand in a sentence of one line. */
+/** Escapes control characters, so that a path or a name fits in a one-line message. */
 export function escapeControls(text: string): string {
   return text.replace(/[\p{Cc}\p{Cf}\u2028\u2029]/gu, (odd) => `\\u{${odd.codePointAt(0)?.toString(16)}}`);
 }

@@ -1,4 +1,4 @@
-// Reads policies/contract.yaml.
+// Reads the diff policy's patterns from policies/contract.yaml.
 import { z } from 'zod';
 import { shippedPath } from '../../lib/package.ts';
 import { parseYaml, readTextFile } from '../../lib/yaml/parse.ts';

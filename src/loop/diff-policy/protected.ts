@@ -1,4 +1,4 @@
-// The files that only a person may let through, by their names and their kinds.
+// Finds changes that need review because of a file's name or type.
 import { isSecretPath } from '../../adviser/files.ts';
 import { isAsset } from '../../adviser/git/generated-files.ts';
 import { type CommitChange, SUBMODULE_MODE, SYMLINK_MODE } from './changes.ts';
@@ -6,7 +6,7 @@ import { needsReview, type PolicyFinding } from './findings.ts';
 import { createPathMatcher, escapeControls } from './paths.ts';
 import { getDiffPolicy } from './policy.ts';
 
-/** Both readings of a name such as OAuthClient or SignIn: its parts, and each two of them joined. */
+/** For a name such as OAuthClient or SignIn, gives each word and also each adjacent pair joined ("oauth", "signin"). */
 function splitPathWords(path: string): string[] {
   return path.split(/[^A-Za-z]+/).flatMap((name) => {
     const parts = name.match(/[A-Z]+(?![a-z])|[A-Z]?[a-z]+/g) ?? [];

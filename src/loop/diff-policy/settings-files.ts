@@ -1,4 +1,4 @@
-// Reads the settings files that have many jobs, so that one part of them can be compared.
+// Parses multi-purpose settings files, such as package.json and pyproject.toml, so that single keys can be compared.
 import { posix } from 'node:path';
 import { type ParseError, parse } from 'jsonc-parser';
 import { getStaticTOMLValue, parseTOML } from 'toml-eslint-parser';

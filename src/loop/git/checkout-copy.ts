@@ -12,7 +12,9 @@ import { runSetup } from '../stages/gate.ts';
 import { tryGit } from './branches.ts';
 import { withClone } from './clone.ts';
 
-/** Gives each path the state that it has in the checkout, except for secrets and tiergate's own settings and store. */
+/**
+ * Copies each path from the checkout, or removes it if it is gone there. Secrets and tiergate's own files are skipped.
+ */
 function copyPaths(loop: LoopContext, paths: string[], root: string): void {
   const own = listOwnFiles(loop.services.config);
   const filter = (path: string) => {
@@ -22,10 +24,10 @@ function copyPaths(loop: LoopContext, paths: string[], root: string): void {
       isPlain && !isSecretPath(relative(loop.workspace, path)) && !own.some((folder) => containsPath(folder, path))
     );
   };
-  // In order, so that a link which has given way to a folder is gone before anything is written below it.
+  // Sorted, so that a link which a folder has replaced is removed before anything is written below it.
   for (const path of paths.filter((each) => !isSecretPath(each)).sort()) {
     const [from, to] = [join(loop.workspace, path), join(root, path)];
-    // What was below a folder that has given way to a link or a file went with that folder.
+    // If a link or a file has replaced a folder, the paths below it were removed with that folder.
     const isBelowFolders = path.split('/').every((_, depth, names) => {
       const above = lstatSync(join(loop.workspace, ...names.slice(0, depth)), { throwIfNoEntry: false });
       return above?.isDirectory() ?? true;
@@ -38,7 +40,7 @@ function copyPaths(loop: LoopContext, paths: string[], root: string): void {
   }
 }
 
-/** Those under `folder` that differ from HEAD, and that git does not ignore. */
+/** The paths under `folder` that differ from HEAD, and that git does not ignore. */
 async function listUncommittedPaths(loop: LoopContext, folder: string): Promise<string[]> {
   const flags = ['--porcelain', '-z', '--no-renames', '--untracked-files=all', '--ignore-submodules=all'];
   const entries = (await git(loop, ['status', ...flags, '--', folder])).split('\0');

@@ -1,15 +1,16 @@
-// A clone for one stage. It holds one commit and its history, and shares nothing with the user's repository.
-// Once a command has run in it, its .git folder is never used again: see `gitOnFiles`.
+// A clone for one stage. It holds one commit and its history, and shares nothing with the user's repository. A command
+// that runs in it can tamper with its .git folder, so tiergate never uses that again: see `runGitOnClone`.
 import { appendFileSync, copyFileSync, existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import type { WorkflowContext } from '../../adviser/context.ts';
 import { git, type WorkflowGitOptions } from '../../adviser/git/run.ts';
+import { toConfigFlags } from '../../lib/git.ts';
 import type { LoopContext } from '../context.ts';
 import { requireFolder, type Sandbox } from '../sandbox/sandbox.ts';
 import { withScratch } from '../sandbox/scratch.ts';
 import { packHistory } from './history-pack.ts';
 
-/** A desk whose root is the clone. */
+/** A workflow context whose root is the clone. */
 export interface CloneContext extends WorkflowContext, Sandbox {
   /** The user's git folder, and the folder of its objects. */
   gitDirectory: string;
@@ -22,7 +23,7 @@ const SAFE_GIT_SETTINGS = [
   'core.hooksPath=/dev/null',
   'core.fsmonitor=false',
   'submodule.recurse=false',
-  // The user's short cuts for a large checkout would hide files from the gate, or edits from the commit.
+  // These optimisations for large checkouts would hide files from the gate, or edits from the commit.
   'core.sparseCheckout=false',
   'core.ignoreStat=false',
   'core.splitIndex=false',
@@ -30,7 +31,6 @@ const SAFE_GIT_SETTINGS = [
 ];
 const DEFAULT_IDENTITY = ['user.name=tiergate', 'user.email=tiergate@localhost'];
 
-export const toConfigFlags = (settings: string[]) => settings.flatMap((setting) => ['-c', setting]);
 export const DEFAULT_IDENTITY_FLAGS = toConfigFlags(DEFAULT_IDENTITY);
 
 /** From `section.subsection.key=value` to the lines of a config file. */
@@ -43,8 +43,10 @@ function toConfigText(setting: string): string {
  * Settings under which git runs nothing from the files that it works on. A filter of the user's may be a script in the
  * repository, and a worker's .gitattributes can call for it. Git LFS is a program of its own, so it stays on.
  */
-export async function readSafeGitSettings(desk: WorkflowContext): Promise<string[]> {
-  const keys = await git(desk, ['config', '-z', '--name-only', '--get-regexp', '^filter\\.'], { alsoFine: 1 });
+export async function readSafeGitSettings(context: WorkflowContext): Promise<string[]> {
+  const keys = await git(context, ['config', '-z', '--name-only', '--get-regexp', '^filter\\.'], {
+    alsoFine: 1,
+  });
   const filters = new Set(keys.split('\0').flatMap((key) => /^filter\.(?!lfs\.)(.+)\./s.exec(key)?.[1] ?? []));
   const off = ['clean=', 'smudge=', 'process=', 'required=false'];
   return [...SAFE_GIT_SETTINGS, ...[...filters].flatMap((name) => off.map((setting) => `filter.${name}.${setting}`))];
@@ -92,7 +94,7 @@ async function makeClone(loop: LoopContext, root: string, scratch: string, commi
   const env = { GIT_DEFAULT_REF_FORMAT: 'files' };
   await git(loop, ['init', '--quiet', '--template=', `--object-format=${format}`, '--', root], { env });
   appendFileSync(join(root, '.git/config'), [...settings, ...DEFAULT_IDENTITY].map(toConfigText).join(''));
-  // This comes before the pack, because it is what makes a partial clone download the commit's files.
+  // This must come before packing the history, because it makes a partial clone download the commit's files.
   await runGitOnClone(clone, ['read-tree', '--reset', '-u', commit]);
   copyFileSync(join(scratch, 'index'), join(root, '.git/index'));
 
@@ -105,7 +107,7 @@ async function makeClone(loop: LoopContext, root: string, scratch: string, commi
   return clone;
 }
 
-/** The clone goes when `use` ends, with all that still runs in it. Only a commit is carried to the next stage. */
+/** When `use` ends, the clone is removed and its processes are ended. Only commits pass from one stage to the next. */
 export function withClone<T>(
   loop: LoopContext,
   owner: string,

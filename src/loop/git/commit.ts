@@ -5,7 +5,7 @@ import { git } from '../../adviser/git/run.ts';
 import { type LoopContext, MINUTE_MS } from '../context.ts';
 import { type CloneContext, DEFAULT_IDENTITY_FLAGS, runGitOnClone } from './clone.ts';
 
-/** New objects go to a folder beside the clone, so that the user's repository gets none but the commit's own. */
+/** Runs git so that new objects go to a scratch folder. The user's repository then gets only the final commit's. */
 function createScratchGit(loop: LoopContext, clone: CloneContext) {
   const objects = join(clone.scratch, 'objects');
   mkdirSync(join(objects, 'info'), { recursive: true });
@@ -16,7 +16,7 @@ function createScratchGit(loop: LoopContext, clone: CloneContext) {
   return async (args: string[], input?: string) => (await runGitOnClone(clone, args, { input, env, timeoutMs })).trim();
 }
 
-/** The files that git does not ignore, as a tree. The index is left at `parent`. */
+/** Writes the files that git does not ignore as a tree, and returns its id. The index is left at `parent`. */
 export async function snapshotFiles(loop: LoopContext, clone: CloneContext, parent: string): Promise<string> {
   const run = createScratchGit(loop, clone);
   // `git add` would run `git status` in a submodule, under whatever settings it finds there. `update-index` does not.
@@ -40,7 +40,9 @@ async function fetchCommit(loop: LoopContext, clone: CloneContext, parent: strin
   await git(loop, ['unpack-objects', '-q', '--strict'], { input: readFileSync(`${prefix}-${name}.pack`) });
 }
 
-/** The files that differ from the snapshot `before`, on top of `parent`. So what `setup` wrote is left out. */
+/**
+ * Commits, on top of `parent`, the files that differ from the snapshot `before`. This leaves out what `setup` wrote.
+ */
 export async function commitChanges(
   loop: LoopContext,
   clone: CloneContext,

@@ -8,7 +8,7 @@ import type { LoopContext } from '../context.ts';
 import { ensureCacheFolder, removeFolder } from '../sandbox/scratch.ts';
 import { tryGit } from './branches.ts';
 
-/** Commits after the cached pack are packed for each clone, so past this many it is made again. */
+/** Commits newer than the cached pack are packed anew for each clone, so past this many the cache is rebuilt. */
 const MAX_COMMITS_BEHIND = 200;
 
 export interface HistorySource {
@@ -42,7 +42,7 @@ function linkPacks(from: string, to: string): void {
   for (const name of readdirSync(join(from, 'pack'))) linkSync(join(from, 'pack', name), join(to, 'pack', name));
 }
 
-/** The cache only saves time. Another process may be replacing it, or the file system may have no hard links. */
+/** The cache is optional, and may fail: another process may be replacing it, or the file system may lack hard links. */
 function tryCache(use: () => void): boolean {
   try {
     use();

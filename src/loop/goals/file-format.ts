@@ -1,4 +1,4 @@
-// The text of a goal's file. People write and edit it too, so a change touches only the values that it is about.
+// Reads and writes a goal's file. People edit it too, so an update changes only the values concerned.
 import { isDeepStrictEqual } from 'node:util';
 import { isMap, isNode, parseDocument, stringify } from 'yaml';
 import { z } from 'zod';
@@ -42,7 +42,7 @@ export interface GoalFields {
 
 export type GoalChanges = Partial<Pick<GoalFields, 'status' | 'lastPass'>>;
 
-/** The text itself if a person can see all of it on one line, and else in double quotes with escapes. */
+/** Returns the text as it is if all of it is visible on one line, and otherwise quoted, with escapes. */
 export function escapeInvisible(text: string): string {
   if (text.search(INVISIBLE) < 0) return text;
   const escapeUnit = (unit: string) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`;

@@ -1,5 +1,5 @@
-// The goals of a workspace, one file each. A name that a person or a model gave is looked up, never made into a path,
-// except by `createGoal`.
+// The goals of a workspace, one file each. Only `createGoal` turns a name into a path, after validating it. Elsewhere a
+// name is looked up among the files.
 import { existsSync, lstatSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { getErrorMessage, UsageError } from '../../lib/errors.ts';

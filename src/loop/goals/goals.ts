@@ -1,4 +1,4 @@
-// Standing goals: finished work stays watched by a command that must go on passing.
+// Standing goals: commands that must keep passing, so that finished work stays finished.
 
 import { createWorkflowScrubber } from '../../adviser/files.ts';
 import { loadRunners } from '../../evidence/shell/load.ts';
@@ -24,18 +24,18 @@ const MAX_NOTES_CHARS = 4000;
 
 export interface VerifiedGoal extends Goal {
   output: string;
-  /** How it failed, to follow the predicate in a sentence. Empty if it passed. */
+  /** How the predicate failed, such as "exited with 1". Empty if it passed. */
   ending: string;
 }
 
 export const toGoalRow = ({ name, status, lastPass }: GoalRow): GoalRow => ({ name, status, lastPass });
 
-/** Those whose files can be read. It runs nothing and writes nothing. */
+/** The goals whose files can be read. This runs nothing and writes nothing. */
 export function listGoals(loop: LoopContext): Promise<Goal[]> {
   return Promise.all(readGoals(loop.root).goals.map((goal) => withLastRun(toWorkspaceStore(loop), goal)));
 }
 
-/** Brings the store's copy up to date, and returns it. */
+/** Updates the store's copy of the goals, which the dashboard reads, and returns it. */
 export async function mirrorGoals(loop: LoopContext): Promise<GoalRow[]> {
   const rows = [
     ...(await listGoals(loop)).map(toGoalRow),
@@ -45,14 +45,14 @@ export async function mirrorGoals(loop: LoopContext): Promise<GoalRow[]> {
   return rows;
 }
 
-/** Says what is wrong with each file that cannot be read, and returns whether there is one. */
+/** Reports each goal file that cannot be read, and returns whether there was one. */
 export function reportDamagedGoals(loop: LoopContext): boolean {
   const { damaged } = readGoals(loop.root);
   for (const { problem } of damaged) loop.say(`Not watched until it is mended: ${problem}`);
   return damaged.length > 0;
 }
 
-/** A file that cannot be written is reported, and does not stop the work around it. */
+/** Reports a file that cannot be written, and carries on. */
 function tryWrite<T>(loop: LoopContext, write: () => T): T | undefined {
   try {
     return write();
@@ -63,13 +63,13 @@ function tryWrite<T>(loop: LoopContext, write: () => T): T | undefined {
   }
 }
 
-/** The file is tracked, so it changes only with the status or the day. */
+/** The file is tracked by git, so it is rewritten only when the status or the day of the last pass changes. */
 function decideFileChanges(now: GoalFields, { predicate, status, lastPass }: Goal): GoalChanges {
   const isNews = now.status !== status || now.lastPass?.slice(0, 10) !== lastPass?.slice(0, 10);
   return isNews && isWatched(now) && now.predicate === predicate ? { status, lastPass } : {};
 }
 
-/** A clone holds no build, so a predicate that builds or runs tests has as long as the gate has. */
+/** A fresh clone must build first, so a predicate that builds or runs tests gets the same timeout as the gate. */
 async function chooseTimeoutMs({ settings, services }: LoopContext, predicate: string): Promise<number> {
   const steps = readSteps(await loadRunners(services.config.evidence.runners), predicate, 'passed');
   return (steps?.some(({ runner }) => runner) ? Math.max(1, settings.commandMinutes) : 1) * MINUTE_MS;
@@ -84,10 +84,15 @@ async function verifyGoal(loop: LoopContext, sandbox: Sandbox, owner: string, go
   const passed = ran.code === 0;
   const withheld = passed ? undefined : describeWithheld(loop, `${predicate}\n${ran.output}`);
   const ending = passed ? '' : `${describeExit(ran)}${withheld ? `. ${withheld}` : ''}`;
-  const shelf = toWorkspaceStore(loop);
-  const streak = await recordGoalRun(shelf, name, { predicate, passed, ending, output: passed ? '' : ran.output });
-  const result = await withLastRun<Goal>(shelf, { ...goal, status: passed ? 'satisfied' : 'VIOLATED' });
-  // The history decides, since a file can be read-only, or be put back by git between two runs.
+  const workspaceStore = toWorkspaceStore(loop);
+  const streak = await recordGoalRun(workspaceStore, name, {
+    predicate,
+    passed,
+    ending,
+    output: passed ? '' : ran.output,
+  });
+  const result = await withLastRun<Goal>(workspaceStore, { ...goal, status: passed ? 'satisfied' : 'VIOLATED' });
+  // The stored history says whether a violation is new. The file may be read-only, or have been reverted by git.
   if (!passed && streak.runs === 1) {
     const last = result.lastPass ? `It last passed at ${result.lastPass}.` : 'It has never passed.';
     await notifyUser(
@@ -99,13 +104,13 @@ async function verifyGoal(loop: LoopContext, sandbox: Sandbox, owner: string, go
   return { ...result, output: ran.output, ending };
 }
 
-/** Also says what is wrong with each file that cannot be read. */
+/** Also reports each goal file that cannot be read. */
 export function readWatchedGoals(loop: LoopContext): Goal[] {
   reportDamagedGoals(loop);
   return readGoals(loop.root).goals.filter(isWatched);
 }
 
-/** Runs each goal, and wakes a person for a new violation. It writes only to the store. */
+/** Runs each goal, and notifies the user of a new violation. It writes only to the store. */
 export async function checkGoals(
   loop: LoopContext,
   sandbox: Sandbox,
@@ -123,7 +128,7 @@ export async function verifyGoals(loop: LoopContext): Promise<VerifiedGoal[]> {
   let verified: VerifiedGoal[] = [];
   if (goals.length > 0) {
     await requireSandbox(loop.services.config, loop.signal);
-    // No lock keeps two of these apart, so each has a folder of its own.
+    // Two of these can run at once, so each process gets its own scratch folder.
     await clearAbandoned(loop, OWNER_PREFIX);
     const owner = `${OWNER_PREFIX}${process.pid}_`;
     verified = await withCheckoutCopy(loop, owner, '.', (sandbox) => checkGoals(loop, sandbox, owner, goals));
@@ -145,8 +150,8 @@ function toSlug(text: string): string {
 }
 
 /**
- * Enrols a model's predicate, which does not run until a person approves it. Returns the goal's name, or undefined if
- * a goal has this predicate already, it is no command, or the file cannot be written, which is then said.
+ * Saves a model's predicate as a proposed goal, which does not run until a person approves it. Returns the goal's name,
+ * or undefined if the predicate is a duplicate or invalid, or the file cannot be written.
  */
 export async function proposeGoal(
   loop: LoopContext,

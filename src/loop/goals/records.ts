@@ -5,7 +5,7 @@ import { scrubCommandLine } from '../../lib/secrets/commands.ts';
 import { openJournal, registerWorkspace, type WorkspaceStore } from '../state/journals.ts';
 import { isWatched } from './folder.ts';
 
-/** Of the output's end. */
+/** Only the end of the output is stored. */
 const MAX_OUTPUT_CHARS = 2000;
 
 export interface GoalRow {
@@ -14,7 +14,10 @@ export interface GoalRow {
   lastPass: string | null;
 }
 
-/** Runs of one predicate in a row that had one result. So a goal that is checked all day adds nothing. */
+/**
+ * Consecutive runs of one predicate with the same result. They share an entry, so frequent checks do not grow the
+ * store.
+ */
 export interface GoalStreak {
   predicate: string;
   passed: boolean;
@@ -26,8 +29,8 @@ export interface GoalStreak {
   output: string;
 }
 
-const openStreakJournal = (shelf: WorkspaceStore) => openJournal<GoalStreak>(shelf, 'loop-goal-runs');
-const openGoalJournal = (shelf: WorkspaceStore) => openJournal<GoalRow>(shelf, 'loop-goals');
+const openStreakJournal = (workspaceStore: WorkspaceStore) => openJournal<GoalStreak>(workspaceStore, 'loop-goal-runs');
+const openGoalJournal = (workspaceStore: WorkspaceStore) => openJournal<GoalRow>(workspaceStore, 'loop-goals');
 
 /** A predicate is stored without its secrets. */
 function isSamePredicate(stored: GoalStreak, { predicate }: { predicate: string }): boolean {
@@ -36,35 +39,42 @@ function isSamePredicate(stored: GoalStreak, { predicate }: { predicate: string 
 
 /** Returns the streak that the run is now part of. */
 export async function recordGoalRun(
-  shelf: WorkspaceStore,
+  workspaceStore: WorkspaceStore,
   name: string,
   run: Omit<GoalStreak, 'runs' | 'from' | 'to'>,
 ) {
-  const book = openStreakJournal(shelf);
+  const journal = openStreakJournal(workspaceStore);
   const to = new Date().toISOString();
-  const { value } = await book.admit([{ run: name, limit: 1 }], ([found]) => {
+  const { value } = await journal.admit([{ run: name, limit: 1 }], ([found]) => {
     const last = found?.find(({ value }) => value.passed === run.passed && isSamePredicate(value, run));
     const { runs = 0, from = to } = last?.value ?? {};
     const predicate = scrubCommandLine(run.predicate);
     const streak = { ...run, predicate, output: run.output.slice(-MAX_OUTPUT_CHARS), runs: runs + 1, from, to };
     const topic = run.passed ? 'pass' : 'fail';
-    return book.entry(randomUUID(), streak, { ...(last && { id: last.id }), topic, run: name, lasting: false });
+    return journal.entry(randomUUID(), streak, { ...(last && { id: last.id }), topic, run: name, lasting: false });
   });
   return value;
 }
 
 /** Newest first. */
-export async function readGoalHistory(shelf: WorkspaceStore, name: string, limit?: number): Promise<GoalStreak[]> {
-  return (await openStreakJournal(shelf).entries({ run: name, limit })).map(({ value }) => value);
+export async function readGoalHistory(
+  workspaceStore: WorkspaceStore,
+  name: string,
+  limit?: number,
+): Promise<GoalStreak[]> {
+  return (await openStreakJournal(workspaceStore).entries({ run: name, limit })).map(({ value }) => value);
 }
 
-/** The goal with the result of its last run, and its very last pass. Its file may be behind: a tick does not write there. */
+/**
+ * Adds the goal's last result and last pass from the store. Its file may be out of date, since a tick does not write
+ * it.
+ */
 export async function withLastRun<T extends GoalRow & { predicate: string }>(
-  shelf: WorkspaceStore,
+  workspaceStore: WorkspaceStore,
   goal: T,
 ): Promise<T> {
   async function latest(topic?: string): Promise<GoalStreak | undefined> {
-    const streak = (await openStreakJournal(shelf).entries({ run: goal.name, topic, limit: 1 }))[0]?.value;
+    const streak = (await openStreakJournal(workspaceStore).entries({ run: goal.name, topic, limit: 1 }))[0]?.value;
     // A file that records a later pass has come from another clone.
     return streak && isSamePredicate(streak, goal) && streak.to >= (goal.lastPass ?? '') ? streak : undefined;
   }
@@ -73,18 +83,18 @@ export async function withLastRun<T extends GoalRow & { predicate: string }>(
   return { ...goal, status, lastPass: pass?.to ?? goal.lastPass };
 }
 
-export async function readMirroredGoals(shelf: WorkspaceStore): Promise<GoalRow[]> {
-  const entries = await openGoalJournal(shelf).entries({ topic: 'present' });
+export async function readMirroredGoals(workspaceStore: WorkspaceStore): Promise<GoalRow[]> {
+  const entries = await openGoalJournal(workspaceStore).entries({ topic: 'present' });
   return entries.map(({ value }) => value).sort((a, b) => a.name.localeCompare(b.name, 'en'));
 }
 
-/** Makes the copy say `rows`. A journal deletes nothing, so a goal whose file has gone is marked, and expires. */
-export async function saveMirroredGoals(shelf: WorkspaceStore, rows: GoalRow[]): Promise<void> {
-  const book = openGoalJournal(shelf);
-  const stored = new Map((await readMirroredGoals(shelf)).map((row) => [row.name, row]));
+/** Replaces the store's copy with `rows`. A journal cannot delete, so a removed goal is marked and left to expire. */
+export async function saveMirroredGoals(workspaceStore: WorkspaceStore, rows: GoalRow[]): Promise<void> {
+  const journal = openGoalJournal(workspaceStore);
+  const stored = new Map((await readMirroredGoals(workspaceStore)).map((row) => [row.name, row]));
   const changed = rows.filter((row) => !isDeepStrictEqual(row, stored.get(row.name)));
-  if (changed.length > 0) await registerWorkspace(shelf);
-  for (const row of changed) await book.save(book.entry(row.name, row, { topic: 'present' }));
+  if (changed.length > 0) await registerWorkspace(workspaceStore);
+  for (const row of changed) await journal.save(journal.entry(row.name, row, { topic: 'present' }));
   for (const { name } of rows) stored.delete(name);
-  for (const [name, row] of stored) await book.save(book.entry(name, row, { topic: 'removed', lasting: false }));
+  for (const [name, row] of stored) await journal.save(journal.entry(name, row, { topic: 'removed', lasting: false }));
 }

@@ -1,4 +1,4 @@
-// Runs the commands that a loop names: in the sandbox if they run the repository's code, and else as the user.
+// Runs the commands of loop.yaml: in the sandbox if they run the repository's code, and otherwise as the user.
 
 import { withAbsoluteSearchPaths, withoutRepositoryVariables } from '../../adviser/git/run.ts';
 import type { Env } from '../../config/variables.ts';
@@ -12,14 +12,14 @@ import { type PreparedCommand, type Sandbox, toScratchVariables, wrapInSandbox }
 import { type SupervisedResult, supervise } from './supervise.ts';
 
 interface CommandLineOptions {
-  /** What it is part of, such as an item's id. Its processes can be found by this. */
+  /** What the command belongs to, such as an item's id. Its processes can be found by this. */
   owner: string;
   kind?: ScriptKind;
   input?: string;
   timeoutMs?: number;
 }
 
-/** `named` are variables to pass on beside those in `env` in loop.yaml. */
+/** `extraVariables` are passed on in addition to those in `env` in loop.yaml. */
 export function buildSandboxEnvironment(
   { services: { config }, settings }: LoopContext,
   sandbox: Sandbox,
@@ -29,7 +29,7 @@ export function buildSandboxEnvironment(
   return config.loop.sandbox ? { ...env, ...toScratchVariables(sandbox) } : env;
 }
 
-/** What to start for a command that is to run in the sandbox, unless the user has turned that off. */
+/** Wraps a command in the sandbox, unless the user has turned that off. */
 export function prepareCommand(
   { services: { config } }: LoopContext,
   sandbox: Sandbox,
@@ -48,7 +48,7 @@ async function runCommandLine(
 ): Promise<SupervisedResult> {
   const { owner, input, timeoutMs = loop.settings.commandMinutes * MINUTE_MS } = options;
   loop.progress(scrubCommandLine(line));
-  // As a line for the shell it also carries the mark that a daemon cannot shed.
+  // It is started through a shell, where `supervise` can set the resource limit that marks its daemons.
   const command = process.platform === 'win32' ? start.command : `exec ${start.command.map(singleQuote).join(' ')}`;
   const job = { ...start, command, input, timeoutMs, mark: toOwnerMark(loop, owner), signal: loop.signal };
   const ran = await supervise(job).finally(() => loop.progress(''));
@@ -72,7 +72,10 @@ export function runSandboxed(
   );
 }
 
-/** For `ship` and `notify`, which need the user's logins. `variables` are the only way in for text from a model. */
+/**
+ * For `ship` and `notify`, which need the user's logins. A model's text may reach them only through `variables` or the
+ * input, never in the command line.
+ */
 export function runAsUser(
   loop: LoopContext,
   line: string,

@@ -24,7 +24,7 @@ export interface SandboxJob {
   ports: number[];
 }
 
-/** As a shell answers for a command that it cannot start. */
+/** A shell's exit code for a command that it cannot start. */
 const CANNOT_START = 126;
 /** The runtime lets every sandbox write to these, and Claude Code keeps the user's own sessions' files there. */
 const SHARED_TEMPORARY_FOLDERS = ['/tmp/claude', '/private/tmp/claude'];
@@ -32,7 +32,10 @@ const SHARED_TEMPORARY_FOLDERS = ['/tmp/claude', '/private/tmp/claude'];
 const PROXY_PORT = 3128;
 const LOOPBACK = 'localhost,127.0.0.1,::1';
 
-/** The runtime checks where a name leads, and refuses this machine and cloud metadata. It does not check an address. */
+/**
+ * The runtime resolves a host name, and refuses this machine and cloud metadata. It does not check IP addresses, so
+ * those are refused here.
+ */
 function isRemoteName(host: string): boolean {
   if (!URL.canParse(`http://${host}`)) return false;
   const name = new URL(`http://${host}`).hostname.replace(/\.+$/, '');
@@ -99,7 +102,7 @@ async function runJob(job: SandboxJob, sockets: string): Promise<number> {
     `cd ${singleQuote(job.cwd)} || exit ${CANNOT_START}`,
     `exec ${job.command.map(singleQuote).join(' ')}`,
   ];
-  // The marks by which `endTree` finds a job's processes.
+  // The variables by which `endProcessTree` finds a command's processes.
   const marks = Object.entries(process.env).filter(([name]) => name.startsWith('TIERGATE_JOB_'));
   const child = spawn(await SandboxManager.wrapWithSandbox(script.join('\n')), {
     shell: true,

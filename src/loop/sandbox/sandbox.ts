@@ -58,7 +58,7 @@ export interface PreparedCommand {
 export function prepareScratch({ loop }: Config, scratch: string): void {
   for (const name of ['home', 'tmp']) mkdirSync(join(scratch, name), { recursive: true, mode: 0o700 });
   if (!loop.sandbox) return;
-  // In order, so that no link is made through another, into the real home.
+  // Sorted, so that no link is created through another link, which would write in the real home.
   for (const path of [...listHomeToolchains(), ...loop.read].sort()) {
     const inHome = toRelativePath(homedir(), path);
     const link = inHome && join(scratch, 'home', inHome);
@@ -84,7 +84,7 @@ export function requireFolder(path: string): string {
   throw new UsageError(`A command removed or replaced ${path}, so its work is discarded.`);
 }
 
-/** What to start so that `command` runs in the sandbox. `ports` are those of this machine that it may reach. */
+/** Returns the command that runs `command` in the sandbox. `ports` are those of this machine that it may reach. */
 export function wrapInSandbox(
   config: Config,
   sandbox: Sandbox,

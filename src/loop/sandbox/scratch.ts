@@ -1,4 +1,4 @@
-// The folder in TIERGATE_HOME where one owner, such as an item, works for one stage.
+// Scratch folders in TIERGATE_HOME. Each belongs to one owner, such as an item, and lasts for one stage.
 import { spawnSync } from 'node:child_process';
 import { existsSync, mkdirSync, readdirSync, realpathSync, rmSync } from 'node:fs';
 import { join, resolve } from 'node:path';
@@ -9,7 +9,7 @@ import { type LoopContext, toOwnerMark } from '../context.ts';
 import { BRANCH_PREFIX, NO_HOOKS } from '../git/branches.ts';
 import { prepareScratch } from './sandbox.ts';
 
-/** Clearing up goes on after an interrupt. */
+/** For clean-up, which must continue after the user interrupts. */
 export function withoutInterrupt(loop: LoopContext): LoopContext {
   return { ...loop, signal: new AbortController().signal };
 }
@@ -57,7 +57,7 @@ function isRunning(pid: number): boolean {
   }
 }
 
-/** For owners that are named by `prefix` and a process id: clears up after those whose process has died. */
+/** Cleans up after dead processes, for owners whose name is `prefix` followed by a process id. */
 export async function clearAbandoned(loop: LoopContext, prefix: string): Promise<void> {
   const start = toOwnerMark(loop, prefix);
   const names = existsSync(toScratchRoot(loop)) ? readdirSync(toScratchRoot(loop)) : [];

@@ -1,4 +1,4 @@
-// Runs a command that nobody watches. When this returns, nothing that the command started still runs.
+// Runs an unattended command with a timeout. When this returns, nothing that the command started is still running.
 import { randomBytes } from 'node:crypto';
 import { once } from 'node:events';
 import type { Readable } from 'node:stream';
@@ -10,9 +10,9 @@ import type { Env } from '../../config/variables.ts';
 import { toStartError } from '../../launch/launch.ts';
 import { endProcessTree, toMarkVariable, withMarkLimit } from '../../lib/process-tree.ts';
 
-/** Of each end of the output. */
+/** This much is kept from each end of the output. */
 const MAX_KEPT_CHARS = 32_000;
-/** A process that got away may hold the pipes open for ever. */
+/** How long to wait for the pipes to close. A process that escaped could hold them open for ever. */
 const DRAIN_MS = 1000;
 
 export interface SupervisedCommand {
@@ -22,7 +22,7 @@ export interface SupervisedCommand {
   env: Env;
   input?: string;
   timeoutMs: number;
-  /** Letters, digits and underscores. If this process is killed, `endTree` can still find the job by it. */
+  /** Letters, digits and underscores. If this process is killed, `endProcessTree` can still find the command by it. */
   mark: string;
   signal: AbortSignal;
 }
@@ -94,7 +94,7 @@ export async function supervise({
   }
 }
 
-/** How a command that did not pass ended, to follow its name in a sentence. */
+/** How a failed command ended, such as "exited with 1". */
 export function describeExit({ code, timedOut }: Pick<SupervisedResult, 'code' | 'timedOut'>): string {
   if (timedOut) return 'ran out of time, and was ended';
   if (code === 127) return 'was not found (exit code 127)';

@@ -9,7 +9,7 @@ import { realPath } from '../../evidence/workspace.ts';
 import { isInstalled } from '../../launch/is-installed.ts';
 import { CERTIFICATE_VARIABLES, TOOLCHAIN_VARIABLES } from './environment.ts';
 
-/** Every other folder at the top of the file system is hidden, since a list of those that hold secrets is never whole. */
+/** Every other top-level folder is hidden, since a list of folders that hold secrets could never be complete. */
 const SYSTEM_FOLDER = /^(usr|s?bin|lib\w*|etc|opt|nix|gnu|snap|sys|proc|dev|System|Library|Applications|private)$/;
 const SYSTEM_SECRETS = [
   ...['/etc/shadow', '/etc/shadow-', '/etc/environment', '/etc/ssh', '/etc/ssl/private', '/etc/kubernetes'],
@@ -35,13 +35,15 @@ const MAX_LINK_HOPS = 10;
 
 const contains = (folder: string, path: string) => toRelativePath(folder, path) !== undefined;
 
-/** Of the paths that are absolute and exist. */
+/** The real paths of those `paths` that are absolute and exist. */
 export function resolveExisting(paths: (string | undefined)[]): string[] {
   const existing = paths.flatMap((path) => (path && isAbsolute(path) && existsSync(path) ? path : []));
   return [...new Set(existing.flatMap((path) => realPath(path) ?? []))];
 }
 
-/** A link on the PATH may lie in a hidden folder, and a relative entry would name the clone's own files. */
+/**
+ * Resolves links, which may lie in a hidden folder, and drops relative entries, which would name the clone's own files.
+ */
 export const resolveSearchPath = (env: Env) => resolveExisting((env.PATH ?? '').split(delimiter));
 
 /** The files that a program, or a folder of programs, needs. */
@@ -106,7 +108,7 @@ export function decideVisibility(config: Config, env: Env, repository: string[],
   const checkouts = resolveExisting(repository).filter((folder) => folder !== realPath(homedir()));
   const sources = checkouts.flatMap((folder) => BESIDE_BIN.map((name) => join(folder, name)));
   const installed = resolveExisting(listToolchains(env)).filter((path) => !sources.includes(path));
-  // A PATH that names the home folder itself must not bring all of it back. Only the user's own settings may.
+  // A PATH entry such as the home folder must not expose a whole hidden folder. Only `loop.read` may do that.
   const tools = [...installed, ...resolveExisting(needed)].filter(
     (path) => !hidden.some((other) => contains(path, other)),
   );

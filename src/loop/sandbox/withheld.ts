@@ -1,4 +1,4 @@
-// What a failed command seems to have needed, among the things that the sandbox keeps from it.
+// Explains a failed command that seems to have needed a variable or a port that the sandbox withholds.
 import { existsSync, readFileSync } from 'node:fs';
 import { buildChildEnvironment } from '../../launch/environment.ts';
 import type { LoopContext } from '../context.ts';

@@ -1,4 +1,4 @@
-// Fable picks one item, and writes the order that a worker follows.
+// The conduct stage: Fable picks one item, and writes the work order that a worker follows.
 import { z } from 'zod';
 import { advise } from '../../adviser/advise.ts';
 import { WorkflowError } from '../../adviser/context.ts';
@@ -33,7 +33,10 @@ function describeItem({ id, text, failures }: WorkItem): string {
   return wrapInTag('item', [`${id}: ${text}`, ...tries].join('\n'));
 }
 
-/** The skills that change code, and any that this workspace has a record for. Their levels would only sway the choice. */
+/**
+ * The skills that change code, and any that this workspace has used. Trust levels are left out, so that they do not
+ * bias the choice.
+ */
 async function formatSkills(loop: LoopContext): Promise<string> {
   const { skills } = loop.services.router.skills;
   const shipped = [...skills.values()].filter(({ phase }) => ['executing', 'recovering'].includes(phase));

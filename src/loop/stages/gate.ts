@@ -1,4 +1,4 @@
-// The workspace's own set-up and checks, run in a sandbox.
+// Runs the workspace's `setup` and `gate` commands in a sandbox.
 import { UsageError } from '../../lib/errors.ts';
 import type { LoopContext } from '../context.ts';
 import { withClone } from '../git/clone.ts';
@@ -52,7 +52,7 @@ export function runChecks(loop: LoopContext, owner: string, sandbox: Sandbox): P
   return runUntilFailure(loop, owner, sandbox, 'gate');
 }
 
-/** Give it a fresh clone, so that nothing but the commit can make it pass. */
+/** Run this in a fresh clone, so that only the commit's contents can make it pass. */
 export async function runGate(loop: LoopContext, owner: string, sandbox: Sandbox): Promise<WorkFailure | undefined> {
   return (await runSetup(loop, owner, sandbox)) ?? runChecks(loop, owner, sandbox);
 }
@@ -61,13 +61,16 @@ export function runGateOnCommit(loop: LoopContext, owner: string, commit: string
   return withClone(loop, owner, commit, (sandbox) => runGate(loop, owner, sandbox));
 }
 
-/** Throws if the gate cannot run on a commit that no worker has touched. That is no worker's failure. */
+/**
+ * Takes the gate's result on a commit that no worker has touched, and throws if the gate could not run. That is a
+ * problem of the settings, and must not count against a worker.
+ */
 export function requireRunnable(untouched: WorkFailure | undefined): void {
   if (!untouched?.cannotRun) return;
   throw new UsageError(`The gate cannot run on a fresh checkout: ${untouched.reason}.\n${untouched.detail}`.trim());
 }
 
-/** Goes on past a check that merely fails, since that may be the very one which the work mends. */
+/** A check that runs and fails is accepted here, since the work may be meant to fix it. */
 export function requireRunnableCommit(loop: LoopContext, owner: string, base: string): Promise<void> {
   return withClone(loop, owner, base, async (sandbox) => {
     requireRunnable(await runSetup(loop, owner, sandbox));

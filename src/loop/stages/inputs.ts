@@ -1,4 +1,4 @@
-// What a tick reads, and which of it the last tick had not seen.
+// A tick's inputs (commits, violated goals, open ledger items and the signals' output), and which of them are new.
 
 import { dirname, relative } from 'node:path';
 import { git } from '../../adviser/git/run.ts';
@@ -29,23 +29,25 @@ const SAFE_LOG_ARGS = [
 ];
 const MAX_DETAILED_COMMITS = 20;
 const MAX_COMMITS = 300;
-/** Reading is cheap for triage, and dear for Fable. What triage has no room for stays new, for the next tick. */
+/**
+ * Triage uses the cheap tier, so it reads more than Fable does. An input that does not fit stays new for the next tick.
+ */
 const MAX_PROMPT_CHARS = { triage: { each: 70_000, all: 140_000 }, conduct: { each: 8000, all: 32_000 } };
-/** In longer output, the lines that were there the last time are left out. */
+/** From output longer than this, the lines that the last run also printed are left out. */
 const LONG_OUTPUT_CHARS = 4000;
-/** Times and durations, which differ between two runs that say the same. */
+/** These differ between two runs with the same result, so fingerprints ignore them. */
 const TIMES_AND_DURATIONS =
   /\d{4}-\d\d-\d\d[T ][\d:.]+Z?|\b\d\d?:\d\d:\d\d\b|(?:about )?\b(?:\d+|an?) \w+ ago\b|duration_ms\W+[\d.]+|\b\d[\d.]{0,20} ?(?:[mµn]?s|secs?|seconds)\b/g;
 
 export interface TriageInput {
   kind: 'commits' | 'goal' | 'ledger' | 'signal';
-  /** Names what it is about. It is new when its `print` differs from the last under this name. */
+  /** Identifies the input. It is new when its `fingerprint` differs from the last one stored under this key. */
   about: string;
   print: string;
   text: string;
 }
 
-/** The last print of each thing. */
+/** The last fingerprint of each input, by its key. */
 export type SeenFingerprints = Record<string, string>;
 
 const openSeenJournal = (loop: LoopContext) => openJournal<SeenFingerprints>(toWorkspaceStore(loop), 'loop-seen');
@@ -54,7 +56,7 @@ export async function loadSeen(loop: LoopContext): Promise<SeenFingerprints> {
   return (await openSeenJournal(loop).entries({}))[0]?.value ?? {};
 }
 
-/** `unread` stay new. What has gone is forgotten, so that it is new if it comes back. */
+/** `unread` inputs stay new. An input that has gone is forgotten, so that it is new if it comes back. */
 export function markSeen(
   loop: LoopContext,
   notices: TriageInput[],
@@ -62,11 +64,11 @@ export function markSeen(
   seen: SeenFingerprints,
 ): Promise<void> {
   const prints = notices.map((each) => [each.about, unread.includes(each) ? seen[each.about] : each.print]);
-  const book = openSeenJournal(loop);
-  return book.save(book.entry('seen', Object.fromEntries(prints)));
+  const journal = openSeenJournal(loop);
+  return journal.save(journal.entry('seen', Object.fromEntries(prints)));
 }
 
-/** The first tick reads only the latest. After that, those too many to be shown whole are shown by their subjects. */
+/** Shows the latest commits in detail and older new ones by their subjects. The first tick reads only the latest. */
 export async function readCommitInput(loop: LoopContext, head: string, seen: SeenFingerprints): Promise<TriageInput> {
   const range = [head, ...(seen.commits ? [`^${seen.commits}`] : []), '--'];
   const log = (...flags: string[]) => git(loop, [...SAFE_LOG_ARGS, ...flags, ...range]);
@@ -135,13 +137,13 @@ async function readSignalInput(
   };
 }
 
-/** Runs the goals and the signals on HEAD, since work in progress is no news. The most pressing come first. */
+/** Goals and signals run on HEAD, so that uncommitted work raises no items. The most urgent inputs come first. */
 export async function readInputs(loop: LoopContext, head: string, seen: SeenFingerprints): Promise<TriageInput[]> {
   const { signals } = loop.settings;
   const goals = readWatchedGoals(loop);
   const notices: TriageInput[] = [];
   if (goals.length + signals.length > 0) {
-    // The loop's own folder is taken as it stands, as its settings are.
+    // The .tiergate folder is copied with its uncommitted changes, since the settings are also read from the checkout.
     await withCheckoutCopy(loop, INPUTS_OWNER, dirname(LOOP_FILE), async (sandbox) => {
       notices.push(...toGoalInputs(await checkGoals(loop, sandbox, INPUTS_OWNER, goals)));
       for (const command of signals) notices.push(await readSignalInput(loop, sandbox, command, seen));
@@ -155,7 +157,7 @@ export function selectNewInputs(notices: TriageInput[], seen: SeenFingerprints):
   return notices.filter(({ about, print, text }) => text !== '' && seen[about] !== print);
 }
 
-/** As many as fit, as part of a prompt. */
+/** Formats as many inputs as fit in the stage's prompt, and returns the rest as `unread`. */
 export function formatInputs(
   reader: keyof typeof MAX_PROMPT_CHARS,
   notices: TriageInput[],

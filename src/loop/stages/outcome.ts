@@ -1,4 +1,4 @@
-// What becomes of an item once its work has been judged, or has gone wrong.
+// Decides what happens to an item after verification, a failure or an interruption.
 import { getErrorMessage, UsageError } from '../../lib/errors.ts';
 import type { LoopContext } from '../context.ts';
 import { deleteBranch, nameBranch, updateBranch } from '../git/branches.ts';
@@ -21,7 +21,7 @@ export const CLEARED_WORK = {
   passed: undefined,
 };
 
-/** Adds a run to a skill's record, and tells of a change in its level. */
+/** Adds a run to a skill's record, and reports any change in its trust level. */
 export async function recordSkillRun(loop: LoopContext, skill: string, passed: boolean, work?: string) {
   const { before, after } = await addTrustRun(loop, skill, passed, work);
   const change = TRUST_LEVELS.indexOf(after.level) - TRUST_LEVELS.indexOf(before.level);
@@ -30,7 +30,7 @@ export async function recordSkillRun(loop: LoopContext, skill: string, passed: b
   return { before, after };
 }
 
-/** On record first and then on its branch, so that no branch is ever unaccounted for. */
+/** Saves the item before it moves the branch, so that a crash never leaves a branch that no item refers to. */
 export async function saveCommit(loop: LoopContext, item: WorkItem, commit: string): Promise<WorkItem> {
   const kept = await saveItem(toWorkspaceStore(loop), item, { commit, branch: item.branch ?? nameBranch(item) });
   if (!(await updateBranch(loop, kept)))
@@ -38,7 +38,7 @@ export async function saveCommit(loop: LoopContext, item: WorkItem, commit: stri
   return kept;
 }
 
-/** For an item that was cut off. The next tick or spar takes its own up again, from its order or its commit. */
+/** Cleans up after an interrupted item. The next tick or spar resumes it from its order or its commit. */
 export async function recoverItem(
   loop: LoopContext,
   item: WorkItem,
@@ -64,7 +64,10 @@ export async function recoverItem(
   return move({ state: item.commit ? 'waiting' : 'dropped', reason: `${item.by} was cut off: ${cause}` });
 }
 
-/** The first failure is tried again, from the start unless its commit has yet to be judged. The second wakes a person. */
+/**
+ * After a first failure the item is retried: from the start, unless its commit has not been verified yet. After a
+ * second it is queued, and the user is notified.
+ */
 export async function failItem(
   loop: LoopContext,
   item: WorkItem,
@@ -79,7 +82,7 @@ export async function failItem(
   if (!twice && !item.by) {
     const again = { state: 'pending', reason: `Failed once: ${reason}` } as const;
     if (item.commit && !judged) return move(again);
-    // A branch that a person has taken up is kept, and then so is its item.
+    // If a person is using the branch, it is kept, and the item is queued instead of retried.
     const isDropped = await deleteBranch(loop, item);
     if (isDropped) return move({ ...again, ...CLEARED_WORK });
   }
@@ -106,7 +109,10 @@ function checkShipCommand({ settings, services }: LoopContext): string[] {
   return program ? [`\`${program}\` in \`ship\` may run the work's code as you, outside the sandbox`] : [];
 }
 
-/** Counts the run for the skill, and then ships, queues or fails the item. A run never vouches for itself. */
+/**
+ * Counts the run for the skill, and then ships, queues or fails the item. Shipping depends on the trust level before
+ * this run, so that a run cannot earn its own permission.
+ */
 export async function concludeItem(
   loop: LoopContext,
   item: WorkItem,

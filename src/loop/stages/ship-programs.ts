@@ -1,4 +1,5 @@
-// `ship` runs as the user among a worker's files, so it may run unattended only if it runs none of them.
+// `ship` runs as the user in a checkout of the worker's files, so it may run unattended only if it executes none of
+// them.
 import { basename, isAbsolute } from 'node:path';
 import { forEachChild, parse, type SyntaxNode } from 'unbash';
 
@@ -12,7 +13,10 @@ const INTERPRETER = /^((ba|z|da)?sh|node|python[\d.]*|ruby|perl)$/;
 
 const isFullPath = (word: string) => isAbsolute(word.replace(/^(~|\$HOME|\$\{HOME\})\//, '/'));
 
-/** A script that the user names by its full path is theirs to make safe, unless it is an installed tool. */
+/**
+ * The user is responsible for a script of their own that they name by its full path. An installed tool does not count
+ * as one.
+ */
 function isOwnScript(word: string): boolean {
   return isFullPath(word) && !/^\/proc\/|(?<!^(~|\$HOME|\$\{HOME\}))\/(s?bin|\.bin|shims)\//.test(word);
 }

@@ -1,10 +1,11 @@
-// The one way out for work that has passed.
+// The ship stage: the only way in which work that has passed leaves the loop.
 
 import { git } from '../../adviser/git/run.ts';
 import type { Env } from '../../config/variables.ts';
+import { toConfigFlags } from '../../lib/git.ts';
 import type { LoopContext } from '../context.ts';
 import { readBranchTips } from '../git/branches.ts';
-import { readSafeGitSettings, toConfigFlags } from '../git/clone.ts';
+import { readSafeGitSettings } from '../git/clone.ts';
 import { proposeGoal } from '../goals/goals.ts';
 import { runAsUser } from '../sandbox/run-command.ts';
 import { removeWorktreeRecord, withScratch } from '../sandbox/scratch.ts';
@@ -29,7 +30,7 @@ export async function proposeItemGoals(loop: LoopContext, { id, text, order }: W
   }
 }
 
-/** git settings as the variables that every git of a command reads, after any that the user has set in that way. */
+/** Turns git settings into GIT_CONFIG_* variables, numbered after any that the user has set. */
 function toGitConfigVariables(settings: string[]): Env {
   const first = Number(process.env.GIT_CONFIG_COUNT) || 0;
   const pairs = settings.flatMap((setting, index) => {

@@ -1,4 +1,4 @@
-// The cheap tier says whether anything in the news calls for work. Fable sleeps unless it does.
+// The triage stage: the cheap tier says whether the new inputs call for work. Fable is called only if they do.
 import { z } from 'zod';
 import { advise } from '../../adviser/advise.ts';
 import { WorkflowError } from '../../adviser/context.ts';
@@ -36,7 +36,7 @@ async function askTriageModel(loop: LoopContext, stage: string, tier: string, as
   } as const;
   const { verdict } = await advise(loop, brief).catch(async (error: unknown) => {
     if (!(error instanceof WorkflowError && error.failure === 'substituted')) throw error;
-    // This is no seat of Fable's, and so not the exit code for one.
+    // The exit code for a substituted model is reserved for Fable, so this is reported as an upstream failure.
     await notifyUser(loop, 'substituted', error.message);
     throw new WorkflowError('upstream', `Triage has no answer from ${tier}.`);
   });

@@ -1,4 +1,4 @@
-// Whether a commit is good: the contract on its diff, then a fresh Fable, and last the gate.
+// The verify stage: checks a commit against the diff policy, then asks Fable in a new conversation, then runs the gate.
 import { z } from 'zod';
 import { advise } from '../../adviser/advise.ts';
 import { buildReviewDiff } from '../../adviser/git/diff.ts';
@@ -12,7 +12,7 @@ import { requireRunnableCommit, runGate } from './gate.ts';
 
 const verdictSchema = z.object({ verdict: z.enum(['pass', 'fail']), reason: z.string() });
 
-/** `holds` say why a person must see work that has passed. */
+/** `reviewReasons` say why work that has passed must still wait for a person. */
 export type VerificationResult = { failed: WorkFailure } | { passed: NonNullable<WorkItem['passed']>; holds: string[] };
 
 export interface SubmittedWork {
@@ -22,7 +22,7 @@ export interface SubmittedWork {
   commit: string;
 }
 
-/** A few of many sentences, as one. */
+/** Joins the first three reasons, and counts the rest. */
 export function summarizeReasons(sentences: string[]): string {
   const more = sentences.length > 3 ? `; and ${sentences.length - 3} more` : '';
   return (

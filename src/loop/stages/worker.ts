@@ -1,4 +1,4 @@
-// Has a coding agent do one job in a clone, through a proxy of its own, and commits what it leaves.
+// The work stage: runs a coding agent in a clone, through a proxy of its own, and commits its changes.
 
 import { existsSync, readdirSync, realpathSync, statSync } from 'node:fs';
 import { isAbsolute, join, resolve, sep } from 'node:path';
@@ -22,7 +22,7 @@ import { toWorkspaceStore } from '../state/journals.ts';
 import { toOneLine, truncateMiddle } from '../truncate.ts';
 import { runSetup } from './gate.ts';
 
-/** The agent has gone, so this is time to settle its last request, and not to finish it. */
+/** The agent has exited, so this only needs to be long enough to record the cost of its last request. */
 const PROXY_CLOSE_MS = 500;
 const MAX_OUTPUT_CHARS = 1500;
 
@@ -30,22 +30,22 @@ export interface WorkerAssignment {
   item: WorkItem;
   from: string;
   order: WorkOrder;
-  /** The prompt that says what part the worker plays. */
+  /** The name of the worker's prompt. */
   role: 'work' | 'break' | 'build';
 }
 
 export interface WorkerResult {
-  /** As it is now on record. */
+  /** The item as it is now stored. */
   item: WorkItem;
   /** Absent if it changed nothing. */
   commit?: string;
-  /** Its last words, and those after each of the openings that its prompt gave it. */
+  /** The end of the worker's output, and what it wrote after `NEEDS SECRET:` or `DISAGREE:`. */
   said: string;
   secret?: string;
   objection?: string;
 }
 
-/** The program's own path, and a path in .tiergate/, name the checkout's files, which need not be committed. */
+/** A relative program, or a path in .tiergate/, is resolved in the user's checkout, so it need not be committed. */
 export function resolveWorkerCommand(
   { settings: { worker }, root }: Pick<LoopContext, 'settings' | 'root'>,
   isSandboxed = false,
@@ -55,7 +55,7 @@ export function resolveWorkerCommand(
   return worker.map((word, index) => (isOwnFile(word, index) ? resolve(root, word) : word));
 }
 
-/** An agent that we know reads prose. Any other command gets JSON, which a script and a model can both read. */
+/** A known agent gets prose. Any other command gets JSON, which both a script and a model can read. */
 function buildWorkerInput(loop: LoopContext, { item, order, role }: WorkerAssignment, command: string[]): string {
   const instructions = `${loadPrompt(role)}\n\n${loadPrompt('unattended')}`;
   const { gate, maxChangedLines } = loop.settings;
@@ -86,7 +86,7 @@ function buildProxyConfig({ services: { config, router }, settings, workspace }:
   return { ...createRunConfig(config), worker };
 }
 
-/** What is in the folder, less links and secrets. Nothing, if the folder is also TIERGATE_HOME. */
+/** The folder's entries, without links and secrets. It is empty if the folder is also TIERGATE_HOME. */
 function listShareableEntries({ services }: LoopContext, folder: string): string[] {
   if (listOwnFiles(services.config).includes(realpathSync(folder))) return [];
   return readdirSync(folder, { withFileTypes: true })
@@ -105,7 +105,7 @@ function listCommandFiles(loop: LoopContext, [program = '', ...args]: string[]):
   return [...(isAbsolute(program) ? listProgramFiles(program) : []), ...files, ...neighbours];
 }
 
-/** Runs `setup` and then the agent. Returns how that ended, and a snapshot from between the two. */
+/** Runs `setup` and then the agent. Returns the agent's result, and a snapshot of the files from before it started. */
 async function runAgent(
   loop: LoopContext,
   assignment: WorkerAssignment,
@@ -149,7 +149,7 @@ async function runAgent(
   return result;
 }
 
-/** What follows an opening that the worker's prompt gave it, at the start of a line. */
+/** The rest of the line that starts with `marker`, which the worker's prompt asks it to use. */
 function readMarkedLine(opening: string, stdout: string): string | undefined {
   return new RegExp(`^[\\s*#>]{0,8}${opening}\\**:\\** *(.+)`, 'm').exec(stdout)?.[1];
 }

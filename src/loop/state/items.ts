@@ -1,4 +1,4 @@
-// A piece of work, from the moment that triage finds it. Its state is its entry's topic, so one write moves it.
+// A work item, from the moment that triage finds it. Its state is its journal entry's topic, so one write changes it.
 import { randomBytes } from 'node:crypto';
 import { scrubCommandLine } from '../../lib/secrets/commands.ts';
 import { createScrubber } from '../../lib/secrets/scrub.ts';
@@ -44,15 +44,15 @@ export interface WorkItem {
   /** Why it is in this state. */
   reason: string;
   failures: (WorkFailure & { at: number })[];
-  /** How many of them a person has set aside, by asking for another try. */
+  /** How many of the failures no longer count, because a person asked for a retry. */
   forgiven?: number;
-  /** The loop that made it, if not `tick`. */
+  /** The command that made it, if not `tick`. */
   by?: 'ratchet' | 'spar';
   /** The commit of a spar's failing test, and the files that hold it. */
   test?: { commit: string; files: string[] };
-  /** A spar that has its test, and waits for the next `spar` to finish it. */
+  /** An interrupted spar that has its failing test, and waits for the next `spar` to finish it. */
   cutOff?: boolean;
-  /** How often the conductor has failed on it among other items. */
+  /** How often the conduct stage has failed while this was one of several items offered to it. */
   sharedFaults?: number;
   order?: WorkOrder;
   /** The commit that the order is for, and the branch that was checked out then. */
@@ -61,9 +61,9 @@ export interface WorkItem {
   /** The commit that holds the work, and its branch. */
   commit?: string;
   branch?: string;
-  /** How often a worker has been put on it. */
+  /** How many times a worker has been started on it. */
   tries?: number;
-  /** Why a person must see this commit, however it is judged. */
+  /** Reasons why this commit needs review even if it passes every check. */
   holds?: string[];
   /** Only in items that 0.1.0 stored: the user's branches that its worker harmed. Such work never ships by itself. */
   harm?: string[];
@@ -71,7 +71,7 @@ export interface WorkItem {
   passed?: { gate: string[]; changedLines: number; verifier?: { model: string; reason: string } };
 }
 
-const openItemJournal = (shelf: WorkspaceStore) => openJournal<WorkItem>(shelf, 'loop-items');
+const openItemJournal = (workspaceStore: WorkspaceStore) => openJournal<WorkItem>(workspaceStore, 'loop-items');
 
 const scrub = createScrubber();
 
@@ -86,9 +86,9 @@ function scrubItem({ text, reason, failures, passed, ...item }: WorkItem): WorkI
   };
 }
 
-function toJournalEntry(shelf: WorkspaceStore, item: WorkItem) {
+function toJournalEntry(workspaceStore: WorkspaceStore, item: WorkItem) {
   const { id, state } = item;
-  return openItemJournal(shelf).entry(id, scrubItem(item), {
+  return openItemJournal(workspaceStore).entry(id, scrubItem(item), {
     topic: state,
     open: ACTIVE_STATES.includes(state),
     lasting: !FINAL_STATES.includes(state),
@@ -101,42 +101,46 @@ export function createItem(text: string): WorkItem {
 
 /** Stores the item with these changes, and returns it so. */
 export async function saveItem(
-  shelf: WorkspaceStore,
+  workspaceStore: WorkspaceStore,
   item: WorkItem,
   changes: Partial<WorkItem> = {},
 ): Promise<WorkItem> {
   const saved = { ...item, ...changes, at: Date.now() };
-  await openItemJournal(shelf).save(toJournalEntry(shelf, saved));
+  await openItemJournal(workspaceStore).save(toJournalEntry(workspaceStore, saved));
   return saved;
 }
 
-/** As `saveItem`, if nobody has moved the item meanwhile. Of two processes that try at once, one gets undefined. */
+/** As `saveItem`, but only if the stored state is still `item.state`. If two processes race, one gets undefined. */
 export async function claimItem(
-  shelf: WorkspaceStore,
+  workspaceStore: WorkspaceStore,
   item: WorkItem,
   changes: Partial<WorkItem>,
 ): Promise<WorkItem | undefined> {
   let taken: WorkItem | undefined;
-  await openItemJournal(shelf).admit([{ run: item.id }], ([found]) => {
+  await openItemJournal(workspaceStore).admit([{ run: item.id }], ([found]) => {
     const stored = found?.[0];
     taken = stored?.value.state === item.state ? { ...stored.value, ...changes, at: Date.now() } : undefined;
-    return taken ? toJournalEntry(shelf, taken) : (stored ?? toJournalEntry(shelf, item));
+    return taken ? toJournalEntry(workspaceStore, taken) : (stored ?? toJournalEntry(workspaceStore, item));
   });
   return taken;
 }
 
 /** Oldest first. With a limit, the newest of them. */
-export async function listItems(shelf: WorkspaceStore, state?: ItemState, limit?: number): Promise<WorkItem[]> {
-  return (await openItemJournal(shelf).entries({ topic: state, limit })).map(({ value }) => value).reverse();
+export async function listItems(
+  workspaceStore: WorkspaceStore,
+  state?: ItemState,
+  limit?: number,
+): Promise<WorkItem[]> {
+  return (await openItemJournal(workspaceStore).entries({ topic: state, limit })).map(({ value }) => value).reverse();
 }
 
-export async function loadItem(shelf: WorkspaceStore, id: string): Promise<WorkItem | undefined> {
-  return (await openItemJournal(shelf).entries({ run: id }))[0]?.value;
+export async function loadItem(workspaceStore: WorkspaceStore, id: string): Promise<WorkItem | undefined> {
+  return (await openItemJournal(workspaceStore).entries({ run: id }))[0]?.value;
 }
 
 /** The items whose process died while it worked on them. */
-export async function listAbandonedItems(shelf: WorkspaceStore): Promise<WorkItem[]> {
-  const owned = await Promise.all(ACTIVE_STATES.map((topic) => openItemJournal(shelf).entries({ topic })));
+export async function listAbandonedItems(workspaceStore: WorkspaceStore): Promise<WorkItem[]> {
+  const owned = await Promise.all(ACTIVE_STATES.map((topic) => openItemJournal(workspaceStore).entries({ topic })));
   return owned.flat().flatMap(({ open, value }) => (open ? [] : value));
 }
 

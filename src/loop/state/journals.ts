@@ -1,4 +1,4 @@
-// The loop's journals. Their names are stored, so they never change.
+// The loop's journals. Their names are stored, so they must never change.
 import { digest } from '../../lib/hash.ts';
 import type { JournalEntry, Store } from '../../store/store.ts';
 
@@ -12,7 +12,7 @@ type LoopJournalName =
   | 'loop-ratchets'
   | 'loop-wakes';
 
-/** A workspace in a store, which is all that reading needs. */
+/** One workspace's part of a store. It is all that is needed to read the loop's state. */
 export interface WorkspaceStore {
   store: Store;
   workspace: string;
@@ -28,13 +28,13 @@ export function toWorkspaceStore({
   return { store: services.store, workspace };
 }
 
-/** One journal, whose entries have names that need be unique only within it. */
-export function openJournal<T>({ store, workspace }: WorkspaceStore, book: LoopJournalName | 'loop-workspaces') {
+/** Opens a journal. Its entries' names need only be unique within it. */
+export function openJournal<T>({ store, workspace }: WorkspaceStore, journal: LoopJournalName | 'loop-workspaces') {
   return {
-    ...store.journal<T>(workspace, book),
-    /** By default an entry outlasts `store.retentionDays`. It can be found by its name, as its `run`. */
+    ...store.journal<T>(workspace, journal),
+    /** Makes an entry, which by default is exempt from `store.retentionDays`. Query by `run` to find it by its name. */
     entry: (name: string, value: T, rest: Partial<JournalEntry<T>> = {}): JournalEntry<T> => ({
-      id: `${book}/${digest(workspace, name)}`,
+      id: `${journal}/${digest(workspace, name)}`,
       at: Date.now(),
       topic: '',
       run: name,
@@ -48,10 +48,10 @@ export function openJournal<T>({ store, workspace }: WorkspaceStore, book: LoopJ
 
 const openWorkspaceJournal = (store: Store) => openJournal<string>({ store, workspace: '' }, 'loop-workspaces');
 
-/** Call it before a workspace's journals get anything that the dashboard should show. */
+/** Lists the workspace for the dashboard. Call it before saving anything that the dashboard should show. */
 export function registerWorkspace({ store, workspace }: WorkspaceStore): Promise<void> {
-  const book = openWorkspaceJournal(store);
-  return book.save(book.entry(workspace, workspace));
+  const journal = openWorkspaceJournal(store);
+  return journal.save(journal.entry(workspace, workspace));
 }
 
 export async function listRegisteredWorkspaces(store: Store): Promise<string[]> {

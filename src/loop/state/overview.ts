@@ -1,4 +1,4 @@
-// The loop's state as the store has it, for a server that does not look into workspaces.
+// The loop's state for the dashboard, which reads only the store and never a workspace's files.
 import type { Store } from '../../store/store.ts';
 import { readMirroredGoals } from '../goals/records.ts';
 import { listItems, toQueueRow } from './items.ts';
@@ -8,10 +8,10 @@ import { listTrust } from './trust.ts';
 export const listLoopWorkspaces = listRegisteredWorkspaces;
 
 export async function readLoopOverview(store: Store, workspace: string) {
-  const shelf = { store, workspace };
+  const workspaceStore = { store, workspace };
   return {
-    queue: (await listItems(shelf, 'waiting')).map(toQueueRow),
-    trust: await listTrust(shelf),
-    goals: await readMirroredGoals(shelf),
+    queue: (await listItems(workspaceStore, 'waiting')).map(toQueueRow),
+    trust: await listTrust(workspaceStore),
+    goals: await readMirroredGoals(workspaceStore),
   };
 }

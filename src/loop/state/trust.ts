@@ -1,4 +1,4 @@
-// How far each skill is trusted in a workspace. A level is never stored: it follows the figures.
+// How far each skill is trusted in a workspace. Only runs and passes are stored, and the level is computed from them.
 
 import type { LoopContext } from '../context.ts';
 import { openJournal, registerWorkspace, toWorkspaceStore, type WorkspaceStore } from './journals.ts';
@@ -14,23 +14,25 @@ export interface SkillTrust {
   level: (typeof TRUST_LEVELS)[number];
 }
 
-/** `lastWork` names what the last run was, so that a tick which is cut off after counting it does not count it twice. */
+/**
+ * `lastWork` identifies the last run, so that a tick which is interrupted after counting it does not count it twice.
+ */
 type TrustRecord = Omit<SkillTrust, 'level'> & { lastWork?: string };
 
-const openTrustJournal = (shelf: WorkspaceStore) => openJournal<TrustRecord>(shelf, 'loop-trust');
+const openTrustJournal = (workspaceStore: WorkspaceStore) => openJournal<TrustRecord>(workspaceStore, 'loop-trust');
 
 function withLevel({ skill, runs, passes }: TrustRecord): SkillTrust {
   const reaches = (leastRuns: number, percent: number) => runs >= leastRuns && passes * 100 >= runs * percent;
   return { skill, runs, passes, level: reaches(20, 95) ? 'auto' : reaches(10, 90) ? 'queue' : 'watch' };
 }
 
-export async function listTrust(shelf: WorkspaceStore): Promise<SkillTrust[]> {
-  const entries = await openTrustJournal(shelf).entries({});
+export async function listTrust(workspaceStore: WorkspaceStore): Promise<SkillTrust[]> {
+  const entries = await openTrustJournal(workspaceStore).entries({});
   return entries.map(({ value }) => withLevel(value)).sort((a, b) => a.skill.localeCompare(b.skill, 'en'));
 }
 
-export async function loadTrust(shelf: WorkspaceStore, skill: string): Promise<SkillTrust> {
-  const [entry] = await openTrustJournal(shelf).entries({ run: skill });
+export async function loadTrust(workspaceStore: WorkspaceStore, skill: string): Promise<SkillTrust> {
+  const [entry] = await openTrustJournal(workspaceStore).entries({ run: skill });
   return withLevel(entry?.value ?? { skill, runs: 0, passes: 0 });
 }
 
@@ -40,14 +42,14 @@ export function describeTrust({ skill, runs, passes, level }: SkillTrust): strin
 
 /** Adds a run, and returns the trust as it was before and is after. */
 export async function addTrustRun(loop: LoopContext, skill: string, passed: boolean, work?: string) {
-  const shelf = toWorkspaceStore(loop);
-  const book = openTrustJournal(shelf);
-  await registerWorkspace(shelf);
+  const workspaceStore = toWorkspaceStore(loop);
+  const journal = openTrustJournal(workspaceStore);
+  await registerWorkspace(workspaceStore);
   let before: TrustRecord = { skill, runs: 0, passes: 0 };
-  const { value } = await book.admit([{ run: skill }], ([found]) => {
+  const { value } = await journal.admit([{ run: skill }], ([found]) => {
     before = found?.[0]?.value ?? before;
     const after = { skill, runs: before.runs + 1, passes: before.passes + Number(passed), lastWork: work };
-    return book.entry(skill, work && work === before.lastWork ? before : after);
+    return journal.entry(skill, work && work === before.lastWork ? before : after);
   });
   return { before: withLevel(before), after: withLevel(value) };
 }

@@ -1,4 +1,4 @@
-// What the work does to the gate.
+// Finds changes to the gate: the checks that work must pass.
 import { isDeepStrictEqual } from 'node:util';
 import type { CommitChange, CommitTree } from '../changes.ts';
 import { needsReview, type PolicyFinding, violation } from '../findings.ts';
@@ -10,7 +10,10 @@ import type { GateTrace } from './trace.ts';
 
 const MAX_LINE = 1000;
 
-/** Settings files, which are the gate's whatever its commands are. One among fixtures is only a test's data. */
+/**
+ * Settings files of test runners and linters count as the gate's, whatever its commands are. One among fixtures may be
+ * only a test's data, so it just needs review.
+ */
 export function checkGatePath(path: string): PolicyFinding[] {
   const { files, doubtful } = getDiffPolicy().gate;
   const name = escapeControls(path);
@@ -26,7 +29,7 @@ export function checkGateUse(path: string, [old, now]: [GateTrace, GateTrace]): 
   return old.names.has(path) ? [needsReview(`it changes ${escapeControls(path)}, which the gate's commands use`)] : [];
 }
 
-/** The gate's part of a file that has other parts too. */
+/** Checks a file such as package.json, of which only some keys or lines belong to the gate. */
 export async function checkGateSettings(
   change: CommitChange,
   trees: [CommitTree, CommitTree],

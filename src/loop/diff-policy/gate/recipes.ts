@@ -7,7 +7,7 @@ const RULE = /^@?([^\s#:][^#:]*)::?([^#;]*)(?:;(.*))?/;
 const REFERENCE = /\$[({]([\w.-]+)[)}]|\{\{\s*([\w-]+)\s*\}\}/g;
 
 export interface Recipes {
-  /** The rules that are reached, and the lines that bear on every rule. */
+  /** The rules that the targets reach, and the lines that affect every rule. */
   used: string[];
   commands: string[];
   includes: string[];

@@ -82,7 +82,7 @@ async function traceFile(walk: GateWalk, path: string, cwd: string): Promise<voi
   }
   const isShell = /\.(ba)?sh$/.test(path) || /^#!.*sh\b/.test(text) || (!text.startsWith('#!') && !posix.extname(path));
   const startsChecks = isShell && readSteps(walk.runners, text, undefined)?.some(({ job }) => job);
-  // A test that is run by name may gain cases like any other, and the rules for tests watch over it.
+  // A test file that the gate runs by name may still gain cases. The rules for tests check it instead.
   if (isTestFile(path) && !startsChecks && hasChecks(outlineTests(path, text))) {
     walk.targets.push(path);
     return;
@@ -158,7 +158,7 @@ async function traceRecipes(walk: GateWalk, { words: [program = '', ...args], cw
   for (const command of commands) await traceScript(walk, command, folder);
 }
 
-/** A step gives its program's name alone, so the path is taken from the script's text. */
+/** A step holds only its program's base name, so the path is taken from the script's text. */
 function findProgramFiles(walk: GateWalk, program: string, script: string, folders: string[]): string[] {
   if (program.includes('/') || program.endsWith('.sh')) return resolveFiles(walk, folders, program);
   const written =
@@ -210,7 +210,7 @@ async function traceStep(walk: GateWalk, step: Step, script: string, home: strin
 async function traceScript(walk: GateWalk, script: string, cwd: string, home = cwd): Promise<void> {
   const steps = readSteps(walk.runners, script, undefined, cwd, '.') ?? [];
   for (const step of steps) await traceStep(walk, step, script, home);
-  // Input that is redirected is in no step's words, and a script that cannot be read has no steps.
+  // Steps leave out redirected input, and a script that does not parse has no steps, so the text is searched too.
   for (const [word] of script.matchAll(steps.length > 0 ? /(?<=< ?)[\w./-]+/g : /[\w./-]+/g)) {
     for (const path of resolveFiles(walk, [cwd], word)) walk.names.add(path);
   }

@@ -1,4 +1,4 @@
-// Which files are tests, by their paths.
+// Recognises test files by their paths.
 import { getDiffPolicy } from '../policy.ts';
 
 /** Whether a test runner would run this file, as opposed to a helper, a fixture or the product. */

@@ -5,7 +5,7 @@ import { detectLanguage, type SourceLanguage } from './tokens.ts';
 
 /** These may name an assertion, and make none. */
 const DEFINES = /\bdef \w|\b(function|func|fun|fn|void) \w+\(|^\w+\(\)\{/;
-/** As in `require('assert').equal(a, b)`. */
+/** Matches `require('assert')` in `require('assert').equal(a, b)`. */
 const INLINE_ASSERT = /\brequire\(['"](?:node:)?assert(?:\/strict)?['"]\)(?=(?:\.\w+){0,2}\()/g;
 
 export interface TestStatement extends CodeStatement {

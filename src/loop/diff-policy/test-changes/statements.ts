@@ -4,7 +4,7 @@ import { type CodeKind, getDiffPolicy } from '../policy.ts';
 import { type CodeToken, type SourceLanguage, tokenize } from './tokens.ts';
 
 const MAX_DEPTH = 100;
-/** Patterns see this much of a statement, which bounds their time. */
+/** Patterns are matched against this much of a statement, which bounds their running time. */
 const MAX_CODE = 2000;
 const OPENS = /^[([{]$/;
 const CLOSES = /^[)\]}]$/;
@@ -16,7 +16,7 @@ const CONTINUES_BEFORE = /^([.{?:+]|->|&&|\|\|)$/;
 export interface CodeStatement {
   /** With its decorators, and without its block. */
   tokens: string[];
-  /** As policies/contract.yaml describes it. */
+  /** The normalised form that the patterns in policies/contract.yaml are matched against. */
   code: string;
   parent?: CodeStatement;
   children: CodeStatement[];
@@ -36,7 +36,7 @@ export function toCode(tokens: string[]): string {
     .slice(0, MAX_CODE);
 }
 
-/** The statement, then those that it is in, out to the file. */
+/** The statement, followed by the blocks around it, out to the file. */
 export function withAncestors(statement: CodeStatement): CodeStatement[] {
   const chain = [statement];
   for (let outer = statement.parent; outer; outer = outer.parent) chain.push(outer);

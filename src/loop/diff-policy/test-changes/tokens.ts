@@ -23,7 +23,7 @@ const LANGUAGES: [RegExp, SourceLanguage][] = [
   [/^\.php$/, 'php'],
 ];
 
-// Whatever is left open ends with its line or its file, so that no text is scanned twice.
+// An unclosed string or comment ends with its line or its file, so that no text is scanned twice.
 const toStringPattern = (mark: string, stop = '') =>
   String.raw`${mark}[^${mark}\\${stop}]*(?:\\[^][^${mark}\\${stop}]*)*${mark}?`;
 const SLASHES = String.raw`//.*|/\*[^]*?(?:\*/|$)`;
