@@ -26,7 +26,7 @@ export const EVIDENCE_KINDS = [
 ] as const;
 export type EvidenceKind = (typeof EVIDENCE_KINDS)[number];
 
-export type Result = 'pass' | 'fail' | 'unknown';
+export type CheckResult = 'pass' | 'fail' | 'unknown';
 
 /** Which tests a command selects. */
 export interface TestSelection {
@@ -62,7 +62,7 @@ export interface Evidence {
   /** For a command: the command, shortened, with secrets removed. The same check always has the same name. */
   name: string;
   kind: EvidenceKind;
-  result: Result;
+  result: CheckResult;
   /** A few words of ours, such as "exit code 1". Never the check's output. */
   detail: string;
   /** The suites that this runs whole. Its pass cancels the failures of their parts. */
@@ -162,7 +162,7 @@ export type WorkEvent = Change & {
   keys?: string[];
 };
 
-export interface Edit {
+export interface WorkEdit {
   generation: number;
   at: number;
   files: string[];
@@ -173,7 +173,7 @@ export interface Edit {
   subagent?: string;
 }
 
-export interface Check extends Evidence {
+export interface RecordedCheck extends Evidence {
   /** The generation at which it started. */
   generation: number;
   at: number;
@@ -191,7 +191,7 @@ export interface Check extends Evidence {
   /** Present until the tree has been read: what decides whether the check gets that fingerprint. */
   pending?: Pick<Start, 'writesBefore' | 'writesAfter'> & { from: number; verifiedBefore: number };
   /** The failures that it lifted. They return if it proves to be void, or if their content comes back. */
-  lifted?: Check[];
+  lifted?: RecordedCheck[];
   /** So many tests ran when it last failed, and fewer have run since. */
   expectedCount?: number;
 }
@@ -210,9 +210,9 @@ export interface WorkState {
   /** As judged at one generation. A new result takes it away. */
   coverage?: Coverage & { generation: number };
   /** The newest edits of this task, oldest first. */
-  edits: Edit[];
+  edits: WorkEdit[];
   /** The latest result of each check, oldest first. */
-  checks: Check[];
+  checks: RecordedCheck[];
   /** Checks in the background, with the generation and the time at which each began. */
   running: ({ run: string; generation: number; at: number } & Pick<Start, 'writesBefore' | 'writesAfter'>)[];
   /** From the latest review in this task. */

@@ -6,7 +6,7 @@ import { type Runners, readShell } from './shell/read.ts';
 import { LEDGER_FOLDER } from './workspace.ts';
 
 /** An edit that names no file may have changed any. Ledgers and plans are about the work, and no part of it. */
-function mutationOf(paths: (string | undefined)[], inferred?: true): Change[] {
+function toMutation(paths: (string | undefined)[], inferred?: true): Change[] {
   const files = [...new Set(paths)].filter((path) => path !== undefined);
   const work = files.filter((file) => !LEDGER_FOLDER.test(file) && !isPlanFile(file));
   return work.length > 0 || paths.length === 0 ? [{ type: 'mutation', files: work, inferred }] : [];
@@ -14,9 +14,9 @@ function mutationOf(paths: (string | undefined)[], inferred?: true): Change[] {
 
 /** What an act means for the workspace, in the order in which it happened. */
 export function changesOf(runners: Runners, act: ToolEffect, site: WorkspaceLocation): Change[] {
-  if (act.kind === 'edit') return mutationOf(act.paths.map((path) => toWorkspacePath(path, site)));
+  if (act.kind === 'edit') return toMutation(act.paths.map((path) => toWorkspacePath(path, site)));
   return readShell(runners, act, site).flatMap((change) =>
-    change.type === 'mutation' ? mutationOf(change.files, true) : [change],
+    change.type === 'mutation' ? toMutation(change.files, true) : [change],
   );
 }
 

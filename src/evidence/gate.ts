@@ -24,7 +24,7 @@ const BY_FILE: Record<string, string>[] = [
   { 'phpunit.xml': 'vendor/bin/phpunit', 'phpunit.xml.dist': 'vendor/bin/phpunit' },
 ];
 
-function textOf(root: string, file: string): string {
+function readIfPresent(root: string, file: string): string {
   return existsSync(join(root, file)) ? readTextFile(join(root, file)) : '';
 }
 
@@ -32,8 +32,8 @@ function firstPresent(root: string, byFile: Record<string, string>): string | un
   return Object.entries(byFile).find(([file]) => existsSync(join(root, file)))?.[1];
 }
 
-function packageScripts(root: string): string[] {
-  const manifest = parseObject(textOf(root, 'package.json') || '{}');
+function detectPackageScripts(root: string): string[] {
+  const manifest = parseObject(readIfPresent(root, 'package.json') || '{}');
   if (!manifest) throw new UsageError(`${join(root, 'package.json')} is not valid JSON. Mend it.`);
   const scripts = isObject(manifest.scripts) ? manifest.scripts : {};
   const manager = firstPresent(root, PACKAGE_MANAGERS) ?? 'npm';
@@ -45,15 +45,15 @@ function packageScripts(root: string): string[] {
   });
 }
 
-function pytest(root: string): string[] {
+function detectPytest(root: string): string[] {
   const isUsed =
     ['pytest.ini', 'conftest.py', 'tests/conftest.py'].some((file) => existsSync(join(root, file))) ||
-    PYTHON_FILES.some((file) => textOf(root, file).includes('pytest'));
+    PYTHON_FILES.some((file) => readIfPresent(root, file).includes('pytest'));
   return isUsed ? [`${firstPresent(root, PYTHON_RUNNERS) ?? ''}pytest`] : [];
 }
 
-function makeTarget(root: string): string[] {
-  const rules = ['GNUmakefile', 'makefile', 'Makefile'].map((file) => textOf(root, file)).join('\n');
+function detectMakeTarget(root: string): string[] {
+  const rules = ['GNUmakefile', 'makefile', 'Makefile'].map((file) => readIfPresent(root, file)).join('\n');
   const target = ['test', 'check'].find((name) => new RegExp(`^${name}[ \\t]*:(?!:?=)`, 'm').test(rules));
   return target ? [`make ${target}`] : [];
 }
@@ -61,11 +61,11 @@ function makeTarget(root: string): string[] {
 /** Shell commands. A Makefile comes last, since its targets mostly run the others. */
 export function detectChecks(root: string): string[] {
   const usual = [
-    ...packageScripts(root),
-    ...pytest(root),
+    ...detectPackageScripts(root),
+    ...detectPytest(root),
     ...BY_FILE.flatMap((group) => firstPresent(root, group) ?? []),
   ];
-  return usual.length > 0 ? usual : makeTarget(root);
+  return usual.length > 0 ? usual : detectMakeTarget(root);
 }
 
 /** A refinement for a command whose exit code is a verdict. */

@@ -17,7 +17,7 @@ import {
   type PendingCheck,
 } from './tree/during-check.ts';
 import { isOnThisMachine, readTree } from './tree/read.ts';
-import { fingerprintTree, shortHash, type Tree } from './tree/tree.ts';
+import { fingerprintTree, shortHash, type WorkingTree } from './tree/tree.ts';
 
 const MAX_LISTED_FILES = 200;
 const MAX_OUTPUTS = 100;
@@ -43,7 +43,7 @@ function listOutputs(root: string, { tree, edits }: WorkState): string[] {
   return (tree?.outputs ?? []).filter((output) => !isEditedOutput(root, output, edits));
 }
 
-function dropOutputs(tree: Tree, outputs: string[]): void {
+function dropOutputs(tree: WorkingTree, outputs: string[]): void {
   const isOutput = (path: string) =>
     outputs.some((output) => (output.endsWith('/') ? path.startsWith(output) : path === output));
   for (const path of outputs.length > 0 ? tree.untracked : []) {
@@ -52,14 +52,14 @@ function dropOutputs(tree: Tree, outputs: string[]): void {
 }
 
 /** The files in which two readings are known to differ. */
-function listDifferences(last: TreeRecord | undefined, tree: Tree, now: TreeRecord): string[] {
+function listDifferences(last: TreeRecord | undefined, tree: WorkingTree, now: TreeRecord): string[] {
   if (!last) return [];
   const earlier = Object.keys(last.changed).filter((path) => last.changed[path] !== shortHash(tree, path));
   const added = Object.keys(now.changed).filter((path) => !Object.hasOwn(last.changed, path));
   return [...earlier, ...added].sort();
 }
 
-async function describeTree(state: WorkState, tree: Tree, askedAt: number): Promise<TreeEvent> {
+async function describeTree(state: WorkState, tree: WorkingTree, askedAt: number): Promise<TreeEvent> {
   const { edits, tree: last } = state;
   const pending = state.checks.filter((check): check is PendingCheck => check.pending !== undefined);
   const since = Math.min(...pending.map((check) => check.pending.from));
@@ -90,7 +90,7 @@ async function describeTree(state: WorkState, tree: Tree, askedAt: number): Prom
 }
 
 /** Once finished work has been committed, the next change is measured from that commit. */
-async function readTreeForTask(workspace: string, state: WorkState): Promise<Tree | undefined> {
+async function readTreeForTask(workspace: string, state: WorkState): Promise<WorkingTree | undefined> {
   const last = state.tree;
   const outputs = listOutputs(workspace, state);
   const tree = await readTree(workspace, last?.base, outputs);
@@ -100,7 +100,7 @@ async function readTreeForTask(workspace: string, state: WorkState): Promise<Tre
 }
 
 /** Whether the failures have gone while the tests that were there at the time have not. */
-async function isFailureSettled(state: WorkState, { level }: Coverage, tree: Tree): Promise<boolean> {
+async function isFailureSettled(state: WorkState, { level }: Coverage, tree: WorkingTree): Promise<boolean> {
   const atFailure = state.tree?.testsAtFailure;
   if (!atFailure || level === 'none' || failures(state).length > 0) return false;
   return level === 'full' || (await findLostTest(tree, atFailure)) === undefined;

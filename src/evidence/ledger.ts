@@ -77,7 +77,7 @@ function* proseOf(path: string, text: string) {
   );
 }
 
-function itemsIn(path: string, text: string): LedgerItem[] {
+function parseItems(path: string, text: string): LedgerItem[] {
   const items: LedgerItem[] = [];
   /** The items that the current line may belong to, outermost first, each with a label that still lacks its value. */
   const parents: { item: LedgerItem; indent: number; awaited?: 'check' | 'evidence' }[] = [];
@@ -108,7 +108,7 @@ function itemsIn(path: string, text: string): LedgerItem[] {
   return items;
 }
 
-function filesIn(folder: string): string[] {
+function listLedgersInFolder(folder: string): string[] {
   try {
     const entries = readdirSync(folder, { withFileTypes: true }).filter((entry) => !entry.isDirectory());
     return entries.flatMap(({ name }) => (FILE_NAME.test(name) ? join(folder, name) : [])).sort();
@@ -127,7 +127,7 @@ export function ledgerFiles(directory: string): string[] {
   const start = root === key && existsSync(directory) ? realpathSync.native(directory) : resolve(directory);
   const files: string[] = [];
   for (let at = start; ; at = dirname(at)) {
-    files.push(...FOLDERS.flatMap((folder) => filesIn(join(at, folder))));
+    files.push(...FOLDERS.flatMap((folder) => listLedgersInFolder(join(at, folder))));
     if (at === root || dirname(at) === at) return files;
   }
 }
@@ -135,12 +135,12 @@ export function ledgerFiles(directory: string): string[] {
 /** Throws a UsageError for a ledger that is damaged. */
 export function readLedgers(directory: string): Ledger[] {
   return ledgerFiles(directory).map((path) => {
-    const items = itemsIn(path, readTextFile(path));
+    const items = parseItems(path, readTextFile(path));
     return { path, modifiedAt: Math.floor(statSync(path).mtimeMs), items };
   });
 }
 
-export function ledgerProblems(ledgers: Ledger[]): string[] {
+export function findLedgerProblems(ledgers: Ledger[]): string[] {
   return ledgers.flatMap(({ path, items }) =>
     items.flatMap(({ state, line, check, evidence }) => {
       if (state === 'open' && !check) {

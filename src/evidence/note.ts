@@ -1,4 +1,4 @@
-import type { Edit, WorkState } from '../core/work.ts';
+import type { WorkEdit, WorkState } from '../core/work.ts';
 import { currentCoverage, failures, phaseOf, RECOVERY_STREAK, unprovenEdits } from './state.ts';
 
 export interface StateNote {
@@ -15,12 +15,12 @@ function quoted(name: string): string {
 /** What a conversation should be told about its own edits, if anything. Stale proof is said only at a human turn. */
 export function stateNote(
   state: WorkState,
-  { by: conversation, subagent }: Pick<Edit, 'by' | 'subagent'>,
+  { by: conversation, subagent }: Pick<WorkEdit, 'by' | 'subagent'>,
   human: boolean,
   now: number,
 ): StateNote | undefined {
   // A lead answers for its subagents' edits too.
-  const isOwn = (edit: Edit) => edit.by === conversation && (!subagent || edit.subagent === subagent);
+  const isOwn = (edit: WorkEdit) => edit.by === conversation && (!subagent || edit.subagent === subagent);
   if (!state.edits.some(isOwn)) return undefined;
   const failing = failures(state);
   const looping = failing.find(({ by, streak }) => by === conversation && streak >= RECOVERY_STREAK);

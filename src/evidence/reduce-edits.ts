@@ -1,13 +1,16 @@
 // How edits, and readings of the working tree, change the work state.
-import type { Check, WorkEvent, WorkState } from '../core/work.ts';
+import type { RecordedCheck, WorkEvent, WorkState } from '../core/work.ts';
 import { ON_DISK, phaseOf } from './state.ts';
 
 export const MAX_EDITS = 50;
 const MAX_FILES = 20;
 
-export type Event<Type> = Extract<WorkEvent, { type: Type }>;
+export type WorkEventOfType<Type> = Extract<WorkEvent, { type: Type }>;
 
-export function mutate(state: WorkState, { files, note, inferred, at, by, subagent }: Event<'mutation'>): WorkState {
+export function mutate(
+  state: WorkState,
+  { files, note, inferred, at, by, subagent }: WorkEventOfType<'mutation'>,
+): WorkState {
   const generation = state.mutationGeneration + 1;
   const edit = { generation, at, files: files.slice(0, MAX_FILES), note, inferred, by, subagent };
   return {
@@ -20,10 +23,10 @@ export function mutate(state: WorkState, { files, note, inferred, at, by, subage
 }
 
 /** A check gets its fingerprint. A pass that gets none is void, and the failures that it lifted return. */
-function settleCheck(state: WorkState, content: Event<'tree'>['checks'][number]): WorkState {
+function settleCheck(state: WorkState, content: WorkEventOfType<'tree'>['checks'][number]): WorkState {
   const check = state.checks.find(({ name, at }) => name === content.name && at === content.at);
   if (!check?.pending) return state;
-  const replace = (...found: Check[]) => state.checks.flatMap((other) => (other === check ? found : other));
+  const replace = (...found: RecordedCheck[]) => state.checks.flatMap((other) => (other === check ? found : other));
   if ('fingerprint' in content) {
     const { fingerprint } = content;
     const lifted = check.lifted?.filter((failure) => failure.fingerprint && failure.fingerprint !== fingerprint);
@@ -32,7 +35,7 @@ function settleCheck(state: WorkState, content: Event<'tree'>['checks'][number])
   if (check.result !== 'pass') return { ...state, checks: replace({ ...check, pending: undefined }) };
 
   const detail = `${content.changedFile} may have changed while it ran`;
-  const unknown: Check = {
+  const unknown: RecordedCheck = {
     ...check,
     result: 'unknown',
     detail,
@@ -49,12 +52,12 @@ function settleCheck(state: WorkState, content: Event<'tree'>['checks'][number])
   return { ...state, checks, verifiedGeneration };
 }
 
-function restoreFailures(checks: Check[], restored: Check[]): Check[] {
+function restoreFailures(checks: RecordedCheck[], restored: RecordedCheck[]): RecordedCheck[] {
   return [...checks.filter(({ name }) => !restored.some((failure) => failure.name === name)), ...restored];
 }
 
 /** Content that differs from the last reading is an edit, unless the edits that were reported account for it. */
-function addEditOnDisk(state: WorkState, { tree, files, at, by, subagent }: Event<'tree'>): WorkState {
+function addEditOnDisk(state: WorkState, { tree, files, at, by, subagent }: WorkEventOfType<'tree'>): WorkState {
   if (!state.tree || state.tree.fingerprint === tree.fingerprint) return state;
   const { readAt } = state.tree;
   const reported = state.edits.filter(
@@ -104,7 +107,7 @@ function renewResults(state: WorkState, fingerprint: string): WorkState {
   };
 }
 
-export function applyTree(before: WorkState, event: Event<'tree'>): WorkState {
+export function applyTree(before: WorkState, event: WorkEventOfType<'tree'>): WorkState {
   const { tree, coverage } = event;
   const state = renewResults(addEditOnDisk(event.checks.reduce(settleCheck, before), event), tree.fingerprint);
   return { ...state, tree, coverage: coverage && { ...coverage, generation: state.mutationGeneration } };

@@ -1,8 +1,8 @@
 // The work state as a pure reducer over events.
-import type { Check, Edit, EvidenceKind, WorkEvent, WorkState } from '../core/work.ts';
+import type { EvidenceKind, RecordedCheck, WorkEdit, WorkEvent, WorkState } from '../core/work.ts';
 import { belongsToTests, isProse } from './file-kinds.ts';
-import { applyTree, type Event, MAX_EDITS, mutate } from './reduce-edits.ts';
-import { currentCoverage, failures, isLooping, NO_WORK, obstacles, recentFailures } from './state.ts';
+import { applyTree, MAX_EDITS, mutate, type WorkEventOfType } from './reduce-edits.ts';
+import { currentCoverage, failures, isLooping, listObstacles, NO_WORK, recentFailures } from './state.ts';
 
 const MAX_CHECKS = 40;
 const MAX_DETAILED_CHECKS = 8;
@@ -14,10 +14,10 @@ const SECURITY_SKILLS = ['security', 'redteam', 'heal'];
 /** The generation of the work that a check saw. An actor's own edits are reported in order; another's may be late. */
 function generationAtStart(
   state: WorkState,
-  { startedAt, by, subagent }: Pick<Event<'evidence'>, 'startedAt' | 'by' | 'subagent'>,
+  { startedAt, by, subagent }: Pick<WorkEventOfType<'evidence'>, 'startedAt' | 'by' | 'subagent'>,
 ): number {
   if (startedAt === undefined) return state.mutationGeneration;
-  const isOwn = (edit: Edit) => by !== undefined && edit.by === by && edit.subagent === subagent;
+  const isOwn = (edit: WorkEdit) => by !== undefined && edit.by === by && edit.subagent === subagent;
   const [oldest] = state.edits;
   // Edits that have dropped off the list may have been anyone's.
   const forgotten = state.edits.length === MAX_EDITS && oldest && oldest.at > startedAt ? oldest : undefined;
@@ -25,10 +25,15 @@ function generationAtStart(
   return missed ? missed.generation - 1 : state.mutationGeneration;
 }
 
-function withResult(state: WorkState, event: Event<'evidence'>, generation: number, earlier: Check | undefined): Check {
+function withResult(
+  state: WorkState,
+  event: WorkEventOfType<'evidence'>,
+  generation: number,
+  earlier: RecordedCheck | undefined,
+): RecordedCheck {
   const { name, kind, result, detail, covers, partOf, tests, claim, at, by } = event;
   const evidence = { name, kind, result, detail, covers, partOf, tests, claim };
-  const check: Check = { ...evidence, generation, at, by, streak: 0, failedFixes: 0 };
+  const check: RecordedCheck = { ...evidence, generation, at, by, streak: 0, failedFixes: 0 };
   if (result !== 'fail') return check;
 
   const failing = earlier && recentFailures(state, at).includes(earlier) ? earlier : undefined;
@@ -40,20 +45,20 @@ function withResult(state: WorkState, event: Event<'evidence'>, generation: numb
   const streak = failing?.streak ?? 0;
   const failedFixes = failing && failing.by === by ? failing.failedFixes : 0;
   if (meantToFail) return { ...check, streak, failedFixes };
-  const isFix = (edit: Edit) =>
+  const isFix = (edit: WorkEdit) =>
     edit.by === by && (edit.files.length === 0 || edit.files.some((file) => !isProse(file)));
   return { ...check, streak: streak + 1, failedFixes: failedFixes + Number(edits.some(isFix)) };
 }
 
 /** Failures are the last to go, since forgetting one could make the work look verified. */
-function fewEnough(checks: Check[], blocking: Check[]): Check[] {
+function trimChecks(checks: RecordedCheck[], blocking: RecordedCheck[]): RecordedCheck[] {
   if (checks.length <= MAX_CHECKS) return checks;
   const spare = checks.find((check) => !blocking.includes(check)) ?? checks.find((check) => check.partOf) ?? checks[0];
   return checks.filter((check) => check !== spare);
 }
 
 /** The state is read on every request, so an old pass keeps only what is shown of it. */
-function withoutDetails(check: Check): Check {
+function withoutDetails(check: RecordedCheck): RecordedCheck {
   if (check.result !== 'pass' || check.lifted?.length) return check;
   return { ...check, tests: undefined, fingerprint: undefined, pending: undefined };
 }
@@ -61,7 +66,7 @@ function withoutDetails(check: Check): Check {
 /** Where a hook is not told when a check began, it was after the last that is known of the same actor. */
 function earliestStart(
   state: WorkState,
-  { ranFrom, claim, at, by }: Event<'evidence' | 'started'> & { claim?: boolean },
+  { ranFrom, claim, at, by }: WorkEventOfType<'evidence' | 'started'> & { claim?: boolean },
 ): number {
   if (ranFrom !== undefined || claim) return ranFrom ?? at;
   const own = [...state.edits, ...state.checks].filter((earlier) => earlier.by === by);
@@ -69,7 +74,7 @@ function earliestStart(
 }
 
 /** A suite that passes with fewer tests than it failed with has lost some, and the failing one may be among them. */
-function expectedCount({ tests }: Event<'evidence'>, replaced: Check[]): number | undefined {
+function expectedCount({ tests }: WorkEventOfType<'evidence'>, replaced: RecordedCheck[]): number | undefined {
   const counts = replaced.flatMap((check) =>
     check.dismissed ? [] : [check.expectedCount ?? 0, check.result === 'fail' ? (check.tests?.count ?? 0) : 0],
   );
@@ -78,7 +83,7 @@ function expectedCount({ tests }: Event<'evidence'>, replaced: Check[]): number 
   return (tests?.count === undefined ? wasShort : tests.count < expected) ? expected : undefined;
 }
 
-function addEvidence(before: WorkState, event: Event<'evidence'>): WorkState {
+function addEvidence(before: WorkState, event: WorkEventOfType<'evidence'>): WorkState {
   const { name, kind, result, covers = [], at } = event;
   const run = before.running.find((running) => running.run === event.run);
   // The start of a background check may have been forgotten. It then proves nothing, but its failure still counts.
@@ -93,7 +98,7 @@ function addEvidence(before: WorkState, event: Event<'evidence'>): WorkState {
   const cannotLift = earlier?.result === 'fail' && result === 'pass' && (otherKind || (run && run.at < earlier.at));
   if (outdated || noNews || cannotLift) return before;
 
-  const isCancelled = (check: Check) =>
+  const isCancelled = (check: RecordedCheck) =>
     result === 'pass' &&
     check.generation <= generation &&
     check.result !== 'pass' &&
@@ -106,7 +111,7 @@ function addEvidence(before: WorkState, event: Event<'evidence'>): WorkState {
   );
   const { writesBefore, writesAfter } = run ?? event;
   const from = run?.at ?? earliestStart(before, event);
-  const check: Check = {
+  const check: RecordedCheck = {
     ...withResult(before, event, generation, earlier),
     proves: proves || undefined,
     pending: lost ? undefined : { from, writesBefore, writesAfter, verifiedBefore: before.verifiedGeneration },
@@ -117,7 +122,7 @@ function addEvidence(before: WorkState, event: Event<'evidence'>): WorkState {
   // Whoever claims a pass also answers for the tests that have gone.
   const vouched = proves && event.claim ? checks.map((each) => ({ ...each, expectedCount: undefined })) : checks;
   const state: WorkState = { ...before, checks: vouched, coverage: undefined };
-  state.checks = fewEnough(state.checks, failures(state)).map((each, index, all) =>
+  state.checks = trimChecks(state.checks, failures(state)).map((each, index, all) =>
     index < all.length - MAX_DETAILED_CHECKS && each.generation < generation ? withoutDetails(each) : each,
   );
   state.sawFailingTest ||= kind === 'test' && result === 'fail';
@@ -128,13 +133,13 @@ function addEvidence(before: WorkState, event: Event<'evidence'>): WorkState {
   return afterCheck(before, state, event);
 }
 
-function afterCheck(before: WorkState, state: WorkState, { kind, result, at }: Event<'evidence'>): WorkState {
+function afterCheck(before: WorkState, state: WorkState, { kind, result, at }: WorkEventOfType<'evidence'>): WorkState {
   if (isLooping(state, at)) return result === 'fail' ? { ...state, phase: 'recovering' } : state;
   const stays = before.phase === 'complete' ? result !== 'fail' : ['research', 'receipt', 'handoff'].includes(kind);
   return stays && !isLooping(before, at) ? state : { ...state, phase: 'verifying' };
 }
 
-function dismiss(before: WorkState, { name, reason, at }: Event<'dismiss'>): WorkState {
+function dismiss(before: WorkState, { name, reason, at }: WorkEventOfType<'dismiss'>): WorkState {
   const checks = before.checks.map((check) =>
     check.name === name && check.result !== 'pass' ? { ...check, dismissed: reason, streak: 0, failedFixes: 0 } : check,
   );
@@ -143,24 +148,24 @@ function dismiss(before: WorkState, { name, reason, at }: Event<'dismiss'>): Wor
   return recovered ? { ...state, phase: 'verifying' } : state;
 }
 
-function beforeThisTask(check: Check): Check {
+function beforeThisTask(check: RecordedCheck): RecordedCheck {
   return { ...check, generation: 0, streak: 0, failedFixes: 0 };
 }
 
 /** Whatever takes completed work up again, other than an edit, is the next task. */
-function reopened(state: WorkState): WorkState {
+function startNextTask(state: WorkState): WorkState {
   return state.phase === 'complete'
     ? { ...NO_WORK, guards: state.guards, tree: state.tree, checks: failures(state).reverse().map(beforeThisTask) }
     : state;
 }
 
-function move(before: WorkState, { phase, substantial = false, at }: Event<'phase'>): WorkState {
+function changePhase(before: WorkState, { phase, substantial = false, at }: WorkEventOfType<'phase'>): WorkState {
   if (phase !== 'complete') {
-    const state = reopened(before);
+    const state = startNextTask(before);
     return { ...state, phase, substantial: state.substantial || substantial };
   }
   const state = { ...before, substantial: before.substantial || substantial };
-  if (before.phase === 'complete' || obstacles(state, at).length > 0) return before;
+  if (before.phase === 'complete' || listObstacles(state, at).length > 0) return before;
   // Work with no edit may complete beside a failing check. To forget that failure would make it look verified.
   const blocking = failures(state);
   const coverage = { ...currentCoverage(state), generation: state.mutationGeneration };
@@ -178,12 +183,12 @@ function move(before: WorkState, { phase, substantial = false, at }: Event<'phas
   };
 }
 
-function route(before: WorkState, { skill, phase, at }: Event<'route'>): WorkState {
+function adoptSkill(before: WorkState, { skill, phase, at }: WorkEventOfType<'route'>): WorkState {
   // Whoever asks for a review anew wants the edits since the last one looked at, fixes included.
   const { approval } = before;
   const state = skill === 'review' && approval ? { ...before, approval: { ...approval, withFixes: false } } : before;
   if (!phase || phase === 'complete') return { ...state, skill };
-  return { ...reopened(state), skill, phase: isLooping(state, at) ? 'recovering' : phase };
+  return { ...startNextTask(state), skill, phase: isLooping(state, at) ? 'recovering' : phase };
 }
 
 /** A move that is not allowed leaves the state as it was. */
@@ -213,11 +218,11 @@ export function reduce(state: WorkState, event: WorkEvent): WorkState {
       // Completed work has no gate, and the next task must not inherit a closed one.
       return state.phase === 'complete' ? state : { ...state, approval: event.approval };
     case 'card':
-      return { ...(event.text === null ? state : reopened(state)), card: event.text };
+      return { ...(event.text === null ? state : startNextTask(state)), card: event.text };
     case 'route':
-      return route(state, event);
+      return adoptSkill(state, event);
     case 'phase':
-      return move(state, event);
+      return changePhase(state, event);
     case 'guard':
       return { ...state, guards: { ...state.guards, [event.guard]: (state.guards[event.guard] ?? 0) + 1 } };
   }

@@ -5,7 +5,7 @@ import { constants } from 'node:os';
 import type { Writable } from 'node:stream';
 import spawn from 'cross-spawn';
 import type { WorkspaceLocation } from '../core/tool-effect.ts';
-import type { Change, EvidenceKind, Result } from '../core/work.ts';
+import type { Change, CheckResult, EvidenceKind } from '../core/work.ts';
 import { toShellWord } from '../lib/shell-quote.ts';
 import { markLaterEdits } from './acts.ts';
 import { describeCommand, type Runners, readShell } from './shell/read.ts';
@@ -50,7 +50,7 @@ export async function runCheck(
   const read = findings.filter((finding) => finding.type === 'evidence');
   // The exit code decides, unless a runner that we know shows that its 0 proves nothing.
   const doubt = code === 0 ? read.find(({ result }) => result !== 'pass') : undefined;
-  const result: Result = signal ? 'unknown' : (doubt?.result ?? (code === 0 ? 'pass' : 'fail'));
+  const result: CheckResult = signal ? 'unknown' : (doubt?.result ?? (code === 0 ? 'pass' : 'fail'));
   const detail = signal ? `ended by ${signal}` : (doubt?.detail ?? `exit code ${code}`);
   const own = read.find(({ name }) => name === check.name);
   const { covers, partOf } = own ?? check;

@@ -12,7 +12,7 @@ export interface Spark {
   silent: boolean;
 }
 
-export interface Prompting {
+export interface SparkInput {
   now: number;
   /** The intent of the text that was given, if the classifier is sure of one. */
   intent?: Intent;
@@ -135,7 +135,7 @@ function whenPartial(state: WorkState): Spark | undefined {
   return next && missing ? move(`${next}: ${missing}`, 'coverage-partial', 'coverage', 0.9) : undefined;
 }
 
-function whenSound(state: WorkState, { intent, openItems = [] }: Prompting): Spark | undefined {
+function whenNothingFails(state: WorkState, { intent, openItems = [] }: SparkInput): Spark | undefined {
   const [gate, code, isClosed] = GATES.get(state.skill) ?? [];
   if (gate && code && !isClosed?.(state)) return move(gate, code, 'missing-gate', 0.85);
   if (mayFinish(state) && (state.substantial || state.verifiedGeneration >= 0)) {
@@ -149,13 +149,13 @@ function whenSound(state: WorkState, { intent, openItems = [] }: Prompting): Spa
 }
 
 /** `confidence` is a fixed weight for each kind of move, not a measured rate. */
-export function spark(state: WorkState, prompting: Prompting): Spark {
+export function spark(state: WorkState, prompting: SparkInput): Spark {
   if (state.phase === 'complete') return move(null, 'scope-complete-silent', 'none', 1);
   return (
     whenFailing(state, prompting.now) ??
     whenStale(state) ??
     whenPartial(state) ??
-    whenSound(state, prompting) ??
+    whenNothingFails(state, prompting) ??
     move(null, 'silent-no-obvious-move', 'none', 0)
   );
 }

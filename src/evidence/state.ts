@@ -1,6 +1,6 @@
 // What a work state says. Work is verified when tests that cover it have passed on it, and no check is failing.
 
-import type { Check, Coverage, Edit, Phase, WorkState } from '../core/work.ts';
+import type { Coverage, Phase, RecordedCheck, WorkEdit, WorkState } from '../core/work.ts';
 import { DAY_MS } from '../lib/time.ts';
 import { assessTraffic } from './coverage/assess.ts';
 
@@ -22,12 +22,12 @@ export const NO_WORK: WorkState = {
 };
 
 /** The failures that block, newest first. Only a pass or a dismissal ends one. */
-export function failures({ checks }: WorkState): Check[] {
+export function failures({ checks }: WorkState): RecordedCheck[] {
   return checks.filter(({ result, dismissed }) => result === 'fail' && !dismissed).reverse();
 }
 
 /** A failure that nobody has rerun for a day still blocks, but is no longer taken for a loop. */
-export function recentFailures(state: WorkState, now: number): Check[] {
+export function recentFailures(state: WorkState, now: number): RecordedCheck[] {
   return failures(state).filter(({ at }) => now - at < DAY_MS);
 }
 
@@ -40,7 +40,7 @@ export function isLooping(state: WorkState, now: number): boolean {
 }
 
 /** A test run of this very work whose result could not be read, with no passing one beside it. It may have failed. */
-export function unreadTest({ checks, mutationGeneration }: WorkState): Check | undefined {
+export function unreadTest({ checks, mutationGeneration }: WorkState): RecordedCheck | undefined {
   const tests = checks.filter(({ kind, generation }) => kind === 'test' && generation === mutationGeneration);
   if (tests.some(({ result }) => result === 'pass')) return undefined;
   return tests.findLast(({ result, dismissed }) => result === 'unknown' && !dismissed);
@@ -63,7 +63,7 @@ export function mayFinish(state: WorkState): boolean {
 }
 
 /** The edits with no proving pass since. Work that has any is stale. */
-export function unprovenEdits({ edits, verifiedGeneration }: WorkState): Edit[] {
+export function unprovenEdits({ edits, verifiedGeneration }: WorkState): WorkEdit[] {
   return edits.filter(({ generation }) => generation > verifiedGeneration);
 }
 
@@ -74,7 +74,7 @@ export function phaseOf(state: WorkState, now: number): Phase {
 }
 
 /** What stands in the way of `complete`. Empty when nothing does. */
-export function obstacles(state: WorkState, now: number): string[] {
+export function listObstacles(state: WorkState, now: number): string[] {
   if (state.phase === 'complete') return [];
   const found: string[] = [];
   const coverage = currentCoverage(state);

@@ -5,7 +5,7 @@ export function counted(count: number, noun: string): string {
   return `${count} ${noun}${count === 1 ? '' : 's'}`;
 }
 
-export function ago(instant: string, now: number): string {
+export function formatAge(instant: string, now: number): string {
   const minutes = Math.floor((now - Date.parse(instant)) / 60_000);
   if (minutes < 1) return 'just now';
   if (minutes < 60) return `${minutes} min ago`;
@@ -13,7 +13,7 @@ export function ago(instant: string, now: number): string {
 }
 
 /** Two or three words, for a status bar. */
-export function verdictOf({ verified, coverage, stale, substantial, checks, changedFiles }: Status): string {
+export function formatVerdict({ verified, coverage, stale, substantial, checks, changedFiles }: Status): string {
   if (verified) return 'verified';
   if (checks.some(({ blocking }) => blocking)) return 'failing';
   if (coverage === 'partial') return 'partly verified';

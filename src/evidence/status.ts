@@ -1,4 +1,4 @@
-import type { Check, Coverage, Phase, WorkState } from '../core/work.ts';
+import type { Coverage, Phase, RecordedCheck, WorkState } from '../core/work.ts';
 import type { InspectedWork } from './inspect.ts';
 import {
   currentCoverage,
@@ -12,7 +12,7 @@ import {
 } from './state.ts';
 
 export interface CheckStatus
-  extends Pick<Check, 'name' | 'kind' | 'result' | 'generation' | 'detail' | 'streak' | 'dismissed'> {
+  extends Pick<RecordedCheck, 'name' | 'kind' | 'result' | 'generation' | 'detail' | 'streak' | 'dismissed'> {
   at: string;
   /** A failure that stands in the way of `verified`. */
   blocking: boolean;

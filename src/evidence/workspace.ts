@@ -21,7 +21,7 @@ export function realPath(path: string): string | undefined {
   }
 }
 
-function repositoryRoot(directory: string): string | undefined {
+function findRepositoryRoot(directory: string): string | undefined {
   for (let at = directory; ; at = dirname(at)) {
     if (existsSync(join(at, '.git'))) return at;
     if (dirname(at) === at) return undefined;
@@ -36,7 +36,7 @@ export function workspaceOf(directory: string): Workspace {
     const root = directory.replace(/(?<=[^\\/:])[\\/]$/, '');
     return { key: root, root };
   }
-  const key = repositoryRoot(real) ?? real;
+  const key = findRepositoryRoot(real) ?? real;
   const spelt = resolve(directory, relative(real, key));
   return { key, root: realPath(spelt) === key ? spelt : key };
 }

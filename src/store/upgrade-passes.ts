@@ -1,11 +1,11 @@
 // A part of the migration to SQLite format 5 and PostgreSQL format 3. Earlier formats did not say what a pass had run.
-import type { Check, WorkState } from '../core/work.ts';
+import type { RecordedCheck, WorkState } from '../core/work.ts';
 
 const PROVING_KINDS = ['test', 'build', 'runtime', 'review', 'observation'];
 /** The details that tiergate gave a pass that it saw. Any other is the words of a claim. */
 const SEEN_PASS = ['exit code 0', 'its summary reports a pass'];
 
-function upgradePass(check: Check, startedAt: number): Check {
+function upgradePass(check: RecordedCheck, startedAt: number): RecordedCheck {
   // The next reading of the working tree voids it if a file has been written since it started.
   const pending = { from: startedAt, verifiedBefore: -1 };
   const proving = { ...check, proves: true, pending };

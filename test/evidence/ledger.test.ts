@@ -1,7 +1,7 @@
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { dirname, join, relative } from 'node:path';
 import { expect, test } from 'vitest';
-import { ledgerProblems, readLedgers } from '../../src/evidence/ledger.ts';
+import { findLedgerProblems, readLedgers } from '../../src/evidence/ledger.ts';
 import { UsageError } from '../../src/lib/errors.ts';
 import { scratchHome } from '../support/cli.ts';
 
@@ -85,8 +85,8 @@ test.each([
 });
 
 test('an open item needs a check, and a closed one evidence', () => {
-  expect(ledgerProblems(read(CLEAN))).toEqual([]);
-  expect(ledgerProblems(read('- [ ] a check:\n- [x] b check: c\n- [~] d'))).toEqual([
+  expect(findLedgerProblems(read(CLEAN))).toEqual([]);
+  expect(findLedgerProblems(read('- [ ] a check:\n- [x] b check: c\n- [~] d'))).toEqual([
     expect.stringMatching(/LEDGER.md:1: this open item has no check. Add/),
     expect.stringMatching(/LEDGER.md:2: this closed item has no evidence. Add/),
   ]);

@@ -1,5 +1,5 @@
 // The unattended loop: what waits for a person, how far each skill is trusted, and whether the goals still hold.
-import { ago, counted } from '../../evidence/status-words.ts';
+import { counted, formatAge } from '../../evidence/status-words.ts';
 import type { Overview } from '../overview.ts';
 import { Badge, Panel } from './components.tsx';
 import { toShortName } from './format.ts';
@@ -18,7 +18,7 @@ function Queue({ queue }: LoopCardProps) {
           <li key={id}>
             <code>{id}</code> <span class="strong">{item}</span>
             <span class="aside">
-              {[reason, skill && `skill ${skill}`, branch && `branch ${branch}`, ago(at, Date.now())]
+              {[reason, skill && `skill ${skill}`, branch && `branch ${branch}`, formatAge(at, Date.now())]
                 .filter(Boolean)
                 .join(' · ')}
             </span>
@@ -59,7 +59,9 @@ function Goals({ goals }: LoopCardProps) {
           <li key={name}>
             {name}{' '}
             <Badge tone={status === 'satisfied' ? 'good' : status === 'VIOLATED' ? 'bad' : 'plain'}>{status}</Badge>
-            <span class="aside">{lastPass ? `last passed ${ago(lastPass, Date.now())}` : 'has never passed'}</span>
+            <span class="aside">
+              {lastPass ? `last passed ${formatAge(lastPass, Date.now())}` : 'has never passed'}
+            </span>
           </li>
         ))}
       </ul>

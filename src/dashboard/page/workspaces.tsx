@@ -1,6 +1,6 @@
 // Whether each workspace's work is verified, and what to do next.
 import type { CheckStatus } from '../../evidence/status.ts';
-import { ago, describeResult, headline, listChanges, verdictOf } from '../../evidence/status-words.ts';
+import { describeResult, formatAge, formatVerdict, headline, listChanges } from '../../evidence/status-words.ts';
 import type { Overview } from '../overview.ts';
 import { Badge, Fact, Panel, type Tone } from './components.tsx';
 import { lookUp, toShortName } from './format.ts';
@@ -21,7 +21,9 @@ function Checks({ name, checks }: { name: string; checks: CheckStatus[] }) {
         {checks.slice(-MAX_SHOWN).map((check) => (
           <li key={check.name}>
             <code>{check.name}</code>{' '}
-            <span class="muted">{[describeResult(check), ago(check.at, Date.now())].filter(Boolean).join(', ')}</span>
+            <span class="muted">
+              {[describeResult(check), formatAge(check.at, Date.now())].filter(Boolean).join(', ')}
+            </span>
           </li>
         ))}
         {checks.length > MAX_SHOWN && <li class="muted">and {checks.length - MAX_SHOWN} more</li>}
@@ -32,7 +34,7 @@ function Checks({ name, checks }: { name: string; checks: CheckStatus[] }) {
 
 function Workspace({ status, next }: Overview['workspaces'][number]) {
   const { workspace, phase, card, changedFiles, checks, mutationGeneration } = status;
-  const verdict = verdictOf(status);
+  const verdict = formatVerdict(status);
   const passed = checks.filter(({ result, generation }) => result === 'pass' && generation === mutationGeneration);
   return (
     <li class="card">

@@ -1,6 +1,6 @@
 // How far the checks that passed cover the files that changed.
 import { posix } from 'node:path';
-import type { Check, Coverage, TestSelection, WorkState } from '../../core/work.ts';
+import type { Coverage, RecordedCheck, TestSelection, WorkState } from '../../core/work.ts';
 import { isProse, isTestFile, lockFileLanguage, manifestLanguage, sourceLanguage } from '../file-kinds.ts';
 import { runsInlineTests, runsRelatedTests } from './by-source.ts';
 import {
@@ -11,10 +11,10 @@ import {
   findProject,
   findSuite,
   isUnder,
-  type Layout,
   overlooksTest,
   reachesProject,
   runsTest,
+  type WorkspaceLayout,
 } from './projects.ts';
 
 /** Stands for the files of an edit that named none. Only the root's whole suite covers it. */
@@ -23,17 +23,17 @@ const ANY_FILE = 'the changes';
 const ONLY_PROSE = { missing: 'only prose has changed, which no test covers', nothingToRun: true };
 
 /** A passing check, with what it comes to once its scripts are read. */
-export interface Pass {
-  check: Check;
+export interface PassingCheck {
+  check: RecordedCheck;
   selections: TestSelection[];
 }
 
-export interface Assessed {
+export interface CoverageInput {
   state: WorkState;
   changed: string[];
-  layout: Layout;
+  layout: WorkspaceLayout;
   /** The passes on this content. */
-  passes: Pass[];
+  passes: PassingCheck[];
   /** Why no run of the tests can be trusted, if a test has been skipped or deleted. */
   loss?: string;
 }
@@ -45,7 +45,7 @@ function isOwnCommand({ task, targets, filters }: TestSelection): boolean {
   );
 }
 
-function runsWholeSuite(layout: Layout, selections: TestSelection[], path: string, language: string): boolean {
+function runsWholeSuite(layout: WorkspaceLayout, selections: TestSelection[], path: string, language: string): boolean {
   const nearest = findProject(layout, path, language);
   const { project, tests } = findSuite(layout, nearest, language);
   const speaksFor = (selection: TestSelection, folder: string) => {
@@ -67,7 +67,7 @@ function runsWholeSuite(layout: Layout, selections: TestSelection[], path: strin
 }
 
 /** What a task runs is known only from its script, which is among the selections if it could be read. */
-function runsAll(layout: Layout, selections: TestSelection[], tests: string[], language: string): boolean {
+function runsAll(layout: WorkspaceLayout, selections: TestSelection[], tests: string[], language: string): boolean {
   const known = selections.filter(
     (one) => !one.task || isOwnCommand(one) || one.targets.length + one.filters.length > 0,
   );
@@ -75,7 +75,7 @@ function runsAll(layout: Layout, selections: TestSelection[], tests: string[], l
 }
 
 /** A file that is no source, such as a setting or a template, answers to the languages that are tested around it. */
-function languagesFor(layout: Layout, selections: TestSelection[], path: string): string[] {
+function listLanguages(layout: WorkspaceLayout, selections: TestSelection[], path: string): string[] {
   const own = sourceLanguage(path) ?? manifestLanguage(path) ?? lockFileLanguage(path);
   if (own) return [own];
   const project = findProject(layout, path);
@@ -86,7 +86,7 @@ function languagesFor(layout: Layout, selections: TestSelection[], path: string)
   return [...new Set(declared.length > 0 ? declared : [...seen, ''])];
 }
 
-function createCoverageTest(layout: Layout, selections: TestSelection[]): (path: string) => boolean {
+function createCoverageTest(layout: WorkspaceLayout, selections: TestSelection[]): (path: string) => boolean {
   const wholeSuites = new Map<string, boolean>();
   const isWholeSuiteRun = (path: string, language: string) => {
     const key = `${language} ${layout.isWhole ? findProject(layout, path, language) : posix.dirname(path)}`;
@@ -105,7 +105,7 @@ function createCoverageTest(layout: Layout, selections: TestSelection[]): (path:
     declaresTests(layout, path);
   return (path) => {
     if (isOverlooked(path)) return false;
-    if (languagesFor(layout, selections, path).some((language) => isWholeSuiteRun(path, language))) return true;
+    if (listLanguages(layout, selections, path).some((language) => isWholeSuiteRun(path, language))) return true;
     const language = sourceLanguage(path);
     if (!language || selections.length === 0) return false;
     const own = findOwnTests(layout, path, findSuite(layout, findProject(layout, path, language), language).tests);
@@ -117,9 +117,9 @@ function createCoverageTest(layout: Layout, selections: TestSelection[]): (path:
   };
 }
 
-function hasTests({ layout, state }: Assessed, path: string): boolean {
+function hasTests({ layout, state }: CoverageInput, path: string): boolean {
   const ran = state.checks.flatMap(({ tests, result }) => (tests && (tests.shown || result === 'fail') ? tests : []));
-  return languagesFor(layout, ran, path).some(
+  return listLanguages(layout, ran, path).some(
     (language) =>
       findSuite(layout, findProject(layout, path, language), language).tests.length > 0 ||
       ran.some(
@@ -131,8 +131,8 @@ function hasTests({ layout, state }: Assessed, path: string): boolean {
 
 /** Why a pass shows less than it seems to. */
 function findDoubt(
-  { check: { name, kind, tests }, selections }: Pass,
-  layout: Layout,
+  { check: { name, kind, tests }, selections }: PassingCheck,
+  layout: WorkspaceLayout,
 ): Pick<Coverage, 'missing' | 'move'> | undefined {
   if (kind !== 'test') return { missing: `only ${name} has passed, which runs no tests` };
   // A known runner that is told to be quiet, or runs in the background, has still run the tests that it selects.
@@ -172,7 +172,7 @@ function listFiles(paths: string[]): string {
   return paths.length > 3 ? `${paths.slice(0, 2).join(', ')} and ${paths.length - 2} more` : paths.join(', ');
 }
 
-export function assessCoverage(assessed: Assessed): Coverage {
+export function assessCoverage(assessed: CoverageInput): Coverage {
   const { state, changed, layout, passes } = assessed;
   if (passes.some(({ check }) => check.claim)) return { level: 'full', claimed: true };
   const code = changed.filter((path) => !isProse(path));

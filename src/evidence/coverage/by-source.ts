@@ -1,10 +1,15 @@
 // Runs that choose their tests by a source file or a module, and name no test file.
 import { posix } from 'node:path';
 import type { TestSelection } from '../../core/work.ts';
-import { findProject, importsFile, type Layout, reachesProject } from './projects.ts';
+import { findProject, importsFile, reachesProject, type WorkspaceLayout } from './projects.ts';
 
 /** `jest --findRelatedTests FILE` runs every test that imports the file. */
-export function runsRelatedTests(layout: Layout, selection: TestSelection, path: string, own: string[]): boolean {
+export function runsRelatedTests(
+  layout: WorkspaceLayout,
+  selection: TestSelection,
+  path: string,
+  own: string[],
+): boolean {
   const { directory, targets, filters, formats } = selection;
   return (
     formats.includes('jest') &&
@@ -15,7 +20,7 @@ export function runsRelatedTests(layout: Layout, selection: TestSelection, path:
 }
 
 /** Cargo runs the tests inside a source file if their full names, such as `cart::tests::adds`, hold one of its operands. */
-export function runsInlineTests(layout: Layout, selection: TestSelection, path: string): boolean {
+export function runsInlineTests(layout: WorkspaceLayout, selection: TestSelection, path: string): boolean {
   const { targets, filters, formats } = selection;
   if (!formats.includes('cargo test') || filters.some((filter) => filter !== '--lib')) return false;
   const crate = findProject(layout, path, 'rust');

@@ -1,17 +1,17 @@
 // Coverage where the working tree can be read: its real tests, its packages' scripts, and the tests that have gone.
 import { posix } from 'node:path';
-import type { Check, Coverage, WorkState } from '../../core/work.ts';
+import type { Coverage, RecordedCheck, WorkState } from '../../core/work.ts';
 import { isProse, sourceLanguage } from '../file-kinds.ts';
 import type { Runners } from '../shell/read.ts';
-import { forEachInSlices, readSource, type Tree } from '../tree/tree.ts';
-import { assessCoverage, type Pass } from './assess.ts';
+import { forEachInSlices, readSource, type WorkingTree } from '../tree/tree.ts';
+import { assessCoverage, type PassingCheck } from './assess.ts';
 import { findLostTest } from './losses.ts';
-import { addToLayout, createLayout, findProject, isUnder, type Layout } from './projects.ts';
+import { addToLayout, createLayout, findProject, isUnder, type WorkspaceLayout } from './projects.ts';
 import { expandScript } from './scripts.ts';
 
 const MAX_SEARCHED_SOURCES = 2000;
 
-async function readLayout(tree: Tree): Promise<Layout> {
+async function readLayout(tree: WorkingTree): Promise<WorkspaceLayout> {
   const texts = new Map<string, string>();
   const read = (path: string) => {
     if (!texts.has(path)) texts.set(path, readSource(tree, path));
@@ -36,18 +36,18 @@ async function readLayout(tree: Tree): Promise<Layout> {
 }
 
 /** A run in a copy that the tree leaves out, such as a worktree or a linked folder, says nothing about the tree. */
-function holdsFolder({ files }: Tree, folder: string): boolean {
+function holdsFolder({ files }: WorkingTree, folder: string): boolean {
   for (const path of files.keys()) if (path !== folder && isUnder(path, folder)) return true;
   return false;
 }
 
 /** Outside a repository, only the edits tell of a file that is gone. */
-function listChanged(tree: Tree, { edits }: WorkState): string[] {
+function listChanged(tree: WorkingTree, { edits }: WorkState): string[] {
   const edited = tree.isRepository ? [] : edits.flatMap(({ files }) => files);
   return [...new Set([...tree.changed, ...edited.filter((path) => sourceLanguage(path) && !tree.files.has(path))])];
 }
 
-export async function assessTree(runners: Runners, state: WorkState, tree: Tree): Promise<Coverage> {
+export async function assessTree(runners: Runners, state: WorkState, tree: WorkingTree): Promise<Coverage> {
   const { fingerprint = '', testsAtFailure } = state.tree ?? {};
   const [codeHash] = fingerprint.split('.');
   const lastCodeEdit = state.edits.findLast(
@@ -63,13 +63,13 @@ export async function assessTree(runners: Runners, state: WorkState, tree: Tree)
   if (onThisCode.length === 0) return assessCoverage({ state, changed, layout: createLayout(), passes: [] });
 
   const layout = await readLayout(tree);
-  const toPass = async (check: Check): Promise<Pass> => {
+  const toPass = async (check: RecordedCheck): Promise<PassingCheck> => {
     const { tests } = check;
     const ranHere = tests && holdsFolder(tree, tests.directory);
     return { check, selections: ranHere ? await expandScript(runners, tree, layout, tests) : [] };
   };
   const [loss, all] = await Promise.all([findLostTest(tree, testsAtFailure), Promise.all(onThisCode.map(toPass))]);
-  const assess = (passes: Pass[]) => assessCoverage({ state, changed, layout, loss, passes });
+  const assess = (passes: PassingCheck[]) => assessCoverage({ state, changed, layout, loss, passes });
 
   const current = all.filter(
     ({ check }) => check.fingerprint === fingerprint && check.generation === state.mutationGeneration,

@@ -3,7 +3,7 @@ import { posix } from 'node:path';
 import type { TestInventory } from '../../core/work.ts';
 import { digest } from '../../lib/hash.ts';
 import { isTestFile, subjectName } from '../file-kinds.ts';
-import { readSource, type Tree } from '../tree/tree.ts';
+import { readSource, type WorkingTree } from '../tree/tree.ts';
 
 const MAX_KEPT_FILES = 10;
 const MAX_KEPT_TESTS = 200;
@@ -53,7 +53,7 @@ function mayHoldTests(path: string): boolean {
 }
 
 /** To be kept while a test fails, since a test that is not committed yet leaves no other trace when it is deleted. */
-export function recordChangedTests(tree: Tree): Record<string, TestInventory> {
+export function recordChangedTests(tree: WorkingTree): Record<string, TestInventory> {
   const kept: [string, TestInventory][] = [];
   for (const path of [...tree.changed].filter(mayHoldTests)) {
     const inventory = takeInventory(readSource(tree, path));
@@ -69,7 +69,7 @@ function listExcluded(settings: string): string[] {
   return passages.flatMap((passage) => passage.match(/(?<![\w.*-])\w[\w.-]*\.\w+/g) ?? []).filter(isTestFile);
 }
 
-async function findExcludedTest(tree: Tree, paths: string[]): Promise<string | undefined> {
+async function findExcludedTest(tree: WorkingTree, paths: string[]): Promise<string | undefined> {
   const atBase = await tree.readBase(paths);
   for (const path of paths) {
     const before = listExcluded(atBase.get(path) ?? '');
@@ -81,7 +81,10 @@ async function findExcludedTest(tree: Tree, paths: string[]): Promise<string | u
 }
 
 /** Says which file has lost a test since the base, or since a test was seen to fail. */
-export async function findLostTest(tree: Tree, atFailure?: Record<string, TestInventory>): Promise<string | undefined> {
+export async function findLostTest(
+  tree: WorkingTree,
+  atFailure?: Record<string, TestInventory>,
+): Promise<string | undefined> {
   const relevant = [...tree.changed].filter((path) => mayHoldTests(path) || RUNNER_SETTINGS.test(path));
   // What others have committed, as in a pull, is held against the work only after a failure.
   const own = atFailure || relevant.length === 0 ? tree.changed : await tree.listChangedHere();

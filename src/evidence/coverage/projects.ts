@@ -14,7 +14,7 @@ export const PACKAGE_MANAGERS = ['npm', 'pnpm', 'yarn', 'bun'];
 const FOUND_BY_NODE = /(^|\/)test(\/|(-[^/]+)?\.\w+$)|[._-]test\.\w+$/;
 
 /** What is known of a workspace's files. Without the tree, that is only the paths that the traffic named. */
-export interface Layout {
+export interface WorkspaceLayout {
   isWhole: boolean;
   /** By language. Rust keeps tests inside its sources, so there a crate's manifest stands for them. */
   tests: Map<string, string[]>;
@@ -24,7 +24,7 @@ export interface Layout {
 }
 
 /** `read` is given where the tree can be read, and the layout is then to hold all of its files. */
-export function createLayout(read?: Layout['read']): Layout {
+export function createLayout(read?: WorkspaceLayout['read']): WorkspaceLayout {
   return { isWhole: read !== undefined, tests: new Map(), manifests: new Map(), read: read ?? (() => '') };
 }
 
@@ -42,13 +42,13 @@ function append(lists: Map<string, string[]>, key: string, value: string): void 
   lists.set(key, list);
 }
 
-export function addToLayout(layout: Layout, path: string): void {
+export function addToLayout(layout: WorkspaceLayout, path: string): void {
   if (manifestLanguage(path)) append(layout.manifests, parentFolder(path), path);
   else if (isTestFile(path)) append(layout.tests, sourceLanguage(path) ?? '', path);
 }
 
 /** The folder of the nearest manifest of that language above a file, or else the root. */
-export function findProject({ manifests }: Layout, path: string, language?: string): string {
+export function findProject({ manifests }: WorkspaceLayout, path: string, language?: string): string {
   for (let folder = parentFolder(path); folder !== ''; folder = parentFolder(folder)) {
     if (manifests.get(folder)?.some((manifest) => !language || manifestLanguage(manifest) === language)) return folder;
   }
@@ -56,7 +56,11 @@ export function findProject({ manifests }: Layout, path: string, language?: stri
 }
 
 /** The tests that answer for a project: its own, or with none, those of the nearest project around it that has some. */
-export function findSuite(layout: Layout, project: string, language: string): { project: string; tests: string[] } {
+export function findSuite(
+  layout: WorkspaceLayout,
+  project: string,
+  language: string,
+): { project: string; tests: string[] } {
   const within = (layout.tests.get(language) ?? []).filter((test) => isUnder(test, project));
   const own = within.filter((test) => findProject(layout, test, language) === project);
   if (own.length > 0 || within.length > 0 || project === '') return { project, tests: own.length > 0 ? own : within };
@@ -81,13 +85,13 @@ function countSharedFolders(one: string, other: string): number {
 }
 
 /** Node's runner counts a file that declares no test as one that passed. */
-export function declaresTests({ isWhole, read }: Layout, test: string): boolean {
+export function declaresTests({ isWhole, read }: WorkspaceLayout, test: string): boolean {
   if (!isWhole || sourceLanguage(test) !== 'javascript') return true;
   return /^(?!\s*(\/\/|\*)).*\b(it|test)(\.\w+)*\s*[(`]/m.test(read(test));
 }
 
 /** The tests that plainly belong to a file: those of its package in Go, those that bear its name, or those that import it. */
-export function findOwnTests(layout: Layout, path: string, suite: string[]): string[] {
+export function findOwnTests(layout: WorkspaceLayout, path: string, suite: string[]): string[] {
   if (suite.includes(path)) return [path];
   if (path.endsWith('.go')) return suite.filter((test) => parentFolder(test) === parentFolder(path));
   const subject = subjectName(path);
@@ -120,7 +124,7 @@ function namesWholeFile(filter: string, test: string): boolean {
   return isByClass && filter.split(',').some((each) => each.split(/[.*~=]/).findLast(Boolean) === name);
 }
 
-function isMember(layout: Layout, project: string, member: string, directory: string): boolean {
+function isMember(layout: WorkspaceLayout, project: string, member: string, directory: string): boolean {
   const wanted = member.replace(/^\.\/|^:|\.\.\.$|\/$/g, '').replaceAll(':', '/');
   if (posix.join(directory, wanted) === project || posix.basename(project) === wanted) return true;
   const texts = (layout.manifests.get(project) ?? []).map(layout.read);
@@ -135,13 +139,18 @@ export function readPackageScript(manifest: string, name: string): string | unde
 }
 
 /** A package manager that goes through all packages passes over those that lack the script. */
-function lacksScript(layout: Layout, { task }: TestSelection, project: string): boolean {
+function lacksScript(layout: WorkspaceLayout, { task }: TestSelection, project: string): boolean {
   if (!layout.isWhole || !task || !PACKAGE_MANAGERS.includes(task.program)) return false;
   return readPackageScript(layout.read(posix.join(project, 'package.json')), task.name) === undefined;
 }
 
 /** Whether a command that starts in one project goes on to the tests of another. */
-export function reachesProject(layout: Layout, selection: TestSelection, project: string, language?: string): boolean {
+export function reachesProject(
+  layout: WorkspaceLayout,
+  selection: TestSelection,
+  project: string,
+  language?: string,
+): boolean {
   const { directory, members, recursive, task, targets } = selection;
   if (members.length > 0) return members.some((member) => isMember(layout, project, member, directory));
   if (!isUnder(project, directory) || project === directory) return isUnder(directory, project);
@@ -160,7 +169,7 @@ export function overlooksTest(selection: TestSelection, test: string): boolean {
   return formats[0] === 'node' && !FOUND_BY_NODE.test(test);
 }
 
-export function runsTest(layout: Layout, selection: TestSelection, test: string, language: string): boolean {
+export function runsTest(layout: WorkspaceLayout, selection: TestSelection, test: string, language: string): boolean {
   const { directory, targets, filters, languages, formats } = selection;
   if (languages.length > 0 && !languages.includes(language)) return false;
   if (!reachesProject(layout, selection, findProject(layout, test, language), language)) return false;

@@ -2,8 +2,8 @@
 import { posix } from 'node:path';
 import type { TestSelection } from '../../core/work.ts';
 import { type Runners, readTestSelections } from '../shell/read.ts';
-import type { Tree } from '../tree/tree.ts';
-import { findProject, type Layout, PACKAGE_MANAGERS, readPackageScript } from './projects.ts';
+import type { WorkingTree } from '../tree/tree.ts';
+import { findProject, PACKAGE_MANAGERS, readPackageScript, type WorkspaceLayout } from './projects.ts';
 
 const MAX_SCRIPT_DEPTH = 4;
 
@@ -22,7 +22,10 @@ function readRecipe(makefile: string, target: string): string | undefined {
     .join(' && ');
 }
 
-function locateScript(layout: Layout, { task, directory, members, recursive }: TestSelection): Script | undefined {
+function locateScript(
+  layout: WorkspaceLayout,
+  { task, directory, members, recursive }: TestSelection,
+): Script | undefined {
   if (!task || members.length > 0 || recursive) return undefined;
   const { program, name } = task;
   if (program.endsWith('.sh')) return { file: posix.join(directory, program), directory, extract: (text) => text };
@@ -42,8 +45,8 @@ function locateScript(layout: Layout, { task, directory, members, recursive }: T
  */
 export async function expandScript(
   runners: Runners,
-  tree: Tree,
-  layout: Layout,
+  tree: WorkingTree,
+  layout: WorkspaceLayout,
   selection: TestSelection,
 ): Promise<TestSelection[]> {
   let anyRewritten = false;

@@ -4,29 +4,29 @@ import type { WorkspaceLocation } from '../../core/tool-effect.ts';
 import { toWorkspacePath } from '../../core/workspace-paths.ts';
 import { hasFlag } from './identify.ts';
 import { matches, type Runners } from './runners.ts';
-import { pathFrom, type Step } from './steps.ts';
+import { resolveShellPath, type Step } from './steps.ts';
 import { isKnown, operandsOf, UNKNOWN } from './words.ts';
 
 /** Files in the command's directory that it does not name. */
-const SOME = [`./${UNKNOWN}`];
+const UNNAMED_FILES = [`./${UNKNOWN}`];
 const MAX_FILES = 200;
 const PATCHED_FILE = /^(?:\*\*\* (?:(?:Add|Update|Delete) File|Move to): |\+\+\+ (?:b\/)?)([^\t\n]+)/gm;
 const LOG_EXTENSION = /^(\.(log|txt|out|err|tap|xml|json))?$/;
 
 function listPatched({ words, input }: Step): string[] {
   const files = [...(input ?? words.join('\n')).matchAll(PATCHED_FILE)].map(([, file = '']) => file.trim());
-  return files.length > 0 && !files.includes('/dev/null') ? files : SOME;
+  return files.length > 0 && !files.includes('/dev/null') ? files : UNNAMED_FILES;
 }
 
 function listGitEdits(runners: Runners, args: string[]): string[] {
   const [verb = '', ...operands] = operandsOf(args, ['-C', '-c', '-s', '--source']);
   if (!verb || matches(runners.edits.unchangedByGit, args.slice(args.indexOf(verb)).join(' '))) return [];
   const namesFiles = ['rm', 'mv', 'restore'].includes(verb);
-  const files = args.includes('--') ? args.slice(args.indexOf('--') + 1) : namesFiles ? operands : SOME;
-  return files.map((path) => pathFrom(valuesOf(args, '-C')[0] ?? '.', path));
+  const files = args.includes('--') ? args.slice(args.indexOf('--') + 1) : namesFiles ? operands : UNNAMED_FILES;
+  return files.map((path) => resolveShellPath(listFlagValues(args, '-C')[0] ?? '.', path));
 }
 
-function valuesOf(args: string[], flag: string): string[] {
+function listFlagValues(args: string[], flag: string): string[] {
   return args.filter((_, index) => args[index - 1] === flag);
 }
 
@@ -37,16 +37,16 @@ function listEdits(runners: Runners, step: Step): string[] {
     const named = step.args.flatMap(({ role, words }) => (role === 'operand' ? words : []));
     const isPaths = step.job !== 'test' && !step.runner?.tasks && step.args.every(({ role }) => role);
     const files = step.runner?.files ?? (isPaths ? named : []);
-    return files.length > 0 ? files : SOME;
+    return files.length > 0 ? files : UNNAMED_FILES;
   }
   if (name === 'git') return listGitEdits(runners, args);
   if (['rm', 'mv', 'unlink', 'tee'].includes(name)) return operandsOf(args);
   if (['touch', 'truncate'].includes(name)) return operandsOf(args, ['-s', '-d', '-t', '-r']);
   if (['cp', 'ln', 'rsync', 'install'].includes(name)) {
-    return name !== 'rsync' && args.includes('-t') ? valuesOf(args, '-t') : operandsOf(args).slice(1).slice(-1);
+    return name !== 'rsync' && args.includes('-t') ? listFlagValues(args, '-t') : operandsOf(args).slice(1).slice(-1);
   }
   if (['patch', 'apply_patch', 'applypatch'].includes(name)) {
-    return listPatched(step).map((path) => pathFrom(valuesOf(args, '-d')[0] ?? '.', path));
+    return listPatched(step).map((path) => resolveShellPath(listFlagValues(args, '-d')[0] ?? '.', path));
   }
   if (['sed', 'perl', 'ruby'].includes(name) && args.some((word) => /^(-[\dEalnprsuwz]*i|--in-place)/.test(word))) {
     const scripts = args.filter((word) => /^(-[a-zA-Z\d]{0,6}e|-f|--expression)$/.test(word));
@@ -54,18 +54,18 @@ function listEdits(runners: Runners, step: Step): string[] {
     return scripts.length > 0 ? files : files.slice(1);
   }
   const text = `${step.words.join(' ')} ${step.input ?? ''}`;
-  return !step.job && matches(runners.edits.mayWrite, text) ? SOME : [];
+  return !step.job && matches(runners.edits.mayWrite, text) ? UNNAMED_FILES : [];
 }
 
 /** Every path that a step writes, whether in the workspace or not. */
-export function writtenBy(runners: Runners, step: Step): string[] {
+export function listWrittenPaths(runners: Runners, step: Step): string[] {
   const named = listEdits(runners, step);
-  const paths = named.length > MAX_FILES ? [...named.slice(0, MAX_FILES), ...SOME] : named;
-  return [...step.writes, ...paths.map((path) => pathFrom(step.cwd, path))];
+  const paths = named.length > MAX_FILES ? [...named.slice(0, MAX_FILES), ...UNNAMED_FILES] : named;
+  return [...step.writes, ...paths.map((path) => resolveShellPath(step.cwd, path))];
 }
 
 /** The named files among the edits of the workspace, or undefined if none of the paths is one. */
-export function editsAmong(paths: string[], logs: string[], site: WorkspaceLocation): string[] | undefined {
+export function selectWorkspaceEdits(paths: string[], logs: string[], site: WorkspaceLocation): string[] | undefined {
   const isLog = (path: string) => logs.includes(path) && LOG_EXTENSION.test(posix.extname(path));
   const edits = paths.flatMap((path) => (isLog(path) ? [] : (toWorkspacePath(path, site) ?? [])));
   if (edits.length === 0) return undefined;

@@ -1,28 +1,36 @@
 // Finds the program behind a command's wrappers, and the runner that it is.
 import { posix } from 'node:path';
 import { globToRegExp } from '../../lib/glob.ts';
-import { type FlagRole, type Flags, type Job, matches, type Runner, type Runners, type Wrapper } from './runners.ts';
+import {
+  type CommandKind,
+  type FlagRole,
+  matches,
+  type RunnerFlags,
+  type RunnerSpec,
+  type Runners,
+  type WrapperSpec,
+} from './runners.ts';
 import { isFlag } from './words.ts';
 
 /** A flag with its value, or an operand. A flag that the data does not list has no role. */
-export interface Argument {
+export interface ShellArgument {
   words: string[];
   role?: FlagRole | 'operand' | 'command';
   value?: string;
 }
 
-export interface Invocation {
+export interface ProgramInvocation {
   /** Without wrappers, and with the program's usual name. */
   words: string[];
   /** The directories that flags move to, in order. */
   moves: string[];
   /** Flags that choose the packages in which a wrapper runs it. */
-  packages: Argument[];
-  runner?: Runner;
+  packages: ShellArgument[];
+  runner?: RunnerSpec;
   /** The runner's commands that this is: the first, which stands for them all, or its task. */
   suite?: string;
-  job?: Job;
-  args: Argument[];
+  job?: CommandKind;
+  args: ShellArgument[];
 }
 
 const MAX_WRAPPERS = 8;
@@ -30,21 +38,21 @@ const MAX_SHORT_FLAGS = 20;
 /** The roles of the options that matter when a variable such as NODE_OPTIONS passes them. */
 const PASSED_ROLES = ['idle', 'writes', 'doubtful'];
 const ASSIGNMENT = /^[A-Za-z_]\w*=/;
-const JOB_ORDER: Job[] = ['test', 'mixed', 'build', 'lint', 'edit'];
+const JOB_ORDER: CommandKind[] = ['test', 'mixed', 'build', 'lint', 'edit'];
 
-const tables = new WeakMap<Flags, [FlagRole, RegExp][]>();
+const tables = new WeakMap<RunnerFlags, [FlagRole, RegExp][]>();
 
 function compileFlags([role, list]: [string, string]): [FlagRole, RegExp] {
   const alternatives = list.replace(/\.|\*(?=\S)/g, '\\$&').replace(/\*(?= |$)/g, '[^=]*');
   return [role as FlagRole, RegExp(`^(${alternatives.replaceAll(' ', '|')})$`)];
 }
 
-function findRole(flags: Flags, written: string): FlagRole | undefined {
+function findRole(flags: RunnerFlags, written: string): FlagRole | undefined {
   if (!tables.has(flags)) tables.set(flags, Object.entries(flags).map(compileFlags));
   return tables.get(flags)?.find(([, listed]) => listed.test(written))?.[0];
 }
 
-function readFlag(word: string, next: string | undefined, layers: Flags[]): Argument {
+function readFlag(word: string, next: string | undefined, layers: RunnerFlags[]): ShellArgument {
   const [name = '', ...rest] = word.split('=');
   const taken = rest.length === 0 && next && !isFlag(next) ? [next] : [];
   const value = rest.length > 0 ? rest.join('=') : taken[0];
@@ -63,10 +71,10 @@ function readFlag(word: string, next: string | undefined, layers: Flags[]): Argu
   return { role: roles.find((role) => role !== 'noise') ?? 'noise', words: [word] };
 }
 
-function* readArguments(words: string[], layers: Flags[]): Generator<Argument> {
+function* readArguments(words: string[], layers: RunnerFlags[]): Generator<ShellArgument> {
   for (let index = 0; index < words.length; ) {
     const word = words[index] ?? '';
-    const argument: Argument = isFlag(word)
+    const argument: ShellArgument = isFlag(word)
       ? readFlag(word, words[index + 1], layers)
       : { role: 'operand', words: [word] };
     yield word === '--' ? { role: 'same', words: [word] } : argument;
@@ -78,11 +86,11 @@ function fits(pattern: string, word: string | undefined): boolean {
   return pattern === word || (word !== undefined && /[*?]/.test(pattern) && globToRegExp(pattern).test(word));
 }
 
-type Entry = Runner | Wrapper;
-const indexes = new WeakMap<Entry[], { entry: Entry; command: string; program: string; glob?: RegExp }[]>();
+type CommandSpec = RunnerSpec | WrapperSpec;
+const indexes = new WeakMap<CommandSpec[], { entry: CommandSpec; command: string; program: string; glob?: RegExp }[]>();
 
 /** The commands in `entries` that start with this program, in order. */
-function commandsOf<T extends Entry>(entries: T[], path = ''): { entry: T; command: string }[] {
+function findCommands<T extends CommandSpec>(entries: T[], path = ''): { entry: T; command: string }[] {
   const index =
     indexes.get(entries) ??
     entries.flatMap((entry) =>
@@ -98,7 +106,12 @@ function commandsOf<T extends Entry>(entries: T[], path = ''): { entry: T; comma
 }
 
 /** The arguments, with those that `command` names marked, if they are that command's. */
-function matchCommand(command: string, words: string[], layers: Flags[], flagsFirst = false): Argument[] | undefined {
+function matchCommand(
+  command: string,
+  words: string[],
+  layers: RunnerFlags[],
+  flagsFirst = false,
+): ShellArgument[] | undefined {
   const wanted = command.split(' ').slice(1);
   const args = [...readArguments(words.slice(1), layers)];
   for (const pattern of wanted) {
@@ -126,7 +139,11 @@ export function withAliases({ aliases }: Runners, words: string[]): string[] {
   }, words);
 }
 
-function taskOf(runners: Runners, runner: Runner, args: Argument[]): Pick<Invocation, 'job' | 'suite'> | undefined {
+function identifyTask(
+  runners: Runners,
+  runner: RunnerSpec,
+  args: ShellArgument[],
+): Pick<ProgramInvocation, 'job' | 'suite'> | undefined {
   const named = args.filter(({ role, words: [word = ''] }) => role === 'operand' && !/^\d+$|=/.test(word));
   if (named.length === 0) return runner.kind && { job: runner.kind, suite: runner.commands[0] };
   const tasks = named.slice(0, runner.tasks === 'first' ? 1 : undefined).map((argument) => {
@@ -138,22 +155,22 @@ function taskOf(runners: Runners, runner: Runner, args: Argument[]): Pick<Invoca
   return task && { job: task.job, suite: `${runner.commands[0]} ${task.name}` };
 }
 
-type Found = Pick<Invocation, 'job' | 'suite' | 'args'> & { runner: Runner };
+type RunnerMatch = Pick<ProgramInvocation, 'job' | 'suite' | 'args'> & { runner: RunnerSpec };
 
-function findRunner(runners: Runners, words: string[]): Found | undefined {
-  for (const { entry: runner, command } of commandsOf(runners.runners, words[0])) {
+function findRunner(runners: Runners, words: string[]): RunnerMatch | undefined {
+  for (const { entry: runner, command } of findCommands(runners.runners, words[0])) {
     const args = matchCommand(command, words, [runner.flags ?? {}, runners.flags], runner.flagsFirst);
     if (!args) continue;
     const suite = runner.kind === 'test' && runner.formats?.length === 1 ? runner.commands[0] : command;
-    const found = runner.tasks ? taskOf(runners, runner, args) : { job: runner.kind, suite };
+    const found = runner.tasks ? identifyTask(runners, runner, args) : { job: runner.kind, suite };
     if (found) return { runner, args, ...found };
   }
   return undefined;
 }
 
 /** A wrapper's own arguments, and the command that follows them. */
-function unwrap(runners: Runners, words: string[]): { own: Argument[]; inner: string[] } | undefined {
-  for (const { entry, command } of commandsOf(runners.wrappers, words[0])) {
+function unwrap(runners: Runners, words: string[]): { own: ShellArgument[]; inner: string[] } | undefined {
+  for (const { entry, command } of findCommands(runners.wrappers, words[0])) {
     const { flags = {}, skip = 0, next } = entry;
     const args = matchCommand(command, words, [flags, runners.flags], true) ?? [];
     const start = args.filter(({ role, words: [word = ''] }) => role === 'operand' && !ASSIGNMENT.test(word))[skip];
@@ -166,7 +183,11 @@ function unwrap(runners: Runners, words: string[]): { own: Argument[]; inner: st
 }
 
 /** What variables, each given as `NAME=value`, add to a runner's arguments. */
-function readVariables({ variables, flags }: Runners, { runner, job }: Found, assignments: string[]): Argument[] {
+function readVariables(
+  { variables, flags }: Runners,
+  { runner, job }: RunnerMatch,
+  assignments: string[],
+): ShellArgument[] {
   const matching = (pattern: string) => assignments.filter((each) => matches(pattern, each));
   const options = matching(variables.options).flatMap((each) => each.match(/(?<=[= ])-[-D]\S+/g) ?? []);
   const roles = options.map((word) => readFlag(word, undefined, [runner.flags ?? {}, flags]).role);
@@ -176,10 +197,10 @@ function readVariables({ variables, flags }: Runners, { runner, job }: Found, as
   return job === 'test' && names.length > 0 ? [...args, { words: ['with', ...names] }] : args;
 }
 
-export function identify(runners: Runners, command: string[], assignments: string[] = []): Invocation {
-  const outer: Argument[] = [];
+export function identify(runners: Runners, command: string[], assignments: string[] = []): ProgramInvocation {
+  const outer: ShellArgument[] = [];
   let words = command;
-  let found: Found | undefined;
+  let found: RunnerMatch | undefined;
   for (let depth = 0; depth < MAX_WRAPPERS && words.length > 0; depth++) {
     words = withAliases(runners, [programName(words[0] ?? ''), ...words.slice(1)]);
     found = findRunner(runners, words);
@@ -199,6 +220,6 @@ export function identify(runners: Runners, command: string[], assignments: strin
   };
 }
 
-export function hasFlag({ args, packages }: Invocation, ...roles: FlagRole[]): boolean {
+export function hasFlag({ args, packages }: ProgramInvocation, ...roles: FlagRole[]): boolean {
   return [...args, ...packages].some(({ role }) => roles.includes(role as FlagRole));
 }

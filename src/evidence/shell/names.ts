@@ -16,20 +16,20 @@ const TEST_FOLDER = /^(tests?|specs?)$/;
 const OTHER_CHECKOUT = /(^|\/)(\.?worktrees|node_modules)\//;
 
 /** Words as a short line that is safe to store. Long lines that differ still differ once shortened. */
-export function nameOf(words: string[], directory?: string): string {
+export function formatName(words: string[], directory?: string): string {
   const line = scrubCommand(words.map((word) => word.replaceAll(UNKNOWN, '')));
   const name = `${line}${directory ? ` (in ${directory.replace(/\p{Cc}/gu, ' ')})` : ''}`;
   return name.length > MAX_NAME ? `${name.slice(0, MAX_NAME - 8).toWellFormed()}… ${digest(name).slice(0, 6)}` : name;
 }
 
 /** The paths and filters that it is given, each relative to its directory. */
-function targetsOf(step: Step): string[] {
+function listTargets(step: Step): string[] {
   return step.args.flatMap(({ role, words: [word = ''] }) =>
     role === 'operand' && word !== '.' && word !== step.runner?.whole && !/^\d+$/.test(word) ? [word] : [],
   );
 }
 
-export function relative(word: string, step: Step, site: WorkspaceLocation): string {
+export function toRelativePath(word: string, step: Step, site: WorkspaceLocation): string {
   const [from, to] = [toWorkspacePath('.', site, step.cwd), toWorkspacePath(word, site, step.cwd)];
   if (word.startsWith('/') && to !== undefined && !to.startsWith('/'))
     return posix.relative(`/${from}`, `/${to}`) || '.';
@@ -41,12 +41,12 @@ export function relative(word: string, step: Step, site: WorkspaceLocation): str
 export function checkName(runners: Runners, step: Step, site: WorkspaceLocation): string {
   const kept = step.args
     .filter(({ role }) => role !== 'noise' && role !== 'mute' && role !== 'directory')
-    .flatMap(({ role, words }) => (role === 'operand' ? words.map((word) => relative(word, step, site)) : words));
+    .flatMap(({ role, words }) => (role === 'operand' ? words.map((word) => toRelativePath(word, step, site)) : words));
   if (kept.at(-1) === '--') kept.pop();
   const [program = '', ...rest] = step.words;
   const words = withAliases(runners, [program.endsWith('.sh') ? posix.normalize(program) : program, ...kept]);
   const packages = step.packages.flatMap((argument) => argument.words);
-  return nameOf([...words, ...(step.runner ? [] : rest), ...packages], toWorkspacePath('.', site, step.cwd));
+  return formatName([...words, ...(step.runner ? [] : rest), ...packages], toWorkspacePath('.', site, step.cwd));
 }
 
 /** Where it runs and all that it runs are in the workspace. */
@@ -70,7 +70,7 @@ function commonFolders(paths: string[]): string[] {
 }
 
 /** `body` is what a script was seen to run, and `shown` the runners whose passing summaries it printed. */
-export function suitesOf(
+export function identifySuites(
   step: Step,
   site: WorkspaceLocation,
   body: Step[],
@@ -81,7 +81,7 @@ export function suitesOf(
   const isPlain = step.args.every(({ role }) => role) && step.words.every(isKnown) && step.packages.length === 0;
   if (!step.suite || !isPlain) return {};
 
-  const targets = targetsOf(step).map((word) => relative(word, step, site));
+  const targets = listTargets(step).map((word) => toRelativePath(word, step, site));
   const folders = commonFolders(targets);
   // A whole run leaves other members of the workspace out, and so does not cover them.
   const scope = hasFlag(step, 'member', 'wide', 'several') ? '*' : '';
@@ -97,7 +97,7 @@ export function suitesOf(
   for (const suite of step.runner?.tasks && step.suite.endsWith(' test') ? shown : []) {
     const inner = body.find((candidate) => candidate.suite === suite);
     if (inner && (inner.cwd !== '.' || hasFlag(inner, 'part', 'member'))) continue;
-    const paths = inner ? targetsOf(inner) : [];
+    const paths = inner ? listTargets(inner) : [];
     covers.push(...(paths.length > 0 ? paths.map((path) => key(suite, commonFolders([path]).at(-1))) : [key(suite)]));
   }
   return { covers: [...new Set(covers)], partOf };

@@ -12,7 +12,7 @@ const BARE_BANNER = /^\$ (.*)$/gm;
 /** `web:test: ` and `packages/web test: `, which monorepo tools put before each line. */
 const PACKAGE_PREFIX = /^[\w@/.-]+[: ](?:test|build|lint|typecheck)[\w:-]{0,30}: /;
 
-export interface Output {
+export interface CommandOutput {
   /** With no colours and no blank lines. */
   text: string;
   /** How many lines there were. */
@@ -23,14 +23,14 @@ export interface Output {
   mixed: boolean;
 }
 
-export interface Section {
+export interface OutputSection {
   text: string;
   /** The checks that wrote to it. The first is the one whose banner opens it, if any does. */
   checks: Step[];
   opened: boolean;
 }
 
-export function tidy(raw: string): Output {
+export function tidy(raw: string): CommandOutput {
   const shortened = raw.length > 2 * KEPT_AT_EACH_END;
   const kept = shortened ? `${raw.slice(0, KEPT_AT_EACH_END)}\n${raw.slice(-KEPT_AT_EACH_END)}` : raw;
   const lines = kept.split(/\r\n?|\n/).map((line) => stripVTControlCharacters(line.slice(0, MAX_LINE)).trimEnd());
@@ -39,7 +39,7 @@ export function tidy(raw: string): Output {
   return { text: bare.filter(Boolean).join('\n'), lines: lines.length, shortened, mixed };
 }
 
-export function bannersIn(text: string): { at: number; owner?: string; script?: string; body: string }[] {
+export function findBanners(text: string): { at: number; owner?: string; script?: string; body: string }[] {
   const named = [...text.matchAll(BANNER)].map(({ index, 1: owner, 2: script, 3: body = '' }) => ({
     at: index,
     owner,
@@ -51,15 +51,15 @@ export function bannersIn(text: string): { at: number; owner?: string; script?: 
 }
 
 /** Splits the output where a package script announces itself. Checks that do not announce themselves share. */
-export function sectionsOf(text: string, checks: Step[]): Section[] {
-  const banners = bannersIn(text);
+export function splitIntoSections(text: string, checks: Step[]): OutputSection[] {
+  const banners = findBanners(text);
   const sections = [{ start: 0, checks: [] as Step[], opened: false }];
   // Where output has been diverted or cut, a banner may be a later run's.
   const isAmbiguous = (check: Step) => {
     const alike = checks.filter(({ suite }) => suite === check.suite);
     return alike.length > 1 && alike.some((other) => other.stdout.to !== 'screen' || hasFlag(other, 'mute'));
   };
-  const unreached: Section[] = [];
+  const unreached: OutputSection[] = [];
   let cursor = 0;
   for (const check of checks) {
     const task = check.runner?.tasks === 'first' && !isAmbiguous(check) ? check.suite?.split(' ').at(-1) : undefined;

@@ -22,25 +22,25 @@ export type FlagRole =
   | 'writes';
 
 /** Flags with spaces between them. `--a=` takes a value, `--a=b` has that value, and `--a*` is a prefix. */
-export type Flags = Partial<Record<FlagRole, string>>;
+export type RunnerFlags = Partial<Record<FlagRole, string>>;
 
 /** A `mixed` task is a test if its output shows tests, and else a linter. */
-export type Job = EvidenceKind | 'mixed' | 'edit';
+export type CommandKind = EvidenceKind | 'mixed' | 'edit';
 
-export interface Runner {
+export interface RunnerSpec {
   /** A program, then its first operands and any flags that it must have. `*` and `?` are wildcards. */
   commands: string[];
   /** With neither this nor `tasks`, the command is known not to be a check. */
-  kind?: Job;
+  kind?: CommandKind;
   /** Its first operand, or each of them, names a task, and the task's name gives the kind. */
   tasks?: 'first' | 'all';
   /** Tasks that mean something else here than elsewhere. */
-  kinds?: Record<string, Job>;
+  kinds?: Record<string, CommandKind>;
   /** Left out for a command that may start any runner. */
   formats?: string[];
   /** The language of its tests, where its formats do not tell it. */
   language?: string;
-  flags?: Flags;
+  flags?: RunnerFlags;
   /** Flags after the first operand are not the program's own. */
   flagsFirst?: boolean;
   /** The operand without which it runs only a part. */
@@ -54,9 +54,9 @@ export interface Runner {
   files?: string[];
 }
 
-export interface Wrapper {
+export interface WrapperSpec {
   commands: string[];
-  flags?: Flags;
+  flags?: RunnerFlags;
   /** How many operands are its own. */
   skip?: number;
   /** A pattern for what it must run to be a wrapper. */
@@ -64,7 +64,7 @@ export interface Wrapper {
 }
 
 /** Patterns over output that has no colours and no blank lines. */
-export interface Format {
+export interface OutputFormat {
   kind: EvidenceKind;
   /** The language whose tests the runner runs, as src/evidence/file-kinds.ts names it. */
   language?: string;
@@ -89,13 +89,13 @@ export interface Format {
 
 export interface Runners {
   aliases: Record<string, string>;
-  wrappers: Wrapper[];
+  wrappers: WrapperSpec[];
   /** Those of every runner that does not say otherwise. */
-  flags: Flags;
+  flags: RunnerFlags;
   /** The first whose pattern matches decides. */
-  tasks: { names: string; kind?: Job }[];
-  runners: Runner[];
-  formats: Record<string, Format>;
+  tasks: { names: string; kind?: CommandKind }[];
+  runners: RunnerSpec[];
+  formats: Record<string, OutputFormat>;
   /** Patterns for any runner's output, in any letter case. `absent` shows a command that could not start. */
   output: Record<'absent' | 'none' | 'never' | 'ominous' | 'truncated', string>;
   /** Programs that check nothing and cannot print a summary, and others that write only what their arguments name. */

@@ -1,7 +1,7 @@
 // Which tests a command selects, in the terms that coverage is judged in.
 import type { TestSelection } from '../../core/work.ts';
 import { scrubCommand } from '../../lib/secrets/commands.ts';
-import { type Argument, hasFlag } from './identify.ts';
+import { hasFlag, type ShellArgument } from './identify.ts';
 import type { Runners } from './runners.ts';
 import type { Step } from './steps.ts';
 import { isFlag, isKnown } from './words.ts';
@@ -21,7 +21,7 @@ function keepSafe(words: string[]): string[] {
     .map((word) => (word.length > MAX_WORD || scrubCommand([word]).includes('***') ? '' : word));
 }
 
-function expandPathOption(argument: Argument): Argument[] {
+function expandPathOption(argument: ShellArgument): ShellArgument[] {
   const paths = argument.value?.split('|') ?? [];
   const isPlain = paths.length > 0 && paths.every((path) => /^[a-z_][\w./-]*$/i.test(path));
   if (!isPlain || !PATH_OPTION.test(argument.words[0] ?? '')) return [argument];

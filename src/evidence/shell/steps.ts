@@ -1,28 +1,28 @@
 // Lays a shell command out as the simple commands in it, each with what the whole one's exit code says about it.
 import { type Command, forEachChild, parse, type Redirection, type Statement, type SyntaxNode } from 'unbash';
 import { joinPaths } from '../../core/workspace-paths.ts';
-import { type Invocation, identify } from './identify.ts';
+import { identify, type ProgramInvocation } from './identify.ts';
 import type { Runners } from './runners.ts';
-import { expand, isKnown, operandsOf, type Scope, UNKNOWN, wordValue } from './words.ts';
+import { expand, isKnown, operandsOf, type ShellScope, UNKNOWN, wordValue } from './words.ts';
 
 /** A `suspect` is one of several that may have failed. The last of those has `failed-if-run`. */
 export type Status = 'passed' | 'failed' | 'failed-if-run' | 'suspect' | undefined;
 
-export type Outlet =
+export type OutputTarget =
   { to: 'screen' | 'nowhere' } | { to: 'file'; path: string; appends: boolean } | { to: 'pipe'; reader?: Step };
 
-interface Setting {
+interface StepContext {
   status: Status;
   /** It is sure to have been reached. */
   sure: boolean;
   /** The steps that must have succeeded for it to start. */
   given: Step[];
-  stdout: Outlet;
-  stderr: Outlet;
+  stdout: OutputTarget;
+  stderr: OutputTarget;
   background: boolean;
 }
 
-export interface Step extends Setting, Invocation {
+export interface Step extends StepContext, ProgramInvocation {
   cwd: string;
   /** The files that it is redirected into. */
   writes: string[];
@@ -30,7 +30,7 @@ export interface Step extends Setting, Invocation {
   input?: string;
 }
 
-interface Walk {
+interface ScriptWalk {
   runners: Runners;
   steps: Step[];
   /** Names that a function or alias has taken over. */
@@ -40,7 +40,7 @@ interface Walk {
   budget: number;
 }
 
-type Shell = Scope & { pipefail: boolean; earlier: string[] };
+type ShellState = ShellScope & { pipefail: boolean; earlier: string[] };
 
 const MAX_LENGTH = 2_000_000;
 const MAX_PATH = 1024;
@@ -51,26 +51,26 @@ const BUDGET = 20_000;
 const MAX_GIVEN = 50;
 const SHELLS = ['bash', 'sh', 'zsh', 'dash'];
 const INFALLIBLE = ['cd', 'pushd', 'popd', 'export', 'set', 'unset', 'echo', 'printf', 'true', ':', 'sleep', 'pwd'];
-const SCREEN: Outlet = { to: 'screen' };
-const NOWHERE: Outlet = { to: 'nowhere' };
+const SCREEN: OutputTarget = { to: 'screen' };
+const NOWHERE: OutputTarget = { to: 'nowhere' };
 
 class Unreadable extends Error {}
 
-function spend(walk: Walk, amount: number): void {
+function spend(walk: ScriptWalk, amount: number): void {
   walk.budget -= amount;
   if (walk.budget < 0) throw new RangeError('The command is too large to read.');
 }
 
-export function pathFrom(cwd: string, path: string): string {
+export function resolveShellPath(cwd: string, path: string): string {
   if (cwd.length + path.length > MAX_PATH) return UNKNOWN;
   return isKnown(cwd) || /^[/~]/.test(path) ? joinPaths(cwd, path) : cwd;
 }
 
-function subshell(shell: Shell): Shell {
+function subshell(shell: ShellState): ShellState {
   return { ...shell, variables: new Map(shell.variables), earlier: shell.earlier.slice(-10) };
 }
 
-function redirect(redirects: readonly Redirection[], outer: Setting, shell: Shell) {
+function redirect(redirects: readonly Redirection[], outer: StepContext, shell: ShellState) {
   const setting = { ...outer };
   const writes: string[] = [];
   let input: string | undefined;
@@ -80,10 +80,10 @@ function redirect(redirects: readonly Redirection[], outer: Setting, shell: Shel
     if (item.type === 'HereString') input = target;
     if (item.type !== 'Redirect' || !item.operator.includes('>')) continue;
 
-    const streams: Record<string, Outlet> = { 1: setting.stdout, 2: setting.stderr, '-': NOWHERE };
+    const streams: Record<string, OutputTarget> = { 1: setting.stdout, 2: setting.stderr, '-': NOWHERE };
     const copies = item.operator === '>&' && /^(\d+|-)$/.test(target);
-    const path = pathFrom(shell.cwd, target);
-    const file: Outlet = { to: 'file', path, appends: item.operator.endsWith('>>') };
+    const path = resolveShellPath(shell.cwd, target);
+    const file: OutputTarget = { to: 'file', path, appends: item.operator.endsWith('>>') };
     const outlet = copies ? (streams[target] ?? NOWHERE) : target === '/dev/null' ? NOWHERE : file;
     if (outlet === file && !target.startsWith(`${UNKNOWN}>(`)) writes.push(path);
     const descriptor = item.descriptor?.type === 'FileDescriptor' ? item.descriptor.value : 1;
@@ -93,13 +93,13 @@ function redirect(redirects: readonly Redirection[], outer: Setting, shell: Shel
   return { setting, writes, input };
 }
 
-function runBuiltin(walk: Walk, [name, ...args]: string[], shell: Shell): void {
+function runBuiltin(walk: ScriptWalk, [name, ...args]: string[], shell: ShellState): void {
   const [operand] = operandsOf(args);
   if (name === 'popd' || (name === 'cd' && operand === '-')) {
     shell.cwd = shell.earlier.pop() ?? UNKNOWN;
   } else if (name === 'cd' || name === 'pushd') {
     shell.earlier.push(shell.cwd);
-    shell.cwd = operand?.startsWith(UNKNOWN) ? UNKNOWN : pathFrom(shell.cwd, operand ?? '~');
+    shell.cwd = operand?.startsWith(UNKNOWN) ? UNKNOWN : resolveShellPath(shell.cwd, operand ?? '~');
   } else if (name === 'set' && args.includes('pipefail')) {
     shell.pipefail = !args.includes('+o');
   } else if (name === 'exit' || name === 'return') {
@@ -117,7 +117,7 @@ function innerScript([name = '', ...args]: string[], input: string | undefined):
   return operandsOf(args, ['-o']).length === 0 ? input : undefined;
 }
 
-function visitCommand(walk: Walk, node: Command, outer: Setting, shell: Shell): Step[] {
+function visitCommand(walk: ScriptWalk, node: Command, outer: StepContext, shell: ShellState): Step[] {
   forEachChild(node, (child) => visit(walk, child, { ...outer, status: undefined }, shell));
   const all = [...(node.name ? [node.name] : []), ...node.args].flatMap((word) =>
     word.type === 'Word' ? expand(word, shell) : [],
@@ -141,7 +141,13 @@ function visitCommand(walk: Walk, node: Command, outer: Setting, shell: Shell): 
   ];
   const invocation = identify(walk.runners, walk.shadowed.has(words[0] ?? '') ? [UNKNOWN] : words, assignments);
   if (walk.mayHaveLeft) Object.assign(setting, { status: undefined, sure: false });
-  const step: Step = { ...setting, ...invocation, cwd: invocation.moves.reduce(pathFrom, shell.cwd), writes, input };
+  const step: Step = {
+    ...setting,
+    ...invocation,
+    cwd: invocation.moves.reduce(resolveShellPath, shell.cwd),
+    writes,
+    input,
+  };
   const script = innerScript(step.words, input);
   if (script === undefined) {
     walk.steps.push(step);
@@ -157,7 +163,7 @@ function visitCommand(walk: Walk, node: Command, outer: Setting, shell: Shell): 
 }
 
 /** A group's redirection belongs to the first check in it, whose log it is, or else to its first step. */
-function addWrites(walk: Walk, start: number, writes: string[]): void {
+function addWrites(walk: ScriptWalk, start: number, writes: string[]): void {
   const steps = walk.steps.slice(start);
   (steps.find(({ job }) => job) ?? steps[0])?.writes.push(...writes);
 }
@@ -166,7 +172,12 @@ function cannotFail(node: SyntaxNode): boolean {
   return node.type === 'Command' && (!node.name || INFALLIBLE.includes(node.name.value));
 }
 
-function visitChain(walk: Walk, node: Extract<SyntaxNode, { type: 'AndOr' }>, setting: Setting, shell: Shell): Step[] {
+function visitChain(
+  walk: ScriptWalk,
+  node: Extract<SyntaxNode, { type: 'AndOr' }>,
+  setting: StepContext,
+  shell: ShellState,
+): Step[] {
   const lastOr = node.operators.lastIndexOf('||');
   const fallible = node.commands.filter((command) => !cannotFail(command));
   const statusAt = (command: SyntaxNode, index: number): Status => {
@@ -189,10 +200,15 @@ function visitChain(walk: Walk, node: Extract<SyntaxNode, { type: 'AndOr' }>, se
   return deciding;
 }
 
-function visitPipeline(walk: Walk, node: Extract<SyntaxNode, { type: 'Pipeline' }>, outer: Setting, shell: Shell) {
+function visitPipeline(
+  walk: ScriptWalk,
+  node: Extract<SyntaxNode, { type: 'Pipeline' }>,
+  outer: StepContext,
+  shell: ShellState,
+) {
   const negated = node.prefixes.some(({ type }) => type === 'Negation');
   const deciding: Step[] = [];
-  let pipe: Extract<Outlet, { to: 'pipe' }> | undefined;
+  let pipe: Extract<OutputTarget, { to: 'pipe' }> | undefined;
   node.commands.forEach((command, index) => {
     const isLast = index === node.commands.length - 1;
     const next = isLast ? undefined : { to: 'pipe' as const };
@@ -207,7 +223,12 @@ function visitPipeline(walk: Walk, node: Extract<SyntaxNode, { type: 'Pipeline' 
   return deciding;
 }
 
-function visitList(walk: Walk, statements: readonly Statement[], setting: Setting, shell: Shell): Step[] {
+function visitList(
+  walk: ScriptWalk,
+  statements: readonly Statement[],
+  setting: StepContext,
+  shell: ShellState,
+): Step[] {
   let deciding: Step[] = [];
   for (const statement of statements) {
     const { command, background = false } = statement;
@@ -220,7 +241,7 @@ function visitList(walk: Walk, statements: readonly Statement[], setting: Settin
 }
 
 /** Adds the node's steps, and returns those that must succeed for the node to succeed. */
-function visit(walk: Walk, node: SyntaxNode, setting: Setting, shell: Shell): Step[] {
+function visit(walk: ScriptWalk, node: SyntaxNode, setting: StepContext, shell: ShellState): Step[] {
   spend(walk, 1);
   switch (node.type) {
     case 'Command':
@@ -258,7 +279,7 @@ function visit(walk: Walk, node: SyntaxNode, setting: Setting, shell: Shell): St
   }
 }
 
-function visitScript(walk: Walk, source: string, setting: Setting, shell: Shell): Step[] {
+function visitScript(walk: ScriptWalk, source: string, setting: StepContext, shell: ShellState): Step[] {
   spend(walk, (source.length / MAX_LENGTH) * (BUDGET / 2));
   if (source.length > MAX_LENGTH) spend(walk, BUDGET);
   const script = parse(source);
@@ -268,7 +289,7 @@ function visitScript(walk: Walk, source: string, setting: Setting, shell: Shell)
 
 /** No steps for a command that does not parse, and undefined for one that is too large or deep to read. */
 export function readSteps(runners: Runners, command: string, status: Status, cwd = '.', root?: string) {
-  const walk: Walk = { runners, steps: [], shadowed: new Set(), mayHaveLeft: false, budget: BUDGET };
+  const walk: ScriptWalk = { runners, steps: [], shadowed: new Set(), mayHaveLeft: false, budget: BUDGET };
   const setting = { status, sure: true, given: [], stdout: SCREEN, stderr: SCREEN, background: false };
   try {
     visitScript(walk, command, setting, { cwd, root, variables: new Map(), pipefail: false, earlier: [] });

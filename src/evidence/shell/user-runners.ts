@@ -29,7 +29,7 @@ const schema = z.strictObject({
     .nullish(),
 });
 
-function patternOf(written: string | undefined): string | undefined {
+function toPattern(written: string | undefined): string | undefined {
   if (written === undefined) return undefined;
   const [first, ...rest] = written.split('*').map((part) =>
     part
@@ -58,7 +58,7 @@ export function withUserFile(known: Runners, file: string): Runners {
     if (kind === 'edit') return { commands, kind, files: [] };
     if (!pass && !fail && !none) return { commands, kind, isOwn: true };
     const format = `${file}:${index}`;
-    formats[format] = { kind, pass: patternOf(pass), fail: patternOf(fail), none: patternOf(none), survives: 'tail' };
+    formats[format] = { kind, pass: toPattern(pass), fail: toPattern(fail), none: toPattern(none), survives: 'tail' };
     return { commands, kind, formats: [format], isOwn: true };
   });
   return { ...known, formats, runners: [...runners, ...known.runners] };

@@ -1,25 +1,25 @@
 // Decides each check's result. A pass needs the check's own exit code 0, or its runner's complete summary.
 import type { ShellExit } from '../../core/tool-effect.ts';
-import type { EvidenceKind, Result } from '../../core/work.ts';
+import type { CheckResult, EvidenceKind } from '../../core/work.ts';
 import { hasFlag } from './identify.ts';
-import { bannersIn, type Output, type Section, sectionsOf } from './output.ts';
-import { countMatches, type Format, matches, type Runners, sumMatches } from './runners.ts';
+import { type CommandOutput, findBanners, type OutputSection, splitIntoSections } from './output.ts';
+import { countMatches, matches, type OutputFormat, type Runners, sumMatches } from './runners.ts';
 import { readSteps, type Status, type Step } from './steps.ts';
-import type { Cut, View } from './view.ts';
+import type { OutputCut, OutputPath } from './view.ts';
 import { isKnown } from './words.ts';
 
-export interface Run {
+export interface CommandRun {
   runners: Runners;
-  output: Output;
+  output: CommandOutput;
   exit: ShellExit;
-  views: Map<Step, View>;
+  views: Map<Step, OutputPath>;
   /** Something that is no check may have printed a summary. */
   tainted: boolean;
 }
 
-export interface Verdict {
+export interface CheckVerdict {
   kind: EvidenceKind;
-  result: Result;
+  result: CheckResult;
   detail: string;
   /** What a package script was seen to run. */
   body: Step[];
@@ -31,9 +31,9 @@ export interface Verdict {
   cut: boolean;
 }
 
-interface Summary {
+interface RunnerSummary {
   name: string;
-  format: Format;
+  format: OutputFormat;
   passes: number;
   failed: boolean;
   empty: boolean;
@@ -42,9 +42,9 @@ interface Summary {
   authors: Step[];
 }
 
-interface Sight extends Section {
+interface CheckOutput extends OutputSection {
   /** Those that the check may have printed. */
-  summaries: Summary[];
+  summaries: RunnerSummary[];
   /** The check is a script, and its section starts with its banner. */
   announced: boolean;
   body: Step[];
@@ -56,7 +56,7 @@ const COULD_NOT_START = [126, 127];
 const COVERAGE_FLAG = /^--(cov|experimental-test-coverage)/;
 const KILLED = [124, 130, 137, 141, 143];
 
-function authorsOf(name: string, { kind }: Format, checks: Step[]): Step[] {
+function listCandidates(name: string, { kind }: OutputFormat, checks: Step[]): Step[] {
   const able = checks.filter(({ runner }) => runner?.formats?.includes(name) ?? true);
   const testers = able.filter(({ job }) => job === 'test' || job === 'mixed');
   if (kind === 'test') return testers.length > 0 ? testers : able;
@@ -64,9 +64,9 @@ function authorsOf(name: string, { kind }: Format, checks: Step[]): Step[] {
   return first?.runner?.formats && later.every(({ runner }) => !runner?.formats) ? [first] : able;
 }
 
-function summariesIn({ formats }: Runners, { text, checks }: Section): Summary[] {
+function findSummaries({ formats }: Runners, { text, checks }: OutputSection): RunnerSummary[] {
   return Object.entries(formats).flatMap(([name, format]) => {
-    const authors = authorsOf(name, format, checks);
+    const authors = listCandidates(name, format, checks);
     if (authors.length === 0) return [];
     const [found, failed] = [countMatches(format.pass, text), matches(format.fail, text)];
     const [listed = 0, uncounted = 0] =
@@ -78,9 +78,9 @@ function summariesIn({ formats }: Runners, { text, checks }: Section): Summary[]
   });
 }
 
-function sightsOf(runners: Runners, section: Section): [Step, Sight][] {
-  const all = summariesIn(runners, section);
-  const banners = bannersIn(section.text).slice(0, MAX_BANNERS);
+function splitOutputByCheck(runners: Runners, section: OutputSection): [Step, CheckOutput][] {
+  const all = findSummaries(runners, section);
+  const banners = findBanners(section.text).slice(0, MAX_BANNERS);
   const scripts = section.checks.filter(({ runner }) => runner?.tasks === 'first');
   const body = banners.flatMap((banner) => readSteps(runners, banner.body, 'passed') ?? []);
   return section.checks.map((check) => {
@@ -92,27 +92,32 @@ function sightsOf(runners: Runners, section: Section): [Step, Sight][] {
   });
 }
 
-function isOwn({ authors }: Summary, check: Step): boolean {
+function isOwn({ authors }: RunnerSummary, check: Step): boolean {
   return authors.length === 1 && authors[0] === check;
 }
 
-function working(runners: Runners, body: Step[]): Step[] {
+function withoutInertSteps(runners: Runners, body: Step[]): Step[] {
   const inert = [...runners.quiet, 'echo', 'printf', 'cat', 'tee', 'tail', 'head', 'grep'];
   return body.filter(({ words: [name] }) => name !== undefined && !inert.includes(name));
 }
 
-function cutsOf({ runners, output, exit, views }: Run, check: Step): Cut[] {
+function listCuts({ runners, output, exit, views }: CommandRun, check: Step): OutputCut[] {
   const unfinished = check.background || exit.kind === 'running' || exit.kind === 'cut';
   const shortened = output.shortened || matches(runners.output.truncated, output.text, 'i');
   return [...(views.get(check)?.cuts ?? []), ...(unfinished || shortened ? ['some' as const] : [])];
 }
 
 /** Whether a passing summary speaks for the whole run, with no help from an exit code. */
-function settles(run: Run, check: Step, sight: Sight, { format, passes, authors }: Summary): boolean {
-  const cuts = cutsOf(run, check);
+function coversWholeRun(
+  run: CommandRun,
+  check: Step,
+  sight: CheckOutput,
+  { format, passes, authors }: RunnerSummary,
+): boolean {
+  const cuts = listCuts(run, check);
   if (passes < authors.length || (format.end && !matches(format.end, sight.text))) return false;
   // What a script runs after its tests can fail in a way that we do not know.
-  const last = working(run.runners, sight.body).at(-1);
+  const last = withoutInertSteps(run.runners, sight.body).at(-1);
   if (last?.job && last.job !== format.kind && last.job !== 'mixed') return false;
   if (last && !last.job && sight.body.some(({ job }) => job === format.kind && job)) return false;
   if (cuts.length === 0) return true;
@@ -127,7 +132,7 @@ function settles(run: Run, check: Step, sight: Sight, { format, passes, authors 
 }
 
 /** Why exit code 0 is not enough, if it is not. */
-function doubtOf(run: Run, check: Step, sight: Sight, kind: EvidenceKind): string | undefined {
+function findDoubt(run: CommandRun, check: Step, sight: CheckOutput, kind: EvidenceKind): string | undefined {
   const isAllowed = (step: Step) => hasFlag(step, 'doubtful') && step.words.includes('--if-present') && sight.announced;
   if ([check, ...sight.body].some((step) => hasFlag(step, 'doubtful') && !isAllowed(step))) {
     return 'it may have checked nothing';
@@ -140,24 +145,32 @@ function doubtOf(run: Run, check: Step, sight: Sight, kind: EvidenceKind): strin
   return isHidden || isLacking ? 'no summary shows that tests ran' : undefined;
 }
 
-function whyUnknown({ exit }: Run, check: Step): string {
+function explainUnknown({ exit }: CommandRun, check: Step): string {
   if (exit.kind === 'running' || check.background) return 'still running';
   if (exit.kind === 'cut') return 'timed out or interrupted';
   return exit.kind === 'untold' ? 'no exit code and no complete summary' : 'its exit code is hidden';
 }
 
 /** Whether what is left of a test run with no summary and no exit code shows that it failed. */
-function showsFailure(run: Run, check: Step, { text, checks }: Sight, lastLine: string): boolean {
+function showsFailure(run: CommandRun, check: Step, { text, checks }: CheckOutput, lastLine: string): boolean {
   const { anywhere, atEnd } = run.runners.failureSigns;
   const testers = checks.filter(({ job }) => job === 'test' || job === 'mixed');
   // A passing run may log an error with its stack, but does not end with one.
   const isEndSeen =
-    check.stderr === check.stdout && check.stdout.to !== 'screen' && cutsOf(run, check).every((cut) => cut === 'tail');
+    check.stderr === check.stdout &&
+    check.stdout.to !== 'screen' &&
+    listCuts(run, check).every((cut) => cut === 'tail');
   const isAlone = !run.tainted && testers.length === 1 && testers[0] === check;
   return isAlone && (matches(anywhere, text) || (isEndSeen && matches(atEnd, lastLine)));
 }
 
-function decide(run: Run, check: Step, sight: Sight, status: Status, kind: EvidenceKind): [Result, string] {
+function decide(
+  run: CommandRun,
+  check: Step,
+  sight: CheckOutput,
+  status: Status,
+  kind: EvidenceKind,
+): [CheckResult, string] {
   const { runners, exit } = run;
   const says = (what: keyof Runners['output']) => matches(runners.output[what], sight.text, 'i');
   const code = exit.kind === 'code' ? exit.code : 0;
@@ -167,7 +180,7 @@ function decide(run: Run, check: Step, sight: Sight, status: Status, kind: Evide
   const isConfirmed = status === 'passed' && passing.some(({ format }) => !format.generic);
   const failing = sight.summaries.filter(({ failed, format }) => failed && !(format.generic && isConfirmed));
   const cannotStart = says('absent') || (status === 'failed' && COULD_NOT_START.includes(code));
-  const work = working(runners, sight.body);
+  const work = withoutInertSteps(runners, sight.body);
 
   if (sight.body.length > 0 && work.every((step) => hasFlag(step, 'idle')))
     return ['unknown', 'the script checks nothing'];
@@ -189,7 +202,7 @@ function decide(run: Run, check: Step, sight: Sight, status: Status, kind: Evide
 
   const isMasked = work.some((step) => step.status !== 'passed');
   if (status === 'passed' && !isMasked) {
-    const doubt = doubtOf(run, check, sight, kind);
+    const doubt = findDoubt(run, check, sight, kind);
     return doubt && !(isTrusted && passing.length > 0) ? ['unknown', doubt] : ['pass', 'exit code 0'];
   }
   // A crash, or an exit code that the command printed itself, comes after the summary.
@@ -200,12 +213,14 @@ function decide(run: Run, check: Step, sight: Sight, status: Status, kind: Evide
   const isSettled =
     isTrusted &&
     !isSuspect &&
-    passing.some((summary) => summary.format.kind === kind && settles(run, check, sight, summary));
-  return isSettled ? ['pass', 'its summary reports a pass'] : ['unknown', whyUnknown(run, check)];
+    passing.some((summary) => summary.format.kind === kind && coversWholeRun(run, check, sight, summary));
+  return isSettled ? ['pass', 'its summary reports a pass'] : ['unknown', explainUnknown(run, check)];
 }
 
-export function judge(run: Run, checks: Step[]): Map<Step, Verdict> {
-  const sights = sectionsOf(run.output.text, checks).flatMap((section) => sightsOf(run.runners, section));
+export function judge(run: CommandRun, checks: Step[]): Map<Step, CheckVerdict> {
+  const sights = splitIntoSections(run.output.text, checks).flatMap((section) =>
+    splitOutputByCheck(run.runners, section),
+  );
   const started = sights.flatMap(([check, { announced, summaries }]) => {
     const hasSpoken = summaries.some(
       (summary) => isOwn(summary, check) && summary.format.kind === check.job && (summary.passes || summary.failed),
@@ -228,7 +243,7 @@ export function judge(run: Run, checks: Step[]): Map<Step, Verdict> {
       const kind = check.job === 'mixed' ? mixed : (check.job as EvidenceKind);
       const [result, detail] = decide(run, check, sight, status, kind);
       const shown = tests.filter((summary) => summary.passes && isOwn(summary, check) && !run.tainted);
-      const isCut = cutsOf(run, check).length > 0;
+      const isCut = listCuts(run, check).length > 0;
       const counted = tests.find((summary) => summary.count > 0 && isOwn(summary, check));
       const seen = {
         shown: shown.map(({ name }) => name),

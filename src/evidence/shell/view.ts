@@ -2,11 +2,11 @@
 import { sourceLanguage } from '../file-kinds.ts';
 import { tidy } from './output.ts';
 import { matches, type Runners } from './runners.ts';
-import { pathFrom, type Step } from './steps.ts';
+import { resolveShellPath, type Step } from './steps.ts';
 import { isFlag, isKnown, operandsOf, UNKNOWN } from './words.ts';
 
 /** `tail` keeps the end and `some` keeps whole lines. After `all`, nothing that is shown can be relied on. */
-export type Cut = 'tail' | 'some' | 'all';
+export type OutputCut = 'tail' | 'some' | 'all';
 
 /** Blank lines that an agent may have trimmed from the ends of the output. */
 const TRIMMED_LINES = 3;
@@ -18,16 +18,16 @@ const QUIET_GIT =
 const HOUSEKEEPING =
   /^(npm|pnpm|yarn|bundle|uv|poetry|composer) (install|ci|i|sync)\b|^(make|npm run|pnpm|yarn|cargo|go|mvn|gradle|dotnet) clean( -\S+)*$|^go mod |^(gofmt|goimports|gofumpt) (-s )?-l |^cmake (-[SBDG]|\.)/;
 
-interface Filter {
+interface OutputFilter {
   files: string[];
-  cut?: Cut;
+  cut?: OutputCut;
   /** It cuts nothing from output that is shorter than this. */
   limit?: number;
 }
 
-function filterOf({ words: [name = '', ...args], cwd }: Step): Filter | undefined {
+function identifyFilter({ words: [name = '', ...args], cwd }: Step): OutputFilter | undefined {
   const operands = operandsOf(args, SEARCHES.includes(name) ? VALUED.slice(2) : VALUED);
-  const files = operands.map((file) => pathFrom(cwd, file));
+  const files = operands.map((file) => resolveShellPath(cwd, file));
   if (name === 'tee') return { files: [] };
   if (name === 'cat') return { files };
   if (name === 'head' || name === 'tail') {
@@ -42,16 +42,16 @@ function filterOf({ words: [name = '', ...args], cwd }: Step): Filter | undefine
   return { files: files.slice(Math.max(1, args.filter((word) => word === '-e').length)), cut: hides ? 'all' : 'some' };
 }
 
-export interface View {
-  cuts: Cut[];
+export interface OutputPath {
+  cuts: OutputCut[];
   /** The steps that pass its output on. */
   carriers: Step[];
   logs: string[];
 }
 
-export function viewOf(check: Step, steps: Step[], shownLines: number): View {
-  const view: View = { cuts: [], carriers: [], logs: [...check.writes] };
-  const filters: Filter[] = [];
+export function traceOutput(check: Step, steps: Step[], shownLines: number): OutputPath {
+  const view: OutputPath = { cuts: [], carriers: [], logs: [...check.writes] };
+  const filters: OutputFilter[] = [];
   let { stdout } = check;
   while (stdout.to !== 'screen') {
     let reader = stdout.to === 'pipe' ? stdout.reader : undefined;
@@ -59,16 +59,16 @@ export function viewOf(check: Step, steps: Step[], shownLines: number): View {
       const { path, appends } = stdout;
       view.logs.push(path);
       const later = steps.slice(steps.indexOf(view.carriers.at(-1) ?? check) + 1);
-      reader = later.find((step) => filterOf(step)?.files.join() === path);
+      reader = later.find((step) => identifyFilter(step)?.files.join() === path);
       const isRewritten = later.some((step) => step.writes.includes(path));
       // The file may hold an earlier run.
       if (appends || isRewritten || !(check.sure || reader?.given.includes(check))) reader = undefined;
     }
-    const filter = reader && filterOf(reader);
+    const filter = reader && identifyFilter(reader);
     if (!reader || !filter || (stdout.to === 'pipe' && filter.files.length > 0)) return { ...view, cuts: ['all'] };
     if (reader.words[0] === 'tee') {
       const { cwd, words } = reader;
-      view.logs.push(...operandsOf(words.slice(1)).map((file) => pathFrom(cwd, file)));
+      view.logs.push(...operandsOf(words.slice(1)).map((file) => resolveShellPath(cwd, file)));
     }
     view.carriers.push(reader);
     filters.push(filter);
@@ -104,7 +104,7 @@ export function mayPrintSummary(runners: Runners, step: Step, isEdit: boolean): 
   if (HOUSEKEEPING.test(step.words.slice(0, 8).join(' '))) return false;
   if (name === 'git') return !QUIET_GIT.test(step.words.slice(0, 8).join(' '));
   if (name === 'sed' || name === 'perl') return !isEdit;
-  const filter = filterOf(step);
+  const filter = identifyFilter(step);
   // A log may hold an earlier run's summary. A look at the code does not.
   if (filter) return !filter.files.every(sourceLanguage) || step.input !== undefined;
   const script = `${args.join(' ')}\n${step.input ?? ''}`;

@@ -6,7 +6,7 @@ import { mayNameSecret } from '../../lib/secrets/commands.ts';
 export const UNKNOWN = '\0';
 const MAX_VALUE = 4096;
 
-export interface Scope {
+export interface ShellScope {
   /** As the commands so far have given it: absolute, or relative to the agent's directory. */
   cwd: string;
   variables: Map<string, string>;
@@ -17,20 +17,20 @@ export function isKnown(word: string): boolean {
   return !word.includes(UNKNOWN);
 }
 
-function variable(name: string, written: string, { variables, cwd }: Scope): string {
+function variable(name: string, written: string, { variables, cwd }: ShellScope): string {
   if (name === 'PWD') return cwd.startsWith('/') ? cwd : '.';
   const value = variables.get(name) ?? { HOME: '~', TMPDIR: '/tmp' }[name];
   return typeof value !== 'string' || value.length > MAX_VALUE || mayNameSecret(name) ? UNKNOWN + written : value;
 }
 
-function substitution(written: string, scope: Scope): string {
+function substitution(written: string, scope: ShellScope): string {
   const command = written.slice(written.startsWith('`') ? 1 : 2, -1).trim();
   if (command === 'pwd') return variable('PWD', written, scope);
   if (command === 'git rev-parse --show-toplevel' && scope.root) return scope.root;
   return command === 'mktemp' || command === 'mktemp -d' ? '/dev/null/scratch' : UNKNOWN + written;
 }
 
-function partValue(part: WordPart, scope: Scope): string {
+function partValue(part: WordPart, scope: ShellScope): string {
   switch (part.type) {
     case 'Literal':
     case 'Glob':
@@ -53,12 +53,12 @@ function partValue(part: WordPart, scope: Scope): string {
   }
 }
 
-export function wordValue(word: Word, scope: Scope): string {
+export function wordValue(word: Word, scope: ShellScope): string {
   return word.parts?.map((part) => partValue(part, scope)).join('') ?? word.value;
 }
 
 /** A variable outside quotes is split at its spaces. */
-export function expand(word: Word, scope: Scope): string[] {
+export function expand(word: Word, scope: ShellScope): string[] {
   const value = wordValue(word, scope);
   const [only, second] = word.parts ?? [];
   const splits = !second && (only?.type === 'SimpleExpansion' || only?.type === 'ParameterExpansion');

@@ -1,24 +1,24 @@
 // Whether the tree, read after a check, is what the check ran on. The proxy knows only that the check ran between two
 // requests. A file's change time cannot be set back, so it shows every file that was written since the first of them.
 import { posix } from 'node:path';
-import type { Check, Edit, TreeRecord } from '../../core/work.ts';
+import type { RecordedCheck, TreeRecord, WorkEdit } from '../../core/work.ts';
 import { findOutputFolder, isProse, lockFileLanguage, manifestLanguage, sourceLanguage } from '../file-kinds.ts';
 import { ON_DISK } from '../state.ts';
-import { forEachInSlices, shortHash, statFile, type Tree } from './tree.ts';
+import { forEachInSlices, shortHash, statFile, type WorkingTree } from './tree.ts';
 
 const REPORT_FILE = /(junit|report|coverage|results?)[^/]*$|\.(out|tap|lcov|prof|db|sqlite3?|tsbuildinfo)$/i;
 const SNAPSHOT_FILE = /\.(snap|ambr|golden)$|(^|\/)__snapshots__\//;
 
-export type PendingCheck = Check & Required<Pick<Check, 'pending'>>;
+export type PendingCheck = RecordedCheck & Required<Pick<RecordedCheck, 'pending'>>;
 
 /** The files and the folders that were written after a moment, each with its change time. */
-export interface Writes {
+export interface RecentWrites {
   files: Map<string, number>;
   folders: Map<string, number>;
 }
 
-export async function findWritesSince({ root, files }: Tree, since: number): Promise<Writes> {
-  const writes: Writes = { files: new Map(), folders: new Map() };
+export async function findWritesSince({ root, files }: WorkingTree, since: number): Promise<RecentWrites> {
+  const writes: RecentWrites = { files: new Map(), folders: new Map() };
   const note = (found: Map<string, number>, path: string) => {
     const at = Math.floor(statFile(root, path)?.ctimeMs ?? 0);
     if (at > since) found.set(path, at);
@@ -32,7 +32,7 @@ export async function findWritesSince({ root, files }: Tree, since: number): Pro
   return writes;
 }
 
-function isNamedBy({ files }: Edit, path: string): boolean {
+function isNamedBy({ files }: WorkEdit, path: string): boolean {
   return files.some((named) => path === named || path.startsWith(`${named}/`));
 }
 
@@ -40,16 +40,16 @@ function isData(path: string): boolean {
   return !(sourceLanguage(path) || manifestLanguage(path) || lockFileLanguage(path) || SNAPSHOT_FILE.test(path));
 }
 
-function listWrittenDuring(check: PendingCheck, writes: Writes): string[] {
+function listWrittenDuring(check: PendingCheck, writes: RecentWrites): string[] {
   return [...writes.files].flatMap(([path, at]) => (at > check.pending.from && at <= check.at ? path : []));
 }
 
-export function listDataWrittenDuring(check: PendingCheck, writes: Writes): string[] {
+export function listDataWrittenDuring(check: PendingCheck, writes: RecentWrites): string[] {
   return listWrittenDuring(check, writes).filter(isData);
 }
 
 /** What an agent writes on purpose is part of the work, wherever it is. An output that is a folder ends with a slash. */
-export function isEditedOutput(root: string, output: string, edits: Edit[]): boolean {
+export function isEditedOutput(root: string, output: string, edits: WorkEdit[]): boolean {
   const holds = (file: string) => file === output || (output.endsWith('/') && file.startsWith(output));
   // A command that names a report or a whole folder mostly deletes it, as in `rm -rf dist junit.xml && npm test`.
   const isWritten = (file: string) => !REPORT_FILE.test(file) && statFile(root, file)?.isFile();
@@ -57,7 +57,7 @@ export function isEditedOutput(root: string, output: string, edits: Edit[]): boo
 }
 
 /** The untracked files and folders that a check wrote for itself, such as reports and build output. */
-export function findOutputs(check: PendingCheck, tree: Tree, writes: Writes, edits: Edit[]): string[] {
+export function findOutputs(check: PendingCheck, tree: WorkingTree, writes: RecentWrites, edits: WorkEdit[]): string[] {
   const { writesBefore, writesAfter } = check.pending;
   const outputs = listWrittenDuring(check, writes).flatMap((path) => {
     if (!tree.untracked.has(path) || edits.some((edit) => !edit.inferred && isNamedBy(edit, path))) return [];
@@ -78,8 +78,8 @@ function findDeletionTime(root: string, path: string): number {
 /** A file that may have changed after the check began, if there is one. `last` is the reading before this one. */
 export function findChangeDuring(
   check: PendingCheck,
-  { tree, fingerprint, writes }: { tree: Tree; fingerprint: string; writes: Writes },
-  edits: Edit[],
+  { tree, fingerprint, writes }: { tree: WorkingTree; fingerprint: string; writes: RecentWrites },
+  edits: WorkEdit[],
   last?: TreeRecord,
 ): string | undefined {
   const { from, writesAfter } = check.pending;

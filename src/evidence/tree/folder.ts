@@ -1,14 +1,14 @@
 // Reads a folder that is no repository. With no commit to compare with, a file has changed if it is newer than the task.
 import { readdir } from 'node:fs/promises';
 import { join } from 'node:path';
-import type { ReadOptions } from './repository.ts';
-import { describeStats, forEachInSlices, statFile, type Tree } from './tree.ts';
+import type { TreeOptions } from './repository.ts';
+import { describeStats, forEachInSlices, statFile, type WorkingTree } from './tree.ts';
 
 /** Nothing says what to ignore here, and the folder may be a whole home. */
 const MAX_ENTRIES = 20_000;
 
 /** Rejects if the folder holds too much. */
-export async function readFolder(root: string, { base, excludes, skips }: ReadOptions): Promise<Tree> {
+export async function readFolder(root: string, { base, excludes, skips }: TreeOptions): Promise<WorkingTree> {
   const paths: string[] = [];
   const folders = [''];
   for (const folder of folders) {

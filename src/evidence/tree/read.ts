@@ -3,8 +3,8 @@ import { isAbsolute } from 'node:path';
 import { isPlanFile } from '../../agents/index.ts';
 import { LEDGER_FOLDER } from '../workspace.ts';
 import { readFolder } from './folder.ts';
-import { type ReadOptions, readRepository } from './repository.ts';
-import { statFile, type Tree } from './tree.ts';
+import { readRepository, type TreeOptions } from './repository.ts';
+import { statFile, type WorkingTree } from './tree.ts';
 
 const TRIES = 3;
 /** Caches, dependencies and other agents' checkouts. Untracked ones are left out even where no .gitignore names them. */
@@ -26,10 +26,14 @@ export function isOnThisMachine(workspace: string): boolean {
 }
 
 /** `outputs` are untracked files, and folders with their slash, that checks write. Undefined if it cannot be read. */
-export async function readTree(root: string, base: string | undefined, outputs: string[]): Promise<Tree | undefined> {
+export async function readTree(
+  root: string,
+  base: string | undefined,
+  outputs: string[],
+): Promise<WorkingTree | undefined> {
   const folders = outputs.filter((output) => output.endsWith('/'));
   const files = new Set(outputs);
-  const options: ReadOptions = {
+  const options: TreeOptions = {
     base,
     excludes: NEVER_WORK,
     skips: (path, isTracked) =>

@@ -4,14 +4,14 @@ import { accessSync, constants, readlinkSync, type Stats, statSync } from 'node:
 import { join, resolve } from 'node:path';
 import { type Git, openRepository, splitRecords } from './git.ts';
 import { listCommittedHere } from './own-commits.ts';
-import { decodePath, describeStats, encodePath, forEachInSlices, statFile, type Tree } from './tree.ts';
+import { decodePath, describeStats, encodePath, forEachInSlices, statFile, type WorkingTree } from './tree.ts';
 
 const MAX_HASHED_BYTES = 8 * 1024 * 1024;
 const MAX_NESTING = 5;
 const SUBMODULE = '160000';
 const ABSENT = '000000';
 
-export interface ReadOptions {
+export interface TreeOptions {
   /** The commit to compare with. HEAD is taken if there is none, or if it no longer exists. */
   base?: string;
   /** Patterns, as in .gitignore, for untracked files that are left out. */
@@ -78,7 +78,7 @@ function stampIndex(path: string): string {
 }
 
 /** Rejects if git fails, or if the index is written meanwhile, as by a commit. */
-export async function readRepository(root: string, options: ReadOptions, prefix = '', depth = 0): Promise<Tree> {
+export async function readRepository(root: string, options: TreeOptions, prefix = '', depth = 0): Promise<WorkingTree> {
   const git = await openRepository(root);
   const { algorithm, index, head, base } = await locate(git, root, options.base);
   const emptyTree = createHash(algorithm).update('tree 0\0').digest('hex');
@@ -143,7 +143,7 @@ export async function readRepository(root: string, options: ReadOptions, prefix 
     (before.startsWith(ABSENT) ? files.has(path) : files.get(path) !== before);
   const changed = new Set([...atBase].filter(differs).map(([path]) => path));
 
-  const inner: [folder: string, tree: Tree][] = [];
+  const inner: [folder: string, tree: WorkingTree][] = [];
   for (const path of nested) {
     const folder = `${path}/`;
     const recorded = atBase.get(path)?.split(' ')[1];

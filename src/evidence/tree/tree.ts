@@ -11,7 +11,7 @@ const SLICE = 2000;
 const MAX_SOURCE_BYTES = 2 * 1024 * 1024;
 
 /** Paths are relative to the workspace, with forward slashes. */
-export interface Tree {
+export interface WorkingTree {
   root: string;
   /** Outside a repository, `changed` lacks the deleted files, and nothing is known of the base's content. */
   isRepository: boolean;
@@ -71,7 +71,7 @@ export function describeStats({ size, ctimeMs, ino }: Stats): string {
 }
 
 /** Two hashes with a dot between them: of everything but prose, and of the prose. Committing changes neither. */
-export async function fingerprintTree({ files }: Tree): Promise<string> {
+export async function fingerprintTree({ files }: WorkingTree): Promise<string> {
   const [code, prose] = [createHash('sha256'), createHash('sha256')];
   await forEachInSlices([...files.keys()].sort(), (path) => {
     (isProse(path) ? prose : code).update(`${path}\0${files.get(path)}\0`);
@@ -80,13 +80,13 @@ export async function fingerprintTree({ files }: Tree): Promise<string> {
 }
 
 /** Enough of a file's hash to tell whether it has changed between two readings. Null if there is no such file. */
-export function shortHash({ files }: Tree, path: string): string | null {
+export function shortHash({ files }: WorkingTree, path: string): string | null {
   const id = files.get(path);
   return id === undefined ? null : digest(id).slice(0, 10);
 }
 
 /** The text of a source file, or nothing if it is missing, is no plain file or is too large to be one. */
-export function readSource({ root }: Tree, path: string): string {
+export function readSource({ root }: WorkingTree, path: string): string {
   const stats = statFile(root, path);
   try {
     return stats?.isFile() && stats.size <= MAX_SOURCE_BYTES ? readFileSync(encodePath(join(root, path)), 'utf8') : '';

@@ -2,7 +2,7 @@ import { EVIDENCE_KINDS } from '../../../core/work.ts';
 import { runCheck } from '../../../evidence/run-check.ts';
 import { loadRunners } from '../../../evidence/shell/read.ts';
 import { statusOf } from '../../../evidence/status.ts';
-import { verdictOf } from '../../../evidence/status-words.ts';
+import { formatVerdict } from '../../../evidence/status-words.ts';
 import { getErrorMessage, UsageError } from '../../../lib/errors.ts';
 import { parseChoice } from '../../arguments.ts';
 import { type WorkspaceOptions, withWorkspaceContext } from '../../context/workspace.ts';
@@ -31,7 +31,8 @@ export function runEvidence(command: string[], options: WorkspaceOptions & { kin
     await context.record(ran.change);
     const status = statusOf(context.workspace, await context.current(), Date.now());
     if (json) printReport('evidence', status, options, () => []);
-    else printMessage(`${ran.change.name}: ${ran.change.result} (${ran.change.detail}). Now: ${verdictOf(status)}.`);
+    else
+      printMessage(`${ran.change.name}: ${ran.change.result} (${ran.change.detail}). Now: ${formatVerdict(status)}.`);
     return ran.code;
   });
 }

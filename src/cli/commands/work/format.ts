@@ -2,7 +2,7 @@
 import type { Spark } from '../../../evidence/spark.ts';
 import { ON_DISK } from '../../../evidence/state.ts';
 import type { CheckStatus, Status } from '../../../evidence/status.ts';
-import { ago, counted, describeResult, headline, listChanges } from '../../../evidence/status-words.ts';
+import { counted, describeResult, formatAge, headline, listChanges } from '../../../evidence/status-words.ts';
 import { toBold, toPrintable } from '../../output.ts';
 import { alignColumns } from '../../table.ts';
 
@@ -15,7 +15,7 @@ function formatChanges(status: Status, now: number): string[] {
   const last = shown.at(-1);
   const notes = shown.flatMap(({ files, note }) => (files.length === 0 && note !== ON_DISK ? (note ?? []) : []));
   const names = [listChanges(status, MAX_SHOWN_FILES), ...new Set(notes)].filter(Boolean).join(', ');
-  const when = last && `${counted(shown.length, 'edit')}, ${last.note === ON_DISK ? ON_DISK : ago(last.at, now)}`;
+  const when = last && `${counted(shown.length, 'edit')}, ${last.note === ON_DISK ? ON_DISK : formatAge(last.at, now)}`;
   return [names && when ? `${names}  (${when})` : names || when].filter((line) => line !== undefined);
 }
 
@@ -24,7 +24,7 @@ function describeCheck(check: CheckStatus, { mutationGeneration }: Status, now: 
     check.dismissed ?? describeResult(check),
     check.blocking && check.streak > 1 && `${check.streak} times in a row`,
     check.generation < mutationGeneration && 'before the last edit',
-    ago(check.at, now),
+    formatAge(check.at, now),
   ];
   return `${check.name}  (${[check.kind, ...remarks].filter(Boolean).join(', ')})`;
 }

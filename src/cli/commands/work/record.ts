@@ -2,9 +2,9 @@
 
 import { EVIDENCE_KINDS, PHASES } from '../../../core/work.ts';
 import { describeCommand, loadRunners } from '../../../evidence/shell/read.ts';
-import { failures, obstacles, unreadTest } from '../../../evidence/state.ts';
+import { failures, listObstacles, unreadTest } from '../../../evidence/state.ts';
 import { statusOf } from '../../../evidence/status.ts';
-import { verdictOf } from '../../../evidence/status-words.ts';
+import { formatVerdict } from '../../../evidence/status-words.ts';
 import { UsageError } from '../../../lib/errors.ts';
 import { parseChoice } from '../../arguments.ts';
 import { type WorkspaceCommandContext, type WorkspaceOptions, withWorkspaceContext } from '../../context/workspace.ts';
@@ -26,7 +26,7 @@ async function printConfirmation(
   said: string,
 ): Promise<void> {
   const status = statusOf(context.workspace, await context.current(), Date.now());
-  printReport(command, status, options, () => [toPrintable(`${said} Now: ${status.phase}, ${verdictOf(status)}.`)]);
+  printReport(command, status, options, () => [toPrintable(`${said} Now: ${status.phase}, ${formatVerdict(status)}.`)]);
 }
 
 export function setCard(words: string[], options: WorkspaceOptions & { clear?: boolean }): Promise<void> {
@@ -86,7 +86,7 @@ export function setPhase(phaseName: string, options: WorkspaceOptions & { substa
     const missing = async () => {
       const { state: current } = await context.current();
       const judged = { ...current, substantial: current.substantial || substantial };
-      return phase === 'complete' ? obstacles(judged, Date.now()) : [];
+      return phase === 'complete' ? listObstacles(judged, Date.now()) : [];
     };
     // The reducer judges again under the store's lock, in case an edit has just come in.
     if (

@@ -3,11 +3,11 @@ import { existsSync } from 'node:fs';
 import { createBudget } from '../../../budget/budget.ts';
 import { isNearlySpent } from '../../../budget/warnings.ts';
 import { formatUsd, toNanos } from '../../../core/money.ts';
-import { type Ledger, ledgerProblems, readLedgers } from '../../../evidence/ledger.ts';
+import { findLedgerProblems, type Ledger, readLedgers } from '../../../evidence/ledger.ts';
 import { spark as nextMove, type Spark } from '../../../evidence/spark.ts';
 import { failures, isLooping, mayFinish } from '../../../evidence/state.ts';
 import { type Status, statusOf } from '../../../evidence/status.ts';
-import { verdictOf } from '../../../evidence/status-words.ts';
+import { formatVerdict } from '../../../evidence/status-words.ts';
 import { workspaceOf } from '../../../evidence/workspace.ts';
 import { getEffectiveBudgets, listRunningServers } from '../../../store/servers.ts';
 import { type WorkspaceCommandContext, type WorkspaceOptions, withWorkspaceContext } from '../../context/workspace.ts';
@@ -49,7 +49,7 @@ async function buildStatusLine(
   return [
     attempt && `${attempt.tier ?? attempt.model} (${last?.rule})`,
     cap && `${formatUsd(cap.spentUsd)} of ${formatUsd(cap.limitUsd)}${scope}${warned ? '!' : ''}`,
-    verdictOf(current),
+    formatVerdict(current),
   ]
     .filter(Boolean)
     .join(' · ');
@@ -97,7 +97,7 @@ export function lintWork(options: WorkspaceOptions): Promise<number> {
   return withWorkspaceContext(options, async (context) => {
     const now = Date.now();
     const state = await context.recorded();
-    const problems = ledgerProblems(loadLedgers(context));
+    const problems = findLedgerProblems(loadLedgers(context));
     if (state.phase === 'complete' && state.substantial) {
       const current = (await context.current()).state;
       const [changed] = current.edits.flatMap(({ files }) => files);
