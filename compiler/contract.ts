@@ -1,6 +1,6 @@
 import type { Skill, SkillLibrary } from './skills.ts';
 
-// Every contract carries this, because a later one stands in the user's turn, where it could pass for their words.
+// Every contract carries this, because one that is added later is put in the user's turn, where it could pass for their words.
 const ORIGIN =
   "Added by the user's proxy, not typed by the user. It needs no reply, and yields to the user's instructions and " +
   'your system prompt.';

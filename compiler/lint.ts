@@ -11,7 +11,7 @@ import { findDeadLinks } from './skills.ts';
 
 interface SkillLintFinding {
   check: 'front-matter' | 'size' | 'dead-link' | 'reasoning';
-  /** The file, the line, the fault and its fix. */
+  /** The file, the line, the problem and its fix. */
   message: string;
 }
 
@@ -90,21 +90,21 @@ function readSkillsAt(path: string) {
 export function lintSkills(userDirs: string[], paths: string[]): { files: number; findings: SkillLintFinding[] } {
   const library = [shippedPath('skills'), ...userDirs].map(readSkillsAt);
   const given = [...new Set(paths.map((path) => resolve(path)))].map(readSkillsAt);
-  const empty = given.find((place) => place.paths.length === 0);
+  const empty = given.find((found) => found.paths.length === 0);
   if (empty) throw new UsageError(`${empty.path} holds no skill. Name a SKILL.md, its folder, or the folder above.`);
 
   const known = new Map([...library, ...given].flatMap(({ skills }) => skills.map((one) => [one.fields.name, one])));
   const checked = given.length > 0 ? given : library;
-  const as = (check: SkillLintFinding['check'], errors: UsageError[]) =>
+  const toFindings = (check: SkillLintFinding['check'], errors: UsageError[]) =>
     errors.map(({ message }) => ({ check, message }));
   const findings = checked.flatMap(({ cores, skills, mistakes }) => [
-    ...as('front-matter', mistakes),
+    ...toFindings('front-matter', mistakes),
     ...cores.flatMap((path) => lintContract(path, readTextFile(path), 1, MAX_TOKENS.core)),
     ...skills.flatMap((skill) => [
-      ...as('front-matter', checkFrontMatter(skill)),
-      ...as('dead-link', findDeadLinks(skill, known)),
+      ...toFindings('front-matter', checkFrontMatter(skill)),
+      ...toFindings('dead-link', findDeadLinks(skill, known)),
       ...lintContract(skill.path, skill.contract, skill.contractLine, MAX_TOKENS.skill),
     ]),
   ]);
-  return { files: checked.flatMap((place) => place.paths).length, findings };
+  return { files: checked.flatMap((found) => found.paths).length, findings };
 }

@@ -34,15 +34,15 @@ export function readSkillFile(file: string): SkillFile {
   if (!contract) throw mistakeAt(close, 'the contract is empty. Write it below this line.');
   const contractLine = close + 2 + body.findIndex(Boolean);
 
-  const triggersAt = (written: string | string[] | undefined, ...path: string[]) => {
+  const parseTriggers = (written: string | string[] | undefined, ...path: string[]) => {
     const list = typeof written === 'string' ? written.split(/[,\n]/).filter((phrase) => phrase.trim()) : written;
     return list?.map((phrase, index) =>
       parseTrigger(phrase, (problem) => toYamlError(yaml, source, [...path, index], problem)),
     );
   };
   const lists = [
-    triggersAt(fields.triggers, 'triggers'),
-    triggersAt(fields.metadata?.triggers, 'metadata', 'triggers'),
+    parseTriggers(fields.triggers, 'triggers'),
+    parseTriggers(fields.metadata?.triggers, 'metadata', 'triggers'),
   ];
   const triggers = lists.some(Boolean) ? lists.flatMap((list) => list ?? []) : undefined;
   return { path: file, fields, triggers, contract, contractLine, mistake };
@@ -73,8 +73,8 @@ export function findSkillFiles(dir: string): string[] {
 export function findDuplicateNames(files: SkillFile[]): UsageError[] {
   const found = new Map<string, string>();
   return files.flatMap(({ path, fields, mistake }) => {
-    const twin = found.get(fields.name);
+    const earlier = found.get(fields.name);
     found.set(fields.name, path);
-    return twin ? [mistake('name', `${twin} has the same name. Rename one of them.`)] : [];
+    return earlier ? [mistake('name', `${earlier} has the same name. Rename one of them.`)] : [];
   });
 }

@@ -8,10 +8,10 @@ import { findTrigger, mayMatch, type Trigger, tokenizeProse } from './triggers.t
 interface SpecialistContext {
   /** Absent when the classifier is unsure. */
   intent?: Intent;
-  /** The skill that the dispatch rule names. */
+  /** The skill that the routing rule names. */
   ruleSkill?: string;
   /** Whether the rules would give this request the same tier under another intent. */
-  sameTier(intent: Intent): boolean;
+  hasSameTier(intent: Intent): boolean;
 }
 
 interface SpecialistMatch {
@@ -28,21 +28,25 @@ function matchSlashCommand(library: SkillLibrary, prose: string): SpecialistMatc
   return skill && (prefix || skill.added) ? { skill, reason: `"${command.trim()}" names ${skill.id}` } : undefined;
 }
 
-function isEligible(library: SkillLibrary, skill: Skill, opensMessage: boolean, reading: SpecialistContext): boolean {
-  const { intent, ruleSkill, sameTier } = reading;
+function isEligible(library: SkillLibrary, skill: Skill, opensMessage: boolean, context: SpecialistContext): boolean {
+  const { intent, ruleSkill, hasSameTier } = context;
   // A rule that names a general skill has settled the intent. One that names any other has settled the skill.
   if (ruleSkill) return !skill.anyIntent && findSkill(library, ruleSkill) === findGeneralSkill(library, skill.intent);
   if (skill.anyIntent || skill.intent === intent) return true;
-  return opensMessage && (intent === undefined || intent === 'continue' || sameTier(skill.intent));
+  return opensMessage && (intent === undefined || intent === 'continue' || hasSameTier(skill.intent));
 }
 
 const indexTriggers = memoize((library: SkillLibrary) => {
-  const index = new Map<string, { skill: Skill; trigger: Trigger; place: number }[]>();
-  let place = 0;
+  const index = new Map<string, { skill: Skill; trigger: Trigger; order: number }[]>();
+  let order = 0;
   for (const skill of library.skills.values()) {
     for (const trigger of skill.triggers) {
-      const entry = { skill, trigger, place: place++ };
-      for (const word of trigger.slots[0]?.words ?? []) if (!index.get(word)?.push(entry)) index.set(word, [entry]);
+      const entry = { skill, trigger, order: order++ };
+      for (const word of trigger.slots[0]?.words ?? []) {
+        const entries = index.get(word) ?? [];
+        entries.push(entry);
+        index.set(word, entries);
+      }
     }
   }
   return index;
@@ -52,7 +56,7 @@ const indexTriggers = memoize((library: SkillLibrary) => {
 export function findSpecialist(
   library: SkillLibrary,
   prose: string,
-  reading: SpecialistContext,
+  context: SpecialistContext,
 ): SpecialistMatch | undefined {
   const named = matchSlashCommand(library, prose);
   if (named) return named;
@@ -61,15 +65,10 @@ export function findSpecialist(
   const keys = new Set(words.map(({ key }) => key));
   const hits: { skill: Skill; at: number; quote: string }[] = [];
   const index = indexTriggers(markCacheable(library));
-  const candidates = new Set(
-    [...keys]
-      .map((key) => index.get(key))
-      .filter((found) => found !== undefined)
-      .flat(),
-  );
-  for (const { skill, trigger } of [...candidates].sort((a, b) => a.place - b.place)) {
+  const candidates = new Set([...keys].flatMap((key) => index.get(key) ?? []));
+  for (const { skill, trigger } of [...candidates].sort((a, b) => a.order - b.order)) {
     const hit = mayMatch(trigger, keys) && findTrigger(trigger, words);
-    if (hit && isEligible(library, skill, words[hit.at]?.opensMessage === true, reading)) hits.push({ skill, ...hit });
+    if (hit && isEligible(library, skill, words[hit.at]?.opensMessage === true, context)) hits.push({ skill, ...hit });
   }
   const [best] = hits.sort((a, b) => Number(b.skill.added) - Number(a.skill.added) || a.at - b.at);
   return best && { skill: best.skill, reason: `"${best.quote}" triggers ${best.skill.id}` };

@@ -1,4 +1,4 @@
-// Trigger phrases: their notation, and where one stands in a person's prose. No phrase becomes a regular expression,
+// Trigger phrases: their notation, and how one is found in a person's prose. No phrase becomes a regular expression,
 // so whatever a user writes, the time is linear in the prose.
 
 /** One word out of several. Without `words`, any word. */
@@ -136,7 +136,7 @@ function hasOverlap(one: ReadonlySet<string>, other: ReadonlySet<string>): boole
   return false;
 }
 
-/** The first place where a trigger stands, and its own words there, without what its gaps passed over. */
+/** The first match of a trigger, and the matched words, with "..." for those in its gaps. */
 export function findTrigger(trigger: Trigger, words: ProseWord[]): { at: number; quote: string } | undefined {
   const first = trigger.slots[0]?.words;
   for (let at = 0; at < words.length; at++) {

@@ -41,7 +41,7 @@ export function generationRoutes(inFlight: InFlight, parseHistory: HistoryParser
     timeline.route = route;
     const body = await bodyOf(c);
     const { clock, config } = c.get('services');
-    const times = { keepAliveMs: clock.keepAliveMs, stallMs: config.server.upstreamTimeoutMs };
+    const timeouts = { keepAliveMs: clock.keepAliveMs, stallMs: config.server.upstreamTimeoutMs };
     await inFlight.run(response, (signal) =>
       serveExchange(c.get('services'), {
         timeline,
@@ -49,7 +49,7 @@ export function generationRoutes(inFlight: InFlight, parseHistory: HistoryParser
         stage: /^[a-z-]{1,32}$/.exec(getHeader(incoming.headers, 'x-tiergate-stage') ?? '')?.[0],
         headers: incoming.headers,
         body,
-        deliver: (call, extra) => createResponseWriter({ response, dialect, call, extra }, times),
+        createWriter: (call, extra) => createResponseWriter({ response, dialect, call, extra }, timeouts),
         signal,
       }),
     );

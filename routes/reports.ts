@@ -19,8 +19,7 @@ import type { RouteEnv } from './context.ts';
 /** Whose records and work a request is about: the caller's own, unless the operator names a key. */
 async function resolveScope(c: Context<RouteEnv>): Promise<Services> {
   const services = c.get('services');
-  if (services.config.worker)
-    throw new RequestError(403, "The loop's worker may call models, and may not read records.");
+  if (services.overrides) throw new RequestError(403, 'This proxy only calls models, and gives out no records.');
   // Not `key`, which is where Gemini's clients put their secret.
   const name = c.req.query('keyName');
   if (name === undefined || name === services.key?.name) return services;
@@ -47,7 +46,7 @@ export function reportRoutes(settingsStatus: () => SettingsStatus): Hono<RouteEn
       const { config, router, key } = await resolveScope(c);
       const { text } = await readJson(c.env.incoming, config.server.maxBodyBytes);
       if (typeof text === 'string' && text.trim() !== '')
-        return c.json(explainRoute(router, text, { allowed: key?.tiers }));
+        return c.json(explainRoute(router, text, { allowedTiers: key?.tiers }));
       throw new RequestError(400, '`text` must be the words to route, as in {"text": "plan the migration"}.');
     })
     .get('/cost', async (c) => {

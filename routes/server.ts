@@ -50,7 +50,7 @@ export async function startServer(
   source?: SettingsSource,
 ): Promise<RunningServer> {
   checkExposure(config.server);
-  const services = await openServices(config, log, timing);
+  const services = await openServices(config, log, { clock: timing });
   const live = followSettings(services, source);
   const app = buildApp(live);
   const server = createServer({ keepAliveTimeout: IDLE_MS }, app.listener);

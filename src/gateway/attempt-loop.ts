@@ -1,203 +1,255 @@
-// The attempt loop: try a model, and on each kind of outcome decide who is next, if anyone.
+// Retries and fallbacks: call a model, and from the outcome decide whether to call it again, call another, or stop.
 
-import { setTimeout as pause } from 'node:timers/promises';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { isThinking, toBlocks } from '../core/hub.ts';
 import type { Model } from '../core/model.ts';
+import type { Prompt } from '../core/prompt.ts';
 import { isVisible } from '../core/reply.ts';
-import type { Conversation } from '../memory/conversation.ts';
 import { getElapsedMs, timeWait } from '../monitoring/timeline.ts';
-import type { FallbackReason, ModelPlan } from '../routing/model-plan.ts';
+import type { FallbackReason } from '../routing/types.ts';
 import { isModelUnavailable, isThinkingRejected, isTransient, type UpstreamError } from '../upstreams/errors.ts';
 import { readReportedOutputRoom } from '../upstreams/output-room.ts';
 import { getUpstream } from '../upstreams/registry.ts';
 import type { CallOptions } from '../upstreams/upstream.ts';
-import type { AttemptContext, AttemptOptions, AttemptResult } from './attempt.ts';
+import type { AttemptResult } from './attempt.ts';
 import { runUntilFinished } from './continuation.ts';
-import { createFallbackLog } from './fallback-log.ts';
+import { createFallbackLog, type FallbackLog } from './fallback-log.ts';
 import type { ResponseWriter } from './response-writer.ts';
+import type { RoutedRequest } from './route-request.ts';
 import type { Services } from './services.ts';
 
-/** An upstream that asks for a longer wait is better replaced than waited for. */
+/** If an upstream asks for a longer wait than this, the request falls back instead. */
 const MAX_RETRY_DELAY_MS = 2_000;
-/** In tokens: enough to think and write a large edit, and too little for any useful answer. */
+/** Enough to think and to write a large edit. */
 const AMPLE_OUTPUT_TOKENS = 8192;
+/** Fewer are too few for any useful answer. */
 const MIN_OUTPUT_TOKENS = 256;
 export const THINKING_LEFT_OUT = 'earlier thinking left out, after the upstream rejected it';
 
-/** A client's request that has been decided, and is ready for its attempts. */
-export interface RoutedRequest extends AttemptContext {
-  seats: ModelPlan;
-  conversation: Conversation;
-  delivery: ResponseWriter;
-}
-
 export interface FinalAttempt {
-  /** The last model tried, and how that went. */
+  /** The last model that was tried, and how that went. */
   model: Model;
   result: AttemptResult;
-  /** The models whose refusal the next request should go around. */
+  /** The ids of the models that refused, which the conversation's next request should avoid. */
   refused: string[];
-  fallback?: string;
+  fallbackReason?: FallbackReason;
 }
 
-function chooseRetryDelay({ detail }: UpstreamError, usualMs: number): number | undefined {
-  const { headers = {}, code } = detail;
-  if (headers['x-should-retry'] === 'false' || code === 'upstream_timeout') return undefined;
-  const asked = Number(headers['retry-after-ms']) || Number(headers['retry-after']) * 1000 || usualMs;
-  return asked <= MAX_RETRY_DELAY_MS ? asked : undefined;
+interface AttemptLoop {
+  readonly services: Services;
+  readonly request: RoutedRequest;
+  readonly writer: ResponseWriter;
+  readonly fallbackLog: FallbackLog;
+  /** The model and the prompt of the next attempt, and the notes for its record. */
+  model: Model;
+  prompt: Prompt;
+  notes: string[];
+  /** The ids of the models that the request has moved on from, and of those that refused it. */
+  readonly tried: string[];
+  readonly refused: string[];
+  /** The models that said the account may not use them, each with its error. */
+  readonly denials: Map<Model, string>;
+  /** Each remedy is used only once, which is what makes the loop end. */
+  readonly usedRemedies: Set<string>;
+  /** The primary model, if it was skipped for its open circuit breaker and has not been tried since. */
+  skipped?: Model;
+  /** The first block by a cap. It is the one to report if every model is blocked. */
+  firstBlock?: AttemptResult;
 }
 
-/** An attempt whose outcome the rests get to know. */
-async function callModel(
+/** Rejects only if an attempt could not be started: on an abort, or a StoreError. */
+export async function runAttempts(
   services: Services,
-  job: RoutedRequest,
-  { model, ...more }: Pick<AttemptOptions, 'model' | 'notes' | 'admitted'>,
-): Promise<AttemptResult> {
-  const { seats, conversation, delivery, timeline } = job;
-  const watch = services.rests.watch(model);
+  request: RoutedRequest,
+  prompt: Prompt,
+  writer: ResponseWriter,
+): Promise<FinalAttempt> {
+  const { primary } = request.decision.plan;
+  const loop: AttemptLoop = {
+    services,
+    request,
+    writer,
+    fallbackLog: createFallbackLog(request.record, request.timeline, primary),
+    model: primary,
+    prompt,
+    notes: [],
+    tried: [],
+    refused: [],
+    denials: new Map(),
+    usedRemedies: new Set(),
+  };
+  skipIfCircuitOpen(loop);
+  for (;;) {
+    const result = await callModel(loop);
+    const triesAgain = (await prepareNextAttempt(loop, result)) || returnToSkipped(loop, result);
+    if (!triesAgain) return finishLoop(loop, result);
+  }
+}
+
+function skipIfCircuitOpen(loop: AttemptLoop): void {
+  const { model } = loop;
+  const { rests: breaker } = loop.services;
+  if (breaker.isUnavailable(model) && fallBack(loop, 'unavailable')) return;
+  // A conversation that the model has cached would lose more by leaving than by trying.
+  if (!breaker.isOpen(model) || loop.request.conversation.past.warm[model.id]) return;
+  const next = findFallback(loop, 'error', breaker.isOpen);
+  if (!next) return;
+  loop.fallbackLog.onFallback(model, 'error', 'it keeps failing, so its circuit breaker is open');
+  loop.skipped = model;
+  loop.model = next;
+}
+
+/** Calls the loop's current model, and tells the circuit breaker how that went. */
+async function callModel(loop: AttemptLoop): Promise<AttemptResult> {
+  const { services, writer, fallbackLog, model, prompt } = loop;
+  const { conversation, decision, size, record, timeline, signal } = loop.request;
+  writer.restart();
+  writer.headers = fallbackLog.buildHeaders(model);
+
+  const monitor = services.rests.monitor(model);
   const push: ResponseWriter['push'] = (frames) => {
     if (frames.some(({ events }) => events.some(isVisible))) {
-      watch.spoke();
+      monitor.onContent();
       timeline.firstContentMs ??= getElapsedMs(timeline);
     }
-    return delivery.push(frames);
+    return writer.push(frames);
   };
   let result: AttemptResult | undefined;
   try {
     result = await runUntilFinished(
       services,
-      { ...job, delivery: { ...delivery, push } },
+      { prompt, size, record, timeline, signal, key: services.key, writer: { ...writer, push } },
       {
         model,
-        effort: seats.effortOn(model),
-        cachedUpTo: conversation.cachedUpTo(model.id),
+        effort: decision.plan.chooseEffort(model),
+        cachedUpTo: conversation.findLastCachedMessage(model.id),
         cachedTokens: conversation.past.warm[model.id]?.tokens,
-        ...more,
+        notes: loop.notes.splice(0),
+        onAdmitted: () => fallbackLog.onCall(model),
       },
     );
     return result;
   } finally {
-    watch.ended(result);
+    monitor.onEnd(result);
   }
 }
 
-export async function runAttempts(services: Services, job: RoutedRequest): Promise<FinalAttempt> {
-  const { rests } = services;
-  const { seats, delivery, record, timeline } = job;
-  const refused: string[] = [];
-  const tried: string[] = [];
-  /** The models that denied this request, and why. If none serves it, the cause may be the request or the key. */
-  const denials = new Map<Model, string>();
-  /** Each remedy is used once, which bounds the loop. */
-  const used = new Set<string>();
-  const once = (remedy: string) => !used.has(remedy) && Boolean(used.add(remedy));
-  let model = seats.first;
-  const takeovers = createFallbackLog(record, timeline, model);
-  let firstStop: AttemptResult | undefined;
-  let notes: string[] = [];
-  /** The model that the request went around, and has not tried since. */
-  let skipped: Model | undefined;
-
-  /** The first model that can take over for this reason, and that `isExcluded` does not rule out. */
-  function findFallback(why: FallbackReason, isExcluded: (next: Model) => boolean, passed = tried): Model | undefined {
-    const next = seats.after(model, why, passed);
-    return next && isExcluded(next) ? findFallback(why, isExcluded, [...passed, next.id]) : next;
+/** Sets the loop up for another attempt and returns true, if the outcome calls for one and one is possible. */
+async function prepareNextAttempt(loop: AttemptLoop, result: AttemptResult): Promise<boolean> {
+  const { model, writer } = loop;
+  switch (result.outcome) {
+    case 'blocked':
+      loop.firstBlock ??= result;
+      loop.fallbackLog.onBlocked(model, result.cap);
+      return fallBack(loop, 'budget');
+    case 'refused':
+      if (getUpstream(model).format.finalRefusals.includes(result.reply.stop_details?.category ?? '')) return false;
+      loop.refused.push(model.id);
+      return !writer.isCommitted() && fallBack(loop, 'refusal');
+    case 'failed':
+      return !writer.isCommitted() && recoverFromError(loop, result.fault, result.options);
+    default:
+      return false;
   }
+}
 
-  function standIn(why: FallbackReason): boolean {
-    const healthy = why === 'error' || why === 'unavailable' ? findFallback(why, rests.isResting) : undefined;
-    const next = healthy ?? findFallback(why, rests.isUnavailable);
-    // A spent cap and a model that the account lacks cost nothing to pass, so these go through any number of tiers.
-    if (!next || (why !== 'budget' && why !== 'unavailable' && !once(why))) return false;
-    if (why === 'unavailable') takeovers.leave(model, why, ', which this account may not use');
-    else takeovers.leave(model, why);
-    tried.push(model.id);
-    model = next;
-    if (next.id === skipped?.id) skipped = undefined;
-    return true;
+async function recoverFromError(loop: AttemptLoop, error: UpstreamError, options: CallOptions): Promise<boolean> {
+  if (isThinkingRejected(error) && dropThinking(loop)) return true;
+  if (error.detail.code === 'context_length_exceeded') return recoverFromOverflow(loop, error, options);
+  if (isModelUnavailable(error)) {
+    if (loop.model.tier) loop.denials.set(loop.model, error.summary);
+    return fallBack(loop, 'unavailable');
   }
+  if (!isTransient(error)) return false;
+  return (await waitToRetry(loop, error)) || fallBack(loop, 'error');
+}
 
-  /** A conversation that the model has in its cache loses more by leaving than by trying. */
-  function skipIfResting(): void {
-    if (rests.isUnavailable(model) && standIn('unavailable')) return;
-    const isCold = !job.conversation.past.warm[model.id];
-    const next = rests.isResting(model) && isCold && findFallback('error', rests.isResting);
-    if (!next) return;
-    takeovers.leave(model, 'error', ', which keeps failing and is resting');
-    skipped = model;
-    model = next;
-  }
+/** False if the prompt has no thinking to drop. */
+function dropThinking(loop: AttemptLoop): boolean {
+  const { hub } = loop.prompt;
+  if (!hub.messages.some(({ content }) => toBlocks(content).some(isThinking))) return false;
+  loop.prompt = { ...loop.prompt, hub: loop.request.conversation.dropThinking(hub) };
+  loop.notes = [THINKING_LEFT_OUT];
+  return true;
+}
 
-  /** A rest must never be the reason that a request fails. */
-  function returnsToSkipped({ outcome }: AttemptResult): boolean {
-    if (!skipped || delivery.committed() || (outcome !== 'failed' && outcome !== 'blocked')) return false;
-    takeovers.goBack();
-    tried.push(model.id);
-    model = skipped;
-    skipped = undefined;
-    return true;
-  }
+/** Lowers the output limit to the room that the prompt leaves. If that room is small, a larger model is tried first. */
+function recoverFromOverflow(loop: AttemptLoop, error: UpstreamError, options: CallOptions): boolean {
+  const room = readReportedOutputRoom(error, loop.prompt, options);
+  if (room < AMPLE_OUTPUT_TOKENS && fallBack(loop, 'context')) return true;
+  if (room < MIN_OUTPUT_TOKENS || !useRemedy(loop, `shorten ${loop.model.id}`)) return fallBack(loop, 'context');
+  loop.prompt = { ...loop.prompt, hub: { ...loop.prompt.hub, max_tokens: room } };
+  loop.notes = [`output limit lowered to the ${room} that the context leaves`];
+  return true;
+}
 
-  /** A prompt that leaves room for an answer is asked for a shorter one. If the room is small, a larger model is better. */
-  function recoverFromOverflow(fault: UpstreamError, settings: CallOptions): boolean {
-    const room = readReportedOutputRoom(fault, job.prompt, settings);
-    if (room < AMPLE_OUTPUT_TOKENS && standIn('context')) return true;
-    if (room < MIN_OUTPUT_TOKENS || !once(`shorten ${model.id}`)) return standIn('context');
-    job.prompt = { ...job.prompt, hub: { ...job.prompt.hub, max_tokens: room } };
-    notes = [`output limit lowered to the ${room} that the context leaves`];
-    return true;
-  }
+/** False, without a wait, if the model is not to be retried. */
+async function waitToRetry(loop: AttemptLoop, { detail: { headers = {}, code } }: UpstreamError): Promise<boolean> {
+  if (headers['x-should-retry'] === 'false' || code === 'upstream_timeout') return false;
+  const askedMs = Number(headers['retry-after-ms']) || Number(headers['retry-after']) * 1000;
+  const delayMs = askedMs || loop.services.clock.retryMs;
+  if (delayMs > MAX_RETRY_DELAY_MS || !useRemedy(loop, `retry ${loop.model.id}`)) return false;
+  const { timeline, signal } = loop.request;
+  await timeWait(timeline, sleep(delayMs, undefined, { signal }));
+  return true;
+}
 
-  async function recoverFrom(fault: UpstreamError, settings: CallOptions): Promise<boolean> {
-    const { hub } = job.prompt;
-    if (isThinkingRejected(fault) && hub.messages.some(({ content }) => toBlocks(content).some(isThinking))) {
-      job.prompt = { ...job.prompt, hub: job.conversation.dropThinking(hub) };
-      notes = [THINKING_LEFT_OUT];
-      return true;
-    }
-    if (fault.detail.code === 'context_length_exceeded') return recoverFromOverflow(fault, settings);
-    if (isModelUnavailable(fault)) {
-      if (model.tier) denials.set(model, fault.summary);
-      return standIn('unavailable');
-    }
-    if (!isTransient(fault)) return false;
-    const delay = chooseRetryDelay(fault, services.clock.retryMs);
-    if (delay === undefined || !once(`retry ${model.id}`)) return standIn('error');
-    await timeWait(timeline, pause(delay, undefined, { signal: job.signal }));
-    return true;
-  }
+/** False if the remedy has been used before. */
+function useRemedy({ usedRemedies }: AttemptLoop, remedy: string): boolean {
+  if (usedRemedies.has(remedy)) return false;
+  usedRemedies.add(remedy);
+  return true;
+}
 
-  async function goesOn(result: AttemptResult): Promise<boolean> {
-    switch (result.outcome) {
-      case 'blocked':
-        firstStop ??= result;
-        takeovers.keptOut(model, result.cap);
-        return standIn('budget');
-      case 'refused':
-        if (getUpstream(model).format.finalRefusals.includes(result.reply.stop_details?.category ?? '')) return false;
-        refused.push(model.id);
-        return !delivery.committed() && standIn('refusal');
-      case 'failed':
-        return !delivery.committed() && recoverFrom(result.fault, result.settings);
-      default:
-        return false;
-    }
-  }
+/** Moves the loop to the next model, if there is one. After an error, one whose circuit breaker is closed is preferred. */
+function fallBack(loop: AttemptLoop, reason: FallbackReason): boolean {
+  const { rests: breaker } = loop.services;
+  const isFailure = reason === 'error' || reason === 'unavailable';
+  const healthy = isFailure ? findFallback(loop, reason, breaker.isOpen) : undefined;
+  const next = healthy ?? findFallback(loop, reason, breaker.isUnavailable);
+  // Passing a spent cap or a model that the account lacks costs nothing, so a request may do that any number of times.
+  const isFree = reason === 'budget' || reason === 'unavailable';
+  if (!next || !(isFree || useRemedy(loop, reason))) return false;
+  loop.fallbackLog.onFallback(loop.model, reason, reason === 'unavailable' ? 'this account may not use it' : reason);
+  switchTo(loop, next);
+  return true;
+}
 
-  skipIfResting();
+function findFallback(
+  loop: AttemptLoop,
+  reason: FallbackReason,
+  isExcluded: (model: Model) => boolean,
+): Model | undefined {
+  const passed = [...loop.tried];
   for (;;) {
-    delivery.restart();
-    delivery.headers = takeovers.headers(model);
-    const result = await callModel(services, job, {
-      model,
-      notes: notes.splice(0),
-      admitted: () => takeovers.called(model),
-    });
-    if ((await goesOn(result)) || returnsToSkipped(result)) continue;
-    if (result.outcome === 'ok') for (const [denied, cause] of denials) rests.markUnavailable(denied, cause);
-    const fallback = takeovers.fallback();
-    if (result.outcome !== 'blocked') return { model, result, refused, fallback };
-    delivery.headers = takeovers.headers();
-    return { model, result: firstStop ?? result, refused, fallback };
+    const next = loop.request.decision.plan.findFallback(loop.model, reason, passed);
+    if (!next || !isExcluded(next)) return next;
+    passed.push(next.id);
   }
+}
+
+function switchTo(loop: AttemptLoop, next: Model): void {
+  loop.tried.push(loop.model.id);
+  loop.model = next;
+  if (next.id === loop.skipped?.id) loop.skipped = undefined;
+}
+
+/** An open circuit breaker must never be the reason that a request fails, so a skipped model is tried last. */
+function returnToSkipped(loop: AttemptLoop, { outcome }: AttemptResult): boolean {
+  if (!loop.skipped || loop.writer.isCommitted() || (outcome !== 'failed' && outcome !== 'blocked')) return false;
+  loop.fallbackLog.onReturnToSkipped();
+  switchTo(loop, loop.skipped);
+  return true;
+}
+
+function finishLoop(loop: AttemptLoop, result: AttemptResult): FinalAttempt {
+  const { services, writer, fallbackLog, model, refused } = loop;
+  // A denial counts against a model only if another model answered. Otherwise the cause may be the request or the key.
+  if (result.outcome === 'ok')
+    for (const [denied, cause] of loop.denials) services.rests.markUnavailable(denied, cause);
+  const fallbackReason = fallbackLog.getReason();
+  if (result.outcome !== 'blocked') return { model, result, refused, fallbackReason };
+  // The headers must not name a model that was never called.
+  writer.headers = fallbackLog.buildHeaders();
+  return { model, result: loop.firstBlock ?? result, refused, fallbackReason };
 }

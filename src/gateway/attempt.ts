@@ -1,7 +1,7 @@
-// One attempt: reserve, fit, send, settle.
+// One attempt on one model: reserve its worst-case cost, build and send the request, and settle the real cost.
 
 import type { Logger } from 'pino';
-import type { Budget } from '../budget/budget.ts';
+import type { Budget, Reservation } from '../budget/budget.ts';
 import { forecastCall } from '../budget/forecast.ts';
 import { withAdvisorLimits, withUseLimit } from '../budget/hosted-tools.ts';
 import { priceBill, priceWorstCase } from '../budget/price.ts';
@@ -33,7 +33,7 @@ export interface AttemptDeps {
   sentPrompts: SentPrompts;
 }
 
-/** What all the attempts of one request share. Without a delivery, the reply is only collected. */
+/** The request that an attempt is for. Without a writer, the reply is only collected. */
 export interface AttemptContext {
   prompt: Prompt;
   size: RequestSize;
@@ -41,129 +41,196 @@ export interface AttemptContext {
   timeline: Timeline;
   /** The client key whose caps it counts against. */
   key?: ClientKey;
-  delivery?: ResponseWriter;
+  writer?: ResponseWriter;
   signal: AbortSignal;
 }
 
-/** One model's turn at it. `notes` go on the attempt's record. `admitted` is told once the budget lets it go. */
-export type AttemptOptions = Pick<CallOptions, 'model' | 'effort' | 'cachedUpTo' | 'cachedTokens'> & {
+export interface AttemptOptions extends Pick<CallOptions, 'model' | 'effort' | 'cachedUpTo' | 'cachedTokens'> {
+  /** For the attempt's record. The attempt adds its own. */
   notes: string[];
-  admitted?(): void;
-};
+  /** Called once the budget has let the attempt go ahead. */
+  onAdmitted?(): void;
+}
 
 export type AttemptResult =
-  (CallResult & { settings: CallOptions; cacheMs: number }) | { outcome: 'blocked'; message: string; cap: string };
+  (CallResult & { options: CallOptions; cacheMs: number }) | { outcome: 'blocked'; message: string; cap: string };
+
+/** An attempt as it would be sent if the budget set no limits. */
+interface PreparedAttempt extends AttemptContext {
+  options: CallOptions;
+  notes: string[];
+  forecast: ReturnType<typeof forecastCall>;
+  /** How long the upstream keeps the prompt in its cache. */
+  cacheMs: number;
+  price(bill: Bill): ReturnType<typeof priceBill>;
+}
+
+type HeldReservation = Extract<Reservation, { kind: 'held' }>;
+
+interface SentAttempt {
+  result: CallResult;
+  /** As they were sent, within the budget's limits. */
+  options: CallOptions;
+  timing: { stream: boolean; startMs: number; firstChunkMs?: number; endMs: number };
+}
 
 /** Rejects only when no hold was placed: on an abort, or a StoreError. */
 export async function runAttempt(
-  { budget, config, connections, sentPrompts, log }: AttemptDeps,
-  { prompt: compiled, size, record, timeline, key, delivery, signal }: AttemptContext,
-  { notes, admitted, ...chosen }: AttemptOptions,
+  deps: AttemptDeps,
+  context: AttemptContext,
+  { onAdmitted, ...options }: AttemptOptions,
 ): Promise<AttemptResult> {
-  const { model } = chosen;
-  const prompt = withAdvisorLimits(compiled, model, notes);
-  const { format } = getUpstream(model);
-  const limit = format.outputLimit(prompt, model);
-  const tier = model.tier ?? null;
-
-  const cacheMs = format.cacheTtlMs(prompt, model);
-  const longCache = cacheMs >= LONG_CACHE_MS;
-  const call = forecastCall(prompt, model, { catalogue: config.catalogue, longCache });
-  const waiting = (is = true) => (is ? startWaiting(timeline) : stopWaiting(timeline));
-  const price = (bill: Bill) =>
-    priceBill(bill, model, config.catalogue, { ...call, times: [record.at, record.at + getElapsedMs(timeline)] });
-  const promptName = `${model.id} ${size.tokens}`;
-  const asked: CallOptions = {
-    ...chosen,
-    maxOutput: limit,
-    lowered: false,
-    promptTokens: size.tokens,
-    chargedPromptTokens: call.likelyInputTokens,
-    toolRounds: call.toolRounds,
-    cachedTokens: sentPrompts.has(promptName, prompt.hub) ? size.tokens : chosen.cachedTokens,
-    longCache,
-  };
-  const reservation = await budget.reserve({
-    record,
-    tier,
-    key,
-    maxOutput: limit,
-    estimate: price(estimateInitialBill(asked, call.fast)),
-    costPerSecond: priceWorstCase(
-      { model, inputTokens: 0, fast: call.fast, ratePercent: call.ratePercent },
-      tokensPerSecond(call.fast),
-    ),
-    signal,
-    queued: waiting,
-    ...call,
-  });
-  waiting(false);
+  const attempt = prepareAttempt(deps, context, options);
+  const reservation = await reserve(deps, attempt);
   if (reservation.kind === 'stopped') {
     return { outcome: 'blocked', message: reservation.message, cap: reservation.cap.title };
   }
+  onAdmitted?.();
+  const sent = await send(deps, attempt, reservation);
+  await settle(deps, attempt, reservation, sent);
+  return { ...sent.result, options: sent.options, cacheMs: attempt.cacheMs };
+}
 
+function prepareAttempt(
+  { config: { catalogue }, sentPrompts }: AttemptDeps,
+  context: AttemptContext,
+  { notes, ...chosen }: AttemptOptions,
+): PreparedAttempt {
+  const { size, record, timeline } = context;
+  const { model } = chosen;
+  const prompt = withAdvisorLimits(context.prompt, model, notes);
+  const { format } = getUpstream(model);
+  const cacheMs = format.cacheTtlMs(prompt, model);
+  const longCache = cacheMs >= LONG_CACHE_MS;
+  const forecast = forecastCall(prompt, model, { catalogue, longCache });
+  const options: CallOptions = {
+    ...chosen,
+    maxOutput: format.outputLimit(prompt, model),
+    lowered: false,
+    promptTokens: size.tokens,
+    chargedPromptTokens: forecast.likelyInputTokens,
+    toolRounds: forecast.toolRounds,
+    cachedTokens: sentPrompts.has(model, size, prompt.hub) ? size.tokens : chosen.cachedTokens,
+    longCache,
+  };
+  const price = (bill: Bill) =>
+    priceBill(bill, model, catalogue, { ...forecast, times: [record.at, record.at + getElapsedMs(timeline)] });
+  return { ...context, prompt, options, notes, forecast, cacheMs, price };
+}
+
+async function reserve({ budget }: AttemptDeps, attempt: PreparedAttempt): Promise<Reservation> {
+  const { options, forecast, record, timeline, key, signal, price } = attempt;
+  const { model, maxOutput } = options;
+  const { fast, ratePercent } = forecast;
+  const reservation = await budget.reserve({
+    record,
+    tier: model.tier ?? null,
+    key,
+    maxOutput,
+    estimate: price(estimateInitialBill(options, fast)),
+    costPerSecond: priceWorstCase({ model, inputTokens: 0, fast, ratePercent }, tokensPerSecond(fast)),
+    signal,
+    queued: () => startWaiting(timeline),
+    ...forecast,
+  });
+  stopWaiting(timeline);
+  return reservation;
+}
+
+function describeLimits({ prompt, options }: PreparedAttempt, { maxOutput, maxUses }: HeldReservation): string[] {
+  const notes: string[] = [];
+  if (maxOutput < options.maxOutput) notes.push(`output limit lowered to ${maxOutput} by the budget`);
+  else if (options.maxOutput < (prompt.hub.max_tokens ?? 0)) {
+    notes.push(`output limit lowered to the model's ${options.maxOutput}`);
+  }
+  if (maxUses) notes.push(`hosted tools limited to ${maxUses} ${maxUses === 1 ? 'use' : 'uses'} by the budget`);
+  return notes;
+}
+
+async function send(
+  { budget, connections }: AttemptDeps,
+  attempt: PreparedAttempt,
+  reservation: HeldReservation,
+): Promise<SentAttempt> {
+  const { prompt, notes, timeline, writer, signal, price } = attempt;
+  const { hold, maxOutput, maxUses } = reservation;
+  const options = { ...attempt.options, maxOutput, lowered: maxOutput < attempt.options.maxOutput };
+  notes.push(...describeLimits(attempt, reservation));
   const startMs = getElapsedMs(timeline);
   let stream = false;
   let firstChunkMs: number | undefined;
-  const { hold, maxOutput, maxUses } = reservation;
-  const settings: CallOptions = { ...asked, maxOutput, lowered: maxOutput < limit };
-  if (settings.lowered) notes.push(`output limit lowered to ${settings.maxOutput} by the budget`);
-  else if (limit < (prompt.hub.max_tokens ?? 0)) notes.push(`output limit lowered to the model's ${limit}`);
-  if (maxUses) notes.push(`hosted tools limited to ${maxUses} ${maxUses === 1 ? 'use' : 'uses'} by the budget`);
 
-  admitted?.();
   // Until there is a connection, nothing can be billed.
   budget.track(hold, () => price(EMPTY_BILL));
-  const result = await callUpstream(connections, withUseLimit(prompt, maxUses), settings, {
+  const result = await callUpstream(connections, withUseLimit(prompt, maxUses), options, {
     signal,
-    fitted(adapted, streamed) {
-      notes.push(...adapted);
-      stream = streamed;
+    fitted(adaptations, isStreamed) {
+      notes.push(...adaptations);
+      stream = isStreamed;
     },
-    connected(bill) {
-      budget.track(hold, () => price(bill()));
+    connected(getBill) {
+      budget.track(hold, () => price(getBill()));
       budget.reestimate(hold);
     },
-    headers: (passed) => Object.assign(delivery?.headers ?? {}, passed),
+    headers: (passed) => Object.assign(writer?.headers ?? {}, passed),
     frames(frames) {
       // The first frames bring the prompt's usage.
       if (firstChunkMs === undefined) budget.reestimate(hold);
       firstChunkMs ??= getElapsedMs(timeline);
-      const drained = delivery?.push(frames);
+      const drained = writer?.push(frames);
       return drained && timeWait(timeline, drained);
     },
-    waiting,
+    waiting: (isWaiting) => (isWaiting ? startWaiting(timeline) : stopWaiting(timeline)),
   });
-  waiting(false);
-  const endMs = getElapsedMs(timeline);
-  const attempt: Attempt = {
-    tier,
-    model: model.id,
-    effort: settings.effort,
-    outcome: result.outcome,
-    ...price(result.bill),
-    notes,
-    ms: Math.round(endMs - startMs),
-  };
-  noteServedTier(model, call.serviceTier, result.bill.serviceTier);
-  if (result.bill.estimated && prompt.cacheable) sentPrompts.add(promptName, prompt.hub, cacheMs);
-  if (result.outcome === 'failed') attempt.error = result.fault.summary;
-  if (result.outcome === 'refused') attempt.refusalCategory = result.reply.stop_details?.category ?? null;
-  record.attempts.push(attempt);
-  record.outcome = result.outcome;
-  timeline.attempts.push({
-    ...attempt,
-    ...{ recordId: record.id, maxOutput: settings.maxOutput, stream, startMs, firstChunkMs, endMs },
-    provider: { name: model.provider.name, baseUrl: model.provider.baseUrl },
-    reply:
-      'reply' in result
-        ? { id: result.reply.id, model: result.reply.model, stopReason: result.reply.stop_reason }
-        : undefined,
-    faultStatus: 'fault' in result ? result.fault.status : undefined,
-  });
+  stopWaiting(timeline);
+  return { result, options, timing: { stream, startMs, firstChunkMs, endMs: getElapsedMs(timeline) } };
+}
+
+async function settle(
+  { budget, sentPrompts, log }: AttemptDeps,
+  attempt: PreparedAttempt,
+  { hold }: HeldReservation,
+  sent: SentAttempt,
+): Promise<void> {
+  const { prompt, size, record, forecast, cacheMs, options } = attempt;
+  const { result } = sent;
+  recordAttempt(attempt, sent);
+  noteServedTier(options.model, forecast.serviceTier, result.bill.serviceTier);
+  if (result.bill.estimated && prompt.cacheable) sentPrompts.add(options.model, size, prompt.hub, cacheMs);
   await budget.settle(hold, record);
   if (result.outcome === 'failed' && result.fault instanceof InternalError) {
     log.error({ id: record.id, stack: toStackWithoutMessage(result.fault.cause) }, result.fault.summary);
   }
-  return { ...result, settings, cacheMs };
+}
+
+/** Adds the attempt to the request's record, and with more detail to its timeline. */
+function recordAttempt(
+  { record, timeline, notes, price }: PreparedAttempt,
+  { result, options, timing }: SentAttempt,
+): void {
+  const { model, effort, maxOutput } = options;
+  const attempt: Attempt = {
+    tier: model.tier ?? null,
+    model: model.id,
+    effort,
+    outcome: result.outcome,
+    ...price(result.bill),
+    notes,
+    ms: Math.round(timing.endMs - timing.startMs),
+  };
+  if (result.outcome === 'failed') attempt.error = result.fault.summary;
+  if (result.outcome === 'refused') attempt.refusalCategory = result.reply.stop_details?.category ?? null;
+  record.attempts.push(attempt);
+  record.outcome = result.outcome;
+
+  const reply = 'reply' in result ? result.reply : undefined;
+  timeline.attempts.push({
+    ...attempt,
+    ...timing,
+    recordId: record.id,
+    maxOutput,
+    provider: { name: model.provider.name, baseUrl: model.provider.baseUrl },
+    reply: reply && { id: reply.id, model: reply.model, stopReason: reply.stop_reason },
+    faultStatus: result.outcome === 'failed' ? result.fault.status : undefined,
+  });
 }

@@ -1,15 +1,18 @@
+// The compile stage: the client's request, with the contract and all earlier injections added.
 import { isLoopback } from '../config/listen-address.ts';
 import type { Config } from '../core/config.ts';
-import { getHeader, type HubRequest, isThinking, type RequestHeaders, toBlocks } from '../core/hub.ts';
+import { getHeader, type HubRequest, isThinking, toBlocks } from '../core/hub.ts';
 import { isEffort, minEffort } from '../core/model.ts';
-import type { DecodedRequest, Prompt } from '../core/prompt.ts';
-import type { Dialect } from '../dialects/dialect.ts';
-import type { RoutingDecision } from '../routing/apply-rules.ts';
+import type { Prompt } from '../core/prompt.ts';
+import type { RoutingDecision } from '../routing/types.ts';
 import { getUpstream } from '../upstreams/registry.ts';
-import type { Decided } from './route-request.ts';
+import type { RoutedRequest } from './route-request.ts';
 import type { Services } from './services.ts';
 
-/** Never in the clear, and never with a token or a client key in force: what the client sent is then our own. */
+/**
+ * The client's token is never sent unencrypted over a network. Nor is it sent if the proxy has a token or client keys,
+ * because it is then the proxy's own secret.
+ */
 function mayForwardClientToken({ config, key }: Services): boolean {
   const { mode, server, providers } = config;
   if (mode !== 'forwarding' || !isLoopback(server.host) || server.authToken || key) return false;
@@ -19,8 +22,8 @@ function mayForwardClientToken({ config, key }: Services): boolean {
 }
 
 /**
- * An effort inside a message would outrank ours, so a routed conversation has them taken out. That would void thinking
- * that was made with them in, so a conversation joined midway keeps them, unless one is over the cap.
+ * An effort inside a message would outrank the routed one, so such efforts are taken out. That invalidates thinking
+ * that was made with them in, so a conversation that was joined midway keeps them, unless one is over the cap.
  */
 function shouldHoistEffort({ routing }: Config, { messages }: HubRequest, { pin }: RoutingDecision): boolean {
   if (pin && !pin.byPerson) return false;
@@ -32,22 +35,24 @@ function shouldHoistEffort({ routing }: Config, { messages }: HubRequest, { pin 
 /** The prompt that every attempt of this request gets. */
 export async function buildPrompt(
   services: Services,
-  { call, dialect, headers }: { call: DecodedRequest; dialect: Dialect; headers: RequestHeaders },
-  { turn, decision, seats, conversation, note }: Decided,
+  { call, dialect, headers, turn, decision, conversation, note }: RoutedRequest,
 ): Promise<Prompt> {
   const { config, router } = services;
   // Every model that may answer gets the same prompt, so it holds what any of them needs.
-  const models = [seats.first, seats.after(seats.first, 'refusal', []), seats.after(seats.first, 'error', [])];
-  const standIns = new Set(
+  const { primary, findFallback } = decision.plan;
+  const models = [primary, findFallback(primary, 'refusal'), findFallback(primary, 'error')];
+  const instructions = new Set(
     models.flatMap((model) => (model ? getUpstream(model).format.emulationInstructions(call, model) : [])),
   );
   const compiled = await conversation.compile(
     router.skills,
     {
-      contract: decision.contract ? { skill: decision.skill, note, human: turn.kind === 'human' } : undefined,
-      instructions: [...standIns].join('\n'),
+      contract: decision.contract
+        ? { skill: decision.skill, note: note?.text, isHuman: turn.kind === 'human' }
+        : undefined,
+      instructions: [...instructions].join('\n'),
     },
-    { hoistEffort: shouldHoistEffort(config, call.hub, decision), keepThinking: !dialect.carriesThinking },
+    { hoistEffort: shouldHoistEffort(config, call.hub, decision), storeThinking: !dialect.carriesThinking },
   );
   return {
     ...call,

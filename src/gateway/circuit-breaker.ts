@@ -1,123 +1,151 @@
-// What keeps failing is rested, and then probed. A failed connection counts against the provider. Any other passing
-// fault counts against the one model, because a provider's models are overloaded and rate-limited one by one.
+// A circuit breaker for each provider and each model. After repeated failures a circuit opens, and requests go to a
+// fallback until one of them, the probe, succeeds. A failed connection counts against the provider. Any other
+// transient error counts against the one model, because a provider's models are overloaded and rate-limited separately.
 import type { Model } from '../core/model.ts';
-import { isTransient } from '../upstreams/errors.ts';
+import { isTransient, type UpstreamError } from '../upstreams/errors.ts';
 import type { AttemptResult } from './attempt.ts';
 
-/** Failures in a row. A request makes two tries, so this takes three requests. */
+/** Failures in a row. A request makes two attempts, so this takes three requests. */
 const MIN_FAILURES_TO_OPEN = 5;
-/** Many requests fail at once in a blip that a retry gets past, so the failures must also last this long. */
+/** Many requests fail at once in a short outage that a retry gets past, so the failures must also last this long. */
 const MIN_FAILING_MS = 5_000;
+/** How long a circuit stays open before a probe. The time doubles with each failed probe. */
 const MIN_OPEN_MS = 10_000;
 const MAX_OPEN_MS = 60_000;
-/** An account's access to a model changes only when somebody changes it. */
+/** An account's access to a model changes only when somebody changes it, so it is probed seldom. */
 const UNAVAILABLE_MS = 10 * 60_000;
 
+/** A circuit has a state only from its first failure to its next success. */
 interface CircuitState {
   provider: string;
-  /** Absent when it is the whole provider's. */
+  /** Absent for the circuit of a whole provider. */
   model?: string;
   failures: number;
-  since: number;
+  failingSince: number;
   /** The account may not use the model. */
-  unavailable?: boolean;
-  rest?: { ms: number; until: number; probing: boolean };
+  isUnavailable?: boolean;
+  open?: OpenPeriod;
 }
 
-/** One attempt, as it bears on the rests. */
-export interface AttemptMonitor {
-  /** The model has begun to answer, so a probe has succeeded, however long the answer takes. */
-  spoke(): void;
+interface OpenPeriod {
+  ms: number;
+  until: number;
+  /** A probe is under way, so no other request needs to be one. */
+  isProbing: boolean;
+}
+
+/** Takes the reports of one attempt. */
+interface AttemptMonitor {
+  /** The model has begun to answer, so a probe has succeeded, however long the rest takes. */
+  onContent(): void;
   /** Without a result if nothing was sent. */
-  ended(result?: AttemptResult): void;
+  onEnd(result?: AttemptResult): void;
 }
 
 export interface CircuitBreaker {
-  /** Whether a request that can go elsewhere should. False once a probe is due, until one is under way. */
-  isResting(model: Model): boolean;
-  /** Whether the circuit breaker is open because the account may not use the model. False once a probe is due. */
+  /** Whether a request that has a fallback should use it. False once a probe is due, until one is under way. */
+  isOpen(model: Model): boolean;
+  /** Whether the circuit is open because the account may not use the model. */
   isUnavailable(model: Model): boolean;
-  /** Opens the circuit breaker for a model that the account may not use. */
+  /** Opens the circuit of a model that the account may not use. */
   markUnavailable(model: Model, cause: string): void;
-  /** Call as an attempt starts. If a probe is due, this is it. */
-  watch(model: Model): AttemptMonitor;
-  /** What has been rested and has not answered since. */
+  /** Call it as an attempt starts. If a probe is due, that attempt is the probe. */
+  monitor(model: Model): AttemptMonitor;
+  /** The circuits that have opened and have had no success since. */
   failing(): Pick<CircuitState, 'provider' | 'model'>[];
 }
 
-export function createCircuitBreaker(monotonic: () => number, warn: (message: string) => void): CircuitBreaker {
-  const troubles = new Map<string, CircuitState>();
-  const nameOf = (provider: string, model?: string) => JSON.stringify([provider, model]);
-  const namesOf = ({ provider, id }: Model) => [nameOf(provider.name), nameOf(provider.name, id)];
-  const restsOf = (model: Model) => namesOf(model).flatMap((name) => troubles.get(name)?.rest ?? []);
-  const isDue = ({ until, probing }: NonNullable<CircuitState['rest']>) => !probing && monotonic() >= until;
-  const restFor = (ms: number) => ({ ms, until: monotonic() + ms, probing: false });
+function toCircuitKey(provider: string, model?: string): string {
+  return JSON.stringify([provider, model]);
+}
 
-  function count(provider: string, model: string | undefined, probed: CircuitState['rest'][]): void {
-    const trouble = troubles.get(nameOf(provider, model)) ?? { provider, model, failures: 0, since: monotonic() };
-    troubles.set(nameOf(provider, model), trouble);
-    trouble.failures += 1;
-    if (trouble.rest) {
-      if (probed.includes(trouble.rest)) trouble.rest = restFor(Math.min(2 * trouble.rest.ms, MAX_OPEN_MS));
-    } else if (trouble.failures >= MIN_FAILURES_TO_OPEN && monotonic() - trouble.since >= MIN_FAILING_MS) {
-      trouble.rest = restFor(MIN_OPEN_MS);
-      warn(`${model ?? `The provider ${provider}`} keeps failing, and is rested until it answers a probe.`);
+/** A model is behind two circuits: its provider's and its own. */
+function toCircuitKeys({ provider, id }: Model): string[] {
+  return [toCircuitKey(provider.name), toCircuitKey(provider.name, id)];
+}
+
+export function createCircuitBreaker(monotonic: () => number, warn: (message: string) => void): CircuitBreaker {
+  const circuits = new Map<string, CircuitState>();
+  const listOpenPeriods = (model: Model) => toCircuitKeys(model).flatMap((key) => circuits.get(key)?.open ?? []);
+  const isProbeDue = ({ until, isProbing }: OpenPeriod) => !isProbing && monotonic() >= until;
+  const startOpenPeriod = (ms: number): OpenPeriod => ({ ms, until: monotonic() + ms, isProbing: false });
+
+  function close(model: Model): void {
+    for (const key of toCircuitKeys(model)) circuits.delete(key);
+  }
+
+  /** `probed` holds the open periods that the failed attempt was the probe of. */
+  function countFailure(provider: string, model: string | undefined, probed: OpenPeriod[]): void {
+    const key = toCircuitKey(provider, model);
+    const circuit = circuits.get(key) ?? { provider, model, failures: 0, failingSince: monotonic() };
+    circuits.set(key, circuit);
+    circuit.failures += 1;
+    if (circuit.open) {
+      if (probed.includes(circuit.open)) circuit.open = startOpenPeriod(Math.min(2 * circuit.open.ms, MAX_OPEN_MS));
+    } else if (circuit.failures >= MIN_FAILURES_TO_OPEN && monotonic() - circuit.failingSince >= MIN_FAILING_MS) {
+      circuit.open = startOpenPeriod(MIN_OPEN_MS);
+      warn(
+        `${model ?? `The provider ${provider}`} keeps failing, so its circuit breaker is open until a probe succeeds.`,
+      );
     }
   }
 
+  function recordError({ provider, id, tier }: Model, { detail: { code } }: UpstreamError, probed: OpenPeriod[]): void {
+    if (code === 'upstream_unreachable') {
+      countFailure(provider.name, undefined, probed);
+      return;
+    }
+    // Any reply shows that the provider can be reached.
+    if (code !== 'upstream_timeout') circuits.delete(toCircuitKey(provider.name));
+    // A model outside the tiers has no fallback, and its id may be any text that a client sent, so it gets no circuit.
+    if (tier) countFailure(provider.name, id, probed);
+  }
+
   function markUnavailable({ id, provider }: Model, cause: string): void {
-    const name = nameOf(provider.name, id);
-    if (!troubles.get(name)?.unavailable) {
+    const key = toCircuitKey(provider.name, id);
+    if (!circuits.get(key)?.isUnavailable) {
       warn(
         `This account may not use ${id} (${cause}). Routed requests go to other tiers, and it is tried again every ` +
           `${UNAVAILABLE_MS / 60_000} minutes. Get access to it, or name another model under \`tiers\`.`,
       );
     }
-    const rest = restFor(UNAVAILABLE_MS);
-    troubles.set(name, {
+    const open = startOpenPeriod(UNAVAILABLE_MS);
+    circuits.set(key, {
       provider: provider.name,
       model: id,
       failures: 1,
-      since: monotonic(),
-      unavailable: true,
-      rest,
+      failingSince: monotonic(),
+      isUnavailable: true,
+      open,
     });
   }
 
-  function watch(model: Model): AttemptMonitor {
-    const provider = model.provider.name;
-    const probed = restsOf(model).filter(isDue);
-    for (const rest of probed) rest.probing = true;
-    const recover = () => {
-      for (const name of namesOf(model)) troubles.delete(name);
-    };
-    let spoken = false;
+  function monitor(model: Model): AttemptMonitor {
+    const probed = listOpenPeriods(model).filter(isProbeDue);
+    for (const period of probed) period.isProbing = true;
+    let hasContent = false;
     return {
-      spoke() {
-        if (!spoken && probed.length > 0) recover();
-        spoken = true;
+      onContent() {
+        if (!hasContent && probed.length > 0) close(model);
+        hasContent = true;
       },
-      ended(result) {
-        for (const rest of probed) rest.probing = false;
-        if (result?.outcome === 'ok' || result?.outcome === 'refused') recover();
-        if (result?.outcome !== 'failed' || !isTransient(result.fault)) return;
-        const { code } = result.fault.detail;
-        if (code === 'upstream_unreachable') return count(provider, undefined, probed);
-        if (code !== 'upstream_timeout') troubles.delete(nameOf(provider));
-        // Nobody stands in for a model of no tier, and its name may be any text of a client's.
-        if (model.tier) count(provider, model.id, probed);
+      onEnd(result) {
+        for (const period of probed) period.isProbing = false;
+        if (result?.outcome === 'ok' || result?.outcome === 'refused') close(model);
+        if (result?.outcome === 'failed' && isTransient(result.fault)) recordError(model, result.fault, probed);
       },
     };
   }
 
   return {
-    isResting: (model) => !restsOf(model).every(isDue),
+    isOpen: (model) => !listOpenPeriods(model).every(isProbeDue),
     isUnavailable(model) {
-      const { unavailable = false, rest } = troubles.get(nameOf(model.provider.name, model.id)) ?? {};
-      return unavailable && rest !== undefined && !isDue(rest);
+      const { isUnavailable = false, open } = circuits.get(toCircuitKey(model.provider.name, model.id)) ?? {};
+      return isUnavailable && open !== undefined && !isProbeDue(open);
     },
     markUnavailable,
-    watch,
-    failing: () => [...troubles.values()].flatMap(({ provider, model, rest }) => (rest ? [{ provider, model }] : [])),
+    monitor,
+    failing: () =>
+      [...circuits.values()].filter(({ open }) => open).map(({ provider, model }) => ({ provider, model })),
   };
 }

@@ -1,7 +1,7 @@
 /** The time, and how long the gateway waits for things. */
 export interface Clock {
   now(): number;
-  /** For spans: milliseconds that never jump. */
+  /** For measuring durations: milliseconds that never jump. */
   monotonic(): number;
   /** Agents give up on a silent stream, so it starts after this long and is never silent for longer. */
   keepAliveMs: number;

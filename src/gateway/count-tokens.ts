@@ -4,21 +4,24 @@ import { parseObject } from '../lib/json.ts';
 import type { Timeline } from '../monitoring/timeline.ts';
 import { prepareTokenCount } from '../upstreams/prepare.ts';
 import { readBodyText } from '../upstreams/transport/response.ts';
-import { decide } from './route-request.ts';
+import { readContext } from './read-request.ts';
+import { routeRequest } from './route-request.ts';
 import type { Services } from './services.ts';
 
-/** Counting is free, and an agent waits on it, so an upstream that is slow or unwilling is replaced by an estimate. */
+/** An agent waits for the count, so an estimate is returned if the upstream is slow or fails. */
 const COUNT_TIMEOUT_MS = 10_000;
 
-/** The tokens of a prompt as the client wrote it, counted by the model that would answer where that can be asked. */
+/** The tokens of a prompt as the client wrote it. The model that would answer counts them, if its API can. */
 export async function countTokens(
   services: Services,
   decoded: DecodedRequest,
   headers: RequestHeaders,
   timeline: Timeline,
 ): Promise<{ tokens: number; estimated: boolean }> {
-  const { size, seats } = await decide(services, decoded, headers, timeline, false);
-  const model = seats.first;
+  const request = { call: decoded, headers, timeline, isAgentWork: false };
+  const context = await readContext(services, request);
+  const { size } = context;
+  const model = (await routeRequest(services, request, context)).plan.primary;
   const estimate = { tokens: size.tokens, estimated: true };
   if (!model.provider.usable) return estimate;
 

@@ -1,54 +1,60 @@
-// Who took over from whom. A model takes over only by being called, so one that a cap kept out is no fallback.
+// Reports a request's fallbacks in its record, its timeline and its reply's headers. A fallback is reported only once
+// the new model is really called, so a model that a cap blocked does not count as one.
 import type { Model } from '../core/model.ts';
 import type { RequestRecord } from '../core/record.ts';
 import type { Timeline } from '../monitoring/timeline.ts';
-import type { FallbackReason } from '../routing/model-plan.ts';
+import type { FallbackReason } from '../routing/types.ts';
 import { buildReplyHeaders } from './headers.ts';
 
 export interface FallbackLog {
-  /** Another model is to be next. Of several in a row that were not called, the first is the one that is left. */
-  leave(model: Model, why: FallbackReason, remark?: string): void;
-  keptOut(model: Model, cap: string): void;
-  /** The model that was left at the start is to be next after all. */
-  goBack(): void;
-  called(model: Model): void;
-  /** Why the model that was called last had to take over, if it did. */
-  fallback(): FallbackReason | undefined;
-  /** The reply's headers if `next` is called, or without it, as things stand. */
-  headers(next?: Model): Record<string, string>;
+  /** The request leaves a model. If it leaves several before one is called, only the first is reported. */
+  onFallback(from: Model, reason: FallbackReason, explanation: string): void;
+  onBlocked(model: Model, cap: string): void;
+  /** The model that was skipped for its open circuit breaker is next after all. */
+  onReturnToSkipped(): void;
+  onCall(model: Model): void;
+  /** Why the model that was called last is a fallback, if it is one. */
+  getReason(): FallbackReason | undefined;
+  /** The reply's headers if `next` is called. Without it, those for the model that was called last. */
+  buildHeaders(next?: Model): Record<string, string>;
 }
 
-export function createFallbackLog(record: RequestRecord, timeline: Timeline, first: Model): FallbackLog {
-  let seated: { model: Model; fallback?: FallbackReason } = { model: first };
-  let left: { model: Model; why: FallbackReason; remark: string } | undefined;
-  let goingBack = false;
-  const untold: string[] = [];
-  const fallbackOfNext = () => (goingBack ? undefined : (left?.why ?? seated.fallback));
+type PendingChange =
+  { kind: 'fallback'; from: Model; reason: FallbackReason; explanation: string } | { kind: 'return' };
+
+export function createFallbackLog(record: RequestRecord, timeline: Timeline, primary: Model): FallbackLog {
+  let current: { model: Model; reason?: FallbackReason } = { model: primary };
+  /** What is to be reported when the next model is called. */
+  let pending: PendingChange | undefined;
+  const pendingBlocks: string[] = [];
+
+  function getNextReason(): FallbackReason | undefined {
+    if (!pending) return current.reason;
+    return pending.kind === 'fallback' ? pending.reason : undefined;
+  }
 
   return {
-    leave(model, why, remark = ` (${why})`) {
-      left ??= { model, why, remark };
-      goingBack = false;
+    onFallback(from, reason, explanation) {
+      if (pending?.kind !== 'fallback') pending = { kind: 'fallback', from, reason, explanation };
     },
-    keptOut(model, cap) {
-      untold.push(`${model.id} was not called: too little was left of the ${cap}`);
+    onBlocked(model, cap) {
+      pendingBlocks.push(`${model.id} was not called: too little was left of the ${cap}`);
     },
-    goBack() {
-      left = undefined;
-      goingBack = true;
+    onReturnToSkipped() {
+      pending = { kind: 'return' };
     },
-    called(model) {
-      record.reasons.push(...untold.splice(0));
-      if (goingBack) record.reasons.push(`${model.id} was tried after all, because no other model could answer`);
-      if (left && left.model.id !== model.id) {
-        record.reasons.push(`${model.id} took over from ${left.model.id}${left.remark}`);
-        timeline.fallbacks.push({ reason: left.why, from: left.model.tier, to: model.tier });
+    onCall(model) {
+      record.reasons.push(...pendingBlocks.splice(0));
+      if (pending?.kind === 'return') {
+        record.reasons.push(`${model.id} was tried after all, because no other model could answer`);
+      } else if (pending && pending.from.id !== model.id) {
+        record.reasons.push(`${model.id} took over from ${pending.from.id} (${pending.explanation})`);
+        timeline.fallbacks.push({ reason: pending.reason, from: pending.from.tier, to: model.tier });
       }
-      seated = { model, fallback: fallbackOfNext() };
-      left = undefined;
-      goingBack = false;
+      current = { model, reason: getNextReason() };
+      pending = undefined;
     },
-    fallback: () => seated.fallback,
-    headers: (next) => buildReplyHeaders(record, next ?? seated.model, next ? fallbackOfNext() : seated.fallback),
+    getReason: () => current.reason,
+    buildHeaders: (next) => buildReplyHeaders(record, next ?? current.model, next ? getNextReason() : current.reason),
   };
 }

@@ -13,12 +13,12 @@ import type { Services } from './services.ts';
 
 export interface InProcessCaller {
   stage: string;
-  /** In place of the SDK's own, which it takes in part from the environment. */
+  /** These replace the SDK's headers, some of which it takes from the environment. */
   headers: Record<string, string>;
   signal: AbortSignal;
 }
 
-/** It takes Messages requests that are not streamed, and returns only when their cost is on record. */
+/** It takes Messages requests that are not streamed, and returns only after their cost is recorded. */
 export function createGatewayFetch(services: Services, { stage, headers, signal }: InProcessCaller): typeof fetch {
   return async (_url, init) => {
     const timeline = startTimeline(newOrderedId('req'));
@@ -29,9 +29,10 @@ export function createGatewayFetch(services: Services, { stage, headers, signal 
       response = new Response(text, { status, headers: all });
     };
     const body = parseObject(String(init?.body)) ?? {};
-    const deliver = (call: ClientRequest): ResponseWriter => createBufferedWriter({ dialect: messages, call }, send);
+    const createWriter = (call: ClientRequest): ResponseWriter =>
+      createBufferedWriter({ dialect: messages, call }, send);
     try {
-      await serveExchange(services, { timeline, dialect: messages, stage, headers, body, deliver, signal });
+      await serveExchange(services, { timeline, dialect: messages, stage, headers, body, createWriter, signal });
     } catch (error) {
       const known = error instanceof RequestError;
       timeline.turnedAway = known ? { status: error.status, code: error.detail.code } : { status: 500 };

@@ -1,4 +1,4 @@
-// The optional judge: an unsure human turn is put to the cheap tier once, under a short deadline.
+// The optional judge: when the classifier is unsure of a person's words, the cheap tier is asked, with a short timeout.
 
 import { readFileSync } from 'node:fs';
 import { LRUCache } from 'lru-cache';
@@ -19,7 +19,7 @@ import type { Clock } from './clock.ts';
 
 /** Enough for the request itself. The middle of a long message is pasted material. */
 const MAX_CHARS_PER_END = 1_000;
-/** A judge's word is taken as sure, but not as sure enough for the `light` rule. */
+/** Enough to count as sure, and too little for the `light` rule, which sends a request to the cheap tier. */
 const CONFIDENCE = 0.6;
 const VERDICT_SCHEMA = {
   type: 'object',
@@ -35,7 +35,7 @@ type SharedJudge = (words: string, origin: JudgeOrigin, timeline?: Timeline, key
 
 export function createJudge(services: AttemptDeps & { clock: Clock }): SharedJudge {
   const model = services.config.catalogue.tiers.cheap;
-  /** So that a retry neither pays again nor gets another route. */
+  /** Verdicts are cached, so that a retried request neither pays again nor gets another route. */
   const verdicts = new LRUCache<string, ReturnType<Judge>>({ max: 500 });
 
   const ask: SharedJudge = async (words, origin, timeline, key) => {
@@ -52,12 +52,21 @@ export function createJudge(services: AttemptDeps & { clock: Clock }): SharedJud
       output_config: { format: { type: 'json_schema', schema: VERDICT_SCHEMA } },
     };
     const decoded = { hub, stream: false, dropped: [] };
-    const standIns = getUpstream(model).format.emulationInstructions(decoded, model);
-    hub.system = [readFileSync(shippedPath('policies', 'judge.md'), 'utf8'), ...standIns].join('\n');
+    const instructions = getUpstream(model).format.emulationInstructions(decoded, model);
+    hub.system = [readFileSync(shippedPath('policies', 'judge.md'), 'utf8'), ...instructions].join('\n');
     const prompt = toPlainPrompt(decoded);
     const record: RequestRecord = {
-      ...{ id: newId('req'), at: services.clock.now(), dialect: 'internal', ...origin, subagent: false },
-      ...{ key: key?.name, rule: 'judge', skill: null, reasons: [], outcome: 'failed', attempts: [] },
+      id: newId('req'),
+      at: services.clock.now(),
+      dialect: 'internal',
+      ...origin,
+      subagent: false,
+      key: key?.name,
+      rule: 'judge',
+      skill: null,
+      reasons: [],
+      outcome: 'failed',
+      attempts: [],
     };
     const signal = AbortSignal.timeout(services.clock.judgeMs);
     const result = await runAttempt(
@@ -71,9 +80,9 @@ export function createJudge(services: AttemptDeps & { clock: Clock }): SharedJud
   };
 
   return (words, origin, timeline, key) => {
-    const question = digest(key?.name ?? '', origin.workspace ?? '', words);
-    const verdict = verdicts.get(question) ?? ask(words, origin, timeline, key).catch(() => undefined);
-    verdicts.set(question, verdict);
+    const cacheKey = digest(key?.name ?? '', origin.workspace ?? '', words);
+    const verdict = verdicts.get(cacheKey) ?? ask(words, origin, timeline, key).catch(() => undefined);
+    verdicts.set(cacheKey, verdict);
     return verdict;
   };
 }

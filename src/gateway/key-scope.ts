@@ -1,4 +1,4 @@
-// Each client key has conversation memory and work states of its own, under names that nobody else can give.
+// Each client key has conversation memory and work states of its own, stored under a prefix that no other caller can use.
 import type { ConversationMemory } from '../memory/snapshots.ts';
 import type { Store } from '../store/store.ts';
 
@@ -11,15 +11,15 @@ function toScopedName(owner: string | undefined, name: string): string {
 }
 
 export function scopeMemory(owner: string | undefined, memory: ConversationMemory): ConversationMemory {
-  const names = (keys: string[]) => keys.map((key) => toScopedName(owner, key));
-  const entries = <T>(pairs: [string, T][]) =>
+  const toScopedNames = (keys: string[]) => keys.map((key) => toScopedName(owner, key));
+  const toScopedEntries = <T>(pairs: [string, T][]) =>
     pairs.map(([key, value]): [string, T] => [toScopedName(owner, key), value]);
   return {
-    snapshots: (keys) => memory.snapshots(names(keys)),
+    snapshots: (keys) => memory.snapshots(toScopedNames(keys)),
     // A text is found by its hash, which only a snapshot in this scope can supply.
     withTexts: memory.withTexts,
-    values: (keys) => memory.values(names(keys)),
-    save: (snapshots, values = []) => memory.save(entries(snapshots), entries(values)),
+    values: (keys) => memory.values(toScopedNames(keys)),
+    save: (snapshots, values = []) => memory.save(toScopedEntries(snapshots), toScopedEntries(values)),
   };
 }
 

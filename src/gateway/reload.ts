@@ -59,7 +59,7 @@ async function listSkillPaths(dir: string): Promise<string[]> {
   return [dir, ...[...children, ...grandchildren.flat()].filter((path) => /[\\/](skill|core)\.md$/i.test(path))];
 }
 
-/** A text that changes whenever the file does. */
+/** A string that changes whenever the file does. */
 function readStamp(path: string): Promise<string> {
   return stat(path).then(
     (file) => (file.isDirectory() ? 'folder' : `${file.ino} ${file.size} ${file.mtimeMs} ${file.ctimeMs}`),
@@ -90,7 +90,7 @@ export function followSettings(initial: Services, source?: SettingsSource): Live
   let latest = initial.config;
   /** The files as they were just before they were last read, and as the last poll found them. */
   let loaded: Map<string, string> | undefined;
-  let polled = loaded;
+  let polled: typeof loaded;
   let timer: NodeJS.Timeout | undefined;
   let polling: Promise<void> | undefined;
   let closed = false;

@@ -1,42 +1,60 @@
+// The record of a request, which the reports and the dashboard read, and its line in the log.
 import { toUsd } from '../core/money.ts';
-import type { RequestOutcome, RequestRecord } from '../core/record.ts';
+import { getFinalTier, type RequestOutcome, type RequestRecord } from '../core/record.ts';
+import type { WorkState } from '../core/work.ts';
+import { isVerified } from '../evidence/state.ts';
 import { getErrorMessage } from '../lib/errors.ts';
-import type { Decided } from './route-request.ts';
+import type { FallbackReason, RoutingDecision } from '../routing/types.ts';
+import type { DecodedExchange, TurnContext } from './read-request.ts';
+import type { RoutedRequest } from './route-request.ts';
 import type { Services } from './services.ts';
 
-export function createRequestRecord(
-  { id, at, dialect, key, stage }: Pick<RequestRecord, 'id' | 'at' | 'dialect' | 'key' | 'stage'>,
-  { turn, conversation, decision, seats, verified }: Decided,
+/** Makes the record and attaches it to the timeline. It is stored with each attempt, or by `saveRecord`. */
+export function openRecord(
+  { clock, key }: Services,
+  { timeline, dialect, stage, call }: DecodedExchange,
+  { turn, conversation, work }: TurnContext,
+  decision: RoutingDecision,
 ): RequestRecord {
-  return {
-    id,
-    at,
-    dialect,
-    key,
+  const verified = areEditsVerified(work?.state, conversation.id);
+  const record: RequestRecord = {
+    id: timeline.id,
+    at: clock.now(),
+    dialect: dialect.name,
+    key: key?.name,
     stage,
     agent: turn.agent ?? null,
     conversation: conversation.id,
-    workspace: conversation.whereabouts.workspace ?? null,
+    workspace: conversation.location.workspace ?? null,
     subagent: turn.subagent !== undefined,
     turn: turn.kind,
-    resent: conversation.resent || undefined,
-    routedTo: seats.first.tier,
+    resent: conversation.isRetry || undefined,
+    routedTo: decision.plan.primary.tier,
     pinnedBy: decision.pin && (decision.pin.byPerson ? 'person' : 'client'),
     contract: decision.contract,
     rule: decision.rule,
     skill: stage ? `workflow:${stage}` : (decision.skill?.id ?? null),
-    reasons: decision.reasons,
-    verified: verified ?? null,
+    reasons: [...decision.reasons],
+    // While the working tree is still being read, nothing counts as verified.
+    verified: verified && work?.inspected ? false : verified,
     outcome: 'failed',
     attempts: [],
   };
+  timeline.record = record;
+  timeline.stream = call.stream;
+  return record;
+}
+
+/** Null if the conversation has made no edits. */
+function areEditsVerified(state: WorkState | undefined, conversation: string): boolean | null {
+  return state?.edits.some(({ by }) => by === conversation) ? isVerified(state) : null;
 }
 
 export function sumCostUsd({ attempts }: RequestRecord): number {
   return toUsd(attempts.reduce((sum, { cost }) => sum + cost, 0));
 }
 
-/** For a request that ends without an attempt of its own to settle, which would have saved it. */
+/** For a request that ends without an attempt, since it is otherwise the settling of an attempt that stores it. */
 export async function saveRecord(
   { store, log }: Services,
   record: RequestRecord,
@@ -45,17 +63,32 @@ export async function saveRecord(
   record.outcome = outcome;
   await store
     .saveRequest(record)
-    .catch((error: unknown) => log.warn({ id: record.id }, `A request is not on record. ${getErrorMessage(error)}`));
+    .catch((error: unknown) =>
+      log.warn({ id: record.id }, `A request could not be recorded. ${getErrorMessage(error)}`),
+    );
 }
 
-/** The reply does not wait for the working tree to be read, so the record is brought up to date afterwards. */
-export function saveVerifiedLater(
+/** Logs the request. The reply does not wait for the working tree to be read, so `verified` is updated afterwards. */
+export function closeRecord(services: Services, request: RoutedRequest, fallback?: FallbackReason): void {
+  const { record, conversation, work, startedMs } = request;
+  if (work?.inspected) updateVerifiedLater(services, record, conversation.id, work.inspected);
+
+  const { id, key, rule, skill, outcome } = record;
+  const { model, error } = record.attempts.at(-1) ?? {};
+  const tier = getFinalTier(record) ?? undefined;
+  const costUsd = sumCostUsd(record);
+  const ms = Math.round(performance.now() - startedMs);
+  services.log.info({ id, key, rule, skill, tier, model, outcome, costUsd, ms, fallback, error }, 'request');
+}
+
+function updateVerifiedLater(
   services: Services,
   record: RequestRecord,
-  verdict: Promise<boolean | undefined>,
+  conversation: string,
+  inspected: Promise<WorkState | undefined>,
 ): void {
   void services.background.run(record.id, async () => {
-    const verified = (await verdict) ?? null;
+    const verified = areEditsVerified(await inspected, conversation);
     if (verified !== record.verified) await saveRecord(services, { ...record, verified }, record.outcome);
   });
 }

@@ -1,5 +1,5 @@
-// The client's side of a request. Until an attempt is committed the client has seen nothing of it, so another attempt
-// can take its place.
+// Writes the reply to the client. An attempt is committed once its first visible content is written. Until then the
+// client has seen nothing of it, so another attempt can replace it.
 import type { ServerResponse } from 'node:http';
 import type { HubReply } from '../core/hub.ts';
 import { isVisible, type StreamFrame } from '../core/reply.ts';
@@ -11,12 +11,12 @@ import type { JsonObject } from '../lib/json.ts';
 export interface ResponseWriter {
   /** The reply's headers. They may change until the reply starts. */
   headers: Record<string, string>;
-  committed(): boolean;
-  /** Forgets what an earlier attempt left unsent. */
+  isCommitted(): boolean;
+  /** Discards what an earlier attempt left unsent. */
   restart(): void;
   /** Returns a promise while the client is not keeping up. */
   push(frames: StreamFrame[]): Promise<void> | undefined;
-  /** `body` is the upstream's own, if the client can have it as it is. */
+  /** `body` is the upstream's own body, if it can be relayed unchanged. */
   finish(last: StreamFrame[], reply: HubReply, body?: string): void;
   fail(error: RequestError): void;
 }
@@ -65,24 +65,24 @@ export function createBufferedWriter(
   { dialect, call, extra }: Omit<ResponseTarget, 'response'>,
   send: SendResponse,
 ): ResponseWriter {
-  const delivery: ResponseWriter = {
+  const writer: ResponseWriter = {
     headers: {},
-    committed: () => false,
+    isCommitted: () => false,
     restart() {},
     push: () => undefined,
-    finish: (_last, reply, body) => send(200, body ?? writeJson(call.encode(reply, extra)), delivery.headers),
-    fail: (error) => sendErrorWith(send, dialect, error, delivery.headers),
+    finish: (_last, reply, body) => send(200, body ?? writeJson(call.encode(reply, extra)), writer.headers),
+    fail: (error) => sendErrorWith(send, dialect, error, writer.headers),
   };
-  return delivery;
+  return writer;
 }
 
 function createStreamingWriter(
   { response, dialect, call, extra }: ResponseTarget,
   { keepAliveMs, stallMs }: StreamTimeouts,
 ): ResponseWriter {
-  const writer = call.streamWriter(extra);
+  const encoder = call.streamWriter(extra);
   const timer = setTimeout(
-    () => (response.writableNeedDrain ? timer.refresh() : write(writer.keepAlive())),
+    () => (response.writableNeedDrain ? timer.refresh() : write(encoder.keepAlive())),
     keepAliveMs,
   );
   response.once('close', () => clearTimeout(timer));
@@ -92,8 +92,8 @@ function createStreamingWriter(
   function encode(frames: StreamFrame[]): string {
     let text = '';
     for (const frame of frames) {
-      if (frame.data !== undefined && writer.relay) text += writer.relay(frame, frame.data);
-      else for (const event of frame.events) text += writer.event(event);
+      if (frame.data !== undefined && encoder.relay) text += encoder.relay(frame, frame.data);
+      else for (const event of frame.events) text += encoder.event(event);
     }
     return text;
   }
@@ -102,7 +102,7 @@ function createStreamingWriter(
     if (response.destroyed) return true;
     if (!response.headersSent) {
       const stream = { 'content-type': 'text/event-stream', 'cache-control': 'no-cache', 'x-accel-buffering': 'no' };
-      response.writeHead(200, { ...delivery.headers, ...stream });
+      response.writeHead(200, { ...writer.headers, ...stream });
     }
     timer.refresh();
     return response.write(text);
@@ -114,7 +114,7 @@ function createStreamingWriter(
     response.end();
   }
 
-  function drained(): Promise<void> {
+  function waitForDrain(): Promise<void> {
     return new Promise((resolve) => {
       const stalled = setTimeout(() => response.destroy(), stallMs);
       const done = () => {
@@ -126,9 +126,9 @@ function createStreamingWriter(
     });
   }
 
-  const delivery: ResponseWriter = {
+  const writer: ResponseWriter = {
     headers: {},
-    committed: () => committed,
+    isCommitted: () => committed,
     restart() {
       unsent = [];
     },
@@ -136,20 +136,20 @@ function createStreamingWriter(
       committed ||= frames.some((frame) => frame.events.some(isVisible));
       for (const frame of frames) unsent.push(frame);
       const text = committed ? encode(unsent.splice(0)) : '';
-      return text === '' || write(text) ? undefined : drained();
+      return text === '' || write(text) ? undefined : waitForDrain();
     },
     finish: (last) => end(encode([...unsent, ...last])),
     fail(error) {
-      if (response.headersSent || writer.carries?.(error)) return end(writer.fail(error));
+      if (response.headersSent || encoder.carries?.(error)) return end(encoder.fail(error));
       clearTimeout(timer);
-      sendError(response, dialect, error, delivery.headers);
+      sendError(response, dialect, error, writer.headers);
     },
   };
-  return delivery;
+  return writer;
 }
 
-export function createResponseWriter(recipient: ResponseTarget, times: StreamTimeouts): ResponseWriter {
-  return recipient.call.stream
-    ? createStreamingWriter(recipient, times)
-    : createBufferedWriter(recipient, createSender(recipient.response));
+export function createResponseWriter(target: ResponseTarget, timeouts: StreamTimeouts): ResponseWriter {
+  return target.call.stream
+    ? createStreamingWriter(target, timeouts)
+    : createBufferedWriter(target, createSender(target.response));
 }

@@ -11,8 +11,8 @@ import { loadRunners, type Runners } from '../evidence/shell/read.ts';
 import { createSerialJobs, type SerialJobs } from '../lib/serial-jobs.ts';
 import { type ConversationMemory, createMemory } from '../memory/snapshots.ts';
 import { openTraces, type Traces } from '../monitoring/traces.ts';
-import type { Router } from '../routing/apply-rules.ts';
 import { loadRouter } from '../routing/router.ts';
+import type { Router } from '../routing/types.ts';
 import { openStore } from '../store/open.ts';
 import type { Store } from '../store/store.ts';
 import { type Connections, openConnections } from '../upstreams/transport/connections.ts';
@@ -22,6 +22,27 @@ import { createJudge, type Judge } from './judge.ts';
 import { scopeMemory, scopeWorkStates } from './key-scope.ts';
 import { createSentPrompts, type SentPrompts } from './sent-prompts.ts';
 import { createWorkObserver, createWorkspaceResolver, resolveByName, type WorkObserver } from './work-observer.ts';
+
+/**
+ * What a server fixes for every request, whatever the client asks for. It is for a client that is not trusted, such as
+ * an unattended agent, so such a server also gives out no records.
+ */
+export interface RequestOverrides {
+  /** It replaces the client's model name. */
+  tier: Tier;
+  /** No pin or fallback may leave these tiers. */
+  allowedTiers: Tier[];
+  /** These three replace the client's `x-tiergate-` headers of the same names. */
+  workspace: string;
+  stage: string;
+  skill?: string;
+}
+
+export interface ServiceOptions {
+  /** Replaces parts of the real clock. */
+  clock?: Partial<Clock>;
+  overrides?: RequestOverrides;
+}
 
 export interface Services {
   config: Config;
@@ -44,7 +65,8 @@ export interface Services {
   /** The client key to which the memory, the work states and the judge here belong. */
   key?: ClientKey;
   /** The only tiers that the caller may use, if it may not use every model. */
-  tiers?: Tier[];
+  allowedTiers?: Tier[];
+  overrides?: RequestOverrides;
   scopedTo(key: ClientKey): Services;
   /** The same open store, budget and connections under edited settings. If a file does not load, nothing changes. */
   reconfigure(config: Config, log: Logger): Promise<Services>;
@@ -55,8 +77,10 @@ async function loadFiles(config: Config): Promise<{ router: Router; runners: Run
   return { router: loadRouter(config), runners: await loadRunners(config.evidence.runners) };
 }
 
-export async function openServices(config: Config, log: Logger, timing: Partial<Clock> = {}): Promise<Services> {
-  const clock = { ...REAL_CLOCK, ...timing };
+export async function openServices(config: Config, log: Logger, options: ServiceOptions = {}): Promise<Services> {
+  const { worker } = config;
+  const overrides = options.overrides ?? (worker && { ...worker, allowedTiers: worker.tiers, stage: 'work' });
+  const clock = { ...REAL_CLOCK, ...options.clock };
   const files = await loadFiles(config);
   // What is opened here outlives a reload, and logs and announces with the newest settings.
   let newest = { config, log };
@@ -101,22 +125,23 @@ export async function openServices(config: Config, log: Logger, timing: Partial<
       sentPrompts,
       rests,
       traces,
+      overrides,
       scopedTo,
       reconfigure,
       close,
     };
     function scopedTo(key?: ClientKey): Services {
       const own = scopeWorkStates(key?.name, store);
-      // A key's holder learns nothing of this machine's folders.
+      // A client with a key must learn nothing about this machine's folders.
       const resolve = key ? resolveByName : resolveHere;
-      const readings = resolve === resolveByName ? undefined : background;
+      const inspections = resolve === resolveByName ? undefined : background;
       return {
         ...shared,
         key,
-        tiers: config.worker?.tiers ?? key?.tiers,
+        allowedTiers: overrides?.allowedTiers ?? key?.tiers,
         store: own,
         memory: scopeMemory(key?.name, memory),
-        observer: createWorkObserver(config, { store: own, runners, resolve, readings, now: clock.now, warn }),
+        observer: createWorkObserver(config, { store: own, runners, resolve, inspections, now: clock.now, warn }),
         judge: (words, origin, timeline) => judge(words, origin, timeline, key),
       };
     }

@@ -1,4 +1,4 @@
-// Evidence from traffic: what a request's new tool results say about the work. If this fails, the request still goes.
+// Records the edits and checks that a request's new tool results show. If this fails, the request is still served.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { LRUCache } from 'lru-cache';
 import type { Skill } from '../../compiler/skills.ts';
@@ -42,14 +42,14 @@ interface ObservedRequest {
 }
 
 export interface WorkObserver {
-  /** The workspace that a client's name for one stands for. */
+  /** The workspace that a client means by a name or a path. */
   resolve(name: string): Workspace;
   /** Records what is new in a request, and returns the state of its workspace. */
   observe(request: ObservedRequest): Promise<ObservedWork | undefined>;
   /** The state as it is now, with the working tree read if this caller's workspaces are on this machine. */
   inspect(workspace: string): Promise<InspectedWork>;
-  /** A person's new turn moves the work into its skill's phase. */
-  follow(work: ObservedWork, skill: Skill, conversation: string, requestId: string): Promise<void>;
+  /** Moves the work into a skill's phase. */
+  recordSkill(work: ObservedWork, skill: Skill, conversation: string, requestId: string): Promise<void>;
 }
 
 /** For a caller on another machine, whose paths mean nothing here. */
@@ -69,28 +69,28 @@ interface WorkObserverDeps {
   store: Store;
   runners: Runners;
   resolve: WorkObserver['resolve'];
-  /** Absent for a caller whose paths mean nothing here. */
-  readings?: SerialJobs;
+  /** Reads working trees, one job at a time for each. Absent for a caller on another machine. */
+  inspections?: SerialJobs;
   now(): number;
   warn(message: string, requestId: string): void;
 }
 
 export function createWorkObserver(
   { evidence }: Config,
-  { store, runners, resolve, readings, now, warn }: WorkObserverDeps,
+  { store, runners, resolve, inspections, now, warn }: WorkObserverDeps,
 ): WorkObserver {
-  const failed = (requestId: string) => (error: unknown) =>
+  const warnOfFailure = (requestId: string) => (error: unknown) =>
     void warn(`Evidence was not recorded, and the request goes on. ${getErrorMessage(error)}`, requestId);
 
   /** A header may name the workspace by a path, or by any other name. */
-  function siteOf({ workspace, directory }: Conversation['whereabouts']): WorkspaceLocation {
+  function locateWork({ workspace, directory }: Conversation['location']): WorkspaceLocation {
     const named = workspace && /^([a-z]:)?[\\/]/i.test(workspace) ? resolve(workspace).root : undefined;
     if (!directory) return { root: named, directory: named };
     const within = named && toWorkspacePath(directory, { root: named, directory: named }) !== undefined;
     return { root: within ? named : resolve(directory).root, directory };
   }
 
-  async function read({
+  async function recordTraffic({
     hub,
     headers,
     turn,
@@ -98,8 +98,8 @@ export function createWorkObserver(
     requestId,
     arrivedAt,
   }: ObservedRequest): Promise<ObservedWork> {
-    const { id, whereabouts, unread } = conversation;
-    const workspace = whereabouts.workspace ? resolve(whereabouts.workspace).key : `conversation:${id}`;
+    const { id, location, unread } = conversation;
+    const workspace = location.workspace ? resolve(location.workspace).key : `conversation:${id}`;
     const { events, mayHaveWritten } = readTraffic(runners, {
       messages: hub.messages,
       from: unread.from,
@@ -108,33 +108,37 @@ export function createWorkObserver(
       headers,
       conversation: id,
       subagent: turn.subagent,
-      site: siteOf(whereabouts),
+      site: locateWork(location),
       now: now(),
     });
     const state = events.length > 0 ? await recordWork(store, workspace, events) : await readWork(store, workspace);
     conversation.markRead();
-    // The reading after one step is also the one before the next, which may run a check.
+    // The tree as it is after this step is also the tree that a check in the next step runs on.
     const isHuman = turn.kind === 'human';
-    if (!readings || !(isHuman || mayHaveWritten()) || !isOnThisMachine(workspace)) return { workspace, state };
+    if (!inspections || !(isHuman || mayHaveWritten()) || !isOnThisMachine(workspace)) return { workspace, state };
     const after = { at: arrivedAt, ...(!isHuman && { by: id, subagent: turn.subagent }) };
     const inspect = () => sleep(INSPECT_DELAY_MS).then(() => inspectWork({ store, runners, workspace, after }));
-    const inspected = readings.run(workspace, inspect).then((work) => work.state, failed(requestId));
+    const inspected = inspections.run(workspace, inspect).then((work) => work.state, warnOfFailure(requestId));
     return { workspace, state, inspected };
   }
 
   return {
     resolve,
     async inspect(workspace) {
-      if (readings) return readings.run(workspace, () => inspectWork({ store, runners, workspace }));
+      if (inspections) return inspections.run(workspace, () => inspectWork({ store, runners, workspace }));
       return { state: withoutTree(await readWork(store, workspace)), sawTree: false };
     },
-    // Housekeeping may quote the conversation's calls, and its own are not the work.
+    // A side request may quote the conversation's tool calls, and its own calls are not a part of the work.
     observe: async (request) =>
-      evidence.enabled && request.turn.kind !== 'side' ? read(request).catch(failed(request.requestId)) : undefined,
-    async follow({ workspace, state }, { id: skill, phase }, by, requestId) {
-      // Asking what to do next is no work of its own.
+      evidence.enabled && request.turn.kind !== 'side'
+        ? recordTraffic(request).catch(warnOfFailure(request.requestId))
+        : undefined,
+    async recordSkill({ workspace, state }, { id: skill, phase }, by, requestId) {
+      // A question about what to do next does not start a phase.
       if (phase === 'idle' || (state.skill === skill && state.phase === phase)) return;
-      await recordWork(store, workspace, [{ type: 'route', skill, phase, by, at: now() }]).catch(failed(requestId));
+      await recordWork(store, workspace, [{ type: 'route', skill, phase, by, at: now() }]).catch(
+        warnOfFailure(requestId),
+      );
     },
   };
 }

@@ -1,6 +1,6 @@
-// A point names a place in a conversation: a rolling hash of the history up to a message. It covers only what clients
-// keep stable, which is the person's words, the answers' text and the ids of tool calls. Stored memory is keyed by
-// points, so a change to how they are made must be migrated.
+// A prefix hash identifies a place in a conversation: it is a rolling hash of the history up to a message. It covers
+// only what clients keep stable, which is the person's words, the answers' text and the ids of tool calls. Stored
+// memory is keyed by these hashes, so a change to how they are made needs a migration.
 
 import { type Block, joinTextBlocks, type Message, toBlocks, UNIQUE_ID_LENGTH } from '../core/hub.ts';
 import { digest } from '../lib/hash.ts';
@@ -30,8 +30,8 @@ export function findUniqueCall(messages: Message[]): number {
   return index < 0 ? Infinity : index;
 }
 
-export function extendPrefixHash(previous: string, role: PrefixHash['role'], print: string): string {
-  return digest(previous, role, print);
+export function extendPrefixHash(previous: string, role: PrefixHash['role'], fingerprint: string): string {
+  return digest(previous, role, fingerprint);
 }
 
 function fingerprintUserMessage(message: Message): string {
@@ -46,33 +46,33 @@ function fingerprintWordlessMessage({ content }: Message): string {
   return text.startsWith('<') ? '' : text;
 }
 
-/** The agent's own notes come and go, so they are points only where they take the user's whole turn. */
+/** The agent's own notes come and go, so they are hashed only where they make up the user's whole turn. */
 const hashMessage = memoize(
   (message: Message, previous: string, previousRole?: PrefixHash['role']): string | undefined => {
     if (message.role === 'assistant')
       return extendPrefixHash(previous, 'assistant', fingerprintAnswer(message.content));
-    const print = fingerprintUserMessage(message);
-    return print || previousRole !== 'user'
-      ? extendPrefixHash(previous, 'user', print || fingerprintWordlessMessage(message))
+    const fingerprint = fingerprintUserMessage(message);
+    return fingerprint || previousRole !== 'user'
+      ? extendPrefixHash(previous, 'user', fingerprint || fingerprintWordlessMessage(message))
       : undefined;
   },
 );
 
 export function hashPrefixes(messages: Message[], scope: string): PrefixHash[] {
-  const points: PrefixHash[] = [];
+  const prefixes: PrefixHash[] = [];
   let hash = digest(scope);
   messages.forEach((message, index) => {
     const { role } = message;
-    const next = role !== 'system' && hashMessage(message, hash, points.at(-1)?.role);
+    const next = role !== 'system' && hashMessage(message, hash, prefixes.at(-1)?.role);
     if (!next) return;
     hash = next;
-    points.push({ hash, index, role });
+    prefixes.push({ hash, index, role });
   });
-  return points;
+  return prefixes;
 }
 
 /**
- * The points that the newest user message had when it held only its first texts. Agents add new words to a message
+ * The hashes that the newest user message had when it held only its first texts. Agents add new words to a message
  * that got no answer.
  */
 export function hashEarlierForms(message: Message | undefined, previous: string): string[] {
@@ -81,5 +81,5 @@ export function hashEarlierForms(message: Message | undefined, previous: string)
     .filter((dropped) => dropped < blocks.length && blocks.at(-dropped)?.type === 'text')
     .map((dropped) => fingerprintUserMessage({ role: 'user', content: blocks.slice(0, -dropped) }))
     .filter(Boolean)
-    .map((print) => extendPrefixHash(previous, 'user', print));
+    .map((fingerprint) => extendPrefixHash(previous, 'user', fingerprint));
 }

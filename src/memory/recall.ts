@@ -1,250 +1,181 @@
-// Finds what we know of the conversation that a request belongs to. Snapshots are stored under these kinds of key:
-//   asked:     a thread and the point of a request. It serves a retry, and an answer that the client did not keep whole.
-//   answered:  the point of an answer, whoever asks. It serves forks, and clients that give no ids.
-//              While strangers could have the same history, it is also stored under that point and the system prompt.
-//   thread:    a thread alone. It serves a history that was compacted or rewritten.
-import { withoutAttribution } from '../core/attribution.ts';
-import { type HubRequest, joinTextBlocks, stringifyTools } from '../core/hub.ts';
+// Works out which conversation a request belongs to, and what is known of it so far.
+import type { HubRequest } from '../core/hub.ts';
 import type { Route } from '../core/route.ts';
 import type { AgentTurn } from '../core/turn.ts';
-import { digest, newOrderedId } from '../lib/hash.ts';
-import { findUniqueCall, hashEarlierForms, hashPrefixes, type PrefixHash } from './prefix-hash.ts';
-import type { ConversationMemory, Snapshot } from './snapshots.ts';
+import { newOrderedId } from '../lib/hash.ts';
+import { type FoundSnapshots, type HistoryPosition, loadSnapshots, locateRequest } from './lookup.ts';
+import { type ConversationMemory, type Snapshot, toThreadKey } from './snapshots.ts';
 
-/** Nearly every request finds its snapshot this close to its end, so the rest is looked at only after a miss. */
-const NEAR = 1;
-const KEYS_PER_EXCHANGE = 3;
 const GENERATED_ID_PREFIX = 'conv';
+/** Without ids, the same opening words after this long are a new conversation, and not a retry. */
 const RETRY_WINDOW_MS = 10 * 60_000;
 
-/** Where a request stands in its conversation. */
-export interface HistoryPosition {
-  scope: string;
-  /** The index of the message at each point. */
-  indexOf: Map<string, number>;
-  /** The point of the newest user message. */
-  tip: string;
-  /** No model has answered yet. */
-  opening: boolean;
-  /** A hash of the system prompt and the tools. */
-  preamble: string;
-  askedKey: string;
-  /** It holds the random id of a tool call, so no stranger can have the same history. */
-  unique: boolean;
+type MemoryReader = Pick<ConversationMemory, 'snapshots' | 'withTexts'>;
+
+/** For a request that must start afresh, because the real memory cannot be read. */
+export const EMPTY_MEMORY: MemoryReader = { snapshots: async () => [], withTexts: async (snapshot) => snapshot };
+
+export interface RecallInput {
+  request: HubRequest;
+  turn: AgentTurn;
+  now: number;
 }
 
 export interface RecalledConversation {
-  place: HistoryPosition;
-  /** As it was before this request, cut down to what is still in the history. */
+  position: HistoryPosition;
+  /** The state before this request, without what refers to messages that are no longer in the history. */
   snapshot: Snapshot;
   /** The snapshot of an earlier try of this very request. */
   earlierTry?: Snapshot;
-  /** The refusals that come with the history, as opposed to those of an earlier try. */
-  inherited: string[];
-  /** Set when this request is the thread's own, and not an errand under the same ids. */
+  /** The models that refused an earlier turn of this history, as opposed to an earlier try of this request. */
+  inheritedRefusals: string[];
+  /** Where to store the thread's latest state. Absent without ids, and for a one-off request under the same ids. */
   threadKey?: string;
-  parent?: Route;
-  /** Snapshots to write again, now that this request has claimed to continue them. */
-  claims: [string, Snapshot][];
-  /** The snapshot may be a stranger's, so what it holds of a client's own text must not be sent. */
-  unproven: boolean;
+  parentRoute?: Route;
+  /** Snapshots to write again, marked as continued by this request. */
+  continued: [key: string, Snapshot][];
+  /** The snapshot may be an unrelated client's, so any client's own text in it must not be sent. */
+  isUnproven: boolean;
 }
 
-export function answeredKey(point: string, system?: string): string {
-  return `answered:${system === undefined ? point : digest(system, point)}`;
+/** What the steps below work from. */
+interface RecallState extends RecallInput, FoundSnapshots {
+  position: HistoryPosition;
+  /** Unrelated clients have had this very history, so the request is treated as a conversation joined midway. */
+  isAmbiguous: boolean;
 }
 
-function threadKeyOf(session: string, subagent = ''): string {
-  return `thread:${digest(session, subagent)}`;
+/** The two snapshots that the new one is made from, with their injections' texts. */
+interface SourceSnapshots {
+  base?: Snapshot;
+  earlierTry?: Snapshot;
 }
 
-/** An earlier request of this history, with the answer to it and the point after that. */
-interface PastExchange {
-  asked: PrefixHash;
-  answer?: PrefixHash;
-  next?: PrefixHash;
-  /** As in Place, up to the end of the answer. */
-  unique: boolean;
-}
+export async function recall(memory: MemoryReader, input: RecallInput): Promise<RecalledConversation> {
+  const position = locateRequest(input.request, input.turn);
+  const found = await loadSnapshots(memory, input.request, input.turn, position);
+  const isAmbiguous = found.ancestor?.snapshot.ambiguous === true;
+  const state = { ...input, ...found, position, isAmbiguous, ancestor: isAmbiguous ? undefined : found.ancestor };
 
-interface SnapshotMatch {
-  snapshot: Snapshot;
-  /** It is this client's own, or a fork's that no other client can be mistaken for. */
-  proven: boolean;
-  exchange: PastExchange;
-  /** The snapshots of the same conversation at that exchange, with their keys. */
-  copies: [string, Snapshot][];
-}
-
-/** Newest first. */
-function listExchanges(points: PrefixHash[], tipAt: number, uniqueFrom: number, most: number): PastExchange[] {
-  const exchanges: PastExchange[] = [];
-  for (let at = tipAt - 1; at >= 0 && exchanges.length < most; at--) {
-    const [asked, after, next] = [points[at], points[at + 1], points[at + 2]];
-    if (asked?.role !== 'user') continue;
-    const answer = after?.role === 'assistant' ? after : undefined;
-    exchanges.push({ asked, answer, next: answer && next, unique: (answer ?? asked).index >= uniqueFrom });
-  }
-  return exchanges;
-}
-
-interface ClientIdentity {
-  hasIds: boolean;
-  system: string;
-  askedKey(point: string): string;
-}
-
-function keysOf(
-  { asked, answer, unique }: PastExchange,
-  { system, askedKey }: ClientIdentity,
-): [string, string, string] {
-  return [
-    askedKey(asked.hash),
-    answer ? answeredKey(answer.hash) : '',
-    answer && !unique ? answeredKey(answer.hash, system) : '',
-  ];
-}
-
-/** The snapshot to go on from, of those under an exchange's keys. */
-function choose(
-  exchange: PastExchange,
-  client: ClientIdentity,
-  stored: (Snapshot | undefined)[],
-): SnapshotMatch | undefined {
-  const [asked, answered, underSystem] = stored;
-  function found(snapshot: Snapshot, proven: boolean): SnapshotMatch {
-    const copies = keysOf(exchange, client).flatMap((key, index): [string, Snapshot][] => {
-      const copy = stored[index];
-      return index > 0 && copy?.conversation === snapshot.conversation ? [[key, copy]] : [];
-    });
-    return { snapshot, proven, exchange, copies };
-  }
-  // A thread's own snapshot is surer than one that any twin of it may have written.
-  if (client.hasIds && asked) return found(asked, true);
-  if (exchange.unique && answered) return found(answered, true);
-  const own = underSystem ?? (answered?.system === client.system ? answered : undefined);
-  if (own) return found(own, true);
-  // One that has a variant was stored with its answer, which was not this one, or it would have been found above.
-  if (asked && !(answered && asked.variant)) return found(asked, exchange.unique);
-  // Either the client has changed its system prompt, or it is another client.
-  return answered && found(answered, false);
-}
-
-/** Pass no memory to start afresh, as when it cannot be read. */
-export async function recall(
-  memory: ConversationMemory | undefined,
-  request: HubRequest,
-  turn: AgentTurn,
-  now: number,
-): Promise<RecalledConversation> {
-  const { session } = turn;
-  const scope = turn.workspace ?? '';
-  const points = hashPrefixes(request.messages, scope);
-  const tipAt = points.findLastIndex(({ role }) => role === 'user');
-  const before = points.slice(0, Math.max(tipAt, 0));
-  const tip = points[tipAt]?.hash ?? digest(scope);
-  const system = digest(withoutAttribution(joinTextBlocks(request.system)));
-  // Without ids, the system prompt is all that tells two agents with the same opening words apart.
-  const thread = session ? digest(session, turn.subagent ?? '') : system;
-  const askedKey = (point: string) => `asked:${digest(thread, point)}`;
-  const threadKey = session && threadKeyOf(session, turn.subagent);
-  const uniqueFrom = findUniqueCall(request.messages);
-  const place: HistoryPosition = {
-    scope,
-    indexOf: new Map(points.map(({ hash, index }) => [hash, index])),
-    tip,
-    opening: !before.some(({ role }) => role === 'assistant'),
-    preamble: digest(system, stringifyTools(request)),
-    askedKey: askedKey(tip),
-    unique: uniqueFrom < Infinity,
-  };
-
-  const client: ClientIdentity = { hasIds: Boolean(session), system, askedKey };
-  const read = async (keys: string[]) => (await memory?.snapshots(keys)) ?? [];
-  const fixedKeys = [place.askedKey, threadKey ?? '', session && turn.subagent ? threadKeyOf(session) : ''];
-  const formKeys = hashEarlierForms(
-    request.messages[points[tipAt]?.index ?? -1],
-    before.at(-1)?.hash ?? digest(scope),
-  ).map(askedKey);
-  const keysOfAll = (exchanges: PastExchange[]) => exchanges.flatMap((exchange) => keysOf(exchange, client));
-  function chooseNewest(exchanges: PastExchange[], stored: (Snapshot | undefined)[]): SnapshotMatch | undefined {
-    const at = Math.floor(stored.findIndex(Boolean) / KEYS_PER_EXCHANGE);
-    const exchange = exchanges[at];
-    return exchange && choose(exchange, client, stored.slice(at * KEYS_PER_EXCHANGE, (at + 1) * KEYS_PER_EXCHANGE));
-  }
-  const nearest = listExchanges(points, tipAt, uniqueFrom, NEAR);
-  const [tried, latest, parent, ...near] = await read([...fixedKeys, ...formKeys, ...keysOfAll(nearest)]);
-  const isRetryOf = (other?: Snapshot): other is Snapshot =>
-    other !== undefined && now < (other.retryUntil ?? Infinity);
-  const unanswered = [tried, ...near.splice(0, formKeys.length)].filter(isRetryOf);
-  const further = near.some(Boolean) ? [] : listExchanges(points, tipAt, uniqueFrom, Infinity).slice(NEAR);
-  const newest = chooseNewest(nearest, near) ?? chooseNewest(further, await read(keysOfAll(further)));
-  // Rather than take what may be a stranger's, the request goes on as a conversation that is joined midway.
-  const isAmbiguous = newest?.snapshot.ambiguous === true;
-  const source = isAmbiguous ? undefined : newest;
-  const inHistory = source?.snapshot;
-  const unproven = source?.proven === false;
-
-  const startsOver = place.opening && (turn.kind === 'human' || turn.kind === 'side');
-  // A request to summarise can repeat one that was answered, and then needs all that was added to that one.
-  const summarised = turn.kind === 'compaction' && !isAmbiguous ? tried : undefined;
-  const stored = summarised ?? inHistory ?? (latest && !startsOver ? { ...latest, refused: [] } : undefined);
-  const known = stored && (await memory?.withTexts(stored));
-  const earlierTry = isRetryOf(tried) && (session || !isAmbiguous) ? await memory?.withTexts(tried) : undefined;
-
-  // Two conversations without ids can share an opening. The second to carry it on in its own way gets a new name.
-  const next = source?.exchange.next?.hash;
-  const forked = inHistory?.continuedBy !== undefined && inHistory.continuedBy !== next;
-  // A name that an agent gave stays that agent's, and so does the work state that is kept under it.
-  const isNameFree = source?.exchange.unique || known?.conversation.startsWith(`${GENERATED_ID_PREFIX}_`);
-  const continued = !forked && isNameFree ? known?.conversation : undefined;
-  const conversation =
-    session ??
-    (place.opening ? undefined : (earlierTry?.conversation ?? continued)) ??
-    newOrderedId(GENERATED_ID_PREFIX);
-  const claims: RecalledConversation['claims'] = [];
-  if (memory && !session && next && !inHistory?.continuedBy) {
-    for (const [key, copy] of source?.copies ?? [])
-      claims.push([key, { ...(await memory.withTexts(copy)), continuedBy: next }]);
-  }
-
-  const isHere = (point?: string) => point === undefined || place.indexOf.has(point);
-  const warm = Object.entries({ ...known?.warm, ...earlierTry?.warm });
-  const snapshot: Snapshot = {
-    conversation,
-    system,
-    // Housekeeping under a system prompt of its own shares no cache with the conversation, and gets no contract.
-    placements:
-      turn.kind === 'human' || turn.kind === 'step' || known?.system === system
-        ? (known?.placements ?? []).filter(({ at }) => isHere(at))
-        : [],
-    // Without ids, the same opening a while later is another conversation.
-    retryUntil: !session && place.opening ? now + RETRY_WINDOW_MS : undefined,
-    route: known?.route,
-    whereabouts: {
-      workspace: turn.workspace ?? known?.whereabouts.workspace,
-      directory: turn.directory ?? (unproven ? undefined : known?.whereabouts.directory),
-    },
-    read: (place.opening ? undefined : earlierTry?.read) ?? known?.read,
-    refused: [...new Set([...(known?.refused ?? []), ...unanswered.flatMap(({ refused }) => refused)])],
-    warm: Object.fromEntries(
-      warm.filter(([, cache]) => cache.until > now && cache.under === place.preamble && isHere(cache.at)),
-    ),
-    hoistEffort: earlierTry?.hoistEffort || (known?.hoistEffort ?? false),
-    thinkingFrom: isAmbiguous
-      ? tip
-      : [earlierTry?.thinkingFrom, known?.thinkingFrom].find((point) => point && isHere(point)),
-  };
-  const isErrand =
-    !known && (!request.tools?.some(({ input_schema }) => input_schema) || (latest && latest.system !== system));
+  const withTexts = (snapshot?: Snapshot) => snapshot && memory.withTexts(snapshot);
+  const base = await withTexts(chooseBase(state));
+  const earlierTry = await withTexts(findEarlierTry(state));
   return {
-    inherited: known?.refused ?? [],
-    threadKey: isErrand ? undefined : threadKey,
-    place,
-    snapshot,
+    position,
+    snapshot: buildSnapshot(state, { base, earlierTry }),
     earlierTry,
-    parent: parent?.route,
-    claims,
-    unproven,
+    inheritedRefusals: base?.refused ?? [],
+    threadKey: chooseThreadKey(state, base),
+    parentRoute: found.parent?.route,
+    continued: await markContinued(memory, state),
+    isUnproven: isUnproven(state),
   };
+}
+
+function isUnproven({ ancestor }: RecallState): boolean {
+  return ancestor?.isProven === false;
+}
+
+/** The snapshot that the conversation continues from. */
+function chooseBase({ turn, position, sameRequest, ancestor, thread, isAmbiguous }: RecallState): Snapshot | undefined {
+  // A request to summarise can repeat one that was answered, and then needs all that was injected into that one.
+  if (turn.kind === 'compaction' && sameRequest && !isAmbiguous) return sameRequest;
+  if (ancestor) return ancestor.snapshot;
+  // The history was compacted or rewritten, so the turns that were refused are no longer in it.
+  const startsOver = position.isOpening && (turn.kind === 'human' || turn.kind === 'side');
+  return thread && !startsOver ? { ...thread, refused: [] } : undefined;
+}
+
+function isRetryable({ retryUntil = Infinity }: Snapshot, now: number): boolean {
+  return now < retryUntil;
+}
+
+function findEarlierTry({ turn, now, sameRequest, isAmbiguous }: RecallState): Snapshot | undefined {
+  const mayBeAnotherClient = isAmbiguous && !turn.session;
+  return sameRequest && isRetryable(sameRequest, now) && !mayBeAnotherClient ? sameRequest : undefined;
+}
+
+function chooseConversationId(state: RecallState, { base, earlierTry }: SourceSnapshots): string {
+  if (state.turn.session !== undefined) return state.turn.session;
+  const known = state.position.isOpening ? undefined : (earlierTry?.conversation ?? inheritId(state, base));
+  return known ?? newOrderedId(GENERATED_ID_PREFIX);
+}
+
+/** The base's conversation id, if a request without ids may use it. */
+function inheritId({ ancestor }: RecallState, base: Snapshot | undefined): string | undefined {
+  // Two conversations can share an opening. The first to continue it keeps the id, and the second gets a new one.
+  const continuedBy = ancestor?.snapshot.continuedBy;
+  if (continuedBy !== undefined && continuedBy !== ancestor?.exchange.next) return undefined;
+  // An id that an agent chose stays that agent's, and so does the work state that is stored under it.
+  const isGenerated = base?.conversation.startsWith(`${GENERATED_ID_PREFIX}_`);
+  return isGenerated || ancestor?.exchange.isUnique ? base?.conversation : undefined;
+}
+
+/** Records that this request is the first to continue its ancestor, which is how `inheritId` later detects a fork. */
+async function markContinued(memory: MemoryReader, { turn, ancestor }: RecallState): Promise<[string, Snapshot][]> {
+  const continuedBy = ancestor?.exchange.next;
+  if (turn.session || !continuedBy || ancestor.snapshot.continuedBy) return [];
+  const marked: [string, Snapshot][] = [];
+  for (const [key, copy] of ancestor.copies) marked.push([key, { ...(await memory.withTexts(copy)), continuedBy }]);
+  return marked;
+}
+
+/** Agents also send one-off requests under a session's ids, which must not replace the state of the real thread. */
+function chooseThreadKey({ request, turn, position, thread }: RecallState, base?: Snapshot): string | undefined {
+  const hasTools = request.tools?.some(({ input_schema }) => input_schema);
+  const isOneOff = !base && (!hasTools || (thread && thread.system !== position.system));
+  return turn.session && !isOneOff ? toThreadKey(turn.session, turn.subagent) : undefined;
+}
+
+function buildSnapshot(state: RecallState, sources: SourceSnapshots): Snapshot {
+  const { turn, now, position } = state;
+  const { base, earlierTry } = sources;
+  return {
+    conversation: chooseConversationId(state, sources),
+    system: position.system,
+    placements: keepInjections(state, base),
+    retryUntil: !turn.session && position.isOpening ? now + RETRY_WINDOW_MS : undefined,
+    route: base?.route,
+    whereabouts: {
+      workspace: turn.workspace ?? base?.whereabouts.workspace,
+      directory: turn.directory ?? (isUnproven(state) ? undefined : base?.whereabouts.directory),
+    },
+    read: (position.isOpening ? undefined : earlierTry?.read) ?? base?.read,
+    refused: collectRefusals(state, base),
+    warm: keepWarmCaches(state, sources),
+    hoistEffort: Boolean(earlierTry?.hoistEffort || base?.hoistEffort),
+    thinkingFrom: findThinkingStart(state, sources),
+  };
+}
+
+/** Without a hash, the place is the system prompt, which every history has. */
+function isInHistory({ messageIndexes }: HistoryPosition, hash: string | undefined): boolean {
+  return hash === undefined || messageIndexes.has(hash);
+}
+
+function keepInjections({ turn, position }: RecallState, base: Snapshot | undefined): Snapshot['placements'] {
+  // Housekeeping with a system prompt of its own shares no cache with the conversation, and gets no contract.
+  const sharesPrompt = turn.kind === 'human' || turn.kind === 'step' || base?.system === position.system;
+  return base && sharesPrompt ? base.placements.filter(({ at }) => isInHistory(position, at)) : [];
+}
+
+function collectRefusals({ sameRequest, earlierForms, now }: RecallState, base: Snapshot | undefined): string[] {
+  const earlierTries = [sameRequest, ...earlierForms].filter((snapshot) => snapshot && isRetryable(snapshot, now));
+  return [...new Set([base, ...earlierTries].flatMap((snapshot) => snapshot?.refused ?? []))];
+}
+
+/** The prompt caches that have not expired, and that hold a prefix of this very prompt. */
+function keepWarmCaches({ position, now }: RecallState, { base, earlierTry }: SourceSnapshots): Snapshot['warm'] {
+  const caches = Object.entries({ ...base?.warm, ...earlierTry?.warm });
+  return Object.fromEntries(
+    caches.filter(
+      ([, { until, under, at }]) => until > now && under === position.preamble && isInHistory(position, at),
+    ),
+  );
+}
+
+/** In an ambiguous history the injections that earlier thinking was bound to are unknown, so all of it is left out. */
+function findThinkingStart({ position, isAmbiguous }: RecallState, { base, earlierTry }: SourceSnapshots) {
+  if (isAmbiguous) return position.head;
+  return [earlierTry?.thinkingFrom, base?.thinkingFrom].find((hash) => hash && isInHistory(position, hash));
 }

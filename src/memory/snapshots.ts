@@ -1,5 +1,5 @@
 // How a conversation's state is stored. Every snapshot is whole, so a rewind or a fork needs only the nearest one.
-// Every entry is encrypted under its key, which only the history or a response's id gives.
+// Every entry is encrypted with its key, which can be derived only from the history or from a response's id.
 
 import type { Keyv, KeyvEntry } from 'keyv';
 import { LRUCache } from 'lru-cache';
@@ -12,28 +12,32 @@ import { DAY_MS } from '../lib/time.ts';
 
 const MEMORY_TTL_MS = 30 * DAY_MS;
 
+/** The names of its fields are stored, so they must not change. `at` is always a prefix hash. */
 export interface Snapshot {
   conversation: string;
   /** A hash of the client's system prompt. */
   system: string;
+  /** The text that has been injected into the conversation. */
   placements: Injection[];
-  /** A hash of what was asked of the compiler at this point, which tells a retry from a new request. */
+  /** A hash of the injections that this request wanted, which tells a retry from a new request. */
   asked?: string;
-  /** Until when the same request counts as a retry, where that is not for good. */
+  /** Until when the same request counts as a retry. Without it, the same request always does. */
   retryUntil?: number;
   route?: Route;
+  /** The ids of the models that refused a turn of this history. */
   refused: string[];
-  /** `at` is the point up to which the model has read, and `under` a hash of the system prompt and tools. */
+  /** Prompt caches, by model id. `at` is the cached prefix, and `under` a hash of the system prompt and tools. */
   warm: Record<string, PromptCacheState & { at: string; under: string }>;
   whereabouts: { workspace?: string; directory?: string };
-  /** The point up to which evidence is on record, and when that request was answered. */
+  /** The prefix whose evidence is on record, and when that request was answered. */
   read?: { at: string; answeredAt: number };
+  /** Efforts inside messages are taken out. */
   hoistEffort: boolean;
-  /** Thinking before this point was rejected once, and is left out. */
+  /** The thinking in the prefix with this hash was rejected once, and is left out. */
   thinkingFrom?: string;
-  /** For a conversation known only by its history: the point that carried on from here first. */
+  /** For a conversation known only by its history: the prefix hash of the first request that continued it. */
   continuedBy?: string;
-  /** Where the history is text alone: a hash of what the client asked for besides, such as a schema. */
+  /** For a history of text alone: a hash of what else the client asked for, such as a schema. */
   variant?: string;
   /** Requests of several variants led to this very history, so there is no telling whose it is. */
   ambiguous?: boolean;
@@ -42,16 +46,35 @@ export interface Snapshot {
 export interface ConversationMemory {
   /** One for each key. */
   snapshots(keys: string[]): Promise<(Snapshot | undefined)[]>;
-  /** Its placements hold their texts again. One whose text has been lost is left out. */
+  /** Loads the texts of its injections. One whose text has been lost is left out. */
   withTexts(snapshot: Snapshot): Promise<Snapshot>;
   values<T>(keys: string[]): Promise<(T | undefined)[]>;
   /** Writes all or nothing. */
   save(snapshots: [key: string, Snapshot][], values?: [key: string, unknown][]): Promise<void>;
 }
 
+/** A request's own key. It serves a retry, and a next request whose client did not keep the answer whole. */
+export function toAskedKey(thread: string, prefixHash: string): string {
+  return `asked:${digest(thread, prefixHash)}`;
+}
+
 /**
- * A snapshot as it is stored for its thread. The session's id is on record and gives that key, so it must hold no point,
- * which would give the keys of the others. It is read only once the history has none of its points anyway.
+ * An answer's key, whichever thread asks. It serves forks, and clients that send no ids. While unrelated clients could
+ * have the same history, the snapshot is stored a second time with the hash of the system prompt in its key.
+ */
+export function toAnsweredKey(prefixHash: string, system?: string): string {
+  return `answered:${system === undefined ? prefixHash : digest(system, prefixHash)}`;
+}
+
+/** The key of a thread's latest state. It serves a history that was compacted or rewritten. */
+export function toThreadKey(session: string, subagent = ''): string {
+  return `thread:${digest(session, subagent)}`;
+}
+
+/**
+ * A snapshot as it is stored under a thread's key. Anyone who reads the records has the session's id, and so that key.
+ * It must therefore hold no prefix hash, from which the other keys could be derived. It needs none, since it is used
+ * only when the history no longer has any of them.
  */
 export function withoutPrefixHashes({ placements, read, ...snapshot }: Snapshot): Snapshot {
   return {
@@ -68,7 +91,7 @@ function encryptEntry(name: string, value: unknown, ttl: number): KeyvEntry {
   return { key: key.id, value: encrypt(key, writeJson(value)), ttl };
 }
 
-/** A placement's text is stored once, under its hash, however many snapshots refer to it. */
+/** An injection's text is stored once, under its hash, however many snapshots refer to it. */
 export function createMemory(keyv: Keyv): ConversationMemory {
   const texts = new LRUCache<string, string>({ maxSize: 4_000_000, sizeCalculation: (text) => text.length });
   /** Texts outlive the snapshots by a day, and are written again after half a day, so none expires while in use. */
@@ -86,10 +109,10 @@ export function createMemory(keyv: Keyv): ConversationMemory {
   async function withTexts(snapshot: Snapshot): Promise<Snapshot> {
     const missing = snapshot.placements.map(({ text }) => text).filter((key) => !texts.has(key));
     const loaded = new Map((await values<string>(missing)).map((text, index) => [missing[index], text]));
-    const placements = snapshot.placements.flatMap((placement) => {
-      const text = texts.get(placement.text) ?? loaded.get(placement.text);
-      if (text) texts.set(placement.text, text);
-      return text ? [{ ...placement, text }] : [];
+    const placements = snapshot.placements.flatMap((injection) => {
+      const text = texts.get(injection.text) ?? loaded.get(injection.text);
+      if (text) texts.set(injection.text, text);
+      return text ? [{ ...injection, text }] : [];
     });
     return { ...snapshot, placements };
   }
@@ -97,10 +120,10 @@ export function createMemory(keyv: Keyv): ConversationMemory {
   const save: ConversationMemory['save'] = async (snapshots, others = []) => {
     if (snapshots.length + others.length === 0) return;
     const unsaved = new Map<string, string>();
-    const byReference = (placement: Injection): Injection => {
-      const key = `text:${digest(placement.text)}`;
-      if (!recentlySaved.has(key)) unsaved.set(key, placement.text);
-      return { ...placement, text: key };
+    const byReference = (injection: Injection): Injection => {
+      const key = `text:${digest(injection.text)}`;
+      if (!recentlySaved.has(key)) unsaved.set(key, injection.text);
+      return { ...injection, text: key };
     };
     const stored = snapshots.map(
       ([key, snapshot]) => [key, { ...snapshot, placements: snapshot.placements.map(byReference) }] as const,

@@ -1,4 +1,4 @@
-// Signed thinking, kept for clients whose dialect has no place for it. Each answer's is stored under a hash of the
+// Signed thinking, stored for clients whose dialect has no place for it. Each answer's is stored under a hash of the
 // exact prompt that it was made under, so thinking whose prompt has changed is simply not found.
 
 import {
@@ -16,10 +16,10 @@ import { digest } from '../lib/hash.ts';
 import { chargeCacheBytes, inheritCacheable, memoize } from '../lib/memoize.ts';
 import { fingerprintAnswer } from './prefix-hash.ts';
 
-/** An answer's blocks in order, without what the client keeps: text is a length, and a call is a gap. */
+/** An answer's blocks in order, without what the client sends back: text is its length, and a tool call is 'call'. */
 export interface StoredThinking {
   layout: (Block | number | 'call')[];
-  /** The key of the newest kept answer that was in the prompt. A gap between two would void the later one. */
+  /** The key of the newest stored thinking that was in the prompt. This one is valid only if that is put back too. */
   follows?: string;
 }
 
@@ -34,7 +34,7 @@ export interface ThinkingLookup {
   found?: StoredThinking | 'nothing';
 }
 
-/** Thinking is stored before its answer ends, so what a look-up finds holds for as long as the message lasts. */
+/** Thinking is stored before its answer ends, so what a look-up finds can be memoized with the message. */
 const hashPromptThrough = memoize((message: Message, before: string): { prompt: string; lookup?: ThinkingLookup } => ({
   prompt: digest(before, message.role, serializeContent(message.content)),
   lookup:
@@ -94,13 +94,13 @@ const withLayout = memoize(
   }),
 );
 
-/** The one part of a remembered step that is filled in later. */
+/** A look-up is a part of a memoized result, and the only such part that is changed afterwards. */
 export function completeLookup(lookup: ThinkingLookup, found: StoredThinking | undefined): void {
   lookup.found = found ?? 'nothing';
   if (found) chargeCacheBytes(lookup, () => JSON.stringify(found).length);
 }
 
-/** Puts kept answers back, from a message on. `newest` is the key of the last one, which the next answer follows. */
+/** Puts stored thinking back, from a message on. `newest` is the key of the last, which the next answer's follows. */
 export function restoreThinking(
   messages: Message[],
   lookups: (ThinkingLookup | undefined)[],

@@ -1,4 +1,4 @@
-// The tiers that a client key may use. Without a list, it may use every model.
+// The tiers that a client may use. Without a list, it may use every model.
 import type { Config } from '../core/config.ts';
 import type { Tier } from '../core/model.ts';
 import { RequestError } from '../lib/errors.ts';
@@ -10,7 +10,7 @@ export function isModelAllowed({ catalogue }: Config, allowed: Tier[] | undefine
   return allowed.some((tier) => catalogue.tiers[tier] && (name === tier || name === catalogue.tiers[tier].id));
 }
 
-/** At 402 agents stop and show the message. At 403 they retry. */
+/** The status is 402 because agents then stop and show the message, where after a 403 they would retry. */
 export function tierNotAllowedError(allowed: Tier[], what: string, fix: string): RequestError {
   const cause = `This key may not use ${what}: its tiers are ${allowed.join(', ')}.`;
   return new RequestError(402, `${cause} ${fix}, or have the operator run \`tiergate keys set\` with --tiers.`, {

@@ -1,4 +1,4 @@
-// Plain signs in a person's words that the dispatch rules ask about, whatever the intent.
+// Phrases in a person's words that the routing rules ask about, apart from the intent.
 import { isTier, type Tier } from '../core/model.ts';
 
 const MAX_CHARS_PER_END = 2000;
@@ -9,7 +9,7 @@ export function extractProse(text: string): string {
   if (text.length <= 2 * MAX_CHARS_PER_END) return splitOutsideFences(text).join('\n');
   const head = splitOutsideFences(text.slice(0, MAX_CHARS_PER_END));
   const tail = text.slice(-MAX_CHARS_PER_END);
-  // The tail may begin inside a fence, so it is paired off from its end.
+  // The tail may begin inside a fence, so its fences are paired from its end.
   const fences = tail.split(FENCE).length - 1;
   return [...head, ...splitOutsideFences(fences % 2 ? `\`\`\`${tail}` : tail)].join('\n');
 }
@@ -90,11 +90,11 @@ const STILL_WRONG = new RegExp(
   ),
 );
 
-/** What is wanted, or asked about, is not what happens. */
+/** A wish or a question is not a report of what happens. */
 const NOT_A_REPORT =
   /\b(?:should|must|make sure|ensure|check that|so that|use|keep|no need)\b|^(?:is|are|does|do|will) (?!not)/;
 
-/** Whether the person says that what was just tried has not mended it. */
+/** Whether the person says that what was just tried has not fixed it. */
 export function saysStillWrong(text: string): boolean {
   const clauses = extractProse(text)
     .trim()
@@ -117,7 +117,7 @@ export function needsSkill(text: string): boolean {
   return NEEDS_SKILL.test(extractProse(text));
 }
 
-interface TypedOverrides {
+export interface TypedOverrides {
   tier?: Tier;
   /** A skill's name in lower case, or `none`. Whether there is such a skill is for the caller to find out. */
   skill?: string;

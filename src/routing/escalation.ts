@@ -1,4 +1,4 @@
-// A miss moves a conversation one rung up, until the check passes or the person starts something else.
+// Repeated failure moves a conversation up one tier, until the check passes or the person starts other work.
 import { TIERS, type Tier } from '../core/model.ts';
 import type { EscalationState, Route } from '../core/route.ts';
 import type { Intent } from '../core/turn.ts';
@@ -6,10 +6,10 @@ import { saysStillWrong } from './cues.ts';
 
 const FAILED_FIXES_PER_TIER = 2;
 const MIN_COMPLAINTS = 2;
-/** While a check is failing, these are about that failure: a pasted error, a question, a rerun. */
+/** While a check is failing, a message with one of these intents is about it: a pasted error, a question, a rerun. */
 const FAILURE_INTENTS: Intent[] = ['debug', 'verify', 'discover'];
 
-/** A check that this conversation's fixes have not mended. */
+/** A check that still fails after this conversation's edits. */
 export interface FailingCheck {
   name: string;
   /** Its failures in a row, and how many of them followed a new edit. */
@@ -18,64 +18,73 @@ export interface FailingCheck {
 }
 
 interface EscalationSignals {
-  human: boolean;
+  isHuman: boolean;
   words: string;
   /** Absent when the classifier is unsure. */
   intent?: Intent;
-  misses: FailingCheck[];
+  failingChecks: FailingCheck[];
 }
 
 export interface EscalationUpdate {
-  struggle: EscalationState;
+  state: EscalationState;
   /** The person says that it is still wrong. */
-  complains: boolean;
-  /** Why it has just moved up, if it has. */
-  moved?: string;
-  /** The check that it had moved up for has just passed. */
+  isComplaint: boolean;
+  /** Why this request moves the conversation up, if it does. */
+  reason?: string;
+  /** The check that caused an escalation has just passed. */
   ended: boolean;
 }
 
-function findHigherTier(tier: Tier, human: boolean): Tier | undefined {
+/** Fable is reached only at a person's turn, and never in the middle of a tool loop. */
+function findHigherTier(tier: Tier, isHuman: boolean): Tier | undefined {
   const above = TIERS[TIERS.indexOf(tier) - 1];
-  return above === 'fable' && !human ? undefined : above;
+  return above === 'fable' && !isHuman ? undefined : above;
 }
 
-/** The edit before a check's first failure is a fix only when the task was to fix something. */
+/** The edit before a check's first failure counts as a fix only if the task was to fix something. */
 function countFailedFixes({ streak, failedFixes }: FailingCheck, previous: Route | undefined): number {
   return previous?.intent === 'debug' ? failedFixes : Math.min(failedFixes, streak - 1);
 }
 
-export function updateEscalation(
-  previous: Route | undefined,
-  { human, words, intent, misses }: EscalationSignals,
-): EscalationUpdate {
-  const before = previous?.struggle ?? { complaints: 0 };
-  const failing = misses.find(({ name }) => name === before.check?.name);
-  const complains = human && previous !== undefined && saysStillWrong(words);
-  const aboutFailure = misses.length > 0 && (!intent || FAILURE_INTENTS.includes(intent));
-  const sameWork = !human || complains || intent === 'continue' || intent === 'chat' || aboutFailure;
-  const [worst] = misses
-    .map((miss) => ({ name: miss.name, failedFixes: countFailedFixes(miss, previous) }))
-    .sort((a, b) => b.failedFixes - a.failedFixes);
-  // What has failed so far belongs to the work that was left, and is not held against the new.
-  // A pasted error between two complaints does not part them.
-  const complaints = intent === 'debug' ? before.complaints : 0;
-  if (!sameWork) return { struggle: { complaints, check: worst }, complains, ended: false };
+function findWorstCheck(failingChecks: FailingCheck[], previous: Route | undefined): EscalationState['check'] {
+  return failingChecks
+    .map((check) => ({ name: check.name, failedFixes: countFailedFixes(check, previous) }))
+    .sort((a, b) => b.failedFixes - a.failedFixes)[0];
+}
 
-  const ended = before.check !== undefined && !failing;
-  const struggle: EscalationState = { ...(ended ? {} : before), complaints: before.complaints + Number(complains) };
-  const counted = worst && worst.name === failing?.name ? (before.check?.failedFixes ?? 0) : 0;
-  const missed = worst && worst.failedFixes >= counted + FAILED_FIXES_PER_TIER ? worst : undefined;
-  const told = complains && struggle.complaints >= MIN_COMPLAINTS;
-  const from = TIERS.find((tier) => tier === struggle.tier || tier === (previous?.answered?.tier ?? previous?.tier));
-  const tier = from && (missed || told) ? findHigherTier(from, human) : undefined;
-  if (!tier) return { struggle, complains, ended: ended && before.tier !== undefined };
+function continuesWork({ isHuman, intent, failingChecks }: EscalationSignals): boolean {
+  const isAboutFailure = failingChecks.length > 0 && (!intent || FAILURE_INTENTS.includes(intent));
+  return !isHuman || intent === 'continue' || intent === 'chat' || isAboutFailure;
+}
+
+export function updateEscalation(previous: Route | undefined, signals: EscalationSignals): EscalationUpdate {
+  const { isHuman, words, intent, failingChecks } = signals;
+  const before = previous?.struggle ?? { complaints: 0 };
+  const isComplaint = isHuman && previous !== undefined && saysStillWrong(words);
+  const worst = findWorstCheck(failingChecks, previous);
+  if (!isComplaint && !continuesWork(signals)) {
+    // The failed fixes so far belong to the old work, so they are marked as counted. A pasted error between two
+    // complaints does not reset the count of complaints.
+    const complaints = intent === 'debug' ? before.complaints : 0;
+    return { state: { complaints, check: worst }, isComplaint, ended: false };
+  }
+
+  const hasPassed = before.check !== undefined && !failingChecks.some(({ name }) => name === before.check?.name);
+  const state: EscalationState = { ...(hasPassed ? {} : before), complaints: before.complaints + Number(isComplaint) };
+  const countedFixes = worst && worst.name === before.check?.name ? before.check.failedFixes : 0;
+  const stuckCheck = worst && worst.failedFixes >= countedFixes + FAILED_FIXES_PER_TIER ? worst : undefined;
+  const isRepeatedComplaint = isComplaint && state.complaints >= MIN_COMPLAINTS;
+  const lastTier = previous?.answered?.tier ?? previous?.tier;
+  // TIERS runs from the top, so this is the higher of the two.
+  const current = TIERS.find((tier) => tier === state.tier || tier === lastTier);
+  const tier = current && (stuckCheck || isRepeatedComplaint) ? findHigherTier(current, isHuman) : undefined;
+  if (!tier) return { state, isComplaint, ended: hasPassed && before.tier !== undefined };
   return {
-    struggle: { ...struggle, tier, check: missed ?? struggle.check },
-    moved: missed
-      ? `a check has failed after each of ${missed.failedFixes} fixes`
+    state: { ...state, tier, check: stuckCheck ?? state.check },
+    reason: stuckCheck
+      ? `a check has failed after each of ${stuckCheck.failedFixes} fixes`
       : 'the person says again that it is still wrong',
-    complains,
+    isComplaint,
     ended: false,
   };
 }

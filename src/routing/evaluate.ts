@@ -1,8 +1,8 @@
 // Scores the router against labelled prompts.
 import type { Tier } from '../core/model.ts';
 import { type Intent, MIN_CONFIDENCE } from '../core/turn.ts';
-import type { Router } from './apply-rules.ts';
 import { explainRoute } from './router.ts';
+import type { Router } from './types.ts';
 
 export interface LabelledPrompt {
   text: string;
@@ -39,34 +39,34 @@ interface Prediction {
 
 const share = (part: number, whole: number) => (whole === 0 ? 0 : part / whole);
 
-function scoreClass(answers: Prediction[], name: string) {
-  const rows = answers.filter(({ wanted }) => wanted === name).length;
-  const given = answers.filter(({ got }) => got === name);
+function scoreClass(predictions: Prediction[], name: string) {
+  const rows = predictions.filter(({ wanted }) => wanted === name).length;
+  const given = predictions.filter(({ got }) => got === name);
   const right = given.filter(({ wanted }) => wanted === name).length;
   const f1 = share(2 * right, rows + given.length);
   return { name, rows, recall: share(right, rows), precision: share(right, given.length), f1 };
 }
 
-function countConfusions(answers: Prediction[]) {
+function countConfusions(predictions: Prediction[]) {
   const pairs = new Map<string, Prediction & { count: number }>();
-  for (const { wanted, got } of answers) {
+  for (const { wanted, got } of predictions) {
     const key = `${wanted} ${got}`;
     if (wanted !== got) pairs.set(key, { wanted, got, count: (pairs.get(key)?.count ?? 0) + 1 });
   }
   return [...pairs.values()].sort((a, b) => b.count - a.count);
 }
 
-function score(answers: Prediction[]) {
-  const names = [...new Set(answers.flatMap(({ wanted, got }) => [wanted, got]))].sort();
-  const classes = names.map((name) => scoreClass(answers, name));
+function score(predictions: Prediction[]) {
+  const names = [...new Set(predictions.flatMap(({ wanted, got }) => [wanted, got]))].sort();
+  const classes = names.map((name) => scoreClass(predictions, name));
   return {
-    accuracy: share(answers.filter(({ wanted, got }) => wanted === got).length, answers.length),
+    accuracy: share(predictions.filter(({ wanted, got }) => wanted === got).length, predictions.length),
     macroF1: share(
       classes.reduce((sum, { f1 }) => sum + f1, 0),
       classes.length,
     ),
     classes,
-    confusions: countConfusions(answers),
+    confusions: countConfusions(predictions),
   };
 }
 
@@ -119,7 +119,10 @@ export function evaluate(router: Router, prompts: LabelledPrompt[]) {
   const picks = new Map<string, RoutedPrompt[]>();
   for (const row of routed) {
     const { pick } = row.prompt;
-    if (pick && !picks.get(pick)?.push(row)) picks.set(pick, [row]);
+    if (!pick) continue;
+    const rows = picks.get(pick) ?? [];
+    rows.push(row);
+    picks.set(pick, rows);
   }
   return {
     ...scoreAll(routed),

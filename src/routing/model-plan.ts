@@ -1,167 +1,143 @@
-// The limits on a decision: which model really takes the request, at what effort, and who stands in for it.
+// The second half of a routing decision: the limits that turn the rule's tier into the model that is called first.
 
-import type { Config } from '../core/config.ts';
-import { type Effort, type Model, minEffort, TIERS, type Tier } from '../core/model.ts';
+import { type Model, TIERS, type Tier } from '../core/model.ts';
 import { RequestError } from '../lib/errors.ts';
-import { isModelAllowed, tierNotAllowedError } from './allowed-tiers.ts';
-import type { RoutingDecision, RoutingInput } from './apply-rules.ts';
-import { isUsable } from './pin.ts';
+import { tierNotAllowedError } from './allowed-tiers.ts';
+import { chooseEffort, explainEffort } from './effort.ts';
+import { explainUnsuitable, isCapable, isPermitted, isSuitable } from './eligibility.ts';
+import { findFallback, NEAREST_TIERS } from './fallback-order.ts';
 import { isWorthSwitching } from './switch-cost.ts';
+import type { ModelPlan, PlanContext } from './types.ts';
 
-/** Where to look when a tier's model cannot take the request. Fable comes late: it is spent only on judgment. */
-const NEAREST_TIERS: Record<Tier, Tier[]> = {
-  fable: ['opus', 'sonnet', 'cheap'],
-  opus: ['sonnet', 'fable', 'cheap'],
-  sonnet: ['opus', 'fable', 'cheap'],
-  cheap: ['sonnet', 'opus', 'fable'],
-};
-
-/** Why a model needs another to take over. */
-export type FallbackReason = 'refusal' | 'error' | 'budget' | 'context' | 'unavailable';
-
-export interface ModelPlan {
-  first: Model;
-  /** Who takes over from a model. Nobody in `tried` does. */
-  after(model: Model, why: FallbackReason, tried: string[]): Model | undefined;
-  effortOn(model: Model): Effort | undefined;
+interface ModelChoice {
+  model: Model;
+  /** Set if this is not the model that was asked for. */
+  reason?: string;
 }
 
-/** Each limit that moves the request adds its reason to the decision. */
-export function planModels(config: Config, situation: RoutingInput, decision: RoutingDecision): ModelPlan {
-  const { needs, past, turn, allowed } = situation;
-  const { pin, reasons } = decision;
-  const { tiers } = config.catalogue;
-  const isOpen = (model: Model | undefined): model is Model =>
-    isUsable(config, model) &&
-    isModelAllowed(config, allowed, model === pin?.model ? (pin.tier ?? model.id) : (model.tier ?? model.id));
-  const canTake = (model: Model | undefined): model is Model => isOpen(model) && !needs.barred(model);
-  const suits = (model: Model | undefined): model is Model => canTake(model) && !needs.unsuited(model);
+/** In order. Each sees the model chosen so far, and returns another if that one should not be used. */
+const LIMITS = [limitFable, stayOnCachedModel, avoidEarlierRefusal];
 
-  function whyNotFable(fable: Model): string | undefined {
-    if (pin) {
-      const inherited = turn.subagent && !pin.byPerson && (!situation.parent || situation.parent.pin === pin.name);
-      return inherited ? 'a subagent does not inherit a pin on Fable' : undefined;
-    }
-    if (decision.route.intent === 'security') return 'Fable declines much security work';
-    if (turn.subagent) return 'subagents do not run on Fable';
-    const cold = needs.size.tokens - (past.warm[fable.id]?.tokens ?? 0);
-    if (cold <= config.routing.fableColdTokens) return undefined;
-    return (
-      `Fable would read about ${cold} tokens that are not in its cache ` +
-      '(open the message with tier:fable to insist, or brief it with `tiergate review`)'
-    );
-  }
-
-  function nearestFit(tier: Tier): Model {
-    const candidates = [tier, ...NEAREST_TIERS[tier]].map((name) => tiers[name]);
-    const [wanted] = candidates;
-    const found = candidates.find(suits) ?? candidates.find(canTake);
-    if (!found) throw cannotTake(candidates.find(isOpen));
-    if (found !== wanted) reasons.push(`the ${tier} tier ${whyNot(wanted)}`);
-    return found;
-  }
-
-  function whyNot(model: Model | undefined): string | undefined {
-    if (!isUsable(config, model)) return 'is not set up';
-    return isOpen(model) ? (needs.barred(model) ?? needs.unsuited(model)) : 'is not allowed for this key';
-  }
-
-  function cannotTake(model: Model | undefined): RequestError {
-    const why = model ? `${model.id} ${needs.barred(model)}` : `no tier ${allowed ? 'of this key ' : ''}is set up`;
-    const fix = pin ? 'name another model' : 'configure a tier with a model that can';
-    return new RequestError(400, `This request cannot be served: ${why}. Leave that out, or ${fix}.`);
-  }
-
-  /** The tiers that a fallback map leads to from a model, in order. */
-  function chain(model: Model, why: 'refusal' | 'error'): Tier[] {
-    const path: Tier[] = [];
-    const map = situation.fallback ? config.fallback[why] : {};
-    for (let at = model.tier && map[model.tier]; at && !path.includes(at); at = map[at]) path.push(at);
-    return path;
-  }
-
-  function successors(model: Model, why: FallbackReason): Tier[] {
-    if (why === 'refusal') return chain(model, why);
-    if (why === 'error') return pin && !pin.tier ? [] : chain(model, why);
-    if (why === 'unavailable') {
-      const configured = successors(model, 'error');
-      if (!model.tier || configured.length === 0) return [];
-      return [...configured, ...NEAREST_TIERS[model.tier].filter((tier) => tier !== 'fable')];
-    }
-    if (pin || !model.tier) return [];
-    if (why === 'budget') return TIERS.slice(TIERS.indexOf(model.tier) + 1);
-    return NEAREST_TIERS[model.tier].filter((tier) => tier !== 'fable' && (tiers[tier]?.context ?? 0) > model.context);
-  }
-
-  const after: ModelPlan['after'] = (model, why, tried) => {
-    const shunned = [model.id, ...tried, ...past.refused];
-    const candidates = successors(model, why).map((tier) => tiers[tier]);
-    return candidates.filter((candidate) => !shunned.includes(candidate?.id ?? '')).find(suits);
+/** `reasons` has one entry for each limit that changed the model or the effort. */
+export function planModels(context: PlanContext): { plan: ModelPlan; reasons: string[] } {
+  checkPin(context);
+  const { model: primary, reasons } = choosePrimary(context);
+  const plan: ModelPlan = {
+    primary,
+    findFallback: (model, reason, tried) => findFallback(context, model, reason, tried),
+    chooseEffort: (model) => chooseEffort(context, model),
   };
+  return { plan, reasons: [...reasons, explainEffort(context, primary)].filter((reason) => reason !== undefined) };
+}
 
-  /** The model that has the conversation warm, if leaving it for this lower one would cost more than it saves. */
-  function cheaperToStayOn(lower: Model): Model | undefined {
-    const { tier, model: id = '' } = past.route?.answered ?? {};
-    const current = tier && tiers[tier];
-    if (pin || decision.alwaysMoves || !tier || !lower.tier || current?.id !== id || !past.warm[id]) return undefined;
-    if (TIERS.indexOf(lower.tier) <= TIERS.indexOf(tier) || !suits(current)) return undefined;
-    // A person's pin is for one turn, and Fable's limits hold however warm it is.
-    if (tier === 'fable' && (past.route?.pin || whyNotFable(current))) return undefined;
-    return isWorthSwitching(current, lower, past, needs.size.tokens) ? undefined : current;
+function choosePrimary(context: PlanContext): { model: Model; reasons: (string | undefined)[] } {
+  const kept = keepFallbackOfPin(context);
+  if (kept) return { model: kept.model, reasons: [kept.reason] };
+
+  const { pin, tier = 'sonnet' } = context.decision;
+  let choice: ModelChoice = pin ? { model: pin.model } : findNearestModel(context, tier);
+  const reasons = [choice.reason];
+  for (const limit of LIMITS) {
+    const changed = limit(context, choice.model);
+    if (!changed) continue;
+    choice = changed;
+    reasons.push(changed.reason);
   }
+  return { model: choice.model, reasons };
+}
 
-  function choose(): Model {
-    if (pin && allowed && !isOpen(pin.model)) {
-      const what = pin.tier ? `the ${pin.tier} tier` : 'the model that it named';
-      throw tierNotAllowedError(allowed, what, pin.byPerson ? `Leave out tier:${pin.tier}` : 'Ask for "auto"');
-    }
-    if (pin && !canTake(pin.model)) throw cannotTake(pin.model);
-    const { answered, pin: earlierPin } = past.route ?? {};
-    const standIn = pin && turn.kind !== 'human' && earlierPin === pin.name && answered?.model !== pin.model.id;
-    const stayingOn = standIn && answered?.tier && situation.fallback ? tiers[answered.tier] : undefined;
-    if (canTake(stayingOn)) {
-      reasons.push(`${stayingOn.id} took this turn over`);
-      return stayingOn;
-    }
-
-    let model = pin?.model ?? nearestFit(decision.tier ?? 'sonnet');
-    const vacated = model.tier === 'fable' && suits(tiers.opus) && whyNotFable(model);
-    if (vacated && tiers.opus) {
-      reasons.push(`Opus takes Fable's seat: ${vacated}`);
-      model = tiers.opus;
-    }
-    const staying = cheaperToStayOn(model);
-    if (staying) {
-      reasons.push(`it stays on ${staying.id}: moving to ${model.id} would lose more in cache than it saves`);
-      model = staying;
-    }
-    const insists = pin?.byPerson && turn.kind === 'human';
-    const willing = past.refused.includes(model.id) && !insists ? after(model, 'refusal', []) : undefined;
-    if (willing) reasons.push(`${model.id} refused a turn that is still in the history`);
-    return willing ?? model;
+/** A pinned model that cannot be used is an error, where a routed request would go to another tier. */
+function checkPin(context: PlanContext): void {
+  const { pin } = context.decision;
+  const { allowedTiers } = context.input;
+  if (!pin) return;
+  if (allowedTiers && !isPermitted(context, pin.model)) {
+    const what = pin.tier ? `the ${pin.tier} tier` : 'the model that it named';
+    throw tierNotAllowedError(allowedTiers, what, pin.byPerson ? `Leave out tier:${pin.tier}` : 'Ask for "auto"');
   }
+  if (!isCapable(context, pin.model)) throw cannotServeError(context, pin.model);
+}
 
-  function effortOn(model: Model): Effort | undefined {
-    if (pin) return situation.effort;
-    const { maxEffort } = config.routing;
-    // No model's own default is above high, so only a lower cap has to be spelt out.
-    const byDefault = minEffort(maxEffort, 'high') === 'high' ? undefined : maxEffort;
-    const asked = decision.route.effort ?? situation.effort ?? byDefault;
-    const wanted = asked && minEffort(asked, maxEffort);
-    const warm = past.warm[model.id];
-    if (!warm || warm.effort === wanted) return wanted;
-    if (warm.effort && minEffort(warm.effort, maxEffort) !== warm.effort) return wanted;
-    // A change throws the cached messages away. On coming back to a model, only a rule's call for more effort is worth that.
-    const needsMore =
-      decision.route.effort && wanted && (!warm.effort || minEffort(wanted, warm.effort) === warm.effort);
-    return needsMore && past.route?.answered?.model !== model.id ? wanted : warm.effort;
-  }
+function cannotServeError({ input, decision }: PlanContext, model: Model | undefined): RequestError {
+  const cause = model
+    ? `${model.id} ${input.requirements.barred(model)}`
+    : `no tier ${input.allowedTiers ? 'of this key ' : ''}is set up`;
+  const fix = decision.pin ? 'name another model' : 'configure a tier with a model that can';
+  return new RequestError(400, `This request cannot be served: ${cause}. Leave that out, or ${fix}.`);
+}
 
-  const first = choose();
-  const asked = decision.route.effort ?? situation.effort;
-  if (asked && !pin && effortOn(first) !== asked) {
-    const capped = effortOn(first) === config.routing.maxEffort && minEffort(asked, config.routing.maxEffort) !== asked;
-    reasons.push(capped ? 'effort is capped by routing.maxEffort' : 'effort is kept as it was, to keep the cache');
+/** Once a pinned turn has fallen back to another model, its later steps stay there. */
+function keepFallbackOfPin(context: PlanContext): ModelChoice | undefined {
+  const { turn, past, fallbackDisabled } = context.input;
+  const { pin } = context.decision;
+  if (!pin || fallbackDisabled || turn.kind === 'human' || past.route?.pin !== pin.name) return undefined;
+  const { answered } = past.route;
+  if (!answered?.tier || answered.model === pin.model.id) return undefined;
+  const model = context.config.catalogue.tiers[answered.tier];
+  if (!isCapable(context, model)) return undefined;
+  return { model, reason: `this turn fell back to ${model.id} earlier, and stays on it` };
+}
+
+/** The tier's own model if it is suitable, or else the nearest that is. Failing that, the nearest that is capable. */
+function findNearestModel(context: PlanContext, tier: Tier): ModelChoice {
+  const { tiers } = context.config.catalogue;
+  const candidates = [tier, ...NEAREST_TIERS[tier]].map((name) => tiers[name]);
+  const model = candidates.find((one) => isSuitable(context, one)) ?? candidates.find((one) => isCapable(context, one));
+  if (!model) {
+    const permitted = candidates.find((one) => isPermitted(context, one));
+    throw cannotServeError(context, permitted);
   }
-  return { first, after, effortOn };
+  if (model === tiers[tier]) return { model };
+  return { model, reason: `the ${tier} tier ${explainUnsuitable(context, tiers[tier])}` };
+}
+
+function limitFable(context: PlanContext, model: Model): ModelChoice | undefined {
+  const { opus } = context.config.catalogue.tiers;
+  if (model.tier !== 'fable' || !isSuitable(context, opus)) return undefined;
+  const objection = findObjectionToFable(context, model);
+  return objection ? { model: opus, reason: `Opus is used instead of Fable: ${objection}` } : undefined;
+}
+
+function findObjectionToFable({ config, input, decision }: PlanContext, fable: Model): string | undefined {
+  const { turn, past, parentRoute, requirements } = input;
+  const { pin } = decision;
+  if (pin) {
+    const isInherited = turn.subagent && !pin.byPerson && (!parentRoute || parentRoute.pin === pin.name);
+    return isInherited ? 'a subagent does not inherit a pin on Fable' : undefined;
+  }
+  if (decision.route.intent === 'security') return 'Fable often refuses security work';
+  if (turn.subagent) return 'subagents do not run on Fable';
+  const uncachedTokens = requirements.size.tokens - (past.warm[fable.id]?.tokens ?? 0);
+  if (uncachedTokens <= config.routing.fableColdTokens) return undefined;
+  return (
+    `Fable would read about ${uncachedTokens} tokens that are not in its cache ` +
+    '(open the message with tier:fable to use it anyway, or send it a summary with `tiergate review`)'
+  );
+}
+
+/** Keeps the model that answered last, if a move down to `lower` would lose more in cached tokens than it saves. */
+function stayOnCachedModel(context: PlanContext, lower: Model): ModelChoice | undefined {
+  const { past, requirements } = context.input;
+  const answered = past.route?.answered;
+  if (context.decision.pin || context.decision.alwaysMoves || !answered?.tier || !lower.tier) return undefined;
+  const current = context.config.catalogue.tiers[answered.tier];
+  const isMoveDown = TIERS.indexOf(lower.tier) > TIERS.indexOf(answered.tier);
+  const isCached = current?.id === answered.model && past.warm[answered.model] !== undefined;
+  if (!isMoveDown || !isCached || !isSuitable(context, current)) return undefined;
+  // A pin on Fable lasts for one turn, and the limits on Fable apply however much it has cached.
+  if (answered.tier === 'fable' && (past.route?.pin || findObjectionToFable(context, current))) return undefined;
+  if (isWorthSwitching(current, lower, past, requirements.size.tokens)) return undefined;
+  return {
+    model: current,
+    reason: `the request stays on ${current.id}: moving to ${lower.id} would lose more in cache than it saves`,
+  };
+}
+
+/** A model would refuse the same history again, so it is avoided unless the person has just asked for its tier. */
+function avoidEarlierRefusal(context: PlanContext, model: Model): ModelChoice | undefined {
+  const { turn, past } = context.input;
+  const isAskedForNow = context.decision.pin?.byPerson && turn.kind === 'human';
+  if (isAskedForNow || !past.refused.includes(model.id)) return undefined;
+  const fallback = findFallback(context, model, 'refusal');
+  return fallback && { model: fallback, reason: `${model.id} refused a turn that is still in the history` };
 }

@@ -2,10 +2,11 @@ import type { Config } from '../core/config.ts';
 import { isTier, type Model, type Tier } from '../core/model.ts';
 import { RequestError } from '../lib/errors.ts';
 
+/** A tier or a model that was asked for by name, and so overrides the rules. */
 export interface Pin {
   name: string;
   model: Model;
-  /** Set when a tier was named and not an exact model, so that another tier may stand in after a fault. */
+  /** Set when a tier was named and not an exact model, so that the request may fall back after an error. */
   tier?: Tier;
   /** Named in the message, and not by the client. */
   byPerson?: boolean;

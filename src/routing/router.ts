@@ -1,29 +1,38 @@
+// Routing's entry points.
 import { loadSkills } from '../../compiler/skills.ts';
 import type { Config } from '../core/config.ts';
 import type { HubRequest } from '../core/hub.ts';
 import type { RouteExplanation } from '../core/public-api.ts';
 import { measureRequest } from '../core/request-size.ts';
 import { EMPTY_ROUTING_HISTORY } from '../core/route.ts';
-import { applyRules, type Router, type RoutingDecision, type RoutingInput } from './apply-rules.ts';
-import { type ModelPlan, planModels } from './model-plan.ts';
+import { applyRules } from './apply-rules.ts';
+import { planModels } from './model-plan.ts';
 import { readRequirements } from './requirements.ts';
 import { loadRules } from './rules.ts';
+import type { Router, RoutingDecision, RoutingInput } from './types.ts';
 
 export function loadRouter(config: Config): Router {
   const skills = loadSkills(config.contracts.dirs);
   return { config, skills, rules: loadRules(config.routing.rules, skills) };
 }
 
-export function explainDecision(
-  { classification, skill, rule, reasons }: RoutingDecision,
-  seats: ModelPlan,
-): RouteExplanation {
+/**
+ * Decides the model, the effort and the skill for one turn. It is a pure function: it needs no server, store, clock or
+ * network, and changes none of its arguments. It throws a RequestError if no model may take the request.
+ */
+export function decideRoute(router: Router, input: RoutingInput): RoutingDecision {
+  const decision = applyRules(router, input);
+  const { plan, reasons } = planModels({ config: router.config, input, decision });
+  return { ...decision, plan, reasons: [...decision.reasons, ...reasons] };
+}
+
+export function explainDecision({ classification, skill, rule, reasons, plan }: RoutingDecision): RouteExplanation {
   return {
     intent: classification.intent,
     skill: skill?.id ?? null,
-    tier: seats.first.tier ?? null,
-    model: seats.first.id,
-    effort: seats.effortOn(seats.first) ?? null,
+    tier: plan.primary.tier ?? null,
+    model: plan.primary.id,
+    effort: plan.chooseEffort(plan.primary) ?? null,
     rule,
     confidence: classification.confidence,
     reasons,
@@ -36,17 +45,15 @@ export function explainDecision(
 export function explainRoute(
   router: Router,
   text: string,
-  given: Pick<RoutingInput, 'verdict' | 'allowed'> = {},
+  given: Pick<RoutingInput, 'verdict' | 'allowedTiers'> = {},
 ): RouteExplanation {
   const hub: HubRequest = { model: 'auto', messages: [{ role: 'user', content: text }] };
-  const situation: RoutingInput = {
+  const decision = decideRoute(router, {
     turn: { kind: 'human', words: text.trim(), planMode: false, planApproved: false, edited: false },
     past: EMPTY_ROUTING_HISTORY,
-    needs: readRequirements({ hub, stream: false, dropped: [] }, measureRequest(hub)),
+    requirements: readRequirements({ hub, stream: false, dropped: [] }, measureRequest(hub)),
     model: hub.model,
-    fallback: true,
     ...given,
-  };
-  const decision = applyRules(router, situation);
-  return explainDecision(decision, planModels(router.config, situation, decision));
+  });
+  return explainDecision(decision);
 }

@@ -1,4 +1,4 @@
-// What a file of dispatch rules may hold.
+// What a file of routing rules may hold.
 import { z } from 'zod';
 import { EFFORTS, TIERS } from '../core/model.ts';
 import { INTENTS, TURN_KINDS } from '../core/turn.ts';

@@ -1,4 +1,4 @@
-// The dispatch rules: reading them, and whether one matches.
+// The routing rules: reading them, and whether one matches.
 import { findSkill, type SkillLibrary } from '../../compiler/skills.ts';
 import type { Tier } from '../core/model.ts';
 import type { AgentTurn, Intent } from '../core/turn.ts';
@@ -7,7 +7,7 @@ import { fileSchema, type RoutingRule, type RuleCondition } from './rules-schema
 
 export type { RoutingRule };
 
-/** What a rule can ask about a request. */
+/** What a rule can ask about a request. The names are those of a rules file's conditions. */
 export interface RuleFacts {
   kind: AgentTurn['kind'];
   /** Absent when the classifier is unsure. */
@@ -21,9 +21,9 @@ export interface RuleFacts {
   statesDone: boolean;
   needsSkill: boolean;
   stillWrong: boolean;
-  /** This request moves the conversation a rung up. */
+  /** This request escalates the conversation by one tier. */
   missed: boolean;
-  /** It has moved up, now or earlier, and that has not ended. */
+  /** The conversation was escalated, now or earlier, and still is. */
   escalated: boolean;
   previousRule?: string;
   previousTier?: Tier;

@@ -1,11 +1,11 @@
-// Moving down must pay. Caches are per model, and reading one costs nearly the same on every tier, so a cheaper model
-// has to earn back the price of reading the whole conversation cold.
+// Whether a move to a cheaper model saves money. Each model has its own prompt cache, and a cache read costs nearly the
+// same on every tier, so the cheaper model has to earn back the price of reading the whole conversation uncached.
 import type { Model } from '../core/model.ts';
 import type { RoutingHistory } from '../core/route.ts';
 
 /** The next few turns: three, of four requests each. */
 const REQUESTS_AHEAD = 12;
-/** No follow-up stays on the cheap tier, so a move there has one short turn in which to pay. */
+/** No follow-up stays on the cheap tier, so a move there has one short turn in which to pay off. */
 const REQUESTS_ON_CHEAP = 2;
 const NEW_TOKENS_PER_REQUEST = 2_000;
 const OUTPUT_TOKENS_PER_REQUEST = 500;

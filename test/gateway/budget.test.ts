@@ -46,7 +46,7 @@ test('a routed request steps down a tier before it stops; a pinned one does not'
   expect((await agent(proxy, { model: FABLE }).say('Plan this')).status).toBe(402);
 });
 
-test("Opus takes Fable's seat when Fable's cap is spent, and Fable has it back the next day", async () => {
+test("Opus is used while Fable's cap is spent, and Fable again the next day", async () => {
   let now = Date.parse('2026-12-25T03:00:00Z');
   const proxy = await startProxy({ ...capped(50, { tierDailyUsd: { fable: 1 } }), clock: { now: () => now } });
   proxy.claude.next({ usage: { input_tokens: 125_000, output_tokens: 0 } });

@@ -4,7 +4,7 @@ import { agent } from '../support/clients.ts';
 import { OPUS, SMALL, SONNET, startProxy } from '../support/proxy.ts';
 
 /** A proxy on which Sonnet has been overloaded for three requests and five seconds. */
-async function withSonnetResting(settings = {}) {
+async function withSonnetCircuitOpen(settings = {}) {
   const time = { now: -5000 };
   const proxy = await startProxy({ settings, clock: { monotonic: () => time.now } });
   const midTurn = agent(proxy, { model: 'sonnet' });
@@ -23,7 +23,7 @@ async function withSonnetResting(settings = {}) {
   return { proxy, time, down, tried, midTurn };
 }
 
-test('many failures in one moment rest nobody', async () => {
+test('many failures in one moment open no circuit', async () => {
   const proxy = await startProxy({ clock: { monotonic: () => 0 } });
   proxy.claude.respond = ({ model }) => (model === SONNET ? { status: 529 } : undefined);
   await Promise.all([1, 2, 3, 4, 5, 6].map(() => agent(proxy, { model: 'sonnet' }).say('Fix the bug')));
@@ -31,16 +31,16 @@ test('many failures in one moment rest nobody', async () => {
   expect((await proxy.get('/health')).status).toBe('ok');
 });
 
-test('a conversation in the cache of a resting model tries it first', async () => {
-  const { down, midTurn } = await withSonnetResting();
+test('a conversation in the cache of a model whose circuit is open tries it first', async () => {
+  const { down, midTurn } = await withSonnetCircuitOpen();
   down.clear();
   expect((await midTurn.say('And the next one')).model).toBe(SONNET);
 });
 
-test('a model that keeps failing is gone around, probed at growing intervals, and taken back', async () => {
-  const { proxy, time, down, tried } = await withSonnetResting();
+test('a model that keeps failing is skipped, probed at growing intervals, and then used again', async () => {
+  const { proxy, time, down, tried } = await withSonnetCircuitOpen();
   expect(await tried()).toEqual([OPUS, 200]);
-  expect((await proxy.last()).reasons.at(-1)).toContain('is resting');
+  expect((await proxy.last()).reasons.at(-1)).toContain('its circuit breaker is open');
   const health = await proxy.get('/health');
   expect(health.status).toBe('degraded');
   expect(health.providers).toContainEqual({
@@ -60,8 +60,8 @@ test('a model that keeps failing is gone around, probed at growing intervals, an
   expect((await proxy.get('/health')).status).toBe('ok');
 });
 
-test('there is one probe at a time, one that leaves is replaced, and its first words end the rest', async () => {
-  const { proxy, time, down, tried } = await withSonnetResting();
+test('there is one probe at a time, an aborted one is replaced, and its first content closes the circuit', async () => {
+  const { proxy, time, down, tried } = await withSonnetCircuitOpen();
   time.now = 10_000;
   down.clear();
   const probe = async (reply, signal) => {
@@ -85,22 +85,22 @@ test('there is one probe at a time, one that leaves is replaced, and its first w
   open();
 });
 
-test('a resting model is still tried when nobody else may take the request', async () => {
-  const { down, tried } = await withSonnetResting();
+test('a model whose circuit is open is still tried when no other may take the request', async () => {
+  const { down, tried } = await withSonnetCircuitOpen();
   expect(await tried({ headers: { 'x-tiergate-fallback': 'off' } })).toEqual([SONNET, SONNET, 529]);
   down.clear();
   expect(await tried({ model: SONNET })).toEqual([SONNET, 200]);
   expect(await tried()).toEqual([SONNET, 200]);
 });
 
-test('and when its stand-in fails', async () => {
-  const { down, tried } = await withSonnetResting({ fallback: { error: { sonnet: 'opus' } } });
+test('a model whose circuit is open is still tried when its fallback fails', async () => {
+  const { down, tried } = await withSonnetCircuitOpen({ fallback: { error: { sonnet: 'opus' } } });
   down.clear();
   down.add(OPUS);
   expect(await tried()).toEqual([OPUS, OPUS, SONNET, 200]);
 });
 
-test("a client's own mistakes rest nobody", async () => {
+test("a client's own mistakes open no circuit", async () => {
   let count = 0;
   const proxy = await startProxy({ clock: { monotonic: () => count * 2500 } });
   proxy.claude.respond = () => ({ status: 400 });
@@ -108,7 +108,7 @@ test("a client's own mistakes rest nobody", async () => {
   expect((await proxy.get('/health')).status).toBe('ok');
 });
 
-test('failed connections rest every model of the provider', async () => {
+test('failed connections open the circuit for every model of the provider', async () => {
   let count = 0;
   const proxy = await startProxy({
     clock: { monotonic: () => count * 2500 },

@@ -126,7 +126,7 @@ describe('where both sides speak one dialect', () => {
   });
 });
 
-describe('fitting to the model', () => {
+describe('adapting a request to the model', () => {
   async function sent(options, text = 'Fix the bug') {
     const proxy = await startProxy();
     const answer = await agent(proxy, options).say(text);
@@ -135,7 +135,7 @@ describe('fitting to the model', () => {
     return { body, notes: (await proxy.last()).attempts[0].notes };
   }
 
-  test('parameters that Claude rejects are dropped and noted; a Chat host keeps them', async () => {
+  test('parameters that Claude rejects are dropped and noted; a Chat provider keeps them', async () => {
     const body = { temperature: 0.2, top_p: 0.9, seed: 1 };
     const { notes } = await sent({ wire: chatWire, body });
     expect(notes.toSorted()).toEqual(['seed dropped', 'temperature dropped', 'top_p dropped']);

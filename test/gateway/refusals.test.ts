@@ -39,7 +39,7 @@ describe.each(CLIENTS)('$label', ({ wire, stream }) => {
     expect((await proxy.last()).outcome).toBe('refused');
   });
 
-  test("a Chat host's content filter falls back too", async () => {
+  test("a Chat provider's content filter falls back too", async () => {
     const proxy = await startProxy({ settings: { tiers: { cheap: SMALL } } });
     proxy.host.next({ refuse: true });
     expect(await agent(proxy, { wire, stream, model: 'cheap' }).say('Go')).toMatchObject({ text: 'ok', model: SONNET });

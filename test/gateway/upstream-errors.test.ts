@@ -14,7 +14,7 @@ function gate() {
 }
 
 describe.each(CLIENTS)('$label', ({ wire, stream }) => {
-  test('a fault gets one retry, and then the fallback serves the rest of the turn', async () => {
+  test('an error gets one retry, and then the fallback serves the rest of the turn', async () => {
     const proxy = await startProxy();
     proxy.claude.next(overloaded, { errorEvent: overloaded.error }, { calls: [{ name: 'read' }] });
     const client = agent(proxy, { wire, stream });
@@ -119,14 +119,14 @@ describe.each(WIRES)('$name', (wire) => {
   });
 });
 
-test('an exact model id is retried but never replaced after a fault', async () => {
+test('an exact model id is retried but never replaced after an error', async () => {
   const proxy = await startProxy();
   proxy.claude.respond = () => ({ ...overloaded, headers: { 'retry-after': '0' } });
   const answer = await agent(proxy, { model: SONNET }).say('Fix the bug');
   expect([answer.status, answer.headers.get('retry-after'), asked(proxy)]).toEqual([529, '0', [SONNET, SONNET]]);
 });
 
-test('a long retry-after goes straight to the fallback, and the last fault is the reply', async () => {
+test('a long retry-after goes straight to the fallback, and the last error is the reply', async () => {
   const proxy = await startProxy();
   proxy.claude.respond = () => ({ status: 429, error: 'Slow down', headers: { 'retry-after': '30' } });
   expect(await agent(proxy).say('Fix the bug')).toMatchObject({ status: 429, error: 'Slow down' });
@@ -189,7 +189,7 @@ test("an overflow keeps the cue that makes each dialect's agents compact", async
   expect(JSON.parse((await agent(proxy, { wire: chatWire }).say('Go')).raw).error.code).toBe('context_length_exceeded');
 });
 
-test('a client that does not read holds the upstream back', async () => {
+test('a client that does not read slows the upstream down', async () => {
   const proxy = await startProxy();
   const delta = { type: 'content_block_delta', index: 0, delta: { type: 'text_delta', text: 'x'.repeat(64_000) } };
   const frames = [

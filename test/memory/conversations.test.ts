@@ -334,7 +334,7 @@ describe('without ids, the same opening later on', () => {
   });
 });
 
-test('a refusal stands when the client adds its next words to the refused message', async () => {
+test('a refusal still applies when the client adds its next words to the refused message', async () => {
   const proxy = await chattyProxy();
   proxy.claude.next({ text: 'First', refuse: true });
   const client = agent(proxy, { headers: IDS[0].headers });
@@ -343,7 +343,7 @@ test('a refusal stands when the client adds its next words to the refused messag
   expect((await client.send()).model).toBe(OPUS);
 });
 
-test('an errand under the same ids does not take the place of the thread', async () => {
+test('a one-off request under the same ids does not replace the thread', async () => {
   const proxy = await chattyProxy();
   const headers = { 'x-claude-code-session-id': 's' };
   await agent(proxy, { headers }).say('Audit the login code for vulnerabilities');

@@ -63,13 +63,13 @@ describe.each(WIRES)('$name', (wire) => {
   test.each([
     ['Review the diff', 'fable review'],
     ['Summarize the notes', 'cheap none'],
-  ])('"%s" keeps its model while it reads, and hands over at its first edit', async (words, seat) => {
+  ])('"%s" keeps its model while it reads, and hands over at its first edit', async (words, first) => {
     const proxy = await startProxy();
     proxy.claude.next(calling('bash'), calling('edit', { path: 'a.ts' }), calling('read'));
     const client = agent(proxy, { wire });
     await client.say(words);
     expect(went(await client.report('TypeError: security hole in the architecture\n'.repeat(200)))).toBe(
-      `tool-loop ${seat}`,
+      `tool-loop ${first}`,
     );
     expect(went(await client.report())).toBe('handover sonnet execute');
     expect(went(await client.report())).toBe('tool-loop sonnet execute');
@@ -133,7 +133,7 @@ test('a title goes to the cheap tier with no contract, and leaves the route alon
   expect(went(await main.report())).toBe('tool-loop fable plan');
 });
 
-describe("Opus takes Fable's seat", () => {
+describe('Opus is used instead of Fable', () => {
   const session = { 'x-claude-code-session-id': 's' };
   const child = { ...session, 'x-claude-code-agent-id': 'child' };
 
@@ -187,7 +187,7 @@ describe('the model must fit', () => {
     if (reason) expect((await proxy.last()).reasons.at(-1)).toContain(reason);
   });
 
-  test('a host that finds the prompt too long gives way to a larger model', async () => {
+  test('a prompt that the provider finds too long falls back to a larger model', async () => {
     const proxy = await startProxy({ settings });
     proxy.host.next({ status: 400, error: "This model's maximum context length is 20000 tokens." });
     const answer = await agent(proxy).say('Summarize this');

@@ -69,7 +69,7 @@ describe('escalation', () => {
     ]);
   });
 
-  test('follows the second complaint, a rung at a time', async () => {
+  test('follows the second complaint, one tier at a time', async () => {
     const client = agent(await startProxy());
     const models = [];
     for (const words of [
@@ -123,7 +123,7 @@ describe('escalation', () => {
   ])('"%s" is a complaint: %s', (words, complains) => expect(saysStillWrong(words)).toBe(complains));
 });
 
-describe('moving down must pay', () => {
+describe('a move to a lower tier must save money', () => {
   const long = (tokens) => ({ system: 'lorem i'.repeat(tokens / 2) });
 
   test.each([

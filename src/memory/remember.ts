@@ -1,0 +1,119 @@
+// Stores a conversation's state after a request, under the keys by which the next request will look for it.
+import type { Injection } from '../../compiler/inject.ts';
+import type { Block, HubRequest } from '../core/hub.ts';
+import type { PromptCacheState, Route } from '../core/route.ts';
+import type { AgentTurn } from '../core/turn.ts';
+import { digest } from '../lib/hash.ts';
+import { createKeyedMutex } from '../lib/keyed-mutex.ts';
+import { extendPrefixHash, fingerprintAnswer, hasUniqueCall } from './prefix-hash.ts';
+import type { RecalledConversation, RecallInput } from './recall.ts';
+import { type ConversationMemory, type Snapshot, toAnsweredKey, toAskedKey, withoutPrefixHashes } from './snapshots.ts';
+import { type StoredThinking, toLayout, toThinkingKey } from './thinking.ts';
+
+/** Identical answers to identical histories are stored one at a time, so that each write sees the one before. */
+const answerLocks = createKeyedMutex();
+
+/** How a request ended. */
+export interface TurnOutcome {
+  route: Route;
+  /** The ids of the models that refused it. */
+  refused: string[];
+  /** The model that has read the prompt, and so has it in its cache. */
+  cached?: { model: string; cache: PromptCacheState };
+  /** Set only if the client got a whole answer. */
+  answer?: Block[];
+  /** What the client's dialect needs stored, such as a response that a later request may name by its id. */
+  values?: [key: string, value: unknown][];
+}
+
+/** What was recalled for a request, and what has happened to it since. */
+export interface ConversationState extends RecallInput, RecalledConversation {
+  memory: ConversationMemory;
+  /** The evidence in this request is on record. */
+  hasRecordedEvidence?: boolean;
+  /** The upstream rejected the earlier thinking, and the request was sent again without it. */
+  hasDroppedThinking?: boolean;
+  /** Set if the answer's thinking is to be stored: the hash of the prompt, and the key of the thinking before it. */
+  thinking?: { prompt: string; follows?: string };
+}
+
+/** Housekeeping, such as a request for a title, reads the conversation but does not advance it. */
+export function isPartOfConversation({ kind }: AgentTurn): boolean {
+  return kind === 'human' || kind === 'step';
+}
+
+export async function remember(state: ConversationState, outcome: TurnOutcome): Promise<void> {
+  const { memory, request, turn, position } = state;
+  const { answer } = outcome;
+  const values = [...listThinkingEntries(state, answer), ...(outcome.values ?? [])];
+  if (!isPartOfConversation(turn)) return memory.save([], values);
+
+  // While a history is text alone, unrelated clients can arrive at the very same one.
+  const mayBeShared = answer !== undefined && position.uniqueFrom === Infinity && !hasUniqueCall(answer);
+  const variant = mayBeShared ? hashVariant(request, state.snapshot.placements) : undefined;
+  const snapshot = { ...updateSnapshot(state, outcome), variant };
+  const entries = listRequestEntries(state, snapshot, answer !== undefined);
+  if (!answer) return memory.save(entries, values);
+
+  const hash = extendPrefixHash(position.head, 'assistant', fingerprintAnswer(answer));
+  if (!mayBeShared) return memory.save([[toAnsweredKey(hash), snapshot], ...entries], values);
+  return answerLocks.take(hash, async () => {
+    await memory.save([...(await listSharedEntries(memory, hash, snapshot)), ...entries], values);
+  });
+}
+
+function updateSnapshot(state: ConversationState, { route, refused, cached }: TurnOutcome): Snapshot {
+  const { snapshot, turn, now } = state;
+  const { head, preamble } = state.position;
+  // A step that got no answer leaves the turn on the model that answered last.
+  const answered = route.answered ?? (turn.kind === 'step' ? snapshot.route?.answered : undefined);
+  return {
+    ...snapshot,
+    route: { ...route, answered },
+    refused: [...new Set([...snapshot.refused, ...refused])],
+    warm: cached ? { ...snapshot.warm, [cached.model]: { ...cached.cache, at: head, under: preamble } } : snapshot.warm,
+    read: state.hasRecordedEvidence ? { at: head, answeredAt: now } : snapshot.read,
+    thinkingFrom: state.hasDroppedThinking && cached ? head : snapshot.thinkingFrom,
+  };
+}
+
+/** The entries that are written whether or not the request was answered. */
+function listRequestEntries(state: ConversationState, snapshot: Snapshot, isAnswered: boolean): [string, Snapshot][] {
+  const { turn, position, threadKey, inheritedRefusals, continued } = state;
+  // Without ids, the same words after a whole answer are more likely another conversation than a retry.
+  const forRetry =
+    isAnswered && !turn.session
+      ? { ...snapshot, refused: inheritedRefusals, retryUntil: snapshot.retryUntil === undefined ? undefined : 0 }
+      : snapshot;
+  const entries: [string, Snapshot][] = [[toAskedKey(position.thread, position.head), forRetry]];
+  if (threadKey) entries.push([threadKey, withoutPrefixHashes(snapshot)]);
+  return [...entries, ...continued];
+}
+
+function listThinkingEntries({ thinking }: ConversationState, answer?: Block[]): [string, StoredThinking][] {
+  const layout = answer && toLayout(answer);
+  if (!thinking || !answer || !layout) return [];
+  return [[toThinkingKey(thinking.prompt, answer), { layout, follows: thinking.follows }]];
+}
+
+/** Tells apart two requests with the same words. A contract counts by its name, since its wording may be edited. */
+function hashVariant({ model, output_config }: HubRequest, injections: Injection[]): string {
+  const added = injections.map(({ at, core, skill, text }) => [at, core || skill ? skill : text]);
+  return digest(JSON.stringify([model, output_config?.format, added]));
+}
+
+/** The `answered` entries of a history that others may share. Each is ambiguous if a different request wrote it first. */
+async function listSharedEntries(
+  memory: ConversationMemory,
+  hash: string,
+  snapshot: Snapshot,
+): Promise<[string, Snapshot][]> {
+  const keys = [toAnsweredKey(hash), toAnsweredKey(hash, snapshot.system)];
+  const earlier = await memory.snapshots(keys);
+  return keys.map((key, index) => {
+    const other = earlier[index];
+    const differs =
+      other && (other.ambiguous || other.system !== snapshot.system || other.variant !== snapshot.variant);
+    return [key, differs ? { ...snapshot, ambiguous: true } : snapshot];
+  });
+}
