@@ -39,7 +39,7 @@ test('a conversation is replayed by feeding each decision into the next past', (
   const turns = [
     [{ words: PLAN }],
     [{ words: PLAN, kind: 'step' }],
-    [{ words: 'thanks!' }],
+    [{ words: 'Hello, how are you today?' }],
     [{ words: 'Yes, go ahead' }],
     [{ words: 'Yes, go ahead', kind: 'step' }, { failingChecks }],
     [{ words: 'Yes, go ahead', kind: 'step' }],
