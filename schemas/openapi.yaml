@@ -50,7 +50,7 @@ paths:
   /tiergate/cost:
     get:
       operationId: cost
-      summary: Spend in a period, and how each cap stands
+      summary: Spend in a period, and the status of each cap
       parameters:
         - name: since
           in: query

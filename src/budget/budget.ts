@@ -85,7 +85,7 @@ interface BudgetOptions extends WarningListeners {
   store: Store;
   budgets: Config['budgets'];
   now?: () => number;
-  patienceMs?: number;
+  longWaitMs?: number;
 }
 
 function toAccounts(caps: Cap[]): string[] {
@@ -112,7 +112,7 @@ function toAbandonedRecord({ record, tier, model, estimate }: ReserveRequest): R
 }
 
 export function createBudget(options: BudgetOptions): Budget {
-  const { store, now = Date.now, patienceMs = LONG_WAIT_MS, warn } = options;
+  const { store, now = Date.now, longWaitMs = LONG_WAIT_MS, warn } = options;
   let { budgets } = options;
   const queue = createHoldQueue<Reservation>(store);
   const meter = createMeter();
@@ -156,7 +156,7 @@ export function createBudget(options: BudgetOptions): Budget {
     const calendar = getCachedCalendar(now()) ?? (await loadCalendar());
     const caps = listRequestCaps(request, calendar);
     const accounts = toAccounts(caps);
-    const hasWaitedLong = performance.now() - since >= patienceMs;
+    const hasWaitedLong = performance.now() - since >= longWaitMs;
     const output = hasWaitedLong ? Math.min(request.maxOutput, MAX_OUTPUT_AFTER_LONG_WAIT) : request.maxOutput;
     let capBalances: CapBalance[] = [];
     let result: Reservation | undefined;

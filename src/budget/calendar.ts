@@ -20,10 +20,10 @@ export interface Calendar {
 }
 
 /** Time zone look-ups are slow, and nearly every call falls in the same period as the one before. */
-function cacheLastPeriod(periodAt: (at: number) => CalendarPeriod): (at: number) => CalendarPeriod {
+function cacheLastPeriod(findPeriod: (at: number) => CalendarPeriod): (at: number) => CalendarPeriod {
   let last: CalendarPeriod | undefined;
   return (at) => {
-    if (!last || at < last.start || at >= last.end) last = periodAt(at);
+    if (!last || at < last.start || at >= last.end) last = findPeriod(at);
     return last;
   };
 }
@@ -38,14 +38,14 @@ function createOffsetLookup(timeZone: string): (at: number) => number {
 }
 
 function createZoneClock(timeZone: string) {
-  const offsetAt = createOffsetLookup(timeZone);
-  const toWallTime = (at: number) => at + offsetAt(at);
+  const getOffset = createOffsetLookup(timeZone);
+  const toWallTime = (at: number) => at + getOffset(at);
   return {
     timeZone,
     toWallTime,
     // Around a daylight-saving change a wall time can occur twice or never, so try the offsets on both sides.
     toInstant(wallTime: number): number {
-      const candidates = [wallTime - offsetAt(wallTime - DAY_MS), wallTime - offsetAt(wallTime + DAY_MS)];
+      const candidates = [wallTime - getOffset(wallTime - DAY_MS), wallTime - getOffset(wallTime + DAY_MS)];
       return Math.min(...candidates.filter((at) => toWallTime(at) >= wallTime));
     },
   };
@@ -60,9 +60,9 @@ export function createCalendar(timeZone: string, earlier?: { zone: string; until
   const before = earlier ? createZoneClock(earlier.zone) : after;
   const changeAt = earlier?.until ?? -Infinity;
   const wallTimeAtChange = earlier ? before.toWallTime(changeAt) : -Infinity;
-  const clocksAt = (at: number) => (at < changeAt ? before : after);
+  const getClock = (at: number) => (at < changeAt ? before : after);
 
-  function dateAt(at: number): Date {
+  function getWallDate(at: number): Date {
     return new Date(at < changeAt ? before.toWallTime(at) : Math.max(after.toWallTime(at), wallTimeAtChange));
   }
 
@@ -71,20 +71,20 @@ export function createCalendar(timeZone: string, earlier?: { zone: string; until
   }
 
   return {
-    zoneAt: (at) => clocksAt(at).timeZone,
+    zoneAt: (at) => getClock(at).timeZone,
     toInstant,
     day: cacheLastPeriod((at) => {
-      const name = dateAt(at).toISOString().slice(0, 10);
+      const name = getWallDate(at).toISOString().slice(0, 10);
       return { name, start: toInstant(Date.parse(name)), end: toInstant(Date.parse(name) + DAY_MS) };
     }),
     month: cacheLastPeriod((at) => {
-      const date = dateAt(at);
+      const date = getWallDate(at);
       const first = (ahead: number) => toInstant(Date.UTC(date.getUTCFullYear(), date.getUTCMonth() + ahead));
       return { name: date.toISOString().slice(0, 7), start: first(0), end: first(1) };
     }),
     describe(at) {
       // The end of a period is shown in the zone that applied during that period.
-      const { toWallTime, timeZone: zone } = clocksAt(at - 1);
+      const { toWallTime, timeZone: zone } = getClock(at - 1);
       return `${new Date(toWallTime(at)).toISOString().slice(0, 16).replace('T', ' ')} ${zone}`;
     },
   };

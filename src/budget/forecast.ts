@@ -70,12 +70,12 @@ function computeFullCost(prompt: Prompt, call: PlannedCall, catalogue: Catalogue
 
   const priceHighest = (entry: JsonObject, base: PlannedCall, usualOutput?: number) => {
     const fast = base.fast || entry.speed === 'fast';
-    const costOn = (other: Model) =>
+    const priceOnModel = (other: Model) =>
       priceWorstCase(
         { ...base, fast, model: other },
         toPositiveNumber(entry.max_tokens) ?? usualOutput ?? other.maxOutput,
       );
-    return Math.max(...listCandidateModels(entry, model, catalogue).map(costOn));
+    return Math.max(...listCandidateModels(entry, model, catalogue).map(priceOnModel));
   };
   const advice = tools.map(({ advisor, uses }) => {
     if (!advisor) return 0;
@@ -109,7 +109,7 @@ export function forecastCall(
   const withDocuments = input.unseenDocuments > 0 ? { ...call, inputTokens: model.context } : call;
   const addsNothing = withDocuments === call && tools.length === 0 && listReruns(prompt, model).length === 0;
   const preamble = hub.tools?.length ? terms.mostTokens.toolPreamble : 0;
-  // Some Chat hosts never report usage, and numbers or encoded data have far more tokens than their bytes suggest.
+  // Some Chat providers never report usage, and numbers or encoded data have far more tokens than their bytes suggest.
   const closely = isChat ? measureRequestClosely(hub).tokens : 0;
   const likely = Math.max(Math.ceil(measureRequest(hub).tokens * ESTIMATE_MARGIN), closely) + preamble;
   return {

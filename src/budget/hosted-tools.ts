@@ -5,15 +5,18 @@ import type { Prompt } from '../core/prompt.ts';
 import { isObject, type JsonObject } from '../lib/json.ts';
 import { getBillingTerms } from './billing-terms.ts';
 
-/** The values of `max_uses` to try. They are few, because each change of `tools` voids the cache and the thinking. */
+/**
+ * The values of `max_uses` to try. They are few, because each change to `tools` invalidates the prompt cache and the
+ * earlier thinking blocks.
+ */
 const USE_LIMITS = [8, 4, 2, 1];
 const TAKES_MAX_USES = /^(web_search|web_fetch|advisor)_/;
 /** Without limits, an advisor may read the prompt ten times and write as much as its model can: tens of dollars. */
 const ADVISOR_LIMITS = { max_uses: 2, max_tokens: 16_000 };
 
-/** The fields by which a Chat request asks its host to search: OpenAI's, xAI's and Alibaba's. */
+/** The fields by which a Chat request asks its provider to search: OpenAI's, xAI's and Alibaba's. */
 const SEARCH_FIELDS = ['web_search_options', 'search_parameters', 'enable_search'];
-/** Models that search unasked. */
+/** Models that search the web without being asked to. */
 const SEARCHING_MODEL = /:online\b|-search\b|\bsonar\b/;
 
 export interface HostedTool {
@@ -33,7 +36,7 @@ export function toPositiveNumber(value: unknown): number | undefined {
   return typeof value === 'number' && value > 0 ? Math.min(value, 1e6) : undefined;
 }
 
-/** A field of the body that a Chat host is sent: the settings' own, or else a Chat client's. */
+/** A field of the body that a Chat provider is sent: the settings' own, or else a Chat client's. */
 export function getChatField({ chat, verbatim }: Prompt, model: Model, name: string): unknown {
   const { provider } = model;
   if (verbatim && chat) return chat.body[name];
@@ -42,7 +45,7 @@ export function getChatField({ chat, verbatim }: Prompt, model: Model, name: str
   return model.extraBody?.[name] ?? quirks?.extraBody[name] ?? (isDropped ? undefined : chat?.body[name]);
 }
 
-/** Each way in which the request asks a Chat host to search, with its options. */
+/** Each way in which the request asks a Chat provider to search, with its options. */
 function listChatSearches(prompt: Prompt, model: Model): unknown[] {
   const field = (name: string) => getChatField(prompt, model, name);
   return [
@@ -57,13 +60,17 @@ function listChatSearches(prompt: Prompt, model: Model): unknown[] {
 
 export function listHostedTools(prompt: Prompt, model: Model): HostedTool[] {
   const { mostUses, resultTokens } = getBillingTerms(model).hostedTools;
-  const sizeOf = (kind: string) => resultTokens[kind] ?? model.context;
+  const getResultTokens = (kind: string) => resultTokens[kind] ?? model.context;
   if (model.provider.api !== 'anthropic') {
     return listChatSearches(prompt, model).map((options) => {
       const results = isObject(options)
         ? toPositiveNumber(options.max_results ?? options.max_search_results)
         : undefined;
-      return { uses: Math.max(results ?? 0, mostUses), resultTokens: sizeOf('web_search'), hasSearchFee: true };
+      return {
+        uses: Math.max(results ?? 0, mostUses),
+        resultTokens: getResultTokens('web_search'),
+        hasSearchFee: true,
+      };
     });
   }
   const servers = filterObjects(prompt.hub.mcp_servers).map((): JsonObject => ({ type: 'mcp_server' }));
@@ -72,7 +79,7 @@ export function listHostedTools(prompt: Prompt, model: Model): HostedTool[] {
     if (!kind) return [];
     const uses = toPositiveNumber(tool.max_uses) ?? mostUses;
     const advisor = kind === 'advisor' ? tool : undefined;
-    return [{ uses, resultTokens: sizeOf(kind), hasSearchFee: kind === 'web_search', advisor }];
+    return [{ uses, resultTokens: getResultTokens(kind), hasSearchFee: kind === 'web_search', advisor }];
   });
 }
 
@@ -105,7 +112,7 @@ function lacksAdvisorLimits(tool: JsonObject): boolean {
   return isAdvisor && (tool.max_uses == null || tool.max_tokens == null);
 }
 
-/** Fills in the limits that an advisor lacks. They do not depend on the budget, so the cache and the thinking last. */
+/** Adds default limits to an advisor tool. They do not vary with the budget, so the prompt cache stays valid. */
 export function withAdvisorLimits(prompt: Prompt, model: Model, notes: string[]): Prompt {
   if (model.provider.api !== 'anthropic' || !filterObjects(prompt.hub.tools).some(lacksAdvisorLimits)) return prompt;
   const tools = prompt.hub.tools?.map((tool) => {

@@ -23,14 +23,14 @@ function countJsonTokens(value: unknown): number {
   return value === undefined ? 0 : countMaxTokens(JSON.stringify(value));
 }
 
-/** What a Chat client's own body can carry to a Chat host without a place in the hub form. */
+/** What a Chat client's own body can carry to a Chat provider without a place in the hub form. */
 function countUntranslatedTokens({ chat, untranslatable }: Prompt): number {
   if (!chat) return 0;
   if (untranslatable !== undefined) return countJsonTokens(chat.body);
   return chat.body.messages.reduce((sum, message) => sum + countReasoningTokens(message), 0);
 }
 
-/** A Chat client's files by id, which only its host can read. */
+/** A Chat client's files by id, which only its provider can read. */
 function countFilesById({ chat, untranslatable }: Prompt): number {
   if (!chat || untranslatable === undefined) return 0;
   const parts = chat.body.messages.flatMap(({ content }) => (Array.isArray(content) ? content : []));

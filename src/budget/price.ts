@@ -100,7 +100,7 @@ export interface PlannedCall {
   serviceTier?: unknown;
   /** The highest rate that its service tier may turn out to have. */
   ratePercent?: number;
-  /** It asks for a search from a host that will not say how many it ran. */
+  /** It asks for a search from a provider that will not say how many it ran. */
   searchesUnreported?: boolean;
   /** The most that the provider may add of its own, beyond the worst case with this much output. */
   allowance?(output: number, maxUses?: number): Nanos;
@@ -111,7 +111,7 @@ export interface PlannedCall {
 /** The most that a call can cost with this much output: its whole prompt at the highest rate that may apply. */
 export function priceWorstCase(call: PlannedCall, output: number): Nanos {
   const terms = getBillingTerms(call.model);
-  // An account's settings can choose the dearest region without the request asking for it.
+  // An account's settings can choose the most expensive region without the request asking for it.
   const geoPercent = Math.max(100, ...Object.values(terms.geoPercent));
   const percent = (geoPercent * (call.ratePercent ?? 100)) / 100;
   const kinds = call.longCache ? ['input', 'cacheWrite5m', 'cacheWrite1h'] : ['input', 'cacheWrite5m'];

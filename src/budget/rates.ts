@@ -1,4 +1,4 @@
-// What raises or lowers every token price of a call to a Chat host: its service tier, and the time of day.
+// What raises or lowers every token price of a call to a Chat provider: its service tier, and the time of day.
 import { shipped } from '../config/shipped.ts';
 import type { Model, Provider } from '../core/model.ts';
 import { getBillingTerms, getProviderTerms } from './billing-terms.ts';
@@ -21,7 +21,7 @@ function isPeak(at: number, peakHours: [from: number, to: number][]): boolean {
   return day >= 1 && day <= 5 && peakHours.some(([from, to]) => hour >= from && hour < to);
 }
 
-/** The dearest rate at which a call that asks for this tier may be served, in percent. */
+/** The highest rate at which a call that asks for this tier may be served, in percent. */
 export function getHighestRate(model: Model, askedTier: unknown): number {
   const { unaskedTier } = getProviderTerms(model);
   const unasked = Math.max(

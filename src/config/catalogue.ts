@@ -10,7 +10,7 @@ import { matchName, shipped } from './shipped.ts';
 /** A model's settings, shipped and overridden, before its provider is looked up. */
 type CatalogueEntry = ModelSettings & { pricesBorrowed?: boolean };
 
-/** A forwarded request has nowhere else to go, so the upstream is the one to refuse it. */
+/** The limits of an unknown model in forwarding mode. They are generous, so that it is the upstream that rejects. */
 const FORWARDED: CatalogueEntry = { context: 2_000_000, maxOutput: 128_000, documents: true };
 
 const SHIPPED_IDS = Object.keys(shipped.models);
@@ -35,13 +35,16 @@ function mergeEntries(
   forwarding: boolean,
   fail: FailAtKey,
 ): Map<string, CatalogueEntry> {
-  const overridesOf = (id: string) => declared[matchName(id, Object.keys(declared)) ?? ''];
+  const findOverrides = (id: string) => declared[matchName(id, Object.keys(declared)) ?? ''];
   const entries = new Map<string, CatalogueEntry>();
   for (const [id, { aliases = [], ...listed }] of Object.entries(shipped.models)) {
     const defaults = shipped.defaults[shipped.providers[listed.provider]?.api ?? 'openai-chat'];
-    const entry = withOverrides({ ...defaults, ...shipped.hosts[listed.provider]?.models, ...listed }, overridesOf(id));
+    const entry = withOverrides(
+      { ...defaults, ...shipped.hosts[listed.provider]?.models, ...listed },
+      findOverrides(id),
+    );
     entries.set(id, entry);
-    for (const alias of aliases) entries.set(alias, withOverrides(entry, overridesOf(alias)));
+    for (const alias of aliases) entries.set(alias, withOverrides(entry, findOverrides(alias)));
   }
   const listedIds = [...entries.keys()];
   for (const [id, settings] of Object.entries(declared)) {
@@ -58,12 +61,12 @@ function mergeEntries(
 }
 
 function toModel(id: string, { pricesBorrowed, ...entry }: CatalogueEntry, provider: Provider): Model {
-  const { prices, longPrompt, fastPrices, ...abilities } = entry;
+  const { prices, longPrompt, fastPrices, ...capabilities } = entry;
   const priced = resolvePricing({ prices, longPrompt, fastPrices }, provider.api);
   return {
     ...shipped.defaults[provider.api],
     ...shipped.hosts[provider.like ?? '']?.models,
-    ...abilities,
+    ...capabilities,
     ...priced,
     id,
     provider,
@@ -80,12 +83,12 @@ export function buildCatalogue(
 ): Catalogue {
   const entries = mergeEntries(settings.models, upstream !== undefined, fail);
   const providerNames = providers.map(({ name }) => name);
-  const providerOf = (id: string, { provider: written = '' }: CatalogueEntry) =>
+  const findProvider = (id: string, { provider: written = '' }: CatalogueEntry) =>
     upstream ??
     providers.find(({ name }) => name === matchName(written, providerNames)) ??
     fail(['models', id, 'provider'], `no such provider. Add it under providers. ${suggest(written, providerNames)}`);
 
-  const models = new Map([...entries].map(([id, entry]) => [id, toModel(id, entry, providerOf(id, entry))]));
+  const models = new Map([...entries].map(([id, entry]) => [id, toModel(id, entry, findProvider(id, entry))]));
 
   for (const [id, { provider }] of models) {
     const declared = settings.models[matchName(id, Object.keys(settings.models)) ?? ''];
@@ -99,7 +102,7 @@ export function buildCatalogue(
     if (listed) return listed;
     const entry = borrowNearestEntry(written, entries);
     if (upstream) return toModel(written, entry ?? FORWARDED, upstream);
-    if (entry && isWellFormed(written)) return toModel(written, entry, providerOf(written, entry));
+    if (entry && isWellFormed(written)) return toModel(written, entry, findProvider(written, entry));
     const hint = suggest(written, [...models.keys()]);
     return fail(['tiers', tier], `not a model in the catalogue. Add it under models, with its provider. ${hint}`);
   }
@@ -110,7 +113,7 @@ export function buildCatalogue(
     const id = tierIds[tier];
     if (id) tiers[tier] = { ...tierModel(tier, id), tier };
   }
-  // Pinned by its id, a model that serves several tiers counts for its family's, else for the lowest.
+  // A model may serve several tiers. Requested by its id, it counts as its family's tier, or else as the lowest.
   for (const model of Object.values(tiers)) {
     const ofFamily = tiers[getFamilyTier(model.id) ?? 'cheap'];
     models.set(model.id, ofFamily?.id === model.id ? ofFamily : model);

@@ -4,7 +4,7 @@ import { shipped } from './shipped.ts';
 
 type CacheRatios = Omit<Prices, 'input' | 'output'>;
 
-/** Cache prices that are not given, as multiples of the input price. Chat hosts differ, so no discount is assumed. */
+/** Cache prices that are not given, as multiples of the input price. Chat providers differ, so no discount is assumed. */
 const CACHE_RATIOS: Record<UpstreamApi, CacheRatios> = {
   anthropic: { cacheRead: 0.1, cacheWrite5m: 1.25, cacheWrite1h: 2 },
   'openai-chat': { cacheRead: 1, cacheWrite5m: 1, cacheWrite1h: 1 },
@@ -34,7 +34,7 @@ export function resolvePricing(
   { prices: usd, longPrompt, fastPrices }: ModelSettings,
   api: UpstreamApi,
 ): Pick<Model, 'prices' | 'longPrompt' | 'fastPrices' | 'priceKnown'> {
-  const prices = toPrices(hasInputAndOutput(usd) ? usd : shipped.standInPrices, CACHE_RATIOS[api]);
+  const prices = toPrices(hasInputAndOutput(usd) ? usd : shipped.assumedPrices, CACHE_RATIOS[api]);
   // In the other bands, cache prices scale with the input price.
   const ratios = prices.input > 0 ? toCacheRatios(prices) : CACHE_RATIOS[api];
   return {

@@ -23,8 +23,8 @@ function parseBaseUrl(address: TextSetting, hasKey: boolean): URL {
 }
 
 function findProfileByAddress({ hostname, port }: URL): string | undefined {
-  const isAt = (address: string) => address === hostname || address === `:${port}`;
-  return Object.entries(shipped.hosts).find(([, { addresses }]) => addresses.some(isAt))?.[0];
+  const matchesUrl = (address: string) => address === hostname || address === `:${port}`;
+  return Object.entries(shipped.hosts).find(([, { addresses }]) => addresses.some(matchesUrl))?.[0];
 }
 
 function toProvider(
@@ -63,32 +63,36 @@ export function readForwardingProvider(env: Env): Provider | undefined {
   );
 }
 
-/** The providers that the file or the default tiers name. No other key is read, so a stray one is never billed. */
+/**
+ * The providers that the file or the default tiers name. No other provider's key is read, so that a key which happens
+ * to be in the environment is never billed.
+ */
 function listNamedProviders(settings: FileSettings): string[] {
-  const providerOf = (id: string) =>
+  const findProvider = (id: string) =>
     Object.entries(shipped.models).find(([listed, { aliases = [] }]) => matchName(id, [listed, ...aliases]))?.[1]
       .provider;
   const declared = Object.keys(settings.models);
   const tierModels = Object.values(settings.tiers);
   return [
-    providerOf(shipped.tiers.sonnet),
+    findProvider(shipped.tiers.sonnet),
     ...Object.keys(settings.providers),
-    ...Object.entries(settings.models).map(([id, model]) => model.provider ?? providerOf(id)),
-    ...tierModels.filter((id) => !matchName(id, declared)).map(providerOf),
+    ...Object.entries(settings.models).map(([id, model]) => model.provider ?? findProvider(id)),
+    ...tierModels.filter((id) => !matchName(id, declared)).map(findProvider),
   ].filter((name) => name !== undefined);
 }
 
-/** Fills in what being like a shipped host implies. That is never its address or its key. */
+/** Fills in the settings that `like` implies. They never include an address or a key. */
 function withProfile(name: string, settings: ProviderSettings, fail: FailAtKey): ProviderSettings {
-  const hosts = Object.keys(shipped.hosts);
+  const profiles = Object.keys(shipped.hosts);
   if (settings.api === 'anthropic') {
     const quirk = Object.keys(settings).find((key) => key === 'like' || key in shipped.quirks);
     return quirk ? fail(['providers', name, quirk], 'applies only to api: openai-chat. Remove it.') : settings;
   }
-  const written = settings.like === undefined ? matchName(name, hosts) : settings.like;
+  const written = settings.like === undefined ? matchName(name, profiles) : settings.like;
   if (!written) return settings;
   const like =
-    matchName(written, hosts) ?? fail(['providers', name, 'like'], `not a known host. ${suggest(written, hosts)}`);
+    matchName(written, profiles) ??
+    fail(['providers', name, 'like'], `not a known provider profile. ${suggest(written, profiles)}`);
   return { api: 'openai-chat', ...settings, like };
 }
 

@@ -1,4 +1,4 @@
-// What tiergate.yaml may hold. Defaults that depend on nothing else stand here too.
+// What tiergate.yaml may hold. Defaults that depend on nothing else are set here too.
 import { isIP } from 'node:net';
 import { z } from 'zod';
 import { EFFORTS, TIERS } from '../core/model.ts';

@@ -9,7 +9,7 @@ export type ModelCapabilities = Omit<
 >;
 
 interface ProviderProfile {
-  /** The host names, or `:port`, by which a base URL is known to be this host's. */
+  /** The host names, or `:port`, by which a base URL is known to be this provider's. */
   addresses: string[];
   quirks: Partial<ChatQuirks>;
   /** How its models differ from the defaults. */
@@ -20,14 +20,14 @@ interface ShippedCatalogue {
   /** The date of the prices. */
   asOf: string;
   providers: Record<string, ProviderSettings & { api: UpstreamApi; baseUrl: string }>;
-  /** Those of a host that is like no other. */
+  /** The quirks of a provider that has no profile. */
   quirks: ChatQuirks & Pick<Provider, 'headers' | 'apiKeyHeader'>;
   hosts: Record<string, ProviderProfile>;
   tiers: Record<Tier, string>;
   /** Claude's advisor tool may name only a model whose rank is at least that of the model which calls it. */
   advisorRanks: Record<string, number>;
   /** For a model of which no price is known. */
-  standInPrices: UsdPrices;
+  assumedPrices: UsdPrices;
   /** What a model can do unless its entry says otherwise, by its provider's API. */
   defaults: Record<UpstreamApi, ModelCapabilities>;
   /** Entries as in the user's file, newest first within a family. */

@@ -22,17 +22,17 @@ export function minEffort(a: Effort, b: Effort): Effort {
 
 export type UpstreamApi = 'anthropic' | 'openai-chat';
 
-/** The ways in which one Chat host differs from another. */
+/** The ways in which one Chat provider differs from another. */
 export interface ChatQuirks {
   maxTokensField: 'max_tokens' | 'max_completion_tokens';
   effortField: 'reasoning_effort' | 'reasoning.effort';
   /** With tools on offer, every assistant message must carry `reasoning_content`. */
   echoReasoning: boolean;
-  /** What stands for missing reasoning, and for an assistant message with nothing in it. */
+  /** The placeholder for missing reasoning, and for an empty assistant message. */
   blankText: string;
   /** The fields that switch a model's thinking off. */
   thinkingOff: JsonObject;
-  /** What the host rejects unless thinking is off. */
+  /** What the provider rejects unless thinking is off. */
   thinkingForbids: ('tools' | 'forcedToolChoice')[];
   /** The most that `response_format` can ask for. */
   jsonMode: 'schema' | 'object' | 'none';
@@ -101,7 +101,7 @@ export interface Model {
   longPrompt?: { aboveTokens: number; prices: Prices };
   /** Prices in fast mode; absent where the model has none. */
   fastPrices?: Prices;
-  /** False when the prices are a stand-in, which makes every cost an estimate. */
+  /** False when the prices are assumed, which makes every cost an estimate. */
   priceKnown: boolean;
   context: number;
   maxOutput: number;
@@ -126,7 +126,7 @@ export interface Model {
   extraBody?: JsonObject;
 }
 
-/** Fast mode doubles the price, so it holds only for the model or the tier that the client named. */
+/** Fast mode doubles the price, so it applies only to the model or the tier that the client named. */
 export function runsFast(request: { model: string; speed?: unknown }, model: Model): boolean {
   if (request.speed !== 'fast') return false;
   return request.model === model.id || (request.model.toLowerCase() === model.tier && model.fastPrices !== undefined);

@@ -36,9 +36,9 @@ export interface Bill {
   fast?: boolean;
   inferenceGeo?: string;
   webSearches?: number;
-  /** The `service_tier` that a Chat host says it used. */
+  /** The `service_tier` that a Chat provider says it used. */
   serviceTier?: string;
-  /** The upstream's own figure for the call, where it gives one. Not every host means dollars by it. */
+  /** The upstream's own figure for the call, where it gives one. Not every provider means dollars by it. */
   reportedUsd?: number;
 }
 

@@ -1,4 +1,4 @@
-// What the dashboard needs beside the reports: how this proxy is set up, and how the work stands.
+// What the dashboard needs beside the reports: how this proxy is set up, and the state of the work.
 
 import type { ClientKey } from '../core/client-key.ts';
 import type { Config } from '../core/config.ts';

@@ -39,13 +39,13 @@ export async function checkPort(
   if (running.version !== VERSION) return warn(`${found}, and this is ${VERSION}.`, 'Restart it.');
   if (running.isPreview && mode !== 'preview')
     return warn(`${found}, in preview mode.`, 'Restart it with the key set.');
-  if (running.isWell && !servers.some(({ url }) => Number(new URL(url).port || 80) === server.port)) {
+  if (running.isHealthy && !servers.some(({ url }) => Number(new URL(url).port || 80) === server.port)) {
     return warn(
       `${found}, with another store. Its spend and its caps are not those that \`tiergate cost\` shows here.`,
       'Restart it with these settings, or use its TIERGATE_HOME and store here.',
     );
   }
-  if (running.isWell) return pass(`${found}.`);
+  if (running.isHealthy) return pass(`${found}.`);
   return warn(
     `${found}, and says that a cap is spent, a tier lacks its key, a provider is failing or an edit does not load.`,
     '`tiergate cost` shows the caps, and `tiergate budget add USD` raises the daily one. Its log has the rest.',

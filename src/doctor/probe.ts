@@ -1,4 +1,4 @@
-// The doctor's own requests. They take the way that the proxy's do, so a corporate proxy is tested with them.
+// The doctor's own requests. They use the proxy's connections, so they also test any corporate proxy.
 
 import { getHeader } from '../core/hub.ts';
 import { REQUEST_ID_HEADER } from '../gateway/headers.ts';
@@ -38,6 +38,6 @@ export async function probeTiergate(connections: Connections, url: string) {
     version: String(version),
     isPreview: mode === 'preview',
     canServe: reply.status === 200,
-    isWell: status === 'ok',
+    isHealthy: status === 'ok',
   };
 }

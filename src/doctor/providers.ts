@@ -31,7 +31,7 @@ function nameKeySetting({ mode }: Config, { name, apiKeyEnv }: Provider): string
   return mode === 'forwarding' ? 'TIERGATE_UPSTREAM_AUTH_TOKEN' : (apiKeyEnv ?? `providers.${name}.apiKeyEnv`);
 }
 
-/** What a reply says against the provider. Its own words are left out, since they may quote a part of the key. */
+/** The problem that a reply shows, if any. The provider's message is left out, since it may quote part of the key. */
 function findProblem(
   config: Config,
   provider: Provider,
@@ -87,7 +87,7 @@ function checkModels(
 ): DoctorResult {
   const names = (some: Model[]) => some.map(({ id }) => id).join(', ');
   const isCounted = (model: Model) => typeof counts.get(model)?.body?.input_tokens === 'number';
-  // A host with no such route answers 404 too, but does not name the model.
+  // A provider with no such route answers 404 too, but does not name the model.
   const isDenied = (model: Model) =>
     counts.get(model)?.status === 404 && JSON.stringify(counts.get(model)?.body ?? '').includes(model.id);
   const unconfirmed = [...counts.keys()].filter((model) => !isCounted(model));
@@ -118,8 +118,8 @@ async function checkUpstream(
   if ('failure' in list) {
     return only(fail(`No answer: ${list.failure}.`, `Check ${setting}, the network and any HTTPS_PROXY.`));
   }
-  const trouble = findProblem(config, provider, list);
-  if (trouble) return only(trouble);
+  const problem = findProblem(config, provider, list);
+  if (problem) return only(problem);
 
   const listed = listModelIds(list);
   const models = listTierModels(config).filter((model) => model.provider.name === provider.name);
@@ -128,8 +128,8 @@ async function checkUpstream(
     await Promise.all(unlisted.map(async (model) => [model, await probeTokenCount(connections, model)] as const)),
   );
   const replies = [...counts.values()].filter((reply) => reply !== undefined);
-  const [laterTrouble] = replies.flatMap((reply) => findProblem(config, provider, reply) ?? []);
-  if (laterTrouble) return only(laterTrouble);
+  const [laterProblem] = replies.flatMap((reply) => findProblem(config, provider, reply) ?? []);
+  if (laterProblem) return only(laterProblem);
 
   const known = checkModels(models, listed, counts);
   const { host } = new URL(provider.baseUrl);

@@ -49,7 +49,7 @@ function createCounters(registry: InstanceType<typeof Registry>) {
     cost: counter('cost_usd', 'What the attempts cost, in US dollars.', 'tier', 'model', 'estimated'),
     keyCost: counter('key_cost_usd', 'The same cost, by the name of the client key.', 'key'),
     refusals: counter('refusals', 'Attempts that a model refused.', 'tier', 'category'),
-    fallbacks: counter('fallbacks', 'Times that one model took over from another.', 'reason', 'from', 'to'),
+    fallbacks: counter('fallbacks', 'Fallbacks from one model to another.', 'reason', 'from', 'to'),
     duration: seconds('request_duration', "From a request's arrival to its end.", MODEL_BUCKETS, 'tier'),
     firstContent: seconds('first_content', 'From the arrival of a stream to its first content.', MODEL_BUCKETS, 'tier'),
     overhead: seconds(
@@ -70,7 +70,7 @@ function renderGauges({ budgets, inFlight, resting }: GaugeValues): Promise<stri
 
   const limit = gauge('tiergate_budget_limit_usd', 'A cap, with what has been added to it today.', 'scope');
   const spent = gauge('tiergate_budget_spent_usd', 'What all instances have spent of a cap.', 'scope');
-  const held = gauge('tiergate_budget_held_usd', 'What is held against a cap for attempts under way.', 'scope');
+  const held = gauge('tiergate_budget_held_usd', 'What is held against a cap for attempts in flight.', 'scope');
   for (const { scope, limitUsd, spentUsd, heldUsd } of budgets ?? []) {
     limit.set({ scope }, limitUsd);
     spent.set({ scope }, spentUsd);
@@ -78,7 +78,7 @@ function renderGauges({ budgets, inFlight, resting }: GaugeValues): Promise<stri
   }
   gauge('tiergate_store_up', 'Whether the store could be read.').set(budgets ? 1 : 0);
   gauge('tiergate_requests_in_flight', 'Requests for a model that are under way.').set(inFlight);
-  gauge('tiergate_resting', 'Models and providers that keep failing, and are gone around.').set(resting);
+  gauge('tiergate_resting', 'Models and providers whose circuit breaker is open.').set(resting);
   gauge('tiergate_build_info', 'Always 1.', 'version').set({ version: VERSION }, 1);
 
   const { user, system } = process.cpuUsage();

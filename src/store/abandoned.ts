@@ -6,6 +6,7 @@ import type { Hold, HoldProgress, HoldRecord } from './store.ts';
 
 const HOLDS_PER_UPDATE = 50;
 
+/** A hold's record is stored as JSON, in the column `claim`. */
 async function selectHoldRecords(sql: Sql, from: string, ...values: string[]): Promise<HoldRecord[]> {
   return (await sql.all<{ claim: string }>(`SELECT claim FROM ${from}`, ...values)).map((row) => JSON.parse(row.claim));
 }

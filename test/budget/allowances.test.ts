@@ -100,7 +100,7 @@ test('an advisor without limits gets the same ones at any budget, and five such 
     expect(body.tools).toMatchObject(limited);
 });
 
-test("an advisor's own limits stand", async () => {
+test("an advisor's own limits are kept", async () => {
   const { proxy, ask } = await startWithCap(50);
   const tools = [{ ...ADVISOR, max_uses: 5, max_tokens: 40_000 }];
   await ask(OPUS, { tools });
@@ -136,7 +136,7 @@ test("a server-side fallback is held at the fallback's price", async () => {
 test.each([
   ['web_search_options', { web_search_options: {} }],
   ['a web plugin', { plugins: [{ id: 'web', max_results: 5 }] }],
-])("a Chat host's search by %s is held, and its fee is charged", async (_, body) => {
+])("a Chat provider's search by %s is held, and its fee is charged", async (_, body) => {
   const searchUnder = async (dailyUsd) => {
     const proxy = await startProxy({ settings: { budgets: { dailyUsd } }, openai: { extraFields: ['plugins'] } });
     const { status } = await agent(proxy, { wire: chatWire, model: SMALL, stream: false, body }).say('Look it up');
@@ -147,7 +147,7 @@ test.each([
   expect(recorded / billed).toSatisfy((ratio) => ratio >= 1 && ratio < 2);
 });
 
-test("a Chat host's file by id is held at the whole context", async () => {
+test("a Chat provider's file by id is held at the whole context", async () => {
   const proxy = await startProxy({ settings: { budgets: { dailyUsd: 0.05 } } });
   const messages = [{ role: 'user', content: [{ type: 'file', file: { file_id: 'file-1' } }] }];
   expect((await proxy.post('/v1/chat/completions', { model: SMALL, messages })).status).toBe(402);

@@ -153,7 +153,7 @@ describe('waiting', () => {
   });
 
   test('a long wait ends in a smaller hold, so that several go at once', async () => {
-    const { reserve } = await setUp({ daily: 12e9 }, { patienceMs: 200 });
+    const { reserve } = await setUp({ daily: 12e9 }, { longWaitMs: 200 });
     const answers = await Promise.all(Array.from({ length: 4 }, () => reserve({ maxOutput: 128_000 })));
     expect(answers.map(({ maxOutput }) => maxOutput)).toEqual([128_000, 32_000, 32_000, 32_000]);
   });

@@ -65,14 +65,14 @@ describe('a request with no output limit', () => {
     error: `Request too large for model small-1 on tokens per minute (TPM): Limit 8000, Requested ${requested}.`,
   });
 
-  test.each([413, 429])("gets a limit that fits in the host's tokens for a minute, after a %i", async (status) => {
+  test.each([413, 429])("gets a limit that fits in the provider's tokens for a minute, after a %i", async (status) => {
     const proxy = await startProxy({ env: forwarding, openai: { apiKey: null } });
     proxy.host.next(overRateLimit(status, 130_000));
     expect((await ask(proxy, {}, 'unlisted-1')).text).toBe('ok');
     expect(limitsSent(proxy)).toEqual([128_000, 3000]);
   });
 
-  test("gets the host's error if its prompt alone is over the tokens for a minute", async () => {
+  test("gets the provider's error if its prompt alone is over the tokens for a minute", async () => {
     const proxy = await startProxy({ env: forwarding, openai: { apiKey: null } });
     proxy.host.next(overRateLimit(413, 137_000));
     expect((await ask(proxy, {}, 'unlisted-1')).status).toBe(413);
@@ -127,7 +127,7 @@ describe('a service tier', () => {
     expect(proxy.host.billedUsd()).toBeLessThan(0.03);
   });
 
-  test('that any other host chose once is held from then on', async () => {
+  test('that any other provider chose once is held from then on', async () => {
     const proxy = await startProxy({ settings: { budgets: { dailyUsd: 0.03 } }, openai: { serviceTier: 'priority' } });
     proxy.host.next({}, { usage: { completion_tokens: 16_000 } });
     await ask(proxy);

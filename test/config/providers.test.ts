@@ -19,7 +19,7 @@ it.each([
   expect([provider.like, provider.quirks?.echoReasoning ?? false]).toEqual([like, echoReasoning]);
 });
 
-it("takes a host's quirks and model defaults, but never its key", () => {
+it("takes a profile's quirks and model defaults, but never its key", () => {
   const yaml = `providers: { mine: { like: moonshot, baseUrl: "https://gateway.example", jsonMode: schema } }
 models: { next: { provider: mine } }`;
   expect(load(yaml, { MOONSHOT_API_KEY: 'made-up' }).catalogue.models.get('next')).toMatchObject({

@@ -21,7 +21,7 @@ describe.each(ENGINES)('on %s', (engine) => {
     expect(await settledSpend(servers[0])).toBeCloseTo(cluster.billedUsd(), 6);
   });
 
-  test('2,000 requests with faults and kills record between once and twice their bill', async () => {
+  test('2,000 requests with upstream errors and kills record between once and twice their bill', async () => {
     const result = await faults(engine, { requests: 2000, kills: 6, seed: 6 });
     console.log(engine, result);
     expect(result.recordedUsd / result.billedUsd).toBeGreaterThanOrEqual(1);

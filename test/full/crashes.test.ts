@@ -100,7 +100,7 @@ describe.each(ENGINES)('kill -9 on %s', (engine) => {
     expect(await expectNearBill(cluster)).toBeGreaterThan(0);
   });
 
-  test('in calls that are not streamed, to Claude and to a Chat host', async () => {
+  test('in calls that are not streamed, to Claude and to a Chat provider', async () => {
     const { cluster, server } = await start();
     cluster.claude.respond = cluster.host.respond = () => ({ usage: { output_tokens: 500 }, stallAfter: 0 });
     sendAll(five(server, { stream: false }));

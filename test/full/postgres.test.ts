@@ -60,7 +60,7 @@ describe('opening', () => {
   });
 });
 
-describe('faults', () => {
+describe('errors', () => {
   test('a crash of the server delays a write, and takes no live process for dead', async () => {
     const server = await startPostgres();
     onTestFinished(server.remove);

@@ -4,7 +4,7 @@ import { expect, onTestFinished, test, vi } from 'vitest';
 import { z } from 'zod';
 import { defineTool } from '../../src/mcp/tool.ts';
 
-test("a call that is silent for minutes outlasts a host's limit of one, and leaves no timer", async () => {
+test("a call that is silent for minutes outlasts a client's limit of one, and leaves no timer", async () => {
   vi.useFakeTimers();
   onTestFinished(() => void vi.useRealTimers());
   const server = new McpServer({ name: 'test', version: '1' });

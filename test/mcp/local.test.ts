@@ -30,7 +30,7 @@ test('with no key, spark, status and route answer as their commands do, and a ba
   expect((await call('status')).data.workspace).toBe(repo);
 });
 
-test("the workspace is the host's project, where it names one, also in the stateless protocol", async () => {
+test("the workspace is the client's project, where it names one, also in the stateless protocol", async () => {
   const { repo, home, env } = await startAdviser();
   const { call } = await connect(
     { env: { ...env, CLAUDE_PROJECT_DIR: repo }, cwd: home },

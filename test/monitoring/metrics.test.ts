@@ -6,7 +6,7 @@ import { agent, chatWire, promptSize } from '../support/clients.ts';
 import { OPUS, startProxy } from '../support/proxy.ts';
 import { scrape } from './scrape.ts';
 
-test("tokens and cost equal the upstream's own bill, across a refusal, a fault and the judge", async () => {
+test("tokens and cost equal the upstream's own bill, across a refusal, an upstream error and the judge", async () => {
   const proxy = await startProxy({ settings: { routing: { judge: true } } });
   proxy.claude.next({ refuse: { category: 'cyber' } }, { text: 'a plan' });
   await agent(proxy).say('Plan this: move our sessions to Redis');

@@ -45,7 +45,7 @@ describe.each(ENGINES)('on %s', (engine) => {
     },
   );
 
-  test('nor is it when the jump meets a store that has no reading of the clock yet', async () => {
+  test('nothing is pruned when a clock jump meets a store that has no reading of the clock yet', async () => {
     const { url, contentsOn } = await filledStore();
     if (engine === 'sqlite') rawDatabase(url).exec('DELETE FROM state');
     else await askPostgres(url, 'DELETE FROM tiergate.state');
@@ -53,7 +53,7 @@ describe.each(ENGINES)('on %s', (engine) => {
     expect(await contentsOn(1)).toEqual(EVERYTHING);
   });
 
-  test('nor by a command', async () => {
+  test('a command prunes nothing after a clock jump', async () => {
     const { url, start, contentsOn } = await filledStore();
     const env = { TIERGATE_STORE_URL: url, ...clockAt(start + 400 * DAY) };
     const { stdout } = await runCli(['cost', '--json'], { env, home: scratchHome() });

@@ -60,7 +60,7 @@ describe.each(ENGINES)('a journal on %s', (engine) => {
     expect(await (await open(url, 90)).journal('w', 'log').entries({})).toEqual([recent]);
   });
 
-  test('keeps a lasting entry for good, until one that is not lasting replaces it', async () => {
+  test('keeps a lasting entry permanently, until one that is not lasting replaces it', async () => {
     const url = await scratchStore(engine);
     const journal = (await open(url)).journal('w', 'log');
     const [kept, closed] = [1, 2].map(() => entry({ at: Date.now() - 91 * DAY, lasting: true }));

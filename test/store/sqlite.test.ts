@@ -92,7 +92,7 @@ describe('a store of format 2', () => {
   });
 });
 
-describe('faults', () => {
+describe('errors', () => {
   test('nothing is held in a file that has been replaced, until it is put back', async () => {
     const path = storePath();
     const store = await open(path);

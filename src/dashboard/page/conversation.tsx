@@ -24,18 +24,19 @@ interface TurnWindow {
 function useTurnWindow(turns: ConversationTurn[], chosen?: string) {
   const kept = useRef<TurnWindow | undefined>(undefined);
   const [, redraw] = useState({});
-  const placeOf = (id?: string) => turns.findIndex(({ requests }) => requests.some((request) => request.id === id));
-  const holds = (place: number, { around, before, after }: TurnWindow) =>
-    place >= placeOf(around) - before && place <= placeOf(around) + after;
+  const findTurnIndex = (id?: string) =>
+    turns.findIndex(({ requests }) => requests.some((request) => request.id === id));
+  const isInWindow = (place: number, { around, before, after }: TurnWindow) =>
+    place >= findTurnIndex(around) - before && place <= findTurnIndex(around) + after;
 
-  const wanted = placeOf(chosen);
-  if (!kept.current || placeOf(kept.current.around) < 0 || (wanted >= 0 && !holds(wanted, kept.current))) {
+  const wanted = findTurnIndex(chosen);
+  if (!kept.current || findTurnIndex(kept.current.around) < 0 || (wanted >= 0 && !isInWindow(wanted, kept.current))) {
     const around = wanted >= 0 ? chosen : turns.at(-1)?.requests.at(-1)?.id;
     kept.current = around === undefined ? undefined : { around, before: TURNS_AROUND, after: TURNS_AROUND };
   }
   const span = kept.current;
-  if (span && holds(turns.length - 1, span)) span.after = Number.POSITIVE_INFINITY;
-  const middle = placeOf(span?.around);
+  if (span && isInWindow(turns.length - 1, span)) span.after = Number.POSITIVE_INFINITY;
+  const middle = findTurnIndex(span?.around);
   return {
     start: span ? Math.max(0, middle - span.before) : 0,
     end: span ? Math.min(turns.length, middle + span.after + 1) : 0,

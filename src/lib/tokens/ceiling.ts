@@ -21,7 +21,7 @@ function weighPair(before: string, char: string): number {
 
 let table: Uint8Array | undefined;
 
-/** By the two ASCII codes of a pair. Made on first use, which most commands never come to. */
+/** By the two ASCII codes of a pair. Made on first use, since most commands never need it. */
 function getPairTable(): Uint8Array {
   table ??= Uint8Array.from({ length: 128 * 128 }, (_, pair) =>
     weighPair(String.fromCharCode(pair >> 7), String.fromCharCode(pair & 127)),

@@ -18,7 +18,7 @@ function weighPair(before: string, char: string): number {
   return VOWEL.test(before + char) || CLUSTER.test(before + char) ? 0.04 : 1;
 }
 
-/** By the two ASCII codes of a pair. Made on first use, which only Chat hosts come to. */
+/** By the two ASCII codes of a pair. Made on first use, since only Chat providers need it. */
 let pairs: Float32Array | undefined;
 
 export function estimateTokens(text: string): number {

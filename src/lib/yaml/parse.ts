@@ -65,8 +65,8 @@ export function readTextFile(path: string): string {
       throw new Error('it is larger than 1 MiB. Check the path, or split the file.');
     return decodeText(readFileSync(path));
   } catch (error) {
-    const fault = READ_ERRORS[(error as NodeJS.ErrnoException).code ?? ''];
-    throw new UsageError(`Cannot read ${path}: ${fault ?? getErrorMessage(error)}`);
+    const cause = READ_ERRORS[(error as NodeJS.ErrnoException).code ?? ''];
+    throw new UsageError(`Cannot read ${path}: ${cause ?? getErrorMessage(error)}`);
   }
 }
 

@@ -119,7 +119,7 @@ export function createAdviserTools(options: WorkspaceOptions): McpTool[] {
       description:
         "Have Fable review the workspace's diff, new files included, against its own plan if it made one. Call it once, " +
         'when the checks pass. SHIP: go on. FIX-THEN-SHIP: make every fix and prove it by tests, not by asking again. ' +
-        `RECONSULT: not approved; tell the user why. No verdict stands in for a check. ${PAID}`,
+        `RECONSULT: not approved; tell the user why. No verdict replaces a check. ${PAID}`,
       input: z.strictObject({
         base: optionalText("The git ref to compare with. By default the plan's commit, or else HEAD."),
         files: optionalTexts('Review only these files and folders, as for a diff that is too large.'),
