@@ -34,7 +34,7 @@ function handleErrors(live: LiveServices): ErrorHandler<RouteEnv> {
     const { id } = timeline;
     const known = toRequestError(thrown, detectDialect(c));
     if (known) log.warn({ id, key: c.get('services')?.key?.name, status: known.status }, known.message);
-    else log.error({ id, stack: toStackWithoutMessage(thrown) }, 'a fault in tiergate');
+    else log.error({ id, stack: toStackWithoutMessage(thrown) }, 'an internal error in tiergate');
     const error = known ?? new RequestError(500, `tiergate failed on this request. Its log has the cause under ${id}.`);
     timeline.turnedAway = { status: error.status, code: error.detail.code };
     const { outgoing } = c.env;

@@ -1,4 +1,4 @@
-// Who a request comes from: the operator, the holder of a client key, or nobody that we know.
+// Identifies the caller: the operator, the holder of a client key, or unknown.
 
 import { hash, timingSafeEqual } from 'node:crypto';
 import type { Context } from 'hono';
@@ -24,7 +24,7 @@ function unauthorisedError(message: string): RequestError {
   return new RequestError(401, message, { headers: { 'x-should-retry': 'false' } });
 }
 
-/** Asks the store every time, so that a revocation holds at once on every instance. */
+/** Reads the store on every request, so that a revocation applies at once on every instance. */
 async function authenticateClientKey(
   services: Services,
   secrets: string[],
@@ -47,7 +47,7 @@ async function authenticateClientKey(
   }
 }
 
-/** The services as this caller may use them, or why it may not. */
+/** Returns the services scoped to this caller, or the error that refuses it. */
 export async function authenticate(services: Services, c: Context<RouteEnv>): Promise<Services | RequestError> {
   const { authToken } = services.config.server;
   const offered = readCredentials(c);

@@ -15,8 +15,8 @@ export interface RouteEnv {
     timeline: Timeline;
     /** Scoped to the caller's key, if it has one. */
     services: Services;
-    /** Why the caller is not let in. */
-    denial?: RequestError;
+    /** Set if authentication failed. Public routes still answer. */
+    authError?: RequestError;
   };
 }
 

@@ -1,4 +1,4 @@
-// Who may talk to the proxy at all.
+// Access control: cross-origin requests, authentication, and requests that must never be served.
 import type { MiddlewareHandler } from 'hono';
 import { isLoopback } from '../src/config/listen-address.ts';
 import type { Config } from '../src/core/config.ts';
@@ -13,12 +13,12 @@ function isLocal(url: string): boolean {
   return URL.canParse(url) && isLoopback(new URL(url).hostname);
 }
 
-/** A web page can reach a loopback port: directly, with its Origin, or by pointing its own name at it, as Host. */
+/** A web page can reach a loopback port directly, which shows in Origin, or by DNS rebinding, which shows in Host. */
 function checkBrowser(server: Config['server'], headers: RequestHeaders): void {
   const { authToken, corsOrigin } = server;
   const host = getHeader(headers, 'host');
-  const hasFront = authToken && server.trustProxyTlsTermination;
-  if (isLoopback(server.host) && !hasFront && host && !isLocal(`http://${host}`)) {
+  const isBehindReverseProxy = authToken && server.trustProxyTlsTermination;
+  if (isLoopback(server.host) && !isBehindReverseProxy && host && !isLocal(`http://${host}`)) {
     throw new RequestError(
       403,
       'The Host header is not a loopback name. Use 127.0.0.1, localhost or [::1] in the URL. ' +
@@ -28,8 +28,8 @@ function checkBrowser(server: Config['server'], headers: RequestHeaders): void {
   const origin = getHeader(headers, 'origin');
   if (!origin || origin === corsOrigin || corsOrigin === '*') return;
   if (URL.canParse(origin) && new URL(origin).host === host) return;
-  // A front may rewrite Host, and then only the browser knows that the page is ours. It says the same of a page that
-  // points its own name at the front, so its word counts only where a token keeps that page out.
+  // A reverse proxy may rewrite Host, and then only Sec-Fetch-Site shows that the page is ours. A DNS-rebinding page
+  // sends the same value, so it is trusted only when a token keeps that page out.
   if (authToken && getHeader(headers, 'sec-fetch-site') === 'same-origin') return;
   const fix = authToken ? 'have it pass on the Host header' : 'set TIERGATE_PROXY_AUTH_TOKEN';
   throw new RequestError(
@@ -38,7 +38,7 @@ function checkBrowser(server: Config['server'], headers: RequestHeaders): void {
   );
 }
 
-/** Turns browsers away, answers the preflight of an allowed one, and notes who the caller is. */
+/** Rejects foreign origins, answers the preflight of an allowed one, and authenticates the caller. */
 export function identifyCaller(currentServices: () => Services): MiddlewareHandler<RouteEnv> {
   return async (c, next) => {
     const services = currentServices();
@@ -57,7 +57,7 @@ export function identifyCaller(currentServices: () => Services): MiddlewareHandl
       }
     }
     const caller = await authenticate(services, c);
-    if (caller instanceof RequestError) c.set('denial', caller);
+    if (caller instanceof RequestError) c.set('authError', caller);
     c.set('services', caller instanceof RequestError ? services : caller);
     return next();
   };
@@ -66,19 +66,19 @@ export function identifyCaller(currentServices: () => Services): MiddlewareHandl
 export function requireAccess({ connections }: Services): MiddlewareHandler<RouteEnv> {
   return (c, next) => {
     const { headers } = c.env.incoming;
-    const final = { headers: { 'x-should-retry': 'false' } };
+    const noRetry = { headers: { 'x-should-retry': 'false' } };
     if (connections.isOwn(headers)) {
       throw new RequestError(
         400,
         "The request came back to tiergate. Set the provider's base URL to the provider.",
-        final,
+        noRetry,
       );
     }
     // A 401 would make agents retry, or ask to log in again.
     const subscription = explainSubscriptionLogin(headers);
-    if (subscription) throw new RequestError(402, subscription, { ...final, code: 'subscription_login' });
-    const denial = c.get('denial');
-    if (denial) throw denial;
+    if (subscription) throw new RequestError(402, subscription, { ...noRetry, code: 'subscription_login' });
+    const authError = c.get('authError');
+    if (authError) throw authError;
     return next();
   };
 }

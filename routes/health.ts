@@ -57,7 +57,7 @@ export function showHealth(inFlight: InFlight, settingsStatus: () => SettingsSta
       providers: describeProviders(services),
       settings: services.key ? undefined : settings,
     };
-    const body = c.get('denial') ? summary : { ...summary, ...details };
+    const body = c.get('authError') ? summary : { ...summary, ...details };
     return c.json(body, checked.store.ok ? 200 : 503);
   };
 }

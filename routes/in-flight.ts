@@ -3,15 +3,15 @@ import { shuttingDownError } from '../src/gateway/respond.ts';
 
 /** The requests that may hold money, so that none is left unsettled when the server stops. */
 export interface InFlight {
-  /** The signal fires when the client leaves, or when `drain` runs out of patience. */
+  /** The signal fires when the client disconnects, or when the deadline of `drain` passes. */
   run(response: ServerResponse, work: (signal: AbortSignal) => Promise<void>): Promise<void>;
-  /** Takes no more, lets those under way finish until the deadline, and then aborts them. */
+  /** Refuses new requests, lets running ones finish until the deadline, and then aborts them. */
   drain(deadlineMs: number): Promise<void>;
   isDraining(): boolean;
   count(): number;
 }
 
-/** After an abort, a request has this long to say so to a client that may have stopped reading. */
+/** After an abort, a request has this long to send its error to a client that may have stopped reading. */
 const ABORT_GRACE_MS = 1_000;
 
 export function trackInFlight(): InFlight {

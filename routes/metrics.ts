@@ -9,7 +9,7 @@ import { endTimeline, startTimeline } from '../src/monitoring/timeline.ts';
 import type { RouteEnv } from './context.ts';
 import type { InFlight } from './in-flight.ts';
 
-/** Gives each request its id. Once it has ended, one that was for a model or was turned away is counted and traced. */
+/** Gives each request its id. A model request or a rejected one is counted and traced when it ends. */
 export function monitorRequests({ traces }: Services, metrics: Metrics): MiddlewareHandler<RouteEnv> {
   return async (c, next) => {
     const { incoming, outgoing } = c.env;

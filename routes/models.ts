@@ -7,7 +7,9 @@ import { isModelAllowed } from '../src/routing/allowed-tiers.ts';
 import { isUsable } from '../src/routing/pin.ts';
 import type { RouteEnv } from './context.ts';
 
-/** Under the names that Anthropic's, OpenRouter's and Groq's lists have, since each client reads one of those. */
+/**
+ * The limits under the field names of Anthropic's, OpenRouter's and Groq's lists, since each client reads one of those.
+ */
 function toLimitFields(models: Model[]) {
   const context = Math.max(0, ...models.map((model) => model.context)) || null;
   const output = Math.max(0, ...models.map((model) => model.maxOutput)) || null;
@@ -30,7 +32,7 @@ function describeModels({ config, key }: Services) {
     usableTiers.length > 0 ? usableTiers.map(({ model }) => model) : [config.catalogue.unlisted('auto') ?? []].flat();
   const names = [
     { id: 'auto', name: 'Auto (routed by tiergate)', serving: routed },
-    // One agent's model picker shows only names that hold this word.
+    // One agent's model picker shows only names that contain "claude".
     { id: 'claude-auto', name: 'Auto (routed by tiergate)', serving: routed },
     ...usableTiers.map(({ id, model }) => ({ id, name: `The ${id} tier (${model.id})`, serving: [model] })),
     ...usable(models)

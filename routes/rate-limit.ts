@@ -4,17 +4,17 @@ import type { Services } from '../src/gateway/services.ts';
 import { RequestError } from '../src/lib/errors.ts';
 import type { RouteEnv } from './context.ts';
 
-/** Where the settings say nothing. The operator's token may be shared by a whole team, or drive a load test. */
+/** The operator's default limits are higher, since that token may be shared by a whole team or drive a load test. */
 const KEY_DEFAULTS = { concurrency: 256, requestsPerMinute: 3_000 };
 const OPERATOR_DEFAULTS = { concurrency: 10_000, requestsPerMinute: null };
-/** Reports are counted apart and get at least this, so that a dashboard takes nothing from its owner's agent. */
+/** Reports are counted separately, so that an open dashboard does not use up its owner's limits. */
 const MIN_REPORT_LIMITS = { concurrency: 32, requestsPerMinute: 300 };
 const MINUTE_MS = 60_000;
 
 interface CallerLoad {
   open: number;
-  /** Each request adds its share of a minute, which then runs down. This is when none will be left. */
-  clearAt: number;
+  /** A leaky bucket: each request adds its share of a minute, and this is the time at which the bucket is empty. */
+  emptyAt: number;
 }
 
 function rateLimitError(what: string, setting: string, waitMs: number): RequestError {
@@ -30,39 +30,39 @@ function atLeast(least: number, limit: number | null): number | null {
 }
 
 export function limitCallers({ clock }: Services): MiddlewareHandler<RouteEnv> {
-  const uses = new Map<string | undefined, CallerLoad>();
-  const reportUses = new Map<string | undefined, CallerLoad>();
+  const modelLoads = new Map<string | undefined, CallerLoad>();
+  const reportLoads = new Map<string | undefined, CallerLoad>();
 
   return async (c, next) => {
     const { config, key } = c.get('services');
     const name = key?.name;
-    const usual = name === undefined ? OPERATOR_DEFAULTS : KEY_DEFAULTS;
-    let { concurrency = usual.concurrency, requestsPerMinute = usual.requestsPerMinute } = config.limits;
+    const defaults = name === undefined ? OPERATOR_DEFAULTS : KEY_DEFAULTS;
+    let { concurrency = defaults.concurrency, requestsPerMinute = defaults.requestsPerMinute } = config.limits;
     const isReport = c.req.path.startsWith('/tiergate/');
     if (isReport) {
       concurrency = atLeast(MIN_REPORT_LIMITS.concurrency, concurrency);
       requestsPerMinute = atLeast(MIN_REPORT_LIMITS.requestsPerMinute, requestsPerMinute);
     }
-    const counts = isReport ? reportUses : uses;
-    const use = counts.get(name) ?? { open: 0, clearAt: 0 };
-    counts.set(name, use);
+    const loads = isReport ? reportLoads : modelLoads;
+    const load = loads.get(name) ?? { open: 0, emptyAt: 0 };
+    loads.set(name, load);
 
-    if (concurrency !== null && use.open >= concurrency) {
+    if (concurrency !== null && load.open >= concurrency) {
       throw rateLimitError(`${concurrency} requests at once`, 'limits.concurrency', 1000);
     }
     if (requestsPerMinute !== null) {
       const now = clock.monotonic();
-      const clearAt = Math.max(use.clearAt, now) + MINUTE_MS / requestsPerMinute;
-      const waitMs = Math.round(clearAt - now - MINUTE_MS);
+      const emptyAt = Math.max(load.emptyAt, now) + MINUTE_MS / requestsPerMinute;
+      const waitMs = Math.round(emptyAt - now - MINUTE_MS);
       if (waitMs > 0)
         throw rateLimitError(`${requestsPerMinute} requests a minute`, 'limits.requestsPerMinute', waitMs);
-      use.clearAt = clearAt;
+      load.emptyAt = emptyAt;
     }
-    use.open += 1;
+    load.open += 1;
     try {
       await next();
     } finally {
-      use.open -= 1;
+      load.open -= 1;
     }
   };
 }

@@ -1,14 +1,17 @@
-// The parts of recent request bodies, each found again by its bytes.
+// The history cache's storage: the parsed parts of recent request bodies, looked up by their bytes.
 
 import { isObject } from '../../src/lib/json.ts';
 import { markCacheable } from '../../src/lib/memoize.ts';
 
-/** What is made from these bytes takes about three times as much again. */
+/** The parsed values and memoized results take about three times as much again. */
 const MAX_CACHE_BYTES = 32 * 1024 * 1024;
-/** A part goes once this much has come in without it, and no sooner, or each conversation would push out the next. */
+/**
+ * A part is evicted once this many bytes have arrived without it. With plain LRU, conversations that take turns would
+ * evict each other.
+ */
 const MAX_IDLE_BYTES = 3 * MAX_CACHE_BYTES;
 const MAX_IDLE_MS = 10 * 60_000;
-/** Enough to reach the id of a tool call. */
+/** A part's key is its first bytes. This many reach the id of a tool call. */
 const KEY_BYTES = 160;
 const MAX_PARTS_PER_KEY = 16;
 /** The memory that a part, and a value inside it, cost beyond their bytes. */
@@ -24,22 +27,22 @@ export interface ParsedPart {
 
 interface CachedPart extends ParsedPart {
   bytes: Buffer;
-  /** Zero once it has been dropped. */
-  weight: number;
-  usedBy: BodyStamp;
+  /** The bytes that it is charged for. Zero once it has been evicted. */
+  chargedBytes: number;
+  lastUsed: BodyStamp;
   /** The part that came after it last time. */
-  followedBy?: CachedPart;
+  next?: CachedPart;
 }
 
-/** One body, by how many bytes had come in with it, and when. */
+/** When a body arrived: the total of bytes received by then, and the time. */
 interface BodyStamp {
   bytes: number;
   ms: number;
 }
 
-const EVICTED: Partial<CachedPart> = { weight: 0, value: undefined, bytes: Buffer.alloc(0), followedBy: undefined };
+const EVICTED: Partial<CachedPart> = { chargedBytes: 0, value: undefined, bytes: Buffer.alloc(0), next: undefined };
 
-/** Its lists are spared, because V8 takes a slow path through every loop over a frozen one. */
+/** Arrays are not frozen, because V8 takes a slow path in every loop over a frozen one. */
 function deepFreeze<T>(value: T): T {
   if (typeof value !== 'object' || value === null) return value;
   for (const inner of Object.values(value)) deepFreeze(inner);
@@ -47,88 +50,94 @@ function deepFreeze<T>(value: T): T {
 }
 
 export function createPartCache() {
-  const byOpening = new Map<string, CachedPart[]>();
-  let weight = 0;
+  const byKey = new Map<string, CachedPart[]>();
+  let chargedBytes = 0;
   let bytesSeen = 0;
-  let bytesAtLastDrop = 0;
+  let bytesAtLastSweep = 0;
 
-  function drop(part: CachedPart): void {
-    weight -= part.weight;
-    // The part in front of it may still point to it.
+  function evict(part: CachedPart): void {
+    chargedBytes -= part.chargedBytes;
+    // The previous part may still point to this one, so its contents are released here.
     Object.assign(part, EVICTED);
   }
 
-  function dropUnused(isOld: (visit: BodyStamp) => boolean): void {
-    const isUnused = (part: CachedPart) => isOld(part.usedBy);
-    byOpening.forEach((parts, opening) => {
+  function evictUnused(isOld: (stamp: BodyStamp) => boolean): void {
+    const isUnused = (part: CachedPart) => isOld(part.lastUsed);
+    byKey.forEach((parts, key) => {
       if (!parts.some(isUnused)) return;
-      parts.filter(isUnused).forEach(drop);
-      const left = parts.filter((part) => part.weight > 0);
-      if (left.length > 0) byOpening.set(opening, left);
-      else byOpening.delete(opening);
+      parts.filter(isUnused).forEach(evict);
+      const left = parts.filter((part) => part.chargedBytes > 0);
+      if (left.length > 0) byKey.set(key, left);
+      else byKey.delete(key);
     });
   }
 
-  function keep(opening: string, source: Buffer, parsed: ParsedPart, usedBy: BodyStamp): CachedPart {
-    // A copy of its own, so that it keeps neither the body nor a page of Node's shared pool alive.
+  function store(key: string, source: Buffer, parsed: ParsedPart, lastUsed: BodyStamp): CachedPart {
+    // A separate copy, so that it keeps neither the body nor a page of Node's buffer pool alive.
     const bytes = Buffer.allocUnsafeSlow(source.length);
     source.copy(bytes);
-    const part: CachedPart = { bytes, weight: PART_OVERHEAD_BYTES, usedBy, followedBy: undefined, ...parsed };
-    weight += part.weight;
+    const part: CachedPart = { bytes, chargedBytes: PART_OVERHEAD_BYTES, lastUsed, next: undefined, ...parsed };
+    chargedBytes += part.chargedBytes;
     function charge(more: number): void {
-      if (part.weight === 0) return;
-      part.weight += more;
-      weight += more;
+      if (part.chargedBytes === 0) return;
+      part.chargedBytes += more;
+      chargedBytes += more;
     }
     charge(bytes.length + parsed.values * VALUE_OVERHEAD_BYTES);
     deepFreeze(markCacheable(part.value, charge));
-    const alike = [part, ...(byOpening.get(opening) ?? [])];
-    alike.splice(MAX_PARTS_PER_KEY).forEach(drop);
-    byOpening.set(opening, alike);
+    const bucket = [part, ...(byKey.get(key) ?? [])];
+    bucket.splice(MAX_PARTS_PER_KEY).forEach(evict);
+    byKey.set(key, bucket);
     return part;
   }
 
-  /** Gives the value at a place in this body: one that is kept, or else what `parse` makes of it. */
-  function readerOf(body: Buffer, owner: string) {
+  /** Returns a function that gives the value at an offset in this body, from the cache or else from `parse`. */
+  function createReader(body: Buffer, owner: string) {
     bytesSeen += body.length;
-    const visit: BodyStamp = { bytes: bytesSeen, ms: performance.now() };
-    if (bytesSeen - bytesAtLastDrop > MAX_CACHE_BYTES / 4) {
-      bytesAtLastDrop = bytesSeen;
-      dropUnused(({ bytes }) => bytesSeen - bytes > MAX_IDLE_BYTES);
+    const stamp: BodyStamp = { bytes: bytesSeen, ms: performance.now() };
+    if (bytesSeen - bytesAtLastSweep > MAX_CACHE_BYTES / 4) {
+      bytesAtLastSweep = bytesSeen;
+      evictUnused(({ bytes }) => bytesSeen - bytes > MAX_IDLE_BYTES);
     }
 
     let previous: CachedPart | undefined;
 
-    function standsAt({ bytes, length, weight, usedBy }: CachedPart, at: number): boolean {
-      // Two messages of one history are never the same object, because later stages tell them apart by that.
-      return weight > 0 && usedBy !== visit && at + length <= body.length && bytes.compare(body, at, at + length) === 0;
+    function matchesAt({ bytes, length, chargedBytes, lastUsed }: CachedPart, at: number): boolean {
+      // A part is used once in a body, because later stages tell messages apart by object identity.
+      return (
+        chargedBytes > 0 &&
+        lastUsed !== stamp &&
+        at + length <= body.length &&
+        bytes.compare(body, at, at + length) === 0
+      );
     }
 
-    function taken(part: CachedPart): CachedPart {
-      part.usedBy = visit;
-      if (previous) previous.followedBy = part;
+    function markUsed(part: CachedPart): CachedPart {
+      part.lastUsed = stamp;
+      if (previous) previous.next = part;
       previous = part;
       return part;
     }
 
     return (at: number, parse: (at: number) => ParsedPart): ParsedPart => {
-      // A history comes in the same order each time, which spares reading and hashing most openings.
-      const expected = previous?.followedBy;
-      if (expected && standsAt(expected, at)) return taken(expected);
-      const opening = `${owner}/${body.toString('latin1', at, at + KEY_BYTES)}`;
-      const known = byOpening.get(opening)?.find((part) => standsAt(part, at));
-      if (known) return taken(known);
+      // A history has the same order each time, so trying the previous successor first saves most lookups.
+      const expected = previous?.next;
+      if (expected && matchesAt(expected, at)) return markUsed(expected);
+      const key = `${owner}/${body.toString('latin1', at, at + KEY_BYTES)}`;
+      const known = byKey.get(key)?.find((part) => matchesAt(part, at));
+      if (known) return markUsed(known);
       const parsed = parse(at);
-      // An object, a list or a text ends by itself, so the same bytes at the start of a value are that whole value.
-      const endsItself = typeof parsed.value === 'string' || Array.isArray(parsed.value) || isObject(parsed.value);
-      const fits = endsItself && weight + parsed.length <= MAX_CACHE_BYTES;
-      return fits ? taken(keep(opening, body.subarray(at, at + parsed.length), parsed, visit)) : parsed;
+      // Objects, arrays and strings have a closing character, so matching bytes are the whole value. A number could go
+      // on.
+      const isDelimited = typeof parsed.value === 'string' || Array.isArray(parsed.value) || isObject(parsed.value);
+      const fits = isDelimited && chargedBytes + parsed.length <= MAX_CACHE_BYTES;
+      return fits ? markUsed(store(key, body.subarray(at, at + parsed.length), parsed, stamp)) : parsed;
     };
   }
 
   const expiry = setInterval(
-    () => dropUnused(({ ms }) => performance.now() - ms > MAX_IDLE_MS),
+    () => evictUnused(({ ms }) => performance.now() - ms > MAX_IDLE_MS),
     MAX_IDLE_MS / 10,
   ).unref();
-  return { readerOf, close: () => clearInterval(expiry) };
+  return { createReader, close: () => clearInterval(expiry) };
 }

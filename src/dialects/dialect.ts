@@ -9,18 +9,18 @@ export interface StreamWriter {
   event(event: HubEvent): string;
   /** Passes on a frame from an upstream of the same dialect. */
   relay?(frame: StreamFrame, data: string): string;
-  /** A real but empty event: some agents do not count a comment as a sign of life. */
+  /** An empty event. An SSE comment would not do, since some agents' idle timers ignore comments. */
   keepAlive(): string;
   fail(error: RequestError): string;
-  /** Whether this error must travel inside a stream, even when it could still be a status. */
+  /** Whether this error must be sent as a stream event, even if an HTTP status could still be sent. */
   carries?(error: RequestError): boolean;
 }
 
-/** A decoded request, with the means to answer it in its own dialect. `extra` holds further top-level fields. */
+/** A decoded request, with the functions that encode its reply in the same dialect. `extra` adds top-level fields. */
 export interface ClientRequest extends DecodedRequest {
   streamWriter(extra?: JsonObject): StreamWriter;
   encode(reply: HubReply, extra?: JsonObject): unknown;
-  /** What the dialect needs kept for later requests, by key. */
+  /** The entries to store for later requests. */
   toStore?(reply: HubReply): [key: string, value: unknown][];
 }
 
@@ -35,7 +35,7 @@ export interface Dialect {
   carriesThinking: boolean;
   /** Throws a RequestError that names the field for a body of the wrong shape. */
   decode(body: JsonObject, context: DecodeContext): ClientRequest | Promise<ClientRequest>;
-  /** The status at which its agents stop and show the message, where that is not 402. */
+  /** The status that makes its agents stop and show the message, if that is not 402. */
   haltStatus?: number;
   errorBody(error: RequestError): unknown;
 }

@@ -2,13 +2,16 @@ import { withoutAttribution } from '../core/attribution.ts';
 import { type Block, joinTextBlocks, type Message, type TextBlock, toReminderBlock } from '../core/hub.ts';
 import { memoize, memoizeByItems } from '../lib/memoize.ts';
 
-/** Gathers a dialect's separate items into the hub's turns. */
+/** Collects a dialect's separate items into the hub form's turns. */
 export interface HistoryBuilder {
   system: TextBlock[];
   turns: { role: Message['role']; parts: Block[][] }[];
-  /** A turn that is made of lasting parts is the same message each time. */
+  /** A turn whose parts are all cacheable gives the same message object on every request. */
   messages(): Message[];
-  /** Instructions lead the history. Later ones keep their place in it, so that the prompt before them stays as it was. */
+  /**
+   * Instructions before the first turn become the system prompt. Later ones stay in place as reminders, so the cached
+   * prefix does not change.
+   */
   instruct(content: Block[]): void;
   user(content: Block[]): void;
   /** Text, thinking and calls that follow each other are one answer. */

@@ -1,4 +1,5 @@
-// Checks on the fields that we read. They stop at the first fault and copy nothing, as histories run to megabytes.
+// Validators for the fields that we read. They throw at the first invalid one and copy nothing, since histories can be
+// megabytes long.
 import { RequestError } from '../lib/errors.ts';
 import { ExactNumber } from '../lib/exact-json.ts';
 import { isObject, type JsonObject } from '../lib/json.ts';
@@ -61,7 +62,7 @@ export function strings(value: unknown, path: string): string[] {
   return list(value, path).map((item, index) => string(item, `${path}.${index}`));
 }
 
-/** One object of a long list. Its path is spelt out only for a fault. */
+/** Checks one item of a long list. Its path is built only if it is invalid. */
 export function objectAt(path: string, item: unknown, index: number): JsonObject {
   return isObject(item) ? item : object(item, `${path}.${index}`);
 }

@@ -4,7 +4,7 @@ const MAX_CHARS = 2_000_000;
 const MAX_TEXTS = 200;
 const TTL_MS = 10 * 60_000;
 
-/** `compute`, which is not run again for a text that it has seen lately. Its result must not be changed. */
+/** Wraps `compute` so that it does not run again for a recently seen text. Callers must not mutate the result. */
 export function memoizeByText<Result extends NonNullable<unknown>>(
   compute: (text: string) => Result,
 ): (text: string) => Result {

@@ -1,10 +1,18 @@
-// Agents send their whole history again at every step. The parts that are kept from one request to the next (see
-// routes/history-cache/part-cache.ts) are marked as lasting, and what a pure function makes of a lasting object is worked out only once.
+// Memoization by object identity: the history cache's interface to the rest of the code.
+//
+// Agents resend their whole history at every step. The cache (routes/history-cache) returns the same object for a part
+// that has not changed, and marks it cacheable. A stage wraps its work on one message in `memoize`, and then does it
+// once for each message and not once for each request. For any other object, a memoized function simply runs.
+//
+// Stages must never mutate an argument or a result, and must return the same object when they change nothing.
 
-/** One function's last result. Most objects have one or two, and a chain takes far less memory than a table. */
+/**
+ * One function's last result for an object. Most objects have one or two, so a linked list takes far less memory than a
+ * Map.
+ */
 interface Memo {
   slot: number;
-  /** Its other arguments. For a list: the one other, the items, and the bytes charged for them. */
+  /** The other arguments. `memoizeByItems` stores its one other argument, the items, and the bytes charged for them. */
   first: unknown;
   second: unknown;
   third: unknown;
@@ -14,11 +22,14 @@ interface Memo {
 
 interface MemoTable {
   memos?: Memo;
-  /** Tells whoever keeps the object, or the one that it was made from, that it holds this many bytes more, or less. */
+  /** Reports to the cache that owns the object how many more bytes, or fewer, it now retains. */
   charge?: (bytes: number) => void;
 }
 
-/** A property that neither a copy nor JSON takes along. A WeakMap this large would slow every garbage collection. */
+/**
+ * A non-enumerable property, which spreading and JSON both skip. A WeakMap this large would slow every garbage
+ * collection.
+ */
 const MEMO_TABLE = Symbol('lasting');
 let nextSlot = 0;
 
@@ -26,7 +37,7 @@ function getMemoTable(value: unknown): MemoTable | undefined {
   return (value as { [MEMO_TABLE]?: MemoTable } | null | undefined)?.[MEMO_TABLE];
 }
 
-/** Marks an object that will be seen again, and that nothing will change. It must not be frozen yet. */
+/** Marks an object that will be seen again and never changed. Call it before the object is frozen. */
 export function markCacheable<T>(value: T, charge?: MemoTable['charge']): T {
   if (!Object.isExtensible(value) || isCacheable(value)) return value;
   return Object.defineProperty(value, MEMO_TABLE, { value: { memos: undefined, charge } });
@@ -36,13 +47,16 @@ export function isCacheable(value: unknown): boolean {
   return getMemoTable(value) !== undefined;
 }
 
-/** Marks what was made from `source`, if that is lasting. */
-export function inheritCacheable<T>(source: object, made: T): T {
-  const known = getMemoTable(source);
-  return known ? markCacheable(made, known.charge) : made;
+/**
+ * Marks a value that was derived from `source`, if that is cacheable. Needed only for values nested in a memoized
+ * result.
+ */
+export function inheritCacheable<T>(source: object, derived: T): T {
+  const table = getMemoTable(source);
+  return table ? markCacheable(derived, table.charge) : derived;
 }
 
-/** For a memo that holds far more than its subject, which is otherwise the measure of it. */
+/** Charges the cache for a result that is far larger than its subject, whose size is otherwise all that counts. */
 export function chargeCacheBytes(subject: object, bytes: () => number): void {
   getMemoTable(subject)?.charge?.(bytes());
 }
@@ -53,16 +67,16 @@ function findMemo({ memos }: MemoTable, slot: number): Memo | undefined {
   return memo;
 }
 
-function saveMemo(known: MemoTable, memo: Memo): void {
-  const earlier = findMemo(known, memo.slot);
+function saveMemo(table: MemoTable, memo: Memo): void {
+  const earlier = findMemo(table, memo.slot);
   if (earlier) Object.assign(earlier, memo, { next: earlier.next });
-  else known.memos = memo;
-  markCacheable(memo.result, known.charge);
+  else table.memos = memo;
+  markCacheable(memo.result, table.charge);
 }
 
 /**
- * `compute`, which for a lasting subject is run again only when its other arguments are not the very ones of last time.
- * Its result is then lasting too, and is shared by later requests.
+ * Wraps `compute` so that, for a cacheable subject, it runs again only if another argument is not identical to the last
+ * call's. The result is then cacheable too, and is shared with later requests.
  */
 export function memoize<Subject extends object, Others extends [unknown?, unknown?, unknown?], Result>(
   compute: (subject: Subject, ...others: Others) => Result,
@@ -71,11 +85,11 @@ export function memoize<Subject extends object, Others extends [unknown?, unknow
 export function memoize(compute: (subject: object, ...others: unknown[]) => unknown): typeof compute {
   const slot = nextSlot++;
   return (subject, first, second, third) => {
-    const known = getMemoTable(subject);
-    const memo = known && findMemo(known, slot);
+    const table = getMemoTable(subject);
+    const memo = table && findMemo(table, slot);
     if (memo && memo.first === first && memo.second === second && memo.third === third) return memo.result;
     const result = compute(subject, first, second, third);
-    if (known) saveMemo(known, { slot, first, second, third, result, next: known.memos });
+    if (table) saveMemo(table, { slot, first, second, third, result, next: table.memos });
     return result;
   };
 }
@@ -84,21 +98,21 @@ function isSameList(list: unknown[], other: unknown): boolean {
   return Array.isArray(other) && other.length === list.length && list.every((item, index) => item === other[index]);
 }
 
-/** The same for a list that is new each time, but whose items are all lasting. It takes one other argument. */
+/** Like `memoize`, for a list that is rebuilt on every request from cacheable items. It takes one other argument. */
 export function memoizeByItems<Item extends object, Other, Result>(
   compute: (list: Item[], other: Other) => Result,
 ): (list: Item[], other: Other) => Result {
   const slot = nextSlot++;
   return (list, other) => {
-    const known = getMemoTable(list[0]);
-    const memo = known && findMemo(known, slot);
+    const table = getMemoTable(list[0]);
+    const memo = table && findMemo(table, slot);
     if (memo && memo.first === other && isSameList(list, memo.second)) return memo.result as Result;
     const result = compute(list, other);
-    if (!known || !list.every(isCacheable)) return result;
-    // The memo may outlive the other items' place in the cache. It frees those of the memo that it replaces.
+    if (!table || !list.every(isCacheable)) return result;
+    // The memo is stored on the first item and retains the others, so the first is charged for them.
     const bytes = list.length > 1 ? JSON.stringify(list.slice(1)).length : 0;
-    known.charge?.(bytes - Number(memo?.third ?? 0));
-    saveMemo(known, { slot, first: other, second: [...list], third: bytes, result, next: known.memos });
+    table.charge?.(bytes - Number(memo?.third ?? 0));
+    saveMemo(table, { slot, first: other, second: [...list], third: bytes, result, next: table.memos });
     return result;
   };
 }

@@ -102,7 +102,7 @@ export async function callUpstream(
     .catch((error) => toFailedResult(call, error))
     .catch((error): CallResult => {
       // The reader cannot even say what was used, so the call is charged as one whose usage never came.
-      const charges = [{ usage: estimator.guess({ usage: NO_USAGE, finished: false }) }];
+      const charges = [{ usage: estimator.estimate({ usage: NO_USAGE, finished: false }) }];
       return { outcome: 'failed', fault: new InternalError(error), bill: { charges, estimated: true } };
     });
 }
@@ -231,7 +231,7 @@ function classifyError({ connections, options, url, lastEvents }: CallState, thr
   if (thrown instanceof TransportError) return networkError(thrown, new URL(url).host, connections.timeoutMs);
   // Readers trust the shape of their input. If the shape was right, the exception is a bug of ours.
   const isOurBug = lastEvents.every(getUpstream(options.model).format.hasReadableShape);
-  return isOurBug ? new InternalError(thrown) : malformedResponse('had a shape that we cannot read');
+  return isOurBug ? new InternalError(thrown) : malformedResponse('had an unexpected shape');
 }
 
 /** Removes credentials from an error, and keeps the upstream's own body only if the client can use it. */

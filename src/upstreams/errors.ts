@@ -1,10 +1,13 @@
-// The ways in which an upstream call goes wrong, as errors that a client can be given.
+// The errors of an upstream call, in a form that can be sent to a client.
 import { type OriginalReply, RequestError } from '../lib/errors.ts';
 import { isObject, type JsonObject, parseObject } from '../lib/json.ts';
 import { reportsOverflow } from './overflow.ts';
 
 export class UpstreamError extends RequestError {
-  /** For the record and the log, so in our own words: an upstream's message can quote the prompt. */
+  /**
+   * Our own description, for the record and the log. The upstream's message is not stored, because it can quote the
+   * prompt.
+   */
   readonly summary: string;
 
   constructor(status: number, message: string, summary: string, detail: RequestError['detail'] = {}) {
@@ -23,7 +26,10 @@ const STATUS_BY_ERROR_TYPE: Record<string, number> = {
   overloaded_error: 529,
 };
 
-/** FastAPI servers call it `detail`. OpenRouter says "Provider returned error", and gives the host's words apart. */
+/**
+ * FastAPI servers put the message in `detail`. OpenRouter says "Provider returned error", with the real message in
+ * `metadata.raw`.
+ */
 function readMessage({ message, detail, metadata }: JsonObject): string | undefined {
   const raw = isObject(metadata) ? metadata.raw : undefined;
   const parts = [message ?? detail, isObject(raw) ? JSON.stringify(raw) : raw].filter(
@@ -68,7 +74,7 @@ function identifyCause(status: number, error: unknown): string | undefined {
   }
   if (status === 401 || code === 'invalid_api_key') return 'the API key was not accepted';
   if (code === 'context_length_exceeded' || status === 413) return 'the prompt is too long';
-  // Claude opens its complaint about any field with the field's name, so `model: ` alone says too little.
+  // Claude starts any validation error with the field's name, so `model: ` means an unknown model only with a 404.
   const lacksModel = NO_MODEL.test(message) && (status === 404 || !message.startsWith('model:'));
   if (code === 'model_not_found' || lacksModel) return UNKNOWN_MODEL;
   if (status < 500 && NO_RETENTION.test(message)) return RETENTION_REQUIRED;
@@ -76,7 +82,7 @@ function identifyCause(status: number, error: unknown): string | undefined {
   return undefined;
 }
 
-/** What may be kept of an upstream's error: its type and its cause, each from a fixed list. */
+/** Describes an error for the record: its type and its cause, each from a fixed list. */
 function summariseError(event: string, status: number, error: unknown): string {
   const type = isObject(error) && typeof error.type === 'string' && KNOWN_TYPES.has(error.type) && error.type;
   const cause = identifyCause(status, error);
@@ -96,10 +102,15 @@ export function httpStatusError(original: OriginalReply, headers: Record<string,
   }
   const { message } = parseError(error);
   const { code } = parseError(error ?? text);
-  const words = message ?? `The upstream answered ${status}: ${text.slice(0, 500)}`;
-  // Under a server error's status, an agent would send the same prompt again, and we would blame the host.
-  const given = code === 'context_length_exceeded' && status >= 500 ? 400 : status;
-  return new UpstreamError(given, words, summary, { code, headers, original: { ...original, status: given } });
+  const clientMessage = message ?? `The upstream answered ${status}: ${text.slice(0, 500)}`;
+  // With a 5xx status, the agent would resend the same prompt, and the circuit breaker would count it against the
+  // provider.
+  const clientStatus = code === 'context_length_exceeded' && status >= 500 ? 400 : status;
+  return new UpstreamError(clientStatus, clientMessage, summary, {
+    code,
+    headers,
+    original: { ...original, status: clientStatus },
+  });
 }
 
 /** An error object inside a reply whose status was 200. */
@@ -117,11 +128,11 @@ export function malformedResponse(what: string): UpstreamError {
   });
 }
 
-/** An exception in our own code. It is neither the client's fault nor the provider's. */
+/** An exception in our own code, caused by neither the client nor the provider. */
 export class InternalError extends UpstreamError {
   constructor(cause: unknown) {
     const message = "tiergate failed on this request. Its log has the cause under the request's id.";
-    super(500, message, 'a fault in tiergate', { code: 'internal_error' });
+    super(500, message, 'an internal error in tiergate', { code: 'internal_error' });
     this.cause = cause;
   }
 }
@@ -146,11 +157,13 @@ function readErrorCode(error: unknown): string | undefined {
   return isObject(error) && typeof error.code === 'string' ? error.code : undefined;
 }
 
-/** Overload, rate limits, conflicts, server errors and network faults: another try or another model may do better. */
-export function isTransient(fault: UpstreamError): boolean {
-  if (fault instanceof InternalError) return false;
-  const { status } = fault.detail.original ?? fault;
-  return [408, 409, 429].includes(status) || status >= 500 || fault.detail.headers?.['x-should-retry'] === 'true';
+/**
+ * Whether a retry or another model may succeed: overload, rate limits, conflicts, server errors and network failures.
+ */
+export function isTransient(error: UpstreamError): boolean {
+  if (error instanceof InternalError) return false;
+  const { status } = error.detail.original ?? error;
+  return [408, 409, 429].includes(status) || status >= 500 || error.detail.headers?.['x-should-retry'] === 'true';
 }
 
 /** A 403 or a 404 that names one of these is about the request, and says nothing of the model. */

@@ -1,6 +1,6 @@
-// How hosts say that a prompt does not fit the model's context. Few of them have a code for it.
+// How providers say that a prompt does not fit the model's context. Few of them have a code for it.
 
-/** The complaint comes first. What follows may quote the prompt. */
+/** Only the start of a message is searched, since the rest may quote the prompt. */
 const MAX_SEARCHED_CHARS = 1000;
 
 const OVERFLOW_CODES = new Set([

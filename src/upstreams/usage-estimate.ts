@@ -1,18 +1,18 @@
-// What to charge for a call whose usage never came. It rests on what was seen, the passing of time included, and errs
-// high: thinking is billed but often not shown, and a model writes on for a moment after we hang up.
+// Estimates the usage of a call that reported none, from the output seen and the time elapsed. It errs high, because
+// thinking is billed but often hidden, and a model keeps generating for a moment after we disconnect.
 import { type Bill, NO_USAGE, sumPromptTokens, type Usage } from '../core/record.ts';
 import { countMaxTokens } from '../lib/tokens/ceiling.ts';
 import type { CallOptions } from './upstream.ts';
 
 const TOKENS_PER_SECOND = 150;
 const FAST_TOKENS_PER_SECOND = 400;
-/** For how long a model may write on after the last that we saw of it. */
+/** How long a model may keep generating after the last output that we saw. */
 const SECONDS_AFTER_ABORT = 2 / 3;
 /** Some models cache no prompt that is shorter. */
 const MIN_CACHED_TOKENS = 5_000;
 /** No model has a larger context. */
 const MAX_PROMPT_TOKENS = 2_000_000;
-/** Some hosts bill reasoning beyond the output limit, so a small limit does not make a larger count absurd. */
+/** Some providers bill reasoning beyond the output limit, so a small limit does not make a larger count absurd. */
 const USUAL_OUTPUT_LIMIT = 128_000;
 /** Encrypted or encoded content is billed as what is inside it, which is shorter than its base64. */
 const ENCODED_CHARS_PER_TOKEN = 3;
@@ -20,27 +20,27 @@ const ENCODED_CHARS_PER_TOKEN = 3;
 interface ObservedOutput {
   /** Whatever counts the upstream did give. */
   usage: Usage;
-  /** The reply came to its end, so nothing was under way. */
+  /** The reply ended normally, so no more output was being generated. */
   finished: boolean;
-  /** The upstream says when it begins to answer, and did not. */
-  neverBegan?: boolean;
-  /** Output that has not been through `saw`. */
-  more?: string;
+  /** The API sends an event when it starts to answer, and none came. */
+  neverStarted?: boolean;
+  /** Output that was not passed to `addOutput`. */
+  extraText?: string;
   fast?: boolean;
 }
 
 /** Whether a call can have used this much. An absurd count must not spend a cap. */
 export function isPlausible(usage: Usage, { maxOutput, model, toolRounds = 0 }: CallOptions): boolean {
-  const mostPrompt = (1 + toolRounds) * Math.max(MAX_PROMPT_TOKENS, model.context);
-  return sumPromptTokens(usage) <= mostPrompt && usage.output <= 2 * Math.max(maxOutput, USUAL_OUTPUT_LIMIT);
+  const maxPromptTokens = (1 + toolRounds) * Math.max(MAX_PROMPT_TOKENS, model.context);
+  return sumPromptTokens(usage) <= maxPromptTokens && usage.output <= 2 * Math.max(maxOutput, USUAL_OUTPUT_LIMIT);
 }
 
-function estimatePromptUsage(settings: CallOptions): Partial<Usage> {
-  const { promptTokens: likely, chargedPromptTokens: charged = likely, cachedTokens = 0 } = settings;
+function estimatePromptUsage(options: CallOptions): Partial<Usage> {
+  const { promptTokens: likely, chargedPromptTokens: charged = likely, cachedTokens = 0 } = options;
   const cached = cachedTokens >= MIN_CACHED_TOKENS ? Math.min(cachedTokens, likely) : 0;
-  const fresh = Math.ceil(charged * (1 - cached / Math.max(likely, 1)));
-  // What is not cached yet is taken to be written to the cache, which is the dearer guess.
-  return { cacheRead: charged - fresh, [settings.longCache ? 'cacheWrite1h' : 'cacheWrite5m']: fresh };
+  const uncached = Math.ceil(charged * (1 - cached / Math.max(likely, 1)));
+  // Uncached tokens are charged as cache writes, which cost more than plain input.
+  return { cacheRead: charged - uncached, [options.longCache ? 'cacheWrite1h' : 'cacheWrite5m']: uncached };
 }
 
 /** What the result of a hosted tool added to the prompt. */
@@ -61,31 +61,31 @@ export function tokensPerSecond(fast = false): number {
 }
 
 /** The bill of a call that is cut just after it is sent. */
-export function estimateInitialBill(settings: CallOptions, fast?: boolean): Bill {
-  const usage = createUsageEstimator(settings).guess({ usage: NO_USAGE, finished: false, neverBegan: true });
+export function estimateInitialBill(options: CallOptions, fast?: boolean): Bill {
+  const usage = createUsageEstimator(options).estimate({ usage: NO_USAGE, finished: false, neverStarted: true });
   return { charges: [{ usage }], estimated: true, fast };
 }
 
-/** Start it as the call is sent, and show it all the output that arrives. */
-export function createUsageEstimator(settings: CallOptions) {
+/** Create it when the call is sent, and pass all output to `addOutput`. */
+export function createUsageEstimator(options: CallOptions) {
   const started = performance.now();
-  // Weighed only if the usage fails to come.
-  let written = '';
+  // Its tokens are counted only if no usage is reported.
+  let outputText = '';
   return {
-    saw(text: string): void {
-      written += text;
+    addOutput(text: string): void {
+      outputText += text;
     },
-    guess({ usage: reported, finished, neverBegan, more = '', fast }: ObservedOutput): Usage {
-      const usage = isPlausible(reported, settings) ? reported : NO_USAGE;
-      const seconds = neverBegan ? 0 : (performance.now() - started) / 1000;
-      const inThatTime = Math.floor(seconds * tokensPerSecond(fast));
-      const shown = Math.max(countMaxTokens(written + more), usage.output);
-      const underWay = Math.round(SECONDS_AFTER_ABORT * tokensPerSecond(fast));
-      const output = finished ? shown : Math.max(shown, inThatTime) + underWay;
+    estimate({ usage: reported, finished, neverStarted, extraText = '', fast }: ObservedOutput): Usage {
+      const usage = isPlausible(reported, options) ? reported : NO_USAGE;
+      const seconds = neverStarted ? 0 : (performance.now() - started) / 1000;
+      const tokensInElapsedTime = Math.floor(seconds * tokensPerSecond(fast));
+      const tokensSeen = Math.max(countMaxTokens(outputText + extraText), usage.output);
+      const tokensAfterAbort = Math.round(SECONDS_AFTER_ABORT * tokensPerSecond(fast));
+      const output = finished ? tokensSeen : Math.max(tokensSeen, tokensInElapsedTime) + tokensAfterAbort;
       return {
         ...usage,
-        ...(sumPromptTokens(usage) === 0 && estimatePromptUsage(settings)),
-        output: Math.max(usage.output, Math.min(output, settings.maxOutput)),
+        ...(sumPromptTokens(usage) === 0 && estimatePromptUsage(options)),
+        output: Math.max(usage.output, Math.min(output, options.maxOutput)),
       };
     },
   };

@@ -35,16 +35,16 @@ const readMessage = memoize((message: JsonObject, index: number) => {
   const untranslatable: string[] = [];
   const cannotTranslate = (what: string) => untranslatable.push(what);
   const role = oneOf(message.role, `${path}.role`, ROLES);
-  const said = readContent(message.content, `${path}.content`, cannotTranslate);
+  const parts = readContent(message.content, `${path}.content`, cannotTranslate);
   if (role === 'function' || message.function_call) cannotTranslate('`function_call` (use `tools` instead)');
-  const answers = role === 'tool' ? string(message.tool_call_id, `${path}.tool_call_id`) : '';
+  const toolCallId = role === 'tool' ? string(message.tool_call_id, `${path}.tool_call_id`) : '';
   const calls = each(role === 'assistant' ? (message.tool_calls ?? []) : [], `${path}.tool_calls`, (call, at) =>
     readCall(call, at, cannotTranslate),
   );
-  const blocks = [...said, ...calls];
-  // A marker on the message stands for one on its last part.
+  const blocks = [...parts, ...calls];
+  // A cache marker on the message applies to its last part.
   const content = blocks.map((block, at) => (at === blocks.length - 1 ? withMarker(block, message) : block));
-  return { role, content: inheritCacheable(message, content), answers, untranslatable };
+  return { role, content: inheritCacheable(message, content), toolCallId, untranslatable };
 });
 
 /** Chat messages as hub messages. `cannotTranslate` is told of each thing that the hub form has no place for. */
@@ -55,10 +55,10 @@ export function readHistory(
   const history = createHistoryBuilder();
   const sources: number[] = [];
   nonEmpty(value, 'messages').forEach((item, index) => {
-    const { role, content, answers, untranslatable } = readMessage(objectAt('messages', item, index), index);
+    const { role, content, toolCallId, untranslatable } = readMessage(objectAt('messages', item, index), index);
     untranslatable.forEach(cannotTranslate);
     const before = history.turns.length;
-    if (role === 'tool') history.result(answers, content);
+    if (role === 'tool') history.result(toolCallId, content);
     else if (role === 'assistant') history.assistant(content);
     else if (role === 'user' || role === 'function') history.user(content);
     else history.instruct(content);

@@ -87,16 +87,16 @@ export function createChatStreamWriter(askedModel: string, includeUsage: boolean
 
   let hasRole = false;
 
-  /** The fields that every chunk has, as JSON that is still open. */
-  let opening = '';
-  function share(fields: JsonObject): void {
-    opening = JSON.stringify(Object.assign(common, fields)).slice(0, -1);
+  /** The fields that every chunk has, as JSON without the closing brace, so that they are encoded only once. */
+  let commonJson = '';
+  function setCommonFields(fields: JsonObject): void {
+    commonJson = JSON.stringify(Object.assign(common, fields)).slice(0, -1);
   }
-  share({});
+  setCommonFields({});
 
   const frame = (delta: ChatDelta, finish?: string) =>
-    `data: ${opening},"choices":[{"index":0,"delta":${JSON.stringify(delta)},"finish_reason":${finish ? `"${finish}"` : null}}]}\n\n`;
-  /** Clients insist on the role, and what was relayed before may not have had it. */
+    `data: ${commonJson},"choices":[{"index":0,"delta":${JSON.stringify(delta)},"finish_reason":${finish ? `"${finish}"` : null}}]}\n\n`;
+  /** Clients require the role, and the chunks relayed so far may have lacked it. */
   function chunk(delta: ChatDelta, finish?: string): string {
     if (hasRole) return frame(delta, finish);
     hasRole = true;
@@ -107,7 +107,7 @@ export function createChatStreamWriter(askedModel: string, includeUsage: boolean
   function event(event: HubEvent): string {
     switch (event.type) {
       case 'message_start':
-        share({ model: event.message.model });
+        setCommonFields({ model: event.message.model });
         usage = event.message.usage;
         return chunk({ content: '' });
       case 'content_block_start': {
@@ -152,7 +152,7 @@ export function createChatStreamWriter(askedModel: string, includeUsage: boolean
       // Chunks that we write ourselves later on must belong to the same completion.
       if (first?.type === 'message_start') {
         const { id = common.id, model = common.model } = parseObject(data) ?? {};
-        share({ id, model });
+        setCommonFields({ id, model });
       }
       hasRole ||= Boolean((parseObject(data) as ChatChunk | undefined)?.choices?.some(({ index }) => !index));
       return sseFrame(data);

@@ -56,7 +56,7 @@ export function readContents(
   function readContent(part: JsonObject, path: string, fromTool: boolean): Block[] {
     if (part.text !== undefined) return part.thought ? [] : [toTextBlock(string(part.text, `${path}.text`))];
     const media = readMedia(part, path);
-    // Nobody can take a tool's file out of the history, so to refuse it would end the conversation.
+    // A client cannot remove a tool's file from its history, so rejecting it would fail every later request.
     if (!media && fromTool && (part.inlineData || part.fileData)) {
       lostMedia = true;
       return [toTextBlock('[A file was left out here: only text, images and PDFs can be read.]')];

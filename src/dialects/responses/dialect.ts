@@ -37,7 +37,7 @@ export const responses: Dialect = {
       input,
     });
     const compacts = input.at(-1)?.type === 'compaction_trigger';
-    const asked: ResponseContext = {
+    const context: ResponseContext = {
       id: newId('resp'),
       echo: pickEchoedFields(body),
       declared,
@@ -46,10 +46,10 @@ export const responses: Dialect = {
     };
     return {
       ...decoded,
-      streamWriter: () => createResponsesStreamWriter(asked),
-      encode: (reply) => encodeResponse(asked, reply),
+      streamWriter: () => createResponsesStreamWriter(context),
+      encode: (reply) => encodeResponse(context, reply),
       toStore: (reply) =>
-        body.store === false ? [] : toStoreEntries(asked.id, previous, input, toOutput(asked, reply)),
+        body.store === false ? [] : toStoreEntries(context.id, previous, input, toOutput(context, reply)),
     };
   },
 };

@@ -15,13 +15,13 @@ const SUMMARY_REQUEST =
   'The conversation is about to be replaced by a summary. Write that summary now, as text, and call no tool. ' +
   'Give what someone needs to carry on: the goal, decisions and constraints, what was changed and checked, and what remains.';
 
-/** What the answer is asked to be like. The newest word on each holds. */
+/** The effort and the output format. A later item overrides an earlier one. */
 export interface OutputConfiguration {
   reasoning?: ReturnType<typeof readEffort>;
   output?: ReturnType<typeof readFormat>;
 }
 
-/** Where an item's parts go, and who is told of what has no place. */
+/** What reading the input items builds up. */
 export interface ItemReadContext {
   history: HistoryBuilder;
   tools: ToolCollector;
@@ -38,7 +38,7 @@ function readPart(part: JsonObject, path: string): Block | undefined {
       return toTextBlock(string(part.text, `${path}.text`));
     case 'refusal':
       return toTextBlock(field('refusal') ?? '');
-    // A message between agents. The vendor would have encrypted it; coming from any other model it is plain.
+    // A message between agents. OpenAI would have encrypted it, but from any other model it is plain text.
     case 'encrypted_content':
       return toTextBlock(field('encrypted_content') ?? '');
     case 'input_image': {
@@ -95,10 +95,10 @@ function readCall(item: JsonObject, path: string): Block {
   return { type: 'tool_use', id, name, input };
 }
 
-function readMessage(item: JsonObject, path: string, reading: ItemReadContext): void {
+function readMessage(item: JsonObject, path: string, context: ItemReadContext): void {
   const role = oneOf(item.role, `${path}.role`, ['user', 'assistant', 'system', 'developer']);
-  const content = readContent(item, 'content', path, reading);
-  reading.history[role === 'user' || role === 'assistant' ? role : 'instruct'](content);
+  const content = readContent(item, 'content', path, context);
+  context.history[role === 'user' || role === 'assistant' ? role : 'instruct'](content);
 }
 
 /** Takes the effort and the output format from a request or from a `configuration_update` item, which share a shape. */
@@ -111,17 +111,17 @@ export function updateConfiguration(configuration: OutputConfiguration, source: 
   if (format) configuration.output = readFormat(format.type, format.schema, path);
 }
 
-export function readItem(item: JsonObject, path: string, reading: ItemReadContext): void {
-  const { history, tools, cannotTranslate } = reading;
+export function readItem(item: JsonObject, path: string, context: ItemReadContext): void {
+  const { history, tools, cannotTranslate } = context;
   const callId = () => optional(item.call_id, `${path}.call_id`, string) ?? '';
-  const unsealed = readPackedBlocks(item, path);
-  const [sealed] = unsealed;
+  const packedBlocks = readPackedBlocks(item, path);
+  const [packed] = packedBlocks;
   switch (optional(item.type, `${path}.type`, string) ?? 'message') {
     case 'message':
-      readMessage(item, path, reading);
+      readMessage(item, path, context);
       break;
     case 'agent_message':
-      history.user(readContent(item, 'content', path, reading));
+      history.user(readContent(item, 'content', path, context));
       break;
     case 'additional_tools':
       tools.add(item.tools, `${path}.tools`);
@@ -132,7 +132,7 @@ export function readItem(item: JsonObject, path: string, reading: ItemReadContex
       break;
     case 'function_call_output':
     case 'custom_tool_call_output':
-      history.result(callId(), readContent(item, 'output', path, reading));
+      history.result(callId(), readContent(item, 'output', path, context));
       break;
     case 'tool_search_call':
       if (item.execution !== 'server') history.assistant(readCallBlocks(item, path));
@@ -143,20 +143,20 @@ export function readItem(item: JsonObject, path: string, reading: ItemReadContex
       break;
     }
     case 'reasoning':
-      if (sealed) history.assistant(unsealed);
+      if (packed) history.assistant(packedBlocks);
       break;
     // What the search found is in the reasoning items beside it.
     case 'web_search_call':
       break;
     case 'configuration_update':
-      updateConfiguration(reading.configuration, item, `${path}.`);
+      updateConfiguration(context.configuration, item, `${path}.`);
       break;
     case 'compaction_trigger':
       history.user([toReminderBlock(SUMMARY_REQUEST)]);
       break;
     case 'compaction':
-      if (sealed?.type === 'text')
-        history.user([toReminderBlock(`A summary of the conversation so far:\n${sealed.text}`)]);
+      if (packed?.type === 'text')
+        history.user([toReminderBlock(`A summary of the conversation so far:\n${packed.text}`)]);
       else cannotTranslate(`the compaction at \`${path}\`, which another vendor encrypted (start a new conversation)`);
       break;
     default:

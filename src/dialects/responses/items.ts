@@ -44,16 +44,16 @@ function toOutputText(blocks: TextBlock[]): JsonObject {
 }
 
 function toCallItem(
-  asked: ResponseContext,
+  context: ResponseContext,
   { id: call_id, name: flatName, input }: Extract<Block, { type: 'tool_use' }>,
   index: number,
 ): JsonObject {
-  const { kind, name, namespace } = asked.declared.get(flatName) ?? { kind: 'function', name: flatName };
+  const { kind, name, namespace } = context.declared.get(flatName) ?? { kind: 'function', name: flatName };
   const common = { call_id, status: 'completed' };
   if (kind === 'tool_search') {
     return {
       type: 'tool_search_call',
-      id: itemId(asked, 'ts', index),
+      id: itemId(context, 'ts', index),
       ...common,
       execution: 'client',
       arguments: input,
@@ -62,7 +62,7 @@ function toCallItem(
   if (kind === 'function') {
     return {
       type: 'function_call',
-      id: itemId(asked, 'fc', index),
+      id: itemId(context, 'fc', index),
       ...common,
       name,
       namespace,
@@ -70,50 +70,55 @@ function toCallItem(
     };
   }
   const raw = typeof input.input === 'string' ? input.input : stringifyToolArguments(input);
-  return { type: 'custom_tool_call', id: itemId(asked, 'ctc', index), ...common, name, namespace, input: raw };
+  return { type: 'custom_tool_call', id: itemId(context, 'ctc', index), ...common, name, namespace, input: raw };
 }
 
 /** The items of one block, or of text blocks that follow each other: citations cut an answer into many. */
-export function toOutputItems(asked: ResponseContext, blocks: Block[], index: number): JsonObject[] {
+export function toOutputItems(context: ResponseContext, blocks: Block[], index: number): JsonObject[] {
   const [block] = blocks;
   if (!block) return [];
-  if (block.type === 'text') return [toMessageItem(itemId(asked, 'msg', index), toOutputText(blocks as TextBlock[]))];
-  if (block.type === 'tool_use') return [toCallItem(asked, block, index)];
+  if (block.type === 'text') return [toMessageItem(itemId(context, 'msg', index), toOutputText(blocks as TextBlock[]))];
+  if (block.type === 'tool_use') return [toCallItem(context, block, index)];
 
   const summary = block.type === 'thinking' && block.thinking ? [{ type: 'summary_text', text: block.thinking }] : [];
-  const carrier = { type: 'reasoning', id: itemId(asked, 'rs', index), summary, encrypted_content: packBlock(block) };
-  if (block.type !== 'server_tool_use') return [carrier];
+  const reasoningItem = {
+    type: 'reasoning',
+    id: itemId(context, 'rs', index),
+    summary,
+    encrypted_content: packBlock(block),
+  };
+  if (block.type !== 'server_tool_use') return [reasoningItem];
   const query = 'input' in block && isObject(block.input) ? block.input.query : undefined;
-  const id = itemId(asked, 'ws', index + 1);
-  return [carrier, { type: 'web_search_call', id, status: 'completed', action: { type: 'search', query } }];
+  const id = itemId(context, 'ws', index + 1);
+  return [reasoningItem, { type: 'web_search_call', id, status: 'completed', action: { type: 'search', query } }];
 }
 
-export function toOutput(asked: ResponseContext, reply: HubReply): JsonObject[] {
+export function toOutput(context: ResponseContext, reply: HubReply): JsonObject[] {
   const refused = reply.stop_reason === 'refusal';
-  if (asked.compacts && !refused) {
-    // The words before a call are no summary, and would replace the whole history.
+  if (context.compacts && !refused) {
+    // Text before a tool call is not a summary, and must not replace the history.
     if (reply.content.some(({ type }) => type === 'tool_use')) return [];
     const summary = toTextBlock(joinTextBlocks(reply.content, ''));
     return summary.text
-      ? [{ type: 'compaction', id: itemId(asked, 'cmp', 0), encrypted_content: packBlock(summary) }]
+      ? [{ type: 'compaction', id: itemId(context, 'cmp', 0), encrypted_content: packBlock(summary) }]
       : [];
   }
   const groups: Block[][] = [];
-  for (const block of asked.compacts ? [] : reply.content) {
+  for (const block of context.compacts ? [] : reply.content) {
     if (block.type === 'text' && groups.at(-1)?.[0]?.type === 'text') groups.at(-1)?.push(block);
     else groups.push([block]);
   }
   const items: JsonObject[] = [];
-  for (const group of groups) items.push(...toOutputItems(asked, group, items.length));
+  for (const group of groups) items.push(...toOutputItems(context, group, items.length));
   if (!refused) return items;
 
   // A streaming agent shows nothing for a refusal part, and retries an incomplete response, so it is also told in text.
   const refusal = describeRefusal(reply);
   const parts = [
-    ...(asked.stream ? [toOutputText([toTextBlock(toRefusalNotice(reply))])] : []),
+    ...(context.stream ? [toOutputText([toTextBlock(toRefusalNotice(reply))])] : []),
     { type: 'refusal', refusal },
   ];
-  return [...items, ...parts.map((part, offset) => toMessageItem(itemId(asked, 'msg', items.length + offset), part))];
+  return [...items, ...parts.map((part, offset) => toMessageItem(itemId(context, 'msg', items.length + offset), part))];
 }
 
 export function toResponsesUsage(wire: HubUsage): JsonObject {

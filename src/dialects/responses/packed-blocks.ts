@@ -1,5 +1,5 @@
-// `encrypted_content` is a field that clients send back without reading, so it can carry what this dialect has no
-// other place for: signed thinking, a hosted search's results, the summary of a compaction. It is packed, not encrypted.
+// `encrypted_content` is a field that clients send back without reading, so it can carry what this dialect has no other
+// place for: signed thinking, a hosted search's results, the summary of a compaction. It is packed, not encrypted.
 
 import type { Block } from '../../core/hub.ts';
 import { parseJson, writeJson } from '../../lib/exact-json.ts';

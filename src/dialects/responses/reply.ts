@@ -11,19 +11,19 @@ function toResponseInProgress({ id, echo }: ResponseContext, model?: string): Js
   return { id, object: 'response', ...echo, model: model || echo.model, ...blank };
 }
 
-export function encodeResponse(asked: ResponseContext, reply: HubReply): JsonObject {
-  const output = toOutput(asked, reply);
-  const response = { ...toResponseInProgress(asked, reply.model), output, usage: toResponsesUsage(reply.usage) };
+export function encodeResponse(context: ResponseContext, reply: HubReply): JsonObject {
+  const output = toOutput(context, reply);
+  const response = { ...toResponseInProgress(context, reply.model), output, usage: toResponsesUsage(reply.usage) };
   const refused = reply.stop_reason === 'refusal';
-  if (asked.compacts && output.length === 0) {
+  if (context.compacts && output.length === 0) {
     return { ...response, status: 'failed', error: { code: 'server_error', message: 'The model wrote no summary.' } };
   }
-  if (refused ? asked.stream : endedNormally(reply.stop_reason)) return { ...response, status: 'completed' };
+  if (refused ? context.stream : endedNormally(reply.stop_reason)) return { ...response, status: 'completed' };
   const reason = refused ? 'content_filter' : 'max_output_tokens';
   return { ...response, status: 'incomplete', incomplete_details: { reason } };
 }
 
-/** Agents retry a failed response unless its code says that this is no use. */
+/** Agents retry a failed response unless its code says that a retry cannot help. */
 function toFailureCode({ status, detail }: RequestError): string {
   if (detail.code === 'context_length_exceeded') return detail.code;
   if (status === 429) return 'rate_limit_exceeded';
@@ -36,7 +36,7 @@ const CALL_STREAMS = new Map<unknown, [field: string, stem: string]>([
   ['custom_tool_call', ['input', 'custom_tool_call_input']],
 ]);
 
-export function createResponsesStreamWriter(asked: ResponseContext): StreamWriter {
+export function createResponsesStreamWriter(context: ResponseContext): StreamWriter {
   const collected = collectReply();
   const { reply } = collected;
   const finished: JsonObject[] = [];
@@ -50,13 +50,13 @@ export function createResponsesStreamWriter(asked: ResponseContext): StreamWrite
   const frame = (name: string, fields: JsonObject) =>
     sseFrame(writeJson({ type: `response.${name}`, sequence_number: sequence++, ...fields }), `response.${name}`);
   /** The official SDK starts again from each state that it is sent, so that must hold all the output so far. */
-  function state(name: string): string {
-    const open = sent === 'nothing' ? [] : toOutputItems(asked, blocks, index).slice(0, 1);
+  function snapshotEvent(name: string): string {
+    const open = sent === 'nothing' ? [] : toOutputItems(context, blocks, index).slice(0, 1);
     const output = [...finished, ...open.map((item) => ({ ...item, status: 'in_progress' }))];
-    return frame(name, { response: { ...toResponseInProgress(asked, reply.model), output } });
+    return frame(name, { response: { ...toResponseInProgress(context, reply.model), output } });
   }
-  const opening = () => (sequence === 0 ? state('created') + state('in_progress') : '');
-  const inItem = (name: string, id: unknown, fields: JsonObject) =>
+  const opening = () => (sequence === 0 ? snapshotEvent('created') + snapshotEvent('in_progress') : '');
+  const itemEvent = (name: string, id: unknown, fields: JsonObject) =>
     frame(name, { item_id: id, output_index: index, ...fields });
 
   function addItem(item: JsonObject): string {
@@ -66,33 +66,33 @@ export function createResponsesStreamWriter(asked: ResponseContext): StreamWrite
   }
 
   function textDelta(delta: string, kind = 'output_text'): string {
-    const id = itemId(asked, 'msg', index);
+    const id = itemId(context, 'msg', index);
     let text = addItem({ type: 'message', id, role: 'assistant', content: [] });
     const part = kind === 'refusal' ? { type: kind, refusal: '' } : { type: kind, text: '', annotations: [] };
-    if (sent !== 'part') text += inItem('content_part.added', id, { content_index: 0, part });
+    if (sent !== 'part') text += itemEvent('content_part.added', id, { content_index: 0, part });
     sent = 'part';
-    return text + inItem(`${kind}.delta`, id, { content_index: 0, delta });
+    return text + itemEvent(`${kind}.delta`, id, { content_index: 0, delta });
   }
 
   function summaryDelta(delta: string): string {
-    const id = itemId(asked, 'rs', index);
+    const id = itemId(context, 'rs', index);
     let text = addItem({ type: 'reasoning', id, summary: [] });
     const part = { type: 'summary_text', text: '' };
-    if (sent !== 'part') text += inItem('reasoning_summary_part.added', id, { summary_index: 0, part });
+    if (sent !== 'part') text += itemEvent('reasoning_summary_part.added', id, { summary_index: 0, part });
     sent = 'part';
-    return text + inItem('reasoning_summary_text.delta', id, { summary_index: 0, delta });
+    return text + itemEvent('reasoning_summary_text.delta', id, { summary_index: 0, delta });
   }
 
   /** The events of a finished item, apart from those that went out while it was written. */
-  function restOf(item: JsonObject): string {
+  function remainingEvents(item: JsonObject): string {
     const [part] = (item.content ?? item.summary ?? []) as { type: string; text?: string; refusal?: string }[];
     const [field, stem] = CALL_STREAMS.get(item.type) ?? [];
     if (field) {
       const whole = item[field];
       return (
         addItem({ ...item, [field]: '' }) +
-        inItem(`${stem}.delta`, item.id, { delta: whole }) +
-        inItem(`${stem}.done`, item.id, { name: item.name, [field]: whole })
+        itemEvent(`${stem}.delta`, item.id, { delta: whole }) +
+        itemEvent(`${stem}.done`, item.id, { name: item.name, [field]: whole })
       );
     }
     if (!part) return addItem(item);
@@ -100,14 +100,14 @@ export function createResponsesStreamWriter(asked: ResponseContext): StreamWrite
     if (type === 'summary_text') {
       return (
         (sent === 'part' ? '' : summaryDelta(text ?? '')) +
-        inItem('reasoning_summary_text.done', item.id, { summary_index: 0, text }) +
-        inItem('reasoning_summary_part.done', item.id, { summary_index: 0, part })
+        itemEvent('reasoning_summary_text.done', item.id, { summary_index: 0, text }) +
+        itemEvent('reasoning_summary_part.done', item.id, { summary_index: 0, part })
       );
     }
     return (
       (sent === 'part' ? '' : textDelta(text ?? refusal ?? '', type)) +
-      inItem(`${type}.done`, item.id, { content_index: 0, text, refusal }) +
-      inItem('content_part.done', item.id, { content_index: 0, part })
+      itemEvent(`${type}.done`, item.id, { content_index: 0, text, refusal }) +
+      itemEvent('content_part.done', item.id, { content_index: 0, part })
     );
   }
 
@@ -115,7 +115,7 @@ export function createResponsesStreamWriter(asked: ResponseContext): StreamWrite
     blocks = [];
     return items
       .map((item) => {
-        const text = restOf(item) + frame('output_item.done', { output_index: index, item });
+        const text = remainingEvents(item) + frame('output_item.done', { output_index: index, item });
         finished.push(item);
         index++;
         sent = 'nothing';
@@ -126,10 +126,10 @@ export function createResponsesStreamWriter(asked: ResponseContext): StreamWrite
 
   function translate(event: HubEvent): string {
     if (event.type === 'message_stop') {
-      const response = encodeResponse(asked, reply);
+      const response = encodeResponse(context, reply);
       return finishItems((response.output as JsonObject[]).slice(index)) + frame(String(response.status), { response });
     }
-    if (asked.compacts) return '';
+    if (context.compacts) return '';
     if (event.type === 'content_block_delta') {
       const { delta } = event;
       const open = blocks[0]?.type;
@@ -140,10 +140,10 @@ export function createResponsesStreamWriter(asked: ResponseContext): StreamWrite
     }
     const block = reply.content.at(-1);
     if (event.type === 'content_block_stop' && block?.type !== 'text')
-      return finishItems(toOutputItems(asked, blocks, index));
+      return finishItems(toOutputItems(context, blocks, index));
     if (event.type !== 'content_block_start' || !block) return '';
     const earlier =
-      block.type === 'text' && blocks[0]?.type === 'text' ? '' : finishItems(toOutputItems(asked, blocks, index));
+      block.type === 'text' && blocks[0]?.type === 'text' ? '' : finishItems(toOutputItems(context, blocks, index));
     blocks.push(block);
     return earlier + (block.type === 'text' && block.text ? textDelta(block.text) : '');
   }
@@ -153,12 +153,12 @@ export function createResponsesStreamWriter(asked: ResponseContext): StreamWrite
       collected.add(event);
       return opening() + translate(event);
     },
-    keepAlive: () => opening() || state('in_progress'),
+    keepAlive: () => opening() || snapshotEvent('in_progress'),
     fail(error) {
       const failure = { status: 'failed', error: { code: toFailureCode(error), message: error.message } };
-      return opening() + frame('failed', { response: { ...toResponseInProgress(asked, reply.model), ...failure } });
+      return opening() + frame('failed', { response: { ...toResponseInProgress(context, reply.model), ...failure } });
     },
-    // Sent as a status, the first would be retried, and the second would not make the agent compact.
+    // As an HTTP status, a budget stop would be retried, and a context overflow would not make the agent compact.
     carries: ({ status, detail }) => status === 402 || detail.code === 'context_length_exceeded',
   };
 }

@@ -71,9 +71,9 @@ export function decodeResponsesRequest(
   tools.add(body.tools ?? [], 'tools');
   const configuration: OutputConfiguration = {};
   updateConfiguration(configuration, body, '');
-  const reading = { history, tools, configuration, cannotTranslate };
-  for (const item of earlier) readItem(item, 'previous_response_id', reading);
-  for (const [index, item] of input.entries()) readItem(item, `input.${index}`, reading);
+  const context = { history, tools, configuration, cannotTranslate };
+  for (const item of earlier) readItem(item, 'previous_response_id', context);
+  for (const [index, item] of input.entries()) readItem(item, `input.${index}`, context);
 
   const reasoning = optional(body.reasoning, 'reasoning', object) ?? {};
   const { effort, thinking } = configuration.reasoning ?? {};

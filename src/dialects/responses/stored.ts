@@ -61,7 +61,7 @@ export async function resolveReferences(items: JsonObject[], recall: DecodeConte
     if (!isReference(item)) return item;
     const key = `item:${item.id}`;
     const stored = found.get(key);
-    // An item counts once. Otherwise a small request could stand for a huge one.
+    // Each stored item can be referenced once. Otherwise a small request could expand to a huge one.
     found.delete(key);
     if (!stored && item.type !== 'reasoning') throw notStoredError(`input.${index}.id`, 'item_not_found');
     return stored ?? item;

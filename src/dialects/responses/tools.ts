@@ -74,7 +74,7 @@ export function createToolCollector(cannotTranslate: (what: string) => void): To
       const filters = optional(tool.filters, `${path}.filters`, object);
       tools.push(webSearchTool(optional(filters?.allowed_domains, `${path}.filters.allowed_domains`, strings)));
     }
-    // Agents offer these unasked, and do their work without them. Every tool is loaded, so none has to be searched for.
+    // Agents offer these by default, and work without them. Tool search is not needed, since every tool is loaded.
     else if (/^(web_search|image_generation$|tool_search$)/.test(type)) dropped.push(`tools.${type}`);
     else cannotTranslate(`the hosted tool at \`${path}\``);
     return [];

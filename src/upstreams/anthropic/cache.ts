@@ -1,4 +1,5 @@
-// Claude caches nothing without a marker, takes four at most, and from each looks back only 20 blocks.
+// Places `cache_control` markers. Claude caches nothing without one, accepts at most four, and looks back only 20
+// blocks from each.
 import {
   type Block,
   type CacheMarkable,
@@ -54,7 +55,9 @@ function canCarryMarker(block: Block): boolean {
   return !isThinking(block) && block.type !== 'fallback';
 }
 
-/** Marks the last block that can carry a marker, up to the message at `end`. Its lifetime suits the markers around it. */
+/**
+ * Marks the last block that can carry a marker, up to the message at `end`. Its lifetime suits the markers around it.
+ */
 function withMarkerUpTo(request: HubRequest, end: number, canCarry = canCarryMarker): HubRequest {
   const { messages } = request;
   // A message that will be cleared is never cached.
@@ -73,11 +76,15 @@ function sliceBlocks(messages: Message[], index: number): Block[] {
   return messages.slice(index).flatMap(({ content }) => toBlocks(content));
 }
 
-/** Up to the client's own system prompt, which other conversations share; our contract differs between them. */
+/**
+ * Marks the end of the client's system prompt, which conversations share. Our contract follows it, and differs between
+ * them.
+ */
 function withMarkerOnPreamble(request: HubRequest, contract: string | undefined): HubRequest {
   const system = typeof request.system === 'string' ? [toTextBlock(request.system)] : request.system;
-  const isClients = ({ text }: TextBlock) => text !== contract;
-  if (system?.some(isClients)) return { ...request, system: withMarkerOnLast(system, DEFAULT_MARKER, isClients) };
+  const isClientBlock = ({ text }: TextBlock) => text !== contract;
+  if (system?.some(isClientBlock))
+    return { ...request, system: withMarkerOnLast(system, DEFAULT_MARKER, isClientBlock) };
   const tools = request.tools && withMarkerOnLast(request.tools, DEFAULT_MARKER, (tool) => !('defer_loading' in tool));
   return { ...request, tools };
 }
@@ -135,10 +142,11 @@ export function withCacheMarkers(request: HubRequest, prompt: Prompt, cachedUpTo
   let marked = unmarked ? withMarkerOnPreamble(request, contracts.system) : request;
   const hasRoom = () => listRequestMarkers(marked).length < MAX_MARKERS;
 
-  // A client that marks what comes before a first question may have many such questions, and follow up none.
+  // A client that placed its own markers before a first question may never follow it up, so a cache write could be
+  // wasted.
   const continues = prompt.cacheable && lastAnswer >= 0;
   if (unmarked || (continues && !newestMarker)) marked = withMarkerUpTo(marked, last);
-  // Only a client that leaves no room of itself gives up a marker for this, since the sign is not certain.
+  // The detection is uncertain, so it displaces a marker only if the client has used them all itself.
   const needsOneMore = continues && !hasRoom() && replacesNewText(marked, lastAnswer, contracts.added);
   if (cachedUpTo !== undefined && isOutOfReach(marked, cachedUpTo)) marked = withMarkerUpTo(marked, cachedUpTo);
   // Text that we add after the client's last marker would otherwise be read twice at the full price.
@@ -148,20 +156,20 @@ export function withCacheMarkers(request: HubRequest, prompt: Prompt, cachedUpTo
 }
 
 /**
- * With ours, or from a client of another dialect, there can be more markers than Claude takes, and in any order. The
- * first and the newest stay, and none lasts longer than one before it.
+ * After ours are added, or from a client of another dialect, markers can be too many or out of order. This keeps the
+ * first and the newest, and shortens any that would outlast an earlier one.
  */
 export function withValidMarkers(request: HubRequest, notes: string[]): HubRequest {
-  const lasting = listRequestMarkers(request).map(({ ttl }) => ttl === '1h');
-  const inOrder = lasting.every((long, index) => !long || lasting[index - 1] !== false);
-  if (lasting.length <= MAX_MARKERS && inOrder) return request;
+  const isLongLived = listRequestMarkers(request).map(({ ttl }) => ttl === '1h');
+  const inOrder = isLongLived.every((long, index) => !long || isLongLived[index - 1] !== false);
+  if (isLongLived.length <= MAX_MARKERS && inOrder) return request;
   notes.push('cache markers adjusted');
   let seen = 0;
   let short = false;
 
   function adjust<T extends CacheMarkable>(item: T): T {
     if (!item.cache_control) return item;
-    const kept = seen++ === 0 || lasting.length - seen < MAX_MARKERS - 1;
+    const kept = seen++ === 0 || isLongLived.length - seen < MAX_MARKERS - 1;
     short ||= kept && item.cache_control.ttl !== '1h';
     const marker = short ? { type: 'ephemeral' } : item.cache_control;
     return { ...item, cache_control: kept ? marker : undefined };

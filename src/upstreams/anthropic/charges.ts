@@ -18,10 +18,10 @@ export function readServerFallback(block: object): ServerFallback {
   };
 }
 
-/** Why a model declined. If that cannot be told for sure, there is no answer, and its call is taken to be billed. */
-function findRefusal(handovers: ServerFallback[], model: string | undefined): Charge['earlyRefusal'] {
-  const named = handovers.filter(({ from }) => model && from === model);
-  const [category, ...others] = new Set((named.length > 0 ? named : handovers).map((each) => each.category));
+/** Why a model refused. Undefined if that is ambiguous, and its call is then charged. */
+function findRefusal(serverFallbacks: ServerFallback[], model: string | undefined): Charge['earlyRefusal'] {
+  const named = serverFallbacks.filter(({ from }) => model && from === model);
+  const [category, ...others] = new Set((named.length > 0 ? named : serverFallbacks).map((each) => each.category));
   return category === undefined || others.length > 0 ? undefined : { category };
 }
 
@@ -29,20 +29,20 @@ function findRefusal(handovers: ServerFallback[], model: string | undefined): Ch
 export function listCharges(
   usage: HubUsage,
   model: string | undefined,
-  handovers: ServerFallback[],
+  serverFallbacks: ServerFallback[],
   lastRefusal: Charge['earlyRefusal'],
 ): Charge[] {
   const steps = Array.isArray(usage.iterations) ? usage.iterations.filter(Boolean) : [];
   if (steps.length === 0) return [{ model, usage: toRecordUsage(usage), earlyRefusal: lastRefusal }];
   // The top-level figures cover only the model that answered.
   const last = steps.findLast(({ type }) => type === 'message' || type === 'fallback_message');
-  const haveSpoken = new Set<string | undefined>();
+  const modelsWithOutput = new Set<string | undefined>();
   return steps.map((step) => {
     const stepModel = step.model ?? undefined;
     const isOwnCall = step.type === 'message';
-    const declined = isOwnCall && !step.output_tokens && !haveSpoken.has(stepModel);
-    if (isOwnCall && step.output_tokens) haveSpoken.add(stepModel);
-    const refusal = declined ? findRefusal(handovers, stepModel) : undefined;
+    const refused = isOwnCall && !step.output_tokens && !modelsWithOutput.has(stepModel);
+    if (isOwnCall && step.output_tokens) modelsWithOutput.add(stepModel);
+    const refusal = refused ? findRefusal(serverFallbacks, stepModel) : undefined;
     return {
       model: stepModel ?? model,
       usage: toRecordUsage(step),

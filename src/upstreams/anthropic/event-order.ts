@@ -2,7 +2,7 @@ import type { Block, HubEvent } from '../../core/hub.ts';
 import type { JsonObject } from '../../lib/json.ts';
 import { malformedResponse } from '../errors.ts';
 
-/** The deltas that we read: the field that each carries, and the blocks that it may extend. */
+/** For each delta type that we read: the field that it carries, and the block types that it may extend. */
 const DELTAS = new Map<string, [field: string, blockType: RegExp]>([
   ['text_delta', ['text', /^text$/]],
   ['thinking_delta', ['thinking', /^thinking$/]],
@@ -20,15 +20,15 @@ function isValidBlock(block: Block): boolean {
 }
 
 /**
- * Makes a check on each event of one stream, which throws where events were lost, repeated or moved: the answer would
- * otherwise pass for whole. It returns the index of a block that the event leaves behind without its stop.
+ * Returns a check for the events of one stream. It throws if events were lost, repeated or reordered, since the answer
+ * would otherwise look complete. If an event follows a block that had no stop event, it returns that block's index.
  */
 export function createEventOrderCheck(): (event: HubEvent) => number | undefined {
   let stage: 'before' | 'content' | 'ending' = 'before';
   let index = -1;
   let open: string | undefined;
 
-  function fits(event: HubEvent): boolean {
+  function isExpected(event: HubEvent): boolean {
     switch (event.type) {
       case 'message_start':
         return stage === 'before' && hasString(event.message, 'model');
@@ -48,10 +48,10 @@ export function createEventOrderCheck(): (event: HubEvent) => number | undefined
   }
 
   return (event) => {
-    if (!fits(event)) throw malformedResponse('held an event that was malformed or out of place');
-    const movesOn = event.type === 'content_block_start' || event.type === 'message_delta';
-    const unclosed = movesOn && open !== undefined ? index : undefined;
-    if (movesOn || event.type === 'content_block_stop') open = undefined;
+    if (!isExpected(event)) throw malformedResponse('contained an event that was malformed or out of place');
+    const endsOpenBlock = event.type === 'content_block_start' || event.type === 'message_delta';
+    const unclosed = endsOpenBlock && open !== undefined ? index : undefined;
+    if (endsOpenBlock || event.type === 'content_block_stop') open = undefined;
     if (event.type === 'content_block_start') [index, open] = [event.index, event.content_block.type];
     if (event.type === 'message_start') stage = 'content';
     if (event.type === 'message_delta') stage = 'ending';

@@ -40,34 +40,34 @@ function cleanSystemPrompt({ system }: HubRequest): HubRequest['system'] {
   return kept?.length ? kept : undefined;
 }
 
-function buildRequest(prompt: Prompt, settings: CallOptions): UpstreamRequest {
-  const { model } = settings;
+function buildRequest(prompt: Prompt, options: CallOptions): UpstreamRequest {
+  const { model } = options;
   const native = prompt.native === 'anthropic';
   const notes = [...droppedNotes(prompt.dropped), ...restrictionNotes(prompt)];
   if (findSearchNameConflict(prompt.hub)) notes.push('a function renamed: the hosted search has its name');
   const parameters = withLegalParameterNames(prompt.hub);
   if (parameters.byTool.size > 0) notes.push(`parameters renamed in ${parameters.byTool.size} of the tools`);
-  const { request, originals } = withLegalToolNames(parameters.request, MAX_TOOL_NAME);
+  const { request, originalNames } = withLegalToolNames(parameters.request, MAX_TOOL_NAME);
   const messages = withinImageLimits(cleanMessages(request.messages, model, prompt.hoistEffort, notes), model, notes);
   const marked = withCacheMarkers(
     { ...request, system: cleanSystemPrompt(request), messages },
     prompt,
-    settings.cachedUpTo,
+    options.cachedUpTo,
   );
   const ordered = { ...marked, messages: orderMessages(marked, prompt, model, notes) };
-  const body = adaptParameters(withValidMarkers(ordered, notes), prompt, settings, notes);
+  const body = adaptParameters(withValidMarkers(ordered, notes), prompt, options, notes);
   return {
     headers: native ? pickClientHeaders(prompt.headers) : {},
     body,
     stream: body.stream === true,
     notes,
-    reader: withOriginalParameterNames(createMessagesReader(settings, originals, native), parameters.byTool),
+    reader: withOriginalParameterNames(createMessagesReader(options, originalNames, native), parameters.byTool),
   };
 }
 
-/** Counting takes the prompt's fields and no others. */
-function buildTokenCountRequest(prompt: Prompt, settings: CallOptions): UpstreamPayload {
-  const { headers, body } = buildRequest(prompt, settings);
+/** The count endpoint rejects fields that are not part of the prompt. */
+function buildTokenCountRequest(prompt: Prompt, options: CallOptions): UpstreamPayload {
+  const { headers, body } = buildRequest(prompt, options);
   return {
     headers,
     body: { ...body, max_tokens: undefined, stream: undefined, metadata: undefined, stop_sequences: undefined },

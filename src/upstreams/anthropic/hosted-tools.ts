@@ -54,8 +54,8 @@ function isOffered({ type, name = '' }: OpaqueBlock, { tools = [], mcp_servers }
 function findValidCalls(request: HubRequest, isNote: (block: Block) => boolean): Set<string | undefined> {
   const valid = new Set<string | undefined>();
   const pending = new Map<string | undefined, OpaqueBlock>();
-  /** Calls that were pending when the current answer began. Those that it does not take up were passed over. */
-  let due = new Set<string | undefined>();
+  /** Calls that were pending when the current answer began. Any that the answer does not resume were abandoned. */
+  let awaited = new Set<string | undefined>();
   let hasResults = false;
   let paused = false;
   let previous: Message | undefined;
@@ -66,7 +66,7 @@ function findValidCalls(request: HubRequest, isNote: (block: Block) => boolean):
     if (isHostedCall(block)) pending.set(id, block);
     else if (isHostedResult(block) && pending.delete(id)) valid.add(id);
     // While hosted code is calling the client's tools, it and the calls beside it stay pending.
-    else if (due.has(id) && pending.has(id)) due.clear();
+    else if (awaited.has(id) && pending.has(id)) awaited.clear();
   }
 
   function readUserTurn(block: Block): void {
@@ -77,14 +77,14 @@ function findValidCalls(request: HubRequest, isNote: (block: Block) => boolean):
   for (const message of request.messages) {
     if (message.role === 'system') continue;
     if (message.role !== previous?.role) {
-      for (const id of due) pending.delete(id);
-      due = new Set(message.role === 'assistant' ? pending.keys() : []);
+      for (const id of awaited) pending.delete(id);
+      awaited = new Set(message.role === 'assistant' ? pending.keys() : []);
       hasResults = false;
     }
     toBlocks(message.content).forEach(message.role === 'assistant' ? readAnswer : readUserTurn);
     previous = message;
   }
-  for (const id of due) pending.delete(id);
+  for (const id of awaited) pending.delete(id);
   // A final answer that is not paused is a prefill, after which nothing runs.
   if (previous?.role === 'assistant' && !paused) return valid;
   for (const [id, call] of pending) if (isOffered(call, request)) valid.add(id);
@@ -93,13 +93,13 @@ function findValidCalls(request: HubRequest, isNote: (block: Block) => boolean):
 
 /** Leaves out the other calls, and whatever refers to a call that is not under way. */
 function withOnlyValidCalls(messages: Message[], valid: Set<string | undefined>): Message[] {
-  const underWay = new Set<string>();
+  const running = new Set<string>();
 
   function repair(block: Block): Block | [] {
     const id = readHostedCallId(block);
     if (id === undefined) return block;
-    if (isHostedCall(block) && valid.has(id)) underWay.add(id);
-    if (isHostedResult(block) ? underWay.delete(id) : underWay.has(id)) return block;
+    if (isHostedCall(block) && valid.has(id)) running.add(id);
+    if (isHostedResult(block) ? running.delete(id) : running.has(id)) return block;
     return block.type === 'tool_use' ? { ...block, caller: undefined } : [];
   }
 
@@ -130,11 +130,11 @@ function withNotesInResult(results: Block[], notes: Block[], calledByCode: Set<s
   return results.with(results.lastIndexOf(result), { ...result, content });
 }
 
-/** Takes the notes out of each user turn that a pending call allows only results in. The results lead the turn. */
+/** While a hosted call is pending, a user turn may contain only tool results, so its notes are moved into a result. */
 function withResultsOnlyWhilePending(messages: Message[]): Message[] {
   const pending = new Set<string | undefined>();
   const calledByCode = new Set<string>();
-  const fitted: Message[] = [];
+  const rewritten: Message[] = [];
   /** Notes that no result could take. They join the first user message that may hold text. */
   const postponed: Block[] = [];
 
@@ -146,19 +146,19 @@ function withResultsOnlyWhilePending(messages: Message[]): Message[] {
         else if (isHostedResult(block)) pending.delete(readHostedCallId(block));
         else if (block.type === 'tool_use' && block.caller?.tool_id) calledByCode.add(block.id);
       }
-      fitted.push(message);
+      rewritten.push(message);
       continue;
     }
     if (pending.size === 0) {
-      fitted.push(postponed.length > 0 ? { ...message, content: [...blocks, ...postponed.splice(0)] } : message);
+      rewritten.push(postponed.length > 0 ? { ...message, content: [...blocks, ...postponed.splice(0)] } : message);
       continue;
     }
     const notes = blocks.filter(({ type }) => type !== 'tool_result');
     if (notes.length === 0) {
-      fitted.push(message);
+      rewritten.push(message);
       continue;
     }
-    const earlier = fitted.at(-1)?.role === 'user' ? toBlocks(fitted.pop()?.content) : [];
+    const earlier = rewritten.at(-1)?.role === 'user' ? toBlocks(rewritten.pop()?.content) : [];
     const results = [...earlier, ...blocks.filter(({ type }) => type === 'tool_result')];
     const joined = withNotesInResult(results, notes, calledByCode);
     if (!joined) for (const note of notes) postponed.push(withoutMarker(note));
@@ -166,14 +166,15 @@ function withResultsOnlyWhilePending(messages: Message[]): Message[] {
     const content = (joined ?? results).map((block, index) =>
       marker && index === results.length - 1 ? { ...block, cache_control: marker } : block,
     );
-    if (content.length > 0) fitted.push({ ...message, content });
+    if (content.length > 0) rewritten.push({ ...message, content });
   }
-  return fitted;
+  return rewritten;
 }
 
 /**
- * Keeps a pending call alive past the texts that we `added` and the agent's reminders, by moving those. A person's
- * words must keep their authority, so there the call is dropped, as is any other that can no longer run.
+ * Keeps a pending call resumable by moving the texts that we `added`, and the agent's reminders, into a tool result. A
+ * user's own words must not become tool output, so they cause the call to be dropped, like any other that can no longer
+ * run.
  */
 export function repairHostedCalls(request: HubRequest, added: ReadonlySet<string>, notes: string[]): Message[] {
   const { messages } = request;

@@ -1,6 +1,6 @@
-// Claude limits the images of a whole request, and an agent cannot take one out of its history. So the oldest give way
-// to a line that says so. Each removal voids the cache and the thinking after it, so many go at once, and what goes at
-// a message depends only on the history up to it: the prompt then stays the same until a limit is passed again.
+// Claude limits the images in a request, and an agent cannot remove one from its history, so the oldest are replaced by
+// a notice. Each removal invalidates the cache and later thinking, so many are removed at once. The choice at each
+// message depends only on earlier ones, which keeps the prompt stable until a limit is passed again.
 import { type Block, type MediaBlock, type Message, toBlocks } from '../../core/hub.ts';
 import type { Model } from '../../core/model.ts';
 import { mapChanged } from '../../lib/json.ts';
@@ -65,20 +65,20 @@ function trackImages(maxCount: number) {
       bytes -= image.bytes;
     },
     /** Whether they pass this share of the limit for large images, or of the limits for all. */
-    tooManyForLarge: (share: number) => large.size > 0 && kept.size > MANY_IMAGES * share,
-    tooMuch: (share: number) => kept.size > maxCount * share || bytes > MAX_BYTES * share,
+    exceedsLargeLimit: (share: number) => large.size > 0 && kept.size > MANY_IMAGES * share,
+    exceedsTotalLimit: (share: number) => kept.size > maxCount * share || bytes > MAX_BYTES * share,
   };
 }
 
 function chooseImagesToLeaveOut(messages: Message[], maxCount: number): Set<Block> {
   const images = trackImages(maxCount);
-  const leftOutBlocks = new Set<Block>();
+  const omitted = new Set<Block>();
 
   function removeWhile(from: Set<MeasuredImage>, isOver: () => boolean, stopAt?: Set<MeasuredImage>): void {
     for (const image of from) {
       if (!isOver() || stopAt?.has(image)) return;
       images.remove(image);
-      leftOutBlocks.add(image.block);
+      omitted.add(image.block);
     }
   }
 
@@ -88,14 +88,14 @@ function chooseImagesToLeaveOut(messages: Message[], maxCount: number): Set<Bloc
     added.forEach(images.add);
     // Earlier images go until half of the limit is free. Those of this message go only as far as the limit demands.
     const fresh = new Set(added);
-    if (images.tooManyForLarge(1)) {
-      removeWhile(images.large, () => images.tooManyForLarge(0.5), fresh);
-      removeWhile(images.kept, () => images.tooManyForLarge(0.5), fresh);
+    if (images.exceedsLargeLimit(1)) {
+      removeWhile(images.large, () => images.exceedsLargeLimit(0.5), fresh);
+      removeWhile(images.kept, () => images.exceedsLargeLimit(0.5), fresh);
     }
-    if (images.tooMuch(1)) removeWhile(images.kept, () => images.tooMuch(0.5), fresh);
-    removeWhile(images.kept, () => images.tooManyForLarge(1) || images.tooMuch(1));
+    if (images.exceedsTotalLimit(1)) removeWhile(images.kept, () => images.exceedsTotalLimit(0.5), fresh);
+    removeWhile(images.kept, () => images.exceedsLargeLimit(1) || images.exceedsTotalLimit(1));
   }
-  return leftOutBlocks;
+  return omitted;
 }
 
 /** Takes messages whose attachments have been made readable. Every message keeps its index. */

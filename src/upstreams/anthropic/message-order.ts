@@ -9,8 +9,8 @@ import { PLACEHOLDER, toReminder } from './messages.ts';
 const MOVED_NOTE = 'a change of tools moved to where a system message may stand';
 
 /**
- * System messages may stand only after a user's turn or a hosted tool, and before an answer. Elsewhere their text
- * becomes the user's note, and their changes of tools move to the next such place.
+ * A system message is valid only after a user turn or a hosted tool, and before an answer. Elsewhere its text becomes a
+ * reminder in a user message, and its tool changes move to the next valid position.
  */
 function withSystemInPlace(messages: Message[], notes: string[]): Message[] {
   const placed: Message[] = [];

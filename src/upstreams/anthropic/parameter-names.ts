@@ -1,6 +1,6 @@
-// Claude rejects a whole request if one tool has a parameter such as `filter[status]` or `$top`. Such a name is replaced
-// in the schema and in the history, and put back in the reply. A replacement depends on the name alone, so the prompt
-// is the same at every step.
+// Claude rejects a whole request if one tool has a parameter such as `filter[status]` or `$top`. Such a name is
+// replaced in the schema and in the history, and put back in the reply. A replacement depends on the name alone, so the
+// prompt is the same at every step.
 
 import { getAddedTool } from '../../core/deferred-tools.ts';
 import type { Block, HubEvent, HubRequest, Message, Tool } from '../../core/hub.ts';
@@ -18,7 +18,7 @@ const NAME_KEYED = ['properties', 'dependentSchemas', 'dependentRequired', 'depe
 /** Keywords that hold values, which may have parameters in them. */
 const EXAMPLES = ['default', 'const', 'enum', 'examples'];
 
-/** From one set of names to the other. */
+/** Maps the client's names to legal ones, or the reverse. */
 type Renames = Map<string, string>;
 
 /** Renames the keys at any depth. A replacement ends in a hash, so no other key is taken for one on the way back. */
@@ -72,26 +72,26 @@ const renameParameters = memoize(
 export function withLegalParameterNames(request: HubRequest): { request: HubRequest; byTool: Map<string, Renames> } {
   const byTool = new Map<string, Renames>();
 
-  function fitTool(tool: Tool): Tool {
+  function renameInTool(tool: Tool): Tool {
     const renamed = renameParameters(tool);
     if (renamed) byTool.set(tool.name, new Map([...(byTool.get(tool.name) ?? []), ...renamed.renames]));
     return renamed?.tool ?? tool;
   }
 
-  function fitBlock(block: Block): Block {
+  function renameInBlock(block: Block): Block {
     if (block.type === 'tool_use') {
       const renames = byTool.get(block.name);
       return renames ? { ...block, input: renameKeys(block.input, renames) } : block;
     }
     const added = getAddedTool(block);
-    const definition = added?.definition && fitTool(added.definition);
+    const definition = added?.definition && renameInTool(added.definition);
     return definition === added?.definition ? block : Object.assign({}, block, { tool: { ...added, definition } });
   }
 
-  const tools = request.tools && mapChanged(request.tools, fitTool);
+  const tools = request.tools && mapChanged(request.tools, renameInTool);
   const messages = mapChanged(request.messages, (message): Message => {
     if (typeof message.content === 'string' || (byTool.size === 0 && message.role !== 'system')) return message;
-    const content = mapChanged(message.content, fitBlock);
+    const content = mapChanged(message.content, renameInBlock);
     return content === message.content ? message : { ...message, content };
   });
   return { request: byTool.size > 0 ? { ...request, tools, messages } : request, byTool };
@@ -100,7 +100,7 @@ export function withLegalParameterNames(request: HubRequest): { request: HubRequ
 /** A reader whose tool calls have the client's parameter names. */
 export function withOriginalParameterNames(reader: ReplyReader, byTool: Map<string, Renames>): ReplyReader {
   if (byTool.size === 0) return reader;
-  let call: { originals: Renames; json: string } | undefined;
+  let call: { originalNames: Renames; json: string } | undefined;
 
   function restore(frame: StreamFrame): StreamFrame[] {
     const [event] = frame.events;
@@ -108,8 +108,10 @@ export function withOriginalParameterNames(reader: ReplyReader, byTool: Map<stri
       const block = event.content_block;
       const renames = byTool.get(block.name);
       if (!renames) return [frame];
-      call = { originals: new Map([...renames].map(([original, legal]) => [legal, original])), json: '' };
-      return [{ events: [{ ...event, content_block: { ...block, input: renameKeys(block.input, call.originals) } }] }];
+      call = { originalNames: new Map([...renames].map(([original, legal]) => [legal, original])), json: '' };
+      return [
+        { events: [{ ...event, content_block: { ...block, input: renameKeys(block.input, call.originalNames) } }] },
+      ];
     }
     if (call && event?.type === 'content_block_delta' && event.delta.type === 'input_json_delta') {
       call.json += event.delta.partial_json;
@@ -117,7 +119,7 @@ export function withOriginalParameterNames(reader: ReplyReader, byTool: Map<stri
     }
     if (!call || event?.type !== 'content_block_stop') return [frame];
     const input = parseObject(call.json, parseJson);
-    const partial_json = input ? writeJson(renameKeys(input, call.originals)) : call.json;
+    const partial_json = input ? writeJson(renameKeys(input, call.originalNames)) : call.json;
     const delta: HubEvent = {
       ...event,
       type: 'content_block_delta',

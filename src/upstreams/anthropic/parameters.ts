@@ -1,12 +1,13 @@
-// The client does not know which model will answer, so its parameters are fitted to each attempt's.
+// The client does not know which model will answer, so its parameters are adapted to the model of each attempt.
 
 import type { HubRequest, Tool } from '../../core/hub.ts';
 import { minEffort, runsFast } from '../../core/model.ts';
 import { isSmallOutputLimit, type Prompt, wantsThinking } from '../../core/prompt.ts';
 import { isObject } from '../../lib/json.ts';
 import { memoize } from '../../lib/memoize.ts';
+import { toObjectSchema } from '../shared/json-schema.ts';
 import { nearestEffort } from '../shared/parameters.ts';
-import { forcesCall, isClientTool, toObjectSchema } from '../shared/tools.ts';
+import { forcesCall, isClientTool } from '../shared/tools.ts';
 import type { CallOptions } from '../upstream.ts';
 import { createSchemaAllowance, toEnforceableSchema } from './schema.ts';
 
@@ -15,28 +16,28 @@ const MIN_THINKING_BUDGET = 1024;
 export function adaptParameters(
   request: HubRequest,
   prompt: Prompt,
-  settings: CallOptions,
+  options: CallOptions,
   notes: string[],
 ): HubRequest {
-  const { model } = settings;
+  const { model } = options;
   // A limit of 0 only warms the cache, and may not be streamed.
   const body: HubRequest = {
     ...request,
     model: model.id,
-    max_tokens: settings.maxOutput,
-    stream: settings.maxOutput > 0,
+    max_tokens: options.maxOutput,
+    stream: options.maxOutput > 0,
   };
   const drop = (field: string) => {
     if (body[field] !== undefined) notes.push(`${field} dropped`);
     body[field] = undefined;
   };
 
-  adaptEffort(body, prompt, settings, notes);
-  if (isBetterWithoutThinking(prompt, settings)) {
+  adaptEffort(body, prompt, options, notes);
+  if (isBetterWithoutThinking(prompt, options)) {
     body.thinking = { type: 'disabled' };
     notes.push('thinking turned off, to leave the output limit to the answer');
   }
-  adaptThinking(body, settings, notes);
+  adaptThinking(body, options, notes);
   adaptSchemas(body, prompt, notes);
 
   const budgeted = body.thinking?.type === 'enabled';
@@ -56,7 +57,7 @@ export function adaptParameters(
     notes.push('blank stop sequence dropped');
   }
   if (request.model !== model.id) {
-    // These hold only for the model that the client had in mind.
+    // These apply only to the model that the client named.
     if (!runsFast(request, model)) drop('speed');
     if (Array.isArray(body.fallbacks)) drop('fallbacks');
     drop('fallback_credit_token');
@@ -72,40 +73,42 @@ function adaptEffort(body: HubRequest, prompt: Prompt, { model, effort }: CallOp
   body.output_config = sent || Object.values(others).some(Boolean) ? { ...others, effort: sent } : undefined;
 }
 
-/** Thinking counts against the output limit, and a model that thinks unasked can use up a small one before it answers. */
-function isBetterWithoutThinking(prompt: Prompt, settings: CallOptions): boolean {
+/**
+ * Thinking counts against the output limit, and a model that thinks unasked can use up a small one before it answers.
+ */
+function isBetterWithoutThinking(prompt: Prompt, options: CallOptions): boolean {
   const { hub, side } = prompt;
-  const { model } = settings;
+  const { model } = options;
   // A request that warms the cache must have the settings of those that will read it.
   if (hub.thinking || hub.max_tokens === 0 || !model.thinking.includes('adaptive')) return false;
   if (wantsThinking(prompt, model) || !(side || isSmallOutputLimit(prompt))) return false;
-  return toAcceptedThinking({ type: 'disabled' }, settings)?.type === 'disabled';
+  return toAcceptedThinking({ type: 'disabled' }, options)?.type === 'disabled';
 }
 
-function adaptThinking(body: HubRequest, settings: CallOptions, notes: string[]): void {
+function adaptThinking(body: HubRequest, options: CallOptions, notes: string[]): void {
   const asked = body.thinking;
-  const fitted = asked && toAcceptedThinking(asked, settings);
-  if (fitted?.type !== asked?.type) notes.push(fitted ? `thinking changed to ${fitted.type}` : 'thinking dropped');
-  body.thinking = fitted;
+  const sent = asked && toAcceptedThinking(asked, options);
+  if (sent?.type !== asked?.type) notes.push(sent ? `thinking changed to ${sent.type}` : 'thinking dropped');
+  body.thinking = sent;
 
   // Clearing old thinking is an error when there is no thinking.
   const management = body.context_management;
-  const isOff = fitted ? fitted.type === 'disabled' : !settings.model.thinking.includes('adaptive');
+  const isOff = sent ? sent.type === 'disabled' : !options.model.thinking.includes('adaptive');
   if (!isOff || !isObject(management) || !Array.isArray(management.edits)) return;
   const edits = management.edits.filter((edit) => !isObject(edit) || !String(edit.type).startsWith('clear_thinking'));
   body.context_management = edits.length > 0 ? { ...management, edits } : undefined;
 }
 
-function toAcceptedThinking(asked: NonNullable<HubRequest['thinking']>, settings: CallOptions): HubRequest['thinking'] {
-  const { model, effort, maxOutput } = settings;
+function toAcceptedThinking(asked: NonNullable<HubRequest['thinking']>, options: CallOptions): HubRequest['thinking'] {
+  const { model, effort, maxOutput } = options;
   const { budget_tokens: budget, ...rest } = asked;
   const adaptive = model.thinking.includes('adaptive') ? { ...rest, type: 'adaptive' } : undefined;
   const accepted = model.thinking.includes(asked.type);
   if (asked.type === 'adaptive') return adaptive;
   if (asked.type === 'enabled') {
     if (!accepted) return adaptive;
-    const fitting = Math.min(budget ?? 0, maxOutput - 1);
-    return fitting >= MIN_THINKING_BUDGET ? { ...asked, budget_tokens: fitting } : undefined;
+    const cappedBudget = Math.min(budget ?? 0, maxOutput - 1);
+    return cappedBudget >= MIN_THINKING_BUDGET ? { ...asked, budget_tokens: cappedBudget } : undefined;
   }
   const ceiling = model.thinkingOffMaxEffort;
   const effortAllows = !effort || !ceiling || minEffort(effort, ceiling) === effort;

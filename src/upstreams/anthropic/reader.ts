@@ -19,10 +19,10 @@ import { createEventOrderCheck } from './event-order.ts';
 /** A count is believed unless it is absurd, since dropping a true one would put less on record than was billed. */
 const MAX_SEARCHES = 100_000;
 
-/** `originals` leads from the tool names that were sent back to the client's. */
+/** `originalNames` maps the tool names that were sent to the client's. */
 export function createMessagesReader(
-  settings: CallOptions,
-  originals: Map<string, string>,
+  options: CallOptions,
+  originalNames: Map<string, string>,
   native: boolean,
 ): ReplyReader {
   let model: string | undefined;
@@ -34,23 +34,23 @@ export function createMessagesReader(
   let blocks = 0;
   let call: { frames: StreamFrame[]; json: string; cut?: boolean } | undefined;
   const closing: StreamFrame[] = [];
-  const handovers: ServerFallback[] = [];
+  const serverFallbacks: ServerFallback[] = [];
 
   /** What the upstream's own tools have returned. */
   const results: Block[] = [];
 
   const check = createEventOrderCheck();
-  const output = createUsageEstimator(settings);
+  const output = createUsageEstimator(options);
 
-  function take(frame: StreamFrame, event: HubEvent): StreamFrame[] {
+  function checkAndApply(frame: StreamFrame, event: HubEvent): StreamFrame[] {
     const unclosed = check(event);
-    if (unclosed === undefined) return route(frame, event);
+    if (unclosed === undefined) return applyEvent(frame, event);
     if (call) call.cut = true;
     const stop: HubEvent = { type: 'content_block_stop', index: unclosed };
-    return [...route({ events: [stop] }, stop), ...route(frame, event)];
+    return [...applyEvent({ events: [stop] }, stop), ...applyEvent(frame, event)];
   }
 
-  function route(frame: StreamFrame, event: HubEvent): StreamFrame[] {
+  function applyEvent(frame: StreamFrame, event: HubEvent): StreamFrame[] {
     switch (event.type) {
       case 'message_start':
         model = event.message.model;
@@ -62,7 +62,7 @@ export function createMessagesReader(
         const { delta } = event;
         const text = readDeltaText(delta);
         hasOutput ||= text !== '';
-        output.saw(text);
+        output.addOutput(text);
         if (call && delta.type === 'input_json_delta') call.json += delta.partial_json;
         break;
       }
@@ -77,9 +77,9 @@ export function createMessagesReader(
       case 'ping':
         return [frame];
     }
-    const keptIn = event.type.startsWith('message_') || closing.length > 0 ? closing : call?.frames;
-    keptIn?.push(frame);
-    return keptIn ? [] : [frame];
+    const buffer = event.type.startsWith('message_') || closing.length > 0 ? closing : call?.frames;
+    buffer?.push(frame);
+    return buffer ? [] : [frame];
   }
 
   function openBlock(frame: StreamFrame, event: Extract<HubEvent, { type: 'content_block_start' }>): StreamFrame[] {
@@ -89,9 +89,9 @@ export function createMessagesReader(
     call = undefined;
     blocks = event.index + 1;
     if (block.type.endsWith('_tool_result')) results.push(block);
-    if (block.type === 'fallback') handovers.push(readServerFallback(block));
+    if (block.type === 'fallback') serverFallbacks.push(readServerFallback(block));
     if (block.type !== 'tool_use') return [...finished, frame];
-    const name = originals.get(block.name);
+    const name = originalNames.get(block.name);
     const opening = name ? { events: [{ ...event, content_block: { ...block, name } }] } : frame;
     call = { frames: [opening], json: '' };
     return finished;
@@ -101,32 +101,36 @@ export function createMessagesReader(
     const event = parseObject(data, parseJson);
     if (event?.type === 'error') throw inBandError(event.error);
     if (typeof event?.type !== 'string' || /[\r\n]/.test(event.type))
-      throw malformedResponse('held an unreadable event');
-    return take({ events: [event as HubEvent], data: native ? data : undefined }, event as HubEvent);
+      throw malformedResponse('contained an unreadable event');
+    return checkAndApply({ events: [event as HubEvent], data: native ? data : undefined }, event as HubEvent);
   }
 
   function readWhole(body: string): StreamFrame[] {
     const reply = parseObject(body, parseJson);
     if (reply?.error) throw inBandError(reply.error);
     if (!Array.isArray(reply?.content)) throw malformedResponse('was not a message');
-    return toReplyEvents(reply as unknown as HubReply).flatMap((event) => take({ events: [event] }, event));
+    return toReplyEvents(reply as unknown as HubReply).flatMap((event) => checkAndApply({ events: [event] }, event));
   }
 
   function finish(): ReplyEnding {
     const reason = stop?.stop_reason;
     if (!terminated || !reason) throw malformedResponse('stopped before its end');
-    // Other dialects have no way to say this, and it must not pass for an answer.
+    // Other dialects have no such stop reason, and the reply must not look like a valid answer.
     if (!native && reason === 'schema_enforcement_failed') throw malformedResponse('did not fit the schema');
     const parses = call && parseObject(call.json);
     if (call?.cut && !parses && endedNormally(reason)) throw malformedResponse('left a tool call unfinished');
-    const whole = endedNormally(reason) || (reason !== 'refusal' && parses);
-    return { content: call && whole ? call.frames : [], closing, nextIndex: call && !whole ? blocks - 1 : blocks };
+    const isCallComplete = endedNormally(reason) || (reason !== 'refusal' && parses);
+    return {
+      content: call && isCallComplete ? call.frames : [],
+      closing,
+      nextIndex: call && !isCallComplete ? blocks - 1 : blocks,
+    };
   }
 
   function charges(): Charge[] {
     const refusedEarly = stop?.stop_reason === 'refusal' && !hasOutput && !call && !usage.output_tokens;
     const lastRefusal = refusedEarly ? { category: stop?.stop_details?.category ?? null } : undefined;
-    return listCharges(usage, model, handovers, lastRefusal);
+    return listCharges(usage, model, serverFallbacks, lastRefusal);
   }
 
   function bill(): Bill {
@@ -138,26 +142,26 @@ export function createMessagesReader(
     const countedSearches = isTokenCount(searches) && searches <= MAX_SEARCHES ? searches : undefined;
     if (hasFinalUsage && isTokenCount(usage.input_tokens) && countedSearches !== undefined) {
       const reported = charges();
-      if (reported.every((charge) => isPlausible(charge.usage, settings))) {
+      if (reported.every((charge) => isPlausible(charge.usage, options))) {
         return { charges: reported, estimated: false, ...extras, webSearches: countedSearches };
       }
     }
-    const guess = output.guess({
+    const estimate = output.estimate({
       usage: toRecordUsage(usage),
       finished: terminated,
-      neverBegan: model === undefined,
+      neverStarted: model === undefined,
       fast: extras.fast,
     });
     // The opening figures cover only the first round. Each result starts another, which reads everything again.
-    let read = sumPromptTokens(guess);
+    let read = sumPromptTokens(estimate);
     for (const result of results) {
-      const added = Math.max(0, Math.min(estimateResultTokens(result), settings.model.context - read));
-      guess.cacheRead += read;
-      guess.cacheWrite5m += added;
+      const added = Math.max(0, Math.min(estimateResultTokens(result), options.model.context - read));
+      estimate.cacheRead += read;
+      estimate.cacheWrite5m += added;
       read += added;
     }
     const webSearches = countedSearches || results.filter(({ type }) => type.startsWith('web_search')).length;
-    return { charges: [{ model, usage: guess }], estimated: true, ...extras, webSearches };
+    return { charges: [{ model, usage: estimate }], estimated: true, ...extras, webSearches };
   }
 
   return { read, readWhole, ended: () => terminated, finish, bill };

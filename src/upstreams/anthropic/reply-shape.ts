@@ -1,23 +1,35 @@
 // The shape that the Messages reader relies on.
 import { isObject, parseObject } from '../../lib/json.ts';
-import { byType, count, isNumber, isString, listOf, objectWith, optional, text } from '../shared/shape-check.ts';
+import {
+  byType,
+  isNumber,
+  isString,
+  listOf,
+  objectWith,
+  optional,
+  optionalNumber,
+  optionalString,
+} from '../shared/shape-check.ts';
 
 const citations = optional(listOf(isObject));
 const block = byType({
   text: { text: isString, citations },
-  thinking: { thinking: isString, signature: text },
+  thinking: { thinking: isString, signature: optionalString },
   tool_use: { id: isString, name: isString, input: isObject },
 });
 const messagesUsage = optional(
   objectWith({
-    input_tokens: count,
-    output_tokens: count,
-    cache_read_input_tokens: count,
-    cache_creation_input_tokens: count,
+    input_tokens: optionalNumber,
+    output_tokens: optionalNumber,
+    cache_read_input_tokens: optionalNumber,
+    cache_creation_input_tokens: optionalNumber,
     iterations: optional(listOf(isObject)),
   }),
 );
-const stop = { stop_reason: text, stop_details: optional(objectWith({ category: text, explanation: text })) };
+const stop = {
+  stop_reason: optionalString,
+  stop_details: optional(objectWith({ category: optionalString, explanation: optionalString })),
+};
 const message = { model: isString, content: optional(listOf(block)), usage: messagesUsage, ...stop };
 const messagesEvent = byType({
   message,

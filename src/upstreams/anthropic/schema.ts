@@ -2,13 +2,13 @@
 
 import { writeJson } from '../../lib/exact-json.ts';
 import { isObject, type JsonObject } from '../../lib/json.ts';
-import { resolveRef } from '../shared/tools.ts';
+import { resolveRef } from '../shared/json-schema.ts';
 
 const KEPT = new Set(['type', 'description', 'title', 'const', 'default', 'required', '$ref']);
 const IGNORED = new Set(['$schema', '$id', '$comment', 'additionalProperties']);
 const FORMATS = ['date-time', 'time', 'date', 'duration', 'email', 'hostname', 'uri', 'ipv4', 'ipv6', 'uuid'];
 
-/** What all the enforced schemas of one request may hold between them. */
+/** The limits that all the enforced schemas of one request share. */
 export function createSchemaAllowance(): { tools: number; optional: number; unions: number } {
   return { tools: 20, optional: 24, unions: 16 };
 }
@@ -70,7 +70,7 @@ function isRecursive(root: JsonObject): boolean {
   const path = new Set<object>();
   function leadsBack(node: unknown): boolean {
     if (typeof node !== 'object' || node === null || finished.has(node)) return false;
-    // A chain of references this long would exhaust the stack, and no model would be held to it.
+    // A longer chain of references would overflow the stack, and Claude would not enforce it anyway.
     if (path.has(node) || path.size > 500) return true;
     path.add(node);
     const found = [...Object.values(node), isObject(node) && resolveRef(node, root)].some(leadsBack);

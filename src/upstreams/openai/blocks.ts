@@ -1,4 +1,4 @@
-// A Chat reply's deltas as hub blocks. Text and reasoning flow at once.
+// Turns a Chat reply's deltas into hub blocks. Text and reasoning are passed on without buffering.
 import type { ChatDelta } from '../../core/chat.ts';
 import type { Block, HubEvent } from '../../core/hub.ts';
 import { isObject, type JsonObject } from '../../lib/json.ts';
@@ -11,11 +11,13 @@ interface BlockWriter {
   nextIndex(): number;
 }
 
-/** `asWritten` leaves reasoning that stands between tags in the text, for a client that gets the host's own frames. */
-export function createBlockWriter(provider: string, asWritten: boolean): BlockWriter {
-  const parse = asWritten ? (text: string): SplitReasoning => ({ thinking: '', text }) : createThinkTagParser();
+/**
+ * `keepThinkTags` leaves reasoning that stands between tags in the text, for a client that gets the provider's own frames.
+ */
+export function createBlockWriter(provider: string, keepThinkTags: boolean): BlockWriter {
+  const parse = keepThinkTags ? (text: string): SplitReasoning => ({ thinking: '', text }) : createThinkTagParser();
   /** The first half of a surrogate pair, which strict clients cannot parse alone. */
-  let half = '';
+  let highSurrogate = '';
   let index = -1;
   let open: 'text' | 'thinking' | undefined;
   let origin: ReasoningOrigin = { provider, field: 'reasoning_content' };
@@ -32,7 +34,7 @@ export function createBlockWriter(provider: string, asWritten: boolean): BlockWr
     return events;
   }
 
-  function enter(type: 'text' | 'thinking'): HubEvent[] {
+  function openBlock(type: 'text' | 'thinking'): HubEvent[] {
     if (open === type) return [];
     const closed = close();
     const block: Block = type === 'text' ? { type, text: '' } : { type, thinking: '', signature: '' };
@@ -40,33 +42,44 @@ export function createBlockWriter(provider: string, asWritten: boolean): BlockWr
     return [...closed, { type: 'content_block_start', index: ++index, content_block: block }];
   }
 
-  function think(thinking: string, field: ReasoningOrigin['field']): HubEvent[] {
+  function writeThinking(thinking: string, field: ReasoningOrigin['field']): HubEvent[] {
     if (!thinking) return [];
     origin.field = field;
-    return [...enter('thinking'), { type: 'content_block_delta', index, delta: { type: 'thinking_delta', thinking } }];
+    return [
+      ...openBlock('thinking'),
+      { type: 'content_block_delta', index, delta: { type: 'thinking_delta', thinking } },
+    ];
   }
 
-  function say(piece: string, last = false): HubEvent[] {
-    const joined = half + piece;
-    half = !last && /[\ud800-\udbff]/.test(joined.slice(-1)) ? joined.slice(-1) : '';
-    const { thinking, text } = parse(joined.slice(0, joined.length - half.length), last);
-    const events = think(thinking, 'content');
+  function writeText(piece: string, last = false): HubEvent[] {
+    const joined = highSurrogate + piece;
+    highSurrogate = !last && /[\ud800-\udbff]/.test(joined.slice(-1)) ? joined.slice(-1) : '';
+    const { thinking, text } = parse(joined.slice(0, joined.length - highSurrogate.length), last);
+    const events = writeThinking(thinking, 'content');
     if (!text) return events;
-    return [...events, ...enter('text'), { type: 'content_block_delta', index, delta: { type: 'text_delta', text } }];
+    return [
+      ...events,
+      ...openBlock('text'),
+      { type: 'content_block_delta', index, delta: { type: 'text_delta', text } },
+    ];
   }
 
   function write(delta: ChatDelta): HubEvent[] {
     const details = Array.isArray(delta.reasoning_details) ? delta.reasoning_details.filter(isObject) : [];
-    const opening = details.length > 0 ? enter('thinking') : [];
+    const opening = details.length > 0 ? openBlock('thinking') : [];
     if (details.length > 0) origin.details = mergeDetails(origin.details ?? [], details);
     const field = delta.reasoning_content ? 'reasoning_content' : 'reasoning';
-    return [...opening, ...think(readContentText(delta[field]), field), ...say(readContentText(delta.content))];
+    return [
+      ...opening,
+      ...writeThinking(readContentText(delta[field]), field),
+      ...writeText(readContentText(delta.content)),
+    ];
   }
 
-  return { write, close: () => [...say('', true), ...close()], nextIndex: () => index + 1 };
+  return { write, close: () => [...writeText('', true), ...close()], nextIndex: () => index + 1 };
 }
 
-/** A few hosts answer with a list of parts. */
+/** A few providers answer with a list of parts. */
 function readContentText(content: unknown): string {
   if (Array.isArray(content)) return content.map((part) => (isObject(part) ? readContentText(part.text) : '')).join('');
   return typeof content === 'string' ? content : '';

@@ -1,4 +1,4 @@
-// On a Chat host the prompt and the output limit share the context, and a request that asks for more is refused.
+// On a Chat provider the prompt and the output limit share the context, and a request that asks for more is refused.
 import { getChatQuirks, hasServerContext } from '../../core/model.ts';
 import type { Prompt } from '../../core/prompt.ts';
 import { estimateTokensByBytes, measureRequestClosely } from '../../core/request-size.ts';
@@ -7,9 +7,11 @@ import type { CallOptions } from '../upstream.ts';
 
 /** How far a prompt may exceed our estimate of it. */
 const ESTIMATE_MARGIN = 1.2;
-/** For the chat template's own words, and our stand-in instructions. */
+/** For the chat template, and the instructions that we add. */
 const TEMPLATE_TOKENS = 256;
-/** An estimate never lowers the limit below these. If that is still too much, the host says how much room there is. */
+/**
+ * An estimate never lowers the limit below these. If that is still too much, the provider says how much room there is.
+ */
 const MIN_OUTPUT = { local: 1024, hosted: 32_000 };
 
 function estimatePromptSize({ hub, contracts }: Prompt, { model, promptTokens }: CallOptions): number {
@@ -17,27 +19,27 @@ function estimatePromptSize({ hub, contracts }: Prompt, { model, promptTokens }:
   return tokens + estimateTokensByBytes([contracts.system, ...contracts.messages.values()].join('')) + TEMPLATE_TOKENS;
 }
 
-export function estimateOutputRoom(prompt: Prompt, settings: CallOptions): number {
-  const { context } = settings.model;
-  const { contextRequired } = getChatQuirks(settings.model);
+export function estimateOutputRoom(prompt: Prompt, options: CallOptions): number {
+  const { context } = options.model;
+  const { contextRequired } = getChatQuirks(options.model);
   if (prompt.verbatim && !contextRequired) return Number.POSITIVE_INFINITY;
   const least = contextRequired ? MIN_OUTPUT.local : MIN_OUTPUT.hosted;
-  return Math.max(context - Math.ceil(estimatePromptSize(prompt, settings) * ESTIMATE_MARGIN), least);
+  return Math.max(context - Math.ceil(estimatePromptSize(prompt, options) * ESTIMATE_MARGIN), least);
 }
 
 /**
  * The room for a limit that the client did not ask for. It stays generous when the prompt seems to fill the context,
  * because too low a limit cuts the answer, and one that is too high only has the request sent again.
  */
-export function estimateDefaultLimitRoom(prompt: Prompt, settings: CallOptions): number {
-  const { context } = settings.model;
-  return Math.max(context - Math.ceil(estimatePromptSize(prompt, settings) * ESTIMATE_MARGIN), Math.ceil(context / 8));
+export function estimateDefaultLimitRoom(prompt: Prompt, options: CallOptions): number {
+  const { context } = options.model;
+  return Math.max(context - Math.ceil(estimatePromptSize(prompt, options) * ESTIMATE_MARGIN), Math.ceil(context / 8));
 }
 
-/** Refuses what the server would cut, in the words by which agents know to compact. */
-export function checkContext(prompt: Prompt, settings: CallOptions): void {
-  const { id, context } = settings.model;
-  const tokens = getChatQuirks(settings.model).truncates ? estimatePromptSize(prompt, settings) : 0;
+/** Rejects a prompt that the server would silently truncate, with the wording that makes agents compact. */
+export function checkContext(prompt: Prompt, options: CallOptions): void {
+  const { id, context } = options.model;
+  const tokens = getChatQuirks(options.model).truncates ? estimatePromptSize(prompt, options) : 0;
   if (tokens <= context) return;
   const message =
     `prompt is too long: ${tokens} tokens > ${context} maximum, by tiergate's estimate, and the server of ${id} ` +

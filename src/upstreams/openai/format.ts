@@ -5,9 +5,10 @@ import { getChatQuirks, type Model } from '../../core/model.ts';
 import type { Prompt } from '../../core/prompt.ts';
 import { isObject, type JsonObject } from '../../lib/json.ts';
 import { restrictionNotes } from '../shared/instructions.ts';
+import { toObjectSchema } from '../shared/json-schema.ts';
 import { droppedNotes } from '../shared/parameters.ts';
 import { repairToolHistory } from '../shared/tool-history.ts';
-import { isClientTool, toObjectSchema, withLegalToolNames } from '../shared/tools.ts';
+import { isClientTool, withLegalToolNames } from '../shared/tools.ts';
 import { type CallOptions, DEFAULT_CACHE_TTL_MS, type UpstreamRequest, type WireFormat } from '../upstream.ts';
 import { checkContext, estimateOutputRoom } from './context.ts';
 import { emulationInstructions } from './instructions.ts';
@@ -66,36 +67,49 @@ function translateFields(request: HubRequest, prompt: Prompt, notes: string[]): 
   };
 }
 
-function buildRequest(prompt: Prompt, settings: CallOptions): UpstreamRequest {
-  checkContext(prompt, settings);
-  const { provider } = settings.model;
-  const { maxToolName, maxCallId } = getChatQuirks(settings.model);
-  const notes: string[] = [];
-  const tools = listLoadedTools(prompt.hub)?.filter(isClientTool);
-  const { request, originals } = withLegalToolNames({ ...prompt.hub, tools }, maxToolName);
+/**
+ * A Chat client's own body is kept wherever it is valid, so that fields which the hub form lacks survive. Anything
+ * else is written from the hub form. `originalNames` maps the tools that were renamed to the client's names.
+ */
+function buildBody(
+  prompt: Prompt,
+  model: Model,
+  notes: string[],
+): { body: ChatRequest; originalNames: Map<string, string> } {
+  const { hub, chat } = prompt;
+  const { maxToolName, maxCallId } = getChatQuirks(model);
+  const tools = listLoadedTools(hub)?.filter(isClientTool);
+  const { request, originalNames } = withLegalToolNames({ ...hub, tools }, maxToolName);
   const messages = repairToolHistory(request.messages, (id) => id !== '' && id.length <= maxCallId);
-  const { chat } = prompt;
-  const soundTools = originals.size === 0 && hasValidTools(prompt.hub);
-  const sound = chat && soundTools && messages === request.messages && hasValidMessages(chat.body, request);
-  const patched = chat && (sound || prompt.verbatim || prompt.untranslatable !== undefined);
+  const wasRepaired = messages !== request.messages;
+  const areToolsValid = originalNames.size === 0 && hasValidTools(hub);
 
-  let body: ChatRequest;
-  if (patched) body = { ...chat.body, messages: patchMessages(prompt, chat, settings.model) };
-  else {
-    if (messages !== request.messages) notes.push('tool history repaired');
-    const fields = chat
-      ? { ...chat.body, ...(!soundTools && toChatTools(request)) }
-      : translateFields(request, prompt, notes);
-    body = { ...fields, messages: toChatMessages({ ...request, messages }, provider) };
+  if (chat) {
+    const mustKeepBody = prompt.verbatim || prompt.untranslatable !== undefined;
+    if (mustKeepBody || (areToolsValid && !wasRepaired && hasValidMessages(chat.body, request))) {
+      return { body: { ...chat.body, messages: patchMessages(prompt, chat, model) }, originalNames: new Map() };
+    }
   }
-  body.model = settings.model.id;
+  if (wasRepaired) notes.push('tool history repaired');
+  const fields = chat
+    ? { ...chat.body, ...(!areToolsValid && toChatTools(request)) }
+    : translateFields(request, prompt, notes);
+  return { body: { ...fields, messages: toChatMessages({ ...request, messages }, model.provider) }, originalNames };
+}
+
+function buildRequest(prompt: Prompt, options: CallOptions): UpstreamRequest {
+  checkContext(prompt, options);
+  const { chat } = prompt;
+  const notes: string[] = [];
+  const { body, originalNames } = buildBody(prompt, options.model, notes);
+  body.model = options.model.id;
   if (!chat || prompt.stream) {
     body.stream = true;
     body.stream_options = { ...(isObject(body.stream_options) && body.stream_options), include_usage: true };
   }
-  const defaultLimit = setOutputLimit(body, prompt, settings, notes);
+  const defaultLimit = setOutputLimit(body, prompt, options, notes);
   if (!prompt.verbatim || !chat) {
-    applyQuirks(body, prompt, settings, notes);
+    applyQuirks(body, prompt, options, notes);
     notes.push(...restrictionNotes(prompt));
   }
 
@@ -104,10 +118,10 @@ function buildRequest(prompt: Prompt, settings: CallOptions): UpstreamRequest {
     stream: body.stream === true,
     notes,
     defaultLimit,
-    reader: createChatReader(settings, {
+    reader: createChatReader(options, {
       history: prompt.hub.messages,
-      originals: patched ? new Map() : originals,
-      relay: Boolean(chat) && (Boolean(patched) || originals.size === 0),
+      originalNames,
+      relay: Boolean(chat) && originalNames.size === 0,
       usageChunk: Boolean(chat && wantsUsageChunk(chat.body)),
     }),
   };
@@ -125,9 +139,9 @@ function outputLimit(prompt: Prompt, model: Model): number {
 }
 
 /** If the client set no limit, `defaultLimit` has already tried the request without ours. */
-function sentOutputLimit(prompt: Prompt, settings: CallOptions): number | undefined {
+function sentOutputLimit(prompt: Prompt, options: CallOptions): number | undefined {
   if (prompt.hub.max_tokens === undefined) return undefined;
-  return Math.min(settings.maxOutput, estimateOutputRoom(prompt, settings));
+  return Math.min(options.maxOutput, estimateOutputRoom(prompt, options));
 }
 
 export const chatFormat: WireFormat = {

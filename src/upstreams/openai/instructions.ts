@@ -18,7 +18,10 @@ export function emulationInstructions(request: DecodedRequest, model: Model): st
   return lines;
 }
 
-/** The hub form has the lines already, unless this model was not foreseen. A Chat client's own messages never do. */
+/**
+ * Adds the lines that are missing. The hub form has them unless this model is an unplanned fallback. A Chat client's
+ * own messages never do.
+ */
 export function withInstructions(messages: ChatMessage[], lines: string[]): ChatMessage[] {
   const at = messages.findLastIndex(({ role }) => role === 'user' || role === 'tool');
   const newest = messages[at];

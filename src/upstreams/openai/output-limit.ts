@@ -1,4 +1,5 @@
-// The output limit that a Chat host is sent. The limit that was held always goes, even if the client named none.
+// The output limit for a Chat provider. The limit that the budget hold covers is always sent, even if the client set
+// none.
 import { LRUCache } from 'lru-cache';
 import type { ChatRequest } from '../../core/chat.ts';
 import { getChatQuirks, type Provider } from '../../core/model.ts';
@@ -9,14 +10,14 @@ import { estimateDefaultLimitRoom, estimateOutputRoom } from './context.ts';
 
 const FIELDS = ['max_completion_tokens', 'max_tokens'] as const;
 const ABOUT_THE_LIMIT = /max_?(completion_?|output_?|new_?)?tokens|(output|completion) tokens|token limit|context/i;
-/** The host wants a higher limit, so its own is above what was held. */
+/** The provider wants a higher limit, so its default would exceed the budget hold. */
 const TOO_LOW =
   /thinking.budget|budget_tokens|too (small|low)|below (the )?minimum|must be (at least|(greater|larger) than|>)(?!.*(less|most|<))/i;
 /** Groq and OpenAI count the limit against the tokens allowed in a minute, and never serve a request that is larger. */
 const OVER_RATE_LIMIT = /^Request too large.{0,300}?Limit (\d+), Requested (\d+)/;
 const WRONG_FIELD = /unsupported|not supported|unknown|unrecognized|not permitted/i;
 
-/** What a model turned down, and then answered without. */
+/** What a model rejected, remembered once it has accepted a request without it. */
 interface LimitRejection {
   field?: string;
   limit?: { tokens: number; promptTokens: number };
@@ -48,49 +49,50 @@ function lowerToRateLimit({ message }: UpstreamError, limit: number, promptToken
 }
 
 /**
- * Sets the limit. Where the client named none, the host may find ours too large. Its own is then lower than what was
- * held, so the request can safely go again without one, which the returned object arranges.
+ * Sets the limit. If the client set none, the provider may reject ours as too large. Its default is then below the
+ * budget hold, so the request can safely be resent without a limit, which the returned object arranges.
  */
 export function setOutputLimit(
   body: ChatRequest,
   prompt: Prompt,
-  settings: CallOptions,
+  options: CallOptions,
   notes: string[],
 ): UpstreamRequest['defaultLimit'] {
-  const { model, promptTokens } = settings;
+  const { model, promptTokens } = options;
   const { maxTokensField } = getChatQuirks(model);
-  const theirs = FIELDS.find((name) => typeof body[name] === 'number');
-  const held = Math.max(Math.floor(settings.maxOutput / countChoices(prompt)), Math.min(settings.maxOutput, 1));
+  const clientField = FIELDS.find((name) => typeof body[name] === 'number');
+  const heldLimit = Math.max(Math.floor(options.maxOutput / countChoices(prompt)), Math.min(options.maxOutput, 1));
   for (const name of FIELDS) body[name] = undefined;
   if (prompt.hub.max_tokens !== undefined) {
-    const room = estimateOutputRoom(prompt, settings);
-    if (room < held) notes.push(`output limit lowered to the ${room} that the context leaves`);
-    body[(prompt.verbatim && theirs) || maxTokensField] = Math.min(held, room);
+    const room = estimateOutputRoom(prompt, options);
+    if (room < heldLimit) notes.push(`output limit lowered to the ${room} that the context leaves`);
+    body[(prompt.verbatim && clientField) || maxTokensField] = Math.min(heldLimit, room);
     return undefined;
   }
 
-  let limit = Math.min(held, estimateDefaultLimitRoom(prompt, settings));
+  let limit = Math.min(heldLimit, estimateDefaultLimitRoom(prompt, options));
   const byModel = getRejections(model.provider);
   const rejected = { ...byModel.get(model.id) };
-  // A shorter prompt leaves the host more room, so its own limit may then be higher than the one that it turned down.
+  // Skip a limit that was rejected before, unless the prompt is shorter: the provider's default may then exceed the
+  // hold.
   if (rejected.limit && limit >= rejected.limit.tokens && promptTokens >= rejected.limit.promptTokens) return undefined;
   const otherField = (name: string) => (name === 'max_tokens' ? 'max_completion_tokens' : 'max_tokens');
   let field = rejected.field ? otherField(rejected.field) : maxTokensField;
   body[field] = limit;
 
-  function adjust(fault: UpstreamError): boolean {
+  function adjust(error: UpstreamError): boolean {
     if (body[field] === undefined) return false;
-    if (OVER_RATE_LIMIT.test(fault.message)) {
-      // The host's own limit may be higher than what was held, so ours is lowered and not removed.
-      const lower = lowerToRateLimit(fault, limit, promptTokens);
+    if (OVER_RATE_LIMIT.test(error.message)) {
+      // The provider's default may exceed the budget hold, so our limit is lowered and not removed.
+      const lower = lowerToRateLimit(error, limit, promptTokens);
       if (!lower) return false;
       limit = lower;
       body[field] = limit;
       return true;
     }
-    if (!isAboutLimit(fault, limit)) return false;
+    if (!isAboutLimit(error, limit)) return false;
     body[field] = undefined;
-    if (!rejected.field && WRONG_FIELD.test(fault.message) && !fault.message.includes(String(limit))) {
+    if (!rejected.field && WRONG_FIELD.test(error.message) && !error.message.includes(String(limit))) {
       rejected.field = field;
       field = otherField(field);
       body[field] = limit;

@@ -41,10 +41,10 @@ function withOneSystemMessage(messages: ChatMessage[]): ChatMessage[] {
 
 export function patchMessages(prompt: Prompt, chat: NonNullable<Prompt['chat']>, model: Model): ChatMessage[] {
   const { provider } = model;
-  const hubIndexOf = new Map(chat.sources.map((source, hubIndex) => [source, hubIndex]));
+  const hubIndexBySource = new Map(chat.sources.map((source, hubIndex) => [source, hubIndex]));
 
   const patched = chat.body.messages.flatMap((sent, index): ChatMessage[] => {
-    const hubIndex = hubIndexOf.get(index) ?? -1;
+    const hubIndex = hubIndexBySource.get(index) ?? -1;
     const message = !prompt.verbatim && sent.role === 'developer' ? { ...sent, role: 'system' } : sent;
     if (message.role === 'assistant' && !prompt.verbatim) {
       // The client may echo reasoning that another provider made, and an upstream may reject a field that it lacks.
@@ -64,6 +64,8 @@ export function patchMessages(prompt: Prompt, chat: NonNullable<Prompt['chat']>,
   if (!system) return messages;
   // It joins the client's system message, since many chat templates take only one.
   const at = findFirstTurn(messages) - 1;
-  const theirs = messages[at];
-  return theirs ? messages.with(at, withText(theirs, system)) : [{ role: 'system', content: system }, ...messages];
+  const clientSystem = messages[at];
+  return clientSystem
+    ? messages.with(at, withText(clientSystem, system))
+    : [{ role: 'system', content: system }, ...messages];
 }

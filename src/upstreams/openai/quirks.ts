@@ -1,4 +1,4 @@
-// The client does not know which host will answer, so a Chat body is fitted to each attempt's. What a host takes is data.
+// Adapts a Chat body to the quirks of the provider that it is sent to. The quirks are data, in policies/models.json.
 import type { ChatMessage, ChatRequest } from '../../core/chat.ts';
 import { type ChatQuirks, getChatQuirks, type Model } from '../../core/model.ts';
 import type { Prompt } from '../../core/prompt.ts';
@@ -15,7 +15,7 @@ function drop(body: JsonObject, fields: string[], notes: string[]): void {
   for (const field of fields) body[field] = undefined;
 }
 
-/** Objects are merged and not replaced, and the client's own are never written to. */
+/** Merges nested objects, and mutates neither argument. */
 function deepMerge(base: JsonObject, added: JsonObject): JsonObject {
   const entries = Object.entries(added).map(([field, value]) => {
     const present = base[field];
@@ -30,7 +30,7 @@ function isForced({ tool_choice: choice }: ChatRequest): boolean {
 }
 
 function adaptTools(body: ChatRequest, model: Model, unwanted: string[], notes: string[]): void {
-  // Where "none" cannot be said, it is done.
+  // If the provider rejects `tool_choice`, "none" is achieved by sending no tools.
   if (body.tool_choice === 'none' && unwanted.includes('tool_choice')) drop(body, ['tools'], notes);
   const tools: JsonObject[] = Array.isArray(body.tools) ? body.tools : [];
   if (tools.length === 0) {
@@ -106,7 +106,7 @@ function adaptEffort(body: ChatRequest, { hub }: Prompt, { model, effort }: Call
   }
 }
 
-/** Once a host has sent `reasoning_content`, it may demand the field on the turns that other models made too. */
+/** Once a provider has sent `reasoning_content`, it may demand the field on the turns that other models made too. */
 function withBlanksFilled({ messages, tools }: ChatRequest, { echoReasoning, blankText }: ChatQuirks): ChatMessage[] {
   const echo = (echoReasoning && tools !== undefined) || messages.some((message) => message.reasoning_content);
   return messages.map((message) => {
@@ -130,8 +130,8 @@ function dropCacheMarkers(body: ChatRequest): void {
   );
 }
 
-export function applyQuirks(body: ChatRequest, prompt: Prompt, settings: CallOptions, notes: string[]): void {
-  const { model } = settings;
+export function applyQuirks(body: ChatRequest, prompt: Prompt, options: CallOptions, notes: string[]): void {
+  const { model } = options;
   const quirks = getChatQuirks(model);
   const unwanted = [...quirks.dropFields, ...(model.dropFields ?? [])];
   adaptTools(body, model, unwanted, notes);
@@ -139,7 +139,7 @@ export function applyQuirks(body: ChatRequest, prompt: Prompt, settings: CallOpt
   adaptSampling(body, model, notes);
   adaptFormat(body, prompt, quirks, notes);
   const thinkingOff = shouldDisableThinking(body, prompt, model, notes);
-  if (!thinkingOff) adaptEffort(body, prompt, settings, notes);
+  if (!thinkingOff) adaptEffort(body, prompt, options, notes);
   body.messages = withInstructions(withBlanksFilled(body, quirks), emulationInstructions(prompt, model));
   if (prompt.chat && !quirks.cacheMarkers) dropCacheMarkers(body);
   if (!body.stream) body.stream_options = undefined;

@@ -20,15 +20,15 @@ import { createBlockWriter } from './blocks.ts';
 import { type AssembledToolCall, createToolCallAssembler } from './tool-calls.ts';
 import { estimateClientUsage, readChunkUsage, withSomeInput } from './usage.ts';
 
-/** Hosts pass on the words of whatever runs the model. One that we do not know is taken to mean cut short. */
+/** Providers pass on their inference engine's finish reason. An unknown one is treated as truncation. */
 const FINISHED = /^(stop|eos|eos_token|end_turn|stop_sequence|tool_calls?|tool_use|function_call)$/i;
 const REFUSED = /^(content_filter|refusal|safety|prohibited_content|sensitive)$/i;
 const FAILED = /^(error|network_error|insufficient_system_resource|abort|malformed_function_call)$/i;
 
 interface ChatReaderOptions {
   history: Message[];
-  /** Leads from the tool names that were sent back to the client's. */
-  originals: Map<string, string>;
+  /** Maps the tool names that were sent to the client's. */
+  originalNames: Map<string, string>;
   /** The client speaks Chat, and can have the frames as they are. */
   relay: boolean;
   /** The client asked for the usage chunk. We always do. */
@@ -40,7 +40,10 @@ function findError(chunk: ChatChunk): unknown {
   return chunk.error || (object === 'error' || type === 'error' ? chunk : undefined);
 }
 
-/** Some hosts send a call's arguments as an object, and its numbers must keep their digits. Usage is read as doubles. */
+/**
+ * Some providers send a call's arguments as an object, and its numbers must keep their digits. Usage is read as
+ * doubles.
+ */
 function parseChunk(data: string): ChatChunk | undefined {
   const chunk = parseObject(data);
   if (!chunk || !/"arguments"\s*:\s*[{[]/.test(data)) return chunk;
@@ -57,13 +60,13 @@ function withoutFinishReason(data: string): string {
   return JSON.stringify({ ...chunk, choices });
 }
 
-export function createChatReader(settings: CallOptions, audience: ChatReaderOptions): ReplyReader {
-  const blocks = createBlockWriter(settings.model.provider.name, audience.relay);
-  const gatherer = createToolCallAssembler();
-  const { calls } = gatherer;
-  const output = createUsageEstimator(settings);
-  /** Everything from the first call, refusal or finish onwards, and the hub events that came with it. */
-  const kept: { chunks: string[]; events: HubEvent[] } = { chunks: [], events: [] };
+export function createChatReader(options: CallOptions, client: ChatReaderOptions): ReplyReader {
+  const blocks = createBlockWriter(options.model.provider.name, client.relay);
+  const assembler = createToolCallAssembler();
+  const { calls } = assembler;
+  const output = createUsageEstimator(options);
+  /** Chunks are buffered from the first tool call, refusal or finish reason onwards, with their hub events. */
+  const buffered: { chunks: string[]; events: HubEvent[] } = { chunks: [], events: [] };
   let model: string | undefined;
   let usage: ChatUsage | undefined;
   let serviceTier: string | undefined;
@@ -75,17 +78,17 @@ export function createChatReader(settings: CallOptions, audience: ChatReaderOpti
   let finishAt: number | undefined;
   let wholeBody: string | undefined;
 
-  function take(chunk: ChatChunk): HubEvent[] {
+  function applyChunk(chunk: ChatChunk): HubEvent[] {
     const counted = readChunkUsage(chunk);
-    if (counted && isPlausible(toRecordUsage(toHubUsage(counted)), settings)) usage = counted;
+    if (counted && isPlausible(toRecordUsage(toHubUsage(counted)), options)) usage = counted;
     if (typeof chunk.service_tier === 'string') serviceTier = chunk.service_tier;
     const error = findError(chunk);
     if (error) throw inBandError(error);
     const events: HubEvent[] = [];
     if (model === undefined) {
-      model = (typeof chunk.model === 'string' && chunk.model) || settings.model.id;
-      // The host counts only at the end, and some clients read the prompt's size here.
-      const expected = { input_tokens: settings.promptTokens, output_tokens: 0 };
+      model = (typeof chunk.model === 'string' && chunk.model) || options.model.id;
+      // The provider counts only at the end, and some clients read the prompt's size here.
+      const expected = { input_tokens: options.promptTokens, output_tokens: 0 };
       events.push({ type: 'message_start', message: { ...createEmptyReply(newId('msg'), model), usage: expected } });
     }
     const choice = chunk.choices?.find(({ index }) => !index);
@@ -95,10 +98,10 @@ export function createChatReader(settings: CallOptions, audience: ChatReaderOpti
     refusal += delta.refusal ?? '';
     // In a whole message each entry is a call of its own.
     for (const [index, call] of (delta.tool_calls ?? []).entries())
-      gatherer.add(choice?.delta ? call : { ...call, index });
+      assembler.add(choice?.delta ? call : { ...call, index });
     const text = `${delta.content ?? ''}${delta.reasoning_content ?? delta.reasoning ?? ''}`;
     outputBytes += Buffer.byteLength(text);
-    output.saw(text);
+    output.addOutput(text);
     return [...events, ...blocks.write(delta)];
   }
 
@@ -106,45 +109,45 @@ export function createChatReader(settings: CallOptions, audience: ChatReaderOpti
     terminated = data.trim() === '[DONE]';
     if (terminated) return [];
     const chunk = parseChunk(data);
-    if (!chunk) throw malformedResponse('held an unreadable event');
-    const events = take(chunk);
-    if (!audience.relay) return [{ events }];
+    if (!chunk) throw malformedResponse('contained an unreadable event');
+    const events = applyChunk(chunk);
+    if (!client.relay) return [{ events }];
     const relayed = withRole(chunk) ?? data;
     if (calls.length === 0 && !refusal && !finishReason) return [{ events, data: relayed }];
-    if (audience.usageChunk || chunk.choices?.length) keep(chunk, relayed);
-    kept.events.push(...events);
+    if (client.usageChunk || chunk.choices?.length) bufferChunk(chunk, relayed);
+    buffered.events.push(...events);
     return [];
   }
 
-  /** Some hosts finish twice, and some clients then run each call twice. Only the last finish goes on. */
-  function keep(chunk: ChatChunk, data: string): void {
+  /** Some providers send two finish reasons, and some clients then run each call twice. Only the last is passed on. */
+  function bufferChunk(chunk: ChatChunk, data: string): void {
     if (chunk.choices?.some(({ index, finish_reason }) => !index && finish_reason)) {
-      if (finishAt !== undefined) kept.chunks[finishAt] = withoutFinishReason(kept.chunks[finishAt] ?? '');
-      finishAt = kept.chunks.length;
+      if (finishAt !== undefined) buffered.chunks[finishAt] = withoutFinishReason(buffered.chunks[finishAt] ?? '');
+      finishAt = buffered.chunks.length;
     }
-    kept.chunks.push(data);
+    buffered.chunks.push(data);
   }
 
-  /** The first chunk of an answer again, if it lacks the role that clients insist on. */
+  /** Rewrites the first chunk of an answer if it lacks the role, which clients require. */
   function withRole({ choices, ...rest }: ChatChunk): string | undefined {
     if (hasRole || !choices?.some(({ index }) => !index)) return undefined;
     hasRole = true;
     if (choices.every(({ delta }) => delta?.role === 'assistant')) return undefined;
-    const mended = choices.map((choice) => ({ ...choice, delta: { ...choice.delta, role: 'assistant' } }));
-    return JSON.stringify({ ...rest, choices: mended });
+    const withRoles = choices.map((choice) => ({ ...choice, delta: { ...choice.delta, role: 'assistant' } }));
+    return JSON.stringify({ ...rest, choices: withRoles });
   }
 
   function readWhole(body: string): StreamFrame[] {
     const reply = parseChunk(body);
     if (!reply || (!findError(reply) && !reply.choices?.[0]?.message))
       throw malformedResponse('was not a chat completion');
-    const events = take(reply);
+    const events = applyChunk(reply);
     terminated = true;
     wholeBody = body;
     return [{ events }];
   }
 
-  function stopOf(callCount: number): StopInfo {
+  function toStopInfo(callCount: number): StopInfo {
     const reason = finishReason ?? 'stop';
     if (!refusal && !REFUSED.test(reason)) {
       return { stop_reason: !FINISHED.test(reason) ? 'max_tokens' : callCount > 0 ? 'tool_use' : 'end_turn' };
@@ -152,15 +155,15 @@ export function createChatReader(settings: CallOptions, audience: ChatReaderOpti
     return { stop_reason: 'refusal', stop_details: { type: 'refusal', category: null, explanation: refusal || null } };
   }
 
-  function callEvents(whole: AssembledToolCall[]): HubEvent[] {
+  function toCallEvents(whole: AssembledToolCall[]): HubEvent[] {
     if (whole.length === 0) return [];
-    // Some hosts number their calls afresh in every reply, and agents take an id to be unique.
-    const past = (audience.relay ? [] : audience.history).flatMap(({ content }) => toBlocks(content));
+    // Some providers number their calls again in every reply, and agents take an id to be unique.
+    const past = (client.relay ? [] : client.history).flatMap(({ content }) => toBlocks(content));
     const used = new Set(past.flatMap((block) => (block.type === 'tool_use' ? [block.id] : [])));
     return whole.flatMap((call, offset) => {
       const id = call.id && !used.has(call.id) ? call.id : newId('call');
       used.add(id);
-      const name = audience.originals.get(call.name) ?? call.name;
+      const name = client.originalNames.get(call.name) ?? call.name;
       return toBlockEvents(
         { type: 'tool_use', id, name, input: parseToolArguments(call.json) },
         blocks.nextIndex() + offset,
@@ -170,47 +173,52 @@ export function createChatReader(settings: CallOptions, audience: ChatReaderOpti
 
   function finish(): ReplyEnding {
     if (model === undefined || (!terminated && !finishReason)) throw malformedResponse('stopped before its end');
-    // With no reason given, the terminator alone has to show that the answer is whole.
-    const substantial = calls.length > 0 ? calls.every(({ json }) => !json || parseObject(json)) : outputBytes > 0;
-    if (!finishReason && !refusal && !substantial) throw malformedResponse('stopped before its end');
-    const { stop_reason } = stopOf(0);
+    // Without a finish reason, the reply counts as complete only if it has text or complete tool calls.
+    const hasContent = calls.length > 0 ? calls.every(({ json }) => !json || parseObject(json)) : outputBytes > 0;
+    if (!finishReason && !refusal && !hasContent) throw malformedResponse('stopped before its end');
+    const { stop_reason } = toStopInfo(0);
     const whole = calls.filter(
       (call) => endedNormally(stop_reason) || (stop_reason !== 'refusal' && parseObject(call.json)),
     );
-    if (whole.some(({ name }) => !name)) throw malformedResponse('held a tool call without a name');
-    const content = [...kept.events, ...blocks.close(), ...callEvents(whole)];
-    const closing = toClosingEvents(stopOf(whole.length), withSomeInput(finalUsage()));
+    if (whole.some(({ name }) => !name)) throw malformedResponse('contained a tool call without a name');
+    const content = [...buffered.events, ...blocks.close(), ...toCallEvents(whole)];
+    const closing = toClosingEvents(toStopInfo(whole.length), withSomeInput(finalUsage()));
     const nextIndex = blocks.nextIndex() + whole.length;
-    const usualReasons =
+    const standardReasons =
       calls.length > 0 ? ['tool_calls', 'length'] : ['stop', 'length', 'content_filter', 'function_call'];
-    const usualCalls =
-      gatherer.regular() && new Set(whole.filter(isRunnable).map(({ id }) => id)).size === calls.length;
-    const intact = usualCalls && usualReasons.includes(finishReason ?? '');
-    // A reply that lost a call, or lacks something that clients rely on, is written afresh from its events.
-    if (!audience.relay || !intact || wholeBody !== undefined) {
-      const body = audience.relay && intact ? wholeBody : undefined;
+    const hasStandardCalls =
+      assembler.isStandard() && new Set(whole.filter(isRunnable).map(({ id }) => id)).size === calls.length;
+    const isRelayable = hasStandardCalls && standardReasons.includes(finishReason ?? '');
+    // A reply that lost a call, or lacks something that clients rely on, is rebuilt from its events and not relayed.
+    if (!client.relay || !isRelayable || wholeBody !== undefined) {
+      const body = client.relay && isRelayable ? wholeBody : undefined;
       return { content: [{ events: content }], closing: [{ events: closing }], nextIndex, body };
     }
-    const relayed: StreamFrame[] = kept.chunks.map((data) => ({ events: [], data }));
+    const relayed: StreamFrame[] = buffered.chunks.map((data) => ({ events: [], data }));
     return { content: [], closing: [...relayed, { events: [...content, ...closing], data: '[DONE]' }], nextIndex };
   }
 
   function finalUsage(): HubUsage {
     if (usage) return toHubUsage(usage);
     const callBytes = calls.reduce((sum, call) => sum + Buffer.byteLength(call.json), 0);
-    return estimateClientUsage(settings, outputBytes + callBytes);
+    return estimateClientUsage(options, outputBytes + callBytes);
   }
 
   function bill(): Bill {
     const finished = terminated || Boolean(finishReason);
     const estimated = !usage || !finished;
     const reported = toRecordUsage(usage ? toHubUsage(usage) : {});
-    const unshown = estimated ? refusal + calls.map(({ name, json }) => name + json).join('') : '';
+    const bufferedText = estimated ? refusal + calls.map(({ name, json }) => name + json).join('') : '';
     return {
-      charges: [{ model, usage: estimated ? output.guess({ usage: reported, finished, more: unshown }) : reported }],
+      charges: [
+        {
+          model,
+          usage: estimated ? output.estimate({ usage: reported, finished, extraText: bufferedText }) : reported,
+        },
+      ],
       estimated,
       serviceTier,
-      // With the user's own key behind a reseller, its figure is only its fee.
+      // When a reseller uses the user's own key, the cost that it reports is only its fee.
       reportedUsd: typeof usage?.cost === 'number' && !usage.is_byok ? usage.cost : undefined,
     };
   }

@@ -1,4 +1,4 @@
-// A host with no reasoning parser leaves the model's reasoning at the head of its text, between tags.
+// A provider with no reasoning parser leaves the model's reasoning at the head of its text, between tags.
 export const THINK_OPEN = '<think>';
 export const THINK_CLOSE = '</think>';
 
@@ -7,7 +7,10 @@ export interface SplitReasoning {
   text: string;
 }
 
-/** Takes the text piece by piece, and keeps back what may be half a tag until the `last` piece. */
+/**
+ * Returns a parser that takes the text piece by piece. It buffers a possible partial tag until the next or the `last`
+ * piece.
+ */
 export function createThinkTagParser(): (piece: string, last?: boolean) => SplitReasoning {
   let stage: 'opening' | 'thinking' | 'gap' | 'text' = 'opening';
   let blank = '';

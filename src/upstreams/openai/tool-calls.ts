@@ -1,4 +1,5 @@
-// Tool calls from their fragments. Hosts interleave them, leave out or repeat indexes and ids, and split or repeat names.
+// Assembles tool calls from streamed fragments. Providers interleave them, omit or repeat indexes and ids, and split or
+// repeat names.
 import type { ChatDelta } from '../../core/chat.ts';
 import { writeJson } from '../../lib/exact-json.ts';
 import { parseObject } from '../../lib/json.ts';
@@ -15,7 +16,7 @@ interface ToolCallAssembler {
   calls: AssembledToolCall[];
   add(fragment: ToolCallFragment): void;
   /** Whether the fragments came as OpenAI sends them, so that any client can join them itself. */
-  regular(): boolean;
+  isStandard(): boolean;
 }
 
 function toText(value: unknown): string {
@@ -30,10 +31,13 @@ export function createToolCallAssembler(): ToolCallAssembler {
   const calls: AssembledToolCall[] = [];
   const byIndex = new Map<number | undefined, AssembledToolCall>();
   const byIndexAndId = new Map<string, AssembledToolCall>();
-  let regular = true;
+  let isStandard = true;
 
-  /** The call that a fragment goes on with, if it does not open one. */
-  function continued(index: number | undefined, { id, name, json }: AssembledToolCall): AssembledToolCall | undefined {
+  /** The call that a fragment continues, or undefined if it starts a new one. */
+  function findContinuedCall(
+    index: number | undefined,
+    { id, name, json }: AssembledToolCall,
+  ): AssembledToolCall | undefined {
     const known = byIndexAndId.get(`${index} ${id}`);
     const call = known ?? (index === undefined && !id ? calls.at(-1) : byIndex.get(index));
     if (!call || !name) return call;
@@ -46,16 +50,16 @@ export function createToolCallAssembler(): ToolCallAssembler {
   function add({ index: given, id, type, function: called }: ToolCallFragment): void {
     const index = given ?? undefined;
     const part = { id: toText(id), name: toText(called?.name), json: toText(called?.arguments) };
-    regular &&= [called?.name, called?.arguments].every((field) => typeof (field ?? '') === 'string');
-    let call = continued(index, part);
+    isStandard &&= [called?.name, called?.arguments].every((field) => typeof (field ?? '') === 'string');
+    let call = findContinuedCall(index, part);
     if (!call) {
-      regular &&= index === calls.length && type === 'function' && Boolean(id && id === part.id && part.name);
+      isStandard &&= index === calls.length && type === 'function' && Boolean(id && id === part.id && part.name);
       call = part;
       calls.push(call);
     } else {
-      // Some hosts open with `{}`, or send all the arguments again at the end.
+      // Some providers open with `{}`, or send all the arguments again at the end.
       const replaces = part.json.startsWith('{') && isCompleteJson(call.json);
-      regular &&= index !== undefined && !replaces && !part.name && (!part.id || part.id === call.id);
+      isStandard &&= index !== undefined && !replaces && !part.name && (!part.id || part.id === call.id);
       call.id ||= part.id;
       if (part.name !== call.name) call.name += part.name;
       call.json = replaces ? part.json : call.json + part.json;
@@ -64,5 +68,5 @@ export function createToolCallAssembler(): ToolCallAssembler {
     if (call.id) byIndexAndId.set(`${index} ${call.id}`, call);
   }
 
-  return { calls, add, regular: () => regular };
+  return { calls, add, isStandard: () => isStandard };
 }

@@ -1,10 +1,9 @@
 // Moonshot rejects a whole request if one tool's schema is outside its subset of JSON Schema. There, each schema has
-// exactly one of `type`, `anyOf` and `$ref`, and a reference leads into `$defs`. What is sent takes every value that the
-// client's schema takes.
+// exactly one of `type`, `anyOf` and `$ref`, and a reference leads into `$defs`. What is sent takes every value that
+// the client's schema takes.
 import { isObject, type JsonObject } from '../../lib/json.ts';
 import { memoize } from '../../lib/memoize.ts';
-import { mapSubschemas } from '../shared/json-schema.ts';
-import { resolveRef } from '../shared/tools.ts';
+import { mapSubschemas, resolveRef } from '../shared/json-schema.ts';
 
 const ALL_TYPES = ['string', 'number', 'boolean', 'object', 'array', 'null'];
 const TYPE_KEYWORDS = Object.entries({
@@ -15,7 +14,10 @@ const TYPE_KEYWORDS = Object.entries({
 });
 /** These only narrow a schema, and their own schemas seldom state a type. */
 const CONDITIONS = ['not', 'if', 'then', 'else', 'dependentSchemas', 'dependencies', 'propertyNames'];
-/** Merging copies schemas, and nested unions multiply the copies. Past this many, branches stand without their parent. */
+/**
+ * Merging copies schemas, and nested unions multiply the copies. Past this many, a branch is not merged with its
+ * parent.
+ */
 const MAX_SCHEMAS = 5000;
 const MAX_MERGE_DEPTH = 8;
 

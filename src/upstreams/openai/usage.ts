@@ -8,12 +8,12 @@ function count(value: unknown): number {
   return isTokenCount(value) ? value : 0;
 }
 
-/** The usage in a chunk, wherever its host puts it. A prompt of no tokens means that the host did not count. */
+/** The usage in a chunk, wherever its provider puts it. A prompt of no tokens means that the provider did not count. */
 export function readChunkUsage(chunk: ChatChunk): ChatUsage | undefined {
   const choice: unknown = chunk.choices?.[0];
   const usage = chunk.usage ?? (isObject(choice) ? choice.usage : undefined);
   if (!isObject(usage) || !count(usage.prompt_tokens) || !isTokenCount(usage.completion_tokens)) return undefined;
-  // Some hosts bill reasoning, but count it only in the total.
+  // Some providers bill reasoning, but count it only in the total.
   const output = Math.max(usage.completion_tokens, count(usage.total_tokens) - count(usage.prompt_tokens));
   const cached = count(usage.cached_tokens)
     ? { prompt_tokens_details: { cached_tokens: count(usage.cached_tokens) } }
@@ -21,7 +21,10 @@ export function readChunkUsage(chunk: ChatChunk): ChatUsage | undefined {
   return { ...cached, ...usage, completion_tokens: output };
 }
 
-/** What a client is told when the host did not count. Agents compact by it, so it aims at the truth. */
+/**
+ * The usage that a client is told when the provider reported none. Agents decide when to compact by it, so unlike the
+ * bill it does not err high.
+ */
 export function estimateClientUsage(
   { promptTokens, cachedTokens = 0, maxOutput }: CallOptions,
   outputBytes: number,

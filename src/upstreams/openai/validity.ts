@@ -1,10 +1,11 @@
-// Whether a Chat client's own messages and tools can go to a host as they are. Otherwise the hub form is sent.
+// Whether a Chat client's own messages and tools can go to a provider as they are. Otherwise the hub form is sent.
 
 import { withoutAttribution } from '../../core/attribution.ts';
 import type { ChatCall, ChatMessage, ChatRequest } from '../../core/chat.ts';
 import { type Block, type HubRequest, toBlocks } from '../../core/hub.ts';
+import { toObjectSchema } from '../shared/json-schema.ts';
 import { normaliseMedia } from '../shared/media.ts';
-import { forcesCall, isClientTool, toObjectSchema } from '../shared/tools.ts';
+import { forcesCall, isClientTool } from '../shared/tools.ts';
 import { readMessageText } from './patch.ts';
 
 function isValidCall({ type, function: { arguments: json } }: ChatCall): boolean {

@@ -3,7 +3,7 @@
 /** A JPEG with more segments than this before its frame header is not a real picture. */
 const MAX_JPEG_SEGMENTS = 1000;
 
-/** Zeros stand for whatever lies past the end. */
+/** Bytes past the end are read as zeros. */
 function readBytes(base64: string, offset: number, length: number): Buffer {
   const start = Math.floor(offset / 3) * 4;
   const bytes = Buffer.alloc(length + 6);

@@ -1,10 +1,10 @@
-// Limits on a reply that the hub form has no field for. They are asked for in words, which leaves the list of tools,
-// and so the cache, as it was.
+// Instructions that emulate parameters which an upstream lacks. Adding text leaves the tool list unchanged, and so
+// keeps the prompt cache valid.
 import type { Model } from '../../core/model.ts';
 import type { DecodedRequest } from '../../core/prompt.ts';
 import { forcesCall } from './tools.ts';
 
-/** Undefined when the list bars nothing that the tool choice leaves open. */
+/** Undefined if the list excludes no tool that the tool choice allows. */
 function listAllowedTools({ hub, allowedTools }: DecodedRequest): string[] | undefined {
   if (!allowedTools || ['none', 'tool'].includes(hub.tool_choice?.type ?? '')) return undefined;
   const allowed = new Set(allowedTools);

@@ -1,5 +1,5 @@
-// An attachment stays in the history, so one that an upstream rejects would end the conversation. What is mislabelled
-// is put right, and what no model could read gives way to a line that says so.
+// An attachment stays in the history, so one that an upstream rejects would fail every later request. A wrong media
+// type is corrected, and a file that no model can read is replaced by a notice.
 import { type MediaBlock, type TextBlock, toTextBlock } from '../../core/hub.ts';
 
 /** The types that upstreams read, by how their files begin. */
@@ -22,7 +22,7 @@ function normaliseBase64(data: string): string {
   return Buffer.from(data.slice(data.indexOf(',') + 1), 'base64').toString('base64');
 }
 
-/** The very same block when there is nothing wrong with it. */
+/** Returns the same block if it needs no change. */
 export function normaliseMedia(block: MediaBlock): MediaBlock | TextBlock {
   const { source } = block;
   if (source.type === 'url' && !/^https?:\/\//i.test(source.url))

@@ -1,6 +1,6 @@
 import { EFFORTS, type Effort, type Model } from '../../core/model.ts';
 
-/** The model's own level that is nearest to `effort`, the higher of two. */
+/** The model's effort level that is nearest to `effort`. A tie goes to the higher one. */
 export function nearestEffort(effort: Effort | undefined, model: Model): Effort | undefined {
   if (!effort) return undefined;
   const distance = (level: Effort) => Math.abs(EFFORTS.indexOf(level) - EFFORTS.indexOf(effort) - 0.1);

@@ -1,5 +1,5 @@
-// A Chat upstream's reasoning travels as a thinking block. Its signature is ours and says where it came from, so that
-// it goes back to that provider in the same field, and to no other.
+// A Chat upstream's reasoning becomes a thinking block. We write its signature, which records the provider and the
+// field, so that the reasoning is sent back only to that provider, in the same field.
 import type { ThinkingBlock } from '../../core/hub.ts';
 import { type JsonObject, parseObject } from '../../lib/json.ts';
 
@@ -7,7 +7,7 @@ const PREFIX = 'tiergate.';
 
 export interface ReasoningOrigin {
   provider: string;
-  /** `content` when it stood in the text, between tags. */
+  /** `content` means that it was in the text, between think tags. */
   field: 'reasoning_content' | 'reasoning' | 'content';
   details?: JsonObject[];
 }

@@ -25,5 +25,5 @@ export function byType(shapes: Record<string, Record<string, ShapeCheck>>): Shap
   return (value) => isObject(value) && typeof value.type === 'string' && (checks.get(value.type)?.(value) ?? true);
 }
 
-export const text = optional(isString);
-export const count = optional(isNumber);
+export const optionalString = optional(isString);
+export const optionalNumber = optional(isNumber);

@@ -1,12 +1,12 @@
-// Clients resend their whole history, so one bad tool block would end a conversation for good.
-// Every repair here is the same on every request, and a valid history comes back as the very same array.
+// Repairs tool calls and results. Clients resend their whole history, so one bad block would fail every later request.
+// Each repair is deterministic, which keeps the prompt cache valid, and a valid history is returned as the same array.
 
 import { type Block, type Message, type ToolResultBlock, toBlocks, toTextBlock } from '../../core/hub.ts';
 import { writeJson } from '../../lib/exact-json.ts';
 import { digest } from '../../lib/hash.ts';
 import { mapChanged } from '../../lib/json.ts';
 
-/** The blocks of a result that may also stand outside one. */
+/** The block types that are valid outside a tool result too. */
 const STANDALONE_BLOCK_TYPES = ['text', 'image', 'document', 'search_result'];
 
 interface PendingToolCall {
@@ -110,7 +110,9 @@ function pairResults(calls: PendingToolCall[], answers: Message[]): Message[] {
   // Several calls can share an id. Their results are then matched in order.
   const waiting = new Map<string, PendingToolCall[]>();
   for (const call of calls.toReversed()) {
-    if (!waiting.get(call.sentId)?.push(call)) waiting.set(call.sentId, [call]);
+    const sameId = waiting.get(call.sentId) ?? [];
+    sameId.push(call);
+    waiting.set(call.sentId, sameId);
   }
   const found = new Map<PendingToolCall, ToolResultBlock>();
 

@@ -12,11 +12,11 @@ import { TransportError } from './transmission.ts';
 /** Lists the tiergate servers that a request has passed through. */
 const VIA = 'x-tiergate-via';
 const OWN_HEADERS = {
-  // Whatever compresses a stream tends to hold its events back.
+  // Compression tends to buffer a stream's events, which delays them.
   'accept-encoding': 'identity',
   'user-agent': `tiergate/${VERSION}`,
 };
-/** Longer than most of an agent's pauses. A server that names a shorter time is obeyed. */
+/** Longer than most pauses between an agent's requests. A shorter keep-alive hint from the server wins. */
 const KEEP_ALIVE_MS = 5 * 60_000;
 
 export interface Connections {
@@ -33,7 +33,7 @@ export interface Connections {
   close(): Promise<void>;
 }
 
-/** A bare code would blame the provider for what the proxy did. These messages give the address or the status. */
+/** Names the corporate proxy in a connection error, which would otherwise read as the provider's failure. */
 function attributeToProxy(error: unknown): unknown {
   if (!(error instanceof TransportError)) return error;
   const { code, syscall } = error.cause as NodeJS.ErrnoException;
@@ -45,7 +45,7 @@ function attributeToProxy(error: unknown): unknown {
 function openPool(corporateProxy: Config['corporateProxy'], options: Agent.Options) {
   const direct = new Agent(options);
   const hasProxy = Boolean(corporateProxy.httpProxy || corporateProxy.httpsProxy);
-  // Loaded at the start, because an upgrade may take the files away later.
+  // Imported now and not on first use, because an upgrade may delete the files while the server runs.
   const throughProxy = hasProxy
     ? import('undici').then(({ EnvHttpProxyAgent }) => new EnvHttpProxyAgent({ ...options, ...corporateProxy }))
     : undefined;
@@ -61,7 +61,7 @@ function openPool(corporateProxy: Config['corporateProxy'], options: Agent.Optio
   };
 }
 
-/** Pooled connections. The timeout limits silence, not the whole call. */
+/** Opens the connection pools. The timeout applies to silence, not to the whole call. */
 export function openConnections({ server, corporateProxy }: Config): Connections {
   const timeoutMs = server.upstreamTimeoutMs;
   const self = newId('tiergate');

@@ -1,10 +1,10 @@
-// A request's body as bytes. What has not changed since the conversation's last request is not written out again.
+// Encodes a request body. Messages that the history cache holds are encoded once, and their bytes are reused.
 import { type JsonObject, toWellFormedJson } from '../../lib/json.ts';
 import { isCacheable, memoize } from '../../lib/memoize.ts';
 
 const COMMA = Buffer.from(',');
 
-/** Not cut from Node's shared pool, a whole page of which would live as long as the message. */
+/** Allocated outside Node's buffer pool, because a slice would keep a whole pool page alive as long as the message. */
 const encodeItem = memoize((value: object) => {
   const json = toWellFormedJson(value);
   const bytes = Buffer.allocUnsafeSlow(Buffer.byteLength(json));
@@ -16,7 +16,7 @@ function hasCacheableItems(value: unknown): value is object[] {
   return Array.isArray(value) && value.some(isCacheable);
 }
 
-/** The same bytes as the JSON of the whole. */
+/** Returns the same bytes as encoding the whole body at once. */
 export function encodeBody(body: JsonObject): Buffer {
   if (!Object.values(body).some(hasCacheableItems)) return Buffer.from(toWellFormedJson(body));
   const pieces: Buffer[] = [];

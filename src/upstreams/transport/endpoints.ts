@@ -2,7 +2,10 @@
 import type { Provider } from '../../core/model.ts';
 import type { UpstreamOperation } from '../upstream.ts';
 
-/** Joins a base URL, however it is spelt, to an endpoint. `version` is added where the base has no path. */
+/**
+ * Joins a base URL to an endpoint without repeating the path that they share. `version` is added if the base has no
+ * path.
+ */
 function joinEndpointUrl(baseUrl: string, endpoint: string, version = ''): string {
   const url = new URL(baseUrl);
   const base = url.pathname.split('/').filter(Boolean);

@@ -1,4 +1,5 @@
-// An upstream's reply, read straight from the dispatcher: a stream object in between would cost more than the reading.
+// Sends a request through undici's dispatcher API. Unlike `undici.request`, it tells when the request starts to go out,
+// which billing needs, and keeps the bytes that arrived before an error.
 import { buffer } from 'node:stream/consumers';
 import type { Dispatcher } from 'undici';
 import type { RequestHeaders } from '../../core/hub.ts';
@@ -6,23 +7,23 @@ import { CodingError, decodeContent, parseContentEncoding } from '../../lib/codi
 import { isTimeout, malformedResponse } from '../errors.ts';
 import { TransportError, watchTransmission } from './transmission.ts';
 
-/** No model's longest answer comes near this, even with a frame for every token. */
+/** Far above any model's longest answer, even with one event for each token. */
 export const MAX_REPLY_BYTES = 256 * 1024 * 1024;
-/** With this much unread, the upstream has to wait. */
+/** Reading from the socket pauses while this much is unread. */
 const HIGH_WATER_BYTES = 64 * 1024;
 const LINGER_MS = 1000;
 
 export interface UpstreamResponse {
   status: number;
   headers: RequestHeaders;
-  /** Each step gives all that has arrived since the last. */
+  /** Each chunk is everything that has arrived since the previous one. */
   body: AsyncIterable<Buffer>;
-  /** Discards the rest, which keeps the connection for the next call unless the upstream lingers. */
+  /** Discards the rest of the body so that the connection can be reused, and aborts if the body does not end soon. */
   release(): void;
   hangUp(): void;
 }
 
-/** We ask for plain replies, but some gateways compress all the same. */
+/** We ask for uncompressed replies, but some gateways compress them anyway. */
 async function* decompress(body: AsyncIterable<Buffer>, coding: string | string[]): AsyncIterable<Buffer> {
   try {
     yield* decodeContent(body, parseContentEncoding(coding), MAX_REPLY_BYTES);
@@ -45,52 +46,52 @@ export function dispatchRequest(
   return new Promise((resolve, reject) => {
     if (signal.aborted) throw new TransportError(new Error('the call was ended'), false);
     const transmission = watchTransmission(request.body);
-    let call: Dispatcher.DispatchController | undefined;
+    let activeController: Dispatcher.DispatchController | undefined;
     let unread: Buffer[] = [];
     let unreadBytes = 0;
-    let ending: { error?: Error } | undefined;
-    let lingering: NodeJS.Timeout | undefined;
+    let outcome: { error?: Error } | undefined;
+    let lingerTimer: NodeJS.Timeout | undefined;
     let wake = () => {};
 
     function end(error?: Error): void {
-      ending ??= { error };
+      outcome ??= { error };
       signal.removeEventListener('abort', hangUp);
-      clearTimeout(lingering);
+      clearTimeout(lingerTimer);
       if (error) reject(error);
       wake();
     }
 
     function hangUp(): void {
-      if (ending) return;
+      if (outcome) return;
       const error = new TransportError(new Error('the call was ended'), transmission.isComplete());
       end(error);
-      call?.abort(error);
+      activeController?.abort(error);
     }
 
     async function next(): Promise<IteratorResult<Buffer>> {
-      if (unread.length === 0 && !ending) await new Promise<void>((resolve) => (wake = resolve));
+      if (unread.length === 0 && !outcome) await new Promise<void>((resolve) => (wake = resolve));
       const [first] = unread;
-      if (!first && ending?.error) throw ending.error;
+      if (!first && outcome?.error) throw outcome.error;
       if (!first) return { done: true, value: undefined };
       const value = unread.length === 1 ? first : Buffer.concat(unread, unreadBytes);
       unread = [];
       unreadBytes = 0;
-      call?.resume();
+      activeController?.resume();
       return { value };
     }
 
     function release(): void {
-      if (ending) return;
-      lingering = setTimeout(hangUp, LINGER_MS).unref();
-      call?.resume();
+      if (outcome) return;
+      lingerTimer = setTimeout(hangUp, LINGER_MS).unref();
+      activeController?.resume();
     }
 
     signal.addEventListener('abort', hangUp);
     dispatcher.dispatch(request, {
       onRequestStart(controller) {
-        call = controller;
+        activeController = controller;
         onConnected?.();
-        if (ending?.error) controller.abort(ending.error);
+        if (outcome?.error) controller.abort(outcome.error);
       },
       onResponseStart(_, status, headers) {
         if (status < 200) return;
@@ -99,7 +100,7 @@ export function dispatchRequest(
         resolve({ status, headers, body: coding ? decompress(plain, coding) : plain, release, hangUp });
       },
       onResponseData(controller, chunk) {
-        if (lingering || chunk.length === 0) return;
+        if (lingerTimer || chunk.length === 0) return;
         unread.push(chunk);
         unreadBytes += chunk.length;
         if (unreadBytes > HIGH_WATER_BYTES) controller.pause();
@@ -107,7 +108,7 @@ export function dispatchRequest(
       },
       onResponseEnd: () => end(),
       onResponseError(_, error) {
-        const stale = !isTimeout(error) && transmission.metClosedConnection(error);
+        const stale = !isTimeout(error) && transmission.wasStaleConnection(error);
         end(new TransportError(error, !stale && transmission.isComplete(), stale));
       },
     });

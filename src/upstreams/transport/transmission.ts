@@ -11,10 +11,10 @@ export interface Transmission {
   /** Whether the whole body has left this process. No provider runs a part of a request. */
   isComplete(): boolean;
   /**
-   * Whether this error means that a reused connection was closed before the request could be read. An orderly close
-   * after the whole body has left does not: a peer that read all of it and then died closes in the same way.
+   * Whether this error means that a reused connection was closed before the request could be read. A normal close after
+   * the whole body was sent does not count, since a server that read the request and then crashed closes the same way.
    */
-  metClosedConnection(error: NodeJS.ErrnoException): boolean;
+  wasStaleConnection(error: NodeJS.ErrnoException): boolean;
 }
 
 /** The connection failed or was ended, as opposed to an exception in our own code. */
@@ -35,7 +35,7 @@ export class TransportError extends Error {
 const onSocketByBody = new WeakMap<object, (socket: Socket) => void>();
 const usedSockets = new WeakSet<Socket>();
 
-// undici's handlers say only that a body was queued. This channel gives the socket, just before it is written to.
+// undici's handlers report only that a body was queued. This channel gives the socket just before it is written to.
 subscribe('undici:client:sendHeaders', (message) => {
   const { request, socket } = message as { request: { body: object }; socket: Socket };
   onSocketByBody.get(request.body)?.(socket);
@@ -57,7 +57,7 @@ export function watchTransmission(body: unknown): Transmission {
   }
   return {
     isComplete: () => complete,
-    metClosedConnection({ code }) {
+    wasStaleConnection({ code }) {
       if (!reuse || reuse.socket.bytesRead > reuse.bytesRead) return false;
       return performance.now() - reuse.at < ROUND_TRIP_MS && (!complete || code === 'ECONNRESET' || code === 'EPIPE');
     },
