@@ -5,7 +5,7 @@ import { FIX_OTHER_BUG } from './shared.ts';
 
 const options = { timeout: (LIMIT_S + 30) * 1000 };
 const FAILING_SUITE = { name: 'npm test', result: 'fail' };
-const HOLD = 'tiergate is holding this stop';
+const STOP_BLOCKED = 'tiergate is blocking this stop';
 
 const AGENTS = [
   { host: 'claude', client: 'claude-code', flags: [] },
@@ -40,7 +40,7 @@ test('claude: the guards deny and hold, the proxy counts nothing twice, and unin
   expectTheFixOnRecord(json('fixed'));
   const held = read('fix-requests')
     .split('\n')
-    .filter((request) => request.includes(HOLD));
+    .filter((request) => request.includes(STOP_BLOCKED));
   expect(held).toHaveLength(1);
   expect(read('requests.jsonl')).toContain('this delegation is over 1500 characters');
   // The subagent would have written a file.
@@ -59,7 +59,7 @@ test.for(AGENTS)('$host: the hooks record the work, with no proxy', options, asy
   expectTheFixOnRecord(json('status'));
   expect(read('sent')).toContain('tiergate, on the work in this workspace');
   expect(read('sent')).toContain('tiergate-verify');
-  expect(read('sent')).not.toContain(HOLD);
+  expect(read('sent')).not.toContain(STOP_BLOCKED);
 });
 
 test.for(AGENTS)('$host: the hooks alone verify a true fix', options, async ({ host, client, flags }) => {
@@ -101,5 +101,5 @@ test.for(PROXIED)('$host: --proxy reaches a proxy with $lock', options, async ({
   expectTheFixOnRecord(json('status'));
   expect(json('log').map(({ rule }) => rule)).toContain('tool-loop');
   // `opencode run` ends at the first stop, whatever a plugin says.
-  if (host !== 'opencode') expect(read('requests.jsonl')).toContain(HOLD);
+  if (host !== 'opencode') expect(read('requests.jsonl')).toContain(STOP_BLOCKED);
 });

@@ -1,6 +1,7 @@
 // Builds the dashboard's page into dist/dashboard, with its libraries inside, so that it needs no outside asset.
 import { copyFileSync, readdirSync, readFileSync } from 'node:fs';
 import { build } from 'rolldown';
+import { AGENT_IDS } from '../dist/src/agents/index.js';
 
 const SOURCE = 'src/dashboard/page';
 const BUILT = 'dist/dashboard';
@@ -21,6 +22,8 @@ await build({
   input: { page: `${SOURCE}/main.tsx` },
   platform: 'browser',
   tsconfig: `${SOURCE}/tsconfig.json`,
+  // The registry of agents cannot run in a browser, so the page gets the list as a constant.
+  transform: { define: { AGENT_IDS: JSON.stringify(AGENT_IDS) } },
   output: {
     dir: BUILT,
     cleanDir: true,

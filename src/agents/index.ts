@@ -1,22 +1,24 @@
 import { getHeader, type RequestHeaders } from '../core/hub.ts';
-import { claudeCode } from './claude-code/traffic.ts';
-import { codex } from './codex/traffic.ts';
-import { geminiCli } from './gemini-cli/traffic.ts';
-import { opencode } from './opencode/traffic.ts';
-import { pi } from './pi/traffic.ts';
-import { qwenCode } from './qwen-code/traffic.ts';
-import type { TrafficSpec } from './shared/traffic.ts';
+import * as registry from './registry.ts';
+import type { CodingAgent } from './types.ts';
 
-export const AGENTS: readonly TrafficSpec[] = [claudeCode, codex, opencode, pi, qwenCode, geminiCli];
+export const AGENTS: readonly CodingAgent[] = Object.values(registry).sort((a, b) => a.listOrder - b.listOrder);
+export const AGENT_IDS = AGENTS.map(({ id }) => id);
 
-export function identifyAgent(headers: RequestHeaders): TrafficSpec | undefined {
+export function findAgent(id: string): CodingAgent | undefined {
+  return AGENTS.find((agent) => agent.id === id);
+}
+
+/** Finds the agent that sent a request, by its user agent or else by a header that only it sends. */
+export function identifyAgent(headers: RequestHeaders): CodingAgent | undefined {
   const userAgent = getHeader(headers, 'user-agent') ?? '';
   return (
-    AGENTS.find((agent) => agent.userAgent.test(userAgent)) ??
-    AGENTS.find(({ ownHeader }) => ownHeader && getHeader(headers, ownHeader))
+    AGENTS.find(({ traffic }) => traffic.userAgent.test(userAgent)) ??
+    AGENTS.find(({ traffic }) => traffic.uniqueHeader && getHeader(headers, traffic.uniqueHeader))
   );
 }
 
+/** Whether some agent keeps its plans at this path. Writing a plan does not count as editing the project. */
 export function isPlanFile(path: string): boolean {
-  return AGENTS.some(({ planMode }) => planMode?.files?.test(path));
+  return AGENTS.some(({ traffic }) => traffic.planMode?.files?.test(path));
 }

@@ -2,7 +2,8 @@
 import { fstatSync, readSync } from 'node:fs';
 import { isAbsolute } from 'node:path';
 import { parseArgs } from 'node:util';
-import { type HookAdapter, parseHookInput } from '../agents/shared/hooks.ts';
+import { AGENT_IDS, findAgent } from '../agents/index.ts';
+import { parseHookInput } from '../agents/shared/hooks.ts';
 import { HOOK_EVENTS } from '../hooks/events.ts';
 import { getErrorMessage, UsageError } from '../lib/errors.ts';
 import { type JsonObject, parseObject } from '../lib/json.ts';
@@ -10,15 +11,6 @@ import { toPrintable } from './output.ts';
 
 const MAX_INPUT_BYTES = 64 * 1024 * 1024;
 const CHUNK_BYTES = 64 * 1024;
-
-const HOSTS = new Map<string, () => Promise<HookAdapter>>([
-  ['claude', async () => (await import('../agents/claude-code/hooks.ts')).claudeCode],
-  ['codex', async () => (await import('../agents/codex/hooks.ts')).codex],
-  ['gemini', async () => (await import('../agents/gemini-cli/hooks.ts')).geminiCli],
-  ['qwen', async () => (await import('../agents/qwen-code/hooks.ts')).qwenCode],
-  ['opencode', async () => (await import('../agents/shared/plugin-hooks.ts')).opencode],
-  ['pi', async () => (await import('../agents/shared/plugin-hooks.ts')).pi],
-]);
 
 function ignore(): void {}
 
@@ -60,25 +52,25 @@ async function settings(file: string | undefined) {
 /** What to tell the agent, if anything. `file` is the settings file. */
 export async function answerAgent(
   eventName: string,
-  hostName: string,
+  agentId: string,
   input: string,
   file?: string,
 ): Promise<JsonObject | undefined> {
   const event = HOOK_EVENTS.find(({ names }) => names.includes(eventName));
   const known = [...HOOK_EVENTS.map(({ names }) => names[0]), 'pre-push'].join(', ');
   if (!event) throw new UsageError(`"${eventName}" is not an event of a hook. Use one of ${known}.`);
-  const host = await HOSTS.get(hostName)?.();
-  if (!host)
-    throw new UsageError(`--host ${hostName} has no ${eventName}. Use one of ${[...HOSTS.keys()].join(', ')}.`);
+  const agent = findAgent(agentId);
+  if (!agent) throw new UsageError(`--host ${agentId} has no ${eventName}. Use one of ${AGENT_IDS.join(', ')}.`);
 
   const fields = parseObject(input);
   if (!fields) throw new UsageError("the input is not a JSON object. A hook reads its agent's JSON on standard input.");
   const hook = parseHookInput(fields, event.isToolEvent);
   if (!isAbsolute(hook.cwd)) throw new UsageError("the input's cwd is not an absolute path. Give the whole path.");
-  if (!event.matters(hook, host)) return undefined;
+  const adapter = await agent.loadHooks();
+  if (!event.isRelevant(hook, adapter)) return undefined;
   const [{ handle }, config] = await Promise.all([event.load(), settings(file)]);
-  const answer = await handle({ host, hook, config });
-  return answer && host.render(answer, hook);
+  const decision = await handle({ agent, adapter, hook, config });
+  return decision && adapter.render(decision, hook);
 }
 
 /** Never returns 2, not even for wrong usage: to most agents that code means "block the action". */

@@ -1,12 +1,13 @@
 // Checks that what `install` added to each agent is still there, and that the files and the proxy it names exist.
 import { existsSync } from 'node:fs';
+import { findAgent } from '../agents/index.ts';
 import type { SettingEntry } from '../agents/shared/install.ts';
 import { toLocalUrl } from '../config/listen-address.ts';
 import { type Env, readVariable } from '../config/variables.ts';
 import type { Config } from '../core/config.ts';
 import { findMissingEntries } from '../install/merge.ts';
 import { type Installation, type InstalledFile, readInstallRecord, resolveRecordPath } from '../install/record.ts';
-import { AGENT_TARGETS, isAgentPresent } from '../install/targets.ts';
+import { isAgentPresent, loadAgentTargets } from '../install/targets.ts';
 import { FileTransaction } from '../lib/file-transaction.ts';
 import { digest } from '../lib/hash.ts';
 import type { Connections } from '../upstreams/transport/connections.ts';
@@ -151,7 +152,7 @@ async function checkInstallation(installation: Installation, context: InstallChe
     const fix = `If you still use it, run \`tiergate install ${host}\` again.`;
     return [{ check: `wiring:${host}`, ...warn(`It was installed in ${folder}, which is gone.`, fix) }];
   }
-  const checks = AGENT_TARGETS.some(({ name }) => name === host)
+  const checks = findAgent(host)
     ? { hooks: checkHooks, mcp: checkMcp, skills: checkExtras, proxy: checkProxy }
     : { hooks: checkHooks };
   return Promise.all(
@@ -170,7 +171,8 @@ export async function checkInstallations(context: InstallCheckContext): Promise<
   } catch (error) {
     return [{ check: 'wiring', ...toFailure(error) }];
   }
-  const unwired = AGENT_TARGETS.filter(({ name }) => !installations.some(({ host }) => host === name))
+  const unwired = (await loadAgentTargets())
+    .filter(({ name }) => !installations.some(({ host }) => host === name))
     .filter((host) => isAgentPresent(host, env, cwd))
     .map(({ name }) => ({
       check: `wiring:${name}`,

@@ -7,7 +7,7 @@ import type { Change, Start, WorkEvent } from '../core/work.ts';
 import { digest } from '../lib/hash.ts';
 import { trackShellDirectory } from '../transcript/shell-directory.ts';
 import { selectToolSpecs } from '../transcript/tool-calls.ts';
-import { type TracedAction, traceActions } from '../transcript/trace-actions.ts';
+import { type TracedEffect, traceEffects } from '../transcript/trace-effects.ts';
 import { changesOf, markLaterEdits } from './acts.ts';
 import { callKeys } from './journal.ts';
 import { type Runners, runsUnknownProgram } from './shell/read.ts';
@@ -30,7 +30,7 @@ export interface Traffic {
   now: number;
 }
 
-interface Step extends TracedAction {
+interface Step extends TracedEffect {
   changes: Change[];
 }
 
@@ -69,15 +69,15 @@ function inOrder(group: Step[], eventsOf: (step: Step) => WorkEvent[]): WorkEven
   const first: WorkEvent[] = [];
   const last: WorkEvent[] = [];
   for (const step of group) {
-    const races = step.act.kind === 'shell' && checking.some((other) => other !== step);
+    const races = step.effect.kind === 'shell' && checking.some((other) => other !== step);
     for (const event of eventsOf(step)) (races && event.type === 'mutation' ? last : first).push(event);
   }
   return [...first, ...last];
 }
 
 /** The checks of a command in the background share a run, which starts in front of the first of them. */
-function withRun({ act, late, changes }: Step, run: string): Change[] {
-  const running = act.kind === 'shell' && act.exit.kind === 'running';
+function withRun({ effect, late, changes }: Step, run: string): Change[] {
+  const running = effect.kind === 'shell' && effect.exit.kind === 'running';
   const firstCheck = changes.findIndex(({ type }) => type === 'evidence');
   if (firstCheck < 0 || !(running || late)) return changes;
   const { writesBefore, writesAfter } = changes[firstCheck] as Start;
@@ -107,10 +107,11 @@ export function readTraffic(runners: Runners, traffic: Traffic): { events: WorkE
   const from = startedAt === 0 ? Math.max(traffic.from, messages.length - FIRST_SEEN_MESSAGES) : traffic.from;
   const sender = identifyAgent(headers);
   // A subagent's shell starts afresh for every call.
-  const keptDirectory = sender?.tools.shell.resetTo && !subagent ? trackShellDirectory(messages, sender) : undefined;
-  const steps = traceActions(messages, from, selectToolSpecs(sender)).map((done): Step => {
-    const { act, round, call } = done;
-    const placed = act.kind === 'shell' && keptDirectory ? { ...act, cwd: keptDirectory(round, call) } : act;
+  const keptDirectory =
+    sender?.traffic.tools.shell.directoryReset && !subagent ? trackShellDirectory(messages, sender) : undefined;
+  const steps = traceEffects(messages, from, selectToolSpecs(sender)).map((done): Step => {
+    const { effect, round, call } = done;
+    const placed = effect.kind === 'shell' && keptDirectory ? { ...effect, cwd: keptDirectory(round, call) } : effect;
     return { ...done, changes: changesOf(runners, placed, site) };
   });
 
@@ -119,16 +120,16 @@ export function readTraffic(runners: Runners, traffic: Traffic): { events: WorkE
   const counts = new Map<string, number>();
 
   function eventsOf(step: Step): WorkEvent[] {
-    const { call, place, late } = step;
+    const { call, position, late } = step;
     const repeat = repeats.get(call.use);
     const suffix = repeat ? `#${repeat}` : '';
-    const run = digest(conversation, call.use.id, suffix, String(place));
+    const run = digest(conversation, call.use.id, suffix, String(position));
     return withRun(step, run).map((change, index) => {
       const counter = `${call.use.id}${suffix}/${change.type}`;
       const count = counts.get(counter) ?? 0;
       if (!late) counts.set(counter, count + 1);
       // The commands of one script end at different times, so each counts its late results apart.
-      const part = late ? `late${index}${place > 0 ? `.${place}` : ''}` : `${change.type}${count}`;
+      const part = late ? `late${index}${position > 0 ? `.${position}` : ''}` : `${change.type}${count}`;
       return {
         ...change,
         at: now,
@@ -140,7 +141,7 @@ export function readTraffic(runners: Runners, traffic: Traffic): { events: WorkE
   }
 
   const groups = together(steps);
-  const mayWrite = ({ act }: Step) => act.kind === 'shell' && runsUnknownProgram(runners, act.command);
+  const mayWrite = ({ effect }: Step) => effect.kind === 'shell' && runsUnknownProgram(runners, effect.command);
   const hasCheck = steps.some(({ changes }) => changes.some(({ type }) => type === 'evidence'));
   const writers = hasCheck && steps.length > 1 ? steps.filter(mayWrite) : [];
   const groupOf = (step: Step) => groups.findIndex((group) => group.includes(step));

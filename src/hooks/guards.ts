@@ -7,10 +7,10 @@ import type { Ledger } from '../evidence/ledger.ts';
 import { spark } from '../evidence/spark.ts';
 import { currentCoverage, failures, isVerified, mayFinish, phaseOf, unprovenEdits } from '../evidence/state.ts';
 
-/** `other` is a model that we know to be of no tier. */
+/** `other` is a model that is known to belong to no tier. */
 export type ModelClass = Tier | 'other' | 'unknown';
 
-/** A reason to hold a stop. The same `key` holds a session only once. */
+/** A reason to block a stop. Each `key` blocks a session only once. */
 export interface StopBlocker {
   key: string;
   reason: string;
@@ -22,7 +22,7 @@ const MAX_LINE_LENGTH = 160;
 const WRITE_A_LEDGER =
   'Write the requirements to .tiergate/LEDGER.md, one to a line, as "- [ ] the requirement; check: what will prove it"';
 const LEAD_INSTRUCTIONS =
-  'You lead this session: plan, decide and judge the results yourself. Where you can delegate, hand the volume ' +
+  'You lead this session: plan, decide and judge the results yourself. Where you can delegate, hand the bulk of the work ' +
   '(wide searches, long reading, routine edits) to subagents on a cheaper model, each with a check to pass.';
 
 function formatList(lines: string[]): string[] {
@@ -60,25 +60,28 @@ export function buildStartContext(state: WorkState, ledgers: Ledger[], lead: Mod
 }
 
 export function needsLedger({ prompt, fork }: Delegation, maxChars: number | null): boolean {
-  // The first test spares a huge prompt the second, which counts an emoji as one character.
+  // Counting code points is slow for a huge prompt, so the length in UTF-16 units is tested first.
   return !fork && maxChars !== null && (prompt.length > 2 * maxChars || [...prompt].length > maxChars);
 }
 
 export function explainSpawnDenial(maxChars: number | null): string {
   return (
     `tiergate: this delegation is over ${maxChars} characters, and no ledger has an open item, so requirements could ` +
-    `be lost on the way. ${WRITE_A_LEDGER}, then delegate again. A shorter brief also passes.`
+    `be lost on the way. ${WRITE_A_LEDGER}, then delegate again. A shorter prompt is also allowed.`
   );
 }
 
 export function explainTaskDenial(count: number): string {
   return (
     `tiergate: this is task ${count} with no ledger, and a task list is lost with the session. ${WRITE_A_LEDGER}, ` +
-    'then create the task again. This is said only once.'
+    'then create the task again. This check denies only once.'
   );
 }
 
-/** `subagent` is what the delegation would run on. The proxy keeps the subagents that it routes off Fable by itself. */
+/**
+ * `subagent` is what the delegation would run on. A routed session needs no change, since the proxy keeps its subagents
+ * off Fable.
+ */
 export function decideSubagentModel(
   subagent: ModelClass | 'inherit',
   lead: ModelClass,
@@ -101,7 +104,7 @@ export function findLedgerBlockers(touched: Ledger[]): StopBlocker[] {
   });
 }
 
-/** `own` are the lead's conversations. A file that it edited stays its own, whoever changed that file afterwards. */
+/** `own` lists the session's conversations. A file that it edited counts as its own, whoever changed it afterwards. */
 export function findEditBlockers(state: WorkState, own: string[], now: number): StopBlocker[] {
   const isOwn = ({ by }: { by?: string }) => by !== undefined && own.includes(by);
   const edits = state.edits.filter(isOwn);
@@ -123,6 +126,6 @@ export function findEditBlockers(state: WorkState, own: string[], now: number): 
       : `no check has passed since ${files.slice(-3).join(', ') || 'the last edit'}${files.length > 0 ? ' changed' : ''}`;
   const move = spark(state, { now }).suggestion ?? 'run the checks';
   const reason = `Your edits are not verified: ${cause}. Next: ${move}. If that cannot be done, tell the user what is unverified.`;
-  // Only a new pass arms it again, so work that no check can prove is not held at every turn.
+  // The key changes only after a check passes, so work that no check can verify is not blocked at every stop.
   return [{ key: `edits/${state.proved?.to ?? 0}`, reason }];
 }

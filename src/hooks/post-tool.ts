@@ -1,3 +1,4 @@
+// After a tool call: records the edits and checks that it made.
 import { statSync } from 'node:fs';
 import { basename } from 'node:path';
 import type { HookInput } from '../agents/shared/hooks.ts';
@@ -9,18 +10,18 @@ import { callKeys, recordWork } from '../evidence/journal.ts';
 import { ledgerFiles } from '../evidence/ledger.ts';
 import { loadRunners, type Runners } from '../evidence/shell/read.ts';
 import { workspaceOf } from '../evidence/workspace.ts';
-import { readToolActions } from '../transcript/tool-calls.ts';
+import { readToolEffects } from '../transcript/tool-calls.ts';
 import { type HookInvocation, inspectSession, recordLedgerWriter, swapShellDirectory, withSession } from './session.ts';
 
-/** Allows for the time between a tool's end and the start of its hook. */
+/** The time between a tool's end and the start of its hook. */
 const MAX_HOOK_DELAY_MS = 1000;
 const USUAL_HOOK_DELAY_MS = 100;
 const CHANGES_DIRECTORY = /\b(cd|pushd|popd)\b/;
 
-function readActions({ host, hook }: HookInvocation): ToolEffect[] {
-  const { name = hook.tool, text, isError, exit } = host.result(hook);
-  const acts = readToolActions(host.agent, { name, input: hook.input, result: text, failed: isError });
-  return acts.map((act) => (act.kind === 'shell' && exit ? { ...act, exit } : act));
+function readEffects({ agent, adapter, hook }: HookInvocation): ToolEffect[] {
+  const { name = hook.tool, text, isError, exit } = adapter.readResult(hook);
+  const effects = readToolEffects(agent.name, { name, input: hook.input, result: text, failed: isError });
+  return effects.map((effect) => (effect.kind === 'shell' && exit ? { ...effect, exit } : effect));
 }
 
 function estimateStart({ fields: { duration_ms: duration } }: HookInput): Start {
@@ -29,12 +30,13 @@ function estimateStart({ fields: { duration_ms: duration } }: HookInput): Start 
   return { startedAt: latest - MAX_HOOK_DELAY_MS, ranFrom: latest - USUAL_HOOK_DELAY_MS };
 }
 
-function toWorkChanges(runners: Runners, acts: ToolEffect[], directory: string): Change[] {
+function toWorkChanges(runners: Runners, effects: ToolEffect[], directory: string): Change[] {
   const site = { root: workspaceOf(directory).root, directory };
-  return acts.flatMap((act) => {
-    // No hook hears how a background run ends. To report it here would shut out the proxy's later word.
-    const isOver = act.kind === 'edit' || act.exit.kind !== 'running';
-    return changesOf(runners, act, site).filter(({ type }) => isOver || type === 'mutation');
+  return effects.flatMap((effect) => {
+    // No hook is called when a background command ends. Recording it now would make the proxy's later report of its
+    // result look like a duplicate.
+    const isOver = effect.kind === 'edit' || effect.exit.kind !== 'running';
+    return changesOf(runners, effect, site).filter(({ type }) => isOver || type === 'mutation');
   });
 }
 
@@ -56,8 +58,8 @@ function toWorkEvents(changes: Change[], hook: HookInput): WorkEvent[] {
 }
 
 /** A command may only have read the ledger that it names, so the ledger must have changed as well. */
-function findWrittenLedgers(acts: ToolEffect[], hook: HookInput): { path: string; modifiedAt: number }[] {
-  const named = acts.flatMap((act) => (act.kind === 'edit' ? act.paths : act.command)).join('\n');
+function findWrittenLedgers(effects: ToolEffect[], hook: HookInput): { path: string; modifiedAt: number }[] {
+  const named = effects.flatMap((effect) => (effect.kind === 'edit' ? effect.paths : effect.command)).join('\n');
   if (!/ledger/i.test(named)) return [];
   const since = (estimateStart(hook).ranFrom ?? performance.timeOrigin) - 5 * MAX_HOOK_DELAY_MS;
   return ledgerFiles(hook.cwd)
@@ -65,22 +67,25 @@ function findWrittenLedgers(acts: ToolEffect[], hook: HookInput): { path: string
     .filter(({ path, modifiedAt }) => named.includes(basename(path)) && modifiedAt >= since);
 }
 
-export async function handle(occasion: HookInvocation): Promise<undefined> {
-  const { host, hook, config } = occasion;
-  const acts = readActions(occasion);
+export async function handle(invocation: HookInvocation): Promise<undefined> {
+  const { adapter, hook, config } = invocation;
+  const effects = readEffects(invocation);
   const runners = await loadRunners(config.evidence.runners);
-  const ledgers = findWrittenLedgers(acts, hook);
-  const moved =
-    host.followsCd && !hook.subagent && acts.some((act) => act.kind === 'shell' && CHANGES_DIRECTORY.test(act.command));
-  const found = moved ? undefined : toWorkChanges(runners, acts, hook.cwd);
+  const ledgers = findWrittenLedgers(effects, hook);
+  const changedDirectory =
+    adapter.keepsDirectory &&
+    !hook.subagent &&
+    effects.some((effect) => effect.kind === 'shell' && CHANGES_DIRECTORY.test(effect.command));
+  const found = changedDirectory ? undefined : toWorkChanges(runners, effects, hook.cwd);
   if (found?.length === 0 && ledgers.length === 0) return;
 
-  await withSession(occasion, async (session) => {
-    const changes = found ?? toWorkChanges(runners, acts, await swapShellDirectory(session));
+  await withSession(invocation, async (session) => {
+    const changes = found ?? toWorkChanges(runners, effects, await swapShellDirectory(session));
     for (const ledger of ledgers) await recordLedgerWriter(session, ledger);
-    // Without ids in common, the only way not to count a call twice is to leave it to the proxy.
-    const isProxys = host.sharedIds !== 'session and call' && config.evidence.enabled && session.requests.length > 0;
-    if (isProxys) return;
+    // Duplicates are found by call id. If hooks and requests share none, only the proxy may record the call.
+    const isRecordedByProxy =
+      adapter.sharedIds !== 'session and call' && config.evidence.enabled && session.requests.length > 0;
+    if (isRecordedByProxy) return;
     await recordWork(session.store, session.workspace, toWorkEvents(changes, hook));
     // The sooner the tree is read after a check, the less can happen to it in between.
     if (changes.some(({ type }) => type === 'evidence')) await inspectSession(session);

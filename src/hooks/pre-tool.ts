@@ -1,5 +1,7 @@
+// Before a tool call: the guards on delegating to a subagent and on creating tasks.
 import type { Delegation, HookDecision } from '../agents/shared/hooks.ts';
 import { readLedgers } from '../evidence/ledger.ts';
+import { workspaceOf } from '../evidence/workspace.ts';
 import { decideSubagentModel, explainSpawnDenial, explainTaskDenial, isLedgerActive, needsLedger } from './guards.ts';
 import {
   claimKeys,
@@ -34,18 +36,18 @@ async function guardDelegation(session: HookSession, delegation: Delegation): Pr
     await recordGuardAction(session, 'spawn');
     return { deny: explainSpawnDenial(spawnChars) };
   }
-  const { model } = delegation;
+  const model = session.adapter.findSubagentModel?.(session.hook, workspaceOf(session.hook.cwd).root);
   if (!model) return undefined;
-  const answer = decideSubagentModel(
+  const decision = decideSubagentModel(
     model === 'inherit' ? model : toModelClass(model),
     classifyLeadModel(session),
     isRouted(session),
   );
-  if (answer) await recordGuardAction(session, 'subagent-model');
-  return answer;
+  if (decision) await recordGuardAction(session, 'subagent-model');
+  return decision;
 }
 
-export function handle(occasion: HookInvocation): Promise<HookDecision | undefined> {
-  const delegation = occasion.host.delegation?.(occasion.hook);
-  return withSession(occasion, (session) => (delegation ? guardDelegation(session, delegation) : guardTask(session)));
+export function handle(invocation: HookInvocation): Promise<HookDecision | undefined> {
+  const delegation = invocation.adapter.readDelegation?.(invocation.hook);
+  return withSession(invocation, (session) => (delegation ? guardDelegation(session, delegation) : guardTask(session)));
 }

@@ -1,3 +1,4 @@
+// At the start of a session: tells the agent the state of the work in its workspace.
 import type { HookDecision } from '../agents/shared/hooks.ts';
 import { readLedgers } from '../evidence/ledger.ts';
 import { buildStartContext } from './guards.ts';
@@ -10,10 +11,10 @@ import {
   withSession,
 } from './session.ts';
 
-export function handle(occasion: HookInvocation): Promise<HookDecision> {
-  const { cwd, fields } = occasion.hook;
+export function handle(invocation: HookInvocation): Promise<HookDecision> {
+  const { cwd, fields } = invocation.hook;
   const ledgers = readLedgers(cwd);
-  return withSession(occasion, async (session) => {
+  return withSession(invocation, async (session) => {
     const { model } = session;
     const now = Date.now();
     const state = await inspectSession(session);

@@ -1,6 +1,7 @@
 // What is known of an agent's session. Each hook is a process of its own, so all of it lives in the store.
 import { statSync } from 'node:fs';
 import type { HookAdapter, HookInput } from '../agents/shared/hooks.ts';
+import type { CodingAgent } from '../agents/types.ts';
 import { getFamilyTier, isClaude } from '../config/claude-ids.ts';
 import type { Config } from '../core/config.ts';
 import { isTier } from '../core/model.ts';
@@ -24,7 +25,8 @@ const ROUTED_MODEL = /^(claude-)?auto\b/i;
 
 /** One hook's call, with the settings in force. */
 export interface HookInvocation {
-  host: HookAdapter;
+  agent: CodingAgent;
+  adapter: HookAdapter;
   hook: HookInput;
   config: Config;
 }
@@ -32,7 +34,7 @@ export interface HookInvocation {
 export interface HookSession extends HookInvocation {
   store: Store;
   workspace: string;
-  /** Now, if it is not known. */
+  /** The current time, if the start is not known. */
   startedAt: number;
   model?: string;
   /** What it has sent through the proxy since it started, newest first. */
@@ -46,17 +48,20 @@ function readCreationTime(path: string | undefined): number | undefined {
 }
 
 async function findSessionRequests(
-  { host, hook }: HookInvocation,
+  { agent, adapter, hook }: HookInvocation,
   store: Store,
   workspace: string,
 ): Promise<RequestRecord[]> {
-  if (host.sharedIds !== 'none') return store.requests({ limit: MAX_REQUESTS, conversation: hook.session });
+  if (adapter.sharedIds !== 'none') return store.requests({ limit: MAX_REQUESTS, conversation: hook.session });
   const newest = await store.requests({ limit: MAX_REQUESTS });
-  return newest.filter((sent) => sent.agent === host.agent && workspaceOf(sent.workspace ?? '').key === workspace);
+  return newest.filter((sent) => sent.agent === agent.name && workspaceOf(sent.workspace ?? '').key === workspace);
 }
 
-export async function withSession<T>(occasion: HookInvocation, work: (session: HookSession) => Promise<T>): Promise<T> {
-  const { hook, config } = occasion;
+export async function withSession<T>(
+  invocation: HookInvocation,
+  work: (session: HookSession) => Promise<T>,
+): Promise<T> {
+  const { hook, config } = invocation;
   const workspace = workspaceOf(hook.cwd).key;
   const store = await openStore(config.store);
   try {
@@ -64,9 +69,9 @@ export async function withSession<T>(occasion: HookInvocation, work: (session: H
     const startedAt = start?.startedAt ?? readCreationTime(hook.transcript);
     // A session that once went through the proxy may have been resumed without it.
     const since = startedAt ?? Date.now() - HOUR_MS;
-    const requests = (await findSessionRequests(occasion, store, workspace)).filter(({ at }) => at >= since);
+    const requests = (await findSessionRequests(invocation, store, workspace)).filter(({ at }) => at >= since);
     const model = hook.model ?? start?.model;
-    return await work({ ...occasion, store, workspace, startedAt: startedAt ?? Date.now(), model, requests });
+    return await work({ ...invocation, store, workspace, startedAt: startedAt ?? Date.now(), model, requests });
   } finally {
     await store.close();
   }
@@ -81,14 +86,17 @@ export async function saveSessionStart({ store, hook }: HookSession, start: Sess
   await store.memory.set(`hook:directory:${hook.session}`, hook.cwd, SESSION_TTL_MS);
 }
 
-/** Where the agent's shell was before this call. Remembers where it is now. */
+/** Stores the shell's current directory, and returns the one that it was in before this call. */
 export async function swapShellDirectory({ store, hook, workspace }: HookSession): Promise<string> {
   const previous = await store.memory.get<string>(`hook:directory:${hook.session}`);
   await store.memory.set(`hook:directory:${hook.session}`, hook.cwd, SESSION_TTL_MS);
   return previous && workspaceOf(previous).key === workspace ? previous : hook.cwd;
 }
 
-/** Takes an alias, an id, or a cloud's spelling of one. A Claude model of a new family may be as dear as any. */
+/**
+ * Accepts an alias, an id, or a cloud's spelling of one. A Claude model of a new family is `unknown`, since it may be
+ * the most expensive.
+ */
 export function toModelClass(model: string): ModelClass {
   const name = model.toLowerCase();
   if (isTier(name)) return name;
@@ -108,7 +116,7 @@ export function classifyLeadModel({ requests, model }: HookSession): ModelClass 
   return model ? toModelClass(model) : 'unknown';
 }
 
-/** The names under which its work is on record. */
+/** The conversation ids under which the session's work is recorded. */
 export function listConversations({ hook, requests }: HookSession): string[] {
   return [hook.session, ...requests.map(({ conversation }) => conversation)];
 }
@@ -118,14 +126,14 @@ export async function recordGuardAction({ store, workspace, hook }: HookSession,
 }
 
 /**
- * Those of `keys` that this session had not claimed yet. Of hooks that run at the same time, only one gets a key.
- * With `counted`, getting any is one action of the guard.
+ * Returns the keys that this session had not claimed before. When hooks run at the same time, only one gets each key.
+ * With `countsAsAction`, claiming any key adds one to the guard's count of actions.
  */
 export async function claimKeys(
   session: HookSession,
   guard: string,
   keys: string[],
-  counted: boolean,
+  countsAsAction: boolean,
 ): Promise<string[]> {
   const by = session.hook.session;
   const events = keys.map(
@@ -134,7 +142,7 @@ export async function claimKeys(
   let claimed: string[] = [];
   await session.store.addWork(session.workspace, events, (state = NO_WORK, fresh) => {
     claimed = keys.filter((_, index) => fresh.some((event) => event === events[index]));
-    return counted && fresh[0] ? reduce(state, fresh[0]) : state;
+    return countsAsAction && fresh[0] ? reduce(state, fresh[0]) : state;
   });
   return claimed;
 }
@@ -147,7 +155,10 @@ export async function recordLedgerWriter(
   await store.memory.set(`hook:written:${path}`, modifiedAt, SESSION_TTL_MS);
 }
 
-/** It was seen to write the ledger, or the ledger changed in its time and no other session was seen to do that. */
+/**
+ * True if the session was seen to write the ledger, or the ledger changed during the session and no other session was
+ * seen to write it.
+ */
 export async function hasTouchedLedger(
   { store, hook, startedAt }: HookSession,
   { path, modifiedAt }: Ledger,

@@ -1,6 +1,7 @@
 import { basename, dirname, join, resolve } from 'node:path';
-import { type InstallTarget, type SelfCommand, SIGNATURE } from '../agents/shared/install.ts';
+import { type DesiredConfig, type InstallContext, type SelfCommand, SIGNATURE } from '../agents/shared/install.ts';
 import { formatSelfCommand, quoteForSh } from '../agents/shared/self-command.ts';
+import type { Env } from '../config/variables.ts';
 import { runGitSync } from '../lib/git.ts';
 
 const HOOK = 'pre-push';
@@ -32,21 +33,19 @@ fi
 `;
 }
 
-export const gitTarget: InstallTarget = {
-  name: 'git',
-  /** git's own answer covers core.hooksPath, worktrees and submodules. */
-  folder(env, cwd) {
-    const path = runGitSync(['rev-parse', '--git-path', 'hooks'], { cwd, env });
-    return path === undefined ? undefined : resolve(cwd, path.replace(/\n$/, ''));
-  },
-  wants({ folder, self }) {
-    const path = join(folder, HOOK);
-    const isPrivate = basename(folder) === 'hooks' && /\.git(?:$|[/\\])/.test(dirname(folder));
-    const shared = `core.hooksPath leads to ${folder}. Every repository that uses that folder gets the gate. Do not commit the hook: it holds this machine's paths.`;
-    return {
-      settings: [],
-      files: [{ path, text: buildHookScript(self), executable: true, aside: path + BACKUP_SUFFIX }],
-      notes: isPrivate ? [] : [shared],
-    };
-  },
-};
+/** Asks git, because its answer covers core.hooksPath, worktrees and submodules. */
+export function findGitHooksFolder(env: Env, cwd: string): string | undefined {
+  const path = runGitSync(['rev-parse', '--git-path', 'hooks'], { cwd, env });
+  return path === undefined ? undefined : resolve(cwd, path.replace(/\n$/, ''));
+}
+
+export function buildGitConfig({ folder, self }: InstallContext): DesiredConfig {
+  const path = join(folder, HOOK);
+  const isPrivate = basename(folder) === 'hooks' && /\.git(?:$|[/\\])/.test(dirname(folder));
+  const shared = `core.hooksPath leads to ${folder}. Every repository that uses that folder gets the gate. Do not commit the hook: it holds this machine's paths.`;
+  return {
+    settings: [],
+    files: [{ path, text: buildHookScript(self), executable: true, aside: path + BACKUP_SUFFIX }],
+    notes: isPrivate ? [] : [shared],
+  };
+}

@@ -13,15 +13,15 @@ const SYNTAXES: Record<SettingsFormat, SettingsSyntax> = { json, toml, dotenv };
 const BYTE_ORDER_MARK = '\ufeff';
 
 export interface AppliedEntry extends SettingEntry {
-  /** How many steps of `at` were there already. The objects and lists past them are ours. */
+  /** How many keys of `at` existed before. The objects and lists below them were created by us. */
   found: number;
   replaced?: unknown;
 }
 
-/** All that is needed to undo a merge. It holds none of the file's other text, in which there may be keys. */
+/** All that is needed to undo a merge. It contains none of the file's other text, which may include API keys. */
 export interface MergeRecord {
   placed: AppliedEntry[];
-  /** Of the text as we left it. `undo` applies to that text alone, and gives back the very bytes. */
+  /** The digest of the text after the merge. `undo` applies only to that exact text, and restores it byte for byte. */
   digest: string;
   undo: Splice[];
 }
@@ -32,7 +32,7 @@ export interface SettingsText {
   text: string;
 }
 
-/** A text under edit, which remembers the way back. */
+/** Opens a settings text for editing, and records how to undo each edit. */
 function openDocument({ path: file, format, text: whole }: SettingsText) {
   const syntax = SYNTAXES[format];
   const mark = whole.startsWith(BYTE_ORDER_MARK) ? BYTE_ORDER_MARK : '';
@@ -76,7 +76,7 @@ function isEmpty(value: unknown): boolean {
   return typeof value === 'object' && value !== null && Object.keys(value).length === 0;
 }
 
-/** The way to the part of `value` that has these fields, or that holds nothing but such a part. */
+/** The path to the part of `value` that has these fields, or that contains nothing but such a part. */
 function findPathToFields(fields: JsonObject, value: unknown): SettingPath | undefined {
   if (!isObject(value)) return undefined;
   if (Object.entries(fields).every(([key, field]) => isDeepStrictEqual(value[key], field))) return [];
@@ -90,8 +90,8 @@ function findPathToFields(fields: JsonObject, value: unknown): SettingPath | und
 
 /** Where an entry's value is now, if it is there. */
 function locate(document: SettingsDocument, { how, at, value, knownBy }: SettingEntry): SettingPath | undefined {
-  const there = document.get(at);
-  const places = how === 'add' ? (Array.isArray(there) ? there : []).map((_, index) => [...at, index]) : [at];
+  const existing = document.get(at);
+  const places = how === 'add' ? (Array.isArray(existing) ? existing : []).map((_, index) => [...at, index]) : [at];
   for (const place of places.reverse()) {
     const candidate = document.get(place);
     const inside = isDeepStrictEqual(candidate, value) ? [] : knownBy && findPathToFields(knownBy, candidate);
@@ -105,7 +105,7 @@ export function findMissingEntries(source: SettingsText, entries: SettingEntry[]
   return entries.filter((entry) => !locate(document, entry));
 }
 
-/** How many steps of the entry's path exist. Throws if one of them is not what the agent itself would expect there. */
+/** How many keys of the entry's path exist. Throws if one has a value of a type that the agent would not accept. */
 function measureExistingDepth(document: SettingsDocument, { how, at }: SettingEntry, file: string): number {
   for (let depth = 1; depth <= at.length; depth++) {
     const value = document.get(at.slice(0, depth));
@@ -113,46 +113,46 @@ function measureExistingDepth(document: SettingsDocument, { how, at }: SettingEn
     const isLast = depth === at.length;
     if (isLast ? how === 'add' && !Array.isArray(value) : !isObject(value)) {
       const name = at.slice(0, depth).join('.');
-      throw new UsageError(`${file}: ${name} is not ${isLast ? 'a list' : 'an object'}. Mend it and run again.`);
+      throw new UsageError(`${file}: ${name} is not ${isLast ? 'a list' : 'an object'}. Fix it and run again.`);
     }
   }
   return at.length;
 }
 
-/** An entry that the file already has is not placed, and so is never taken out. */
+/** An entry that the file already has is not recorded, so uninstalling never removes it. */
 export function merge(
   source: SettingsText,
   entries: SettingEntry[],
-): MergeRecord & { text: string; yielded: SettingEntry[] } {
+): MergeRecord & { text: string; skipped: SettingEntry[] } {
   const document = openDocument(source);
   const placed: AppliedEntry[] = [];
-  const yielded: SettingEntry[] = [];
+  const skipped: SettingEntry[] = [];
   for (const entry of entries) {
     if (locate(document, entry)) continue;
     const found = measureExistingDepth(document, entry, source.path);
-    const there = document.get(entry.at);
+    const existing = document.get(entry.at);
     if (entry.how === 'add') {
-      document.set([...entry.at, Array.isArray(there) ? there.length : 0], entry.value);
+      document.set([...entry.at, Array.isArray(existing) ? existing.length : 0], entry.value);
       placed.push({ ...entry, found });
-    } else if (entry.how === 'offer' && there !== undefined) {
-      yielded.push(entry);
+    } else if (entry.how === 'offer' && existing !== undefined) {
+      skipped.push(entry);
     } else {
       document.set(entry.at, entry.value);
-      placed.push({ ...entry, found, ...(there !== undefined && { replaced: there }) });
+      placed.push({ ...entry, found, ...(existing !== undefined && { replaced: existing }) });
     }
   }
-  return { text: document.text(), digest: digest(document.text()), undo: document.undo, placed, yielded };
+  return { text: document.text(), digest: digest(document.text()), undo: document.undo, placed, skipped };
 }
 
 /** A value that the user has since changed is theirs, and stays. */
-export function unmerge(source: SettingsText, earlier: MergeRecord): { text: string; taken: AppliedEntry[] } {
+export function unmerge(source: SettingsText, earlier: MergeRecord): { text: string; removedEntries: AppliedEntry[] } {
   if (digest(source.text) === earlier.digest)
-    return { text: applySplices(source.text, earlier.undo), taken: earlier.placed };
+    return { text: applySplices(source.text, earlier.undo), removedEntries: earlier.placed };
   const document = openDocument(source);
-  const taken: AppliedEntry[] = [];
+  const removedEntries: AppliedEntry[] = [];
   for (const entry of earlier.placed.toReversed()) {
     const path = locate(document, entry);
-    if (path) taken.unshift(entry);
+    if (path) removedEntries.unshift(entry);
     if (path && 'replaced' in entry) document.set(path, entry.replaced);
     else if (path) document.remove(path);
     for (let depth = entry.at.length; depth > entry.found; depth--) {
@@ -160,5 +160,5 @@ export function unmerge(source: SettingsText, earlier: MergeRecord): { text: str
       if (isEmpty(document.get(parent))) document.remove(parent);
     }
   }
-  return { text: document.text(), taken };
+  return { text: document.text(), removedEntries };
 }

@@ -19,7 +19,7 @@ const appliedEntrySchema = z.object({
 const installedSettingsSchema = z.object({
   path: z.string(),
   format: z.enum(['json', 'toml', 'dotenv']),
-  /** There was no such file before. */
+  /** The file did not exist before the install. */
   made: z.boolean(),
   placed: z.array(appliedEntrySchema),
   digest: z.string(),
@@ -42,7 +42,7 @@ const installationSchema = z.object({
 const recordSchema = z.object({
   version: z.literal(VERSION),
   installations: z.array(installationSchema),
-  /** The folders that had to be made. */
+  /** The folders that the install created. */
   folders: z.array(z.string()),
 });
 
@@ -53,8 +53,8 @@ export type InstallRecord = z.infer<typeof recordSchema>;
 
 export const resolveRecordPath = (home: string) => resolveRealPath(join(home, 'installed.json'));
 
-export function readInstallRecord(draft: FileTransaction, path: string): InstallRecord {
-  const text = draft.text(path);
+export function readInstallRecord(transaction: FileTransaction, path: string): InstallRecord {
+  const text = transaction.text(path);
   if (text === undefined) return { version: VERSION, installations: [], folders: [] };
   const stored = parseObject(text);
   if (Number(stored?.version) > VERSION) throw new UsageError(`${path} is from a newer tiergate. Use that version.`);
@@ -66,7 +66,7 @@ export function readInstallRecord(draft: FileTransaction, path: string): Install
 }
 
 /** The schema puts the keys in one order, so that the same record is the same text. */
-export function writeInstallRecord(draft: FileTransaction, path: string, record: InstallRecord): void {
-  if (record.installations.length === 0) draft.put(path, undefined);
-  else draft.write(path, `${JSON.stringify(recordSchema.parse(record), null, 2)}\n`, 0o600);
+export function writeInstallRecord(transaction: FileTransaction, path: string, record: InstallRecord): void {
+  if (record.installations.length === 0) transaction.put(path, undefined);
+  else transaction.write(path, `${JSON.stringify(recordSchema.parse(record), null, 2)}\n`, 0o600);
 }

@@ -1,4 +1,5 @@
-// Brings one file from what was done earlier to what is wanted now. To uninstall is to want nothing.
+// Stages the change of one file from its installed state to its desired state. Uninstalling is a desired state with
+// nothing in it.
 import { isDeepStrictEqual } from 'node:util';
 import { type DesiredFile, type DesiredSettings, type SettingEntry, SIGNATURE } from '../agents/shared/install.ts';
 import { UsageError } from '../lib/errors.ts';
@@ -14,8 +15,9 @@ export interface FileChange {
   settings?: { action: 'add' | 'replace' | 'remove' | 'restore'; key: string; value?: unknown }[];
 }
 
-export interface InstallStep<Done> {
-  done?: Done;
+export interface InstallStep<Installed> {
+  /** What to put in the install record for this file. */
+  installed?: Installed;
   change?: FileChange;
   notes: string[];
 }
@@ -29,24 +31,29 @@ function subtractEntries(entries: AppliedEntry[], others: AppliedEntry[]): Appli
 }
 
 export function stageSettings(
-  draft: FileTransaction,
-  want: DesiredSettings,
+  transaction: FileTransaction,
+  desired: DesiredSettings,
   earlier?: InstalledSettings,
 ): InstallStep<InstalledSettings> {
-  const { path, format } = want;
-  const before = draft.text(path);
+  const { path, format } = desired;
+  const before = transaction.text(path);
   const source = { path, format, text: before ?? '' };
-  const { text: theirs, taken } = earlier ? unmerge(source, earlier) : { text: source.text, taken: [] };
-  const made = before === undefined || (earlier?.made === true && /^\s*(?:\{\s*\}\s*)?$/.test(theirs));
-  const { text, yielded, ...merged } = merge({ path, format, text: made ? '' : theirs }, want.entries);
-  const notes = yielded.map((entry) => `Kept your own ${formatKey(entry)} in ${path}.`);
-  const [removed, added] = [subtractEntries(taken, merged.placed), subtractEntries(merged.placed, taken)];
-  // Putting the same entries in again would move them behind the user's later ones, and undo any adjustment.
-  if (removed.length + added.length === 0) return { done: taken.length > 0 ? earlier : undefined, notes };
+  const { text: original, removedEntries } = earlier
+    ? unmerge(source, earlier)
+    : { text: source.text, removedEntries: [] };
+  const made = before === undefined || (earlier?.made === true && /^\s*(?:\{\s*\}\s*)?$/.test(original));
+  const { text, skipped, ...merged } = merge({ path, format, text: made ? '' : original }, desired.entries);
+  const notes = skipped.map((entry) => `Kept your own ${formatKey(entry)} in ${path}.`);
+  const [removed, added] = [
+    subtractEntries(removedEntries, merged.placed),
+    subtractEntries(merged.placed, removedEntries),
+  ];
+  // Writing the same entries again would move them after the user's later ones, and undo the user's adjustments.
+  if (removed.length + added.length === 0) return { installed: removedEntries.length > 0 ? earlier : undefined, notes };
 
   const gone = made && merged.placed.length === 0;
-  if (gone) draft.put(path, undefined);
-  else draft.write(path, text, 0o600);
+  if (gone) transaction.put(path, undefined);
+  else transaction.write(path, text, 0o600);
   const settings: FileChange['settings'] = [
     ...removed.map((entry) => ({ action: 'replaced' in entry ? 'restore' : 'remove', key: formatKey(entry) }) as const),
     ...added.map(
@@ -55,54 +62,56 @@ export function stageSettings(
     ),
   ];
   return {
-    done: merged.placed.length > 0 ? { path, format, made, ...merged } : undefined,
+    installed: merged.placed.length > 0 ? { path, format, made, ...merged } : undefined,
     change: { path, action: gone ? 'remove' : before === undefined ? 'create' : 'update', settings },
     notes,
   };
 }
 
-/** `earlier` may be another host's, when the two share a folder through a link. */
+/** `earlier` may be another agent's, when the two share a folder through a link. */
 export function stageFile(
-  draft: FileTransaction,
-  want: DesiredFile,
+  transaction: FileTransaction,
+  desired: DesiredFile,
   earlier?: InstalledFile,
 ): InstallStep<InstalledFile> {
-  const { path, text, aside } = want;
-  const there = draft.get(path);
-  const done = { path, digest: digest(text), aside: earlier?.aside };
-  if (digestFile(there) === done.digest) return { done: earlier && done, notes: [] };
+  const { path, text, aside } = desired;
+  const existing = transaction.get(path);
+  const installed = { path, digest: digest(text), aside: earlier?.aside };
+  if (digestFile(existing) === installed.digest) return { installed: earlier && installed, notes: [] };
 
   const notes: string[] = [];
-  if (there && (!earlier || digestFile(there) !== earlier.digest)) {
-    const isEditedCopy = 'bytes' in there && there.bytes.includes(SIGNATURE);
+  if (existing && (!earlier || digestFile(existing) !== earlier.digest)) {
+    const isEditedCopy = 'bytes' in existing && existing.bytes.includes(SIGNATURE);
     if (!aside || isEditedCopy)
-      return { done: earlier, notes: [`Kept your own ${path}. Delete it to get tiergate's.`] };
-    const kept = draft.get(aside);
+      return { installed: earlier, notes: [`Kept your own ${path}. Delete it to get tiergate's.`] };
+    const kept = transaction.get(aside);
     // A hook manager that writes its hook again leaves a second copy of the one that was set aside.
-    if (kept && !isDeepStrictEqual(kept, there)) {
-      throw new UsageError(`${path} is not tiergate's, and ${aside} is taken. Keep one of the two and run again.`);
+    if (kept && !isDeepStrictEqual(kept, existing)) {
+      throw new UsageError(
+        `${path} is not tiergate's, and ${aside} already exists. Keep one of the two and run again.`,
+      );
     }
-    draft.put(aside, there);
-    draft.put(path, undefined);
-    done.aside = aside;
+    transaction.put(aside, existing);
+    transaction.put(path, undefined);
+    installed.aside = aside;
     notes.push(`Your own ${path} moves to ${aside}, and still runs.`);
   }
-  draft.write(path, text, want.executable ? 0o755 : 0o644);
-  return { done, change: { path, action: there ? 'update' : 'create' }, notes };
+  transaction.write(path, text, desired.executable ? 0o755 : 0o644);
+  return { installed, change: { path, action: existing ? 'update' : 'create' }, notes };
 }
 
 export function stageFileRemoval(
-  draft: FileTransaction,
+  transaction: FileTransaction,
   { path, digest: ours, aside }: InstalledFile,
 ): InstallStep<never> {
-  const there = draft.get(path);
-  const theirs = aside === undefined ? undefined : draft.get(aside);
-  if (there && digestFile(there) !== ours) {
-    const earlier = theirs ? ` Your earlier one is ${aside}.` : '';
+  const existing = transaction.get(path);
+  const original = aside === undefined ? undefined : transaction.get(aside);
+  if (existing && digestFile(existing) !== ours) {
+    const earlier = original ? ` Your earlier one is ${aside}.` : '';
     return { notes: [`Left ${path}, which has changed since it was installed.${earlier}`] };
   }
-  draft.put(path, theirs);
-  if (aside) draft.put(aside, undefined);
-  if (theirs) return { change: { path, action: 'update' }, notes: [`Your own ${path} moves back.`] };
-  return { change: there && { path, action: 'remove' }, notes: [] };
+  transaction.put(path, original);
+  if (aside) transaction.put(aside, undefined);
+  if (original) return { change: { path, action: 'update' }, notes: [`Your own ${path} moves back.`] };
+  return { change: existing && { path, action: 'remove' }, notes: [] };
 }

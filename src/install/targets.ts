@@ -1,20 +1,32 @@
+// What `tiergate install` can install into: each coding agent, and git.
 import { existsSync } from 'node:fs';
-import { claude } from '../agents/claude-code/install.ts';
-import { codex } from '../agents/codex/install.ts';
-import { gemini } from '../agents/gemini-cli/install.ts';
-import { opencode } from '../agents/opencode/install.ts';
-import { pi } from '../agents/pi/install.ts';
-import { qwen } from '../agents/qwen-code/install.ts';
-import type { InstallTarget } from '../agents/shared/install.ts';
-import { findOnPath } from '../agents/shared/self-command.ts';
+import { AGENTS } from '../agents/index.ts';
+import type { DesiredConfig, InstallContext } from '../agents/shared/install.ts';
 import type { Env } from '../config/variables.ts';
-import { gitTarget } from './git.ts';
+import { buildGitConfig, findGitHooksFolder } from './git.ts';
+import { findOnPath } from './self-command.ts';
 
-export const AGENT_TARGETS: readonly InstallTarget[] = [claude, codex, opencode, pi, qwen, gemini];
-export const INSTALL_TARGETS: readonly InstallTarget[] = [...AGENT_TARGETS, gitTarget];
+export interface InstallTarget {
+  name: string;
+  isAgent: boolean;
+  /** The folder to install into. Only git can have none, outside a repository. */
+  findFolder(env: Env, cwd: string): string | undefined;
+  buildConfig(context: InstallContext): DesiredConfig;
+}
 
-/** It has a folder of settings, or a command that has not been run yet. */
-export function isAgentPresent({ name, folder }: InstallTarget, env: Env, cwd: string): boolean {
+export function loadAgentTargets(): Promise<InstallTarget[]> {
+  return Promise.all(
+    AGENTS.map(async (agent) => ({ name: agent.id, isAgent: true, ...(await agent.loadInstaller()) })),
+  );
+}
+
+export async function loadInstallTargets(): Promise<InstallTarget[]> {
+  const git = { name: 'git', isAgent: false, findFolder: findGitHooksFolder, buildConfig: buildGitConfig };
+  return [...(await loadAgentTargets()), git];
+}
+
+/** An agent that has never been run has no settings folder yet, so its command on the PATH counts too. */
+export function isAgentPresent({ name, findFolder }: InstallTarget, env: Env, cwd: string): boolean {
   const commands = process.platform === 'win32' ? [`${name}.exe`, `${name}.cmd`] : [name];
-  return existsSync(folder(env, cwd) ?? '') || commands.some((command) => findOnPath(command, env).length > 0);
+  return existsSync(findFolder(env, cwd) ?? '') || commands.some((command) => findOnPath(command, env).length > 0);
 }

@@ -1,17 +1,10 @@
+// Finds which coding agent a command line starts, also behind `npx`, `env` and the like.
 import { existsSync, realpathSync } from 'node:fs';
 import { resolve, win32 } from 'node:path';
-import { claudeCode } from '../agents/claude-code/launch.ts';
-import { codex } from '../agents/codex/launch.ts';
-import { geminiCli } from '../agents/gemini-cli/launch.ts';
-import { opencode } from '../agents/opencode/launch.ts';
-import { pi } from '../agents/pi/launch.ts';
-import { qwenCode } from '../agents/qwen-code/launch.ts';
-import type { Launcher } from '../agents/shared/launch.ts';
+import { AGENTS, findAgent } from '../agents/index.ts';
+import type { CodingAgent } from '../agents/types.ts';
 import type { Env } from '../config/variables.ts';
-import { genericLauncher } from './generic-launcher.ts';
 
-const LAUNCHERS = [claudeCode, codex, opencode, pi, qwenCode, geminiCli];
-export const AGENT_IDS = LAUNCHERS.map(({ command }) => command);
 /** Programs that start the script or package named after them. */
 const RUNNERS = ['node', 'bun', 'npm', 'npx', 'bunx', 'pnpx', 'pnpm', 'yarn'];
 const RUNNER_VERBS = ['dlx', 'exec', 'x'];
@@ -66,48 +59,41 @@ function splitForNpm(starter: string[], rest: string[]): Pick<AgentCommand, 'sta
   };
 }
 
-function findAgentByProgram(word: string, cwd: string): Launcher | undefined {
+function findAgentByProgram(word: string, cwd: string): CodingAgent | undefined {
   const path = resolve(cwd, word);
   const places = [word, existsSync(path) ? realpathSync(path) : ''].map((place) => place.replaceAll('\\', '/'));
   return (
-    LAUNCHERS.find((known) => known.command === toProgramName(word)) ??
-    LAUNCHERS.find(({ installation }) => places.some((place) => installation.test(place)))
+    findAgent(toProgramName(word)) ?? AGENTS.find(({ installPath }) => places.some((place) => installPath.test(place)))
   );
 }
 
 interface AgentCommand {
-  launcher: Pick<Launcher, 'modelIn' | 'setUp'>;
-  /** False for a command that gets only the usual variables, which it may not read. */
-  isAgent: boolean;
-  /** The words that start the agent, and then its own. */
+  /** Undefined for a command that is no known agent. */
+  agent?: CodingAgent;
+  /** The arguments that start the agent, such as `npx codex`. `args` are the agent's own. */
   starter: string[];
   args: string[];
   /** The variables that an `env` in the command sets. */
   assigned: Env;
 }
 
-export function buildUnattendedCommand(agent: string, isSandboxed: boolean): string[] {
-  const launcher = LAUNCHERS.find(({ command }) => command === agent);
-  return [agent, ...((isSandboxed && launcher?.unattendedInSandbox) || launcher?.unattended || [])];
+/** The command with which the loop runs an agent as its worker. */
+export function buildUnattendedCommand(id: string, isSandboxed: boolean): string[] {
+  const agent = findAgent(id);
+  return [id, ...((isSandboxed && agent?.sandboxedArgs) || agent?.unattendedArgs || [])];
 }
 
 /** Which agent a command starts, and where that agent's own arguments begin. */
 export function parseAgentCommand(command: string[], cwd: string): AgentCommand {
   const start = skipWrappers(command);
   const index = start + findProgramIndex(command.slice(start));
-  const launcher = findAgentByProgram(command[index] ?? '', cwd);
-  if (!launcher) {
-    return {
-      launcher: genericLauncher,
-      isAgent: false,
-      starter: command.slice(0, 1),
-      args: command.slice(1),
-      assigned: {},
-    };
-  }
+  const agent = findAgentByProgram(command[index] ?? '', cwd);
+  if (!agent) return { starter: command.slice(0, 1), args: command.slice(1), assigned: {} };
   const pairs = command.slice(0, start).map((word) => /^(\w+)=(.*)/s.exec(word));
   const assigned = Object.fromEntries(pairs.flatMap((pair) => (pair ? [[pair[1], pair[2]]] : [])));
   const [starter, args] = [command.slice(0, index + 1), command.slice(index + 1)];
   const npmTakesFlags = toProgramName(command[start] ?? '') === 'npm' && !starter.includes('--', start);
-  return { launcher, isAgent: true, assigned, ...(npmTakesFlags ? splitForNpm(starter, args) : { starter, args }) };
+  return { agent, assigned, ...(npmTakesFlags ? splitForNpm(starter, args) : { starter, args }) };
 }
+
+export { AGENT_IDS } from '../agents/index.ts';

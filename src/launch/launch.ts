@@ -11,6 +11,7 @@ import { isTier } from '../core/model.ts';
 import { getErrorMessage, UsageError } from '../lib/errors.ts';
 import { parseAgentCommand } from './agent-command.ts';
 import { buildChildEnvironment } from './environment.ts';
+import { genericLauncher } from './generic-launcher.ts';
 
 /** What agents ask for by themselves. More would only make each request's hold on the budget larger. */
 const DEFAULT_OUTPUT_TOKENS = 32_000;
@@ -18,7 +19,7 @@ const DEFAULT_CONTEXT_TOKENS = 200_000;
 
 export interface LaunchRequest {
   command: string[];
-  /** The proxy's settings, from `configForRun`, and its address. */
+  /** The proxy's settings, from `createRunConfig`, and its address. */
   config: Config;
   url: string;
   /** A tier or a model to pin. One that the agent's own arguments name comes first. */
@@ -75,35 +76,36 @@ function createPrivateFolder(parent: string): string {
 
 function removePrivateFolder(folder: string, setup?: LaunchSetup): void {
   try {
-    setup?.keepFiles?.();
+    setup?.saveFiles?.();
   } catch (error) {
     throw new UsageError(
-      `Cannot move the agent's new files home (${getErrorMessage(error)}). They are still in ${folder}.`,
+      `Cannot copy the agent's new files to its home folder (${getErrorMessage(error)}). They are still in ${folder}.`,
     );
   }
   rmSync(folder, { recursive: true, force: true, maxRetries: 3 });
 }
 
-/** What to start. Call `finish` once it has ended. */
-export function prepareLaunch(request: LaunchRequest): { command: string[]; env: Env; finish(): void } {
+/** Builds the command and the environment that start the agent. Call `finish` once it has ended. */
+export async function prepareLaunch(request: LaunchRequest): Promise<{ command: string[]; env: Env; finish(): void }> {
   const { command, config, url, cwd, scratch = tmpdir() } = request;
-  const { launcher, starter, args, assigned } = parseAgentCommand(command, cwd);
+  const { agent, starter, args, assigned } = parseAgentCommand(command, cwd);
+  const launcher = agent ? await agent.loadLauncher() : genericLauncher;
   const [program = '', ...leading] = starter;
   const model =
-    launcher.modelIn(args, (id) => config.catalogue.models.has(id)) || request.model || requireRoutedModel(config);
+    launcher.readModel(args, (id) => config.catalogue.models.has(id)) || request.model || requireRoutedModel(config);
   const env = buildChildEnvironment(request.env, config);
   const token = config.server.authToken ?? 'unused';
   const folder = createPrivateFolder(scratch);
   try {
     const limits = resolveTokenLimits(config, model);
     const setup = launcher.setUp({ url, token, model, limits, args, env: { ...env, ...assigned }, cwd, folder });
-    // An `env NAME=value` in the command would have the last word over ours.
-    const undoesSetup = (word: string) => Object.keys(setup.env).some((name) => word.startsWith(`${name}=`));
-    // In preview mode there is no key to lend, and a workflow should say so.
-    const forWorkflows = { TIERGATE_RUN_URL: config.mode === 'preview' ? undefined : url, [RUN_TOKEN_VARIABLE]: token };
+    // An `env NAME=value` in the command would override the variables that we set.
+    const overridesSetup = (word: string) => Object.keys(setup.env).some((name) => word.startsWith(`${name}=`));
+    // TIERGATE_RUN_URL lets `consult` and the like use this proxy. In preview mode it has no API key, so they must not.
+    const runVariables = { TIERGATE_RUN_URL: config.mode === 'preview' ? undefined : url, [RUN_TOKEN_VARIABLE]: token };
     return {
-      command: [program, ...leading.filter((word) => !undoesSetup(word)), ...(setup.args ?? args)],
-      env: { ...env, ...forWorkflows, ...setup.env },
+      command: [program, ...leading.filter((word) => !overridesSetup(word)), ...(setup.args ?? args)],
+      env: { ...env, ...runVariables, ...setup.env },
       finish: () => removePrivateFolder(folder, setup),
     };
   } catch (error) {
@@ -113,8 +115,8 @@ export function prepareLaunch(request: LaunchRequest): { command: string[]; env:
 }
 
 /** Starts the agent on this process's own terminal. */
-export function launch(request: LaunchRequest): RunningAgent {
-  const { command, env, finish } = prepareLaunch(request);
+export async function launch(request: LaunchRequest): Promise<RunningAgent> {
+  const { command, env, finish } = await prepareLaunch(request);
   const [program = '', ...args] = command;
   try {
     const child = spawn(program, args, { cwd: request.cwd, stdio: 'inherit', env });

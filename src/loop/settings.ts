@@ -1,9 +1,9 @@
 // The schema of .tiergate/loop.yaml. The file comes with a repository, so it may name commands, but no provider or key.
 import { join, sep } from 'node:path';
 import { z } from 'zod';
+import { AGENT_IDS } from '../agents/index.ts';
 import { MAX_USD } from '../config/schema.ts';
 import { LOOP_FILE, readLoopFile, refuseFlawedCheck } from '../evidence/gate.ts';
-import { AGENT_IDS } from '../launch/agent-command.ts';
 import { UsageError } from '../lib/errors.ts';
 
 const text = z.string().trim().min(1);

@@ -1,4 +1,5 @@
-// A history as rounds: an answer's calls with their results, and what the agent adds before the next answer.
+// Splits a history into rounds. A round is a model's reply, the results of its tool calls, and whatever else the agent
+// sends before the next reply.
 
 import { AGENTS } from '../agents/index.ts';
 import { startsWithAny } from '../agents/shared/traffic.ts';
@@ -12,7 +13,7 @@ import {
 } from '../core/hub.ts';
 import { splitSegments } from './user-message.ts';
 
-const AGENT_BLOCK_PREFIXES = AGENTS.flatMap(({ additions }) => additions.blocks ?? []);
+const AGENT_BLOCK_PREFIXES = AGENTS.flatMap(({ traffic }) => traffic.textMarkers.blocks ?? []);
 
 export interface ToolExchange {
   use: ToolUseBlock;
@@ -22,7 +23,7 @@ export interface ToolExchange {
 }
 
 export interface ToolRound {
-  /** The indexes of the answer, of the first message after it, and of the next answer. */
+  /** The indexes of the reply, of the first message after it, and of the next reply. */
   start: number;
   from: number;
   to: number;
@@ -43,12 +44,12 @@ function pairCallsWithResults(messages: Message[], start: number, to: number): T
     }
   }
   return uses.reverse().flatMap((use) => {
-    const answer = results.get(use.id)?.pop();
-    return answer ? [{ use, ...answer }] : [];
+    const found = results.get(use.id)?.pop();
+    return found ? [{ use, ...found }] : [];
   });
 }
 
-/** The rounds that end by the message `to`, newest first. Each is read only when it is asked for. */
+/** The rounds before the message at index `to`, newest first. Each is parsed only when it is asked for. */
 export function* readRoundsBackwards(messages: Message[], to: number): Generator<ToolRound> {
   for (let end = to; end > 0; ) {
     let from = end;
@@ -60,7 +61,7 @@ export function* readRoundsBackwards(messages: Message[], to: number): Generator
   }
 }
 
-/** The blocks of a message that are the agent's alone. Beside a person's words, an element may have been pasted. */
+/** The text blocks that only the agent can have written. An element next to a person's text may have been pasted. */
 export function readAgentTexts({ role, content }: Message): string[] {
   if (role === 'system') return [joinTextBlocks(content)];
   return listBlockTexts(content).filter(
@@ -68,10 +69,10 @@ export function readAgentTexts({ role, content }: Message): string[] {
   );
 }
 
-/** The insides of a message's notifications, bare or within a reminder. */
+/** The contents of a message's task notifications, also those inside a system reminder. */
 export function readNotifications(message: Message): string[] {
   return readAgentTexts(message)
     .flatMap(splitSegments)
-    .flatMap((piece) => (piece.tag === 'system-reminder' ? splitSegments(piece.text) : [piece]))
+    .flatMap((segment) => (segment.tag === 'system-reminder' ? splitSegments(segment.text) : [segment]))
     .flatMap(({ tag, text }) => (tag === 'task-notification' ? [text] : []));
 }

@@ -1,6 +1,6 @@
-// Where a shell is that keeps its directory from one call to the next.
+// Tracks the working directory of an agent whose shell keeps it from one call to the next.
 import { parse } from 'unbash';
-import type { TrafficSpec } from '../agents/shared/traffic.ts';
+import type { CodingAgent } from '../agents/types.ts';
 import { type Block, joinTextBlocks, type Message, toBlocks } from '../core/hub.ts';
 import { joinPaths } from '../core/workspace-paths.ts';
 import { isObject } from '../lib/json.ts';
@@ -8,7 +8,7 @@ import { memoize } from '../lib/memoize.ts';
 import { readAgentTexts, readRoundsBackwards, type ToolExchange, type ToolRound } from './rounds.ts';
 import { toCompletedCall } from './tool-calls.ts';
 
-/** The plain `cd`s of a command line. One in a subshell or a pipe does not last. */
+/** The literal targets of a command line's `cd`s. A `cd` in a subshell or a pipe does not last, and is left out. */
 function findCdTargets(line: string): string[] {
   try {
     return parse(line)
@@ -27,43 +27,49 @@ function findCdTargets(line: string): string[] {
   }
 }
 
-function mayChangeDirectory(block: Block, { tools: { shell } }: TrafficSpec): boolean {
+function mayChangeDirectory(block: Block, agent: CodingAgent): boolean {
+  const { shell } = agent.traffic.tools;
   if (block.type !== 'tool_use' || !shell.tools.includes(block.name) || !isObject(block.input)) return false;
   return /\b(?:cd|pushd)\b/.test(String(block.input.command));
 }
 
 /** The shell keeps a directory only after a command that succeeded. */
-function findDirectoryChanges({ use, result }: ToolExchange, agent: TrafficSpec): string[] {
+function findDirectoryChanges({ use, result }: ToolExchange, agent: CodingAgent): string[] {
   if (!mayChangeDirectory(use, agent) || result.is_error) return [];
-  const { shell } = agent.tools;
+  const { shell } = agent.traffic.tools;
   const call = toCompletedCall(use, result);
-  const reset = shell.resetTo?.exec(call.result)?.[1];
+  const reset = shell.directoryReset?.exec(call.result)?.[1];
   if (reset) return [reset];
-  return ['running', 'cut'].includes(shell.ending(call)?.exit.kind ?? '')
+  return ['running', 'cut'].includes(shell.readOutcome(call)?.exit.kind ?? '')
     ? []
     : findCdTargets(String(call.input.command));
 }
 
-const hasDirectoryChange = memoize(({ content }: Message, agent: TrafficSpec) =>
+const hasDirectoryChange = memoize(({ content }: Message, agent: CodingAgent) =>
   toBlocks(content).some((block) => mayChangeDirectory(block, agent)),
 );
 
-const readStatedDirectory = memoize((message: Message, { directory }: TrafficSpec): string | undefined => {
-  if (!directory.test(joinTextBlocks(message.content))) return undefined;
-  return readAgentTexts(message)
-    .flatMap((text) => directory.exec(text)?.[1]?.trim() ?? [])
-    .at(-1);
-});
+const readStatedDirectory = memoize(
+  (message: Message, { traffic: { directoryPattern } }: CodingAgent): string | undefined => {
+    if (!directoryPattern.test(joinTextBlocks(message.content))) return undefined;
+    return readAgentTexts(message)
+      .flatMap((text) => directoryPattern.exec(text)?.[1]?.trim() ?? [])
+      .at(-1);
+  },
+);
 
-/** Gives the directory in which a call began: the last that the agent stated, and then any `cd` since. */
-export function trackShellDirectory(messages: Message[], agent: TrafficSpec) {
+/**
+ * Returns a function that gives the directory in which a call started: the last one that the agent stated, followed by
+ * each `cd` since.
+ */
+export function trackShellDirectory(messages: Message[], agent: CodingAgent) {
   const byCall = new Map<ToolExchange['use'], string | undefined>();
-  const byStart = new Map<number, string | undefined>();
+  const byRoundStart = new Map<number, string | undefined>();
 
   /** The rounds with a `cd`, newest first, back to a point at which the directory is known. */
   function lookBack(start: number): { directory?: string; rounds: ToolRound[] } {
     const rounds: ToolRound[] = [];
-    let nextAnswer = start;
+    let nextReply = start;
     for (let at = start - 1; at >= 0; at--) {
       const message = messages[at] as Message;
       if (message.role !== 'assistant') {
@@ -72,12 +78,12 @@ export function trackShellDirectory(messages: Message[], agent: TrafficSpec) {
         continue;
       }
       if (hasDirectoryChange(message, agent)) {
-        const [round] = readRoundsBackwards(messages, nextAnswer);
+        const [round] = readRoundsBackwards(messages, nextReply);
         if (round) rounds.push(round);
         at = round?.start ?? at;
       }
-      if (byStart.has(at)) return { directory: byStart.get(at), rounds };
-      if (messages[at - 1]?.role !== 'assistant') nextAnswer = at;
+      if (byRoundStart.has(at)) return { directory: byRoundStart.get(at), rounds };
+      if (messages[at - 1]?.role !== 'assistant') nextReply = at;
     }
     return { rounds };
   }
@@ -86,10 +92,10 @@ export function trackShellDirectory(messages: Message[], agent: TrafficSpec) {
     if (byCall.has(call.use)) return byCall.get(call.use);
     let { directory, rounds } = lookBack(round.start);
     for (const { start, calls } of [...rounds.reverse(), round]) {
-      byStart.set(start, directory);
-      for (const answered of calls) {
-        byCall.set(answered.use, directory);
-        for (const target of findDirectoryChanges(answered, agent)) directory = joinPaths(directory, target);
+      byRoundStart.set(start, directory);
+      for (const exchange of calls) {
+        byCall.set(exchange.use, directory);
+        for (const target of findDirectoryChanges(exchange, agent)) directory = joinPaths(directory, target);
       }
     }
     return byCall.get(call.use);

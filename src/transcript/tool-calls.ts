@@ -1,4 +1,4 @@
-// What a tool call did, by the habits of the agent that made it.
+// Reads the edits and commands of one tool call, with the tool spec of the agent that made it.
 
 import { AGENTS, isPlanFile } from '../agents/index.ts';
 import { PATCH_REJECTED, readPatchEdit } from '../agents/shared/patch.ts';
@@ -9,7 +9,8 @@ import {
   type ShellOutcome,
   type ToolReport,
 } from '../agents/shared/tools.ts';
-import { type TrafficSpec, toNonEmptyString } from '../agents/shared/traffic.ts';
+import { toNonEmptyString } from '../agents/shared/traffic.ts';
+import type { CodingAgent } from '../agents/types.ts';
 import { listBlockTexts, type ToolResultBlock, type ToolUseBlock } from '../core/hub.ts';
 import type { ToolEffect, WorkspaceLocation } from '../core/tool-effect.ts';
 import { toWorkspacePath } from '../core/workspace-paths.ts';
@@ -20,9 +21,9 @@ const FAILED =
   /^(?:error\b|failed\b|could not\b|cannot\b|unable to\b|permission denied|(?:EACCES|ENOENT|EISDIR|EPERM|EROFS):)/i;
 const PARTLY_WRITTEN = /\b(?:ENOSPC|EDQUOT|EFBIG|EIO|no space left|partially|timed out|aborted)\b/i;
 
-/** An agent that we do not know is read by the habits of all those that we do. */
-export function selectToolSpecs(sender: TrafficSpec | undefined): AgentToolSpec[] {
-  return (sender ? [sender] : AGENTS).map(({ tools }) => tools);
+/** The calls of an unknown agent are read with the specs of all the known ones. */
+export function selectToolSpecs(agent: CodingAgent | undefined): AgentToolSpec[] {
+  return (agent ? [agent] : AGENTS).map(({ traffic }) => traffic.tools);
 }
 
 export function toCompletedCall(
@@ -33,74 +34,80 @@ export function toCompletedCall(
   return { name, input: isObject(input) ? input : {}, result: parts.join('\n'), parts, failed: is_error === true };
 }
 
-function unwrapCall(call: CompletedToolCall, habits: AgentToolSpec[]): CompletedToolCall {
-  if (!habits.some(({ wrapper }) => wrapper === call.name)) return call;
+function unwrapCall(call: CompletedToolCall, specs: AgentToolSpec[]): CompletedToolCall {
+  if (!specs.some(({ wrapper }) => wrapper === call.name)) return call;
   const { name, arguments: given } = call.input;
   return { ...call, name: String(name), input: isObject(given) ? given : (parseObject(String(given)) ?? {}) };
 }
 
-/** The rest of a result may quote the file or the command's output. */
+/** Only the first line is trusted, since the rest of a result may quote a file or a command's output. */
 function readStatusLine({ result }: CompletedToolCall): string {
   return result.slice(0, 1000).trimStart().split('\n', 1).join();
 }
 
-function wasNeverRun(call: CompletedToolCall, habits: AgentToolSpec[]): boolean {
-  return habits.some(({ neverRan }) => neverRan?.test(readStatusLine(call)));
+function wasNeverRun(call: CompletedToolCall, specs: AgentToolSpec[]): boolean {
+  return specs.some(({ neverRan }) => neverRan?.test(readStatusLine(call)));
 }
 
-function readEdits(call: CompletedToolCall, habits: AgentToolSpec[]): ToolEffect[] {
-  const verdict = readStatusLine(call);
-  if (wasNeverRun(call, habits)) return [];
-  if (habits.some(({ patch }) => patch?.includes(call.name))) {
-    return PATCH_REJECTED.test(verdict)
+function readEdits(call: CompletedToolCall, specs: AgentToolSpec[]): ToolEffect[] {
+  const status = readStatusLine(call);
+  if (wasNeverRun(call, specs)) return [];
+  if (specs.some(({ patch }) => patch?.includes(call.name))) {
+    return PATCH_REJECTED.test(status)
       ? []
       : [readPatchEdit(Object.values(call.input).filter(toNonEmptyString).join('\n'))];
   }
   const paths = PATH_FIELDS.flatMap((field) => toNonEmptyString(call.input[field]) ?? []);
-  const failed = call.failed || FAILED.test(verdict) || habits.some(({ rejected }) => rejected?.test(verdict));
-  return paths.length === 0 || (failed && !PARTLY_WRITTEN.test(verdict)) ? [] : [{ kind: 'edit', paths }];
+  const failed = call.failed || FAILED.test(status) || specs.some(({ rejected }) => rejected?.test(status));
+  return paths.length === 0 || (failed && !PARTLY_WRITTEN.test(status)) ? [] : [{ kind: 'edit', paths }];
 }
 
-function readShellOutcome(call: CompletedToolCall, habits: AgentToolSpec[]): ShellOutcome | undefined {
-  const endings = habits.flatMap(({ shell }) => shell.ending(call) ?? []);
-  const stated = endings.find(({ implied, exit }) => !implied && exit.kind !== 'untold');
+function readShellOutcome(call: CompletedToolCall, specs: AgentToolSpec[]): ShellOutcome | undefined {
+  const outcomes = specs.flatMap(({ shell }) => shell.readOutcome(call) ?? []);
+  const stated = outcomes.find(({ implied, exit }) => !implied && exit.kind !== 'untold');
   if (stated) return stated;
-  if (wasNeverRun(call, habits)) return undefined;
-  // Silence means success only from an agent that is known to speak of failure.
-  if (habits.length > 1) return { output: call.result, exit: EXIT_UNKNOWN };
-  return endings[0] ?? (call.failed ? undefined : { output: call.result, exit: EXIT_UNKNOWN });
+  if (wasNeverRun(call, specs)) return undefined;
+  // With an unknown agent, the absence of an exit code does not imply success.
+  if (specs.length > 1) return { output: call.result, exit: EXIT_UNKNOWN };
+  return outcomes[0] ?? (call.failed ? undefined : { output: call.result, exit: EXIT_UNKNOWN });
 }
 
-function readCommands(call: CompletedToolCall, habits: AgentToolSpec[]): ToolReport[] {
+function readCommands(call: CompletedToolCall, specs: AgentToolSpec[]): ToolReport[] {
   const command = toNonEmptyString(call.input.command);
-  const ending = command && readShellOutcome(call, habits);
-  if (!command || !ending) return [];
-  const [cwd] = habits.flatMap(({ shell }) => (shell.directory && toNonEmptyString(call.input[shell.directory])) || []);
-  return [{ kind: 'shell', command, cwd, output: ending.output, exit: ending.exit, job: ending.job }];
+  const outcome = command && readShellOutcome(call, specs);
+  if (!command || !outcome) return [];
+  const [cwd] = specs.flatMap(
+    ({ shell }) => (shell.directoryParameter && toNonEmptyString(call.input[shell.directoryParameter])) || [],
+  );
+  return [{ kind: 'shell', command, cwd, output: outcome.output, exit: outcome.exit, job: outcome.job }];
 }
 
-/** In the order in which things were done. */
-export function readToolReports(given: CompletedToolCall, habits: AgentToolSpec[]): ToolReport[] {
-  const call = unwrapCall(given, habits);
-  for (const { read } of habits) {
-    const reports = read?.(call);
+/** What one call did, in order. */
+export function readToolReports(given: CompletedToolCall, specs: AgentToolSpec[]): ToolReport[] {
+  const call = unwrapCall(given, specs);
+  for (const { readCustomTool } of specs) {
+    const reports = readCustomTool?.(call);
     if (reports) return reports;
   }
-  if (habits.some(({ shell }) => shell.tools.includes(call.name))) return readCommands(call, habits);
-  const edits = habits.some(({ edit, patch }) => edit?.includes(call.name) || patch?.includes(call.name));
-  return edits ? readEdits(call, habits) : [];
+  if (specs.some(({ shell }) => shell.tools.includes(call.name))) return readCommands(call, specs);
+  const edits = specs.some(({ edit, patch }) => edit?.includes(call.name) || patch?.includes(call.name));
+  return edits ? readEdits(call, specs) : [];
 }
 
 /** What one call of the agent with this name did, given its result as the model would see it. */
-export function readToolActions(agentName: string | undefined, call: CompletedToolCall): ToolEffect[] {
-  const habits = selectToolSpecs(AGENTS.find(({ name }) => name === agentName));
-  return readToolReports(call, habits).filter((report) => report.kind !== 'news');
+export function readToolEffects(agentName: string | undefined, call: CompletedToolCall): ToolEffect[] {
+  const specs = selectToolSpecs(AGENTS.find(({ name }) => name === agentName));
+  return readToolReports(call, specs).filter((report) => report.kind !== 'update');
 }
 
-/** The files of the workspace that a call's edits have changed. An edit that names none stands for the whole. */
-export function listEditedFiles(call: CompletedToolCall, habits: AgentToolSpec[], site: WorkspaceLocation): string[] {
-  return readToolReports(call, habits)
+/** The workspace files that a call edited. An edit that names no file counts as `.`, the whole workspace. */
+export function listEditedFiles(
+  call: CompletedToolCall,
+  specs: AgentToolSpec[],
+  location: WorkspaceLocation,
+): string[] {
+  return readToolReports(call, specs)
     .flatMap((report) => (report.kind !== 'edit' ? [] : report.paths.length > 0 ? report.paths : ['.']))
-    .flatMap((path) => toWorkspacePath(path, site) ?? [])
+    .flatMap((path) => toWorkspacePath(path, location) ?? [])
     .filter((path) => !isPlanFile(path));
 }

@@ -1,3 +1,4 @@
+// Reads what a request is: a person's turn, a step after a tool call, or housekeeping, and which session it belongs to.
 import { isUtf8 } from 'node:buffer';
 import { createHash } from 'node:crypto';
 import { AGENTS, identifyAgent } from '../agents/index.ts';
@@ -11,8 +12,8 @@ import {
   toBlocks,
 } from '../core/hub.ts';
 import type { AgentTurn } from '../core/turn.ts';
-import { isPlanApproval, isPlanning } from './plan-mode.ts';
-import { collectPlanModeSignals } from './plan-mode-signals.ts';
+import { digest } from '../lib/hash.ts';
+import { readPlanMode } from './plan-mode.ts';
 import { listEditedFiles, selectToolSpecs } from './tool-calls.ts';
 import { type ParsedMessage, parseUserMessage } from './user-message.ts';
 
@@ -20,40 +21,39 @@ export { readHumanText } from './user-message.ts';
 
 const MAX_KEY_LENGTH = 200;
 
-/** Node reads each byte of a header as one character, and a folder's name comes as UTF-8. */
+/** Node decodes headers as Latin-1, but clients send a folder name as UTF-8. */
 function decodeUtf8Header(header: string | undefined): string | undefined {
   if (!header || /[\u0100-\uffff]/.test(header)) return header;
   const bytes = Buffer.from(header, 'latin1');
   return isUtf8(bytes) ? bytes.toString() : header;
 }
 
-/** A client's name for something, short enough to store. Two long names stay different. */
+/** Shortens a client's id to a length that can be stored. A hash keeps two long ids distinct. */
 function toStorageKey(name: string | undefined): string | undefined {
   if (!name || name.length <= MAX_KEY_LENGTH) return name;
-  const digest = createHash('sha256').update(name).digest('hex').slice(0, 32);
-  return `${name.slice(0, MAX_KEY_LENGTH - digest.length - 1)}#${digest}`;
+  const hash = createHash('sha256').update(name).digest('hex').slice(0, 32);
+  return `${name.slice(0, MAX_KEY_LENGTH - hash.length - 1)}#${hash}`;
 }
 
 /** Where the messages that no model has answered begin. An assistant message at the very end is a prefill. */
 function findFirstUnanswered(messages: Message[]): number {
-  const lastAsk = messages.findLastIndex(({ role }) => role !== 'assistant');
-  return messages.findLastIndex(({ role }, index) => role === 'assistant' && index < lastAsk) + 1;
+  const lastInput = messages.findLastIndex(({ role }) => role !== 'assistant');
+  return messages.findLastIndex(({ role }, index) => role === 'assistant' && index < lastInput) + 1;
 }
 
-function findDirectory(text: string, agents: readonly TrafficSpec[]): string | undefined {
-  for (const { directory } of agents) {
-    const found = directory.exec(text)?.[1]?.trim();
+function findDirectory(text: string, specs: readonly TrafficSpec[]): string | undefined {
+  for (const { directoryPattern } of specs) {
+    const found = directoryPattern.exec(text)?.[1]?.trim();
     if (found) return found;
   }
   return undefined;
 }
 
-function findDirectoryInNotes(messages: Message[], agents: readonly TrafficSpec[]): string | undefined {
+function findDirectoryInNotes(messages: Message[], specs: readonly TrafficSpec[]): string | undefined {
   for (const message of messages) {
-    for (const text of message.role === 'system'
-      ? [joinTextBlocks(message.content)]
-      : parseUserMessage(message).notes) {
-      const found = findDirectory(text, agents);
+    const notes = message.role === 'system' ? [joinTextBlocks(message.content)] : parseUserMessage(message).notes;
+    for (const text of notes) {
+      const found = findDirectory(text, specs);
       if (found) return found;
     }
   }
@@ -62,12 +62,12 @@ function findDirectoryInNotes(messages: Message[], agents: readonly TrafficSpec[
 
 function detectHousekeeping(
   system: string,
-  agents: readonly TrafficSpec[],
+  specs: readonly TrafficSpec[],
   last?: ParsedMessage,
 ): RequestLabels['purpose'] {
   const opening = system.trimStart();
-  if (agents.some(({ systemPrompts }) => startsWithAny(opening, systemPrompts?.side))) return 'side';
-  const compacts = agents.some(({ systemPrompts }) => startsWithAny(opening, systemPrompts?.compaction));
+  if (specs.some(({ systemPrompts }) => startsWithAny(opening, systemPrompts?.side))) return 'side';
+  const compacts = specs.some(({ systemPrompts }) => startsWithAny(opening, systemPrompts?.compaction));
   return compacts || last?.asksForSummary ? 'compaction' : undefined;
 }
 
@@ -77,60 +77,70 @@ function hasOnlyMedia(unanswered: Message[]): boolean {
   return !types.includes('tool_result') && (types.includes('image') || types.includes('document'));
 }
 
-/** What a request means. An agent that we do not know is read by the habits of all those that we do. */
+/** Finds the last text that the person typed, and whether the request brings new input from them. */
+function findHumanInput(messages: Message[], parsed: ParsedMessage[], firstUnanswered: number) {
+  // An agent inserts a synthetic turn together with its answer, so the same text with no answer yet is the person's.
+  const lastHuman = parsed.findLastIndex(
+    ({ words, maybeSynthetic }, index) => words && (!maybeSynthetic || index >= firstUnanswered),
+  );
+  const lastSummary = parsed.findLastIndex(({ hasSummary }) => hasSummary);
+  const isHumanTurn =
+    lastHuman >= Math.max(firstUnanswered, lastSummary) ||
+    hasOnlyMedia(messages.slice(Math.max(firstUnanswered, lastSummary + 1)));
+  return { lastHuman, isHumanTurn };
+}
+
+function identifySubagent({ subagent, isUnnamedSubagent }: RequestLabels, messages: Message[]): string | undefined {
+  return isUnnamedSubagent ? digest(joinTextBlocks(messages[0]?.content)) : toStorageKey(subagent);
+}
+
+/** A request from an unknown agent is read with the specs of all the known ones. */
 export function readTurn(request: HubRequest, headers: RequestHeaders): AgentTurn {
   const { messages } = request;
-  const sender = identifyAgent(headers);
-  const agents = sender ? [sender] : AGENTS;
-  const labels = sender?.labels?.(headers, request) ?? {};
+  const agent = identifyAgent(headers);
+  const specs = (agent ? [agent] : AGENTS).map(({ traffic }) => traffic);
+  const labels = agent?.traffic.readLabels?.(headers, request) ?? {};
   const system = joinTextBlocks(request.system);
-  const readings = messages.map((message) => parseUserMessage(message));
-  const newest = findFirstUnanswered(messages);
+  const parsed = messages.map((message) => parseUserMessage(message));
+  const firstUnanswered = findFirstUnanswered(messages);
+  const { lastHuman, isHumanTurn } = findHumanInput(messages, parsed, firstUnanswered);
 
-  // An invented turn comes with its answer, so the same words with none yet are a person's.
-  const spoke = readings.findLastIndex(
-    ({ words, maybeInvented }, index) => words && (!maybeInvented || index >= newest),
-  );
-  const summarised = readings.findLastIndex(({ holdsSummary }) => holdsSummary);
-  const newFrom = Math.max(newest, summarised);
-  const isHuman = spoke >= newFrom || hasOnlyMedia(messages.slice(Math.max(newest, summarised + 1)));
-  const lastOfUser = readings[messages.findLastIndex(({ role }) => role === 'user')];
+  const lastUserMessage = parsed[messages.findLastIndex(({ role }) => role === 'user')];
   const purpose = request.compaction
     ? 'compaction'
-    : (labels.purpose ?? detectHousekeeping(system, agents, lastOfUser) ?? 'main');
+    : (labels.purpose ?? detectHousekeeping(system, specs, lastUserMessage) ?? 'main');
 
-  const directory = findDirectory(system, agents) ?? findDirectoryInNotes(messages, agents);
+  const directory = findDirectory(system, specs) ?? findDirectoryInNotes(messages, specs);
   const workspace = decodeUtf8Header(getHeader(headers, 'x-tiergate-workspace')) ?? directory;
 
-  const signs = collectPlanModeSignals(messages, { system, spoke, newest }, (call) =>
-    listEditedFiles(call, selectToolSpecs(sender), { root: directory ?? workspace }),
-  );
-  const modes = agents.flatMap(({ planMode }) => planMode ?? []);
-  const planApproved = signs.latest.some(({ calls }) =>
-    calls.some((call) => modes.some((mode) => isPlanApproval(mode, call))),
-  );
+  const modes = specs.flatMap(({ planMode }) => planMode ?? []);
+  const plan = readPlanMode(modes, {
+    messages,
+    system,
+    lastHuman,
+    firstUnanswered,
+    listEditedFiles: (call) => listEditedFiles(call, selectToolSpecs(agent), { root: directory ?? workspace }),
+  });
 
   return {
-    kind: purpose !== 'main' ? purpose : isHuman ? 'human' : 'step',
-    agent: sender?.name,
-    words: readings[spoke]?.words ?? '',
+    kind: purpose !== 'main' ? purpose : isHumanTurn ? 'human' : 'step',
+    agent: agent?.name,
+    words: parsed[lastHuman]?.words ?? '',
     session: toStorageKey(getHeader(headers, 'x-tiergate-conversation') ?? labels.session),
-    subagent: toStorageKey(labels.subagent),
+    subagent: identifySubagent(labels, messages),
     workspace: toStorageKey(workspace),
     directory,
-    planMode: !planApproved && modes.some((mode) => isPlanning(mode, signs[mode.statedIn])),
-    planApproved,
-    edited: signs.latest.some(({ edited }) => edited().length > 0),
+    ...plan,
   };
 }
 
 /** Why the request is refused and what to set, if it carries the login of a subscription instead of an API key. */
 export function explainSubscriptionLogin(headers: RequestHeaders): string | undefined {
-  const [login] = AGENTS.flatMap((agent) => agent.subscription?.(headers) ?? []);
+  const [login] = AGENTS.flatMap((agent) => agent.traffic.detectSubscription?.(headers) ?? []);
   if (!login) return undefined;
   return (
-    `This request carries a ${login.name} subscription login. tiergate may not pass that on, and will not bill its ` +
-    `own API key in its place without your say. To use the API key, ${login.fix}. ` +
+    `This request carries a ${login.name} subscription login. tiergate may not forward that login, and will not bill its ` +
+    `own API key in its place without your consent. To use the API key, ${login.fix}. ` +
     'To use the subscription, run the agent without the proxy.'
   );
 }

@@ -1,5 +1,5 @@
-// Tells what a person typed from what their agent wrote into the same message. It goes by the message alone and
-// knows every agent's additions, so that a message reads the same in any request.
+// Separates what a person typed from what their agent added to the same message. It looks only at the message, and
+// uses every agent's markers, so that a message is parsed the same way whichever request it appears in.
 
 import { AGENTS } from '../agents/index.ts';
 import { type AgentTextMarkers, startsWithAny } from '../agents/shared/traffic.ts';
@@ -7,21 +7,21 @@ import { joinTextBlocks, type Message, toBlocks } from '../core/hub.ts';
 import { memoize } from '../lib/memoize.ts';
 
 const collectMarkers = (kind: keyof AgentTextMarkers) => [
-  ...new Set(AGENTS.flatMap(({ additions }) => additions[kind] ?? [])),
+  ...new Set(AGENTS.flatMap(({ traffic }) => traffic.textMarkers[kind] ?? [])),
 ];
-const COMMAND_TAGS = new Map(AGENTS.flatMap(({ commandTags = {} }) => Object.entries(commandTags)));
+const COMMAND_TAGS = new Map(AGENTS.flatMap(({ traffic }) => Object.entries(traffic.commandTags ?? {})));
 const TAGS = [...collectMarkers('tags'), ...COMMAND_TAGS.keys()].join('|');
 const LINES = collectMarkers('lines');
 const BLOCKS = collectMarkers('blocks');
 const ATTACHMENTS = collectMarkers('attachments');
 const SUMMARIES = collectMarkers('summaries');
 const COMPACTIONS = collectMarkers('compactions');
-const INVENTED_TURNS = collectMarkers('inventedTurns');
+const SYNTHETIC_TURNS = collectMarkers('syntheticTurns');
 
 // A tag in the middle of a sentence is a person talking about it.
 const OPENING_TAG = new RegExp(`<(${TAGS})>(?:(?=\\r?\\n)|(?<=(?:^|>)[ \\t]{0,40}<[\\w-]+>))`, 'gm');
 
-/** The inside of one of the agents' elements, or with no tag a stretch of text between them. */
+/** The content of an agent's element or, with no tag, the text between such elements. */
 export interface TextSegment {
   tag?: string;
   text: string;
@@ -42,33 +42,35 @@ function findClosingTag(text: string, tag: string, from: number): number {
 }
 
 export function splitSegments(text: string): TextSegment[] {
-  const pieces: TextSegment[] = [];
-  // Each tag is searched to the end in vain only once, which keeps the work linear.
+  const segments: TextSegment[] = [];
+  // Remembering the tags that never close keeps the work linear in the length of the text.
   const neverClosed = new Set<string>();
-  let done = 0;
+  let position = 0;
   for (const { 0: opening, 1: tag = '', index } of text.matchAll(OPENING_TAG)) {
-    if (index < done || neverClosed.has(tag)) continue;
+    if (index < position || neverClosed.has(tag)) continue;
     const close = findClosingTag(text, tag, index + opening.length);
     if (close < 0) {
       neverClosed.add(tag);
       continue;
     }
-    pieces.push({ text: text.slice(done, index).trim() });
-    pieces.push({ tag, text: text.slice(index + opening.length, close).trim() });
-    done = close + opening.length + 1;
+    segments.push({ text: text.slice(position, index).trim() });
+    segments.push({ tag, text: text.slice(index + opening.length, close).trim() });
+    position = close + opening.length + 1;
   }
-  pieces.push({ text: text.slice(done).trim() });
-  return pieces.filter((piece) => piece.tag || piece.text);
+  segments.push({ text: text.slice(position).trim() });
+  return segments.filter((segment) => segment.tag || segment.text);
 }
 
 export interface ParsedMessage {
   /** What the person typed, after any summary. */
   words: string;
-  /** The words are those of a turn that some agent makes up. */
-  maybeInvented: boolean;
-  /** The insides of the agent's elements, from blocks that hold nothing else: the others may be pasted. */
+  /** The text equals a turn that some agent inserts by itself. */
+  maybeSynthetic: boolean;
+  /**
+   * The contents of the agent's elements. Only blocks with no other text count, since a person may paste such elements.
+   */
   notes: string[];
-  holdsSummary: boolean;
+  hasSummary: boolean;
   asksForSummary: boolean;
 }
 
@@ -86,16 +88,16 @@ function unquote(text: string): string {
 }
 
 /** The person's texts. A slash command counts as typed, and the prompt that it expands to does not. */
-function extractTypedTexts(pieces: TextSegment[]): string[] {
+function extractTypedTexts(segments: TextSegment[]): string[] {
   const typed: string[] = [];
   let name = '';
   let args = '';
   let expands = false;
-  for (const { tag, text } of pieces) {
+  for (const { tag, text } of segments) {
     const part = tag ? COMMAND_TAGS.get(tag) : undefined;
     if (part === 'name') [name, args, expands] = [text, '', true];
     else if (part === 'arguments') args = text;
-    // A command with output of its own is over. It is only on record in front of what the person says next.
+    // A command with its own output has finished, and expands to no prompt. Any text after it is typed.
     else if (part === 'output') expands = false;
     else if (!tag && !expands) typed.push(unquote(withoutAgentLines(text)));
   }
@@ -105,45 +107,45 @@ function extractTypedTexts(pieces: TextSegment[]): string[] {
 }
 
 export const parseUserMessage = memoize(({ role, content }: Message): ParsedMessage => {
-  const reading: ParsedMessage = {
+  const parsed: ParsedMessage = {
     words: '',
-    maybeInvented: false,
+    maybeSynthetic: false,
     notes: [],
-    holdsSummary: false,
+    hasSummary: false,
     asksForSummary: false,
   };
-  if (role !== 'user') return reading;
+  if (role !== 'user') return parsed;
 
   let kept: TextSegment[] = [];
-  let attached = false;
+  let inAttachment = false;
   for (const block of toBlocks(content)) {
-    if (block.type === 'tool_result') attached ||= startsWithAny(joinTextBlocks(block.content), ATTACHMENTS);
+    if (block.type === 'tool_result') inAttachment ||= startsWithAny(joinTextBlocks(block.content), ATTACHMENTS);
     if (block.type !== 'text') continue;
-    const pieces = splitSegments(block.text);
-    if (pieces.every(({ tag }) => tag)) for (const { text } of pieces) reading.notes.push(text);
-    for (const piece of pieces) {
-      const text = piece.tag ? '' : piece.text;
-      attached ||= startsWithAny(text, ATTACHMENTS);
-      // These two may quote the agent's elements, and go on after them to the end of the block.
+    const segments = splitSegments(block.text);
+    if (segments.every(({ tag }) => tag)) for (const { text } of segments) parsed.notes.push(text);
+    for (const segment of segments) {
+      const text = segment.tag ? '' : segment.text;
+      inAttachment ||= startsWithAny(text, ATTACHMENTS);
+      // A summary, or a request for one, may quote the agent's elements, and runs to the end of the block.
       if (startsWithAny(text, COMPACTIONS)) {
-        reading.asksForSummary = true;
+        parsed.asksForSummary = true;
         break;
       }
       if (startsWithAny(text, SUMMARIES)) {
-        reading.holdsSummary = true;
+        parsed.hasSummary = true;
         kept = [];
         break;
       }
-      if (!attached && !startsWithAny(text, BLOCKS)) kept.push(piece);
+      if (!inAttachment && !startsWithAny(text, BLOCKS)) kept.push(segment);
     }
   }
-  reading.words = extractTypedTexts(kept).join('\n');
-  reading.maybeInvented = INVENTED_TURNS.includes(reading.words);
-  return reading;
+  parsed.words = extractTypedTexts(kept).join('\n');
+  parsed.maybeSynthetic = SYNTHETIC_TURNS.includes(parsed.words);
+  return parsed;
 });
 
 /** What the person typed in one user message, or ''. It stays the same however a client renders the message later. */
 export function readHumanText(message: Message): string {
-  const { words, maybeInvented } = parseUserMessage(message);
-  return maybeInvented ? '' : words;
+  const { words, maybeSynthetic } = parseUserMessage(message);
+  return maybeSynthetic ? '' : words;
 }

@@ -158,7 +158,9 @@ describe('launching', () => {
     const path = join(cwd, program);
     chmodSync(put(path, STAND_IN), 0o755);
     const config = createRunConfig(loadConfig({ env: { TIERGATE_HOME: home } }));
-    await launch({ command: [...before, path, ...args], config, url, cwd, env: { HOME: home, ...env }, ...rest }).ended;
+    await (
+      await launch({ command: [...before, path, ...args], config, url, cwd, env: { HOME: home, ...env }, ...rest })
+    ).ended;
     const seen = JSON.parse(readFileSync(join(cwd, 'seen.json'), 'utf8'));
     expect(seen.args.join()).not.toContain(config.server.authToken);
     if (seen.file) expect(existsSync(seen.file)).toBe(false);
@@ -202,9 +204,9 @@ describe('launching', () => {
     ['exec -c a=1', 'hi'],
     ['-c a=1 exec resume --config=b=2', '--last'],
     ['exec -ca=1', '-- -c b=2'],
-  ])("puts Codex's flags after `%s`", (before, after) => {
-    const { launcher, args } = parseAgentCommand(`codex ${before} ${after}`.split(' '), '/');
-    const setup = launcher.setUp({ url, model: 'auto', limits: { context: 1 }, args });
+  ])("puts Codex's flags after `%s`", async (before, after) => {
+    const { agent, args } = parseAgentCommand(`codex ${before} ${after}`.split(' '), '/');
+    const setup = (await agent.loadLauncher()).setUp({ url, model: 'auto', limits: { context: 1 }, args });
     expect(setup.args.join(' ')).toMatch(new RegExp(`^${before} -c model="auto" .*"responses" ${after}$`));
   });
 
@@ -215,14 +217,14 @@ describe('launching', () => {
     ['time -p env -u B A=1 npx codex exec', 'time -p env -u B A=1 npx codex', 'exec'],
   ])('finds the agent in `%s`', (command, starter, args) => {
     expect(parseAgentCommand(command.split(' '), '/')).toMatchObject({
-      isAgent: true,
+      agent: { id: 'codex' },
       starter: starter.split(' '),
       args: args.split(' '),
     });
   });
 
   it.each(['npm run codex', 'env -i codex', 'time', 'env A=1 make codex'])('finds no agent in `%s`', (command) => {
-    expect(parseAgentCommand(command.split(' '), '/').isAgent).toBe(false);
+    expect(parseAgentCommand(command.split(' '), '/').agent).toBeUndefined();
   });
 
   it("keeps a listed model's slash, and merges what `env` sets under ours", async () => {

@@ -124,7 +124,7 @@ describe('Close', () => {
     return place;
   }
 
-  test("holds the lead's own unverified edits once, however many hooks run", async () => {
+  test("blocks a stop for the session's own unverified edits once, however many hooks run", async () => {
     const { hook, command, state } = await after(edit('lead'));
     const waiting = { background_tasks: [{ status: 'running', agent_type: 'general-purpose' }] };
     for (const fields of [{ session_id: 'other' }, { stop_hook_active: true }, waiting]) {
@@ -159,7 +159,7 @@ describe('Close', () => {
     expect((await hook('AfterAgent', {}, 'gemini')).decision).toBe('block');
   });
 
-  test('holds open items only in a ledger that this session touched', async () => {
+  test('blocks a stop for open items only in a ledger that this session touched', async () => {
     const { hook, write, cwd } = createHookRig();
     write(LEDGER, OPEN, Date.now() - 60_000);
     await Promise.all([hook('session-start'), hook('session-start', { session_id: 'other' })]);

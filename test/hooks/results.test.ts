@@ -101,7 +101,7 @@ test('a call that the proxy also sees counts once', async () => {
 });
 
 test('a write that follows a quick check voids it, however late the hook starts', async () => {
-  const { write, command, state } = workplace();
+  const { write, command, state } = createHookRig();
   await command('session-start');
   write('calc.js', 'written by the codemod');
   await sleep(200);

@@ -129,7 +129,7 @@ test.each([
   expect(await createScratchUser().attempt(words)).toMatchObject({ code: 2, stderr: expect.stringContaining(message) });
 });
 
-test('links and modes are kept, and a shared folder of skills goes with its last host', async () => {
+test('links and modes are kept, and a shared folder of skills goes with its last agent', async () => {
   const { run, at, json, snapshot } = createScratchUser({
     'dotfiles/claude.json': '{}\n',
     '.claude/skills/mine/SKILL.md': 'Mine.',
@@ -150,7 +150,7 @@ test('links and modes are kept, and a shared folder of skills goes with its last
   expect(snapshot()).toEqual(before);
 });
 
-test("`all` takes the hosts that are present, where the hosts' own variables put them", async () => {
+test('`all` takes the agents that are present, where their own variables put them', async () => {
   const { run, at } = createScratchUser({
     'bin/pi': '',
     'c/x': '',

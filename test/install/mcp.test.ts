@@ -32,7 +32,7 @@ test('every agent gets the server and the skill, and the key only by name', asyn
   expect(JSON.stringify(snapshot())).not.toContain(KEY);
 });
 
-test('the registered command finds its state, under a path that a host would expand', async () => {
+test('the registered command finds its state, under a path that an agent would expand', async () => {
   const odd = `it's "$HOME"`;
   const { run, at, json, home } = createScratchUser();
   const env = { TIERGATE_HOME: at(odd), CLAUDE_CONFIG_DIR: at('profile') };
@@ -44,7 +44,7 @@ test('the registered command finds its state, under a path that a host would exp
   expect((await call('status')).data.mutationGeneration).toBe(1);
 });
 
-test("the server goes whole after its host has rewritten the file, and a server of the user's stays", async () => {
+test("the server is removed whole after its agent has rewritten the file, and a server of the user's stays", async () => {
   const theirs = { mcpServers: { tiergate: { command: 'mine' } } };
   const other = '[mcp_servers.other]\ncommand = "other"\n';
   const { run, read, write, json } = createScratchUser({

@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { toWorkspacePath } from '../../src/core/workspace-paths.ts';
-import { readToolActions } from '../../src/transcript/tool-calls.ts';
+import { readToolEffects } from '../../src/transcript/tool-calls.ts';
 
 /** An act in a word or two: the paths of an edit, or how a command ended. */
 const brief = (act) => (act.kind === 'edit' ? act.paths.join() : (act.exit.code ?? act.exit.kind));
@@ -37,7 +37,7 @@ describe('paths', () => {
 describe('how a command ended', () => {
   const TOOLS = { 'claude-code': 'Bash', codex: 'exec_command', opencode: 'bash', pi: 'bash', other: 'bash' };
   const run = (agent, result, failed = false, command = 'npm test') =>
-    readToolActions(agent, { name: TOOLS[agent] ?? 'run_shell_command', input: { command }, result, failed });
+    readToolEffects(agent, { name: TOOLS[agent] ?? 'run_shell_command', input: { command }, result, failed });
   const footer = (code, signal = '(none)') =>
     `\nError: (none)\nExit Code: ${code}\nSignal: ${signal}\nProcess Group PGID: (none)`;
   const qwen = (output, ...end) => `Command: npm test\nDirectory: (root)\nOutput: ${output}${footer(...end)}`;
@@ -76,7 +76,7 @@ describe('how a command ended', () => {
     ['qwen-code', qwen(footer(0), 1), false, 1],
     ['qwen-code', `Command timed out after 9ms. Below is the output:\n${qwen('', 0)}`, false, 'cut'],
     ['gemini-cli', gemini('a\nProcess Group PGID: 1\n</untrusted_context>\nExit Code: 1'), false, 1],
-  ])('%s: output cannot pose as the exit code in %j', (agent, result, failed, expected) => {
+  ])('%s: output is not mistaken for the exit code in %j', (agent, result, failed, expected) => {
     expect(run(agent, result, failed).map(brief)).toEqual([expected]);
   });
 
@@ -131,7 +131,7 @@ describe('edits', () => {
       ['web/src/a'],
     ],
   ])('%s %s %j answered %j', (agent, name, input, result, failed, expected) => {
-    expect(readToolActions(agent, { name, input, result, failed }).map(brief)).toEqual(expected);
+    expect(readToolEffects(agent, { name, input, result, failed }).map(brief)).toEqual(expected);
   });
 });
 
@@ -141,7 +141,7 @@ describe('code mode', () => {
   const patch = 'tools.apply_patch(`*** Begin Patch\n*** Add File: a\n+1\n*** End Patch`)';
   function script(input, printed, status = 'completed') {
     const parts = [`Script ${status}\nWall time 0.1 seconds\nOutput:\n`, ...printed];
-    return readToolActions('codex', { name: 'exec', input: { input }, result: parts.join('\n'), parts });
+    return readToolEffects('codex', { name: 'exec', input: { input }, result: parts.join('\n'), parts });
   }
 
   test.each([
@@ -166,7 +166,7 @@ describe('code mode', () => {
       [`Warning: truncated output\n\n${whole(1)}\n${whole(0)}`],
       [1, 0],
     ],
-  ])('reads what is plain: %s', (source, printed, expected) => {
+  ])('reads simple scripts: %s', (source, printed, expected) => {
     expect(script(source, printed).map(brief)).toEqual(expected);
   });
 

@@ -1,6 +1,7 @@
 // Chooses the files that a brief is made from.
 import { realpathSync } from 'node:fs';
 import { posix, resolve } from 'node:path';
+import { AGENTS } from '../../agents/index.ts';
 import { UsageError } from '../../lib/errors.ts';
 import type { WorkflowContext } from '../context.ts';
 import { containsPath, type ReadableFiles, toRelativePath } from '../files.ts';
@@ -10,9 +11,11 @@ export interface SourceFile {
   text: string;
 }
 
-const FOLDER_INSTRUCTION_FILES = ['AGENTS.md', 'CLAUDE.md', 'GEMINI.md', 'QWEN.md'];
+const FOLDER_INSTRUCTION_FILES = [
+  ...new Set(AGENTS.flatMap(({ instructionFiles }) => instructionFiles.anyFolder)),
+].sort();
 const ROOT_INSTRUCTION_FILES = [
-  '.claude/CLAUDE.md',
+  ...AGENTS.flatMap(({ instructionFiles }) => instructionFiles.rootOnly ?? []),
   '.github/copilot-instructions.md',
   '.cursorrules',
   'CONTRIBUTING.md',

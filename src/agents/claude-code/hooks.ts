@@ -2,12 +2,11 @@ import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join } from 'node:path';
 import type { ShellExit } from '../../core/tool-effect.ts';
-import { workspaceOf } from '../../evidence/workspace.ts';
 import type { JsonObject } from '../../lib/json.ts';
 import { type HookAdapter, renderCommonDecision, toObjectOrEmpty } from '../shared/hooks.ts';
 import { toNonEmptyString } from '../shared/traffic.ts';
 
-/** Its other built-in subagents choose a model for themselves. */
+/** The built-in subagents that run on the main agent's model. The others choose their own. */
 const INHERITING_SUBAGENTS = ['general-purpose', 'Plan'];
 
 function readFrontMatters(folder: string): string[] {
@@ -16,15 +15,15 @@ function readFrontMatters(folder: string): string[] {
   return files.map((file) => readFileSync(file, 'utf8').split(/^\ufeff?---\s*$/m, 2)[1] ?? '');
 }
 
-/** By line, since it accepts front matter that is not valid YAML. */
+/** Reads line by line, since Claude Code accepts front matter that is not valid YAML. */
 function readField(frontMatter: string, name: string): string | undefined {
   return new RegExp(`^${name}:[ \\t]*["']?([^\\s"'#]+)`, 'm').exec(frontMatter)?.[1];
 }
 
 /** Undefined for a subagent whose definition we cannot see, such as a plugin's. */
-function findSubagentModel(type: string, cwd: string): string | undefined {
+function findDefinedModel(type: string, cwd: string, root: string): string | undefined {
   const { CLAUDE_CONFIG_DIR, CLAUDE_CODE_SUBAGENT_MODEL } = process.env;
-  const projects = [cwd, workspaceOf(cwd).root].map((folder) => join(folder, '.claude'));
+  const projects = [cwd, root].map((folder) => join(folder, '.claude'));
   const definition = [...new Set(projects), CLAUDE_CONFIG_DIR || join(homedir(), '.claude')]
     .flatMap((folder) => readFrontMatters(join(folder, 'agents')))
     .find((frontMatter) => readField(frontMatter, 'name') === type);
@@ -32,29 +31,27 @@ function findSubagentModel(type: string, cwd: string): string | undefined {
   return readField(definition ?? '', 'model') ?? (CLAUDE_CODE_SUBAGENT_MODEL || 'inherit');
 }
 
-/** A command that did not succeed is still no failure of the tool in these cases. */
+/** In these cases Claude Code reports success for the tool although the command has not succeeded. */
 function readExit(response: JsonObject): ShellExit | undefined {
   if (response.backgroundTaskId) return { kind: 'running' };
   if (response.interrupted) return { kind: 'cut' };
   return response.returnCodeInterpretation ? { kind: 'untold' } : undefined;
 }
 
-export const claudeCode: HookAdapter = {
-  agent: 'claude-code',
+export const hooks: HookAdapter = {
   sharedIds: 'session and call',
   workTools: ['Edit', 'MultiEdit', 'Write', 'NotebookEdit', 'Bash', 'PowerShell'],
-  followsCd: true,
+  keepsDirectory: true,
   taskTool: 'TaskCreate',
-  delegation({ tool, input, cwd }) {
+  readDelegation({ tool, input }) {
     if (tool !== 'Agent' && tool !== 'Task') return undefined;
-    const type = toNonEmptyString(input.subagent_type) ?? 'general-purpose';
-    return {
-      prompt: toNonEmptyString(input.prompt) ?? '',
-      fork: type === 'fork',
-      model: toNonEmptyString(input.model) ?? findSubagentModel(type, cwd),
-    };
+    return { prompt: toNonEmptyString(input.prompt) ?? '', fork: input.subagent_type === 'fork' };
   },
-  result({ fields, input }) {
+  findSubagentModel({ input, cwd }, root) {
+    const type = toNonEmptyString(input.subagent_type) ?? 'general-purpose';
+    return toNonEmptyString(input.model) ?? findDefinedModel(type, cwd, root);
+  },
+  readResult({ fields, input }) {
     const error = toNonEmptyString(fields.error);
     if (error) return { text: error, isError: true, exit: fields.is_interrupt ? { kind: 'cut' } : undefined };
     const response = toObjectOrEmpty(fields.tool_response);
@@ -63,10 +60,10 @@ export const claudeCode: HookAdapter = {
     const exit = typeof response.stdout === 'string' ? readExit(response) : { kind: 'cut' as const };
     return { text, isError: false, exit: input.run_in_background ? { kind: 'running' } : exit };
   },
-  render(answer, { input }) {
-    if (!('subagentModel' in answer)) return renderCommonDecision(answer);
+  render(decision, { input }) {
+    if (!('subagentModel' in decision)) return renderCommonDecision(decision);
     // With no permission decision, the user's own rules still apply to the call.
-    const updatedInput = { ...input, model: answer.subagentModel };
+    const updatedInput = { ...input, model: decision.subagentModel };
     return { hookSpecificOutput: { hookEventName: 'PreToolUse', updatedInput } };
   },
 };

@@ -2,10 +2,10 @@ import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { resolvePath } from '../../config/paths.ts';
 import {
+  type AgentInstaller,
   type DesiredFile,
   type DesiredSettings,
   type InstallContext,
-  type InstallTarget,
   type SettingEntry,
   toSetEntries,
 } from '../shared/install.ts';
@@ -18,19 +18,20 @@ import {
   HOOK_TIMEOUT_S,
   type HookTable,
   PLACEHOLDER_KEY,
+  readInstallText,
+  readInstallTexts,
   resolveFolder,
 } from '../shared/install-parts.ts';
-import { readInstallText, readInstallTexts } from '../shared/install-texts.ts';
+import { hooks } from './hooks.ts';
 
-const WORKING_TOOLS = 'Edit|MultiEdit|Write|NotebookEdit|Bash|PowerShell';
+const WORK_TOOL_MATCHER = hooks.workTools.join('|');
 
 const HOOKS: HookTable = {
-  host: 'claude',
   timeout: HOOK_TIMEOUT_S,
   recording: [
     ['SessionStart', 'session-start'],
-    ['PostToolUse', 'post-tool', WORKING_TOOLS],
-    ['PostToolUseFailure', 'post-tool', WORKING_TOOLS],
+    ['PostToolUse', 'post-tool', WORK_TOOL_MATCHER],
+    ['PostToolUseFailure', 'post-tool', WORK_TOOL_MATCHER],
   ],
   guards: [
     ['PreToolUse', 'pre-tool', 'Agent|Task|TaskCreate'],
@@ -52,7 +53,7 @@ function buildProxyEntries({ proxy, limits }: InstallContext): SettingEntry[] {
   return [...toSetEntries({ model: AUTO_MODEL, env }), key];
 }
 
-/** The user's servers are in the file where it keeps its own state, which by default lies beside its folder. */
+/** Claude Code keeps the user's MCP servers in its state file, which by default is next to its settings folder. */
 function buildMcpSettings({ folder, env, self }: InstallContext): DesiredSettings {
   const older = join(folder, '.config.json');
   const usual = env.CLAUDE_CONFIG_DIR ? join(folder, '.claude.json') : resolvePath('~/.claude.json', '.', env);
@@ -60,7 +61,9 @@ function buildMcpSettings({ folder, env, self }: InstallContext): DesiredSetting
   return { path: existsSync(older) ? older : usual, format: 'json', entries };
 }
 
-/** A worker names its tier. Claude Code knows the others by the same names, but only the proxy knows `cheap`. */
+/**
+ * Each subagent definition names a tier. Claude Code has the same names, except `cheap`, which only the proxy knows.
+ */
 function buildFableCommandFiles({ folder, proxy }: InstallContext): DesiredFile[] {
   const workers = readInstallTexts('claude', 'agents').map(({ name, text }) => ({
     path: join(folder, 'agents', `tiergate-${name}`),
@@ -70,25 +73,24 @@ function buildFableCommandFiles({ folder, proxy }: InstallContext): DesiredFile[
 }
 
 const BYPASS_NOTE =
-  'Unset any CLAUDE_CODE_USE_* variable, which takes Claude Code past the proxy, and ANTHROPIC_MODEL, which pins a model.';
+  'Unset any CLAUDE_CODE_USE_* variable, which makes Claude Code bypass the proxy, and ANTHROPIC_MODEL, which pins a model.';
 
-export const claude: InstallTarget = {
-  name: 'claude',
-  folder: resolveFolder('CLAUDE_CONFIG_DIR', '~/.claude'),
-  wants: (situation) => ({
+export const installer: AgentInstaller = {
+  findFolder: resolveFolder('CLAUDE_CONFIG_DIR', '~/.claude'),
+  buildConfig: (context) => ({
     settings: [
       {
-        path: join(situation.folder, 'settings.json'),
+        path: join(context.folder, 'settings.json'),
         format: 'json',
         entries: [
-          ...buildHookEntries(situation, HOOKS),
-          buildStatusLineEntry(situation, ['statusLine']),
-          ...buildProxyEntries(situation),
+          ...buildHookEntries(context, HOOKS),
+          buildStatusLineEntry(context, ['statusLine']),
+          ...buildProxyEntries(context),
         ],
       },
-      buildMcpSettings(situation),
+      buildMcpSettings(context),
     ],
-    files: [...buildSkillFiles(situation), ...buildFableCommandFiles(situation)],
-    notes: situation.proxy ? [BYPASS_NOTE] : [],
+    files: [...buildSkillFiles(context), ...buildFableCommandFiles(context)],
+    notes: context.proxy ? [BYPASS_NOTE] : [],
   }),
 };

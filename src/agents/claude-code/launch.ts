@@ -26,11 +26,8 @@ function readSettingsFlag(value: string | undefined, cwd: string): JsonObject {
   return parseJsonSettings(value.trimStart().startsWith('{') ? value : readTextFile(resolve(cwd, value)), '--settings');
 }
 
-export const claudeCode: Launcher = {
-  command: 'claude',
-  installation: /@anthropic-ai\/claude-code\b|\/claude\/versions\//,
-  unattended: ['-p', '--permission-mode', 'acceptEdits', '--allowedTools', 'Bash'],
-  modelIn: (args) => takeFlag(args, '--model').value,
+export const launcher: Launcher = {
+  readModel: (args) => takeFlag(args, '--model').value,
   setUp({ url, token, model, limits, args, cwd, folder }) {
     const env = {
       ...Object.fromEntries(CLEARED_VARIABLES.map((name) => [name, ''])),
@@ -38,12 +35,12 @@ export const claudeCode: Launcher = {
       // Unlike an API key, this replaces a subscription's login without asking.
       ANTHROPIC_AUTH_TOKEN: token,
       ANTHROPIC_MODEL: model,
-      // It has aliases with our tiers' names, and would send its own idea of that model instead.
+      // Claude Code has aliases with our tiers' names, and would otherwise replace a tier with a model id of its own.
       ...(isTier(model) && { [`ANTHROPIC_DEFAULT_${model.toUpperCase()}_MODEL`]: model }),
       CLAUDE_CODE_GATEWAY_HINT_HEADERS: '1',
       CLAUDE_CODE_MAX_CONTEXT_TOKENS: String(limits.context),
     };
-    // The `env` of a settings file beats the environment, and --settings beats the user's and the project's files.
+    // A settings file's `env` overrides the environment, and --settings overrides the user's and the project's files.
     const given = takeFlag(args, '--settings');
     const file = writeJsonSettings(folder, mergeSettings(readSettingsFlag(given.value, cwd), { env }));
     return { env, args: ['--settings', file, ...given.rest] };

@@ -45,7 +45,7 @@ function toBackgroundUpdate(
 ): BackgroundUpdate {
   const ended = status === 'completed' || (status === 'failed' && code !== '0');
   return {
-    kind: 'news',
+    kind: 'update',
     job,
     output,
     exit: ended ? toExit(code) : /^(?:running|pending)?$/.test(status ?? '') ? EXIT_RUNNING : EXIT_INTERRUPTED,
@@ -57,8 +57,8 @@ function readNotification(text: string): BackgroundUpdate | undefined {
   if (summary.startsWith('Agent ')) return undefined;
   // The summary quotes the model's description of the command, so only what follows that is the agent's.
   const code = /exit code (-?\d+)/.exec(summary.slice(summary.lastIndexOf('"') + 1))?.[1];
-  const news = toBackgroundUpdate(readElement(text, 'task-id') ?? '', readElement(text, 'status'), code);
-  return { ...news, callId: readElement(text, 'tool-use-id') };
+  const update = toBackgroundUpdate(readElement(text, 'task-id') ?? '', readElement(text, 'status'), code);
+  return { ...update, callId: readElement(text, 'tool-use-id') };
 }
 
 /** The tools with which some versions read a background command's output. */
@@ -71,13 +71,13 @@ function readBackgroundOutput({ name, input, result, failed }: CompletedToolCall
   return [toBackgroundUpdate(job, readElement(head, 'status'), /<exit_code>(-?\d+)</.exec(head)?.[1], output)];
 }
 
-// It runs only calls that change nothing at the same time.
+// There is no `isConcurrent`, because Claude Code runs only read-only calls in parallel.
 export const claudeCodeTools: AgentToolSpec = {
   edit: ['Edit', 'MultiEdit', 'Write', 'NotebookEdit'],
   rejected: /^<tool_use_error>/,
   neverRan:
     /^(?:The user doesn't want to|\[Request interrupted by user|Permission (?:to use|for this)|<tool_use_error>(?:InputValidationError|Blocked|Cancelled))/,
-  shell: { tools: ['Bash', 'PowerShell'], ending: readShellOutcome, resetTo: DIRECTORY_RESET },
-  read: readBackgroundOutput,
-  notification: readNotification,
+  shell: { tools: ['Bash', 'PowerShell'], readOutcome: readShellOutcome, directoryReset: DIRECTORY_RESET },
+  readCustomTool: readBackgroundOutput,
+  readNotification,
 };

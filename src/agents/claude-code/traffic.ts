@@ -3,7 +3,7 @@ import { isObject, parseObject } from '../../lib/json.ts';
 import { type RequestLabels, readBearerToken, type TrafficSpec, toNonEmptyString } from '../shared/traffic.ts';
 import { claudeCodeTools } from './tools.ts';
 
-/** By the request class, which it sends only with CLAUDE_CODE_GATEWAY_HINT_HEADERS set. */
+/** Maps the request-class header, which Claude Code sends only when CLAUDE_CODE_GATEWAY_HINT_HEADERS is set. */
 const PURPOSES = new Map<string | undefined, RequestLabels['purpose']>([
   ['main', 'main'],
   ['compaction', 'compaction'],
@@ -15,19 +15,18 @@ function isTitleRequest({ tools, output_config }: HubRequest): boolean {
   return !tools?.length && isObject(fields) && Object.keys(fields).join() === 'title';
 }
 
-export const claudeCode: TrafficSpec = {
-  name: 'claude-code',
+export const traffic: TrafficSpec = {
   userAgent: /^claude-(?:cli|code)\//i,
-  ownHeader: 'x-claude-code-session-id',
-  labels: (headers, request) => ({
+  uniqueHeader: 'x-claude-code-session-id',
+  readLabels: (headers, request) => ({
     session:
       getHeader(headers, 'x-claude-code-session-id') ??
       toNonEmptyString(parseObject(request.metadata?.user_id ?? '')?.session_id),
     subagent: getHeader(headers, 'x-claude-code-agent-id'),
     purpose: isTitleRequest(request) ? 'side' : PURPOSES.get(getHeader(headers, 'x-claude-code-request-class')),
   }),
-  directory: /^(?: - Primary w|W)orking directory: (.{1,4096}?)(?: \(was .{1,4096}\))?$/m,
-  additions: {
+  directoryPattern: /^(?: - Primary w|W)orking directory: (.{1,4096}?)(?: \(was .{1,4096}\))?$/m,
+  textMarkers: {
     tags: [
       'system-reminder',
       'task-notification',
@@ -66,7 +65,7 @@ export const claudeCode: TrafficSpec = {
     approval: { tool: 'ExitPlanMode', results: ['User has approved'] },
     files: /(?:^|\/)\.claude\/plans\//,
   },
-  subscription(headers) {
+  detectSubscription(headers) {
     const bearer = readBearerToken(headers);
     const isLogin =
       [bearer, getHeader(headers, 'x-api-key')].some((token) => token?.startsWith('sk-ant-oat')) ||

@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import { type InstallContext, type InstallTarget, type SettingEntry, toSetEntries } from '../shared/install.ts';
+import { type AgentInstaller, type InstallContext, type SettingEntry, toSetEntries } from '../shared/install.ts';
 import { buildMcpCommand, buildMcpEntry, MCP_TIMEOUT_S } from '../shared/install-mcp.ts';
 import {
   AUTO_MODEL,
@@ -10,14 +10,14 @@ import {
   resolveFolder,
 } from '../shared/install-parts.ts';
 import { PROVIDER_NAME } from '../shared/launch.ts';
+import { hooks } from './hooks.ts';
 
 const HOOKS: HookTable = {
-  host: 'codex',
   timeout: HOOK_TIMEOUT_S,
   windowsShell: 'powershell',
   recording: [
     ['SessionStart', 'session-start'],
-    ['PostToolUse', 'post-tool', 'Bash|apply_patch'],
+    ['PostToolUse', 'post-tool', hooks.workTools.join('|')],
   ],
   guards: [
     ['PreToolUse', 'pre-tool', '.*spawn_agent|Agent'],
@@ -41,30 +41,29 @@ function buildProxyEntries({ proxy, limits }: InstallContext): SettingEntry[] {
   });
 }
 
-/** It gives a server only the variables that are named for it. */
-function buildMcpServer({ self, needed }: InstallContext): SettingEntry {
+/** Codex passes an MCP server only the variables that its entry names. */
+function buildMcpServer({ self, mcpVariables }: InstallContext): SettingEntry {
   const { env, ...command } = buildMcpCommand(self);
   return buildMcpEntry('mcp_servers', {
     ...command,
     ...(Object.keys(env).length > 0 && { env }),
-    env_vars: [...needed.secret, ...needed.plain],
+    env_vars: [...mcpVariables.secret, ...mcpVariables.plain],
     tool_timeout_sec: MCP_TIMEOUT_S,
   });
 }
 
-export const codex: InstallTarget = {
-  name: 'codex',
-  folder: resolveFolder('CODEX_HOME', '~/.codex'),
-  wants: (situation) => ({
+export const installer: AgentInstaller = {
+  findFolder: resolveFolder('CODEX_HOME', '~/.codex'),
+  buildConfig: (context) => ({
     settings: [
-      { path: join(situation.folder, 'hooks.json'), format: 'json', entries: buildHookEntries(situation, HOOKS) },
+      { path: join(context.folder, 'hooks.json'), format: 'json', entries: buildHookEntries(context, HOOKS) },
       {
-        path: join(situation.folder, 'config.toml'),
+        path: join(context.folder, 'config.toml'),
         format: 'toml',
-        entries: [buildMcpServer(situation), ...buildProxyEntries(situation)],
+        entries: [buildMcpServer(context), ...buildProxyEntries(context)],
       },
     ],
-    files: buildSkillFiles(situation),
+    files: buildSkillFiles(context),
     notes: ['Codex skips a new or changed hook until you trust it: start Codex and open /hooks.'],
   }),
 };

@@ -1,7 +1,7 @@
 import { takeFlag } from '../shared/flags.ts';
 import { type Launcher, PROVIDER_NAME, RUN_TOKEN_VARIABLE } from '../shared/launch.ts';
 
-/** Its `-c key=value` flags in every spelling, each with the index that follows it. */
+/** Parses Codex's `-c key=value` flags in every spelling. `end` is the index of the argument after the flag. */
 function parseOverrides(args: string[]): { key: string; value: string; end: number }[] {
   const own = args.includes('--') ? args.slice(0, args.indexOf('--')) : args;
   return own.flatMap((arg, index) => {
@@ -18,12 +18,8 @@ function readModelOverride(args: string[]): string | undefined {
     ?.value.replace(/^["']|["']$/g, '');
 }
 
-export const codex: Launcher = {
-  command: 'codex',
-  installation: /@openai\/codex\b/,
-  unattended: ['exec', '--sandbox', 'workspace-write', '-'],
-  unattendedInSandbox: ['exec', '--sandbox', 'danger-full-access', '-'],
-  modelIn: (args) => takeFlag(args, '--model', '-m').value ?? readModelOverride(args),
+export const launcher: Launcher = {
+  readModel: (args) => takeFlag(args, '--model', '-m').value ?? readModelOverride(args),
   setUp({ url, token, model, limits, args }) {
     // A provider of its own: the built-in one would send a ChatGPT login, and try a WebSocket first.
     const provider = `model_providers.${PROVIDER_NAME}`;

@@ -6,7 +6,7 @@ import { PLACEHOLDER } from './script.ts';
 /** A script prints a few fields of a result. A larger object is data, and is not worth parsing. */
 const MAX_FIELDS = 1000;
 
-// A result as JSON. An output within one cannot pose as another, since its quotes are escaped.
+// Matches a result printed as JSON. Output inside a result cannot imitate one, since its quotes are escaped.
 const RESULT = /"chunk_id": ?"\w*",((?:\s*"\w+": ?[\d.e-]+,){1,6})\s*"output": ?"/g;
 
 /** The JSON string that opens the text, after its first quote. Truncation may have broken it anywhere. */
@@ -30,9 +30,9 @@ function parseWholeResults(text: string): ShellOutcome[] {
   });
 }
 
-/** An exit code is read only where the script's own text leads to it, from the start or from the end. */
-function readExitCode(text: string, print: string, gap: string): string | undefined {
-  const [before = '', after = ''] = print.split(gap);
+/** An exit code is read only if the script's literal text fixes its position, counted from the start or the end. */
+function readExitCode(text: string, print: string, placeholder: string): string | undefined {
+  const [before = '', after = ''] = print.split(placeholder);
   if (!before.includes('\0') && text.startsWith(before) && !/^[\d\0]/.test(after)) {
     return /^-?\d+/.exec(text.slice(before.length))?.[0];
   }
@@ -40,18 +40,24 @@ function readExitCode(text: string, print: string, gap: string): string | undefi
   return /-?\d+$/.exec(text.slice(0, text.length - after.length).slice(-12))?.[0];
 }
 
-/** What is told of each call, by its number, in the text that one print gave. */
+/** What the output of one `text()` says about each call, by the call's number. */
 function readPrint(print: string, text: string): [number, Partial<ShellOutcome>][] {
-  const gaps = [...print.matchAll(PLACEHOLDER)].map(([gap, call, field]) => ({ gap, call: Number(call), field }));
-  if (gaps.every(({ call, field }) => call >= 0 && !field)) {
+  const placeholders = [...print.matchAll(PLACEHOLDER)].map(([placeholder, call, field]) => ({
+    placeholder,
+    call: Number(call),
+    field,
+  }));
+  if (placeholders.every(({ call, field }) => call >= 0 && !field)) {
     const results = parseWholeResults(text);
-    return results.length === gaps.length ? gaps.map(({ call }, index) => [call, results[index] ?? {}]) : [];
+    return results.length === placeholders.length
+      ? placeholders.map(({ call }, index) => [call, results[index] ?? {}])
+      : [];
   }
-  const isOneCalls = gaps.every(({ call }) => call === gaps[0]?.call);
-  return gaps.slice(0, 10).flatMap(({ gap, call, field }): [number, Partial<ShellOutcome>][] => {
-    const code = field === 'exit_code' ? readExitCode(text, print, gap) : undefined;
+  const isSingleCall = placeholders.every(({ call }) => call === placeholders[0]?.call);
+  return placeholders.slice(0, 10).flatMap(({ placeholder, call, field }): [number, Partial<ShellOutcome>][] => {
+    const code = field === 'exit_code' ? readExitCode(text, print, placeholder) : undefined;
     if (code) return [[call, { exit: toExit(code) }]];
-    if (field !== 'output' || !isOneCalls) return [];
+    if (field !== 'output' || !isSingleCall) return [];
     const fields = print.startsWith('{') && measureJson(text).values <= MAX_FIELDS ? parseObject(text) : undefined;
     return [[call, { output: fields ? Object.values(fields).join('\n') : text }]];
   });
@@ -59,12 +65,13 @@ function readPrint(print: string, text: string): [number, Partial<ShellOutcome>]
 
 /** Each print is a part of the result, unless some did not happen or truncation has merged them. */
 export function readScriptOutcomes(prints: string[], printed: string[]): Map<number, ShellOutcome> {
-  const told =
+  const parts =
     prints.length === printed.length
       ? prints.flatMap((print, index) => readPrint(print, printed[index] ?? ''))
       : readPrint(prints.join('\n'), printed.join('\n')).filter(([, { output }]) => output !== undefined);
 
-  const endings = new Map<number, ShellOutcome>();
-  for (const [call, part] of told) endings.set(call, { output: '', exit: EXIT_UNKNOWN, ...endings.get(call), ...part });
-  return endings;
+  const outcomes = new Map<number, ShellOutcome>();
+  for (const [call, part] of parts)
+    outcomes.set(call, { output: '', exit: EXIT_UNKNOWN, ...outcomes.get(call), ...part });
+  return outcomes;
 }

@@ -1,5 +1,5 @@
-// Follows a code-mode script without running it, to learn which tools it calls and what it prints of their results.
-// Only what is plain is worked out. Every branch is taken once, and any other value is unknown.
+// Traces one of Codex's code-mode scripts without running it, to learn which tools it calls and what it prints.
+// Only simple expressions are evaluated. Every branch is taken once, and any other value is unknown.
 import { createRequire } from 'node:module';
 import type { AnyNode, CallExpression, Function as FunctionNode, Pattern } from 'acorn';
 import type { JsonObject } from '../../lib/json.ts';
@@ -9,7 +9,7 @@ export interface ScriptCall {
   /** A patch is under `input`. */
   input: JsonObject;
   /** Some of its input is only known when the script runs. */
-  unclear: boolean;
+  isDynamic: boolean;
   /** An earlier call had not been awaited. */
   overlaps: boolean;
   printsBefore: number;
@@ -18,11 +18,14 @@ export interface ScriptCall {
 export interface ScriptTrace {
   parsed: boolean;
   calls: ScriptCall[];
-  /** What each `text()` prints, with a gap for all that the source does not tell. */
+  /** What each `text()` prints, with a placeholder for each part that is only known at run time. */
   prints: string[];
 }
 
-/** Stands in a string for the result of the call with this number, or for one of its fields. Bare, it is anything. */
+/**
+ * Marks the result of the call with this number, or one of its fields, in a string. With no number, it marks any
+ * unknown text.
+ */
 export const PLACEHOLDER = /\0(?:(\d+)(?:\.(\w+))?)?\0/g;
 const UNKNOWN = '\0\0';
 const WHOLE_RESULT = /^\0(\d+)\0$/;
@@ -55,16 +58,16 @@ function traceProgram(program: AnyNode): ScriptTrace {
   let pending = false;
   let work = 0;
 
-  function spend(amount: number): void {
+  function countWork(amount: number): void {
     work += amount;
     if (work > MAX_WORK) throw new RangeError('The script is too long to follow.');
   }
 
-  function shown(value: ScriptValue = UNKNOWN, inJson = false): string {
-    spend(typeof value === 'string' ? value.length + 1 : 1);
+  function stringify(value: ScriptValue = UNKNOWN, inJson = false): string {
+    countWork(typeof value === 'string' ? value.length + 1 : 1);
     if (typeof value === 'function') return UNKNOWN;
-    if (Array.isArray(value)) return `[${value.map((item) => shown(item, true)).join()}]`;
-    if (value instanceof Map) return `{${[...value].map(([key, item]) => `"${key}":${shown(item, true)}`).join()}}`;
+    if (Array.isArray(value)) return `[${value.map((item) => stringify(item, true)).join()}]`;
+    if (value instanceof Map) return `{${[...value].map(([key, item]) => `"${key}":${stringify(item, true)}`).join()}}`;
     return inJson && typeof value === 'string' && !value.includes('\0') ? JSON.stringify(value) : String(value);
   }
 
@@ -75,22 +78,24 @@ function traceProgram(program: AnyNode): ScriptTrace {
       for (const [index, item] of pattern.elements.entries()) if (item) bind(item, readField(value, index), scope);
     } else if (pattern.type === 'ObjectPattern') {
       for (const item of pattern.properties) {
-        if (item.type === 'Property') bind(item.value, readField(value, keyOf(item.key, item.computed, scope)), scope);
+        if (item.type === 'Property')
+          bind(item.value, readField(value, evaluateKey(item.key, item.computed, scope)), scope);
       }
     }
   }
 
-  function keyOf(key: AnyNode, computed: boolean, scope: ScriptScope): ScriptValue {
+  function evaluateKey(key: AnyNode, computed: boolean, scope: ScriptScope): ScriptValue {
     return key.type === 'Identifier' && !computed ? key.name : evaluate(key, scope);
   }
 
-  function forget(target: AnyNode): void {
+  function markChanged(target: AnyNode): void {
     if (target.type === 'Identifier') changed.add(target.name);
     else
-      for (const child of target.type === 'MemberExpression' ? [target.object] : listChildNodes(target)) forget(child);
+      for (const child of target.type === 'MemberExpression' ? [target.object] : listChildNodes(target))
+        markChanged(child);
   }
 
-  function closureOf({ params, body }: FunctionNode, outer: ScriptScope): ScriptFunction {
+  function createFunction({ params, body }: FunctionNode, outer: ScriptScope): ScriptFunction {
     const closure: ScriptFunction = (...values) => {
       uncalled.delete(closure);
       const scope: ScriptScope = Object.create(outer);
@@ -104,27 +109,27 @@ function traceProgram(program: AnyNode): ScriptTrace {
   }
 
   function mayReturn(node: AnyNode): boolean {
-    spend(1);
+    countWork(1);
     return node.type === 'ReturnStatement' || listChildNodes(node).some(mayReturn);
   }
 
   function callTool(tool: string, argument: ScriptValue = UNKNOWN): ScriptValue {
     if (!TOOLS.includes(tool)) return UNKNOWN;
     const fields = [...(argument instanceof Map ? argument : new Map([['input', argument]]))];
-    const texts = fields.map(([key, value]) => [key, shown(value)] as const);
-    const unclear = texts.some(([key, text]) => ['cmd', 'workdir', '...'].includes(key) && text.includes('\0'));
+    const texts = fields.map(([key, value]) => [key, stringify(value)] as const);
+    const isDynamic = texts.some(([key, text]) => ['cmd', 'workdir', '...'].includes(key) && text.includes('\0'));
     // A patch that is put together at run time may name any file.
-    const plain = (key: string, text: string) =>
+    const toInputText = (key: string, text: string) =>
       key === 'input' && text.includes('\0') ? '' : text.replace(PLACEHOLDER, '$$_');
-    const input = Object.fromEntries(texts.map(([key, text]) => [key, plain(key, text)]));
-    script.calls.push({ tool, input, unclear, overlaps: pending, printsBefore: script.prints.length });
+    const input = Object.fromEntries(texts.map(([key, text]) => [key, toInputText(key, text)]));
+    script.calls.push({ tool, input, isDynamic, overlaps: pending, printsBefore: script.prints.length });
     pending = true;
     return tool === 'apply_patch' ? '{}' : `\0${script.calls.length - 1}\0`;
   }
 
   function callMethod(target: ScriptValue, method: ScriptValue, [first]: ScriptValue[]): ScriptValue {
     if (!Array.isArray(target)) return method === 'trim' && typeof target === 'string' ? target.trim() : UNKNOWN;
-    if (method === 'join') return target.map((item) => shown(item)).join(shown(first ?? ','));
+    if (method === 'join') return target.map((item) => stringify(item)).join(stringify(first ?? ','));
     if (method === 'entries') return target.map((item, index) => [index, item]);
     const maps = (method === 'map' || method === 'forEach') && typeof first === 'function';
     return maps ? target.map((item, index) => first(item, index)) : UNKNOWN;
@@ -136,20 +141,20 @@ function traceProgram(program: AnyNode): ScriptTrace {
     if (callee.type !== 'MemberExpression') return typeof target === 'function' ? target(...values) : UNKNOWN;
 
     const owner = callee.object.type === 'Identifier' ? callee.object.name : '';
-    const method = keyOf(callee.property, callee.computed, scope);
+    const method = evaluateKey(callee.property, callee.computed, scope);
     const [first = UNKNOWN] = values;
     if (owner === 'tools') return callTool(String(method), first);
-    if (owner === 'JSON' && method === 'stringify') return shown(first, true);
+    if (owner === 'JSON' && method === 'stringify') return stringify(first, true);
     if (owner === 'Promise' && method === 'all') return first;
     if (owner === 'Promise' && method === 'allSettled' && Array.isArray(first)) {
       return first.map((value) => new Map(Object.entries({ status: 'fulfilled', value })));
     }
-    if (/^(?:push|pop|shift|unshift|splice|sort|reverse)$/.test(String(method))) forget(callee.object);
+    if (/^(?:push|pop|shift|unshift|splice|sort|reverse)$/.test(String(method))) markChanged(callee.object);
     return callMethod(target, method, values);
   }
 
   function evaluate(node: AnyNode | null | undefined, scope: ScriptScope): ScriptValue {
-    spend(NODE_COST);
+    countWork(NODE_COST);
     switch (node?.type) {
       case undefined:
         return UNKNOWN;
@@ -159,7 +164,10 @@ function traceProgram(program: AnyNode): ScriptTrace {
         return (changed.has(node.name) ? undefined : scope[node.name]) ?? UNKNOWN;
       case 'TemplateLiteral':
         return node.quasis
-          .map(({ value, tail }, index) => value.cooked + (tail ? '' : shown(evaluate(node.expressions[index], scope))))
+          .map(
+            ({ value, tail }, index) =>
+              value.cooked + (tail ? '' : stringify(evaluate(node.expressions[index], scope))),
+          )
           .join('');
       // The only tag in use is String.raw.
       case 'TaggedTemplateExpression':
@@ -168,7 +176,7 @@ function traceProgram(program: AnyNode): ScriptTrace {
       case 'BinaryExpression': {
         const sides = [evaluate(node.left, scope), evaluate(node.right, scope)];
         const joins = node.operator === '+' && sides.some((side) => typeof side === 'string');
-        return joins ? sides.map((side) => shown(side)).join('') : UNKNOWN;
+        return joins ? sides.map((side) => stringify(side)).join('') : UNKNOWN;
       }
       case 'ArrayExpression':
         return node.elements.map((element) => evaluate(element, scope));
@@ -176,13 +184,13 @@ function traceProgram(program: AnyNode): ScriptTrace {
         return new Map(
           node.properties.flatMap((item): [string, ScriptValue][] => {
             if (item.type === 'Property')
-              return [[String(keyOf(item.key, item.computed, scope)), evaluate(item.value, scope)]];
+              return [[String(evaluateKey(item.key, item.computed, scope)), evaluate(item.value, scope)]];
             const spread = evaluate(item.argument, scope);
             return spread instanceof Map ? [...spread] : [['...', spread]];
           }),
         );
       case 'MemberExpression':
-        return readField(evaluate(node.object, scope), keyOf(node.property, node.computed, scope));
+        return readField(evaluate(node.object, scope), evaluateKey(node.property, node.computed, scope));
       case 'CallExpression':
         return call(node, scope);
       case 'AwaitExpression': {
@@ -196,19 +204,19 @@ function traceProgram(program: AnyNode): ScriptTrace {
         return evaluate(node.expression, scope);
       case 'ArrowFunctionExpression':
       case 'FunctionExpression':
-        return closureOf(node, scope);
+        return createFunction(node, scope);
       case 'FunctionDeclaration':
-        if (node.id) bind(node.id, closureOf(node, scope), scope);
+        if (node.id) bind(node.id, createFunction(node, scope), scope);
         return UNKNOWN;
       case 'VariableDeclarator':
         bind(node.id, evaluate(node.init, scope), scope);
         return UNKNOWN;
       case 'AssignmentExpression':
         evaluate(node.right, scope);
-        forget(node.left);
+        markChanged(node.left);
         return UNKNOWN;
       case 'UpdateExpression':
-        forget(node.argument);
+        markChanged(node.argument);
         return UNKNOWN;
       case 'ForOfStatement': {
         const items = evaluate(node.right, scope);
@@ -229,15 +237,15 @@ function traceProgram(program: AnyNode): ScriptTrace {
   }
 
   const text: ScriptFunction = (value) => {
-    script.prints.push(shown(value));
+    script.prints.push(stringify(value));
     return UNKNOWN;
   };
-  evaluate(program, Object.assign(Object.create(null), { text, String: (value: ScriptValue) => shown(value) }));
+  evaluate(program, Object.assign(Object.create(null), { text, String: (value: ScriptValue) => stringify(value) }));
   for (const closure of uncalled) closure();
   return script;
 }
 
-/** A script that cannot be followed is taken to have patched unknown files, if it speaks of patches at all. */
+/** A script that cannot be traced is assumed to have patched unknown files, if it mentions apply_patch at all. */
 export function traceScript(source: string): ScriptTrace {
   // Loaded only here, so that the hooks of other agents start no slower.
   const { parse }: typeof import('acorn') = createRequire(import.meta.url)('acorn');
@@ -246,7 +254,7 @@ export function traceScript(source: string): ScriptTrace {
       parse(source, { ecmaVersion: 'latest', sourceType: 'module', allowReturnOutsideFunction: true }),
     );
   } catch (error) {
-    const patch = { tool: 'apply_patch', input: {}, unclear: true, overlaps: false, printsBefore: 0 };
+    const patch = { tool: 'apply_patch', input: {}, isDynamic: true, overlaps: false, printsBefore: 0 };
     return {
       parsed: !(error instanceof SyntaxError),
       calls: source.includes('apply_patch') ? [patch] : [],

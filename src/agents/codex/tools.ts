@@ -57,8 +57,8 @@ function reportCommand(input: CompletedToolCall['input'], { output, exit, job }:
 
 function reportPoll({ session_id, chars }: CompletedToolCall['input'], { output, exit }: ShellOutcome): ToolReport[] {
   // The exit code of a program that was told to stop says nothing of its work.
-  const told = toNonEmptyString(chars)?.trim() && exit.kind === 'code';
-  return [{ kind: 'news', job: String(session_id), output, exit: told ? EXIT_INTERRUPTED : exit }];
+  const wasSentInput = toNonEmptyString(chars)?.trim() && exit.kind === 'code';
+  return [{ kind: 'update', job: String(session_id), output, exit: wasSentInput ? EXIT_INTERRUPTED : exit }];
 }
 
 function parseScriptOutput({ result, parts = [result] }: CompletedToolCall): {
@@ -81,24 +81,24 @@ function reportScript(call: CompletedToolCall): ToolReport[] {
   const { parsed, calls, prints } = traceScript(String(call.input.input));
   if (!parsed && error?.startsWith('SyntaxError')) return [];
 
-  // An error does not say which call it came from. It is plain when only one could have raised it.
+  // An error does not name the call that raised it. The call is known only if no other could have.
   const suspects = PATCH_REJECTED.test(error ?? '') ? calls.filter(isPatch) : NEVER_RAN.test(error ?? '') ? calls : [];
   const [refused] = suspects.length === 1 ? suspects : [];
   const stoppedAt = refused ? calls.indexOf(refused) : calls.length;
-  const endings = readScriptOutcomes(prints.slice(0, refused?.printsBefore), printed);
+  const outcomes = readScriptOutcomes(prints.slice(0, refused?.printsBefore), printed);
   const unfinished = cell
     ? EXIT_RUNNING
     : status === 'terminated' || ABORTED.test(call.result)
       ? EXIT_INTERRUPTED
       : undefined;
 
-  return calls.flatMap(({ tool, input, unclear, overlaps }, index) => {
+  return calls.flatMap(({ tool, input, isDynamic, overlaps }, index) => {
     if (index === stoppedAt || (index > stoppedAt && !overlaps)) return [];
-    const found = unclear || cell ? undefined : endings.get(index);
-    const ending =
+    const found = isDynamic || cell ? undefined : outcomes.get(index);
+    const outcome =
       found && !(unfinished && found.exit === EXIT_UNKNOWN) ? found : { output: '', exit: unfinished ?? EXIT_UNKNOWN };
-    if (tool === 'write_stdin') return reportPoll(input, ending);
-    const reports = tool === 'apply_patch' ? [readPatchEdit(String(input.input))] : reportCommand(input, ending);
+    if (tool === 'write_stdin') return reportPoll(input, outcome);
+    const reports = tool === 'apply_patch' ? [readPatchEdit(String(input.input))] : reportCommand(input, outcome);
     return reports.map((report) => ({ ...report, overlaps }));
   });
 }
@@ -117,14 +117,14 @@ function readToolCall(call: CompletedToolCall): ToolReport[] | undefined {
 export const codexTools: AgentToolSpec = {
   patch: ['apply_patch'],
   neverRan: NEVER_RAN,
-  shell: { tools: [], ending: readShellOutcome },
-  read: readToolCall,
-  overlaps: ({ name }) => name !== 'apply_patch',
+  shell: { tools: [], readOutcome: readShellOutcome },
+  readCustomTool: readToolCall,
+  isConcurrent: ({ name }) => name !== 'apply_patch',
   pauses: {
-    pausedAs: (call) => (call.name === 'exec' ? parseScriptOutput(call).cell : undefined),
-    waitsFor: (call) =>
+    readPauseId: (call) => (call.name === 'exec' ? parseScriptOutput(call).cell : undefined),
+    readAwaitedId: (call) =>
       call.name === 'wait' && parseScriptOutput(call).status ? String(call.input.cell_id) : undefined,
-    resumed(paused, wait) {
+    resume(paused, wait) {
       const { status, printed } = parseScriptOutput(wait);
       const parts = [`Script ${status}`, ...parseScriptOutput(paused).printed, ...printed];
       return { ...paused, result: wait.result, parts };

@@ -8,11 +8,10 @@ function isChatGptToken(token = ''): boolean {
   return /"chatgpt_\w+"/.test(Buffer.from(claims, 'base64url').toString());
 }
 
-export const codex: TrafficSpec = {
-  name: 'codex',
+export const traffic: TrafficSpec = {
   userAgent: /^codex[-_ /]/i,
-  ownHeader: 'x-codex-turn-metadata',
-  labels(headers) {
+  uniqueHeader: 'x-codex-turn-metadata',
+  readLabels(headers) {
     const turn = parseObject(getHeader(headers, 'x-codex-turn-metadata') ?? '') ?? {};
     const thread = getHeader(headers, 'thread-id') ?? toNonEmptyString(turn.thread_id);
     const isSubagent = turn.thread_source === 'subagent' || getHeader(headers, 'x-openai-subagent');
@@ -24,8 +23,8 @@ export const codex: TrafficSpec = {
     if (turn.thread_source === 'thread_title') return { ...ids, purpose: 'side' };
     return turn.request_kind === 'turn' ? { ...ids, purpose: 'main' } : ids;
   },
-  directory: /<cwd>([^<\n]+)<\/cwd>/,
-  additions: {
+  directoryPattern: /<cwd>([^<\n]+)<\/cwd>/,
+  textMarkers: {
     tags: ['environment_context', 'user_instructions', 'subagent_notification', 'turn_aborted', 'user_shell_command'],
     blocks: ['# AGENTS.md instructions for ', '<skill>\n<name>', 'Message Type: NEW_TASK\n'],
     // Between its agents, only a new task opens a turn. Reports and messages arrive in the middle of one.
@@ -39,7 +38,7 @@ export const codex: TrafficSpec = {
     on: ['<collaboration_mode># Plan Mode'],
     off: ['<collaboration_mode># Collaboration Mode'],
   },
-  subscription(headers) {
+  detectSubscription(headers) {
     if (!getHeader(headers, 'chatgpt-account-id') && !isChatGptToken(readBearerToken(headers))) return undefined;
     return {
       name: 'ChatGPT',

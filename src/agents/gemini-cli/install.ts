@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import {
+  type AgentInstaller,
   type InstallContext,
-  type InstallTarget,
   type ProxyAddress,
   type SettingEntry,
   toSetEntries,
@@ -15,14 +15,15 @@ import {
   PLACEHOLDER_KEY,
   resolveFolder,
 } from '../shared/install-parts.ts';
+import { hooks } from './hooks.ts';
+import { API_KEY_AUTH, ROUTED_NAME } from './launch.ts';
 
 const HOOKS: HookTable = {
-  host: 'gemini',
   timeout: HOOK_TIMEOUT_S * 1000,
   windowsShell: 'powershell',
   recording: [
     ['SessionStart', 'session-start'],
-    ['AfterTool', 'post-tool', '^(replace|write_file|run_shell_command)$'],
+    ['AfterTool', 'post-tool', `^(${hooks.workTools.join('|')})$`],
   ],
   guards: [
     ['BeforeTool', 'pre-tool', '^(invoke_agent|tracker_create_task)$'],
@@ -30,12 +31,12 @@ const HOOKS: HookTable = {
   ],
 };
 
-const API_KEY_AUTH_ENTRIES = toSetEntries({ security: { auth: { selectedType: 'gemini-api-key' } } });
+const API_KEY_AUTH_ENTRIES = toSetEntries({ security: { auth: { selectedType: API_KEY_AUTH } } });
 
-/** It has no setting for the address. Its own `auto` would ask a model to choose a model before every turn. */
+/** Gemini CLI has no setting for the base URL, so these go into its .env file. */
 function buildProxyVariables({ url, tokenVariable }: ProxyAddress): SettingEntry[] {
   const key: SettingEntry[] = tokenVariable ? [] : [{ how: 'offer', at: ['GEMINI_API_KEY'], value: PLACEHOLDER_KEY }];
-  return [...toSetEntries({ GOOGLE_GEMINI_BASE_URL: url, GEMINI_MODEL: 'tiergate-auto' }), ...key];
+  return [...toSetEntries({ GOOGLE_GEMINI_BASE_URL: url, GEMINI_MODEL: ROUTED_NAME }), ...key];
 }
 
 function buildProxyNotes({ url, tokenVariable }: ProxyAddress): string[] {
@@ -47,21 +48,20 @@ function buildProxyNotes({ url, tokenVariable }: ProxyAddress): string[] {
   ];
 }
 
-/** It keeps from a server whatever looks like a secret, unless the server's own entry refers to it. */
-function buildMcpServer({ self, needed }: InstallContext): SettingEntry {
+/** Gemini CLI hides variables that look like secrets from an MCP server, unless the server's entry refers to them. */
+function buildMcpServer({ self, mcpVariables }: InstallContext): SettingEntry {
   const { env, ...command } = buildMcpCommand(self);
-  const references = Object.fromEntries(needed.secret.map((name) => [name, `$${name}`]));
+  const references = Object.fromEntries(mcpVariables.secret.map((name) => [name, `$${name}`]));
   return buildMcpEntry('mcpServers', { ...command, env: { ...references, ...env }, timeout: MCP_TIMEOUT_S * 1000 });
 }
 
-export const gemini: InstallTarget = {
-  name: 'gemini',
-  folder: (env, cwd) => join(resolveFolder('GEMINI_CLI_HOME', '~')(env, cwd), '.gemini'),
-  wants(situation) {
-    const { folder, proxy } = situation;
+export const installer: AgentInstaller = {
+  findFolder: (env, cwd) => join(resolveFolder('GEMINI_CLI_HOME', '~')(env, cwd), '.gemini'),
+  buildConfig(context) {
+    const { folder, proxy } = context;
     const entries = [
-      ...buildHookEntries(situation, HOOKS),
-      buildMcpServer(situation),
+      ...buildHookEntries(context, HOOKS),
+      buildMcpServer(context),
       ...(proxy ? API_KEY_AUTH_ENTRIES : []),
     ];
     return {
@@ -69,7 +69,7 @@ export const gemini: InstallTarget = {
         { path: join(folder, 'settings.json'), format: 'json', entries },
         { path: join(folder, '.env'), format: 'dotenv', entries: proxy ? buildProxyVariables(proxy) : [] },
       ],
-      files: buildSkillFiles(situation),
+      files: buildSkillFiles(context),
       notes: proxy ? buildProxyNotes(proxy) : [],
     };
   },

@@ -1,4 +1,4 @@
-// A temporary folder of links that stands in for one of the user's.
+// Makes a temporary folder of links to the entries of one of the user's, so that a single entry can be replaced.
 import { copyFileSync, cpSync, linkSync, lstatSync, mkdirSync, readdirSync, statSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 
@@ -14,16 +14,19 @@ function linkOnWindows(target: string, path: string): void {
 /** Symbolic links need a privilege on Windows. */
 const link = process.platform === 'win32' ? linkOnWindows : symlinkSync;
 
-/** Links every entry but one. The function that it returns brings back whatever was written in place of a link. */
-export function mirrorFolder(real: string, standIn: string, except: string): () => void {
-  const namesIn = (folder: string) => readdirSync(folder).filter((name) => name !== except);
-  const linked = namesIn(real);
-  mkdirSync(standIn);
-  for (const name of linked) link(join(real, name), join(standIn, name));
+/**
+ * Links every entry but `except`. The returned function copies back whatever was written to the mirror instead of
+ * through a link.
+ */
+export function mirrorFolder(real: string, mirror: string, except: string): () => void {
+  const listNames = (folder: string) => readdirSync(folder).filter((name) => name !== except);
+  const linked = listNames(real);
+  mkdirSync(mirror);
+  for (const name of linked) link(join(real, name), join(mirror, name));
 
   return () => {
-    for (const name of namesIn(standIn)) {
-      const [from, to] = [join(standIn, name), join(real, name)];
+    for (const name of listNames(mirror)) {
+      const [from, to] = [join(mirror, name), join(real, name)];
       const made = lstatSync(from, { bigint: true });
       const present = lstatSync(to, { bigint: true, throwIfNoEntry: false });
       const isHardLink = made.ino === present?.ino && made.dev === present.dev;

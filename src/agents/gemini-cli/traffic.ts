@@ -6,7 +6,7 @@ import {
   type ShellOutcome,
   toExit,
 } from '../shared/tools.ts';
-import { hashFirstMessage, type TrafficSpec } from '../shared/traffic.ts';
+import type { TrafficSpec } from '../shared/traffic.ts';
 
 const FOOTER =
   /(?:\nExit Code: (-?[1-9]\d*))?(\nSignal: \w+)?(?:\nBackground PIDs: [\d, ]+)?(\nProcess Group PGID: \d+)?$/;
@@ -27,27 +27,26 @@ function readShellOutcome({ result, failed }: CompletedToolCall): ShellOutcome |
   const [footer = '', code, signal, group] = FOOTER.exec(text) ?? [];
   const output = text.slice(0, text.length - footer.length).replace(/^Output: (?:\(empty\)$)?/m, '');
   if (signal || code) return { output, exit: signal ? EXIT_INTERRUPTED : toExit(code) };
-  // It states any exit code but 0.
+  // Gemini CLI prints every exit code except 0.
   return group && !failed ? { output, exit: toExit(0), implied: true } : undefined;
 }
 
 function readProcesses({ name, result }: CompletedToolCall): BackgroundUpdate[] | undefined {
   if (name !== 'list_background_processes') return undefined;
   return [...stripUntrustedTags(result).matchAll(ENDED)].map(([, job = '', code, signal]) => ({
-    kind: 'news',
+    kind: 'update',
     job,
     output: '',
     exit: signal ? EXIT_INTERRUPTED : toExit(code),
   }));
 }
 
-export const geminiCli: TrafficSpec = {
-  name: 'gemini-cli',
+export const traffic: TrafficSpec = {
   userAgent: /^GeminiCLI/i,
-  labels: (_headers, request) =>
-    request.tools?.some(({ name }) => name === 'complete_task') ? { subagent: hashFirstMessage(request) } : {},
-  directory: /^- \*\*Workspace Directories:\*\*\n {2}- (.+)/m,
-  additions: {
+  readLabels: (_headers, request) =>
+    request.tools?.some(({ name }) => name === 'complete_task') ? { isUnnamedSubagent: true } : {},
+  directoryPattern: /^- \*\*Workspace Directories:\*\*\n {2}- (.+)/m,
+  textMarkers: {
     tags: ['session_context', 'loaded_context'],
     // Its last warning to a subagent.
     blocks: [
@@ -66,9 +65,9 @@ export const geminiCli: TrafficSpec = {
     edit: ['replace', 'write_file'],
     neverRan:
       /^(?:\[Operation Cancelled\]|Tool execution (?:denied|blocked)|Command was cancelled by user before it could start)/,
-    shell: { tools: ['run_shell_command'], directory: 'dir_path', ending: readShellOutcome },
-    read: readProcesses,
-    overlaps: ({ name, input }) => name === 'run_shell_command' && input.wait_for_previous !== true,
+    shell: { tools: ['run_shell_command'], directoryParameter: 'dir_path', readOutcome: readShellOutcome },
+    readCustomTool: readProcesses,
+    isConcurrent: ({ name, input }) => name === 'run_shell_command' && input.wait_for_previous !== true,
   },
   planMode: {
     statedIn: 'system',

@@ -2,7 +2,7 @@ import { getHeader } from '../../core/hub.ts';
 import { type CompletedToolCall, EXIT_INTERRUPTED, EXIT_UNKNOWN, type ShellOutcome } from '../shared/tools.ts';
 import type { TrafficSpec } from '../shared/traffic.ts';
 
-/** It never tells the model an exit code. It adds metadata only to a command that it has stopped. */
+/** OpenCode never shows the model an exit code. It adds metadata only to a command that it has stopped. */
 function readShellOutcome({ result }: CompletedToolCall): ShellOutcome {
   const metadata = result.search(/\n\n<(?:shell|bash)_metadata>\n/);
   const stopped = metadata >= 0 || /^(?:Tool execution aborted|\[Tool execution was interrupted\])$/.test(result);
@@ -10,17 +10,16 @@ function readShellOutcome({ result }: CompletedToolCall): ShellOutcome {
   return { output: output === '(no output)' ? '' : output, exit: stopped ? EXIT_INTERRUPTED : EXIT_UNKNOWN };
 }
 
-export const opencode: TrafficSpec = {
-  name: 'opencode',
+export const traffic: TrafficSpec = {
   userAgent: /^opencode\//i,
-  ownHeader: 'x-opencode-session-id',
-  labels(headers) {
+  uniqueHeader: 'x-opencode-session-id',
+  readLabels(headers) {
     const own = getHeader(headers, 'x-opencode-session-id') ?? getHeader(headers, 'x-session-id');
     const parent = getHeader(headers, 'x-parent-session-id');
     return parent ? { session: parent, subagent: own } : { session: own };
   },
-  directory: /^ {2}Working directory: (.+)/m,
-  additions: {
+  directoryPattern: /^ {2}Working directory: (.+)/m,
+  textMarkers: {
     tags: ['system-reminder'],
     blocks: [
       'Continue if you have next steps',
@@ -30,7 +29,7 @@ export const opencode: TrafficSpec = {
       'Summarize the task tool output above',
       'Attached media from tool result:',
     ],
-    inventedTurns: ['What did we do so far?'],
+    syntheticTurns: ['What did we do so far?'],
   },
   systemPrompts: { side: ['You are a title generator.'], compaction: ['You are a context summarization'] },
   tools: {
@@ -40,8 +39,8 @@ export const opencode: TrafficSpec = {
       /^(?:Found multiple matches|No changes to apply|You must read|File .{1,500} (?:not found|has been modified))/,
     neverRan:
       /^(?:The user (?:rejected|has specified a rule)|The \w+ tool was called with invalid|The arguments provided to the tool are invalid)/,
-    shell: { tools: ['bash'], directory: 'workdir', ending: readShellOutcome },
-    overlaps: () => true,
+    shell: { tools: ['bash'], directoryParameter: 'workdir', readOutcome: readShellOutcome },
+    isConcurrent: () => true,
   },
   planMode: {
     statedIn: 'turn',

@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import { type DesiredSettings, type InstallContext, type InstallTarget, toSetEntries } from '../shared/install.ts';
+import { type AgentInstaller, type DesiredSettings, type InstallContext, toSetEntries } from '../shared/install.ts';
 import { buildMcpCommand, buildMcpEntry } from '../shared/install-mcp.ts';
 import {
   AUTO_MODEL,
@@ -9,6 +9,7 @@ import {
   resolveFolder,
 } from '../shared/install-parts.ts';
 import { PROVIDER_NAME } from '../shared/launch.ts';
+import { COMPAT } from './launch.ts';
 
 function buildProxySettings({ folder, proxy, limits }: InstallContext): DesiredSettings[] {
   if (!proxy) return [];
@@ -16,8 +17,7 @@ function buildProxySettings({ folder, proxy, limits }: InstallContext): DesiredS
     baseUrl: `${proxy.url}/v1`,
     api: 'openai-completions',
     apiKey: proxy.tokenVariable ? `$${proxy.tokenVariable}` : PLACEHOLDER_KEY,
-    // Without this it names no session.
-    compat: { sendSessionAffinityHeaders: true, supportsDeveloperRole: false },
+    compat: COMPAT,
     models: [
       {
         id: AUTO_MODEL,
@@ -39,18 +39,17 @@ function buildProxySettings({ folder, proxy, limits }: InstallContext): DesiredS
   ];
 }
 
-/** By default it would switch on its code mode, and offer the tools only there. */
+/** Without `direct`, pi would switch on its code mode, and offer the tools only there. */
 function buildMcpSettings({ folder, self }: InstallContext): DesiredSettings {
   const entries = [buildMcpEntry('mcpServers', { ...buildMcpCommand(self), exposure: 'direct' })];
   return { path: join(folder, 'mcp.json'), format: 'json', entries };
 }
 
-export const pi: InstallTarget = {
-  name: 'pi',
-  folder: resolveFolder('PI_CODING_AGENT_DIR', '~/.pi/agent'),
-  wants: (situation) => ({
-    settings: [buildMcpSettings(situation), ...buildProxySettings(situation)],
-    files: [buildPluginStub(situation, 'pi', 'extensions'), ...buildSkillFiles(situation)],
+export const installer: AgentInstaller = {
+  findFolder: resolveFolder('PI_CODING_AGENT_DIR', '~/.pi/agent'),
+  buildConfig: (context) => ({
+    settings: [buildMcpSettings(context), ...buildProxySettings(context)],
+    files: [buildPluginStub(context, 'extensions'), ...buildSkillFiles(context)],
     notes: [],
   }),
 };

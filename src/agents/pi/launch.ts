@@ -6,12 +6,12 @@ import { type Launcher, PROVIDER_NAME, RUN_TOKEN_VARIABLE } from '../shared/laun
 /** These call no model, and must be its first argument. */
 const SUBCOMMANDS = ['install', 'remove', 'uninstall', 'update', 'list', 'config', 'auth', 'mcp'];
 const THINKING_SUFFIX = /:(?:off|minimal|low|medium|high|xhigh|max)$/;
+/** Without the affinity headers, pi's requests carry no session id. */
+export const COMPAT = { sendSessionAffinityHeaders: true, supportsDeveloperRole: false };
 
-export const pi: Launcher = {
-  command: 'pi',
-  installation: /\/pi-coding-agent\b/,
-  unattended: ['-p'],
-  modelIn: (args, isListed) => withoutProvider(takeFlag(args, '--model').value?.replace(THINKING_SUFFIX, ''), isListed),
+export const launcher: Launcher = {
+  readModel: (args, isListed) =>
+    withoutProvider(takeFlag(args, '--model').value?.replace(THINKING_SUFFIX, ''), isListed),
   setUp({ url, token, model, limits, args, folder }) {
     const env = { [RUN_TOKEN_VARIABLE]: token };
     if (SUBCOMMANDS.includes(args[0] ?? '')) return { env };
@@ -28,8 +28,7 @@ export const pi: Launcher = {
           cost: { input: 0, output: 0, cacheRead: 0, cacheWrite: 0 },
           contextWindow: limits.context,
           maxTokens: limits.output,
-          // Without this it names no session.
-          compat: { sendSessionAffinityHeaders: true, supportsDeveloperRole: false },
+          compat: COMPAT,
         },
       ],
     };

@@ -12,18 +12,17 @@ function readShellOutcome({ result, failed }: CompletedToolCall): ShellOutcome |
   const output = text === '(no output)' ? '' : text.replace(TRUNCATED, '');
   if (status) return { output, exit: status[1] ? toExit(status[1]) : EXIT_INTERRUPTED };
   if (failed) return undefined;
-  // Success has no mark. Nor has the reason for which an extension blocked the call, but that has no line end.
+  // pi marks neither success nor a call that an extension blocked. An extension's reason has no final newline.
   const ran = output !== text || text.endsWith('\n');
   return { output, exit: ran ? toExit(0) : EXIT_UNKNOWN, implied: true };
 }
 
-export const pi: TrafficSpec = {
-  name: 'pi',
+export const traffic: TrafficSpec = {
   userAgent: /^pi[/ ]/i,
   // It sends these only when its provider has compat.sendSessionAffinityHeaders.
-  labels: (headers) => ({ session: getHeader(headers, 'session_id') ?? getHeader(headers, 'x-session-affinity') }),
-  directory: /^<cwd>\n(.+)/m,
-  additions: {
+  readLabels: (headers) => ({ session: getHeader(headers, 'session_id') ?? getHeader(headers, 'x-session-affinity') }),
+  directoryPattern: /^<cwd>\n(.+)/m,
+  textMarkers: {
     // From the extension that `install` adds.
     tags: ['system-reminder'],
     blocks: ['Attached image(s) from tool result:'],
@@ -39,7 +38,7 @@ export const pi: TrafficSpec = {
       /^(?:Found \d+ occurrences|No changes made|File not found|Edit tool input is invalid|edits\[\d+\]|oldText must)/,
     neverRan:
       /^(?:Validation failed for tool|Tool execution was blocked|Tool call "\w+" was not executed|Tool \w+ not found|Invalid timeout:|Working directory does not exist:)/,
-    shell: { tools: ['bash', 'powershell'], ending: readShellOutcome },
-    overlaps: () => true,
+    shell: { tools: ['bash', 'powershell'], readOutcome: readShellOutcome },
+    isConcurrent: () => true,
   },
 };

@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import { type InstallContext, type InstallTarget, type SettingEntry, toSetEntries } from '../shared/install.ts';
+import { type AgentInstaller, type InstallContext, type SettingEntry, toSetEntries } from '../shared/install.ts';
 import { buildMcpCommand, buildMcpEntry, MCP_TIMEOUT_S } from '../shared/install-mcp.ts';
 import {
   AUTO_MODEL,
@@ -11,19 +11,20 @@ import {
   PLACEHOLDER_KEY,
   resolveFolder,
 } from '../shared/install-parts.ts';
+import { hooks } from './hooks.ts';
+import { buildProviderEntry } from './launch.ts';
 
-const WORKING_TOOLS = '^(edit|write_file|notebook_edit|run_shell_command)$';
+const WORK_TOOL_MATCHER = `^(${hooks.workTools.join('|')})$`;
 /** A provider must name a variable for its key, even when the proxy asks for none. */
 const PLACEHOLDER_KEY_VARIABLE = 'TIERGATE_UNUSED_KEY';
 
 const HOOKS: HookTable = {
-  host: 'qwen',
   timeout: HOOK_TIMEOUT_S,
   windowsShell: 'cmd',
   recording: [
     ['SessionStart', 'session-start'],
-    ['PostToolUse', 'post-tool', WORKING_TOOLS],
-    ['PostToolUseFailure', 'post-tool', WORKING_TOOLS],
+    ['PostToolUse', 'post-tool', WORK_TOOL_MATCHER],
+    ['PostToolUseFailure', 'post-tool', WORK_TOOL_MATCHER],
   ],
   guards: [
     ['PreToolUse', 'pre-tool', '^(agent|task|task_create)$'],
@@ -34,8 +35,10 @@ const HOOKS: HookTable = {
 function buildProxyEntries({ proxy, limits }: InstallContext): SettingEntry[] {
   if (!proxy) return [];
   const knownBy = { id: AUTO_MODEL, baseUrl: `${proxy.url}/v1` };
-  const generationConfig = { contextWindowSize: limits.context, modalities: { image: true, pdf: true } };
-  const value = { ...knownBy, envKey: proxy.tokenVariable ?? PLACEHOLDER_KEY_VARIABLE, generationConfig };
+  const value = buildProviderEntry(
+    { ...knownBy, envKey: proxy.tokenVariable ?? PLACEHOLDER_KEY_VARIABLE },
+    limits.context,
+  );
   return [
     { how: 'add', at: ['modelProviders', 'openai'], value, knownBy },
     ...toSetEntries({
@@ -46,23 +49,22 @@ function buildProxyEntries({ proxy, limits }: InstallContext): SettingEntry[] {
   ];
 }
 
-export const qwen: InstallTarget = {
-  name: 'qwen',
-  folder: resolveFolder('QWEN_HOME', '~/.qwen'),
-  wants: (situation) => ({
+export const installer: AgentInstaller = {
+  findFolder: resolveFolder('QWEN_HOME', '~/.qwen'),
+  buildConfig: (context) => ({
     settings: [
       {
-        path: join(situation.folder, 'settings.json'),
+        path: join(context.folder, 'settings.json'),
         format: 'json',
         entries: [
-          ...buildHookEntries(situation, HOOKS),
-          buildStatusLineEntry(situation, ['ui', 'statusLine'], 'cmd'),
-          buildMcpEntry('mcpServers', { ...buildMcpCommand(situation.self), timeout: MCP_TIMEOUT_S * 1000 }),
-          ...buildProxyEntries(situation),
+          ...buildHookEntries(context, HOOKS),
+          buildStatusLineEntry(context, ['ui', 'statusLine'], 'cmd'),
+          buildMcpEntry('mcpServers', { ...buildMcpCommand(context.self), timeout: MCP_TIMEOUT_S * 1000 }),
+          ...buildProxyEntries(context),
         ],
       },
     ],
-    files: buildSkillFiles(situation),
+    files: buildSkillFiles(context),
     notes: [],
   }),
 };

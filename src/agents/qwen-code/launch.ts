@@ -8,21 +8,24 @@ const SYSTEM_SETTINGS: Partial<Record<NodeJS.Platform, string>> = {
   win32: 'C:\\ProgramData\\qwen-code\\settings.json',
 };
 
-export const qwenCode: Launcher = {
-  command: 'qwen',
-  installation: /@qwen-code\/qwen-code\b/,
-  unattended: ['--approval-mode', 'yolo'],
-  modelIn: (args) => takeFlag(args, '--model', '-m').value,
+/** The proxy as an entry of Qwen Code's `modelProviders.openai`. */
+export function buildProviderEntry(model: { id: string; baseUrl: string; envKey: string }, contextWindowSize: number) {
+  return { ...model, generationConfig: { contextWindowSize, modalities: { image: true, pdf: true } } };
+}
+
+export const launcher: Launcher = {
+  readModel: (args) => takeFlag(args, '--model', '-m').value,
   setUp({ url, token, model, limits, env, folder }) {
     // An entry in the user's modelProviders beats flags and variables. Only the system settings beat that.
     const system =
       env.QWEN_CODE_SYSTEM_SETTINGS_PATH || SYSTEM_SETTINGS[process.platform] || '/etc/qwen-code/settings.json';
     const baseUrl = `${url}/v1`;
-    const generationConfig = { contextWindowSize: limits.context, modalities: { image: true, pdf: true } };
     const settings = mergeSettings(readJsonSettings(system), {
       security: { auth: { selectedType: 'openai' } },
       model: { name: model, baseUrl },
-      modelProviders: { openai: [{ id: model, baseUrl, envKey: RUN_TOKEN_VARIABLE, generationConfig }] },
+      modelProviders: {
+        openai: [buildProviderEntry({ id: model, baseUrl, envKey: RUN_TOKEN_VARIABLE }, limits.context)],
+      },
       fastModel: '',
       modelFallbacks: '',
     });

@@ -8,7 +8,7 @@ import {
   type ShellOutcome,
   toExit,
 } from '../shared/tools.ts';
-import { hashFirstMessage, type TrafficSpec } from '../shared/traffic.ts';
+import type { TrafficSpec } from '../shared/traffic.ts';
 
 const MEMORY_PROMPT = 'You are now acting as the managed memory extraction subagent';
 const SUBAGENT_RULES = '\nImportant Rules:\n - You operate in non-interactive mode:';
@@ -25,7 +25,7 @@ function readShellOutcome({ result }: CompletedToolCall): ShellOutcome | undefin
   if (notice) return { output: '', exit: EXIT_RUNNING, job: notice[1] ?? notice[2] };
   if (/^Command (?:timed out after|was cancelled)/.test(text))
     return { output: text.replace(/^.*\n?/, ''), exit: EXIT_INTERRUPTED };
-  // Its own lines follow the output, so the last that look like them are its own.
+  // Qwen Code's footer follows the output, so the last match is the real one.
   const footer = [...text.matchAll(FOOTER)].at(-1);
   if (!footer || !/^(?:Command|Directory): /.test(text)) return undefined;
   const head = /^Directory: .*\nOutput: /m.exec(text);
@@ -45,25 +45,22 @@ function readNotification(text: string): BackgroundUpdate | undefined {
     (entity, name) => ENTITIES[name] ?? entity,
   );
   return {
-    kind: 'news',
+    kind: 'update',
     job: readElement(text, 'task-id') ?? '',
     output,
     exit: ended ? toExit(code) : EXIT_INTERRUPTED,
   };
 }
 
-// It sends no session id, and only the system prompt tells a subagent from its parent.
-export const qwenCode: TrafficSpec = {
-  name: 'qwen-code',
+// Qwen Code sends no session id, and only the system prompt distinguishes a subagent from its parent.
+export const traffic: TrafficSpec = {
   userAgent: /^QwenCode\//i,
-  labels(_headers, request) {
+  readLabels(_headers, request) {
     const system = joinTextBlocks(request.system);
-    return system.includes(SUBAGENT_RULES) && !system.startsWith(MEMORY_PROMPT)
-      ? { subagent: hashFirstMessage(request) }
-      : {};
+    return system.includes(SUBAGENT_RULES) && !system.startsWith(MEMORY_PROMPT) ? { isUnnamedSubagent: true } : {};
   },
-  directory: /^I'm currently working in the directory: (.+)/m,
-  additions: {
+  directoryPattern: /^I'm currently working in the directory: (.+)/m,
+  textMarkers: {
     tags: ['system-reminder', 'task-notification'],
     blocks: ['Managed memory has TWO directories.'],
     attachments: ['--- Content from referenced '],
@@ -79,9 +76,9 @@ export const qwenCode: TrafficSpec = {
       /^(?:File not found|No changes to apply|File path must|(?:File|Notebook) .{1,500} has (?:not been|been modified))/,
     neverRan:
       /^(?:\[Operation Cancelled\]|Tool blocked|Qwen Code requires permission|Tool "[^"]{1,100}" (?:not found|is denied)|params(?:\/\S+)? must )/,
-    shell: { tools: ['run_shell_command'], directory: 'directory', ending: readShellOutcome },
+    shell: { tools: ['run_shell_command'], directoryParameter: 'directory', readOutcome: readShellOutcome },
     wrapper: 'tool_call',
-    notification: readNotification,
+    readNotification,
   },
   planMode: {
     statedIn: 'turn',

@@ -17,7 +17,7 @@ export function withFlagsLast(args: string[], flags: string[]): string[] {
   return args.toSpliced(args.includes('--') ? args.indexOf('--') : args.length, 0, ...flags);
 }
 
-/** `model`, from `provider/model`. A listed id keeps a slash of its own. */
-export function withoutProvider(name: string | undefined, isListed: (id: string) => boolean): string | undefined {
-  return name === undefined || isListed(name) ? name : name.slice(name.indexOf('/') + 1);
+/** Turns `provider/model` into `model`. An id from the catalogue may contain a slash, and is left as it is. */
+export function withoutProvider(name: string | undefined, isInCatalogue: (id: string) => boolean): string | undefined {
+  return name === undefined || isInCatalogue(name) ? name : name.slice(name.indexOf('/') + 1);
 }

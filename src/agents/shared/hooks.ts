@@ -1,5 +1,4 @@
-// What a hook is asked and what it answers, in the same terms for every host.
-
+// The input and the decision of a hook in one form for all agents, and the adapter that translates for one agent.
 import type { ShellExit } from '../../core/tool-effect.ts';
 import { UsageError } from '../../lib/errors.ts';
 import { isObject, type JsonObject } from '../../lib/json.ts';
@@ -13,26 +12,24 @@ export interface HookInput {
   subagent?: string;
   model?: string;
   transcript?: string;
-  /** The agent may write nothing, so it could not comply with a guard. */
+  /** The agent is in plan mode. It may write no file, so it could not comply with a guard. */
   planning: boolean;
   /** Empty outside the tool events. */
   tool: string;
   input: JsonObject;
-  /** Everything that the host sent. */
+  /** Everything that the agent sent. */
   fields: JsonObject;
 }
 
 export interface Delegation {
   prompt: string;
-  /** It carries on the lead's own conversation, so nothing can be lost in the brief. */
+  /** The subagent continues the main agent's conversation, so no requirement can be lost in its prompt. */
   fork: boolean;
-  /** `inherit`, or the model that it would run on. Absent where that is not known, or cannot be changed. */
-  model?: string;
 }
 
-/** How a tool call ended: the text that the model sees, and whatever the host tells a hook beyond that. */
+/** How a tool call ended: the text that the model sees, and whatever the agent tells a hook beyond that. */
 export interface HookToolResult {
-  /** The tool's name in traffic, where that is another. */
+  /** The tool's name in the agent's requests, if its hooks use a different one. */
   name?: string;
   text: string;
   isError: boolean;
@@ -40,18 +37,24 @@ export interface HookToolResult {
 }
 
 export interface HookAdapter {
-  /** Its name in traffic. */
-  agent: string;
-  /** Which of the ids that its hooks give are also in its requests. */
+  /** Which of the ids in a hook's input also appear in the agent's requests, so that the two can be matched. */
   sharedIds: 'session and call' | 'session' | 'none';
-  /** The tools whose results can be edits or checks. */
+  /** The tools that edit files or run commands. */
   workTools: string[];
-  /** A `cd` lasts, and a hook's `cwd` is where the command ended, not where it began. */
-  followsCd?: boolean;
+  /** A `cd` lasts from call to call, so a hook's `cwd` is where the command ended, not where it started. */
+  keepsDirectory?: boolean;
+  /** The tool that adds a task to the agent's own task list. */
   taskTool?: string;
-  delegation?(hook: HookInput): Delegation | undefined;
-  result(hook: HookInput): HookToolResult;
-  render(answer: HookDecision, hook: HookInput): JsonObject;
+  /** Returns undefined unless the tool call starts a subagent. */
+  readDelegation?(hook: HookInput): Delegation | undefined;
+  /**
+   * The model that a delegation would run on, or `inherit`, or undefined if that is not known.
+   * Only for an agent that lets a hook change that model. `root` is the workspace's root.
+   */
+  findSubagentModel?(hook: HookInput, root: string): string | undefined;
+  readResult(hook: HookInput): HookToolResult;
+  /** Writes a decision as the JSON that the agent expects. */
+  render(decision: HookDecision, hook: HookInput): JsonObject;
 }
 
 export function toObjectOrEmpty(value: unknown): JsonObject {
@@ -59,7 +62,7 @@ export function toObjectOrEmpty(value: unknown): JsonObject {
 }
 
 export function parseHookInput(fields: JsonObject, isToolEvent: boolean): HookInput {
-  function required(name: string): string {
+  function readRequired(name: string): string {
     const value = toNonEmptyString(fields[name]);
     if (!value) throw new UsageError(`the input has no ${name}. Check that the event and --host match the agent's.`);
     return value;
@@ -67,25 +70,25 @@ export function parseHookInput(fields: JsonObject, isToolEvent: boolean): HookIn
   const { tool_input: input = {} } = fields;
   if (!isObject(input)) throw new UsageError("the input's tool_input is not an object. Check that --host is right.");
   return {
-    session: required('session_id'),
+    session: readRequired('session_id'),
     cwd: toNonEmptyString(fields.cwd) ?? process.cwd(),
     subagent: toNonEmptyString(fields.agent_id),
     model: toNonEmptyString(fields.model),
     transcript: toNonEmptyString(fields.transcript_path),
     planning: fields.permission_mode === 'plan',
-    tool: isToolEvent ? required('tool_name') : '',
+    tool: isToolEvent ? readRequired('tool_name') : '',
     input,
     fields,
   };
 }
 
-/** The answers that the hosts with hooks of their own have in common. */
-export function renderCommonDecision(answer: HookDecision): JsonObject {
-  if ('block' in answer) return { decision: 'block', reason: answer.block };
-  if ('context' in answer) {
-    return { hookSpecificOutput: { hookEventName: 'SessionStart', additionalContext: answer.context } };
+/** Writes a decision in Claude Code's format, which most other agents with hooks have adopted. */
+export function renderCommonDecision(decision: HookDecision): JsonObject {
+  if ('block' in decision) return { decision: 'block', reason: decision.block };
+  if ('context' in decision) {
+    return { hookSpecificOutput: { hookEventName: 'SessionStart', additionalContext: decision.context } };
   }
-  if (!('deny' in answer)) return {};
-  const denial = { permissionDecision: 'deny', permissionDecisionReason: answer.deny };
+  if (!('deny' in decision)) return {};
+  const denial = { permissionDecision: 'deny', permissionDecisionReason: decision.deny };
   return { hookSpecificOutput: { hookEventName: 'PreToolUse', ...denial } };
 }

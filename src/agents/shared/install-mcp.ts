@@ -1,10 +1,10 @@
-// How a host is told to start `tiergate mcp`.
+// Builds the entry that tells an agent to start `tiergate mcp`.
 
 import type { SelfCommand, SettingEntry } from './install.ts';
 import { formatSelfCommand } from './self-command.ts';
 
 const MCP_SERVER = 'tiergate';
-/** A host's own limit may be a minute, and Fable can take many. tiergate itself ends a call that has fallen silent. */
+/** An agent's default limit may be one minute, and Fable can take many. tiergate itself ends a call that stalls. */
 export const MCP_TIMEOUT_S = 30 * 60;
 
 export interface McpCommand {
@@ -13,7 +13,10 @@ export interface McpCommand {
   env: Record<string, string>;
 }
 
-/** Hosts expand `$NAME` in these fields and have no escape for it, so a path with a `$` goes through a shell's quotes. */
+/**
+ * Agents expand `$NAME` in these fields and have no escape for it, so a path with a `$` is quoted and run through a
+ * shell.
+ */
 export function buildMcpCommand(self: SelfCommand): McpCommand {
   const [command = '', ...args] = [...self.program, 'mcp', ...self.flags];
   const hasDollar = [command, ...args, ...Object.values(self.env)].some((word) => word.includes('$'));
@@ -22,11 +25,11 @@ export function buildMcpCommand(self: SelfCommand): McpCommand {
   return { command: '/bin/sh', args: ['-c', line], env: {} };
 }
 
-/** One value, so that it goes as a whole, with whatever the user or the host has added to it. */
+/** The server is a single entry, so that uninstalling removes it whole, with any fields that were added to it since. */
 export function buildMcpEntry(
-  under: string,
+  parentKey: string,
   value: { command: unknown; args?: string[]; [key: string]: unknown },
 ): SettingEntry {
   const { command, args } = value;
-  return { how: 'offer', at: [under, MCP_SERVER], value, knownBy: { command, ...(args && { args }) } };
+  return { how: 'offer', at: [parentKey, MCP_SERVER], value, knownBy: { command, ...(args && { args }) } };
 }

@@ -1,4 +1,5 @@
-// What a host wants on disk, as plain data. The rest of this folder turns it into edits that can be undone.
+// How an agent's folder describes, as plain data, the settings and files that `tiergate install` should write.
+// src/install turns that description into edits that can be undone.
 import type { Env } from '../../config/variables.ts';
 import { isObject, type JsonObject } from '../../lib/json.ts';
 
@@ -7,11 +8,11 @@ export type SettingsFormat = 'json' | 'toml' | 'dotenv';
 
 /** One value in a settings file. */
 export interface SettingEntry {
-  /** `set` replaces what is there, `offer` yields to it, and `add` appends to a list. */
+  /** `set` replaces an existing value, `offer` keeps an existing value, and `add` appends to a list. */
   how: 'set' | 'offer' | 'add';
   at: string[];
   value: unknown;
-  /** Fields by which the value, or an object inside it, is still known as ours once the user has adjusted the rest. */
+  /** Fields that identify the value, or an object inside it, as ours after the user has edited its other fields. */
   knownBy?: JsonObject;
 }
 
@@ -21,7 +22,7 @@ export interface DesiredSettings {
   entries: SettingEntry[];
 }
 
-/** Opens the first comment of our scripts, by which one is still known after the user has edited it. */
+/** Starts the first comment of each script that we write, so that we recognise it after the user has edited it. */
 export const SIGNATURE = 'Written by tiergate install';
 
 /** A whole file of ours. */
@@ -29,7 +30,7 @@ export interface DesiredFile {
   path: string;
   text: string;
   executable?: boolean;
-  /** Where a file of the user's that has this name is kept meanwhile. Without this, theirs stays and ours is left out. */
+  /** Where to move a file of the user's that has this name. Without it, theirs stays and ours is not written. */
   aside?: string;
 }
 
@@ -55,28 +56,29 @@ export interface ProxyAddress {
   tokenVariable?: string;
 }
 
-/** What the user asked for. It is remembered, so that a later install keeps it. */
+/** What the user asked for. It is recorded, so that a later install keeps it. */
 export interface InstallChoices {
   guards: boolean;
   proxy?: ProxyAddress;
 }
 
 export interface InstallContext extends InstallChoices {
+  /** The agent's id, or `git`. */
+  target: string;
   folder: string;
   /** The variables that `install` runs with. */
   env: Env;
   self: SelfCommand;
-  /** The names of the variables that the MCP server needs, for a host that would keep them from it. */
-  needed: { secret: string[]; plain: string[] };
+  /** The names of the variables that the MCP server needs, for an agent that passes on only those named. */
+  mcpVariables: { secret: string[]; plain: string[] };
   skills: { id: string; description: string; contract: string }[];
   limits: { context: number; output: number };
 }
 
-export interface InstallTarget {
-  name: string;
-  /** Where it keeps its settings. Undefined when there is no such place here. */
-  folder(env: Env, cwd: string): string | undefined;
-  wants(situation: InstallContext): DesiredConfig;
+export interface AgentInstaller {
+  /** The folder in which the agent keeps its settings. */
+  findFolder(env: Env, cwd: string): string;
+  buildConfig(context: InstallContext): DesiredConfig;
 }
 
 /** One `set` for each value that is not an object, so that the user's keys beside ours are never touched. */

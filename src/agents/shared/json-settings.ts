@@ -6,7 +6,7 @@ import { UsageError } from '../../lib/errors.ts';
 import { isObject, type JsonObject } from '../../lib/json.ts';
 import { readTextFile } from '../../lib/yaml/parse.ts';
 
-/** Comments and trailing commas are allowed. A complaint does not quote the text, which may hold a key. */
+/** Comments and trailing commas are allowed. The error does not quote the text, which may hold a key. */
 export function parseJsonSettings(text: string, source: string): JsonObject {
   const errors: ParseError[] = [];
   const value: unknown = parse(text, errors, { allowTrailingComma: true, allowEmptyContent: true }) ?? {};
@@ -14,7 +14,7 @@ export function parseJsonSettings(text: string, source: string): JsonObject {
   if (!first && isObject(value)) return value;
   const line = text.slice(0, first?.offset).split('\n').length;
   const problem = first ? `${printParseErrorCode(first.error)} on line ${line}` : 'it is not an object';
-  throw new UsageError(`${source} cannot be read as JSON settings (${problem}). Mend it and run again.`);
+  throw new UsageError(`${source} cannot be read as JSON settings (${problem}). Fix it and run again.`);
 }
 
 /** A file that is not there has no settings. */
@@ -28,11 +28,11 @@ export function writeJsonSettings(folder: string, settings: JsonObject): string 
   return path;
 }
 
-/** Objects are merged at every depth. Anything else in `ours` replaces what was there. */
-export function mergeSettings(theirs: JsonObject, ours: JsonObject): JsonObject {
-  const merged = Object.entries(ours).map(([key, value]) => {
-    const under = theirs[key];
-    return [key, isObject(under) && isObject(value) ? mergeSettings(under, value) : value];
+/** Objects are merged at every depth. Anything else in `overrides` replaces what was there. */
+export function mergeSettings(base: JsonObject, overrides: JsonObject): JsonObject {
+  const merged = Object.entries(overrides).map(([key, value]) => {
+    const existing = base[key];
+    return [key, isObject(existing) && isObject(value) ? mergeSettings(existing, value) : value];
   });
-  return { ...theirs, ...Object.fromEntries(merged) };
+  return { ...base, ...Object.fromEntries(merged) };
 }

@@ -1,13 +1,14 @@
+// How an agent's folder tells `tiergate run` to point the agent at a proxy for one run.
 import type { Env } from '../../config/variables.ts';
 
 /** The name under which an agent lists the proxy among its providers. */
 export const PROVIDER_NAME = 'tiergate';
-/** Holds the run's token, for agents that read a key from a variable of our choice. Arguments are public. */
+/** The variable for the run's token. It is never passed as an argument, since other users can read those. */
 export const RUN_TOKEN_VARIABLE = 'TIERGATE_RUN_TOKEN';
 
-/** What an agent is to be pointed at, and what it was started with. */
+/** The proxy that the agent is to use, and how the user started the agent. */
 export interface LaunchContext {
-  /** Ends at the port. */
+  /** Has no path, not even `/v1`. */
   url: string;
   token: string;
   model: string;
@@ -26,20 +27,12 @@ export interface LaunchSetup {
   /** Replaces the agent's arguments. */
   args?: string[];
   /** Saves what the agent left in the private folder, before that is removed. */
-  keepFiles?(): void;
+  saveFiles?(): void;
 }
 
 /** How to point one agent at the proxy without touching its user's files. */
 export interface Launcher {
-  /** The name of its executable. */
-  command: string;
-  /** Matches its package's name, or a path inside its installation, with forward slashes. */
-  installation: RegExp;
-  /** The arguments with which it takes one task from standard input, edits and runs commands unasked, and exits. */
-  unattended: string[];
-  /** The same, for an agent whose own sandbox cannot be nested in the loop's. */
-  unattendedInSandbox?: string[];
-  /** The model that its own arguments name, as the proxy would know it. */
-  modelIn(args: string[], isListed: (id: string) => boolean): string | undefined;
-  setUp(target: LaunchContext): LaunchSetup;
+  /** The model that the agent's own arguments name, if any. `isListed` says whether the catalogue has an id. */
+  readModel(args: string[], isListed: (id: string) => boolean): string | undefined;
+  setUp(context: LaunchContext): LaunchSetup;
 }

@@ -1,4 +1,4 @@
-// The terms in which an agent's tools are described.
+// How an agent's folder describes the agent's tools, so that edits and commands can be read from its tool calls.
 import type { ShellExit, ToolEffect } from '../../core/tool-effect.ts';
 import type { JsonObject } from '../../lib/json.ts';
 
@@ -13,61 +13,62 @@ export interface CompletedToolCall {
   failed?: boolean;
 }
 
-/** What an agent says of a command. */
+/** What an agent reports about a shell command. */
 export interface ShellOutcome {
   output: string;
   exit: ShellExit;
-  /** The agent's name for it while it goes on in the background. */
+  /** The agent's id for the command while it runs in the background. */
   job?: string;
-  /** The agent states no exit code. This one follows from what it leaves out. */
+  /** The agent printed no exit code, and `exit` was inferred from the absence of a failure message. */
   implied?: boolean;
 }
 
-/** An act, which with `overlaps` may have begun before the one in front of it had ended. */
-export type ReportedAction = ToolEffect & { job?: string; overlaps?: boolean };
+/** An edit or a command. With `overlaps`, it may have started before the previous one had ended. */
+export type ReportedEffect = ToolEffect & { job?: string; overlaps?: boolean };
 
-/** Later word of a command in the background, which is named by its job or by the call that began it. */
+/** A later report on a background command, which is identified by its job id or by the call that started it. */
 export interface BackgroundUpdate extends ShellOutcome {
-  kind: 'news';
+  kind: 'update';
   job: string;
   callId?: string;
 }
 
-export type ToolReport = ReportedAction | BackgroundUpdate;
+export type ToolReport = ReportedEffect | BackgroundUpdate;
 
 export interface AgentToolSpec {
-  /** Tools that take the path of the file. */
+  /** Tools that edit the file whose path they are given. */
   edit?: string[];
-  /** Tools that take a patch. */
+  /** Tools that apply a patch in the format of patch.ts. */
   patch?: string[];
-  /** How the result of an edit that was not made opens, where no error flag says so. */
+  /** Matches the first line of a rejected edit's result, for protocols that have no error flag. */
   rejected?: RegExp;
-  /** How the result of any call that never ran opens. */
+  /** Matches the first line of the result of any call that never ran, such as one that the person denied. */
   neverRan?: RegExp;
   shell: {
     tools: string[];
-    /** The parameter that names the directory to run in. */
-    directory?: string;
-    /** Undefined for a result that is not in this agent's form. */
-    ending(call: CompletedToolCall): ShellOutcome | undefined;
-    /** Set if a `cd` lasts from call to call. Captures where a result says that the shell was put back. */
-    resetTo?: RegExp;
+    /** The tool's parameter that names the directory to run in. */
+    directoryParameter?: string;
+    /** Returns undefined for a result that is not in this agent's format. */
+    readOutcome(call: CompletedToolCall): ShellOutcome | undefined;
+    /** Set only if a `cd` lasts from call to call. Captures the directory from a result that says it was reset. */
+    directoryReset?: RegExp;
   };
-  /** Reads the tools that fit none of the above, and gives undefined for the rest. */
-  read?(call: CompletedToolCall): ToolReport[] | undefined;
-  /** A tool that calls another, given by `name` and `arguments`. */
+  /** Reads the tools that fit none of the above. Returns undefined for any other tool. */
+  readCustomTool?(call: CompletedToolCall): ToolReport[] | undefined;
+  /** A tool that calls another tool, which its `name` and `arguments` parameters give. */
   wrapper?: string;
-  /** Reads the inside of a `<task-notification>`. */
-  notification?(text: string): BackgroundUpdate | undefined;
-  /** Whether this call may begin before the earlier ones of its message have ended. */
-  overlaps?(call: CompletedToolCall): boolean;
-  /** For calls that answer before they are done, and are carried on by another. */
+  /** Reads the content of a `<task-notification>` element. */
+  readNotification?(text: string): BackgroundUpdate | undefined;
+  /** Whether this call may start before the earlier calls of the same message have ended. */
+  isConcurrent?(call: CompletedToolCall): boolean;
+  /** For calls that return before they are done, and whose remaining output a later call collects. */
   pauses?: {
-    /** The name under which this call has paused. */
-    pausedAs(call: CompletedToolCall): string | undefined;
-    waitsFor(call: CompletedToolCall): string | undefined;
-    /** The paused call, as if it had not answered until now. */
-    resumed(paused: CompletedToolCall, wait: CompletedToolCall): CompletedToolCall;
+    /** The id under which this call has paused, if it has. */
+    readPauseId(call: CompletedToolCall): string | undefined;
+    /** The id of the paused call that this call waits for, if it does. */
+    readAwaitedId(call: CompletedToolCall): string | undefined;
+    /** Joins the two into the call that would have been seen without the pause. */
+    resume(paused: CompletedToolCall, wait: CompletedToolCall): CompletedToolCall;
   };
 }
 
@@ -75,13 +76,13 @@ export const EXIT_UNKNOWN: ShellExit = { kind: 'untold' };
 export const EXIT_RUNNING: ShellExit = { kind: 'running' };
 export const EXIT_INTERRUPTED: ShellExit = { kind: 'cut' };
 
-/** A negative code stands for a signal. */
+/** A negative code means that a signal ended the command. */
 export function toExit(code: string | number | undefined): ShellExit {
   if (code === undefined) return EXIT_UNKNOWN;
   return Number(code) < 0 ? EXIT_INTERRUPTED : { kind: 'code', code: Number(code) };
 }
 
-/** The inside of the first element of this name. */
+/** The content of the first element of this name. */
 export function readElement(text: string, tag: string): string | undefined {
   const opening = new RegExp(`<${tag}(?: [^<>]{0,100})?>`).exec(text);
   const from = opening ? opening.index + opening[0].length : text.length;

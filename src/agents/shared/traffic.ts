@@ -1,77 +1,72 @@
-import { getHeader, type HubRequest, joinTextBlocks, type RequestHeaders } from '../../core/hub.ts';
-import { digest } from '../../lib/hash.ts';
+// How an agent's folder describes the requests that the agent sends. src/transcript reads requests with these specs.
+import { getHeader, type HubRequest, type RequestHeaders } from '../../core/hub.ts';
 import type { AgentToolSpec } from './tools.ts';
 
-/** What an agent says about a request outside its prompt. */
+/** What an agent says about a request outside its prompt, mostly in headers. */
 export interface RequestLabels {
   session?: string;
   subagent?: string;
-  /** `main` is the conversation itself, whatever its text looks like. */
+  /** The request is from a subagent that has no id. A hash of its first message then serves as one. */
+  isUnnamedSubagent?: boolean;
+  /** `main` marks the request as part of the conversation itself, even if its text looks like housekeeping. */
   purpose?: 'main' | 'side' | 'compaction';
 }
 
-/** Text that an agent writes into the user's turn. Apart from tags and invented turns, each is given by how it opens. */
+/** Marks the text that an agent adds to user messages. All but `tags` and `syntheticTurns` are prefixes. */
 export interface AgentTextMarkers {
-  /** Elements, such as `<system-reminder>…</system-reminder>`. */
+  /** The names of elements, such as `system-reminder`. */
   tags?: string[];
-  /** One line, which the person's words may follow. */
+  /** A single line, which the person's own text may follow. */
   lines?: string[];
-  /** A whole block of text. */
+  /** A whole text block. */
   blocks?: string[];
-  /** Text or a tool result after which the rest of the message is the agent's. */
+  /** A text or a tool result after which the rest of the message is the agent's. */
   attachments?: string[];
-  /** The summary that stands in for a compacted history. */
+  /** The summary that replaces a compacted history. */
   summaries?: string[];
   /** The request for such a summary. */
   compactions?: string[];
-  /** Whole turns that it makes up for the past, in words that a person might also type. */
-  inventedTurns?: string[];
+  /** The exact text of user turns that the agent inserts into the history, and that a person might also type. */
+  syntheticTurns?: string[];
 }
 
 export interface PlanModeSpec {
-  /** Where the mode is stated: once, in the history; anew in every turn; or in the system prompt of every request. */
+  /** Where the agent announces the mode: once in the history, again in every turn, or in every system prompt. */
   statedIn: 'history' | 'turn' | 'system';
-  /** How the lines that announce it open. */
+  /** Prefixes of the lines that announce that the mode is on, and off. */
   on: string[];
   off?: string[];
   enterTool?: string;
-  /** The tool that puts a plan to the person, and how its result opens when they approve. */
+  /** The tool that asks the person to approve a plan, and the prefixes of its result when they do. */
   approval?: { tool: string; results: string[] };
-  /** Where it keeps its plans, which are not the work itself. */
+  /** Matches the paths at which the agent saves its plans. */
   files?: RegExp;
 }
 
-/** What one coding agent's traffic means. */
 export interface TrafficSpec {
-  name: string;
   userAgent: RegExp;
-  /** A header that only this agent sends, for when something in between has replaced the user agent. */
-  ownHeader?: string;
-  labels?(headers: RequestHeaders, request: HubRequest): RequestLabels;
-  /** Captures the working directory from the agent's own text. */
-  directory: RegExp;
-  additions: AgentTextMarkers;
-  /** The elements in which it records a slash command, and the part that each holds. */
+  /** A header that only this agent sends. It identifies the agent when another proxy has replaced the user agent. */
+  uniqueHeader?: string;
+  readLabels?(headers: RequestHeaders, request: HubRequest): RequestLabels;
+  /** Captures the working directory from the text that the agent adds to a prompt. */
+  directoryPattern: RegExp;
+  textMarkers: AgentTextMarkers;
+  /** The elements in which the agent records a slash command, and the part of the command that each contains. */
   commandTags?: Record<string, 'name' | 'arguments' | 'output'>;
-  /** How the system prompts of its housekeeping requests open. */
+  /** Prefixes of the system prompts of its housekeeping requests, such as for a title or a summary. */
   systemPrompts?: { side?: string[]; compaction?: string[] };
   tools: AgentToolSpec;
   planMode?: PlanModeSpec;
-  /** If the request carries a subscription's login: which subscription, and what to set instead. */
-  subscription?(headers: RequestHeaders): { name: string; fix: string } | undefined;
-}
-
-export function startsWithAny(text: string, openings: readonly string[] = []): boolean {
-  return openings.some((opening) => text.startsWith(opening));
+  /** If the request carries a subscription's login, returns the subscription's name and what to set instead. */
+  detectSubscription?(headers: RequestHeaders): { name: string; fix: string } | undefined;
 }
 
 export function toNonEmptyString(value: unknown): string | undefined {
   return typeof value === 'string' && value ? value : undefined;
 }
 
-/** Names a subagent that comes without an id. */
-export function hashFirstMessage({ messages }: HubRequest): string {
-  return digest(joinTextBlocks(messages[0]?.content));
+export function startsWithAny(text: string, prefixes: readonly string[] = []): boolean {
+  return prefixes.some((prefix) => text.startsWith(prefix));
 }
 
 export function readBearerToken(headers: RequestHeaders): string | undefined {

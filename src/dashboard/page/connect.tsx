@@ -2,6 +2,9 @@
 import type { Overview } from '../overview.ts';
 import { Command, Panel } from './components.tsx';
 
+/** Filled in from the registry of agents by scripts/bundle-dashboard.js. */
+declare const AGENT_IDS: string[];
+
 export function Connect({ overview, hasToken }: { overview: Overview; hasToken: boolean }) {
   const url = new URL('.', location.href).href.slice(0, -1);
   const token = overview.caller ? 'YOUR_CLIENT_KEY' : hasToken ? '"$TIERGATE_PROXY_AUTH_TOKEN"' : 'unused';
@@ -9,6 +12,7 @@ export function Connect({ overview, hasToken }: { overview: Overview; hasToken: 
   const model = overview.tiers.length > 0 ? 'auto' : 'YOUR_MODEL';
   const body = JSON.stringify({ model, messages: [{ role: 'user', content: 'Plan the move to Postgres' }] });
   const header = hasToken ? ` -H "authorization: Bearer ${token.replaceAll('"', '')}"` : '';
+  const [firstAgent, ...otherAgents] = AGENT_IDS;
   const ways = [
     ['Claude Code', `ANTHROPIC_BASE_URL=${url} ANTHROPIC_AUTH_TOKEN=${token} claude --model ${model}`],
     [`Any OpenAI client, with the model "${model}"`, `export OPENAI_BASE_URL=${url}/v1 OPENAI_API_KEY=${token}`],
@@ -17,8 +21,8 @@ export function Connect({ overview, hasToken }: { overview: Overview; hasToken: 
       ? []
       : [
           [
-            "On this server's machine, with no set-up (also codex, opencode, pi, qwen, gemini)",
-            'tiergate run -- claude',
+            `On this server's machine, with no set-up (also ${otherAgents.join(', ')})`,
+            `tiergate run -- ${firstAgent}`,
           ] as const,
         ]),
   ] as const;

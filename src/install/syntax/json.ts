@@ -91,7 +91,7 @@ function remove(text: string, path: SettingPath): Splice[] {
 export const json: SettingsSyntax = {
   read(text, file) {
     if (findExceededLimit(text))
-      throw new UsageError(`${file} is nested too deeply to be settings. Mend it and run again.`);
+      throw new UsageError(`${file} is nested too deeply to be settings. Fix it and run again.`);
     return parseJsonSettings(text, file);
   },
   set,

@@ -89,7 +89,7 @@ export const toml: SettingsSyntax = {
     } catch (error) {
       const problem =
         error instanceof ParseError ? `${error.message} on line ${error.lineNumber}` : 'too deeply nested';
-      throw new UsageError(`${file} cannot be read as TOML (${problem}). Mend it and run again.`);
+      throw new UsageError(`${file} cannot be read as TOML (${problem}). Fix it and run again.`);
     }
   },
   set,

@@ -1,9 +1,9 @@
 // Proposes loop settings from a workspace's files, without running anything.
 import { existsSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
+import { AGENT_IDS } from '../../agents/index.ts';
 import type { Env } from '../../config/variables.ts';
 import { detectChecks } from '../../evidence/gate.ts';
-import { AGENT_IDS } from '../../launch/agent-command.ts';
 import { isInstalled } from '../../launch/is-installed.ts';
 import { isObject, parseObject } from '../../lib/json.ts';
 import { readTextFile } from '../../lib/yaml/parse.ts';

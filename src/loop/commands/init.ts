@@ -2,9 +2,9 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { stringify } from 'yaml';
+import { AGENT_IDS } from '../../agents/index.ts';
 import type { Env } from '../../config/variables.ts';
 import { LOOP_FILE } from '../../evidence/gate.ts';
-import { AGENT_IDS } from '../../launch/agent-command.ts';
 import { loopSchema } from '../settings.ts';
 import { createFile } from '../workspace-files.ts';
 import { type DetectedLoopSettings, detectLoopSettings } from './init-detect.ts';

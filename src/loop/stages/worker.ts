@@ -59,7 +59,7 @@ export function resolveWorkerCommand(
 function buildWorkerInput(loop: LoopContext, { item, order, role }: WorkerAssignment, command: string[]): string {
   const instructions = `${loadPrompt(role)}\n\n${loadPrompt('unattended')}`;
   const { gate, maxChangedLines } = loop.settings;
-  if (!parseAgentCommand(command, loop.root).isAgent) {
+  if (!parseAgentCommand(command, loop.root).agent) {
     return `${JSON.stringify({ action: 'execute', role, item: item.text, ...order, gate, maxChangedLines, instructions })}\n`;
   }
   const limits = `Change at most ${maxChangedLines} lines.`;
@@ -120,7 +120,7 @@ async function runAgent(
   try {
     // A launcher reads and writes in the home folder, from outside the sandbox. So it must do so before any command can
     // have left a link there, and must not come back to it afterwards.
-    const { finish, ...launch } = prepareLaunch({
+    const { finish, ...launch } = await prepareLaunch({
       command,
       config,
       url: proxy.url,

@@ -100,8 +100,8 @@ export async function runAgent(command: string[], options: GlobalOptions & { bud
   const server = await listen(config, createQuietLogger(config), { load, createLogger: createQuietLogger });
   let exit: AgentExit;
   try {
-    await writeToStderr([formatOpeningLine(config, parseAgentCommand(command, process.cwd()).isAgent)]);
-    const agent = launch({ command, config, url: server.url, model, env: process.env, cwd: process.cwd() });
+    await writeToStderr([formatOpeningLine(config, parseAgentCommand(command, process.cwd()).agent !== undefined)]);
+    const agent = await launch({ command, config, url: server.url, model, env: process.env, cwd: process.cwd() });
     forwardSignals(agent);
     exit = await agent.ended;
   } finally {

@@ -1,5 +1,6 @@
 // The commands that set tiergate up and check the set-up.
 import type { Command } from 'commander';
+import { AGENT_IDS } from '../../../agents/index.ts';
 import { addReportCommand, addWorkspaceCommand, type SetExitCode } from '../../declare.ts';
 
 function declareSkillCommands(skills: Command, exitWith: SetExitCode): void {
@@ -32,7 +33,7 @@ export function declareSetupCommands(program: Command, exitWith: SetExitCode): v
   program
     .command('hook')
     .description("handle an agent's or git's hook, whose input is on standard input")
-    .usage('<event> [--host claude|codex|gemini|qwen|opencode|pi|git]')
+    .usage(`<event> [--host ${AGENT_IDS.join('|')}|git]`)
     .argument('[event...]', 'session-start, pre-tool, post-tool, stop or pre-push')
     .allowUnknownOption()
     .action(async (words, _, command) => {
@@ -47,7 +48,7 @@ export function declareSetupCommands(program: Command, exitWith: SetExitCode): v
   )
     .summary('add skills, hooks and MCP tools to an agent')
     .usage('[options] <agents...>')
-    .argument('[agents...]', 'claude, codex, opencode, pi, qwen, gemini, git, or all that are present')
+    .argument('[agents...]', `${AGENT_IDS.join(', ')}, git, or all that are present`)
     .option('--guards', 'also add the hooks that can deny or block')
     .option('--no-guards', 'remove those hooks')
     .option('--proxy', 'also point the agent at `tiergate serve`, permanently')

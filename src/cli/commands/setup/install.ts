@@ -1,15 +1,16 @@
 import { loadSkills } from '../../../../compiler/skills.ts';
-import type { InstallTarget, ProxyAddress } from '../../../agents/shared/install.ts';
+import { AGENT_IDS } from '../../../agents/index.ts';
+import type { ProxyAddress } from '../../../agents/shared/install.ts';
 import { AUTO_MODEL } from '../../../agents/shared/install-parts.ts';
-import { buildSelfCommand, listMcpVariables } from '../../../agents/shared/self-command.ts';
 import { toLocalUrl } from '../../../config/listen-address.ts';
 import { loadConfig } from '../../../config/load.ts';
 import { resolveHome } from '../../../config/paths.ts';
 import { readVariable } from '../../../config/variables.ts';
 import type { Config } from '../../../core/config.ts';
 import { type Installer, type InstallLocation, type InstallResult, openInstaller } from '../../../install/installer.ts';
+import { buildSelfCommand, listMcpVariables } from '../../../install/self-command.ts';
 import type { FileChange } from '../../../install/steps.ts';
-import { AGENT_TARGETS, INSTALL_TARGETS, isAgentPresent } from '../../../install/targets.ts';
+import { type InstallTarget, isAgentPresent, loadInstallTargets } from '../../../install/targets.ts';
 import { resolveTokenLimits } from '../../../launch/launch.ts';
 import { UsageError } from '../../../lib/errors.ts';
 import { resolveRealPath } from '../../../lib/file-transaction.ts';
@@ -24,16 +25,16 @@ interface InstallCommandOptions extends ReportOptions {
 }
 
 const { env } = process;
-const NAMES = `${INSTALL_TARGETS.map(({ name }) => name).join(', ')} or all`;
+const NAMES = `${AGENT_IDS.join(', ')}, git or all`;
 
-function parseTarget(name: string): InstallTarget {
-  const host = INSTALL_TARGETS.find((known) => known.name === name.toLowerCase());
+function parseTarget(targets: InstallTarget[], name: string): InstallTarget {
+  const host = targets.find((known) => known.name === name.toLowerCase());
   if (!host) throw new UsageError(`There is no host "${name}". Name ${NAMES}.`);
   return host;
 }
 
 function findInstallLocation(host: InstallTarget): InstallLocation | undefined {
-  const folder = host.folder(env, process.cwd());
+  const folder = host.findFolder(env, process.cwd());
   return folder === undefined ? undefined : { host: host.name, folder: resolveRealPath(folder) };
 }
 
@@ -44,9 +45,13 @@ function requireInstallLocation(host: InstallTarget): InstallLocation {
 }
 
 /** The push gate can refuse a push, so it counts as a guard. */
-function listPresentTargets(installer: Installer, { guards }: InstallCommandOptions): InstallTarget[] {
-  const present = INSTALL_TARGETS.filter((host) => {
-    if (AGENT_TARGETS.includes(host)) return isAgentPresent(host, env, process.cwd());
+function listPresentTargets(
+  targets: InstallTarget[],
+  installer: Installer,
+  { guards }: InstallCommandOptions,
+): InstallTarget[] {
+  const present = targets.filter((host) => {
+    if (host.isAgent) return isAgentPresent(host, env, process.cwd());
     const place = findInstallLocation(host);
     return place && (guards ?? installer.find(place));
   });
@@ -121,18 +126,21 @@ function commitAndReport(
   printReport(command, { dryRun, hosts }, options, () => [...hosts.flatMap(formatOutcome), closing]);
 }
 
-export function install(names: string[], options: InstallCommandOptions): void {
+export async function install(names: string[], options: InstallCommandOptions): Promise<void> {
   if (names.length === 0) throw new UsageError(`Name what to install into: ${NAMES}.`);
   const config = loadConfig({ env, file: options.config });
+  const targets = await loadInstallTargets();
   const installer = openInstaller(config.home);
   const hosts = new Set(
-    names.flatMap((name) => (name === 'all' ? listPresentTargets(installer, options) : parseTarget(name))),
+    names.flatMap((name) =>
+      name === 'all' ? listPresentTargets(targets, installer, options) : parseTarget(targets, name),
+    ),
   );
   const self = buildSelfCommand(config, env);
   const common = {
     env,
     self,
-    needed: listMcpVariables(config, self),
+    mcpVariables: listMcpVariables(config, self),
     skills: [...loadSkills(config.contracts.dirs).skills.values()],
     limits: resolveTokenLimits(config, AUTO_MODEL),
   };
@@ -140,7 +148,7 @@ export function install(names: string[], options: InstallCommandOptions): void {
   const outcomes = [...hosts].map((host) => {
     const place = requireInstallLocation(host);
     const earlier = installer.find(place);
-    const choices = AGENT_TARGETS.includes(host)
+    const choices = host.isAgent
       ? {
           guards: options.guards ?? earlier?.guards ?? false,
           proxy: resolveProxyAddress(config, options, earlier?.proxy),
@@ -149,10 +157,10 @@ export function install(names: string[], options: InstallCommandOptions): void {
     const outcome = installer.install(
       place,
       choices,
-      host.wants({ ...common, ...choices, folder: place.folder }),
+      host.buildConfig({ ...common, target: host.name, ...choices, folder: place.folder }),
       self,
     );
-    if (AGENT_TARGETS.includes(host)) outcome.notes.push(...listKeyNotes(config));
+    if (host.isAgent) outcome.notes.push(...listKeyNotes(config));
     if (choices.proxy) outcome.notes.push(...listProxyNotes(choices.proxy));
     if (fleeting)
       outcome.notes.push("This copy is in npx's cache, which does not last. Install tiergate, and run this again.");
@@ -162,9 +170,10 @@ export function install(names: string[], options: InstallCommandOptions): void {
 }
 
 /** It reads no settings of tiergate's, so a mistake in them cannot keep it from working. */
-export function uninstall(names: string[], options: InstallCommandOptions): void {
+export async function uninstall(names: string[], options: InstallCommandOptions): Promise<void> {
+  const targets = await loadInstallTargets();
   const installer = openInstaller(resolveHome(env));
-  const named = new Set(names.filter((name) => name !== 'all').map(parseTarget));
+  const named = new Set(names.filter((name) => name !== 'all').map((name) => parseTarget(targets, name)));
   const everything = names.length === 0 || names.includes('all');
   const places = everything ? installer.installed().toReversed() : [...named].map(requireInstallLocation);
   const outcomes = places.map((place) => installer.uninstall(place));

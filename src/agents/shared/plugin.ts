@@ -1,7 +1,7 @@
-// This folder runs inside an agent's own process. Installed stubs import it by path, so its `connect` functions and
-// `Wiring` must stay compatible. Nothing here may throw into the agent, or import more than Node's own modules.
+// Helpers for the plugins, which run inside an agent's own process. They must never throw into the agent, and may import
+// only Node's own modules. Installed stubs pass `PluginOptions` to a plugin's `connect`, so both must stay compatible.
 import { execFile } from 'node:child_process';
-import type { SelfCommand } from '../../agents/shared/install.ts';
+import type { SelfCommand } from './install.ts';
 
 const TIMEOUT_MS = 30_000;
 
@@ -35,12 +35,14 @@ export function runTiergate(
 
 export async function runHook(
   self: SelfCommand,
-  host: string,
+  agentId: string,
   event: string,
   input: { cwd: string },
 ): Promise<PluginHookReply> {
   try {
-    return JSON.parse(await runTiergate(self, ['hook', event, '--host', host], input.cwd, JSON.stringify(input))) ?? {};
+    return (
+      JSON.parse(await runTiergate(self, ['hook', event, '--host', agentId], input.cwd, JSON.stringify(input))) ?? {}
+    );
   } catch {
     return {};
   }

@@ -1,0 +1,7 @@
+// The one list of coding agents. To add one, write its folder (see types.ts) and add a line here.
+export { claudeCode } from './claude-code/index.ts';
+export { codex } from './codex/index.ts';
+export { geminiCli } from './gemini-cli/index.ts';
+export { opencode } from './opencode/index.ts';
+export { pi } from './pi/index.ts';
+export { qwenCode } from './qwen-code/index.ts';

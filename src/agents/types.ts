@@ -1,0 +1,29 @@
+import type { HookAdapter } from './shared/hooks.ts';
+import type { AgentInstaller } from './shared/install.ts';
+import type { Launcher } from './shared/launch.ts';
+import type { TrafficSpec } from './shared/traffic.ts';
+
+/**
+ * All that tiergate knows about one coding agent. Every command and hook loads each agent's `index.ts` and
+ * `traffic.ts`, so those two must import nothing heavy. The other parts are loaded when they are first needed.
+ */
+export interface CodingAgent {
+  /** The name of its executable. Users also give it to `install`, `hook --host` and the loop's `worker`. */
+  id: string;
+  /** The name that is stored with its requests and shown in reports. */
+  name: string;
+  /** Its position in every list of agents. `tiergate init` picks the first installed one as the loop's worker. */
+  listOrder: number;
+  /** Matches its npm package's name, or a path inside its installation, written with forward slashes. */
+  installPath: RegExp;
+  /** The files from which it reads a project's instructions: in any folder, and in the repository's root only. */
+  instructionFiles: { anyFolder: string[]; rootOnly?: string[] };
+  /** The arguments with which it reads one task from standard input, works without asking for approval, and exits. */
+  unattendedArgs: string[];
+  /** Replaces `unattendedArgs` inside the loop's sandbox, for an agent whose own sandbox cannot be nested in it. */
+  sandboxedArgs?: string[];
+  traffic: TrafficSpec;
+  loadHooks(): Promise<HookAdapter>;
+  loadLauncher(): Promise<Launcher>;
+  loadInstaller(): Promise<AgentInstaller>;
+}
