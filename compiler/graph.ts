@@ -1,6 +1,7 @@
 // The skills as a whole: their packs, the graph of what follows what, and the recipes through it.
 import { z } from 'zod';
-import { parseYaml, readTextFile, toYamlError } from '../src/lib/yaml/parse.ts';
+import { readTextFile } from '../src/lib/text-file.ts';
+import { parseYaml, toYamlError } from '../src/lib/yaml/parse.ts';
 import type { SkillLibrary } from './skills.ts';
 
 const recipeSchema = z.strictObject({ name: z.string(), description: z.string(), steps: z.array(z.string()).min(2) });

@@ -5,7 +5,7 @@ import { estimateTokensByBytes } from '../src/core/request-size.ts';
 import { UsageError } from '../src/lib/errors.ts';
 import { shippedPath } from '../src/lib/package.ts';
 import { foldName } from '../src/lib/suggest.ts';
-import { readTextFile } from '../src/lib/yaml/parse.ts';
+import { readTextFile } from '../src/lib/text-file.ts';
 import { findDuplicateNames, findFilesNamed, findSkillFiles, readSkillFile, type SkillFile } from './skill-file.ts';
 import { findDeadLinks } from './skills.ts';
 

@@ -3,8 +3,9 @@ import { existsSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import type { z } from 'zod';
 import { UsageError } from '../src/lib/errors.ts';
+import { readTextFile } from '../src/lib/text-file.ts';
 import { splitFrontMatter } from '../src/lib/yaml/front-matter.ts';
-import { parseShippable, readTextFile, toYamlError } from '../src/lib/yaml/parse.ts';
+import { parseShippable, toYamlError } from '../src/lib/yaml/parse.ts';
 import { frontMatter } from './skill-schema.ts';
 import { parseTrigger, type Trigger } from './triggers.ts';
 

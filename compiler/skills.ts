@@ -2,7 +2,7 @@ import type { Intent } from '../src/core/turn.ts';
 import type { Phase } from '../src/core/work.ts';
 import type { UsageError } from '../src/lib/errors.ts';
 import { shippedPath } from '../src/lib/package.ts';
-import { readTextFile } from '../src/lib/yaml/parse.ts';
+import { readTextFile } from '../src/lib/text-file.ts';
 import { findDuplicateNames, findFilesNamed, findSkillFiles, readSkillFile, type SkillFile } from './skill-file.ts';
 import type { Trigger } from './triggers.ts';
 

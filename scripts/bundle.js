@@ -9,14 +9,14 @@ import { settingsSchema } from '../dist/src/config/schema.js';
 import { UsageError } from '../dist/src/lib/errors.js';
 import { shippedPath } from '../dist/src/lib/package.js';
 import { RESULTS } from '../dist/src/lib/precomputed.js';
-import { shapesOf } from '../dist/src/lib/yaml/normalise.js';
+import { describeSchema } from '../dist/src/lib/yaml/normalise.js';
 import { findClasses } from '../dist/src/routing/classifier/word-classes.js';
 import { loadRules } from '../dist/src/routing/rules.js';
 
 // Parse the shipped files now, so that the results can go into the bundle. `route` takes 2.7 times the CPU without this.
 try {
   defaultSettings();
-  shapesOf(settingsSchema);
+  describeSchema(settingsSchema);
   findClasses('');
   await import('../dist/src/budget/billing-terms.js');
   loadRules(shippedPath('policies', 'dispatch.yaml'), loadSkills([]));

@@ -5,8 +5,9 @@ import { z } from 'zod';
 import { UsageError } from '../lib/errors.ts';
 import { isObject, parseObject } from '../lib/json.ts';
 import { findMisnamedFile } from '../lib/misnamed-file.ts';
+import { readTextFile } from '../lib/text-file.ts';
 import { rejectJoinedLines } from '../lib/yaml/joined-lines.ts';
-import { parseYaml, readTextFile } from '../lib/yaml/parse.ts';
+import { parseYaml } from '../lib/yaml/parse.ts';
 import { flawInCheck } from './strict-shell.ts';
 
 export const LOOP_FILE = '.tiergate/loop.yaml';

@@ -3,7 +3,7 @@ import { existsSync, readdirSync, realpathSync, statSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import { stripVTControlCharacters } from 'node:util';
 import { getErrorMessage, UsageError } from '../lib/errors.ts';
-import { readTextFile } from '../lib/yaml/parse.ts';
+import { readTextFile } from '../lib/text-file.ts';
 import { workspaceOf } from './workspace.ts';
 
 export interface LedgerItem {

@@ -231,6 +231,6 @@ function recordAttempt(
     maxOutput,
     provider: { name: model.provider.name, baseUrl: model.provider.baseUrl },
     reply: reply && { id: reply.id, model: reply.model, stopReason: reply.stop_reason },
-    faultStatus: result.outcome === 'failed' ? result.fault.status : undefined,
+    errorStatus: result.outcome === 'failed' ? result.fault.status : undefined,
   });
 }

@@ -6,10 +6,34 @@ import Registry from 'prom-client/lib/registry.js';
 import type { BudgetStatus } from '../budget/budget.ts';
 import type { Catalogue } from '../core/config.ts';
 import { toUsd } from '../core/money.ts';
-import { getFinalTier } from '../core/record.ts';
+import { getFinalTier, type RequestRecord } from '../core/record.ts';
 import { VERSION } from '../lib/package.ts';
-import { createBoundedLabel, NONE, toModelLabel, toSkillLabel } from './labels.ts';
 import { getOverheadMs, type TimedAttempt, type Timeline } from './timeline.ts';
+
+// Label values are bounded, whatever clients and upstreams send.
+const NONE = 'none';
+/** No key can have this name. */
+const OTHER = '(other)';
+
+/** The first `limit` plain names keep their own label value, and all later ones share one. */
+export function createBoundedLabel(limit: number): (name?: string | null) => string {
+  const seen = new Set<string>();
+  return (name) => {
+    if (!name) return NONE;
+    if (seen.size < limit && /^[\w.-]{1,40}$/.test(name)) seen.add(name);
+    return seen.has(name) ? name : OTHER;
+  };
+}
+
+/** A client can name a model that is not listed: any at all in forwarding mode, and else a newer Claude. */
+function toModelLabel({ models }: Catalogue, id: string): string {
+  return models.has(id) ? id : OTHER;
+}
+
+/** A stage is the caller's own word. Any other skill on a record is one of the library's. */
+function toSkillLabel({ stage, skill }: RequestRecord): string {
+  return stage ? 'workflow' : (skill ?? NONE);
+}
 
 const MODEL_BUCKETS = [0.1, 0.25, 0.5, 1, 2.5, 5, 10, 20, 40, 80, 160, 320, 640];
 const OVERHEAD_BUCKETS = [0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1, 5];

@@ -88,13 +88,13 @@ export function addSpans(tracer: Tracer, timeline: Timeline): void {
       { kind: SpanKind.CLIENT, startTime: at + attempt.startMs, attributes },
       trace.setSpan(caller, request),
     );
-    if (attempt.outcome === 'failed') markFailed(span, attempt.faultStatus, attempt.error);
+    if (attempt.outcome === 'failed') markFailed(span, attempt.errorStatus, attempt.error);
     span.end(at + attempt.endMs);
   }
 
   // By the conventions, a client's mistake is no error of the server's.
   if (turnedAway ? turnedAway.status >= 500 : record?.outcome === 'failed') {
-    markFailed(request, turnedAway?.status ?? attempts.at(-1)?.faultStatus);
+    markFailed(request, turnedAway?.status ?? attempts.at(-1)?.errorStatus);
   }
   request.end(at + timeline.endMs);
 }

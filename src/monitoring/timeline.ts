@@ -13,7 +13,7 @@ export interface TimedAttempt extends Attempt {
   firstChunkMs?: number;
   endMs: number;
   reply?: { id: string; model: string; stopReason: string | null };
-  faultStatus?: number;
+  errorStatus?: number;
 }
 
 /** Plain data, which can be sent to another thread. A time that ends in `Ms` counts from the request's arrival. */

@@ -2,7 +2,8 @@
 import { findSkill, type SkillLibrary } from '../../compiler/skills.ts';
 import type { Tier } from '../core/model.ts';
 import type { AgentTurn, Intent } from '../core/turn.ts';
-import { parseShippable, readTextFile, toYamlError } from '../lib/yaml/parse.ts';
+import { readTextFile } from '../lib/text-file.ts';
+import { parseShippable, toYamlError } from '../lib/yaml/parse.ts';
 import { fileSchema, type RoutingRule, type RuleCondition } from './rules-schema.ts';
 
 export type { RoutingRule };

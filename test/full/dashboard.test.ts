@@ -331,7 +331,7 @@ async function frontOf({ url }, host) {
   return `http://127.0.0.1:${front.address().port}`;
 }
 
-test('it works behind a front that rewrites Host, and tries a prompt as the key that is viewed', async () => {
+test('it works behind a reverse proxy that rewrites Host, and tries a prompt as the key that is viewed', async () => {
   const proxy = await startProxy({ env: { ...WITH_TOKEN, TIERGATE_TRUST_PROXY_TLS_TERMINATION: 'true' } });
   await addKey(proxy, 'ann', { tiers: ['sonnet'] });
   const { page, shows, faults } = await visit(await frontOf(proxy, 'tiergate:8080'));
@@ -346,13 +346,13 @@ test('it works behind a front that rewrites Host, and tries a prompt as the key 
   expect(faults).toEqual([]);
 });
 
-test('behind such a front with no token, it loads and says what to set', async () => {
+test('behind a reverse proxy that rewrites Host, with no token, it loads and says what to set', async () => {
   const { page, shows } = await visit(await frontOf(await startProxy(), '127.0.0.1:8080'));
   await page.getByRole('button', { name: 'Plan the move' }).click();
   await shows('#try', 'behind a reverse proxy, set TIERGATE_PROXY_AUTH_TOKEN');
 });
 
-test('it rests in a hidden tab, and keeps its figures while the server is away', async () => {
+test('it stops polling in a hidden tab, and keeps its figures while the server is away', async () => {
   const proxy = await startProxy();
   await agent(proxy).say('Fix the bug');
   const { page, read, shows, asked } = await visit(proxy.url);

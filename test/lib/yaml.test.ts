@@ -5,7 +5,8 @@ import fc from 'fast-check';
 import { afterAll, describe, expect, it } from 'vitest';
 import { z } from 'zod';
 import { UsageError } from '../../src/lib/errors.ts';
-import { parseYaml, readTextFile } from '../../src/lib/yaml/parse.ts';
+import { readTextFile } from '../../src/lib/text-file.ts';
+import { parseYaml } from '../../src/lib/yaml/parse.ts';
 
 const schema = z.strictObject({
   dailyUsd: z.number().min(0).nullable().default(50),

@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { shippedPath } from '../../src/lib/package.ts';
-import { createBoundedLabel } from '../../src/monitoring/labels.ts';
+import { createBoundedLabel } from '../../src/monitoring/metrics.ts';
 import { agent, chatWire, promptSize } from '../support/clients.ts';
 import { OPUS, startProxy } from '../support/proxy.ts';
 import { scrape } from './scrape.ts';

@@ -1,7 +1,8 @@
 // A user's runners file. Its patterns are plain text with wildcards, so that none can make a hook slow.
 import { z } from 'zod';
 import { EVIDENCE_KINDS } from '../../core/work.ts';
-import { parseYaml, readTextFile, toYamlError } from '../../lib/yaml/parse.ts';
+import { readTextFile } from '../../lib/text-file.ts';
+import { parseYaml, toYamlError } from '../../lib/yaml/parse.ts';
 import { identify } from './identify.ts';
 import type { Runners } from './runners.ts';
 import { readSteps } from './steps.ts';

@@ -88,7 +88,7 @@ function normaliseValue(value: unknown, shapes: JsonSchemaNode[], path: KeyPath,
 const described = new WeakMap<z.ZodType, JsonSchemaNode[]>();
 
 /** A schema that has a description is known by it, so that the build can describe it ahead of time. */
-export function shapesOf(schema: z.ZodType): JsonSchemaNode[] {
+export function describeSchema(schema: z.ZodType): JsonSchemaNode[] {
   const describe = () => flattenUnions([z.toJSONSchema(schema, { io: 'input', unrepresentable: 'any' })]);
   const name = schema.description;
   const shapes = described.get(schema) ?? (name ? precomputed(`shapes of ${name}`, describe) : describe());
@@ -97,5 +97,5 @@ export function shapesOf(schema: z.ZodType): JsonSchemaNode[] {
 }
 
 export function normaliseToSchema(value: unknown, schema: z.ZodType, fail: FailAtKey): unknown {
-  return normaliseValue(value, shapesOf(schema), [], fail);
+  return normaliseValue(value, describeSchema(schema), [], fail);
 }

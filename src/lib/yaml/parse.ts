@@ -1,5 +1,4 @@
-// The one reader for files that people write: settings, dispatch rules and the front matter of skills.
-import { readFileSync, statSync } from 'node:fs';
+// Parses the YAML that people write: settings, dispatch rules and the front matter of skills.
 import { sep } from 'node:path';
 import { type Document, isMap, isNode, isScalar, isSeq, LineCounter, parseDocument, visit, type YAMLError } from 'yaml';
 import type { z } from 'zod';
@@ -10,24 +9,17 @@ import { foldName } from '../suggest.ts';
 import { type FailAtKey, type KeyPath, normaliseToSchema } from './normalise.ts';
 import { describeProblem } from './schema-errors.ts';
 
+export { decodeText, readTextFile } from '../text-file.ts';
+
 export interface YamlSource {
   file: string;
   /** The line of the file on which the text starts, when that is not the first. */
   firstLine?: number;
 }
 
-const MAX_FILE_BYTES = 1024 * 1024;
-
 /** By text. A program that routes many texts reads the same skills and rules each time, and parsing is most of that. */
 const parsed = new Map<string, { schema: z.ZodType; value: unknown }>();
 const MAX_PARSED = 200;
-
-const READ_ERRORS: Record<string, string> = {
-  ENOENT: 'there is no such file. Check the path.',
-  ENOTDIR: 'a part of the path is not a folder. Check the path.',
-  EISDIR: 'it is a folder. Name a file.',
-  EACCES: 'permission denied. Make it readable by this user.',
-};
 
 const INDENT_FIX = 'Check the indentation, and put quotes around a value that holds ": ".';
 const SYNTAX_FIXES: Partial<Record<YAMLError['code'], string>> = {
@@ -39,36 +31,6 @@ const SYNTAX_FIXES: Partial<Record<YAMLError['code'], string>> = {
   BAD_DQ_ESCAPE: 'a backslash in double quotes starts an escape. Use single quotes around a Windows path.',
   BAD_ALIAS: 'a value that starts with * or & needs quotes around it.',
 };
-
-function decode(bytes: Buffer): string {
-  if ((bytes[0] === 0xff && bytes[1] === 0xfe) || (bytes[0] && bytes[1] === 0)) {
-    return new TextDecoder('utf-16le').decode(bytes);
-  }
-  if ((bytes[0] === 0xfe && bytes[1] === 0xff) || (bytes[0] === 0 && bytes[1])) {
-    return new TextDecoder('utf-16be').decode(bytes);
-  }
-  try {
-    return new TextDecoder('utf-8', { fatal: true }).decode(bytes);
-  } catch {
-    return new TextDecoder('windows-1252').decode(bytes);
-  }
-}
-
-/** Text as an editor or shell on any system writes it, with no byte order mark and with `\n` for line ends. */
-export function decodeText(bytes: Buffer): string {
-  return decode(bytes).replace(/\r\n?/g, '\n');
-}
-
-export function readTextFile(path: string): string {
-  try {
-    if (statSync(path).size > MAX_FILE_BYTES)
-      throw new Error('it is larger than 1 MiB. Check the path, or split the file.');
-    return decodeText(readFileSync(path));
-  } catch (error) {
-    const cause = READ_ERRORS[(error as NodeJS.ErrnoException).code ?? ''];
-    throw new UsageError(`Cannot read ${path}: ${cause ?? getErrorMessage(error)}`);
-  }
-}
 
 function parse(text: string, { file, firstLine = 1 }: YamlSource) {
   const lineCounter = new LineCounter();

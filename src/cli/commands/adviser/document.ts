@@ -3,7 +3,7 @@ import { basename } from 'node:path';
 import { isSecretPath } from '../../../adviser/files.ts';
 import { UsageError } from '../../../lib/errors.ts';
 import { hasPrivateKey } from '../../../lib/secrets/scrub.ts';
-import { readTextFile } from '../../../lib/yaml/parse.ts';
+import { readTextFile } from '../../../lib/text-file.ts';
 
 /** A packet or a plan, which will be sent to a model whole. Agents run these commands too, so a secret is refused. */
 export function readDocument(path: string): string {

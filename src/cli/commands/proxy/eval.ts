@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { loadConfig } from '../../../config/load.ts';
 import { INTENTS } from '../../../core/turn.ts';
 import { UsageError } from '../../../lib/errors.ts';
-import { readTextFile } from '../../../lib/yaml/parse.ts';
+import { readTextFile } from '../../../lib/text-file.ts';
 import { type Evaluation, evaluate, type LabelledPrompt } from '../../../routing/evaluate.ts';
 import { loadRouter } from '../../../routing/router.ts';
 import { printReport, type ReportOptions } from '../../output.ts';

@@ -4,7 +4,7 @@ import type { RouteExplanation } from '../../../core/public-api.ts';
 import { type Classification, MIN_CONFIDENCE } from '../../../core/turn.ts';
 import { UsageError } from '../../../lib/errors.ts';
 import { newId } from '../../../lib/hash.ts';
-import { decodeText } from '../../../lib/yaml/parse.ts';
+import { decodeText } from '../../../lib/text-file.ts';
 import { explainRoute, loadRouter } from '../../../routing/router.ts';
 import type { WorkspaceOptions } from '../../context/workspace.ts';
 import { printMessage, printReport } from '../../output.ts';
