@@ -84,12 +84,12 @@ describe('authentication', () => {
     const ci = await addKey(proxy, 'ci');
     const database = rawDatabase(join(proxy.home, 'tiergate.db'));
     database.exec('ALTER TABLE keys RENAME TO hidden');
-    const reply = await ci.ask('/v1/models');
-    expect([reply.status, (await caller(proxy).ask('/v1/models')).status]).toEqual([503, 200]);
-    expect(await reply.text()).not.toContain(proxy.home);
+    const reply = await ci.request('/v1/models');
+    expect([reply.status, (await caller(proxy).request('/v1/models')).status]).toEqual([503, 200]);
+    expect(reply.text).not.toContain(proxy.home);
     database.exec('ALTER TABLE hidden RENAME TO keys');
     database.close();
-    expect((await ci.ask('/v1/models')).status).toBe(200);
+    expect((await ci.request('/v1/models')).status).toBe(200);
   });
 
   test("forwarding passes on a client's own token, but never a client key", async () => {
@@ -133,7 +133,7 @@ describe('isolation', () => {
       expect((await a.get(path)).budgets).toMatchObject([{ scope: 'key:daily', limitUsd: 5 }]);
     }
     for (const report of ['cost', 'requests', 'status', 'spark']) {
-      expect((await b.ask(`/tiergate/${report}?keyName=a&workspace=x`)).status).toBe(403);
+      expect((await b.request(`/tiergate/${report}?keyName=a&workspace=x`)).status).toBe(403);
     }
   });
 
@@ -147,7 +147,7 @@ describe('isolation', () => {
       (await who.get(`/tiergate/status?workspace=${encodeURIComponent(workspace)}`)).mutationGeneration;
     expect([await edits(a), await edits(b), await edits(keyless)]).toEqual([1, 0, 0]);
     expect([await edits(keyless, '\0key/a//srv/app'), await edits(b, '\0key/a//srv/app')]).toEqual([0, 0]);
-    expect((await keyless.ask('/tiergate/status?keyName=a&workspace=/srv/app')).status).toBe(403);
+    expect((await keyless.request('/tiergate/status?keyName=a&workspace=/srv/app')).status).toBe(403);
 
     const planner = clientOf(a);
     await planner.say('Plan this: move our sessions to Redis');

@@ -14,9 +14,9 @@ test("a caller at its concurrency gets 429 in its dialect, others do not, and a 
     const { status, headers, error } = await agent(proxy, { wire, headers: a.headers }).say('Hello');
     expect([status, headers.get('retry-after'), error]).toEqual([429, '1', expect.stringContaining('limits.conc')]);
   }
-  expect([(await b.ask('/v1/models')).status, (await a.ask('/health')).status]).toEqual([200, 200]);
+  expect([(await b.request('/v1/models')).status, (await a.request('/health')).status]).toEqual([200, 200]);
   leaving.abort();
-  await expect.poll(async () => (await a.ask('/v1/models')).status).toBe(200);
+  await expect.poll(async () => (await a.request('/v1/models')).status).toBe(200);
 });
 
 test('the rate comes back evenly, as retry-after says, and a refused request costs none of it', async () => {
@@ -24,8 +24,8 @@ test('the rate comes back evenly, as retry-after says, and a refused request cos
   const proxy = await startProxy({ settings: { limits: { requestsPerMinute: 2 } }, clock: { monotonic: () => now } });
   const answers = [];
   for (now of [0, 0, 0, 20_000, 30_000, 30_000]) {
-    const { status, headers } = await caller(proxy).ask('/v1/models');
-    answers.push(headers.get('retry-after') ?? status);
+    const { status, headers } = await caller(proxy).request('/v1/models');
+    answers.push(headers['retry-after'] ?? status);
   }
   expect(answers).toEqual([200, 200, '30', '10', 200, '30']);
 });
@@ -36,8 +36,8 @@ test('while it drains, health is 503, and a request in flight still finishes', a
   proxy.claude.next({ text: 'Finished', stallAfter: 'content', stallMs: opened });
   const streaming = await agent(proxy).type('Hello').request();
   const restarted = proxy.restart();
-  const health = await caller(proxy).ask('/health');
-  expect([health.status, await health.json()]).toMatchObject([503, { status: 'degraded', draining: true }]);
+  const health = await caller(proxy).request('/health');
+  expect([health.status, health.body]).toMatchObject([503, { status: 'degraded', draining: true }]);
   expect((await agent(proxy).say('Hello')).status).toBe(503);
   open();
   expect(await streaming.text()).toContain('message_stop');

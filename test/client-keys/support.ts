@@ -1,4 +1,5 @@
 // Client keys on a running proxy. They are written to its store directly, which spares each test a process.
+import supertest from 'supertest';
 import { loadConfig } from '../../src/config/load.ts';
 import type { ClientKey } from '../../src/core/client-key.ts';
 import { createKeySecret, hashKeySecret } from '../../src/core/secret.ts';
@@ -11,8 +12,8 @@ export const WITH_TOKEN = { TIERGATE_PROXY_AUTH_TOKEN: TOKEN };
 
 export function caller(proxy: Tiergate, secret?: string) {
   const headers: Record<string, string> = secret ? { authorization: `Bearer ${secret}` } : {};
-  const ask = (path: string) => fetch(proxy.url + path, { headers });
-  return { secret, headers, ask, get: async (path: string): Promise<Json> => (await ask(path)).json() };
+  const request = (path: string) => supertest(proxy.url).get(path).set(headers);
+  return { secret, headers, request, get: async (path: string): Promise<Json> => (await request(path)).body };
 }
 
 export async function addKey(proxy: Tiergate, name: string, terms: Partial<ClientKey> = {}, env = {}) {

@@ -12,16 +12,14 @@ import { agentIn, fillLoop } from './traffic.ts';
 
 test('the page loads without the token, under a strict policy, and no data does', async () => {
   const proxy = await startProxy({ env: WITH_TOKEN });
-  const { ask } = caller(proxy);
-  const page = await ask('/');
-  expect(page.headers.get('content-security-policy')).toMatch(
-    /^default-src 'none'; script-src 'self'; style-src 'self';/,
-  );
-  const files = [...(await page.text()).matchAll(/(?:src|href)="(.*?)"/g)].map(([, path]) => ask(`/${path}`));
+  const { request } = caller(proxy);
+  const page = await request('/');
+  expect(page.headers['content-security-policy']).toMatch(/^default-src 'none'; script-src 'self'; style-src 'self';/);
+  const files = [...page.text.matchAll(/(?:src|href)="(.*?)"/g)].map(([, path]) => request(`/${path}`));
   expect((await Promise.all(files)).map(({ status }) => status)).toEqual([200, 200, 200]);
-  expect(await (await ask('/dashboard/page.js')).text()).toMatch(/Copyright .* Chart\.js Contributors/);
-  expect((await fetch(proxy.url, { headers: { 'if-none-match': page.headers.get('etag') } })).status).toBe(304);
-  for (const path of ['/tiergate/overview', '/tiergate/trend']) expect((await ask(path)).status).toBe(401);
+  expect((await request('/dashboard/page.js')).text).toMatch(/Copyright .* Chart\.js Contributors/);
+  await request('/').set('if-none-match', page.headers.etag).expect(304);
+  for (const path of ['/tiergate/overview', '/tiergate/trend']) expect((await request(path)).status).toBe(401);
 });
 
 test("a key gets its own workspaces and spend, and neither the loop nor others' names", async () => {
@@ -52,7 +50,7 @@ test("a key gets its own workspaces and spend, and neither the loop nor others' 
   expect(await seen(callers.operator)).toEqual([null, ['a', 'ab'], 1, [`/srv/operator: ${move}`]]);
   expect(await seen(callers.operator, '?keyName=ab')).toEqual([null, ['a', 'ab'], 0, [`/srv/ab: ${move}`]]);
   for (const path of ['overview', 'trend'])
-    expect((await callers.a.ask(`/tiergate/${path}?keyName=ab`)).status).toBe(403);
+    expect((await callers.a.request(`/tiergate/${path}?keyName=ab`)).status).toBe(403);
 });
 
 test("the trend follows the budgets' time zone, through a change of the clocks", async () => {
@@ -76,11 +74,11 @@ test("the trend follows the budgets' time zone, through a change of the clocks",
 
 test("reports take nothing from an agent's allowance, log nothing, and have a limit of their own", async () => {
   const proxy = await startProxy({ settings: { limits: { requestsPerMinute: 1 } }, clock: { monotonic: () => 0 } });
-  const { ask } = caller(proxy);
+  const { request } = caller(proxy);
   const statuses = [];
-  for (let poll = 0; poll < 300; poll++) statuses.push((await ask('/tiergate/requests')).status);
+  for (let poll = 0; poll < 300; poll++) statuses.push((await request('/tiergate/requests')).status);
   expect([new Set(statuses), proxy.logged]).toEqual([new Set([200]), []]);
-  expect([(await ask('/tiergate/cost')).status, (await agent(proxy).say('Hello')).status]).toEqual([429, 200]);
+  expect([(await request('/tiergate/cost')).status, (await agent(proxy).say('Hello')).status]).toEqual([429, 200]);
 });
 
 test('a record tells its kind of turn and who pinned it', async () => {

@@ -1,9 +1,11 @@
 // The OpenAPI description, held to the routes that exist and the replies that they give.
+
 import { readFileSync } from 'node:fs';
 import { Validator } from '@seriousme/openapi-schema-validator';
 import { Ajv2020 } from 'ajv/dist/2020.js';
 import addFormats from 'ajv-formats';
 import { Hono } from 'hono';
+import supertest from 'supertest';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { EFFORTS, TIERS } from '../../src/core/model.ts';
 import { TURN_KINDS } from '../../src/core/turn.ts';
@@ -26,23 +28,23 @@ const closed = JSON.parse(text, (_, value) =>
 );
 const ajv = addFormats(new Ajv2020({ allowUnionTypes: true }).addVocabulary(['components']));
 
-async function expectDescribed(method, reply, status) {
-  const { responses } = closed.paths[new URL(reply.url).pathname][method];
+function expectDescribed(method, path, reply, status) {
+  const { responses } = closed.paths[path.split('?')[0]][method];
   const { content } = responses[reply.status] ?? closed.components.responses[responses.default.$ref.split('/').at(-1)];
-  const [type] = reply.headers.get('content-type').split(';');
-  const body = await (type === 'application/json' ? reply.json() : reply.text());
-  expect(reply.status, reply.url).toBe(status);
+  const { type } = reply;
+  const body = type === 'application/json' ? reply.body : reply.text;
+  expect(reply.status, path).toBe(status);
   content[type].validate ??= ajv.compile({ ...content[type].schema, components: closed.components });
   content[type].validate(body);
-  expect(content[type].validate.errors, reply.url).toBeNull();
+  expect(content[type].validate.errors, path).toBeNull();
   return body;
 }
 
 function asker(proxy, headers = {}) {
   return async (path, status = 200, body = undefined) => {
     const method = body ? 'post' : 'get';
-    const reply = await fetch(proxy.url + path, { method, headers, body: body && JSON.stringify(body) });
-    return expectDescribed(method, reply, status);
+    const reply = await supertest(proxy.url)[method](path).set(headers).send(body);
+    return expectDescribed(method, path, reply, status);
   };
 }
 
