@@ -19,9 +19,11 @@ import { listModels, showModel } from './models.ts';
 import { limitCallers } from './rate-limit.ts';
 import { reportRoutes } from './reports.ts';
 
-function toRequestError(error: Error, { haltStatus }: Dialect): RequestError | undefined {
+function toRequestError(error: Error, { budgetStopStatus }: Dialect): RequestError | undefined {
   if (error instanceof RequestError) {
-    return error.status === 402 && haltStatus ? new RequestError(haltStatus, error.message, error.detail) : error;
+    return error.status === 402 && budgetStopStatus
+      ? new RequestError(budgetStopStatus, error.message, error.detail)
+      : error;
   }
   if (error instanceof UsageError) return new RequestError(400, error.message);
   return error instanceof StoreError ? new RequestError(503, error.message) : undefined;

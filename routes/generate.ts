@@ -1,4 +1,4 @@
-// The endpoints that call a model, and those that count for them.
+// The routes that call a model or count a prompt's tokens.
 
 import { RESPONSE_ALREADY_SENT } from '@hono/node-server/utils/response';
 import { type Context, Hono } from 'hono';
@@ -26,7 +26,7 @@ const GEMINI =
 const GEMINI_ROUTE = '/{version}/models/{model}:{method}';
 
 export function generationRoutes(inFlight: InFlight, parseHistory: HistoryParser): Hono<RouteEnv> {
-  function bodyOf(c: Context<RouteEnv>): Promise<JsonObject> {
+  function readBody(c: Context<RouteEnv>): Promise<JsonObject> {
     const { config, key } = c.get('services');
     const timeline = c.get('timeline');
     startWaiting(timeline);
@@ -39,7 +39,7 @@ export function generationRoutes(inFlight: InFlight, parseHistory: HistoryParser
     const { incoming, outgoing: response } = c.env;
     const timeline = c.get('timeline');
     timeline.route = route;
-    const body = await bodyOf(c);
+    const body = await readBody(c);
     const { clock, config } = c.get('services');
     const timeouts = { keepAliveMs: clock.keepAliveMs, stallMs: config.server.upstreamTimeoutMs };
     await inFlight.run(response, (signal) =>
@@ -58,7 +58,7 @@ export function generationRoutes(inFlight: InFlight, parseHistory: HistoryParser
 
   async function count(c: Context<RouteEnv>, dialect: Dialect, field: string): Promise<Response> {
     const services = c.get('services');
-    const call = await dialect.decode(await bodyOf(c), { recall: services.memory.values });
+    const call = await dialect.decode(await readBody(c), { loadStored: services.memory.values });
     const { tokens, estimated } = await countTokens(services, call, c.env.incoming.headers, c.get('timeline'));
     return c.json({ [field]: tokens }, 200, { 'x-tiergate-estimated': String(estimated) });
   }
@@ -69,7 +69,7 @@ export function generationRoutes(inFlight: InFlight, parseHistory: HistoryParser
     .post('/v1/messages/count_tokens', (c) => count(c, messages, 'input_tokens'))
     .on('POST', RESPONSES, (c) => generate(c, responses))
     .on('GET', RESPONSES, () => {
-      // At this status, and no other, a client that tried a WebSocket turns to HTTP at once.
+      // Only this status makes a client that tried a WebSocket fall back to HTTP at once.
       throw new RequestError(426, 'WebSockets are not supported. Send the request with POST.');
     })
     .post(GEMINI, (c) => {

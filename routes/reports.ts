@@ -16,7 +16,7 @@ import type { SettingsStatus } from '../src/store/servers.ts';
 import { readJson } from './body.ts';
 import type { RouteEnv } from './context.ts';
 
-/** Whose records and work a request is about: the caller's own, unless the operator names a key. */
+/** The services for the records that a request asks about: the caller's own, unless the operator names a key. */
 async function resolveScope(c: Context<RouteEnv>): Promise<Services> {
   const services = c.get('services');
   if (services.overrides) throw new RequestError(403, 'This proxy only calls models, and gives out no records.');

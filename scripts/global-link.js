@@ -5,9 +5,9 @@ import { cpSync, existsSync, lstatSync, mkdirSync, readFileSync, realpathSync, r
 import { join } from 'node:path';
 
 const TEMPORARY_CLONE = /[\\/]_cacache[\\/]tmp[\\/]git-clone\w+$/;
-const WHOLE = { recursive: true, force: true, maxRetries: 5 };
+const RECURSIVE = { recursive: true, force: true, maxRetries: 5 };
 
-/** Puts a folder in place of that link, and returns its path. A link to a lasting clone, as `npm link` makes, stays. */
+/** Puts a folder in place of that link, and returns its path. A link to a permanent clone, as `npm link` makes, stays. */
 export function undoStrayLink() {
   const here = realpathSync('.');
   const prefix = process.env.npm_config_global_prefix;
@@ -16,13 +16,13 @@ export function undoStrayLink() {
   if (!existsSync(path) || !lstatSync(path).isSymbolicLink() || realpathSync(path) !== here) return undefined;
   unlinkSync(path);
   mkdirSync(path, { recursive: true });
-  rmSync('node_modules', WHOLE);
+  rmSync('node_modules', RECURSIVE);
   return path;
 }
 
 /** Replaces the half-unpacked dependencies in that folder with the clone's. npm then unpacks the package beside them. */
 export function copyDependencies(folder) {
-  rmSync(join(folder, 'node_modules'), WHOLE);
+  rmSync(join(folder, 'node_modules'), RECURSIVE);
   for (const [path, { dev }] of Object.entries(JSON.parse(readFileSync('package-lock.json', 'utf8')).packages)) {
     if (path && !dev && existsSync(path)) cpSync(path, join(folder, path), { recursive: true, verbatimSymlinks: true });
   }

@@ -10,15 +10,15 @@ const INPUTS = [
 
 export const STAMP = 'dist/.sources';
 
-function filesAt(path) {
+function listFiles(path) {
   const stats = statSync(path, { throwIfNoEntry: false });
   if (!stats?.isDirectory()) return stats ? [path] : [];
-  return readdirSync(path).flatMap((name) => filesAt(join(path, name)));
+  return readdirSync(path).flatMap((name) => listFiles(join(path, name)));
 }
 
 export function hashOfSources() {
   const hash = createHash('sha256');
-  for (const file of INPUTS.flatMap(filesAt).sort()) hash.update(`\0${file}\0`).update(readFileSync(file));
+  for (const file of INPUTS.flatMap(listFiles).sort()) hash.update(`\0${file}\0`).update(readFileSync(file));
   return hash.digest('hex');
 }
 

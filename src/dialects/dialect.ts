@@ -13,7 +13,7 @@ export interface StreamWriter {
   keepAlive(): string;
   fail(error: RequestError): string;
   /** Whether this error must be sent as a stream event, even if an HTTP status could still be sent. */
-  carries?(error: RequestError): boolean;
+  mustStream?(error: RequestError): boolean;
 }
 
 /** A decoded request, with the functions that encode its reply in the same dialect. `extra` adds top-level fields. */
@@ -26,7 +26,7 @@ export interface ClientRequest extends DecodedRequest {
 
 export interface DecodeContext {
   /** Reads what `toStore` gave. */
-  recall<T>(keys: string[]): Promise<(T | undefined)[]>;
+  loadStored<T>(keys: string[]): Promise<(T | undefined)[]>;
 }
 
 export interface Dialect {
@@ -36,7 +36,7 @@ export interface Dialect {
   /** Throws a RequestError that names the field for a body of the wrong shape. */
   decode(body: JsonObject, context: DecodeContext): ClientRequest | Promise<ClientRequest>;
   /** The status that makes its agents stop and show the message, if that is not 402. */
-  haltStatus?: number;
+  budgetStopStatus?: number;
   errorBody(error: RequestError): unknown;
 }
 

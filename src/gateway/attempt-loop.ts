@@ -147,7 +147,7 @@ async function prepareNextAttempt(loop: AttemptLoop, result: AttemptResult): Pro
       loop.refused.push(model.id);
       return !writer.isCommitted() && fallBack(loop, 'refusal');
     case 'failed':
-      return !writer.isCommitted() && recoverFromError(loop, result.fault, result.options);
+      return !writer.isCommitted() && recoverFromError(loop, result.error, result.options);
     default:
       return false;
   }

@@ -164,7 +164,7 @@ async function send(
   budget.track(hold, () => price(EMPTY_BILL));
   const result = await callUpstream(connections, withUseLimit(prompt, maxUses), options, {
     signal,
-    fitted(adaptations, isStreamed) {
+    built(adaptations, isStreamed) {
       notes.push(...adaptations);
       stream = isStreamed;
     },
@@ -198,8 +198,8 @@ async function settle(
   noteServedTier(options.model, forecast.serviceTier, result.bill.serviceTier);
   if (result.bill.estimated && prompt.cacheable) sentPrompts.add(options.model, size, prompt.hub, cacheMs);
   await budget.settle(hold, record);
-  if (result.outcome === 'failed' && result.fault instanceof InternalError) {
-    log.error({ id: record.id, stack: toStackWithoutMessage(result.fault.cause) }, result.fault.summary);
+  if (result.outcome === 'failed' && result.error instanceof InternalError) {
+    log.error({ id: record.id, stack: toStackWithoutMessage(result.error.cause) }, result.error.summary);
   }
 }
 
@@ -218,7 +218,7 @@ function recordAttempt(
     notes,
     ms: Math.round(timing.endMs - timing.startMs),
   };
-  if (result.outcome === 'failed') attempt.error = result.fault.summary;
+  if (result.outcome === 'failed') attempt.error = result.error.summary;
   if (result.outcome === 'refused') attempt.refusalCategory = result.reply.stop_details?.category ?? null;
   record.attempts.push(attempt);
   record.outcome = result.outcome;
@@ -231,6 +231,6 @@ function recordAttempt(
     maxOutput,
     provider: { name: model.provider.name, baseUrl: model.provider.baseUrl },
     reply: reply && { id: reply.id, model: reply.model, stopReason: reply.stop_reason },
-    errorStatus: result.outcome === 'failed' ? result.fault.status : undefined,
+    errorStatus: result.outcome === 'failed' ? result.error.status : undefined,
   });
 }

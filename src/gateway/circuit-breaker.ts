@@ -132,7 +132,7 @@ export function createCircuitBreaker(monotonic: () => number, warn: (message: st
       onEnd(result) {
         for (const period of probed) period.isProbing = false;
         if (result?.outcome === 'ok' || result?.outcome === 'refused') close(model);
-        if (result?.outcome === 'failed' && isTransient(result.fault)) recordError(model, result.fault, probed);
+        if (result?.outcome === 'failed' && isTransient(result.error)) recordError(model, result.error, probed);
       },
     };
   }

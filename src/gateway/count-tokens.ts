@@ -35,7 +35,7 @@ export async function countTokens(
   if (!call) return estimate;
   try {
     const response = await services.connections.send(call, headers, AbortSignal.timeout(COUNT_TIMEOUT_MS));
-    const tokens = parseObject(await readBodyText(response).finally(response.hangUp))?.input_tokens;
+    const tokens = parseObject(await readBodyText(response).finally(response.abort))?.input_tokens;
     return typeof tokens === 'number' ? { tokens, estimated: false } : estimate;
   } catch {
     return estimate;

@@ -58,7 +58,7 @@ export async function decodeRequest(services: Services, exchange: Exchange): Pro
   const { config, memory, allowedTiers, overrides } = services;
   const startedMs = performance.now();
   const body = withoutOtherModels(config, allowedTiers, exchange.body);
-  const call = await exchange.dialect.decode(body, { recall: memory.values });
+  const call = await exchange.dialect.decode(body, { loadStored: memory.values });
   const stage = overrides?.stage ?? exchange.stage;
   const headers = overrides
     ? { ...exchange.headers, 'x-tiergate-workspace': overrides.workspace, 'x-tiergate-skill': overrides.skill }

@@ -46,7 +46,7 @@ export async function sendReply(
       return writer.fail(new RequestError(402, result.message, { code: 'budget_exceeded', headers }));
     }
     case 'failed':
-      return writer.fail(result.fault);
+      return writer.fail(result.error);
     case 'aborted':
       return writer.fail(shuttingDownError());
     default:

@@ -140,7 +140,7 @@ function createStreamingWriter(
     },
     finish: (last) => end(encode([...unsent, ...last])),
     fail(error) {
-      if (response.headersSent || encoder.carries?.(error)) return end(encoder.fail(error));
+      if (response.headersSent || encoder.mustStream?.(error)) return end(encoder.fail(error));
       clearTimeout(timer);
       sendError(response, dialect, error, writer.headers);
     },

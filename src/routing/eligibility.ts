@@ -13,12 +13,12 @@ export function isPermitted({ config, input, decision }: PlanContext, model: Mod
 
 /** The model supports everything that the request cannot do without. */
 export function isCapable(context: PlanContext, model: Model | undefined): model is Model {
-  return isPermitted(context, model) && !context.input.requirements.barred(model);
+  return isPermitted(context, model) && !context.input.requirements.findUnsupported(model);
 }
 
 /** Nothing about the request makes another model the better choice. */
 export function isSuitable(context: PlanContext, model: Model | undefined): model is Model {
-  return isCapable(context, model) && !context.input.requirements.unsuited(model);
+  return isCapable(context, model) && !context.input.requirements.findDegraded(model);
 }
 
 /** Why a model is not suitable, as the end of a sentence about it. */
@@ -26,5 +26,5 @@ export function explainUnsuitable(context: PlanContext, model: Model | undefined
   const { requirements } = context.input;
   if (!isUsable(context.config, model)) return 'is not set up';
   if (!isPermitted(context, model)) return 'is not allowed for this key';
-  return requirements.barred(model) ?? requirements.unsuited(model);
+  return requirements.findUnsupported(model) ?? requirements.findDegraded(model);
 }

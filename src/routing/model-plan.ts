@@ -60,7 +60,7 @@ function checkPin(context: PlanContext): void {
 
 function cannotServeError({ input, decision }: PlanContext, model: Model | undefined): RequestError {
   const cause = model
-    ? `${model.id} ${input.requirements.barred(model)}`
+    ? `${model.id} ${input.requirements.findUnsupported(model)}`
     : `no tier ${input.allowedTiers ? 'of this key ' : ''}is set up`;
   const fix = decision.pin ? 'name another model' : 'configure a tier with a model that can';
   return new RequestError(400, `This request cannot be served: ${cause}. Leave that out, or ${fix}.`);

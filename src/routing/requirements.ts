@@ -7,9 +7,9 @@ import { measureRequestClosely, type RequestSize } from '../core/request-size.ts
 export interface Requirements {
   size: RequestSize;
   /** Why the model cannot take it at all: content would be lost, or the answer would not be what was asked for. */
-  barred(model: Model): string | undefined;
+  findUnsupported(model: Model): string | undefined;
   /** Why another model would be better. If there is none, the request is still sent, and the upstream decides. */
-  unsuited(model: Model): string | undefined;
+  findDegraded(model: Model): string | undefined;
 }
 
 /** What routing asks of an upstream. */
@@ -31,14 +31,14 @@ export function readRequirements(
   const { hub, native, untranslatable } = request;
   return {
     size,
-    barred(model) {
+    findUnsupported(model) {
       if (untranslatable && model.provider.api !== native) return `cannot take ${untranslatable}`;
       if (size.images && !model.images) return 'does not take images';
       if (size.documents && !model.documents) return 'does not take PDF documents';
       if (hub.tools?.length && !model.tools) return 'does not take tools';
       return getLimits?.(model).findUnsupported(request, model);
     },
-    unsuited(model) {
+    findDegraded(model) {
       const limits = getLimits?.(model);
       const { tokens } = hasServerContext(model.provider) ? measureRequestClosely(hub) : size;
       const output = limits?.countReservedOutput(request, model) ?? 0;

@@ -27,14 +27,14 @@ export const EMPTY_BILL: Bill = { charges: [], estimated: false };
 
 export type CallResult = { bill: Bill } & (
   | { outcome: 'ok' | 'refused'; reply: HubReply; ending: ReplyEnding }
-  | { outcome: 'failed'; fault: UpstreamError }
+  | { outcome: 'failed'; error: UpstreamError }
   | { outcome: 'aborted' }
 );
 
 export interface CallListener {
   signal: AbortSignal;
   /** The request is built. `notes` say what was dropped or adapted for this model. */
-  fitted(notes: string[], streamed: boolean): void;
+  built(notes: string[], streamed: boolean): void;
   /** The request is about to go out. From here on, `bill` gives what it would be charged if it were cut now. */
   connected?(bill: () => Bill): void;
   /** The upstream's headers that this client should see. */
@@ -77,10 +77,10 @@ export async function callUpstream(
   let request: UpstreamRequest;
   try {
     request = getUpstream(options.model).format.buildRequest(prompt, options);
-    listener.fitted(request.notes, request.stream);
-  } catch (error) {
-    const fault = error instanceof UpstreamError ? error : new InternalError(error);
-    return { outcome: 'failed', fault, bill: EMPTY_BILL };
+    listener.built(request.notes, request.stream);
+  } catch (thrown) {
+    const error = thrown instanceof UpstreamError ? thrown : new InternalError(thrown);
+    return { outcome: 'failed', error, bill: EMPTY_BILL };
   }
 
   const call: CallState = {
@@ -103,7 +103,7 @@ export async function callUpstream(
     .catch((error): CallResult => {
       // The reader cannot even say what was used, so the call is charged as one whose usage never came.
       const charges = [{ usage: estimator.estimate({ usage: NO_USAGE, finished: false }) }];
-      return { outcome: 'failed', fault: new InternalError(error), bill: { charges, estimated: true } };
+      return { outcome: 'failed', error: new InternalError(error), bill: { charges, estimated: true } };
     });
 }
 
@@ -134,7 +134,7 @@ async function send(call: CallState): Promise<UpstreamResponse> {
   }
 
   const text = await readBodyText(response).then(call.scrub, () => '');
-  response.hangUp();
+  response.abort();
   const headers = { ...passed, ...pickHeaders(response.headers, RETRY_HEADERS, call.scrub) };
   const error = httpStatusError(toOriginalReply(response, text), headers);
   if (request.defaultLimit?.adjust(error)) return send(call);
@@ -212,10 +212,10 @@ function collect({ collector, countArgumentValues }: CallState, frames: StreamFr
 }
 
 function toFailedResult(call: CallState, thrown: unknown): CallResult {
-  call.response?.hangUp();
+  call.response?.abort();
   const bill = mayBeBilled(call, thrown) ? call.request.reader.bill() : EMPTY_BILL;
   if (thrown instanceof TransportError && call.listener.signal.aborted) return { outcome: 'aborted', bill };
-  return { outcome: 'failed', fault: toClientError(call, classifyError(call, thrown)), bill };
+  return { outcome: 'failed', error: toClientError(call, classifyError(call, thrown)), bill };
 }
 
 function mayBeBilled({ response, request, collector }: CallState, thrown: unknown): boolean {

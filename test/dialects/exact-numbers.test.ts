@@ -97,7 +97,7 @@ describe.each([SONNET, SMALL])('with %s', (model) => {
   });
 });
 
-test('arguments that a host sends as an object, or in a whole reply, keep their digits', async () => {
+test('arguments that a provider sends as an object, or in a whole reply, keep their digits', async () => {
   const proxy = await startProxy();
   const call = { index: 0, id: 'c1', type: 'function', function: { name: 'find', arguments: 'ARGUMENTS' } };
   const choice = (field) => written({ choices: [{ [field]: { tool_calls: [call] }, finish_reason: 'tool_calls' }] });

@@ -112,7 +112,7 @@ describe.each([
     }
   });
 
-  test('parameters are kept where the host takes them, and fitted where not', async () => {
+  test('parameters are kept where the provider takes them, and adapted where not', async () => {
     const { ask } = await startHost(like);
     for (const wire of WIRES) {
       const wishes = WISHES[wire.name];
@@ -171,7 +171,7 @@ test('a schema that strict mode or JSON mode cannot hold is still asked for', as
   expect([list.response_format, list.prompt]).toEqual([undefined, expect.stringMatching(/fits this schema.*array/)]);
 });
 
-test('a fallback host gets the word JSON, although the first model was Claude', async () => {
+test('a fallback provider gets the word JSON, although the first model was Claude', async () => {
   const { proxy, sent } = await startHost('deepseek', {}, { fallback: { refusal: { sonnet: 'cheap' } } });
   proxy.claude.respond = () => ({ refuse: true });
   for (const wire of WIRES.filter(({ name }) => WISHES[name].json)) {

@@ -119,7 +119,7 @@ describe('async tools', () => {
     expect(messages[8].content.map(({ type }) => type)).toEqual(['text', 'text']);
   });
 
-  test('a Chat host reads them as text', async () => {
+  test('a Chat provider reads them as text', async () => {
     expect((await send(history('a'), SMALL)).host.calls[0].body.messages.at(-1).content).toContain('Passed');
   });
 });
@@ -153,7 +153,7 @@ describe('compaction on demand', () => {
     expect(lastSent(proxy).messages).toHaveLength(1 + later.length);
   });
 
-  test('a summary is never lost on a Chat host', async () => {
+  test('a summary is never lost on a Chat provider', async () => {
     const proxy = await startProxy({ settings: { tiers: { sonnet: SMALL } } });
     const client = agent(proxy, { headers });
     client.history.push(assistant([summary]));

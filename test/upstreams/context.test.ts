@@ -110,7 +110,7 @@ test('with little room for output, a routed request moves and a pinned one is st
 
 const rows = (count) => Array.from({ length: count }, (_, n) => [n, n % 997, n % 89, n % 7].join(',')).join('\n');
 
-test('dense text is not sent to a host that would cut it, and prose of more bytes is', async () => {
+test('dense text is not sent to a provider that would cut it, and prose of more bytes is', async () => {
   const proxy = await startProxy(local('ollama'));
   for (const wire of WIRES) {
     const text = `Summarise this:\n${rows(5000)}`;

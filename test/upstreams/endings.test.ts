@@ -151,7 +151,7 @@ describe('usage', () => {
     }
   });
 
-  test('a host that reports zeros is estimated, not free', async () => {
+  test('a provider that reports zeros is estimated, not free', async () => {
     const proxy = await startProxy();
     proxy.host.next({ frames: [hi, stop, usageChunk({ prompt_tokens: 0, completion_tokens: 0 }), DONE] });
     await agent(proxy, { model: SMALL }).say('Go');
@@ -188,7 +188,7 @@ describe('usage', () => {
 });
 
 describe('refusals', () => {
-  test('one with no details goes to the fallback, and is not held against the model', async () => {
+  test('one with no details goes to the fallback, and does not count against the model', async () => {
     const proxy = await startProxy();
     for (const [index, { wire, stream }] of CLIENTS.entries()) {
       proxy.claude.next({ refuse: true, thinking: false });

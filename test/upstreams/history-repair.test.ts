@@ -113,7 +113,7 @@ describe.each(UPSTREAMS)('to $at', ({ model, at }) => {
     }
   });
 
-  test('an image that no model reads gives way to a line that says so', async () => {
+  test('an image that no model reads is replaced by a notice', async () => {
     for (const body of await sent(model, [user('See', { type: 'image/svg+xml', data: btoa('<svg/>') })])) {
       expect(JSON.stringify(body.messages)).toContain('An image was left out here: only PNG');
     }

@@ -27,7 +27,7 @@ const typesIn = ({ content }) => content.map(({ type }) => type);
 const json = JSON.stringify;
 
 describe.each(WIRES)('$name: a search that waits for tool results', (wire) => {
-  test('is resumed after a handover, whose contract goes inside the result and stays there', async () => {
+  test('is resumed after a fallback, whose contract goes inside the result and stays there', async () => {
     const proxy = await startProxy();
     proxy.claude.next({ blocks: [search()], calls: EDIT }, { blocks: [found()], calls: READ });
     const client = searcher(proxy, { wire });
@@ -73,7 +73,7 @@ describe.each(WIRES)('$name: a search that waits for tool results', (wire) => {
 });
 
 describe('a pending hosted call', () => {
-  test('outlasts the words that stand in for JSON mode, and a later system message', async () => {
+  test('outlasts the instruction that emulates JSON mode, and a later system message', async () => {
     const proxy = await startProxy();
     proxy.claude.next({ blocks: [search()], calls: READ });
     const client = searcher(proxy, { wire: chatWire, body: { response_format: { type: 'json_object' } } });
@@ -201,7 +201,7 @@ describe('a paused turn', () => {
     expect(answer.text).toMatch(/^Looking\. .*daily/s);
   });
 
-  test('fails in the open when its continuation fails', async () => {
+  test('reports the error when its continuation fails', async () => {
     const proxy = await startProxy();
     proxy.claude.next(PAUSES[0], { status: 400, error: 'No.' });
     const answer = await searcher(proxy, { wire: chatWire }).say('Fix the crash');

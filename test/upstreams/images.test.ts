@@ -83,7 +83,7 @@ test("a history stays within the model's number of images", async () => {
   expect(await sendAll(proxy, turns, 'claude-haiku-4-5')).toEqual(numbered(50, (index) => 51 + index));
 });
 
-test('images give way before the request is larger than Claude takes', async () => {
+test('images are left out before the request is larger than Claude takes', async () => {
   const proxy = await startProxy({ settings: { server: { maxBodyBytes: 40_000_000 } } });
   const heavy = { type: 'image/png', data: 'iVBORw0KGgoA'.padEnd(8_500_000, 'A') };
   expect(

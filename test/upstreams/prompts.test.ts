@@ -30,7 +30,7 @@ describe.each(WIRES)('$name', (wire) => {
     expect([second.status, second.thinkingRead, extendsPrompt(first.body, second.body)]).toEqual([200, 1, true]);
   });
 
-  test.each(['reasoning_content', 'openrouter'])('a host gets its reasoning back (%s)', async (reasoning) => {
+  test.each(['reasoning_content', 'openrouter'])('a provider gets its reasoning back (%s)', async (reasoning) => {
     const proxy = await startProxy({ openai: { reasoning } });
     proxy.host.next({ thinking: 'need the file', calls: [{ name: 'read' }] });
     const client = agent(proxy, { wire, model: SMALL });
@@ -40,7 +40,7 @@ describe.each(WIRES)('$name', (wire) => {
     expect(answer.reasoning_content ?? answer.reasoning_details[0].text).toBe('need the file');
   });
 
-  test('sampling parameters are fitted to each attempt, a fallback included', async () => {
+  test('sampling parameters are adapted to each attempt, a fallback included', async () => {
     const proxy = await startProxy({ settings: { tiers: { cheap: SMALL } } });
     const body =
       wire === geminiWire ? { generationConfig: { temperature: 0.2, topP: 0.9 } } : { temperature: 0.2, top_p: 0.9 };

@@ -45,7 +45,7 @@ const TWICE = [
   ['read', { path: 'b' }],
 ];
 
-describe('from a Chat host', () => {
+describe('from a Chat provider', () => {
   test.each([
     [
       'interleaved',

@@ -63,7 +63,7 @@ describe('parameter names that Claude rejects', () => {
   });
 });
 
-describe('deferred tools on a Chat host', () => {
+describe('deferred tools on a Chat provider', () => {
   const deferred = manyTools(60, { defer_loading: true });
   const search = { name: 'ToolSearch', parameters: object({}) };
 
@@ -101,7 +101,7 @@ describe('deferred tools on a Chat host', () => {
   });
 });
 
-describe('a routed request goes around a host that', () => {
+describe('a routed request goes around a provider that', () => {
   test('takes fewer tools', async () => {
     const proxy = await startProxy({ settings: { tiers: { cheap: SMALL } } });
     expect((await agent(proxy, { tools: manyTools(128) }).say(EASY)).model).toBe(SMALL);

@@ -283,7 +283,7 @@ describe('a corporate proxy', () => {
     return { proxy, asked, corporate };
   }
 
-  test('carries the calls to other hosts, and not those to loopback', async () => {
+  test('carries the calls to other providers, and not those to loopback', async () => {
     const { proxy, asked } = await behindProxy('http://claude.test');
     expect([(await agent(proxy, { model: 'opus' }).say('Hello')).text, asked]).toEqual(['ok', []]);
     expect((await agent(proxy, { model: SONNET }).say('Hello')).text).toBe('ok');
@@ -292,7 +292,7 @@ describe('a corporate proxy', () => {
     expect(proxy.claude.calls[1].headers['proxy-authorization']).toBeUndefined();
   });
 
-  test('a failure names the host and the cause', async () => {
+  test('a failure names the provider and the cause', async () => {
     const { proxy, asked, corporate } = await behindProxy('https://claude.test');
     for (const wire of WIRES) {
       expect((await agent(proxy, { wire, model: SONNET }).say('Hello')).error).toMatch(

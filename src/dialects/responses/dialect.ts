@@ -27,13 +27,13 @@ function pickEchoedFields(body: JsonObject): JsonObject {
 export const responses: Dialect = {
   name: 'responses',
   carriesThinking: true,
-  haltStatus: 400,
+  budgetStopStatus: 400,
   errorBody: openAiErrorBody,
-  async decode(body, { recall }) {
+  async decode(body, { loadStored }) {
     const previous = optional(body.previous_response_id, 'previous_response_id', string);
-    const input = await resolveReferences(readInputItems(body), recall);
+    const input = await resolveReferences(readInputItems(body), loadStored);
     const { declared, ...decoded } = decodeResponsesRequest(body, {
-      earlier: await loadEarlierItems(previous, recall),
+      earlier: await loadEarlierItems(previous, loadStored),
       input,
     });
     const compacts = input.at(-1)?.type === 'compaction_trigger';

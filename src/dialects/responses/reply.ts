@@ -159,6 +159,6 @@ export function createResponsesStreamWriter(context: ResponseContext): StreamWri
       return opening() + frame('failed', { response: { ...toResponseInProgress(context, reply.model), ...failure } });
     },
     // As an HTTP status, a budget stop would be retried, and a context overflow would not make the agent compact.
-    carries: ({ status, detail }) => status === 402 || detail.code === 'context_length_exceeded',
+    mustStream: ({ status, detail }) => status === 402 || detail.code === 'context_length_exceeded',
   };
 }

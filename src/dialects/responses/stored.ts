@@ -31,12 +31,15 @@ function notStoredError(field: string, code: string): RequestError {
 }
 
 /** All the items of a response and of those before it, oldest first. */
-export async function loadEarlierItems(id: string | undefined, recall: DecodeContext['recall']): Promise<JsonObject[]> {
+export async function loadEarlierItems(
+  id: string | undefined,
+  loadStored: DecodeContext['loadStored'],
+): Promise<JsonObject[]> {
   const turns: JsonObject[][] = [];
   let count = 0;
   let values = 0;
   for (let at = id; at !== undefined; ) {
-    const [stored] = await recall<StoredResponse>([`response:${at}`]);
+    const [stored] = await loadStored<StoredResponse>([`response:${at}`]);
     if (!stored) throw notStoredError('previous_response_id', 'previous_response_not_found');
     count += stored.items.length;
     if (count > MAX_ITEMS)
@@ -54,9 +57,12 @@ function isReference(item: JsonObject): boolean {
   return type === 'item_reference' || (type === 'reasoning' && !item.encrypted_content && item.id !== undefined);
 }
 
-export async function resolveReferences(items: JsonObject[], recall: DecodeContext['recall']): Promise<JsonObject[]> {
+export async function resolveReferences(
+  items: JsonObject[],
+  loadStored: DecodeContext['loadStored'],
+): Promise<JsonObject[]> {
   const references = [...new Set(items.filter(isReference).map((item) => `item:${item.id}`))];
-  const found = new Map((await recall<JsonObject>(references)).map((item, index) => [references[index], item]));
+  const found = new Map((await loadStored<JsonObject>(references)).map((item, index) => [references[index], item]));
   return items.map((item, index) => {
     if (!isReference(item)) return item;
     const key = `item:${item.id}`;

@@ -20,7 +20,7 @@ export interface UpstreamResponse {
   body: AsyncIterable<Buffer>;
   /** Discards the rest of the body so that the connection can be reused, and aborts if the body does not end soon. */
   release(): void;
-  hangUp(): void;
+  abort(): void;
 }
 
 /** We ask for uncompressed replies, but some gateways compress them anyway. */
@@ -55,13 +55,13 @@ export function dispatchRequest(
 
     function end(error?: Error): void {
       outcome ??= { error };
-      signal.removeEventListener('abort', hangUp);
+      signal.removeEventListener('abort', abort);
       clearTimeout(lingerTimer);
       if (error) reject(error);
       wake();
     }
 
-    function hangUp(): void {
+    function abort(): void {
       if (outcome) return;
       const error = new TransportError(new Error('the call was ended'), transmission.isComplete());
       end(error);
@@ -82,11 +82,11 @@ export function dispatchRequest(
 
     function release(): void {
       if (outcome) return;
-      lingerTimer = setTimeout(hangUp, LINGER_MS).unref();
+      lingerTimer = setTimeout(abort, LINGER_MS).unref();
       activeController?.resume();
     }
 
-    signal.addEventListener('abort', hangUp);
+    signal.addEventListener('abort', abort);
     dispatcher.dispatch(request, {
       onRequestStart(controller) {
         activeController = controller;
@@ -97,7 +97,7 @@ export function dispatchRequest(
         if (status < 200) return;
         const plain = { [Symbol.asyncIterator]: () => ({ next }) };
         const coding = headers['content-encoding'];
-        resolve({ status, headers, body: coding ? decompress(plain, coding) : plain, release, hangUp });
+        resolve({ status, headers, body: coding ? decompress(plain, coding) : plain, release, abort });
       },
       onResponseData(controller, chunk) {
         if (lingerTimer || chunk.length === 0) return;
