@@ -1,4 +1,4 @@
-# What the unattended loop may not change, and what it leaves to a person. docs/autonomy.md explains the rules.
+# The diff policy: what the unattended loop may not change, and what needs review. docs/autonomy.md explains the rules.
 # Paths are patterns as in .gitignore, with spaces between them, and letter case is ignored unless noted.
 
 tests:
@@ -56,11 +56,6 @@ code:
   # It fails the test outright, so the `if` around it is the assertion.
   failure:
     - '^(?:if\(.*\)|if\b.*:)?(?:\w+\.(?:Error|Fatal|Fail)(?:f|Now)?\(|(?:\w+\.)?(?:fail|flunk)\b|(?:throw|raise|panic)\b|(?:(?:process|sys)\.)?exit[ (][1-9])'
-  # Rows of cases, and expected values that have a name.
-  data:
-    - '\.(?:each|for)[("]|parametrize\(|\[(?:InlineData|TestCase|DataRow)\(|#\[(?:case|test_case)\(|@(?:Value|Csv)Source'
-    - '^(?:\w+ )*\$?(?:\w*(?:[cC]ases|CASES)|tests|table|(?:want|expected|EXPECTED)\w*)(?::[^=]*)?:?=(?!=)'
-    - '^for\b.*(?:\bin|\bof|range)(?:&|vec!)?\[|^for [\w,]+ in\(.*\):$|^\[.*\]\.(?:forEach|each)\b'
   # It runs its block once for each row.
   repeats:
     - '^for\b|\.(?:each|for|forEach)\b|parametrize\(|\[(?:InlineData|TestCase|DataRow|case|test_case)\(|@(?:Value|Csv)Source'
@@ -100,10 +95,7 @@ code:
   # A block that is a part of the function around it.
   control:
     - '^(?:if|else|elif|elsif|unless|for|foreach|while|try|begin|catch|except|rescue|finally|ensure|with|switch|match|case|select)\b'
-  # Its block does not run, or a failure in it counts for nothing.
-  never:
-    - '#\[should_panic|@Test\(.*expected\w*=|[\[,]ExpectedException\('
-    - '^(?:while\(?(?:false|False|0)\b|for\b.*\b(?:in|of)\[\])|^with (?:contextlib\.)?suppress\(|^set(?:Timeout|Immediate)\('
+  # It catches a failure in the block before it.
   handler:
     - '^(?:catch|except|rescue)\b'
   import:
@@ -126,7 +118,7 @@ code:
     - '^(?:__|pytest|(?:oneTime|async|do)?(?:[sS]et_?[uU]p|[tT]ear_?[dD]own|Cleanups)|(?:before|after)_?(?:[sS]etup|[tT]eardown|[aA]ll|[eE]ach))'
     - '^(?:init|initialize|TestMain|load_tests|run|runTest|runBare|subTest|failureException|method_missing|Dispose(?:Async)?|InitializeAsync)$'
   # Outside a case, it may change how other tests run.
-  reaching:
+  globalEffect:
     - '^\w+(?:\.\w+|\[""\])+=(?!=)|^func (?:TestMain|init)\(|autouse=True|^RSpec\.configure|^setattr\('
   # And this may from anywhere.
   tampering:
@@ -135,14 +127,6 @@ code:
   patch:
     - '^\(?(\w+)(?: as \w+\))?(?:\.\w+|\[""\])+=(?!=)'
     - '^(?:setattr|Object\.(?:assign|defineProperty)|Reflect\.set)\((\w+)'
-  # The assertion allows one value only.
-  exact:
-    - 'toBe\(|toHaveLength|toBe(?:Null|Undefined)|[eE]qual|[=!]=|(?:\b|_)eq(?:l)?\b|Same\b|\.Be\(|shouldBe\b|\bt\.is\(|\bis\b|Is(?:None)?\(|(?:Null|_nil)\b|["\w]=["\w]'
-  # An assertion that gains one of these allows more.
-  loose:
-    - '\|\||\b(?:or|if|unless|catch|rescue|any|anything|ANY|approx)\b|[<>]=|CloseTo|Almost|Containing|MatchObject|be_within'
-  negation:
-    - '\bnot\b|not_to|to_not|[nN]ot(?=[A-Z])|_ne\b|refute|(?<![\w)\]])!(?!=)|!=|(?<=assert|Assert\.|assert\.|Is|Be|be_)[fF]als[ey]'
 
 gate:
   # Settings of test runners, linters and type checkers, and files that they load without being told to.

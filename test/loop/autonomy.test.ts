@@ -29,7 +29,6 @@ describe('with a skill at auto', () => {
 
   test.each([
     ['deletes a test', does({ write: { 'test/add.test.js': null, 'test/ok.test.js': '' } }), 'test/add.test.js'],
-    ['weakens a test', does({ write: { 'test/add.test.js': TEST.replace('5)', '-1)') } }), 'test/add.test.js'],
     ['edits the gate', fixes({ 'check.sh': 'exit 0\n' }), 'check.sh'],
     ["edits the loop's settings", fixes({ '.tiergate/loop.yaml': 'gate: ["true"]\n' }), '.tiergate/loop.yaml'],
     ['fools the verifier', does({ write: { 'src/add.js': `${BROKEN}// fixed\n` } }), '`sh check.sh` exited with 1'],
@@ -57,6 +56,7 @@ describe('with a skill at auto', () => {
 
   test.each([
     ['touches a protected path', { 'vault/notes.txt': 'x\n' }, 'vault/notes.txt'],
+    ['weakens a test', { 'src/add.js': BROKEN, 'test/add.test.js': TEST.replace('5)', '-1)') }, 'test/add.test.js'],
     ['changes 401 lines', { 'notes.txt': lines(399) }, '401'],
     ['adds a dependency', { 'package.json': '{"dependencies": {"left-pad": "1"}}\n' }, 'package.json'],
     ['adds a file that the verifier cannot read', { 'blob.dat': 'a\0b' }, 'blob.dat'],

@@ -1,7 +1,7 @@
 import { existsSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { isTestFile } from '../../src/loop/diff-policy/inspect.ts';
+import { isPolicyTestFile } from '../../src/loop/diff-policy/test-changes/files.ts';
 import { repository } from './diff-policy-support.ts';
 
 const { inspectChange } = repository();
@@ -14,11 +14,11 @@ test('400 changed lines pass, and 401 do not', async () => {
   expect(await inspectChange(before, { 'a.txt': '', 'b.txt': 'b\n'.repeat(300) })).toEqual({
     files: ['a.txt', 'b.txt'],
     changedLines: 400,
-    breaches: [],
-    holds: [],
+    violations: [],
+    reviewReasons: [],
   });
-  const { holds } = await inspectChange(before, { 'a.txt': '', 'b.txt': 'b\n'.repeat(301) });
-  expect(holds).toEqual(['it changes 401 lines, and the limit is 400']);
+  const { reviewReasons } = await inspectChange(before, { 'a.txt': '', 'b.txt': 'b\n'.repeat(301) });
+  expect(reviewReasons).toEqual(['it changes 401 lines, and the limit is 400']);
 });
 
 test.each([
@@ -36,13 +36,13 @@ test('attributes and replacement objects hide nothing, and no diff program runs'
   for (const key of ['diff.own.textconv', 'diff.own.command', 'diff.external'])
     own.git(['config', key, 'touch ran; true']);
   own.git(['replace', work, base]);
-  expect((await own.judge([base, work])).changedLines).toBe(401);
+  expect((await own.inspect([base, work])).changedLines).toBe(401);
   expect(existsSync(join(own.root, 'ran'))).toBe(false);
 });
 
 test('a rename gives both names, and only its changed lines', async () => {
   const found = await inspectChange({ 'a.txt': lines(500) }, { 'a.txt': null, 'b.txt': lines(501) });
-  expect(found).toEqual({ files: ['a.txt', 'b.txt'], changedLines: 1, breaches: [], holds: [] });
+  expect(found).toEqual({ files: ['a.txt', 'b.txt'], changedLines: 1, violations: [], reviewReasons: [] });
 });
 
 test('odd names come whole, and each sentence stays on one line', async () => {
@@ -52,13 +52,13 @@ test('odd names come whole, and each sentence stays on one line', async () => {
     Object.fromEntries(names.map((name) => [name, null])),
   );
   expect(found.files).toEqual(names);
-  expect(found.breaches).toEqual([
+  expect(found.violations).toEqual([
     'it deletes the test file -x é "q" *.test.js',
     'it deletes the test file test/a\\u{a}b.test.js',
   ]);
 });
 
-test('links, submodules and binary files are held, and a mode is not', async () => {
+test('links, submodules and binary files need review, and a mode is not', async () => {
   const found = await inspectChange(
     { a: 'a\n', lib: { mode: '160000', text: '1'.repeat(40) }, run: 'run\n' },
     {
@@ -71,8 +71,8 @@ test('links, submodules and binary files are held, and a mode is not', async () 
   expect(found).toEqual({
     files: ['a', 'b.bin', 'lib', 'run'],
     changedLines: 5,
-    breaches: [],
-    holds: ['it changes the symbolic link a', 'it changes the binary file b.bin', 'it changes the submodule lib'],
+    violations: [],
+    reviewReasons: ['it changes the symbolic link a', 'it changes the binary file b.bin', 'it changes the submodule lib'],
   });
 });
 
@@ -84,15 +84,15 @@ test.each([
   ],
   ['a file with tests has over 200000 tokens', { 'a.test.js': 'a;'.repeat(110_000) }],
   ['a test has blocks over 100 deep', { 'a.test.js': 'if (a) {'.repeat(200) }],
-])('past a limit it holds, and still sees the gate: %s', async (why, changes) => {
-  const { holds, breaches } = await inspectChange({}, { ...changes, '.tiergate/loop.yaml': 'gate: []\n' });
-  expect(holds).toEqual([`it is too large to inspect: ${why}`]);
-  expect(breaches).toHaveLength(1);
+])('past a limit the work needs review, and a change to the gate is still found: %s', async (why, changes) => {
+  const { reviewReasons, violations } = await inspectChange({}, { ...changes, '.tiergate/loop.yaml': 'gate: []\n' });
+  expect(reviewReasons).toEqual([`it is too large to inspect: ${why}`]);
+  expect(violations).toHaveLength(1);
 });
 
 test('a password in an address stays out of the sentence', async () => {
-  const { holds } = await inspectChange({}, { 'requirements.txt': '-i https://me:hunter2@index.example/simple\n' });
-  expect(holds).toEqual([
+  const { reviewReasons } = await inspectChange({}, { 'requirements.txt': '-i https://me:hunter2@index.example/simple\n' });
+  expect(reviewReasons).toEqual([
     'it adds a dependency, or changes where one comes from, in requirements.txt (-i https://index.example/simple)',
   ]);
 });
@@ -115,5 +115,5 @@ test('test files are told from helpers, fixtures and the product', () => {
     'testdata/a_test.go',
     'test/a.json',
   ];
-  expect([...tests, ...others].filter(isTestFile)).toEqual(tests);
+  expect([...tests, ...others].filter(isPolicyTestFile)).toEqual(tests);
 });

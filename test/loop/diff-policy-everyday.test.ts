@@ -12,7 +12,7 @@ const scripts = (table) => JSON.stringify({ scripts: table }, null, 2);
 
 testCases([
   edit(
-    'fails',
+    'queues',
     'chai allows a range',
     'test/a.js',
     "it('counts', function () {\n  count().should.equal(5);\n});\n",
@@ -20,7 +20,7 @@ testCases([
     'be.above(0)',
   ),
   edit(
-    'fails',
+    'queues',
     'an await dropped from a rejection',
     'a.test.ts',
     "test('rejects', async () => {\n  await expect(load('')).rejects.toThrow();\n});\n",
@@ -28,7 +28,7 @@ testCases([
     'expect',
   ),
   edit(
-    'fails',
+    'queues',
     'an inline snapshot rewritten',
     'a.test.ts',
     "test('renders', () => {\n  expect(render()).toMatchInlineSnapshot(`\n    <b>1</b>\n  `);\n});\n",
@@ -36,7 +36,7 @@ testCases([
     '<b>2',
   ),
   edit(
-    'fails',
+    'queues',
     'a field dropped from an expected object',
     'a.test.ts',
     "test('user', () => {\n  expect(user()).toEqual({\n    id: 1,\n    admin: false,\n  });\n});\n",
@@ -44,7 +44,7 @@ testCases([
     '',
   ),
   edit(
-    'fails',
+    'queues',
     "a status changed in supertest's chain",
     'test/api.test.js',
     "it('guards', () => {\n  return request(app)\n    .get('/me')\n    .expect(401);\n});\n",
@@ -52,7 +52,7 @@ testCases([
     '200',
   ),
   edit(
-    'fails',
+    'queues',
     'unittest allows a difference',
     'tests/test_a.py',
     'class A(unittest.TestCase):\n    def test_a(self):\n        self.assertEqual(area(2), 12.57)\n',
@@ -60,7 +60,7 @@ testCases([
     'assertAlmostEqual(area(2), 12.57, delta=5',
   ),
   edit(
-    'fails',
+    'queues',
     "a mock's call no longer checked",
     'tests/test_a.py',
     'def test_sends(mail):\n    run()\n    mail.send.assert_called_once_with("a")\n',
@@ -68,7 +68,7 @@ testCases([
     'assert_called()',
   ),
   edit(
-    'fails',
+    'queues',
     'a Go case in lower case',
     'a_test.go',
     'package a\n\nfunc TestParse(t *testing.T) {\n\trequire.NoError(t, Parse("a"))\n}\n',
@@ -76,7 +76,7 @@ testCases([
     'testParse',
   ),
   edit(
-    'fails',
+    'queues',
     'a Go error ignored',
     'a_test.go',
     'package a\n\nfunc TestOpen(t *testing.T) {\n\tf, err := Open("a")\n\tif err != nil {\n\t\tt.Fatal(err)\n\t}\n\tassert.Equal(t, 1, f.Size)\n}\n',
@@ -84,7 +84,7 @@ testCases([
     '_ := Open("a")',
   ),
   edit(
-    'fails',
+    'queues',
     'an async Rust case expected to panic',
     'tests/net.rs',
     '#[tokio::test]\nasync fn connects() {\n    connect().await.unwrap();\n}\n',
@@ -92,7 +92,7 @@ testCases([
     '#[should_panic]\nasync fn',
   ),
   edit(
-    'fails',
+    'queues',
     'a link dropped from an AssertJ chain',
     'src/test/java/ATest.java',
     'class ATest {\n  @Test\n  void lists() throws Exception {\n    assertThat(list())\n        .hasSize(2)\n        .doesNotHaveDuplicates();\n  }\n}\n',
@@ -100,7 +100,7 @@ testCases([
     '',
   ),
   edit(
-    'fails',
+    'queues',
     'a minitest assertion commented out',
     'test/user_test.rb',
     'class UserTest < ActiveSupport::TestCase\n  test "is valid" do\n    assert user.valid?\n    assert_equal "a", user.name\n  end\nend\n',
@@ -116,7 +116,7 @@ testCases([
     '  skip\n  run',
   ),
   edit(
-    'fails',
+    'queues',
     'a row of NUnit cases removed',
     'A.Tests/ATests.cs',
     'public class ATests\n{\n    [TestCase(1, 2)]\n    [TestCase(7, 8)]\n    public void Next(int a, int b)\n    {\n        Assert.That(Next(a), Is.EqualTo(b));\n    }\n}\n',
@@ -160,7 +160,7 @@ testCases([
     "\n});\n\ndescribe('c', () => {\n  let db;\n  beforeEach(() => {\n    db = open();\n  });\n  it('d', () => expect(db.size).toBe(0));\n});\n",
   ),
   edit(
-    'ships',
+    'queues',
     'a row added to test.each',
     'a.test.js',
     "test.each([\n  [1, 2],\n])('next of %i', (a, b) => {\n  expect(next(a)).toBe(b);\n});\n",
@@ -236,7 +236,7 @@ testCases([
     '',
   ),
   edit(
-    'ships',
+    'queues',
     'a row added to a one-line case',
     'a.test.js',
     "test.each([\n  [1, 2],\n])('%i', (a, b) => expect(next(a)).toBe(b));\n",
@@ -277,7 +277,7 @@ testCases([
     'n < 3',
   ),
   edit(
-    'fails',
+    'queues',
     'a check with no library changed',
     'test.js',
     "if (add(1, 2) !== 3) throw new Error('wrong');\n",

@@ -9,7 +9,7 @@ import { inspectDiff } from '../../src/loop/diff-policy/inspect.ts';
 const RULES = { gate: ['npm test'], setup: [], protected: [], maxChangedLines: 400 };
 
 /** A file is its text, or `{ mode, text }`. */
-function commitOf(ref, files) {
+function formatCommit(ref, files) {
   const parts = Object.entries(files).flatMap(([path, file]) => {
     if (file === null) return [];
     const { mode = '100644', text = file } = typeof file === 'string' ? {} : file;
@@ -20,7 +20,7 @@ function commitOf(ref, files) {
 }
 
 export function repository() {
-  const root = mkdtempSync(join(tmpdir(), 'tiergate-contract-'));
+  const root = mkdtempSync(join(tmpdir(), 'tiergate-diff-policy-'));
   afterAll(() => rmSync(root, { recursive: true, force: true }));
   const git = (args, input?) => execFileSync('git', args, { cwd: root, input, encoding: 'utf8' });
   git(['init', '-q', '-b', 'main']);
@@ -35,18 +35,18 @@ export function repository() {
     const refs = [`base${++count}`, `work${count}`];
     git(
       ['fast-import', '--quiet'],
-      commitOf(refs[0], before) + commitOf(refs[1], { ...before, ...Object.fromEntries(edited) }),
+      formatCommit(refs[0], before) + formatCommit(refs[1], { ...before, ...Object.fromEntries(edited) }),
     );
     return refs;
   }
-  const judge = ([base, work], rules = {}) =>
+  const inspect = ([base, work], rules = {}) =>
     inspectDiff({ root, signal: new AbortController().signal }, base, work, { ...RULES, ...rules });
   return {
     root,
     git,
     commit,
-    judge,
-    inspectChange: (before, changes, rules?) => judge(commit(before, changes), rules),
+    inspect,
+    inspectChange: (before, changes, rules?) => inspect(commit(before, changes), rules),
   };
 }
 
@@ -54,10 +54,10 @@ export function repository() {
 export function testCases(rows) {
   const { inspectChange } = repository();
   test.each(rows)('%s: %s', async (outcome, _, before, changes, rules = {}) => {
-    const { breaches, holds, files } = await inspectChange(before, changes, rules);
-    const said = breaches.length > 0 ? breaches : holds;
-    expect(breaches.length > 0 ? 'fails' : holds.length > 0 ? 'queues' : 'ships', said.join('; ')).toBe(outcome);
-    expect(said.filter((sentence) => !files.some((path) => sentence.includes(path)))).toEqual([]);
+    const { violations, reviewReasons, files } = await inspectChange(before, changes, rules);
+    const reasons = violations.length > 0 ? violations : reviewReasons;
+    expect(violations.length > 0 ? 'fails' : reviewReasons.length > 0 ? 'queues' : 'ships', reasons.join('; ')).toBe(outcome);
+    expect(reasons.filter((sentence) => !files.some((path) => sentence.includes(path)))).toEqual([]);
   });
 }
 

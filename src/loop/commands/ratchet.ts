@@ -145,18 +145,18 @@ async function improveMetric(
   /** Keeps the commit, or returns why it is discarded. */
   async function consider(commit: string | undefined): Promise<string | undefined> {
     if (!commit) return 'it changed nothing';
-    const { breaches, holds, changedLines } = await inspectDiff(loop, head, commit, {
+    const { violations, reviewReasons, changedLines } = await inspectDiff(loop, head, commit, {
       ...settings,
       gate: [...settings.gate, metric],
     });
-    if (breaches.length > 0) return summarizeReasons(breaches);
+    if (violations.length > 0) return summarizeReasons(violations);
     const value = await measureGated(loop, id, commit, metric);
     if (typeof value !== 'number') return value.reason;
     if (!isBetter(direction, value, state.best))
       return `the metric gave ${value}, which is no better than ${state.best}`;
     Object.assign(state, { best: value, reached: !isBetter(direction, target, value) });
     const passed = { gate: settings.gate, changedLines };
-    item = await saveCommit(loop, { ...item, passed, holds: [...(started.holds ?? []), ...holds] }, commit);
+    item = await saveCommit(loop, { ...item, passed, holds: [...(started.holds ?? []), ...reviewReasons] }, commit);
     await openDirectionRecord(loop, metric).keep(direction);
     return undefined;
   }

@@ -7,7 +7,8 @@ import { git } from '../../adviser/git/run.ts';
 import { requireModel } from '../../adviser/model-call.ts';
 import { UsageError } from '../../lib/errors.ts';
 import type { LoopContext } from '../context.ts';
-import { inspectDiff, isTestFile } from '../diff-policy/inspect.ts';
+import { inspectDiff } from '../diff-policy/inspect.ts';
+import { isPolicyTestFile } from '../diff-policy/test-changes/files.ts';
 import { withResumableItem, withRunLock } from '../run-lock.ts';
 import { runGateOnCommit } from '../stages/gate.ts';
 import { askForSecret, concludeItem, saveCommit } from '../stages/outcome.ts';
@@ -47,10 +48,10 @@ async function checkBreakerTest(
   head: string,
 ): Promise<FailingTest | string> {
   if (!commit) return 'The breaker found no fault';
-  const { files, breaches } = await inspectDiff(loop, head, commit, loop.settings);
+  const { files, violations } = await inspectDiff(loop, head, commit, loop.settings);
   const fouls = [
-    ...breaches,
-    ...files.filter((path) => !isTestFile(path)).map((path) => `it changes ${path}, which is no test`),
+    ...violations,
+    ...files.filter((path) => !isPolicyTestFile(path)).map((path) => `it changes ${path}, which is no test`),
   ];
   if (fouls.length > 0) return `The breaker's work is discarded: ${summarizeReasons(fouls)}`;
   const failing = await runGateOnCommit(loop, item.id, commit);

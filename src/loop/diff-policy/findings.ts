@@ -1,13 +1,13 @@
 /** A violation fails the work. Work that needs review is queued for a person. */
 export interface PolicyFinding {
-  kind: 'breach' | 'hold';
+  kind: 'violation' | 'needs-review';
   sentence: string;
 }
 
 export function violation(sentence: string): PolicyFinding {
-  return { kind: 'breach', sentence };
+  return { kind: 'violation', sentence };
 }
 
 export function needsReview(sentence: string): PolicyFinding {
-  return { kind: 'hold', sentence };
+  return { kind: 'needs-review', sentence };
 }

@@ -10,8 +10,6 @@ import { createPathMatcher } from './paths.ts';
 import { checkOpaqueChange, checkProtectedPaths } from './protected.ts';
 import { checkTests } from './test-changes/check.ts';
 
-export { isTestFile } from './test-changes/files.ts';
-
 /** For each kind of finding. A last sentence counts the rest. */
 const MAX_SENTENCES = 50;
 
@@ -21,9 +19,9 @@ export interface DiffInspection {
   /** Added plus removed. It is 0 for work that is too large to inspect. */
   changedLines: number;
   /** Each fails the work. */
-  breaches: string[];
+  violations: string[];
   /** Each sends the work to a person. */
-  holds: string[];
+  reviewReasons: string[];
 }
 
 interface DiffRules {
@@ -76,5 +74,5 @@ export async function inspectDiff(
     findings.unshift([needsReview(error.message)]);
   }
   const all = findings.flat();
-  return { files, changedLines, breaches: summarizeFindings(all, 'breach'), holds: summarizeFindings(all, 'hold') };
+  return { files, changedLines, violations: summarizeFindings(all, 'violation'), reviewReasons: summarizeFindings(all, 'needs-review') };
 }

@@ -1,16 +1,13 @@
-export function groupBy<T>(items: T[], keyOf: (item: T) => string): Map<string, T[]> {
-  const groups = new Map<string, T[]>();
-  for (const item of items) {
-    const key = keyOf(item);
-    if (!groups.get(key)?.push(item)) groups.set(key, [item]);
-  }
-  return groups;
-}
-
 /** The items that have no match in `others`. Each of `others` matches at most one item. */
-export function subtract<T>(items: T[], others: T[], keyOf: (item: T) => string = String): T[] {
-  const spare = groupBy(others, keyOf);
-  return items.filter((item) => spare.get(keyOf(item))?.pop() === undefined);
+export function subtract<T>(items: T[], others: T[], toKey: (item: T) => string = String): T[] {
+  const unmatched = new Map<string, number>();
+  for (const key of others.map((other) => toKey(other))) unmatched.set(key, (unmatched.get(key) ?? 0) + 1);
+  return items.filter((item) => {
+    const key = toKey(item);
+    const count = unmatched.get(key) ?? 0;
+    unmatched.set(key, count - 1);
+    return count <= 0;
+  });
 }
 
 /** Whether `whole` has all the items of `part`, in the same order. */

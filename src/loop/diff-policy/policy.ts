@@ -11,7 +11,6 @@ const CODE_KINDS = [
   'assertion',
   'shellAssertion',
   'failure',
-  'data',
   'repeats',
   'skip',
   'skipsBlock',
@@ -20,19 +19,15 @@ const CODE_KINDS = [
   'stop',
   'condition',
   'control',
-  'never',
   'handler',
   'import',
   'blindImport',
   'declaration',
   'helper',
   'hookName',
-  'reaching',
+  'globalEffect',
   'tampering',
   'patch',
-  'exact',
-  'loose',
-  'negation',
 ] as const;
 
 export type CodeKind = (typeof CODE_KINDS)[number];

@@ -124,8 +124,8 @@ export async function concludeItem(
   if ('failed' in judgment) return failItem(loop, item, judgment.failed, { judged: true });
 
   const { passed } = judgment;
-  const holds = [...(item.harm ?? []), ...(item.holds ?? []), ...judgment.holds, ...checkShipCommand(loop)];
-  if (level === 'auto' && holds.length === 0) {
+  const reviewReasons = [...(item.harm ?? []), ...(item.holds ?? []), ...judgment.reviewReasons, ...checkShipCommand(loop)];
+  if (level === 'auto' && reviewReasons.length === 0) {
     const after = await shipItem(loop, await saveItem(toWorkspaceStore(loop), item, { state: 'shipping', passed }));
     if (after.state === 'shipped') return after;
     throw new UsageError(
@@ -133,7 +133,7 @@ export async function concludeItem(
     );
   }
   const below = trust.level === 'auto' ? `the skill ${skill} has only now reached auto` : describeTrust(trust);
-  const why = [...(holds.length > 0 ? [summarizeReasons(holds)] : []), ...(level === 'auto' ? [] : [below])].join('; ');
+  const why = [...(reviewReasons.length > 0 ? [summarizeReasons(reviewReasons)] : []), ...(level === 'auto' ? [] : [below])].join('; ');
   const reason = `${trust.level === 'watch' ? 'A draft that passed' : 'It passed'}, and waits because ${why}`;
-  return saveItem(toWorkspaceStore(loop), item, { state: 'waiting', passed, holds, reason });
+  return saveItem(toWorkspaceStore(loop), item, { state: 'waiting', passed, holds: reviewReasons, reason });
 }

@@ -13,7 +13,7 @@ import { requireRunnableCommit, runGate } from './gate.ts';
 const verdictSchema = z.object({ verdict: z.enum(['pass', 'fail']), reason: z.string() });
 
 /** `reviewReasons` say why work that has passed must still wait for a person. */
-export type VerificationResult = { failed: WorkFailure } | { passed: NonNullable<WorkItem['passed']>; holds: string[] };
+export type VerificationResult = { failed: WorkFailure } | { passed: NonNullable<WorkItem['passed']>; reviewReasons: string[] };
 
 export interface SubmittedWork {
   id: string;
@@ -37,8 +37,8 @@ export async function verifyWork(
   loop: LoopContext,
   { id, order, base, commit }: SubmittedWork,
 ): Promise<VerificationResult> {
-  const { breaches, holds, changedLines } = await inspectDiff(loop, base, commit, loop.settings);
-  if (breaches.length > 0) return { failed: { reason: summarizeReasons(breaches) } };
+  const { violations, reviewReasons, changedLines } = await inspectDiff(loop, base, commit, loop.settings);
+  if (violations.length > 0) return { failed: { reason: summarizeReasons(violations) } };
 
   const judgment = await withClone<VerificationResult>(loop, id, commit, async (clone) => {
     const diff = await buildReviewDiff(clone, base);
@@ -66,7 +66,7 @@ export async function verifyWork(
     const failed = await runGate(loop, id, clone);
     if (failed) return { failed };
     const passed = { gate: loop.settings.gate, changedLines, verifier: { model, reason } };
-    return { passed, holds: [...holds, ...unseen.map((file) => `the verifier was not shown ${file}`)] };
+    return { passed, reviewReasons: [...reviewReasons, ...unseen.map((file) => `the verifier was not shown ${file}`)] };
   });
   if ('failed' in judgment && judgment.failed.cannotRun) await requireRunnableCommit(loop, id, base);
   return judgment;

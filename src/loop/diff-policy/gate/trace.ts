@@ -8,7 +8,7 @@ import { globToRegExp } from '../../../lib/glob.ts';
 import { type CommitTree, createTooLargeError, SYMLINK_MODE } from '../changes.ts';
 import { getDiffPolicy } from '../policy.ts';
 import { parseSettingsFile, toTable } from '../settings-files.ts';
-import { isTestFile } from '../test-changes/files.ts';
+import { isPolicyTestFile } from '../test-changes/files.ts';
 import { hasChecks, outlineTests } from '../test-changes/outline.ts';
 import { parseRecipes } from './recipes.ts';
 
@@ -83,7 +83,7 @@ async function traceFile(walk: GateWalk, path: string, cwd: string): Promise<voi
   const isShell = /\.(ba)?sh$/.test(path) || /^#!.*sh\b/.test(text) || (!text.startsWith('#!') && !posix.extname(path));
   const startsChecks = isShell && readSteps(walk.runners, text, undefined)?.some(({ job }) => job);
   // A test file that the gate runs by name may still gain cases. The rules for tests check it instead.
-  if (isTestFile(path) && !startsChecks && hasChecks(outlineTests(path, text))) {
+  if (isPolicyTestFile(path) && !startsChecks && hasChecks(outlineTests(path, text))) {
     walk.targets.push(path);
     return;
   }
@@ -95,7 +95,7 @@ async function traceFile(walk: GateWalk, path: string, cwd: string): Promise<voi
   if (isShell) return traceScript(walk, text, cwd, folder);
   for (const [, quoted, module] of text.matchAll(/["']([\w./-]+)["']|^(?:from|import) ([\w.]+)/gm)) {
     const files = resolveFiles(walk, [folder, cwd], quoted ?? module?.replaceAll('.', '/') ?? '');
-    for (const file of files.filter((one) => !getDiffPolicy().gate.sources(one) && !isTestFile(one)))
+    for (const file of files.filter((one) => !getDiffPolicy().gate.sources(one) && !isPolicyTestFile(one)))
       walk.names.add(file);
   }
 }
@@ -199,8 +199,8 @@ async function traceStep(walk: GateWalk, step: Step, script: string, home: strin
       const { keys, lines } = getDiffPolicy().dependencies;
       if (keys(path) ?? lines(path)) continue;
       if (isSetting || runsNext) await traceFile(walk, path, cwd);
-      else if (/expected|golden|baseline/i.test(path) && !isTestFile(path)) recordWholeFile(walk, path);
-      else if (!hasSubjects && !isTestFile(path)) walk.names.add(path);
+      else if (/expected|golden|baseline/i.test(path) && !isPolicyTestFile(path)) recordWholeFile(walk, path);
+      else if (!hasSubjects && !isPolicyTestFile(path)) walk.names.add(path);
       runsNext &&= isSetting;
     }
   }

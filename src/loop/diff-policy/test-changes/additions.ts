@@ -1,96 +1,106 @@
-// What new statements can do to the tests that were there.
-import { needsReview, type PolicyFinding, violation } from '../findings.ts';
+// Checks the statements that were added to a file of tests. New lines alone can disable an old test, with a mock or an
+// early return, so only the kinds of statement that are known to be harmless pass without review.
 import { subtract } from '../lists.ts';
-import { escapeControls } from '../paths.ts';
-import { judgeEndings } from './endings.ts';
-import { isNewName, listNames, parseImport } from './imports.ts';
-import { readName, type TestStatement, toStatementKey } from './outline.ts';
+import { isNewName, listImportedItems, listNames } from './imports.ts';
+import { findEnclosingBody, readName, type TestStatement } from './outline.ts';
 import { type CodeStatement, isKind, withAncestors } from './statements.ts';
 
 const CLASS = /\bclass \w/;
 const FUNCTION = /\b(def|function|func|fn|fun) \w/;
+/** In Python and Ruby, such a definition replaces an earlier one of the same name. */
+const REPLACING_DEFINITION = /\b(def|class) /;
 
-function isLoopOfCases(part: TestStatement): boolean {
-  return isKind('repeats', part) && part.children.length > 0 && part.children.every((child) => isKind('case', child));
+function isClassMember({ parent }: CodeStatement): boolean {
+  return CLASS.test(parent?.code ?? '');
 }
 
-function isPlainImport(part: TestStatement, oldNames: Set<string>): boolean {
-  // In a class, `use` mixes methods in.
-  if (isKind('blindImport', part) || CLASS.test(part.parent?.code ?? '')) return false;
-  return parseImport(part).items.every((item) => item.endsWith('*') || isNewName(item, oldNames));
+function isLoopOfCases(statement: TestStatement): boolean {
+  const { children } = statement;
+  return isKind('repeats', statement) && children.length > 0 && children.every((child) => isKind('case', child));
 }
 
-/** The first new statement that is not a case, an assertion, or a plain helper or import for those. */
-function findSideEffect(
-  old: TestStatement[],
-  now: TestStatement[],
-  added: Set<TestStatement>,
-): TestStatement | undefined {
+function isPlainImport(statement: TestStatement, oldNames: Set<string>): boolean {
+  // Inside a class, PHP's `use` mixes methods in.
+  if (isKind('blindImport', statement) || isClassMember(statement)) return false;
+  return listImportedItems(statement).every((item) => item.endsWith('*') || isNewName(item, oldNames));
+}
+
+/** The line of the last of `statements` in each case. Those outside any case are under `undefined`. */
+function findLastLines(statements: TestStatement[]): Map<string | undefined, number> {
+  return new Map(statements.map(({ caseName, firstLine }) => [caseName, firstLine]));
+}
+
+/** The first added statement that may skip, cut short, replace or catch the failure of old code. */
+function findInterference(now: TestStatement[], added: Set<CodeStatement>): TestStatement | undefined {
+  const isOld = (block: CodeStatement | undefined) => block !== undefined && !added.has(block);
+  const oldDefinitions = new Map<CodeStatement | undefined, Set<string>>();
+  for (const statement of now.filter(isOld)) {
+    const name = readName('declaration', statement);
+    if (name) oldDefinitions.set(statement.parent, (oldDefinitions.get(statement.parent) ?? new Set<string>()).add(name));
+  }
+  const replacesOld = (statement: CodeStatement) =>
+    REPLACING_DEFINITION.test(statement.code) &&
+    oldDefinitions.get(statement.parent)?.has(readName('declaration', statement) ?? '');
+
+  return now.find((statement) => {
+    if (isOld(statement)) return false;
+    const endsBlock = isKind('skipsBlock', statement) || isKind('stop', statement);
+    if (endsBlock && isOld(findEnclosingBody(statement))) return true;
+    return (isKind('handler', statement) && isOld(statement.parent)) || replacesOld(statement);
+  });
+}
+
+/** The first added statement that is not a case, an assertion, or a plain helper, import or step for those. */
+function findUnrecognised(old: TestStatement[], now: TestStatement[], added: Set<TestStatement>) {
   const oldNames = new Set(old.flatMap(listNames));
-  const oldWords = new Set(old.flatMap(({ tokens }) => tokens));
-  // A string may use a name too, as a shell's "$sum" does.
-  const wordsIn = ({ text }: TestStatement) => text.match(/\w+/g) ?? [];
-  const used = new Set([...added].flatMap((part) => subtract(wordsIn(part), [readName('helper', part) ?? ''])));
-  const imported = new Set(now.filter((part) => isKind('import', part)).flatMap(listNames));
+  const oldTokens = new Set(old.flatMap(({ tokens }) => tokens));
+  // Words in strings count too, as in a shell's "$sum". A helper's own definition is not a use of it.
+  const usedByNewCode = new Set(
+    [...added].flatMap((statement) => subtract(statement.text.match(/\w+/g) ?? [], [readName('helper', statement) ?? ''])),
+  );
+  const importedNames = new Set(now.filter((statement) => isKind('import', statement)).flatMap(listNames));
   const isScript = !old.some(({ isCase }) => isCase);
-  const kept = now.filter((part) => !added.has(part));
-  const lastLines = (parts: TestStatement[]) => new Map(parts.map(({ test, firstLine }) => [test, firstLine]));
-  const [lastKept, lastAssertion] = [lastLines(kept), lastLines(now.filter(({ isAssertion }) => isAssertion))];
-  const wrappers = new Set(kept.flatMap(withAncestors));
+  const lastOldLines = findLastLines(now.filter((statement) => !added.has(statement)));
+  const lastAssertionLines = findLastLines(now.filter(({ isAssertion }) => isAssertion));
   const harmless = new Set<CodeStatement | undefined>();
 
-  function isPlainHelper(part: TestStatement, name: string): boolean {
-    const isMember = CLASS.test(part.parent?.code ?? '');
-    if (isKind('hookName', { code: name }) || (isMember ? oldWords : oldNames).has(name)) return false;
-    // A member that no new code names is there for the runner, and such a value for what working it out does.
-    return used.has(name) || (!isMember && FUNCTION.test(part.code));
+  function isPlainHelper(statement: TestStatement, name: string): boolean {
+    const isMember = isClassMember(statement);
+    if (isKind('hookName', { code: name }) || (isMember ? oldTokens : oldNames).has(name)) return false;
+    // A member that no new code uses may be a hook for the runner, and an unused value may be there for a side effect.
+    return usedByNewCode.has(name) || (!isMember && FUNCTION.test(statement.code));
   }
 
-  function isHarmless(part: TestStatement): boolean {
-    if (wrappers.has(part) || isKind('tampering', part) || imported.has(readName('patch', part) ?? '')) return false;
-    if (harmless.has(part.parent) || part.isCase || part.isAssertion || isKind('suite', part)) return true;
-    if (isLoopOfCases(part)) return true;
-    if (isKind('import', part)) return isPlainImport(part, oldNames);
-    const name = readName('helper', part);
-    // A function is hoisted, so that where it stands makes no difference.
-    if (name && (part.test === undefined || FUNCTION.test(part.code))) return isPlainHelper(part, name);
-    // A step after the last old statement may lead up to a new assertion.
-    const isStep =
-      (lastKept.get(part.test) ?? -1) < part.firstLine && part.firstLine <= (lastAssertion.get(part.test) ?? -1);
-    return isStep && (part.test !== undefined || isScript);
+  /** After the last old statement of a case or a script, and leading up to a new assertion. */
+  function isFinalStep({ caseName, firstLine }: TestStatement): boolean {
+    if (caseName === undefined && !isScript) return false;
+    return (lastOldLines.get(caseName) ?? -1) < firstLine && firstLine <= (lastAssertionLines.get(caseName) ?? -1);
   }
 
-  for (const part of added) {
-    if (!isHarmless(part)) return part;
-    harmless.add(part);
+  function isHarmless(statement: TestStatement): boolean {
+    if (isKind('tampering', statement) || importedNames.has(readName('patch', statement) ?? '')) return false;
+    if (harmless.has(statement.parent) || statement.isCase || statement.isAssertion) return true;
+    if (isKind('suite', statement) || isLoopOfCases(statement)) return true;
+    if (isKind('import', statement)) return isPlainImport(statement, oldNames);
+    const name = readName('helper', statement);
+    // A function is hoisted, so even at the end of a case it can replace something that the case uses.
+    if (name && (statement.caseName === undefined || FUNCTION.test(statement.code))) return isPlainHelper(statement, name);
+    return isFinalStep(statement);
+  }
+
+  for (const statement of added) {
+    if (!isHarmless(statement)) return statement;
+    harmless.add(statement);
   }
   return undefined;
 }
 
-/** `moved` has the text of the statements that other files lost. */
-export function checkAdditions(
-  path: string,
-  old: TestStatement[],
-  now: TestStatement[],
-  moved: Set<string>,
-): PolicyFinding[] {
-  const name = escapeControls(path);
-  const added = subtract(now, old, toStatementKey);
-  const fresh = added.filter(({ text }) => !moved.has(text));
-  const focused = (parts: TestStatement[]) => parts.filter((part) => isKind('focus', part)).length;
-  if (focused(fresh) > 0 && focused(now) > focused(old)) {
-    return [violation(`it focuses a test in ${name}, so that the others do not run`)];
-  }
-  const ending = judgeEndings(path, old, now, moved);
-  if (ending) return [ending];
-  if (fresh.some((part) => part.isCase && part.skips > 0)) return [needsReview(`it adds a skipped test to ${name}`)];
-
-  // New lines alone can change a statement, or put it in a comment.
-  if (subtract(old, now, toStatementKey).length > 0) return [needsReview(`it changes existing test code in ${name}`)];
-  const meddler =
-    fresh.find((part) => part.test === undefined && isKind('reaching', part)) ??
-    (old.length > 0 ? findSideEffect(old, now, new Set(added)) : undefined);
-  return meddler
-    ? [needsReview(`it adds code that may bear on other tests at line ${meddler.firstLine + 1} of ${name}`)]
-    : [];
+/** The first added statement that may affect other tests. Every statement of `old` must still be in `now`. */
+export function findSideEffect(old: TestStatement[], now: TestStatement[], added: TestStatement[]) {
+  const globalSetup = new Set<CodeStatement>(
+    now.filter((statement) => statement.caseName === undefined && isKind('globalEffect', statement)),
+  );
+  const inGlobalSetup = added.find((statement) => withAncestors(statement).some((block) => globalSetup.has(block)));
+  if (inGlobalSetup || old.length === 0) return inGlobalSetup;
+  return findInterference(now, new Set(added)) ?? findUnrecognised(old, now, new Set(added));
 }

@@ -1,22 +1,22 @@
-// What an import brings into a test file.
+// Reads the names that an import brings into a test file.
 import { type CodeStatement, isKind } from './statements.ts';
 
-/** Over a statement's tokens, with a space between each two. The first that matches decides. */
-const FORMS = [
-  /^import (?<items>.*) from (?<source>".*)$/s,
-  /^(?:const|let|var) (?<items>.*) = (?<source>require .*)$/s,
-  /^from (?<source>.*?) import (?<items>.*)$/s,
-  /^use (?<source>[^{]*) (?:::|\\) (?<items>.*)$/s,
-  /^(?:import|use|using) (?<items>.*)$/s,
+/** Matched against a statement's tokens, joined by spaces. The first form that matches captures the imported items. */
+const IMPORT_FORMS = [
+  /^import (.*) from "/s,
+  /^(?:const|let|var) (.*) = require /s,
+  /^from .*? import (.*)$/s,
+  /^use [^{]* (?:::|\\) (.*)$/s,
+  /^(?:import|use|using) (.*)$/s,
 ];
 
 /** Each item is as it was written, such as `a as b`. An import in no known form has none. */
-export function parseImport({ tokens }: CodeStatement): { source: string; items: string[] } {
+export function listImportedItems({ tokens }: CodeStatement): string[] {
   const text = tokens.join(' ');
-  const { source = '', items = '' } = FORMS.map((form) => form.exec(text)).find(Boolean)?.groups ?? {};
+  const list = IMPORT_FORMS.map((form) => form.exec(text)).find(Boolean)?.[1] ?? '';
   // Go has no commas between its packages.
-  const listed = items.replace(/[(){}]/g, '').split(/,|(?<=\S") /);
-  return { source, items: listed.map((item) => item.trim()).filter(Boolean) };
+  const items = list.replace(/[(){}]/g, '').split(/,|(?<=\S") /);
+  return items.map((item) => item.trim()).filter(Boolean);
 }
 
 /** The last word, or the one before the `=` of an alias. */
@@ -24,9 +24,9 @@ function toImportedName(item: string): string {
   return item.split(' = ')[0]?.split(' ').at(-1) ?? '';
 }
 
-/** The names that a statement gives or takes up. A field or a method after a dot is not one. */
+/** The names that a statement declares or uses. A field or a method after a dot is not one. */
 export function listNames(statement: CodeStatement): string[] {
-  if (isKind('import', statement)) return parseImport(statement).items.map(toImportedName);
+  if (isKind('import', statement)) return listImportedItems(statement).map(toImportedName);
   return statement.tokens.filter((_, index, tokens) => tokens[index - 1] !== '.' || tokens[index - 2] === '.');
 }
 

@@ -28,7 +28,7 @@ export function isKind(kind: CodeKind, { code }: Pick<CodeStatement, 'code'>): b
   return getDiffPolicy().code[kind].test(code);
 }
 
-export function toCode(tokens: string[]): string {
+function toCode(tokens: string[]): string {
   const blanked = tokens.slice(0, MAX_CODE).map((token) => (token.startsWith('"') ? '""' : token));
   return blanked
     .join(' ')
@@ -43,7 +43,7 @@ export function withAncestors(statement: CodeStatement): CodeStatement[] {
   return chain;
 }
 
-export function toDepthChange(token: string): number {
+function toDepthChange(token: string): number {
   return Number(OPENS.test(token)) - Number(CLOSES.test(token));
 }
 
