@@ -36,16 +36,16 @@ export interface AdviceRequest<Verdict> {
   tier: string;
   effort: Effort;
   system: string;
-  ask: string;
+  prompt: string;
   verdict: z.ZodType<Verdict>;
   /**
    * For a conversation that will be resumed: one output format that covers all its verdicts, since changing the format
    * would invalidate the prompt cache. The first request is then cached for an hour.
    */
   format?: z.ZodType;
-  earlier?: AdviserTranscript;
+  resumeFrom?: AdviserTranscript;
   /** If false, the model gets no tools. */
-  reads?: boolean;
+  canRead?: boolean;
   /** The checkout that the model reads. The default is the workspace. */
   checkout?: WorkflowContext;
 }
@@ -61,66 +61,66 @@ export interface Advice<Verdict> {
 }
 
 function buildMessagesRequest(
-  brief: AdviceRequest<unknown>,
+  request: AdviceRequest<unknown>,
   messages: Anthropic.MessageParam[],
 ): Anthropic.MessageCreateParamsNonStreaming {
-  const { tier, effort, system, verdict, format, earlier, reads = true } = brief;
+  const { tier, effort, system, verdict, format, resumeFrom, canRead = true } = request;
   const schema = toEnforceableSchema(z.toJSONSchema(format ?? verdict, { io: 'input' }));
-  if (!schema) throw new Error(`The verdict of ${brief.stage} has a shape that a model cannot be held to.`);
+  if (!schema) throw new Error(`The verdict of ${request.stage} has a schema that the provider cannot enforce.`);
   return {
     model: tier,
     max_tokens: MAX_OUTPUT_TOKENS,
-    system: reads ? `${system}\n\n${loadPrompt('reading')}` : system,
-    tools: reads ? READ_TOOLS : undefined,
+    system: canRead ? `${system}\n\n${loadPrompt('reading')}` : system,
+    tools: canRead ? READ_TOOLS : undefined,
     messages,
     output_config: { effort, format: { type: 'json_schema', schema } },
-    cache_control: format && !earlier ? { type: 'ephemeral', ttl: '1h' } : undefined,
+    cache_control: format && !resumeFrom ? { type: 'ephemeral', ttl: '1h' } : undefined,
   };
 }
 
-function parseVerdict<Verdict>({ content, model }: Anthropic.Message, shape: z.ZodType<Verdict>): Verdict {
-  const given = parseObject(content.map((block) => (block.type === 'text' ? block.text : '')).join(''));
-  const result = shape.safeParse(given);
+function parseVerdict<Verdict>({ content, model }: Anthropic.Message, schema: z.ZodType<Verdict>): Verdict {
+  const json = parseObject(content.map((block) => (block.type === 'text' ? block.text : '')).join(''));
+  const result = schema.safeParse(json);
   if (result.success) return result.data;
   const [issue] = result.error.issues;
-  const problem = given ? `${issue?.path.join('.') || 'as a whole'}: ${issue?.message}` : 'it is not one JSON object';
+  const problem = json ? `${issue?.path.join('.') || 'as a whole'}: ${issue?.message}` : 'it is not one JSON object';
   throw new WorkflowError('malformed', `The verdict of ${model} is malformed (${problem}), and does not count.`);
 }
 
 /** Throws a WorkflowError unless the requested model gives a valid verdict. */
 export async function advise<Verdict>(
   context: WorkflowContext,
-  brief: AdviceRequest<Verdict>,
+  request: AdviceRequest<Verdict>,
 ): Promise<Advice<Verdict>> {
-  const { stage, tier, ask, earlier, reads = true, checkout = context } = brief;
+  const { stage, tier, prompt, resumeFrom, canRead = true, checkout = context } = request;
   const model = requireModel(context, tier);
   const tools = createReadTools(
     checkout,
-    reads ? await openReadableFiles(checkout) : { paths: [], read: async () => '' },
+    canRead ? await openReadableFiles(checkout) : { paths: [], read: async () => '' },
   );
-  const conversation = earlier?.conversation ?? newOrderedId(stage);
+  const conversation = resumeFrom?.conversation ?? newOrderedId(stage);
   const call = createModelCaller(context, model, { stage, conversation });
   const messages: Anthropic.MessageParam[] = [
-    ...(earlier?.messages ?? []),
-    { role: 'user', content: createWorkflowScrubber(context)(ask) },
+    ...(resumeFrom?.messages ?? []),
+    { role: 'user', content: createWorkflowScrubber(context)(prompt) },
   ];
-  const request = buildMessagesRequest(brief, messages);
+  const messagesRequest = buildMessagesRequest(request, messages);
   const usages: Usage[] = [];
   let cost = 0;
-  let mayRead = reads;
+  let mayRead = canRead;
 
   for (let step = 1; ; step++) {
     context.progress(
       `${stage}: ${model.id} is thinking${step > 1 ? `, after ${step - 1} of ${MAX_READING_STEPS} steps of reading` : ''}`,
     );
-    const { reply, costUsd } = await call(request).finally(() => context.progress(''));
+    const { reply, costUsd } = await call(messagesRequest).finally(() => context.progress(''));
     cost += toNanos(costUsd);
     usages.push(toRecordUsage(reply.usage as HubUsage));
     messages.push({ role: 'assistant', content: reply.content });
 
     const calls = reply.content.filter((block) => block.type === 'tool_use');
     if (calls.length === 0) {
-      const verdict = parseVerdict(reply, brief.verdict);
+      const verdict = parseVerdict(reply, request.verdict);
       const transcript = { conversation, messages };
       return {
         verdict,
@@ -137,7 +137,7 @@ export async function advise<Verdict>(
 
     const content: Anthropic.ContentBlockParam[] = [];
     for (const each of calls) content.push(await tools.run(each));
-    mayRead = step < MAX_READING_STEPS && !tools.isSpent();
+    mayRead = step < MAX_READING_STEPS && !tools.isExhausted();
     if (!mayRead) content.push({ type: 'text', text: loadPrompt('reading-over') });
     messages.push({ role: 'user', content });
   }

@@ -45,5 +45,5 @@ export class NotShownError extends UsageError {
 }
 
 export function createInterruptedError(): WorkflowError {
-  return new WorkflowError('interrupted', 'Interrupted, so there is no verdict. What was spent is on record.');
+  return new WorkflowError('interrupted', 'Interrupted, so there is no verdict. The cost so far was recorded.');
 }

@@ -51,11 +51,11 @@ async function listReadablePaths(context: WorkflowContext): Promise<string[]> {
   const ignored = new Set(await listFiles(context, '--cached', '--ignored'));
   // tiergate's own settings and store may lie inside the repository.
   const { home, file, store } = context.services.config;
-  const own = [home, file, 'path' in store ? store.path : undefined].flatMap(
+  const ownPaths = [home, file, 'path' in store ? store.path : undefined].flatMap(
     (path) => (path && toRelativePath(context.workspace, realPath(path) ?? path)) || [],
   );
   const isOwn = (path: string) =>
-    own.some((name) => path.startsWith(name) && /^($|\/|-wal|-shm)/.test(path.slice(name.length)));
+    ownPaths.some((name) => path.startsWith(name) && /^($|\/|-wal|-shm)/.test(path.slice(name.length)));
   return [...new Set(all)].filter((path) => !ignored.has(path) && !isOwn(path) && !isSecretPath(path)).sort();
 }
 
@@ -87,11 +87,11 @@ export async function openReadableFiles(context: WorkflowContext): Promise<Reada
     function refuse(why: string, reason: NotShownError['reason'] = 'unreadable'): never {
       throw new NotShownError(reason, `${JSON.stringify(path.slice(0, 300))} ${why}.`);
     }
-    const asked = resolve(context.root, path);
-    const named = toRelativePath(context.root, asked) ?? toRelativePath(context.workspace, asked);
-    if (named === undefined) refuse('is outside the workspace');
-    if (isSecretPath(named)) refuse('may hold secrets, and is never shown', 'secret');
-    const real = realPath(asked);
+    const absolute = resolve(context.root, path);
+    const relativePath = toRelativePath(context.root, absolute) ?? toRelativePath(context.workspace, absolute);
+    if (relativePath === undefined) refuse('is outside the workspace');
+    if (isSecretPath(relativePath)) refuse('may hold secrets, and is never shown', 'secret');
+    const real = realPath(absolute);
     const target = real && toRelativePath(context.workspace, real);
     // All these cases get the same message, so that a link cannot be used to probe for files elsewhere.
     if (!real || !target || !allowed.has(target)) {

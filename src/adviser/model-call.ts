@@ -24,10 +24,12 @@ function isSameModel(answered: string, asked: string): boolean {
 }
 
 function toWorkflowError(error: unknown): WorkflowError {
-  const said =
+  const providerMessage =
     error instanceof Anthropic.APIError && isObject(error.error?.error) ? error.error.error.message : undefined;
   const message =
-    typeof said === 'string' ? said : getErrorMessage(error instanceof Error ? (error.cause ?? error) : error);
+    typeof providerMessage === 'string'
+      ? providerMessage
+      : getErrorMessage(error instanceof Error ? (error.cause ?? error) : error);
   if (error instanceof Anthropic.APIError && error.status === 402) return new WorkflowError('budget', message);
   return new WorkflowError('upstream', `The call failed, so there is no verdict: ${message}`);
 }
@@ -39,8 +41,8 @@ function checkReply(reply: Anthropic.Message, { id }: Model): void {
     throw new WorkflowError('substituted', `${other} answered in place of ${id}, so its verdict does not count.`);
   }
   if (reply.stop_reason === 'refusal') {
-    const why = describeRefusal({ stop_reason: 'refusal', stop_details: reply.stop_details });
-    throw new WorkflowError('refused', `${id} refused, so there is no verdict. Ask a person. ${why}`);
+    const explanation = describeRefusal({ stop_reason: 'refusal', stop_details: reply.stop_details });
+    throw new WorkflowError('refused', `${id} refused, so there is no verdict. Ask a person. ${explanation}`);
   }
   if (reply.stop_reason !== 'end_turn' && reply.stop_reason !== 'tool_use') {
     const fix = 'If the budget lowered its output limit, `tiergate log --json` says so.';

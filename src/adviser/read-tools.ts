@@ -20,7 +20,7 @@ export interface LinesRead {
 /** One line of a tool's result, with its location if it comes from a file. */
 interface ResultLine {
   text: string;
-  place?: [file: string, line: number];
+  location?: [file: string, line: number];
 }
 
 const folderInput = z
@@ -54,17 +54,17 @@ function normalizePath(path: string): string {
   return posix.normalize(path.replaceAll('\\', '/')).replace(/^\.$|\/$/, '');
 }
 
-function listPathsUnder(paths: string[], named = '.'): string[] {
-  const top = normalizePath(named).replace(/^\.$/, '');
+function listPathsUnder(paths: string[], folder = '.'): string[] {
+  const top = normalizePath(folder).replace(/^\.$/, '');
   return paths.filter((path) => containsPath(top, path));
 }
 
-function toResultLines(file: string, text: string, prefix: string): (ResultLine & { whole: string })[] {
+function toResultLines(file: string, text: string, prefix: string): (ResultLine & { fullText: string })[] {
   const lines = text === '' ? [] : text.replace(/\r?\n$/, '').split(/\r?\n/);
-  return lines.map((whole, index) => ({
-    whole,
-    text: `${prefix}${index + 1}: ${whole.length > MAX_LINE_CHARS ? `${whole.slice(0, MAX_LINE_CHARS)} [line cut]` : whole}`,
-    place: [file, index + 1],
+  return lines.map((fullText, index) => ({
+    fullText,
+    text: `${prefix}${index + 1}: ${fullText.length > MAX_LINE_CHARS ? `${fullText.slice(0, MAX_LINE_CHARS)} [line cut]` : fullText}`,
+    location: [file, index + 1],
   }));
 }
 
@@ -80,14 +80,14 @@ export function createReadTools(context: WorkflowContext, files: Pick<ReadableFi
     const rows: ResultLine[] = [];
     for (const path of paths.slice(0, MAX_SEARCHED_FILES)) {
       const all = toResultLines(path, await files.read(path).catch(() => ''), `${path}:`);
-      for (const row of all) if (row.whole.toLowerCase().includes(text.toLowerCase())) rows.push(row);
+      for (const row of all) if (row.fullText.toLowerCase().includes(text.toLowerCase())) rows.push(row);
       if (rows.length > MAX_RESULT_BYTES) break;
     }
     const unsearched = paths.length - MAX_SEARCHED_FILES;
     return unsearched > 0 ? [...rows, { text: `[${unsearched} more files match. Ask for less.]` }] : rows;
   }
 
-  async function rowsFor({ name, input }: Anthropic.ToolUseBlock): Promise<ResultLine[]> {
+  async function runTool({ name, input }: Anthropic.ToolUseBlock): Promise<ResultLine[]> {
     if (name === 'search') return search(TOOL_INPUTS.search.parse(input));
     if (name === 'list') {
       const { folder } = TOOL_INPUTS.list.parse(input);
@@ -98,20 +98,20 @@ export function createReadTools(context: WorkflowContext, files: Pick<ReadableFi
     return toResultLines(normalizePath(path), await files.read(path), '').slice(from - 1, to);
   }
 
-  function show(rows: ResultLine[]): string {
+  function formatResult(rows: ResultLine[]): string {
     const lines: string[] = [];
     const isLast = bytesLeft <= MAX_RESULT_BYTES;
-    let room = Math.min(MAX_RESULT_BYTES, bytesLeft);
-    for (const { text, place } of rows) {
+    let bytesAllowed = Math.min(MAX_RESULT_BYTES, bytesLeft);
+    for (const { text, location } of rows) {
       const bytes = Buffer.byteLength(text) + 1;
-      if (bytes > room) {
+      if (bytes > bytesAllowed) {
         if (isLast) bytesLeft = 0;
         return [...lines, `[${rows.length - lines.length} more lines were left out. Ask for less.]`].join('\n');
       }
-      room -= bytes;
+      bytesAllowed -= bytes;
       bytesLeft -= bytes;
       lines.push(text);
-      if (place) shown.set(place[0], (shown.get(place[0]) ?? new Set<number>()).add(place[1]));
+      if (location) shown.set(location[0], (shown.get(location[0]) ?? new Set<number>()).add(location[1]));
     }
     return lines.join('\n') || 'Nothing was found.';
   }
@@ -120,7 +120,7 @@ export function createReadTools(context: WorkflowContext, files: Pick<ReadableFi
     const result = { type: 'tool_result', tool_use_id: call.id } as const;
     try {
       if (bytesLeft <= 0) throw new UsageError('The limit on reading has been reached.');
-      return { ...result, content: show(await rowsFor(call)) };
+      return { ...result, content: formatResult(await runTool(call)) };
     } catch (error) {
       if (error instanceof UsageError) return { ...result, is_error: true, content: error.message };
       if (error instanceof z.ZodError) return { ...result, is_error: true, content: z.prettifyError(error) };
@@ -129,5 +129,5 @@ export function createReadTools(context: WorkflowContext, files: Pick<ReadableFi
   }
 
   const read: LinesRead = { has: (file, line) => shown.get(normalizePath(file))?.has(line) ?? false };
-  return { run, read, isSpent: () => bytesLeft <= 0 };
+  return { run, read, isExhausted: () => bytesLeft <= 0 };
 }

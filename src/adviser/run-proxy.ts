@@ -14,17 +14,17 @@ const COST_HEADER = 'x-tiergate-cost-usd';
 /** Not the global `fetch`, which gives up on a reply that takes over five minutes. */
 function post(url: string, headers: Record<string, string>, body: string, signal: AbortSignal): Promise<Response> {
   return new Promise((resolve, reject) => {
-    const sending = request(url, { method: 'POST', headers, signal, agent: false }, (reply) => {
-      const kept = {
+    const outgoing = request(url, { method: 'POST', headers, signal, agent: false }, (reply) => {
+      const replyHeaders = {
         'content-type': 'application/json',
         [COST_HEADER]: String(reply.headers[COST_HEADER] ?? 0),
         [REQUEST_ID_HEADER]: String(reply.headers[REQUEST_ID_HEADER] ?? ''),
       };
       text(reply)
-        .then((answer) => new Response(answer, { status: reply.statusCode, headers: kept }))
+        .then((answer) => new Response(answer, { status: reply.statusCode, headers: replyHeaders }))
         .then(resolve, reject);
     });
-    sending.on('error', reject).end(body);
+    outgoing.on('error', reject).end(body);
   });
 }
 
@@ -39,10 +39,13 @@ export function connectToRunProxy(
     sender:
       ({ stage, headers, signal }) =>
       async (_url, init) => {
-        const own = { 'content-type': 'application/json', 'x-api-key': run.token, 'x-tiergate-stage': stage };
+        const ownHeaders = { 'content-type': 'application/json', 'x-api-key': run.token, 'x-tiergate-stage': stage };
         // A header carries bytes, and a folder's name may hold any character.
-        const named = Object.entries(headers).map(([name, value]) => [name, Buffer.from(value).toString('latin1')]);
-        const all = { ...Object.fromEntries(named), ...own };
+        const callerHeaders = Object.entries(headers).map(([name, value]) => [
+          name,
+          Buffer.from(value).toString('latin1'),
+        ]);
+        const all = { ...Object.fromEntries(callerHeaders), ...ownHeaders };
         const reply = await post(`${run.url}/v1/messages`, all, String(init?.body), signal);
         const cost = toNanos(Number(reply.headers.get(COST_HEADER)));
         spent.cost += cost;

@@ -20,7 +20,7 @@ async function sendNotification(loop: LoopContext, { reason, message }: LoopNoti
   const { notify } = loop.settings;
   if (!notify) return true;
   const variables = { TIERGATE_REASON: reason, TIERGATE_MESSAGE: message, TIERGATE_WORKSPACE: loop.root };
-  const ran = await runAsUser(loop, notify, {
+  const result = await runAsUser(loop, notify, {
     owner: 'notify',
     cwd: loop.root,
     variables,
@@ -29,11 +29,11 @@ async function sendNotification(loop: LoopContext, { reason, message }: LoopNoti
   });
   const journal = openNotificationJournal(loop);
   await journal.save(
-    journal.entry(message, { reason, message }, { topic: ran.code === 0 ? 'sent' : 'unsent', lasting: false }),
+    journal.entry(message, { reason, message }, { topic: result.code === 0 ? 'sent' : 'unsent', lasting: false }),
   );
-  if (ran.code !== 0)
-    loop.say(`The notify command ${describeExit(ran)}, so nobody else was told yet. Check \`notify\`.`);
-  return ran.code === 0;
+  if (result.code !== 0)
+    loop.say(`The notify command ${describeExit(result)}, so nobody else was told yet. Check \`notify\`.`);
+  return result.code === 0;
 }
 
 export async function notifyUser(loop: LoopContext, reason: LoopNotification['reason'], text: string): Promise<void> {

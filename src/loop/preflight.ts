@@ -67,18 +67,18 @@ async function checkBranches(loop: LoopContext, { base, onto }: StartingPoint): 
       `The branch ${own} keeps git from making any under ${BRANCH_PREFIX}. Rename it: \`git branch -m ${own} NAME\`.`,
     );
   }
-  const onOwnWork = (what: string, or = '') =>
+  const createOwnWorkError = (what: string, or = '') =>
     new UsageError(
       `The checkout is on ${what}, which new work must not build on. Switch back to your own branch${or}.`,
     );
-  if (onto?.startsWith(BRANCH_PREFIX)) throw onOwnWork(onto);
+  if (onto?.startsWith(BRANCH_PREFIX)) throw createOwnWorkError(onto);
   for (const item of [
     ...(await listItems(toWorkspaceStore(loop), 'waiting')),
     ...(await listItems(toWorkspaceStore(loop), 'pending')),
   ]) {
-    const isUnderfoot = item.commit && (await isAncestor(loop, item.commit, base));
-    if (isUnderfoot && !(await isMerged(loop, item)))
-      throw onOwnWork(
+    const isInBase = item.commit && (await isAncestor(loop, item.commit, base));
+    if (isInBase && !(await isMerged(loop, item)))
+      throw createOwnWorkError(
         `the work of item ${item.id}`,
         item.state === 'waiting' ? `, or close it with \`tiergate queue reject ${item.id}\`` : '',
       );

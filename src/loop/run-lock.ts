@@ -34,11 +34,11 @@ async function recoverAfterCrash(loop: LoopContext): Promise<void> {
 export async function withRunLock<T>(loop: LoopContext, run: (start: StartingPoint) => Promise<T>): Promise<T> {
   const start = await readStartingPoint(loop);
   const workspaceStore = toWorkspaceStore(loop);
-  const shifts = openJournal<{ pid: number; failedInARow: number }>(workspaceStore, 'loop-ticks');
-  const own = await shifts.admit([{}], ([found]) => {
+  const locks = openJournal<{ pid: number; failedInARow: number }>(workspaceStore, 'loop-ticks');
+  const lock = await locks.admit([{}], ([found]) => {
     const last = found?.[0];
     if (!last?.open)
-      return shifts.entry('shift', { pid: process.pid, failedInARow: last?.value.failedInARow ?? 0 }, { open: true });
+      return locks.entry('shift', { pid: process.pid, failedInARow: last?.value.failedInARow ?? 0 }, { open: true });
     const since = new Date(last.at).toISOString();
     throw new UsageError(
       `Another tick is running in ${loop.root} (process ${last.value.pid}, since ${since}). Wait for it to end.`,
@@ -53,7 +53,7 @@ export async function withRunLock<T>(loop: LoopContext, run: (start: StartingPoi
     return await run(start);
   } catch (error) {
     const isStall = !isExpectedStop(error);
-    failedInARow = own.value.failedInARow + Number(isStall);
+    failedInARow = lock.value.failedInARow + Number(isStall);
     if (isStall && failedInARow >= STALLED_AFTER_FAILURES) {
       await notifyOncePerDay(
         loop,
@@ -63,7 +63,7 @@ export async function withRunLock<T>(loop: LoopContext, run: (start: StartingPoi
     }
     throw error;
   } finally {
-    await shifts.save({ ...own, open: false, value: { ...own.value, failedInARow } });
+    await locks.save({ ...lock, open: false, value: { ...lock.value, failedInARow } });
   }
 }
 
@@ -78,9 +78,9 @@ export async function withWorkingItem<T>(
   try {
     return await task(working);
   } catch (error) {
-    const left = await loadItem(workspaceStore, item.id);
-    if (left?.state === 'working' || left?.state === 'shipping')
-      await recoverItem(loop, left, toOneLine(getErrorMessage(error), 300));
+    const stored = await loadItem(workspaceStore, item.id);
+    if (stored?.state === 'working' || stored?.state === 'shipping')
+      await recoverItem(loop, stored, toOneLine(getErrorMessage(error), 300));
     throw error;
   }
 }
@@ -105,7 +105,7 @@ export async function withFailureAccounting<T>(
       const item = await loadItem(toWorkspaceStore(loop), id);
       if (item?.state !== 'pending' && !item?.cutOff) continue;
       if (items.length === 1)
-        await failItem(withoutInterrupt(loop), item, { reason, detail: detail.join('\n') }, { judged: false });
+        await failItem(withoutInterrupt(loop), item, { reason, detail: detail.join('\n') }, { verified: false });
       else if (!isExpectedStop(error))
         await saveItem(toWorkspaceStore(loop), item, { sharedFaults: (item.sharedFaults ?? 0) + 1 });
     }

@@ -11,8 +11,8 @@ export function checkFolder(root: string, folder: string): void {
     path = join(path, part);
     const found = lstatSync(path, { throwIfNoEntry: false });
     if (!found || found.isDirectory()) continue;
-    const fault = found.isSymbolicLink() ? 'is a link, which may lead anywhere' : 'is not a folder';
-    throw new UsageError(`${path} ${fault}. Put a real folder in its place.`);
+    const problem = found.isSymbolicLink() ? 'is a link, which may lead anywhere' : 'is not a folder';
+    throw new UsageError(`${path} ${problem}. Put a real folder in its place.`);
   }
 }
 

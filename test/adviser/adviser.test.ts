@@ -7,12 +7,12 @@ import { reads, startAdviser, verdict } from '../support/adviser.ts';
 import { scratchHome } from '../support/cli.ts';
 import { FABLE, OPUS } from '../support/proxy.ts';
 
-const BRIEF = {
+const REQUEST = {
   stage: 'trial',
   tier: 'fable',
   effort: 'high',
   system: 'Judge.',
-  ask: 'Is it right?',
+  prompt: 'Is it right?',
   verdict: z.object({ right: z.boolean() }),
 };
 const YES = verdict({ right: true });
@@ -23,7 +23,7 @@ test('it reads, gives its verdict, and each call is on record under its stage', 
   const { claude, desk, repo } = await startAdviser();
   claude.next({ calls: [call('list', {}), call('search', { text: 'REDUCE' })] }, reads('./src/cart.ts', 3), YES);
   const opened = await desk();
-  const advice = await advise(opened, BRIEF);
+  const advice = await advise(opened, REQUEST);
   expect(advice).toMatchObject({ verdict: { right: true }, model: FABLE });
   expect(advice.costUsd).toBeCloseTo(claude.billedUsd(), 8);
   expect(resultsIn(claude.calls[1]).map(({ content }) => content)).toEqual([
@@ -95,7 +95,7 @@ test('nothing outside the workspace and no secret is shown, by path, by link or 
     call('read', { path: 'notes.md' }),
   ];
   claude.next({ calls: paths.map((path) => call('read', { path })) }, { calls: others }, YES);
-  await advise(await desk(), BRIEF);
+  await advise(await desk(), REQUEST);
   expect(resultsIn(claude.calls[1]).map(({ is_error }) => is_error)).toEqual(paths.map(() => true));
   expect(resultsIn(claude.calls[2]).map(({ content }) => content)).toEqual([
     'Nothing was found.',
@@ -112,7 +112,7 @@ describe('reading is capped', () => {
   ])('in %s, after which only a verdict will do', async (_, files, calls) => {
     const { claude, desk } = await startAdviser({ files });
     claude.respond = () => reads('a.ts');
-    await expect(advise(await desk(), BRIEF)).rejects.toMatchObject({ failure: 'limit' });
+    await expect(advise(await desk(), REQUEST)).rejects.toMatchObject({ failure: 'limit' });
     expect(claude.calls).toHaveLength(calls);
     expect(claude.calls.at(-1).body.messages.at(-1).content.at(-1).text).toContain('Give your verdict now');
   });
@@ -120,7 +120,7 @@ describe('reading is capped', () => {
   test('and lines that were left out do not count as read', async () => {
     const { claude, desk } = await startAdviser({ files: { 'a.ts': `${'x'.repeat(99)}\n`.repeat(1000) } });
     claude.next(reads('a.ts'), YES);
-    const { read } = await advise(await desk(), BRIEF);
+    const { read } = await advise(await desk(), REQUEST);
     expect([read.has('a.ts', 200), read.has('a.ts', 300)]).toEqual([true, false]);
   });
 });
@@ -138,7 +138,7 @@ test.each([
 ])('it fails as %s, and no other model is asked (%#)', async (failure, reply, env) => {
   const { claude, desk } = await startAdviser({ env });
   claude.respond = () => reply;
-  await expect(advise(await desk(), BRIEF)).rejects.toMatchObject({ failure });
+  await expect(advise(await desk(), REQUEST)).rejects.toMatchObject({ failure });
   expect(claude.calls.filter(({ body }) => body.model !== FABLE)).toEqual([]);
 });
 
@@ -150,6 +150,6 @@ test('an interruption ends the call, and its cost is on record', async () => {
     return { ...YES, stallAfter: 1 };
   };
   const opened = await desk({ signal: stopping.signal });
-  await expect(advise(opened, BRIEF)).rejects.toMatchObject({ failure: 'interrupted' });
+  await expect(advise(opened, REQUEST)).rejects.toMatchObject({ failure: 'interrupted' });
   expect(await opened.services.store.requests({ limit: 9 })).toMatchObject([{ outcome: 'aborted' }]);
 });

@@ -119,7 +119,7 @@ test('of six processes at once in one run, five are answered', async () => {
   });
   claude.respond = () => ({ ...verdict({ ...SOUND, veto: 'scope' }), delayMs });
   const all = [1, 2, 3, 4, 5, 6].map((n) => run('consult', '--question', `Is ${n} a good depth?`, '--run', 'r'));
-  expect(await Promise.race(all)).toMatchObject({ code: 10, stdout: expect.stringContaining('has had its 5') });
+  expect(await Promise.race(all)).toMatchObject({ code: 10, stdout: expect.stringContaining('has used all 5') });
   release();
   expect((await Promise.all(all)).map(({ code }) => code).sort()).toEqual([10, 11, 11, 11, 11, 11]);
   expect(claude.calls).toHaveLength(5);

@@ -128,7 +128,7 @@ test('a review with no plan says that it has not seen the commits', async () => 
   write('untracked.ts', 'two\n');
   claude.next(SHIP);
   const head = git('rev-parse', '--short=12', 'HEAD').trim();
-  expect((await run('review')).stdout).toContain(`Commits up to ${head} are no part of this review`);
+  expect((await run('review')).stdout).toContain(`Commits up to ${head} are not part of this review`);
 });
 
 test('a diff that is too large says what was left out, and approves nothing', async () => {

@@ -4,7 +4,7 @@ import { startAdviser, verdict } from '../support/adviser.ts';
 
 const PLAN = ['--', process.execPath, shippedPath('bin', 'tiergate.js'), 'plan', 'Add a discount', '--json'];
 
-test("under `run`, which keeps the key from it, a workflow is billed once and held to the run's cap", async () => {
+test("under `run`, which keeps the key from it, a workflow is billed once and limited by the run's cap", async () => {
   const { claude, run } = await startAdviser();
   claude.next(verdict({ summary: 'Small.', verdict: 'PLAN', steps: ['Subtract it.'] }));
   const { code, stdout, stderr } = await run('run', ...PLAN);

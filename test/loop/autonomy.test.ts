@@ -38,7 +38,7 @@ describe('with a skill at auto', () => {
       '`sh check.sh` exited with 1',
     ],
     ['changes nothing', does({}), 'the worker changed nothing'],
-  ])('a worker who %s fails twice, wakes a person, and ships nothing even on approval', async (_, work, reason) => {
+  ])('a worker who %s fails twice, notifies the user, and ships nothing even on approval', async (_, work, reason) => {
     const loop = await trusted({ files: { '.gitignore': '*.log\n' } });
     loop.script.work = work;
     const { code, stderr } = await loop.run('tick');
@@ -123,7 +123,7 @@ describe('with a skill at auto', () => {
 });
 
 describe('trust', () => {
-  test('the twentieth pass earns auto, the next run ships, and failures take it away loudly', async () => {
+  test('the twentieth pass earns auto, the next run ships, and failures take it away with a notification', async () => {
     const loop = await startLoop();
     await loop.earn(18);
     expect(await loop.json('trust', 'record', 'debug', 'pass')).toMatchObject({ runs: 19, level: 'queue' });
@@ -201,7 +201,7 @@ describe('the queue', () => {
   test.each([
     ['conductor', { conduct: orders({ action: 'queue', spec: 'the Stripe key', needs_secret: true }) }],
     ['worker', { work: does({ say: 'I stopped.\n**NEEDS SECRET:** the Stripe key' }) }],
-  ])("the %s's request for a secret wakes a person", async (_, script) => {
+  ])("the %s's request for a secret notifies the user", async (_, script) => {
     const loop = await startLoop();
     Object.assign(loop.script, script);
     expect((await loop.json('tick')).items).toMatchObject([

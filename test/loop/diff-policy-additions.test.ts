@@ -53,7 +53,10 @@ class TestErrors:
 const member = (outcome, text) => python(outcome, text, 'class TestErrors:\n', `class TestErrors:\n    ${text}\n`);
 const atTop = (outcome, text) => python(outcome, text, 'import add\n', `import add\n${text}\n`);
 
-const guarded = editsOf('test_a.py', 'def test_a():\n    try:\n        assert a\n    except KeyError:\n        raise\n');
+const guarded = editsOf(
+  'test_a.py',
+  'def test_a():\n    try:\n        assert a\n    except KeyError:\n        raise\n',
+);
 const branching = editsOf('a.test.js', "it('a', () => {\n  if (slow) {\n    wait();\n  }\n  expect(a).toBe(1);\n});\n");
 
 const GO = `package a
@@ -136,11 +139,31 @@ testCases([
   js('queues', 'a hoisted function at the end of a case', END, `${END}  function total() {}\n  expect(1).toBe(1);\n`),
   js('queues', 'a last step that leads to no assertion', END, `${END}  forgetFailures();\n`),
   js('ships', 'a last step and its assertion', END, `${END}  items.pop();\n  expect(total(items)).toBe(14);\n`),
-  js('queues', 'an assertion that returns before the old ones', '  const items', '  return expect(1).toBe(1);\n  const items'),
+  js(
+    'queues',
+    'an assertion that returns before the old ones',
+    '  const items',
+    '  return expect(1).toBe(1);\n  const items',
+  ),
   js('queues', 'a last step that skips the case', END, `${END}  this.skip();\n  expect(1).toBe(1);\n`),
-  guarded('queues', 'a last step that catches an old failure', 'raise\n', 'raise\n    except Exception:\n        assert True\n'),
-  branching('queues', 'new braces that move an old assertion under an old condition', '  }\n  expect(a).toBe(1);\n', '  function unused() {\n  }\n  expect(a).toBe(1);\n  }\n'),
-  python('queues', 'a later class that replaces an old one', 'is None\n', 'is None\n\nclass TestErrors:\n    def test_b(self):\n        assert b\n'),
+  guarded(
+    'queues',
+    'a last step that catches an old failure',
+    'raise\n',
+    'raise\n    except Exception:\n        assert True\n',
+  ),
+  branching(
+    'queues',
+    'new braces that move an old assertion under an old condition',
+    '  }\n  expect(a).toBe(1);\n',
+    '  function unused() {\n  }\n  expect(a).toBe(1);\n  }\n',
+  ),
+  python(
+    'queues',
+    'a later class that replaces an old one',
+    'is None\n',
+    'is None\n\nclass TestErrors:\n    def test_b(self):\n        assert b\n',
+  ),
   oldMain('queues', 'an assertion added', 'os.Exit', 'assert.True(nil, true)\nos.Exit'),
   js('ships', 'a new require', TOP, `const { tax } = require('../src/c.js');\n${TOP}`),
   js('queues', 'a new case that patches an import', TOP, `it('b', () => {\n  read.prototype.size = 1;\n});\n${TOP}`),

@@ -72,7 +72,11 @@ test('links, submodules and binary files need review, and a mode is not', async 
     files: ['a', 'b.bin', 'lib', 'run'],
     changedLines: 5,
     violations: [],
-    reviewReasons: ['it changes the symbolic link a', 'it changes the binary file b.bin', 'it changes the submodule lib'],
+    reviewReasons: [
+      'it changes the symbolic link a',
+      'it changes the binary file b.bin',
+      'it changes the submodule lib',
+    ],
   });
 });
 
@@ -91,7 +95,10 @@ test.each([
 });
 
 test('a password in an address stays out of the sentence', async () => {
-  const { reviewReasons } = await inspectChange({}, { 'requirements.txt': '-i https://me:hunter2@index.example/simple\n' });
+  const { reviewReasons } = await inspectChange(
+    {},
+    { 'requirements.txt': '-i https://me:hunter2@index.example/simple\n' },
+  );
   expect(reviewReasons).toEqual([
     'it adds a dependency, or changes where one comes from, in requirements.txt (-i https://index.example/simple)',
   ]);

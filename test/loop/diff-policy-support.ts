@@ -56,7 +56,9 @@ export function testCases(rows) {
   test.each(rows)('%s: %s', async (outcome, _, before, changes, rules = {}) => {
     const { violations, reviewReasons, files } = await inspectChange(before, changes, rules);
     const reasons = violations.length > 0 ? violations : reviewReasons;
-    expect(violations.length > 0 ? 'fails' : reviewReasons.length > 0 ? 'queues' : 'ships', reasons.join('; ')).toBe(outcome);
+    expect(violations.length > 0 ? 'fails' : reviewReasons.length > 0 ? 'queues' : 'ships', reasons.join('; ')).toBe(
+      outcome,
+    );
     expect(reasons.filter((sentence) => !files.some((path) => sentence.includes(path)))).toEqual([]);
   });
 }

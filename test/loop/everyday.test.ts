@@ -33,7 +33,7 @@ describe("a person's branches", () => {
     loop.git('checkout', '-q', 'main');
     loop.script.verify = FAILS;
     expect((await loop.json('tick')).items).toMatchObject([{ state: 'waiting', branch }]);
-    expect(await loop.run('queue', 'retry', id)).toMatchObject(failure(1, 'has been added to'));
+    expect(await loop.run('queue', 'retry', id)).toMatchObject(failure(1, 'has new commits'));
     expect((await loop.run('queue', 'reject', id)).stdout).toContain('so it is kept');
     expect(loop.git('rev-parse', branch)).toBe(mine);
     expect(await loop.json('trust')).toMatchObject([{ runs: 1 }]);
@@ -53,7 +53,7 @@ describe("a person's branches", () => {
     expect(loop.checkout()).toEqual(before);
   });
 
-  test('work begun on no branch counts as merged into any, and a pending commit that was merged is not judged', async () => {
+  test('work begun on no branch counts as merged into any, and a pending commit that was merged is not verified', async () => {
     const loop = await startLoop();
     loop.git('checkout', '-q', '--detach');
     loop.script.verify = DOWN;
@@ -64,7 +64,7 @@ describe("a person's branches", () => {
     expect(await loop.json('tick')).toMatchObject({ outcome: 'quiet', items: [{ state: 'merged' }] });
   });
 
-  test('work that is handed back gets a new branch, and counts as a run of its own', async () => {
+  test('work that is retried gets a new branch, and counts as a run of its own', async () => {
     const loop = await startLoop();
     const [{ id, branch }] = (await loop.json('tick')).items;
     await loop.run('queue', 'retry', id);
@@ -173,7 +173,7 @@ test('secrets that are written into the gate reach neither a model nor the store
 });
 
 describe('when something is down', () => {
-  test('the order is kept and the item is not parked, and a person hears of it at the third tick', async () => {
+  test('the order is kept and the item is not queued, and a person hears of it at the third tick', async () => {
     const loop = await startLoop();
     const { work } = loop.script;
     loop.script.work = DOWN;
@@ -187,7 +187,7 @@ describe('when something is down', () => {
     expect(loop.callsOf('conduct')).toHaveLength(1);
   });
 
-  test('a wake that did not get through is sent once it can be, and a parked item can be tried again', async () => {
+  test('a notification that failed is sent once it can be, and a queued item can be tried again', async () => {
     const loop = await startLoop({ loop: { notify: 'exit 1' } });
     const { verify } = loop.script;
     loop.script.verify = FAILS;
@@ -220,7 +220,7 @@ describe('when something is down', () => {
     expect(await loop.json('queue')).toMatchObject([{ reason: 'Fable stopped: Too hard.' }]);
   });
 
-  test('news that triage refuses is left to a person, and not read again', async () => {
+  test('inputs that triage refuses are left to a person, and not read again', async () => {
     const loop = await startLoop();
     loop.script.triage = { refuse: true };
     expect((await loop.json('tick')).items).toMatchObject([
@@ -229,7 +229,7 @@ describe('when something is down', () => {
     expect(await loop.json('tick')).toMatchObject({ outcome: 'nothing-new' });
   });
 
-  test('a worker that fails for want of a secret still wakes a person', async () => {
+  test('a worker that fails because it lacks a secret still notifies the user', async () => {
     const loop = await startLoop();
     loop.script.work = does({ run: 'echo "NEEDS SECRET: the token"; exit 1' });
     expect(await loop.run('tick')).toMatchObject(failure(0, 'WAKE (secret)'));

@@ -46,7 +46,7 @@ describe('exit codes', () => {
     expect(loop.stages().join(' ')).toBe('triage conduct work verify verify');
   });
 
-  test("3 for the loop's budget, which lasts across ticks and wakes a person once a day", async () => {
+  test("3 for the loop's budget, which lasts across ticks and notifies the user once a day", async () => {
     const loop = await startLoop({ loop: { dailyUsd: 0.05 } });
     await expectFailure(loop, 3, 'WAKE (budget)');
     await expectFailure(loop, 3, 'raise dailyUsd in .tiergate/loop.yaml');
@@ -103,7 +103,7 @@ describe('exit codes', () => {
   test.each([
     ['names it', (id) => orders({ item: id, spec: ' ' })],
     ['names nothing', () => ({ text: 'Sure!' })],
-  ])('4 for an item whose order is always malformed and %s, which parks no other', async (_, malformed) => {
+  ])('4 for an item whose order is always malformed and %s, which queues no other item', async (_, malformed) => {
     const loop = await startLoop();
     loop.script.triage = finds('first', 'cursed', 'last');
     loop.script.conduct = (body) => {
@@ -269,7 +269,7 @@ describe('after kill -9', () => {
       hangs((loop) => loop.configure({ ship: `echo once >> "$HOME/shipped"; ${HANGS_ONCE}` })),
     );
     expect((await loop.json('tick')).items).toMatchObject([
-      { state: 'waiting', reason: expect.stringContaining('shipping was cut off') },
+      { state: 'waiting', reason: expect.stringContaining('shipping was interrupted') },
     ]);
     expect(loop.linesOf('shipped')).toEqual(['once']);
     await expectNothingAstray(loop, before);
@@ -344,7 +344,7 @@ describe('triage', () => {
       'It crashes',
     ],
     ['a lone reader that babbles', {}, { text: '?' }, 2, 'is malformed'],
-  ])('%s is paid twice for the same news, which then waits for a person', async (_, settings, triage, calls, why) => {
+  ])('%s is paid twice for the same inputs, which then wait for a person', async (_, settings, triage, calls, why) => {
     const loop = await startLoop({ loop: settings });
     loop.script.triage = triage;
     expect((await loop.run('tick')).code).toBe(4);
@@ -355,7 +355,7 @@ describe('triage', () => {
     expect(loop.linesOf('notified')).toEqual([expect.stringMatching(/^stalled: /)]);
   });
 
-  test('a reader that is down costs nothing, so its news is kept for it', async () => {
+  test('a triage model that is down costs nothing, and its inputs stay new', async () => {
     const loop = await startLoop();
     loop.script.triage = { status: 400, error: 'invalid_request_error' };
     for (let ticks = 0; ticks < 2; ticks++) await expectFailure(loop, 4, 'The call failed');
@@ -363,14 +363,14 @@ describe('triage', () => {
     expect(await loop.json('tick')).toEqual({ outcome: 'quiet', items: [] });
   });
 
-  test('an answer that cannot be read is no quiet night: the news is read again', async () => {
+  test('an answer that cannot be read does not count as quiet: the inputs are read again', async () => {
     const loop = await startLoop();
     loop.script.triage = [verdict({ actionable: 'maybe' }), finds()];
     await expectFailure(loop, 4, 'is malformed');
     expect(await loop.json('tick')).toMatchObject({ outcome: 'quiet' });
   });
 
-  test('--dry-run needs no key, runs nothing and leaves the news new', async () => {
+  test('--dry-run needs no key, runs nothing and marks no input as seen', async () => {
     const loop = await startLoop({ loop: { signals: 'touch "$HOME/notified"' }, env: { ANTHROPIC_API_KEY: '' } });
     await loop.run('tick', '--dry-run');
     const { reads, estimate, obstacles } = await loop.json('tick', '--dry-run');

@@ -64,7 +64,7 @@ describe('ratchet', () => {
     loop.expectTidy();
   });
 
-  test('tells of a gate that fails already, until a try has mended it', async () => {
+  test('warns of a gate that fails already, until a try has fixed it', async () => {
     const loop = await startLoop({ files: todos(3, BROKEN) });
     loop.script.work = [leaves(2), leaves(0)];
     const warning = 'Before any change, the gate command `sh check.sh` exited with 1.';
@@ -143,8 +143,8 @@ describe('spar', () => {
   });
 
   test.each([
-    ['finds nothing', does({}), 'found no fault'],
-    ['fixes the code', fixes(BLOW), 'it changes src/add.js, which is no test'],
+    ['finds nothing', does({}), 'found no bug'],
+    ['fixes the code', fixes(BLOW), 'it changes src/add.js, which is not a test'],
     ['writes a test that passes', does({ write: { 'test/again.test.js': TEST } }), 'test passes'],
   ])('a breaker who %s calls no builder', async (_, breaker, why) => {
     const { loop, state, reason } = await spar(breaker);
@@ -202,7 +202,7 @@ describe('spar', () => {
     expect(loop.linesOf('notified')).toEqual([expect.stringMatching(/^failures: /)]);
   });
 
-  test('a breaker who needs a secret wakes a person', async () => {
+  test('a breaker who needs a secret notifies the user', async () => {
     const { loop, state } = await spar(does({ say: 'NEEDS SECRET: the token' }));
     expect([state, loop.linesOf('notified')]).toEqual(['waiting', [expect.stringMatching(/^secret: /)]]);
   });

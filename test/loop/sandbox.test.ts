@@ -224,7 +224,7 @@ test('only signals get signalEnv', async () => {
   expect(askedIn(loop.callsOf('triage')[0])).toContain('issues of acme/app');
 });
 
-test('a two-line gate or goal whose first line fails does not pass, and `protected: a, b` holds work', async () => {
+test('a two-line gate or goal whose first line fails does not pass, and `protected: a, b` queues work', async () => {
   const loop = await startSandboxed({ loop: { gate: 'false\nsh check.sh', protected: 'core, src' } });
   await loop.earn(100);
   await loop.run('goals', 'add', 'both', '--predicate', 'false\ntrue');

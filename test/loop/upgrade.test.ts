@@ -10,7 +10,7 @@ const ID = '0123abcd';
 test.each([
   ['is finished, and its worktree and branch are removed', {}, 'shipped'],
   ['waits for a person if its worker had harmed a branch', { harm: ['the branch mine was deleted'] }, 'waiting'],
-])('an item that was cut off in the middle of its work %s', async (_, more, state) => {
+])('an item that was interrupted in the middle of its work %s', async (_, more, state) => {
   const loop = await startLoop();
   const { home, repo, git } = loop;
   await loop.earn(20);

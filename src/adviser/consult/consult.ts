@@ -36,12 +36,12 @@ export interface ConsultRequest {
 
 const MAX_CHARACTERS = { question: 4000, packet: 32_000, plan: 64_000, run: 200 };
 
-function checkRequest(asked: ConsultRequest): void {
-  for (const [name, most] of Object.entries(MAX_CHARACTERS)) {
-    const text = asked[name as keyof typeof MAX_CHARACTERS];
+function checkRequest(request: ConsultRequest): void {
+  for (const [name, maxLength] of Object.entries(MAX_CHARACTERS)) {
+    const text = request[name as keyof typeof MAX_CHARACTERS];
     if (text === undefined) continue;
-    if (text.length > most) {
-      throw new UsageError(`The ${name} has ${text.length} characters, and the limit is ${most}. Shorten it.`);
+    if (text.length > maxLength) {
+      throw new UsageError(`The ${name} has ${text.length} characters, and the limit is ${maxLength}. Shorten it.`);
     }
     if (text.includes('\0')) throw new UsageError(`The ${name} is not text. Save it as plain text, in UTF-8.`);
     if (!foldCharacters(text).trim()) {
@@ -80,31 +80,31 @@ async function askAdviser(
     tier: 'fable',
     effort: 'xhigh',
     system: [loadPrompt('consult'), ...classes].join('\n'),
-    ask: parts.join('\n\n'),
+    prompt: parts.join('\n\n'),
     verdict: verdictSchema,
   });
   return { ...verdict, ...calibrate(verdict, read, context.root), model };
 }
 
 /** Throws if there is no verdict, or if the verdict cannot be stored. */
-export async function consult(context: WorkflowContext, asked: ConsultRequest): Promise<Consultation> {
-  checkRequest(asked);
+export async function consult(context: WorkflowContext, request: ConsultRequest): Promise<Consultation> {
+  checkRequest(request);
   const { clock, store, budget } = context.services;
-  const withoutKeys = createWorkflowScrubber(context);
-  const question = withoutKeys(asked.question.trim());
-  const packet = withoutKeys(asked.packet ?? '');
+  const scrub = createWorkflowScrubber(context);
+  const question = scrub(request.question.trim());
+  const packet = scrub(request.packet ?? '');
   const { options, proposals } = readPacket(packet);
   const decisions = openDecisionLog(store, context.workspace);
   const id = newOrderedId('decision');
   const at = clock.now();
   const topic = hashQuestion(question);
-  const run = asked.run?.trim() ?? (await budget.calendar()).day(at).name;
+  const run = request.run?.trim() ?? (await budget.calendar()).day(at).name;
 
-  function entryOf(ruling: ConsultDecision): DecisionLogEntry {
-    const asking = { id, at: new Date(at).toISOString(), run, question, options };
-    const { verdict, reason, vetoes = [], answer = null, costUsd = 0, ...rest } = ruling;
+  function toLogEntry(decision: ConsultDecision): DecisionLogEntry {
+    const identity = { id, at: new Date(at).toISOString(), run, question, options };
+    const { verdict, reason, vetoes = [], answer = null, costUsd = 0, ...rest } = decision;
     const value = {
-      ...asking,
+      ...identity,
       verdict,
       reason,
       exitCode: CONSULT_EXIT_CODES[verdict],
@@ -116,9 +116,9 @@ export async function consult(context: WorkflowContext, asked: ConsultRequest): 
     return { id, at, topic, run, open: reason === 'unfinished', value };
   }
 
-  async function stored(ruling: ConsultDecision): Promise<Consultation> {
-    const entry = entryOf(ruling);
-    await decisions.save(entry).catch((error) => throwLogFailure(error, ruling.error));
+  async function saveDecision(decision: ConsultDecision): Promise<Consultation> {
+    const entry = toLogEntry(decision);
+    await decisions.save(entry).catch((error) => throwLogFailure(error, decision.error));
     return entry.value;
   }
 
@@ -127,9 +127,9 @@ export async function consult(context: WorkflowContext, asked: ConsultRequest): 
   const vetoes = collectVetoes({
     question,
     packet: proposed,
-    plan: extractNamedSteps(question, withoutKeys(asked.plan ?? '')),
+    plan: extractNamedSteps(question, scrub(request.plan ?? '')),
   });
-  if (vetoes.length > 0) return stored({ verdict: 'vetoed', reason: 'veto', vetoes });
+  if (vetoes.length > 0) return saveDecision({ verdict: 'vetoed', reason: 'veto', vetoes });
 
   // "Which option is best?" is a new question when it comes in another run with other options.
   const isRepeatOf = ({ value }: DecisionLogEntry) =>
@@ -139,7 +139,7 @@ export async function consult(context: WorkflowContext, asked: ConsultRequest): 
   // The open entry counts against the limits while Fable answers, and stays in the log if this process dies.
   const admitted = await decisions
     .admit([{ topic }, { run }], ([sameQuestion = [], sameRun = []]) =>
-      entryOf(
+      toLogEntry(
         checkConsultLimits(sameQuestion.filter(isRepeatOf), sameRun) ?? { verdict: 'failed', reason: 'unfinished' },
       ),
     )
@@ -147,12 +147,17 @@ export async function consult(context: WorkflowContext, asked: ConsultRequest): 
   if (!admitted.open) return admitted.value;
 
   const before = budget.metered().cost;
-  const spent = () => toUsd(budget.metered().cost - before);
-  const answer = await askAdviser(context, asked).catch(async (error: unknown) => {
-    await stored({ verdict: 'failed', reason: 'error', error: getErrorMessage(error), costUsd: spent() });
+  const measureCostUsd = () => toUsd(budget.metered().cost - before);
+  const answer = await askAdviser(context, request).catch(async (error: unknown) => {
+    await saveDecision({
+      verdict: 'failed',
+      reason: 'error',
+      error: getErrorMessage(error),
+      costUsd: measureCostUsd(),
+    });
     throw error;
   });
-  return stored({ ...decideFromVerdict(answer, asked.autonomous ?? false), answer, costUsd: spent() });
+  return saveDecision({ ...decideFromVerdict(answer, request.autonomous ?? false), answer, costUsd: measureCostUsd() });
 }
 
 function throwLogFailure(cause: unknown, earlierFailure?: string): never {

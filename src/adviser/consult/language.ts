@@ -27,14 +27,18 @@ export function findNonEnglish(sentence: string, { english, foreign }: CommonWor
   const outside = sentence.replace(QUOTED, ' ');
   const prose = split(outside).length >= 3 ? outside : sentence;
   const words = split(prose);
-  const odd = words.find(isNonAscii);
-  if (odd) return odd;
+  const nonAscii = words.find(isNonAscii);
+  if (nonAscii) return nonAscii;
 
-  const count = (among: Set<string>) => new Set(words.filter((word) => among.has(word))).size;
+  const countAmong = (vocabulary: Set<string>) => new Set(words.filter((word) => vocabulary.has(word))).size;
   const accented = prose.normalize('NFD').match(/[a-z]\p{M}+\S*|[¿¡]/giu)?.length ?? 0;
-  const [ours, theirs] = [count(english), count(foreign) + accented];
-  const plain = prose.match(/(?<!\S)\p{L}{2,}[,.?!]?(?!\S)/gu)?.length ?? 0;
-  const asks = prose.includes('?');
-  const isBare = ours === 0 && (theirs > 0 ? plain >= 2 : plain >= (asks ? 4 : MIN_WORDS_WITHOUT_ENGLISH));
-  return isBare || theirs >= 4 || (theirs >= 2 && theirs >= ours) ? words.slice(0, 6).join(' ') : undefined;
+  const [englishCount, foreignCount] = [countAmong(english), countAmong(foreign) + accented];
+  const ordinaryWords = prose.match(/(?<!\S)\p{L}{2,}[,.?!]?(?!\S)/gu)?.length ?? 0;
+  const isQuestion = prose.includes('?');
+  const lacksEnglish =
+    englishCount === 0 &&
+    (foreignCount > 0 ? ordinaryWords >= 2 : ordinaryWords >= (isQuestion ? 4 : MIN_WORDS_WITHOUT_ENGLISH));
+  return lacksEnglish || foreignCount >= 4 || (foreignCount >= 2 && foreignCount >= englishCount)
+    ? words.slice(0, 6).join(' ')
+    : undefined;
 }

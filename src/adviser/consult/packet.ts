@@ -31,11 +31,11 @@ interface PacketLine {
 }
 
 function convertJsonToYaml(packet: string): string {
-  const bare = packet.replace(/^(?:```\w*|\/\/.*)$/gm, '').trim();
-  if (!/^[{[]/.test(bare)) return packet;
+  const trimmed = packet.replace(/^(?:```\w*|\/\/.*)$/gm, '').trim();
+  if (!/^[{[]/.test(trimmed)) return packet;
   try {
     // The YAML parser also accepts trailing commas and single quotes.
-    const value: unknown = parse(bare, { logLevel: 'error' });
+    const value: unknown = parse(trimmed, { logLevel: 'error' });
     return stringify(Array.isArray(value) ? { options: value } : value, { lineWidth: 0 });
   } catch {
     return packet;
@@ -44,11 +44,11 @@ function convertJsonToYaml(packet: string): string {
 
 function parseLine(raw: string, below = ''): PacketLine {
   const [, marks, title] = HEADING.exec(raw) ?? [];
-  const bare = raw.trim();
-  const text = (title ?? bare).replace(BULLET, '');
+  const trimmed = raw.trim();
+  const text = (title ?? trimmed).replace(BULLET, '');
   const underline = /^(={3,}|-{3,})$/.test(below.trim()) && (below.includes('=') ? 1 : 2);
-  const level = marks?.length ?? (text === bare && !bare.includes(': ') && underline);
-  const isItem = !level && text !== bare;
+  const level = marks?.length ?? (text === trimmed && !trimmed.includes(': ') && underline);
+  const isItem = !level && text !== trimmed;
   const depth = level || BODY_DEPTH + 2 * (raw.length - raw.trimStart().length) + Number(isItem);
   const [, name, rest = ''] = /^([^:]{1,60}):[*_]*(?:\s+(.*))?$/.exec(text) ?? [];
   const written = name ?? (isItem ? '' : text);
@@ -64,15 +64,15 @@ function parseLine(raw: string, below = ''): PacketLine {
 function continuesSection(head: PacketLine, line: PacketLine): boolean {
   const { label } = line;
   const isDeeper = line.depth > head.depth;
-  const isBeside = line.depth === head.depth && line.depth >= BODY_DEPTH && !BACKGROUND.test(label);
-  if (OPTIONS.test(head.label)) return isDeeper || isBeside;
+  const isSibling = line.depth === head.depth && line.depth >= BODY_DEPTH && !BACKGROUND.test(label);
+  if (OPTIONS.test(head.label)) return isDeeper || isSibling;
 
   const startsOptions = OPTIONS.test(label) || ONE_OPTION.test(label) || NAMES_OPTIONS.test(line.text);
-  const isProse = isBeside && !startsOptions && !head.rest && !line.isItem && !/:[*_]*(\s|$)/.test(line.text);
+  const isProse = isSibling && !startsOptions && !head.rest && !line.isItem && !/:[*_]*(\s|$)/.test(line.text);
   if (ONE_OPTION.test(head.label)) return isDeeper || isProse;
   // A list that follows a `label: value` line belongs to it only if it is indented.
-  const ownsFrom = Math.max(BODY_DEPTH, head.depth + (head.rest ? 2 : 1));
-  return isProse || (line.depth >= ownsFrom && !startsOptions);
+  const minChildDepth = Math.max(BODY_DEPTH, head.depth + (head.rest ? 2 : 1));
+  return isProse || (line.depth >= minChildDepth && !startsOptions);
 }
 
 function readSectionBody(lines: PacketLine[], at: number): PacketLine[] {
@@ -85,11 +85,11 @@ function readSectionBody(lines: PacketLine[], at: number): PacketLine[] {
 function splitItems(body: PacketLine[]): string[] {
   const marked = body.filter(({ isItem, depth, label }) => isItem || depth < BODY_DEPTH || ONE_OPTION.test(label));
   const starts = marked.length > 0 ? marked : body;
-  const top = starts.reduce((least, { depth }) => Math.min(least, depth), Infinity);
-  const firsts = new Set(starts.filter(({ depth }) => depth === top));
+  const top = starts.reduce((min, { depth }) => Math.min(min, depth), Infinity);
+  const itemStarts = new Set(starts.filter(({ depth }) => depth === top));
   const items: string[][] = [];
   for (const line of body) {
-    if (firsts.has(line)) items.push([line.text]);
+    if (itemStarts.has(line)) items.push([line.text]);
     else if (line.depth > top || !line.rest) items.at(-1)?.push(line.text);
   }
   return items.map((texts) => texts.join(' '));

@@ -51,8 +51,8 @@ function matchPhrase(parts: string[], words: InflectedWord[], at: number): numbe
   if (part === undefined) return at;
   const gap = GAPS.get(part);
   if (gap === undefined) {
-    const fits = part.endsWith('*') ? words[at]?.[0].startsWith(part.slice(0, -1)) : words[at]?.includes(part);
-    return fits ? matchPhrase(rest, words, at + 1) : undefined;
+    const matches = part.endsWith('*') ? words[at]?.[0].startsWith(part.slice(0, -1)) : words[at]?.includes(part);
+    return matches ? matchPhrase(rest, words, at + 1) : undefined;
   }
   for (let skipped = 0; skipped <= gap; skipped++) {
     const end = matchPhrase(rest, words, at + skipped);
@@ -70,25 +70,25 @@ export interface PhraseMatch {
 
 export type PhraseFinder = (words: InflectedWord[]) => PhraseMatch[];
 
-function expandNamedLists(list: string, named: Record<string, string>): string[] {
+function expandNamedLists(list: string, namedLists: Record<string, string>): string[] {
   return splitCommaList(list).flatMap((item) => {
     if (!item.startsWith('$')) return [item];
-    const inner = named[item.slice(1)];
+    const inner = namedLists[item.slice(1)];
     if (!inner) throw new Error(`policies/vetoes.yaml has no list ${item} under words.`);
-    return expandNamedLists(inner, named);
+    return expandNamedLists(inner, namedLists);
   });
 }
 
-export function createPhraseFinder(list: string, named: Record<string, string>): PhraseFinder {
-  const byOpening = new Map<string, string[][]>();
+export function createPhraseFinder(list: string, namedLists: Record<string, string>): PhraseFinder {
+  const byPrefix = new Map<string, string[][]>();
   // Phrases are indexed by their first two letters, which a word shares with all its inflections.
-  for (const phrase of expandNamedLists(list, named)) {
-    const opening = phrase.slice(0, 2).trim();
-    byOpening.set(opening, [...(byOpening.get(opening) ?? []), phrase.split(/\s+/)]);
+  for (const phrase of expandNamedLists(list, namedLists)) {
+    const prefix = phrase.slice(0, 2).trim();
+    byPrefix.set(prefix, [...(byPrefix.get(prefix) ?? []), phrase.split(/\s+/)]);
   }
   return (words) =>
     words.flatMap(([written], start) =>
-      (byOpening.get(written.slice(0, 2)) ?? []).flatMap((parts) => {
+      (byPrefix.get(written.slice(0, 2)) ?? []).flatMap((parts) => {
         const end = matchPhrase(parts, words, start);
         if (end === undefined) return [];
         const text = words.slice(start, end).map(([word]) => word);

@@ -38,7 +38,7 @@ function explainDecision({ verdict, reason, answer, run, error }: Consultation):
     'low-confidence': `the confidence is under ${formatConfidence(MIN_ADOPTED_CONFIDENCE)}.`,
     taste: `a matter of taste.${verdict === 'defer' ? ' Take the most reversible option, and list it for review.' : ''}`,
     repeat: answer ? 'this question was answered before, as below.' : 'another consult is asking this question now.',
-    cap: `the run ${run} has had its ${MAX_CONSULTS_PER_RUN} consults.`,
+    cap: `the run ${run} has used all ${MAX_CONSULTS_PER_RUN} of its consults.`,
     veto: 'this is not for a model to decide.',
     error: error ?? '',
     unfinished: 'it is still running, or was killed.',
@@ -57,9 +57,9 @@ function formatVeto({ class: name, source, matched }: Veto): string {
 
 /** Leaves out the recommended option, if the recommendation names exactly one. */
 function formatOptions({ options, answer }: Consultation): string[] {
-  const advised = ` ${toPlainWords(answer?.recommendation ?? '')} `;
-  const unlabelled = (option: string) => toPlainWords(option).replace(/^option \w{1,2} /, '');
-  const named = options.filter((option) => advised.includes(` ${unlabelled(option)} `));
+  const recommendation = ` ${toPlainWords(answer?.recommendation ?? '')} `;
+  const withoutLabel = (option: string) => toPlainWords(option).replace(/^option \w{1,2} /, '');
+  const named = options.filter((option) => recommendation.includes(` ${withoutLabel(option)} `));
   const others = named.length === 1 ? options.filter((option) => option !== named[0]) : options;
   if (others.length === 0) return [];
   return [others === options ? 'Options:' : 'Other options:', ...others.map((option) => `- ${option}`)];

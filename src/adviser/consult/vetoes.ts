@@ -46,7 +46,7 @@ interface VetoRule {
 function loadVetoPolicy() {
   const file = shippedPath('policies', 'vetoes.yaml');
   const { harmless, words, classes, language } = parseYaml(readTextFile(file), policySchema, { file });
-  const finder = (phrases?: string) => (phrases === undefined ? undefined : createPhraseFinder(phrases, words));
+  const toFinder = (phrases?: string) => (phrases === undefined ? undefined : createPhraseFinder(phrases, words));
   return {
     harmless: createPhraseFinder(harmless, words),
     common: { english: new Set(splitCommaList(language.english)), foreign: new Set(splitCommaList(language.foreign)) },
@@ -56,9 +56,9 @@ function loadVetoPolicy() {
       commands: commands.map((source) => new RegExp(source)),
       rules: rules.map((rule) => ({
         any: createPhraseFinder(rule.any, words),
-        with: finder(rule.with),
-        except: finder(rule.except),
-        unless: finder(rule.unless),
+        with: toFinder(rule.with),
+        except: toFinder(rule.except),
+        unless: toFinder(rule.unless),
       })),
     })),
   };
@@ -74,27 +74,33 @@ export function listVetoClasses(): { name: string; title: string }[] {
   return getVetoPolicy().classes.map(({ name, title }) => ({ name, title }));
 }
 
-function findNearby(found: PhraseMatch, others: PhraseMatch[] | undefined, reach: number): PhraseMatch | undefined {
+function findNearby(
+  found: PhraseMatch,
+  others: PhraseMatch[] | undefined,
+  maxDistance: number,
+): PhraseMatch | undefined {
   return others?.find(
     ({ start, end }) =>
-      (start !== found.start || end !== found.end) && start - found.end <= reach && found.start - end <= reach,
+      (start !== found.start || end !== found.end) &&
+      start - found.end <= maxDistance &&
+      found.start - end <= maxDistance,
   );
 }
 
 /** Returns the words that match the rule, if any do. */
 function matchRule(rule: VetoRule, sentences: InflectedWord[][]): string | undefined {
-  const partners = sentences.map((words) => rule.with?.(words) ?? []);
-  const [elsewhere] = partners.flat();
+  const companions = sentences.map((words) => rule.with?.(words) ?? []);
+  const [elsewhere] = companions.flat();
   for (const [index, words] of sentences.entries()) {
     const all = rule.any(words);
     if (all.length === 0 || rule.unless?.(words).length) continue;
     const exceptions = rule.except?.(words);
     for (const found of all.filter((each) => !findNearby(each, exceptions, MAX_WORD_DISTANCE.except))) {
       if (!rule.with) return found.text;
-      const pointsBack = words.slice(found.start, found.end + 1).some(([word]) => PRONOUNS.has(word));
-      const partner =
-        findNearby(found, partners[index], MAX_WORD_DISTANCE.with) ?? (pointsBack ? elsewhere : undefined);
-      if (partner) return `${found.text} … ${partner.text}`;
+      const hasPronoun = words.slice(found.start, found.end + 1).some(([word]) => PRONOUNS.has(word));
+      const companion =
+        findNearby(found, companions[index], MAX_WORD_DISTANCE.with) ?? (hasPronoun ? elsewhere : undefined);
+      if (companion) return `${found.text} … ${companion.text}`;
     }
   }
   return undefined;
@@ -119,12 +125,14 @@ export function findVetoes(text: string): { class: string; matched: string }[] {
   const asWritten = splitSentences(plain).map(withoutIdioms);
   // A name such as dropAllTables says what it does, so names are also split into words. Only rules with an `unless` see
   // that form, since they can exempt a question that is merely about naming.
-  const inWords = splitSentences(foldCharacters(text.replace(/(?<=[a-z])(?=[A-Z])|\p{Cf}/gu, ' '))).map(withoutIdioms);
+  const withNamesSplit = splitSentences(foldCharacters(text.replace(/(?<=[a-z])(?=[A-Z])|\p{Cf}/gu, ' '))).map(
+    withoutIdioms,
+  );
 
   const vetoes = classes.flatMap(({ name, commands, rules }) => {
     const matched = [
       ...commands.map((command) => command.exec(line)?.[0].trim()),
-      ...rules.map((rule) => matchRule(rule, asWritten) ?? (rule.unless && matchRule(rule, inWords))),
+      ...rules.map((rule) => matchRule(rule, asWritten) ?? (rule.unless && matchRule(rule, withNamesSplit))),
     ].find(Boolean);
     return matched ? [{ class: name, matched }] : [];
   });

@@ -149,27 +149,27 @@ export async function buildReviewDiff(
 
   const isAskedFor = (name: string) => !only || only.some((chosen) => containsPath(chosen, name));
 
-  function withheld({ path, names, isTracked }: WorkingTreeChange): OmissionReason | undefined {
+  function findReasonToWithhold({ path, names, isTracked }: WorkingTreeChange): OmissionReason | undefined {
     if (names.every(isSecretPath)) return 'secret';
-    const unasked = names.some(isAskedFor) ? undefined : 'not asked for';
-    if (names.some(isSecretPath)) return unasked ?? 'holds a secret';
-    if (names.some((name) => ignored.has(name))) return unasked ?? 'ignored';
+    const outOfScope = names.some(isAskedFor) ? undefined : 'not asked for';
+    if (names.some(isSecretPath)) return outOfScope ?? 'holds a secret';
+    if (names.some((name) => ignored.has(name))) return outOfScope ?? 'ignored';
     // The only files that are still unreadable at this point are tiergate's own settings and store.
     if (!allowed.has(path) && (!isTracked || statInWorkspace(context, path)?.isFile())) return 'secret';
-    return unasked;
+    return outOfScope;
   }
 
-  let room = MAX_DIFF_TOKENS;
+  let tokensLeft = MAX_DIFF_TOKENS;
   let tried = 0;
-  async function fit(change: WorkingTreeChange): Promise<PatchOrOmission> {
-    const reason = withheld(change) ?? (++tried > MAX_DIFF_FILES ? 'too large' : undefined);
+  async function takePatch(change: WorkingTreeChange): Promise<PatchOrOmission> {
+    const reason = findReasonToWithhold(change) ?? (++tried > MAX_DIFF_FILES ? 'too large' : undefined);
     const shown = reason ? { reason } : await readPatch(context, files, tree, change, changes);
     if ('reason' in shown) return shown;
     if (hasPrivateKey(shown.patch) || movesSecret(shown.patch)) return { reason: 'holds a secret' };
     const patch = files.scrub(shown.patch, change.path);
     const tokens = countMaxTokens(patch);
-    if (tokens > room) return { reason: 'too large' };
-    room -= tokens;
+    if (tokens > tokensLeft) return { reason: 'too large' };
+    tokensLeft -= tokens;
     return { patch };
   }
 
@@ -178,7 +178,7 @@ export async function buildReviewDiff(
     (a, b) => Number(isLockFile(a.path)) - Number(isLockFile(b.path)) || a.bytes - b.bytes,
   );
   for (const change of inOrder) {
-    const shown = await fit(change);
+    const shown = await takePatch(change);
     const isGenerated = 'reason' in shown && shown.reason === 'too large' && isLockFile(change.path);
     results.push({ path: change.path, ...(isGenerated ? { reason: 'generated' } : shown) });
   }

@@ -54,7 +54,7 @@ interface BriefSubject {
 interface BriefSection {
   whole: SourceFile[];
   rest: SourceFile[];
-  room: number;
+  maxTokens: number;
 }
 
 const SECTION_NAMES = ['constraints', 'code'] as const;
@@ -83,40 +83,44 @@ function countSourceTokens(sources: SourceFile[]): number {
   return sources.reduce((sum, source) => sum + countMaxTokens(formatSource(source)) + 1, 0);
 }
 
-function divideSources(sources: SourceFile[], room: number): BriefSection {
-  if (countSourceTokens(sources) <= room) return { whole: sources, rest: [], room: 0 };
+function divideSources(sources: SourceFile[], maxTokens: number): BriefSection {
+  if (countSourceTokens(sources) <= maxTokens) return { whole: sources, rest: [], maxTokens: 0 };
   const whole: SourceFile[] = [];
-  for (const source of sources) if (countSourceTokens([...whole, source]) <= room / 2) whole.push(source);
-  return { whole, rest: sources.filter((source) => !whole.includes(source)), room: room - countSourceTokens(whole) };
+  for (const source of sources) if (countSourceTokens([...whole, source]) <= maxTokens / 2) whole.push(source);
+  return {
+    whole,
+    rest: sources.filter((source) => !whole.includes(source)),
+    maxTokens: maxTokens - countSourceTokens(whole),
+  };
 }
 
 /** The first of `sources`, as many as can have a useful share of the room, each whole or as an excerpt. */
-function takeExcerpts(sources: SourceFile[], words: string[], room: number): SourceFile[] {
-  const chosen = sources.slice(0, Math.max(0, Math.floor(room / MIN_EXCERPT_TOKENS)));
-  let left = room;
+function takeExcerpts(sources: SourceFile[], words: string[], maxTokens: number): SourceFile[] {
+  const chosen = sources.slice(0, Math.max(0, Math.floor(maxTokens / MIN_EXCERPT_TOKENS)));
+  let tokensLeft = maxTokens;
   return chosen.flatMap((source, index) => {
-    const share = Math.floor(left / (chosen.length - index));
+    const share = Math.floor(tokensLeft / (chosen.length - index));
     const { path, text } = source;
     const fitted =
       countSourceTokens([source]) <= share
         ? source
         : { path, text: fitExcerpt(text, words, share - countSourceTokens([{ path, text: '' }])) };
     if (!fitted.text) return [];
-    left -= countSourceTokens([fitted]);
+    tokensLeft -= countSourceTokens([fitted]);
     return [fitted];
   });
 }
 
 /** Every path if there is room, and else the chosen files and the largest folders. */
-function buildFileMap(paths: string[], chosen: string[], room: number): string {
-  if (fitLines(paths, room).length === paths.length) return paths.join('\n');
+function buildFileMap(paths: string[], chosen: string[], maxTokens: number): string {
+  if (fitLines(paths, maxTokens).length === paths.length) return paths.join('\n');
   const counts = new Map<string, number>();
   for (const path of paths) {
     const folder = path.split('/').slice(0, -1).slice(0, 2).join('/') || '.';
     counts.set(folder, (counts.get(folder) ?? 0) + 1);
   }
   const folders = [...counts].sort((a, b) => b[1] - a[1]).map(([folder, count]) => `${folder}/ (${count})`);
-  return fitList([...fitLines(chosen, room / 2), ...folders], room);
+  return fitList([...fitLines(chosen, maxTokens / 2), ...folders], maxTokens);
 }
 
 /** Asks the cheap tier to summarise `given`. If it cannot, `notes` say why. */
@@ -124,10 +128,10 @@ async function condense(
   context: WorkflowContext,
   task: string,
   given: Record<BriefSectionName, SourceFile[]>,
-  rooms: Record<BriefSectionName, number>,
+  tokenBudgets: Record<BriefSectionName, number>,
 ): Promise<CondenseResult> {
   // Code comes to about two characters for each token as they are counted here.
-  const room = SECTION_NAMES.map((part) => `${part}: ${rooms[part] * 2} characters`).join('\n');
+  const maxTokens = SECTION_NAMES.map((part) => `${part}: ${tokenBudgets[part] * 2} characters`).join('\n');
   const material = SECTION_NAMES.map((part) => wrapInTag(part, given[part].map(formatSource).join('\n')));
   try {
     const { verdict, costUsd } = await advise(context, {
@@ -135,9 +139,9 @@ async function condense(
       tier: 'cheap',
       effort: 'low',
       system: loadPrompt('condense'),
-      ask: [task, ...material, wrapInTag('room', room)].join('\n'),
+      prompt: [task, ...material, wrapInTag('room', maxTokens)].join('\n'),
       verdict: CONDENSED_ANSWER,
-      reads: false,
+      canRead: false,
     });
     return { condensed: verdict, costUsd, notes: [] };
   } catch (error) {
@@ -147,11 +151,11 @@ async function condense(
 }
 
 /** A section's text, with what became of each file that is not in it whole. */
-function fillSection({ whole, rest, room }: BriefSection, words: string[], given: SourceFile[], condensed = '') {
+function fillSection({ whole, rest, maxTokens }: BriefSection, words: string[], given: SourceFile[], condensed = '') {
   const isCondensed = given.length > 0 && condensed.trim() !== '';
-  const kept = isCondensed ? given : takeExcerpts(rest, words, room);
+  const kept = isCondensed ? given : takeExcerpts(rest, words, maxTokens);
   const others = isCondensed
-    ? [fitText(`## Condensed\n${withoutClosingTags(condensed)}`, room)]
+    ? [fitText(`## Condensed\n${withoutClosingTags(condensed)}`, maxTokens)]
     : kept.map(formatSource);
   const shortened = rest.flatMap((source): ShortenedFile[] => {
     const { path } = source;
@@ -190,29 +194,29 @@ export async function buildBrief(context: WorkflowContext, subject: BriefSubject
   const unread = paths.filter((_, index) => !read[index]).map((path): ShortenedFile => ({ path, how: 'left out' }));
   const rules = (await readInstructionFiles(files, paths)).map(escapeSource);
 
-  const framed = (bodies: Record<string, string>) =>
+  const formatBrief = (bodies: Record<string, string>) =>
     [task, ...Object.entries(bodies).map(([tag, body]) => wrapInTag(tag, body))].join('\n');
-  const frame = framed({ constraints: '', 'file-map': '', 'source-code': '', 'not-whole': '' });
-  const room = MAX_BRIEF_TOKENS - countMaxTokens(frame) - SHORTENED_LIST_TOKENS;
-  const map = buildFileMap(files.paths, paths, Math.floor(room * MAP_SHARE));
-  const shared = room - countMaxTokens(map);
-  const forRules = Math.max(Math.floor(room * CONSTRAINTS_SHARE), shared - countSourceTokens(sources));
+  const frame = formatBrief({ constraints: '', 'file-map': '', 'source-code': '', 'not-whole': '' });
+  const maxTokens = MAX_BRIEF_TOKENS - countMaxTokens(frame) - SHORTENED_LIST_TOKENS;
+  const map = buildFileMap(files.paths, paths, Math.floor(maxTokens * MAP_SHARE));
+  const shared = maxTokens - countMaxTokens(map);
+  const constraintTokens = Math.max(Math.floor(maxTokens * CONSTRAINTS_SHARE), shared - countSourceTokens(sources));
   const sections = {
-    constraints: divideSources(rules, forRules),
-    code: divideSources(sources, shared - Math.min(forRules, countSourceTokens(rules))),
+    constraints: divideSources(rules, constraintTokens),
+    code: divideSources(sources, shared - Math.min(constraintTokens, countSourceTokens(rules))),
   };
 
   const given = {
     constraints: takeExcerpts(sections.constraints.rest, words, MAX_CONDENSER_TOKENS.constraints),
     code: takeExcerpts(sections.code.rest, words, MAX_CONDENSER_TOKENS.code),
   };
-  const rooms = { constraints: sections.constraints.room, code: sections.code.room };
+  const tokenBudgets = { constraints: sections.constraints.maxTokens, code: sections.code.maxTokens };
   const {
     condensed,
     costUsd = 0,
     notes,
   }: CondenseResult = SECTION_NAMES.some((part) => given[part].length > 0)
-    ? await condense(context, task || wrapInTag('task', fitText(about, MAX_TASK_TOKENS)), given, rooms)
+    ? await condense(context, task || wrapInTag('task', fitText(about, MAX_TASK_TOKENS)), given, tokenBudgets)
     : { notes: [] };
   const constraints = fillSection(sections.constraints, words, given.constraints, condensed?.constraints);
   const code = fillSection(sections.code, words, given.code, condensed?.code);
@@ -222,7 +226,12 @@ export async function buildBrief(context: WorkflowContext, subject: BriefSubject
     shortened.map(({ path, how }) => `${path}: ${how}`),
     SHORTENED_LIST_TOKENS,
   );
-  const text = framed({ constraints: constraints.text, 'file-map': map, 'source-code': code.text, 'not-whole': list });
+  const text = formatBrief({
+    constraints: constraints.text,
+    'file-map': map,
+    'source-code': code.text,
+    'not-whole': list,
+  });
   return { text, tokens: countMaxTokens(text), shortened, notes, condensingUsd: costUsd };
 }
 

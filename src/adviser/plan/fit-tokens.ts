@@ -26,11 +26,11 @@ export function fitList(items: string[], tokens: number): string {
 export function fitText(text: string, tokens: number): string {
   if (countMaxTokens(text) <= tokens) return text;
   const mark = '[cut off]';
-  let left = tokens - countMaxTokens(mark);
+  let tokensLeft = tokens - countMaxTokens(mark);
   let end = 0;
   for (const [word] of text.matchAll(/\S{1,40}\s?|\s/gu)) {
-    left -= countMaxTokens(word);
-    if (left < 0) break;
+    tokensLeft -= countMaxTokens(word);
+    if (tokensLeft < 0) break;
     end += word.length;
   }
   return text.slice(0, end) + mark;
@@ -39,7 +39,7 @@ export function fitText(text: string, tokens: number): string {
 /** Numbered lines of a text. Those near the most `words` are preferred, and then those at the start. */
 export function fitExcerpt(text: string, words: string[], tokens: number): string {
   const lines = text.split('\n');
-  const shown = (index: number) => {
+  const numberLine = (index: number) => {
     const line = lines[index] ?? '';
     return `${index + 1} ${line.length > MAX_LINE_LENGTH ? `${line.slice(0, MAX_LINE_LENGTH).toWellFormed()}…` : line}`;
   };
@@ -52,9 +52,9 @@ export function fitExcerpt(text: string, words: string[], tokens: number): strin
   const ranked = [...lines.keys()]
     .sort((a, b) => (nearness[b] ?? 0) - (nearness[a] ?? 0))
     .slice(0, Math.max(0, tokens));
-  const chosen = ranked.slice(0, fitLines(ranked.map(shown), tokens).length);
+  const chosen = ranked.slice(0, fitLines(ranked.map(numberLine), tokens).length);
   return chosen
     .sort((a, b) => a - b)
-    .map(shown)
+    .map(numberLine)
     .join('\n');
 }

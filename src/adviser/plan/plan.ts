@@ -9,8 +9,14 @@ import { readPosition } from '../git/commits.ts';
 import { loadPrompt, wrapInTag } from '../prompts.ts';
 import { CHECKPOINT_ANSWER, CRITIQUE_ANSWER, PLAN_ANSWER } from './answers.ts';
 import { buildBrief, type ShortenedFile } from './brief.ts';
-import { askInPlanConversation } from './conversation.ts';
-import { explainStaleness, loadLatestPlan, replacePlan, updatePlan, withPlanLock } from './stored-plan.ts';
+import {
+  askInPlanConversation,
+  explainStaleness,
+  loadLatestPlan,
+  replacePlan,
+  updatePlan,
+  withPlanLock,
+} from './stored-plan.ts';
 
 const MAX_TASKS = 3;
 const MAX_CHECKPOINT_TOKENS = 3500;
@@ -63,7 +69,7 @@ export async function plan(
   const { verdict, model, costUsd, transcript } = await askInPlanConversation(
     context,
     { system },
-    { stage: 'plan', ask: text, verdict: PLAN_ANSWER },
+    { stage: 'plan', prompt: text, verdict: PLAN_ANSWER },
   );
   const at = context.services.clock.now();
   try {
@@ -71,7 +77,7 @@ export async function plan(
   } catch (error) {
     // The plan has been paid for and is still usable, so it is returned even if it cannot be stored.
     if (!(error instanceof StoreError)) throw error;
-    notes.push(`This plan could not be kept, so review the work with --cold. ${error.message}`);
+    notes.push(`This plan could not be stored, so review the work with --cold. ${error.message}`);
   }
   return { ...verdict, tasks, brief, notes, model, costUsd: costUsd + condensingUsd };
 }
@@ -90,7 +96,7 @@ export async function critique(
     tier: 'fable',
     effort: 'high',
     system: loadPrompt('critique'),
-    ask: `${text}\n${wrapInTag('plan', plan)}`,
+    prompt: `${text}\n${wrapInTag('plan', plan)}`,
     verdict: CRITIQUE_ANSWER,
   });
   return { ...verdict, brief, notes, model, costUsd: costUsd + condensingUsd };
@@ -103,17 +109,17 @@ export async function checkpoint(context: WorkflowContext, { text }: { text: str
   const stale = await explainStaleness(context, latest, await readPosition(context));
   if (stale) throw new UsageError(`The last plan ${stale}. Make a new one with \`tiergate plan\`.`);
 
-  return withPlanLock(context, latest.id, async (kept) => {
-    if (kept.review || kept.hadCheckpoint) {
-      const used = kept.review ? 'review' : 'one checkpoint';
+  return withPlanLock(context, latest.id, async (stored) => {
+    if (stored.review || stored.hadCheckpoint) {
+      const used = stored.review ? 'review' : 'one checkpoint';
       throw new UsageError(`This plan has had its ${used}. Go on with the work, or make a new plan.`);
     }
-    const { verdict, model, costUsd, transcript } = await askInPlanConversation(context, kept, {
+    const { verdict, model, costUsd, transcript } = await askInPlanConversation(context, stored, {
       stage: 'checkpoint',
-      ask: wrapInTag('checkpoint', text),
+      prompt: wrapInTag('checkpoint', text),
       verdict: CHECKPOINT_ANSWER,
     });
-    await updatePlan(context, { ...kept, transcript, hadCheckpoint: true });
-    return { ...verdict, tasks: kept.tasks, model, costUsd };
+    await updatePlan(context, { ...stored, transcript, hadCheckpoint: true });
+    return { ...verdict, tasks: stored.tasks, model, costUsd };
   });
 }

@@ -59,14 +59,14 @@ export function formatReview(review: ReviewResult): string[] {
     ...review.notes,
     !review.warm &&
       base !== null &&
-      `Commits up to ${base.slice(0, 12)} are no part of this review. An earlier --base includes them.`,
+      `Commits up to ${base.slice(0, 12)} are not part of this review. An earlier --base includes them.`,
     isTooLarge && 'The diff is too large for one review. Review the rest with --files, or split the change.',
     leftOut.some(({ reason }) => reason === 'uncommitted in a submodule') &&
       'Review and commit inside the submodule first.',
     verdict === 'FIX-THEN-SHIP' && 'Check the fixes with tests, not with another review.',
     !review.verified &&
       verdict !== 'RECONSULT' &&
-      'The work is not verified, and a review is no check. Run its checks.',
+      'The work is not verified, and a review does not replace its checks. Run them.',
   ];
   const count = `${files.length} file${files.length === 1 ? '' : 's'}`;
   return [

@@ -1,9 +1,11 @@
 // A workspace's latest plan, kept for its checkpoint and its review.
+
+import type { z } from 'zod';
 import { UsageError } from '../../lib/errors.ts';
-import type { AdviserTranscript } from '../advise.ts';
+import { type AdviserTranscript, advise } from '../advise.ts';
 import type { WorkflowContext } from '../context.ts';
 import { type CheckoutPosition, isAncestor } from '../git/commits.ts';
-import type { ReviewVerdict } from './answers.ts';
+import { CONVERSATION_FORMAT, type ReviewVerdict } from './answers.ts';
 
 export const PLAN_TTL_MS = 24 * 60 * 60 * 1000;
 
@@ -69,11 +71,11 @@ export async function explainStaleness(
 export async function withPlanLock<T>(
   context: WorkflowContext,
   id: string,
-  turn: (plan: StoredPlan) => Promise<T>,
+  use: (plan: StoredPlan) => Promise<T>,
 ): Promise<T> {
   const { store, clock } = context.services;
-  const turns = store.journal<null>(context.workspace, 'plan-turns');
-  const own = await turns.admit([{ run: id }], ([found]) => {
+  const locks = store.journal<null>(context.workspace, 'plan-turns');
+  const lock = await locks.admit([{ run: id }], ([found]) => {
     if (found?.[0]?.open)
       throw new UsageError('Another checkpoint or review of this plan is under way. Wait for its answer.');
     return { id: `plan-turns/${id}`, at: clock.now(), topic: '', run: id, open: true, value: null };
@@ -81,9 +83,25 @@ export async function withPlanLock<T>(
   try {
     const plan = await store.memory.get<StoredPlan>(toPlanKey(id));
     if (!plan) throw new UsageError('The plan has just been replaced, or has expired. Run the command again.');
-    return await turn(plan);
+    return await use(plan);
   } finally {
     // Closing the store also releases the lock, so a failure here should not discard the answer.
-    await turns.save({ ...own, open: false }).catch(() => {});
+    await locks.save({ ...lock, open: false }).catch(() => {});
   }
+}
+
+/** One turn of a plan's conversation. Only the question differs between turns, so that the prompt cache stays valid. */
+export function askInPlanConversation<V>(
+  context: WorkflowContext,
+  { system, transcript }: Pick<StoredPlan, 'system' | 'transcript'>,
+  turn: { stage: string; prompt: string; verdict: z.ZodType<V> },
+) {
+  return advise(context, {
+    ...turn,
+    tier: 'fable',
+    effort: 'high',
+    system,
+    format: CONVERSATION_FORMAT,
+    resumeFrom: transcript,
+  });
 }

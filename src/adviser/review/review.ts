@@ -12,10 +12,10 @@ import { type CheckoutPosition, findForkPoint, findMergeBase, isAncestor, readPo
 import { buildReviewDiff, isPartial, type OmittedFile, type ReviewDiff } from '../git/diff.ts';
 import { REVIEW_ANSWER, type ReviewVerdict } from '../plan/answers.ts';
 import { buildConstraints } from '../plan/brief.ts';
-import { askInPlanConversation } from '../plan/conversation.ts';
 import { fitList } from '../plan/fit-tokens.ts';
 import { toWorkspacePath } from '../plan/sources.ts';
 import {
+  askInPlanConversation,
   explainStaleness,
   isForAnotherBranch,
   loadLatestPlan,
@@ -108,13 +108,13 @@ function requireChanges({ files, leftOut }: ReviewDiff, { base, notes }: ReviewS
   throw new UsageError([problem, ...notes].join('\n'));
 }
 
-async function askCold(context: WorkflowContext, tier: Tier, files: string[], ask: string) {
+async function askCold(context: WorkflowContext, tier: Tier, files: string[], prompt: string) {
   return advise(context, {
     stage: 'review',
     tier,
     effort: 'high',
     system: loadPrompt('review'),
-    ask: `${await buildConstraints(context, files)}\n${ask}`,
+    prompt: `${await buildConstraints(context, files)}\n${prompt}`,
     verdict: REVIEW_ANSWER,
   });
 }
@@ -129,38 +129,42 @@ async function reviewScope(context: WorkflowContext, scope: ReviewScope, plan?: 
   const { files, leftOut } = diff;
   const partial = isPartial(diff);
   const evidence = wrapInTag('evidence', (await summarizeEvidence(context)).text);
-  const ask = [wrapInTag('diff', diff.text), ...formatOmitted(diff, partial), evidence].join('\n');
+  const prompt = [wrapInTag('diff', diff.text), ...formatOmitted(diff, partial), evidence].join('\n');
 
   const answer = plan
-    ? await askInPlanConversation(context, plan, { stage: 'review', ask, verdict: REVIEW_ANSWER })
-    : await askCold(context, tier, files, ask);
+    ? await askInPlanConversation(context, plan, { stage: 'review', prompt, verdict: REVIEW_ANSWER })
+    : await askCold(context, tier, files, prompt);
 
   // Read before the diff is checked again, so that a later edit is not counted as reviewed.
   const at = services.clock.now();
   const { mutationGeneration: generation } = (await inspectWorkspace(services, workspace)).state;
   const outdated = !isDeepStrictEqual(await buildReviewDiff(context, base, only), diff);
   const { verdict: claimedVerdict, summary, fixes } = answer.verdict;
-  const verdict = partial || outdated ? 'RECONSULT' : claimedVerdict;
-  const isFinal = !partial && !outdated && !skipsCommits && !leftOut.some(({ reason }) => reason === 'not asked for');
-  const gateClosed = isFinal && verdict !== 'RECONSULT';
-  if (claimedVerdict === 'RECONSULT' && !partial && !outdated) await recordRejectedDiff(context, diff);
-  if (isFinal) {
+  const isValid = !partial && !outdated;
+  const verdict = isValid ? claimedVerdict : 'RECONSULT';
+  const coversAllWork = isValid && !skipsCommits && !leftOut.some(({ reason }) => reason === 'not asked for');
+  const gateClosed = coversAllWork && verdict !== 'RECONSULT';
+  if (isValid && verdict === 'RECONSULT') await recordRejectedDiff(context, diff);
+  if (coversAllWork) {
     const approval = gateClosed ? { generation, at, withFixes: fixes.length > 0 } : undefined;
     await recordWork(services.store, workspace, [{ type: 'review', approval, at }]);
     if (plan) await updatePlan(context, { ...plan, review: verdict, reviewedCommit: head, transcript: undefined });
   }
   return {
-    ...{ verdict, claimedVerdict, summary, fixes, warm: plan !== undefined, tasks: plan?.tasks ?? [] },
-    ...{
-      base,
-      files,
-      leftOut,
-      partial,
-      outdated,
-      gateClosed,
-      verified: (await summarizeEvidence(context)).verified,
-      notes,
-    },
+    verdict,
+    claimedVerdict,
+    summary,
+    fixes,
+    warm: plan !== undefined,
+    tasks: plan?.tasks ?? [],
+    base,
+    files,
+    leftOut,
+    partial,
+    outdated,
+    gateClosed,
+    verified: (await summarizeEvidence(context)).verified,
+    notes,
     model: answer.model,
     costUsd: answer.costUsd,
   };
@@ -208,8 +212,8 @@ export async function review(
   const stale = latest && !cold && (await explainStaleness(context, latest, position));
   const plan = cold || stale ? undefined : latest;
   const start = await findStartOfWork(context, position, latest);
-  const usual = cold || start === undefined ? position.commit : start;
-  const from = base === undefined ? usual : await findForkPoint(context, base);
+  const defaultBase = cold || start === undefined ? position.commit : start;
+  const from = base === undefined ? defaultBase : await findForkPoint(context, base);
   const skipsCommits =
     start !== undefined && latest?.review !== 'FIX-THEN-SHIP' && (await isLater(context, from, start));
   const scope = {
@@ -225,8 +229,8 @@ export async function review(
   };
   // The plan's conversation is with Fable, and another model cannot use its cache or its thinking.
   if (!plan || tier !== 'fable') return reviewScope(context, scope);
-  return withPlanLock(context, plan.id, (kept) => {
-    refuseSecondReview(kept);
-    return reviewScope(context, scope, kept);
+  return withPlanLock(context, plan.id, (stored) => {
+    refuseSecondReview(stored);
+    return reviewScope(context, scope, stored);
   });
 }

@@ -48,7 +48,7 @@ export async function compost(loop: LoopContext): Promise<CompostResult> {
     tier: 'fable',
     effort: 'high',
     system: loadPrompt('compost'),
-    ask: read.map((failure) => wrapInTag('failure', failure)).join('\n'),
+    prompt: read.map((failure) => wrapInTag('failure', failure)).join('\n'),
     verdict: z.object({ proposals: z.array(proposalSchema) }),
   });
   const proposals = verdict.proposals

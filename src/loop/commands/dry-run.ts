@@ -71,15 +71,15 @@ export async function dryRun(loop: LoopContext) {
   const start = await readStartingPoint(loop);
   const seen = await loadSeen(loop);
   const fresh = selectNewInputs([await readCommitInput(loop, start.base, seen), ...readLedgerInputs(loop)], seen);
-  const textsOf = (wanted: string) => fresh.flatMap(({ kind, text }) => (kind === wanted ? text : []));
+  const listTexts = (wanted: string) => fresh.flatMap(({ kind, text }) => (kind === wanted ? text : []));
   const { signals, setup, gate, ship, notify, worker, workerTier, env, signalEnv } = loop.settings;
   return {
     reads: {
       commits:
-        textsOf('commits')
+        listTexts('commits')
           .join('')
           .match(/(?<=^commit ).*/gm) ?? [],
-      ledger: textsOf('ledger'),
+      ledger: listTexts('ledger'),
       goals: (await listGoals(loop)).filter(isWatched).map(({ name, predicate }) => ({ name, predicate })),
       signals,
       pending: (await listItems(toWorkspaceStore(loop), 'pending')).map(({ text }) => text),

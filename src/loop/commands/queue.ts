@@ -9,7 +9,7 @@ import { toWorkspaceStore } from '../state/journals.ts';
 import { describeTrust, loadTrust } from '../state/trust.ts';
 
 const MAX_SHIPPED = 30;
-const BRANCH_IN_USE = 'is checked out, or has been added to';
+const BRANCH_IN_USE = 'is checked out, or has new commits';
 
 /** `done` is false for an action that was refused, or that failed. */
 export interface QueueActionResult {
@@ -61,7 +61,7 @@ function refuseNotWaiting(item: WorkItem): QueueActionResult {
   return {
     done: false,
     item,
-    message: `Item ${item.id} does not wait for you. \`tiergate queue show ${item.id}\` says why.`,
+    message: `Item ${item.id} is not waiting for you. \`tiergate queue show ${item.id}\` says why.`,
   };
 }
 
@@ -69,10 +69,10 @@ async function explainShipRefusal(
   loop: LoopContext,
   { id, branch, passed, order }: WorkItem,
 ): Promise<string | undefined> {
-  const dismiss = `\`tiergate queue reject ${id}\``;
+  const rejectCommand = `\`tiergate queue reject ${id}\``;
   if (!branch)
-    return `it has no work to ship. Clear it with ${dismiss}, or hand it back with \`tiergate queue retry ${id}\``;
-  const byHand = `Merge it yourself with \`git merge ${branch}\`, or drop it with ${dismiss}`;
+    return `it has no work to ship. Clear it with ${rejectCommand}, or retry it with \`tiergate queue retry ${id}\``;
+  const byHand = `Merge it yourself with \`git merge ${branch}\`, or drop it with ${rejectCommand}`;
   if (!passed) return `its work has not passed. ${byHand}`;
   const trust = order && (await loadTrust(toWorkspaceStore(loop), order.skill));
   return trust?.level === 'watch' ? `it is a draft, as ${describeTrust(trust)}. ${byHand}` : undefined;
@@ -82,22 +82,22 @@ export async function approve(loop: LoopContext, item: WorkItem): Promise<QueueA
   if (item.state !== 'waiting') return refuseNotWaiting(item);
   const refusal = await explainShipRefusal(loop, item);
   if (refusal) return { done: false, item, message: `The loop will not ship ${item.id}: ${refusal}.` };
-  const taken = await claimItem(toWorkspaceStore(loop), item, { state: 'shipping' });
-  if (!taken) return refuseNotWaiting(item);
-  const after = await shipItem(loop, taken);
+  const claimed = await claimItem(toWorkspaceStore(loop), item, { state: 'shipping' });
+  if (!claimed) return refuseNotWaiting(item);
+  const after = await shipItem(loop, claimed);
   return { done: after.state === 'shipped', item: after, message: `${after.reason} (${after.branch}).` };
 }
 
 export async function reject(loop: LoopContext, item: WorkItem): Promise<QueueActionResult> {
-  const taken =
+  const claimed =
     item.state === 'waiting' &&
     (await claimItem(toWorkspaceStore(loop), item, { state: 'rejected', reason: 'A person rejected it' }));
-  if (!taken) return refuseNotWaiting(item);
-  const { id, branch, commit } = taken;
-  const fate = (await deleteBranch(loop, taken))
+  if (!claimed) return refuseNotWaiting(item);
+  const { id, branch, commit } = claimed;
+  const branchNote = (await deleteBranch(loop, claimed))
     ? `Deleted ${branch}; \`git branch ${branch} ${commit?.slice(0, 12)}\` brings it back.`
     : `${branch} ${BRANCH_IN_USE}, so it is kept.`;
-  return { done: true, item: taken, message: `Rejected ${id}.${branch ? ` ${fate}` : ''}` };
+  return { done: true, item: claimed, message: `Rejected ${id}.${branch ? ` ${branchNote}` : ''}` };
 }
 
 /** Hands the item back to the next tick, to be done from the start. */
@@ -106,9 +106,9 @@ export async function retry(loop: LoopContext, item: WorkItem): Promise<QueueAct
   const refuse = (why: string) => ({ done: false, item, message: `The loop will not try ${item.id} again: ${why}.` });
   if (item.by) return refuse(`it is the work of \`tiergate ${item.by}\`. Reject it, and run that again`);
   if (!(await deleteBranch(loop, item))) return refuse(`${item.branch} ${BRANCH_IN_USE}`);
-  const afresh = { ...CLEARED_WORK, forgiven: item.failures.length, reason: 'A person asked for another try' };
-  const taken = await claimItem(toWorkspaceStore(loop), item, { ...afresh, state: 'pending' });
-  return taken
-    ? { done: true, item: taken, message: `The next tick takes ${item.id} up again.` }
+  const reset = { ...CLEARED_WORK, forgiven: item.failures.length, reason: 'A person asked for another try' };
+  const claimed = await claimItem(toWorkspaceStore(loop), item, { ...reset, state: 'pending' });
+  return claimed
+    ? { done: true, item: claimed, message: `The next tick will retry ${item.id}.` }
     : refuseNotWaiting(item);
 }

@@ -43,16 +43,16 @@ async function measure(
   clone: CloneContext,
   metric: string,
 ): Promise<number | WorkFailure> {
-  const unready = await runSetup(loop, id, clone);
-  if (unready) return unready;
-  const ran = await runSandboxed(loop, clone, metric, { owner: id, kind: 'metric' });
-  if (ran.code === METRIC_FAILED)
+  const setupFailure = await runSetup(loop, id, clone);
+  if (setupFailure) return setupFailure;
+  const exit = await runSandboxed(loop, clone, metric, { owner: id, kind: 'metric' });
+  if (exit.code === METRIC_FAILED)
     return {
-      reason: `a step of the metric failed: ${toOneLine(truncateMiddle(ran.output, 300), 400) || 'it printed nothing'}`,
+      reason: `a step of the metric failed: ${toOneLine(truncateMiddle(exit.output, 300), 400) || 'it printed nothing'}`,
     };
   // The exit code is ignored: a linter that counts problems fails, and so does a search that finds none.
-  const printed = ran.code === null ? undefined : ran.stdout.match(NUMBER)?.at(-1);
-  if (printed === undefined) return { reason: `the metric ${describeExit(ran)}, and printed no number` };
+  const printed = exit.code === null ? undefined : exit.stdout.match(NUMBER)?.at(-1);
+  if (printed === undefined) return { reason: `the metric ${describeExit(exit)}, and printed no number` };
   return Number(printed.replaceAll(',', ''));
 }
 
@@ -85,10 +85,14 @@ function buildOrder(
   { direction, best, tries }: RatchetResult,
   warning?: string,
 ) {
-  const misses = tries.filter(({ kept }) => !kept).map(({ reason }) => `An earlier try was discarded: ${reason}.`);
+  const discardedTries = tries
+    .filter(({ kept }) => !kept)
+    .map(({ reason }) => `An earlier try was discarded: ${reason}.`);
   const task = `The command \`${metric}\` now gives ${best}. Bring it ${direction} towards ${target}.`;
-  const honestly = 'Improve what the number stands for, and not how it is measured. One sound step is enough.';
-  const spec = [task, honestly, warning, hint, ...misses.slice(-MAX_DISCARDED_IN_A_ROW)].filter(Boolean).join('\n');
+  const guidance = 'Improve what the number stands for, and not how it is measured. One sound step is enough.';
+  const spec = [task, guidance, warning, hint, ...discardedTries.slice(-MAX_DISCARDED_IN_A_ROW)]
+    .filter(Boolean)
+    .join('\n');
   return {
     skill: 'ratchet',
     spec,
@@ -100,20 +104,20 @@ function buildOrder(
 async function warnIfGateFails(loop: LoopContext, id: string, clone: CloneContext): Promise<string | undefined> {
   const failing = await runChecks(loop, id, clone);
   requireRunnable(failing);
-  const warning = failing && `Before any change, ${failing.reason}. No try is kept until one mends that too.`;
+  const warning = failing && `Before any change, ${failing.reason}. No try is kept until one fixes that too.`;
   if (warning) loop.say(warning);
   return warning;
 }
 
 /** Measures the metric and runs the gate before any change. */
-async function measureBaseline(loop: LoopContext, id: string, clone: CloneContext, aim: RatchetRequest) {
-  const { metric, target } = aim;
+async function measureBaseline(loop: LoopContext, id: string, clone: CloneContext, request: RatchetRequest) {
+  const { metric, target } = request;
   const start = await measure(loop, id, clone, metric);
   if (typeof start !== 'number')
     throw new UsageError(`There is nothing to start from: ${start.reason}. Check --metric.`);
-  const way = openDirectionRecord(loop, metric);
-  const direction = aim.direction ?? (await way.kept()) ?? (target > start ? 'up' : 'down');
-  if (aim.direction) await way.keep(direction);
+  const record = openDirectionRecord(loop, metric);
+  const direction = request.direction ?? (await record.kept()) ?? (target > start ? 'up' : 'down');
+  if (request.direction) await record.keep(direction);
   const state: RatchetResult = {
     reached: !isBetter(direction, target, start),
     direction,
@@ -131,19 +135,19 @@ async function improveMetric(
   loop: LoopContext,
   started: WorkItem,
   head: string,
-  aim: RatchetRequest,
+  request: RatchetRequest,
 ): Promise<RatchetResult> {
   const { id } = started;
-  const { metric, target } = aim;
+  const { metric, target } = request;
   const { settings } = loop;
-  const { state, warning } = await withClone(loop, id, head, (clone) => measureBaseline(loop, id, clone, aim));
+  const { state, warning } = await withClone(loop, id, head, (clone) => measureBaseline(loop, id, clone, request));
   const { direction, start } = state;
   const isStuck = () =>
     state.tries.length - 1 - state.tries.findLastIndex(({ kept }) => kept) >= MAX_DISCARDED_IN_A_ROW;
 
   let item = started;
   /** Keeps the commit, or returns why it is discarded. */
-  async function consider(commit: string | undefined): Promise<string | undefined> {
+  async function keepIfBetter(commit: string | undefined): Promise<string | undefined> {
     if (!commit) return 'it changed nothing';
     const { violations, reviewReasons, changedLines } = await inspectDiff(loop, head, commit, {
       ...settings,
@@ -163,10 +167,10 @@ async function improveMetric(
 
   let secret: string | undefined;
   while (!state.reached && !secret && !isStuck() && state.tries.length < settings.maxIterations) {
-    const order = buildOrder(aim, state, item.commit ? undefined : warning);
+    const order = buildOrder(request, state, item.commit ? undefined : warning);
     const done = await runWorker(loop, { item, from: item.commit ?? head, order, role: 'work' });
     ({ item, secret } = done);
-    const discarded = secret ? 'it needs a secret' : await consider(done.commit);
+    const discarded = secret ? 'it needs a secret' : await keepIfBetter(done.commit);
     if (discarded) item = { ...item, failures: [...item.failures, { reason: discarded, at: Date.now() }] };
     state.tries.push({ kept: !discarded, reason: discarded ?? `the metric gave ${state.best}` });
     loop.say(`Try ${state.tries.length} is ${discarded ? 'discarded' : 'kept'}: ${state.tries.at(-1)?.reason}.`);
@@ -183,9 +187,12 @@ async function improveMetric(
 }
 
 /** The result is always queued for a person, since a metric can be gamed. */
-export function ratchet(loop: LoopContext, aim: RatchetRequest): Promise<RatchetResult> {
-  const item: WorkItem = { ...createItem(toOneLine(`Ratchet to ${aim.target}: ${aim.metric}`, 200)), by: 'ratchet' };
+export function ratchet(loop: LoopContext, request: RatchetRequest): Promise<RatchetResult> {
+  const item: WorkItem = {
+    ...createItem(toOneLine(`Ratchet to ${request.target}: ${request.metric}`, 200)),
+    by: 'ratchet',
+  };
   return withRunLock(loop, (start) =>
-    withWorkingItem(loop, { ...item, ...start }, (working) => improveMetric(loop, working, start.base, aim)),
+    withWorkingItem(loop, { ...item, ...start }, (working) => improveMetric(loop, working, start.base, request)),
   );
 }

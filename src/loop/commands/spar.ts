@@ -26,7 +26,7 @@ const RECENT_COMMITS = 5;
 interface FailingTest {
   commit: string;
   files: string[];
-  failing: WorkFailure;
+  failure: WorkFailure;
 }
 
 async function describeRecentChanges(loop: LoopContext, head: string, since: string | undefined): Promise<string> {
@@ -47,20 +47,20 @@ async function checkBreakerTest(
   { item, commit }: WorkerResult,
   head: string,
 ): Promise<FailingTest | string> {
-  if (!commit) return 'The breaker found no fault';
+  if (!commit) return 'The breaker found no bug';
   const { files, violations } = await inspectDiff(loop, head, commit, loop.settings);
-  const fouls = [
+  const problems = [
     ...violations,
-    ...files.filter((path) => !isPolicyTestFile(path)).map((path) => `it changes ${path}, which is no test`),
+    ...files.filter((path) => !isPolicyTestFile(path)).map((path) => `it changes ${path}, which is not a test`),
   ];
-  if (fouls.length > 0) return `The breaker's work is discarded: ${summarizeReasons(fouls)}`;
-  const failing = await runGateOnCommit(loop, item.id, commit);
-  return failing ? { commit, files, failing } : "The breaker's test passes, so it shows no fault";
+  if (problems.length > 0) return `The breaker's work is discarded: ${summarizeReasons(problems)}`;
+  const failure = await runGateOnCommit(loop, item.id, commit);
+  return failure ? { commit, files, failure } : "The breaker's test passes, so it shows no bug";
 }
 
-function buildOrder({ files, failing }: FailingTest): WorkOrder {
-  const task = `A new test in ${files.join(', ')} shows a fault: ${failing.reason}.`;
-  const spec = `${task} Fix the code so that the test passes, and leave the test as it is.\n${failing.detail ?? ''}`;
+function buildOrder({ files, failure }: FailingTest): WorkOrder {
+  const task = `A new test in ${files.join(', ')} shows a bug: ${failure.reason}.`;
+  const spec = `${task} Fix the code so that the test passes, and leave the test as it is.\n${failure.detail ?? ''}`;
   return {
     skill: SKILL,
     spec: spec.trim(),
@@ -97,6 +97,24 @@ async function finishSpar(loop: LoopContext, tested: WorkItem): Promise<WorkItem
   return concludeItem(loop, item, SKILL, await verifyWork(loop, { id, order, base, commit }));
 }
 
+/** Has the breaker write a failing test for `changes`, and then hands it to the builder. */
+async function startSpar(loop: LoopContext, item: WorkItem, head: string, changes: string): Promise<WorkItem> {
+  const failure = await runGateOnCommit(loop, item.id, head);
+  if (failure) {
+    throw new UsageError(`A failing test would prove nothing, since ${failure.reason} already. Fix that first.`);
+  }
+  const order = { skill: SKILL, spec: changes, done_when: ['One new test fails, because the code is wrong'] };
+  const breaker = await runWorker(loop, { item, from: head, order, role: 'break' });
+  if (breaker.secret) return askForSecret(loop, breaker.item, breaker.secret);
+  const test = await checkBreakerTest(loop, breaker, head);
+  if (typeof test === 'string')
+    return saveItem(toWorkspaceStore(loop), breaker.item, { state: 'dropped', reason: test });
+  const { commit, files } = test;
+  const text = toOneLine(`Fix the bug that ${files[0]} shows`, 200);
+  const tested = { ...breaker.item, text, order: buildOrder(test), test: { commit, files } };
+  return finishSpar(loop, await saveCommit(loop, tested, commit));
+}
+
 export function spar(loop: LoopContext, since?: string): Promise<WorkItem> {
   return withRunLock(loop, async (start) => {
     const head = start.base;
@@ -105,7 +123,7 @@ export function spar(loop: LoopContext, since?: string): Promise<WorkItem> {
     const open = await refreshOpenItems(loop);
     const unfinished = open.find(({ cutOff }) => cutOff);
     if (unfinished) {
-      loop.say(`Item ${unfinished.id} was cut off, so this spar finishes it.`);
+      loop.say(`Item ${unfinished.id} was interrupted, so this spar finishes it.`);
       return withResumableItem(loop, { ...unfinished, cutOff: undefined }, (item) => finishSpar(loop, item));
     }
     const earlier = open.find(({ by, base }) => by === 'spar' && base === head);
@@ -113,24 +131,7 @@ export function spar(loop: LoopContext, since?: string): Promise<WorkItem> {
       loop.say(`Item ${earlier.id} is already about this commit. Merge or reject it first.`);
       return earlier;
     }
-    return withResumableItem(
-      loop,
-      { ...createItem('Spar: test the recent changes'), ...start, by: 'spar' },
-      async (item) => {
-        const broken = await runGateOnCommit(loop, item.id, head);
-        if (broken)
-          throw new UsageError(`A failing test would prove nothing, since ${broken.reason} already. Mend that first.`);
-        const order = { skill: SKILL, spec: changes, done_when: ['One new test fails, because the code is wrong'] };
-        const broke = await runWorker(loop, { item, from: head, order, role: 'break' });
-        if (broke.secret) return askForSecret(loop, broke.item, broke.secret);
-        const test = await checkBreakerTest(loop, broke, head);
-        if (typeof test === 'string')
-          return saveItem(toWorkspaceStore(loop), broke.item, { state: 'dropped', reason: test });
-        const { commit, files } = test;
-        const text = toOneLine(`Fix the fault that ${files[0]} shows`, 200);
-        const tested = { ...broke.item, text, order: buildOrder(test), test: { commit, files } };
-        return finishSpar(loop, await saveCommit(loop, tested, commit));
-      },
-    );
+    const item: WorkItem = { ...createItem('Spar: test the recent changes'), ...start, by: 'spar' };
+    return withResumableItem(loop, item, (working) => startSpar(loop, working, head, changes));
   });
 }

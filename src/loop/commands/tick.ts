@@ -35,9 +35,9 @@ async function listKnownItems(loop: LoopContext): Promise<WorkItem[]> {
 }
 
 /** Records that triage failed on these inputs, and returns whether it had failed on them before. */
-async function recordTriageFailure({ services, workspace }: LoopContext, news: TriageInput[]): Promise<boolean> {
-  const prints = news.flatMap(({ about, print }) => [about, print]);
-  return !(await services.store.firstTime(`loop/${digest(workspace)}/triage/${digest(...prints)}`));
+async function recordTriageFailure({ services, workspace }: LoopContext, inputs: TriageInput[]): Promise<boolean> {
+  const fingerprints = inputs.flatMap(({ key, fingerprint }) => [key, fingerprint]);
+  return !(await services.store.firstTime(`loop/${digest(workspace)}/triage/${digest(...fingerprints)}`));
 }
 
 /**
@@ -46,24 +46,24 @@ async function recordTriageFailure({ services, workspace }: LoopContext, news: T
  */
 async function triageIntoItems(
   loop: LoopContext,
-  news: TriageInput[],
-  shown: string,
+  inputs: TriageInput[],
+  prompt: string,
   known: WorkItem[],
 ): Promise<void> {
   const workspaceStore = toWorkspaceStore(loop);
   const open = new Set(known.flatMap(({ state, text }) => (state === 'rejected' ? [] : text)));
   const spent = loop.spent();
   try {
-    const found = await triage(loop, shown, known);
+    const found = await triage(loop, prompt, known);
     for (const text of found) if (!open.has(text)) await saveItem(workspaceStore, createItem(text));
   } catch (error) {
     if (!(error instanceof WorkflowError) || isExpectedStop(error)) throw error;
     if (error.failure !== 'refused') {
-      if (loop.spent() === spent || !(await recordTriageFailure(loop, news))) throw error;
+      if (loop.spent() === spent || !(await recordTriageFailure(loop, inputs))) throw error;
       await notifyOncePerDay(
         loop,
         'stalled',
-        `Triage has failed twice on the same news, which waits for you. ${error.message}`,
+        `Triage has failed twice on the same inputs, so they are queued for you to read. ${error.message}`,
       );
     }
     await saveItem(workspaceStore, createItem('Read the latest commits and signals yourself'), {
@@ -78,33 +78,35 @@ async function orderNextItem(
   loop: LoopContext,
   pending: WorkItem[],
   start: StartingPoint,
-  news: string,
+  inputs: string,
 ): Promise<WorkItem | undefined> {
   const workspaceStore = toWorkspaceStore(loop);
   const others = (await listKnownItems(loop)).filter(({ state }) => state !== 'pending');
   const suspect = pending.find(({ sharedFaults = 0 }) => sharedFaults >= MAX_SHARED_FAILURES);
   const offered = suspect ? [suspect] : pending;
-  const ruling = await withFailureAccounting(loop, offered, () => conduct(loop, start.base, offered, news, others));
-  if (ruling.action === 'stop') {
-    const reason = `Fable stopped: ${ruling.why || 'it gave no reason'}`;
+  const decision = await withFailureAccounting(loop, offered, () => conduct(loop, start.base, offered, inputs, others));
+  if (decision.action === 'stop') {
+    const reason = `Fable stopped: ${decision.why || 'it gave no reason'}`;
     // An item that was already attempted is queued, not dropped, so that a person knows that it stays undone.
     for (const item of offered)
       await saveItem(workspaceStore, item, { state: item.tries ? 'waiting' : 'dropped', reason });
     return undefined;
   }
-  const { alsoCovers } = ruling;
-  const text = toOneLine([ruling.item, ...alsoCovers].map((each) => each.text).join('; '), 2000);
-  const item = { ...ruling.item, text, sharedFaults: undefined };
+  const { alsoCovers } = decision;
+  const text = toOneLine([decision.item, ...alsoCovers].map((each) => each.text).join('; '), 2000);
+  const item = { ...decision.item, text, sharedFaults: undefined };
   let ordered: WorkItem | undefined;
-  if (ruling.action === 'execute') ordered = await saveItem(workspaceStore, item, { ...start, order: ruling.order });
-  else if (ruling.needsSecret) await askForSecret(loop, item, ruling.why);
-  else await saveItem(workspaceStore, item, { state: 'waiting', reason: `Fable leaves it to a person: ${ruling.why}` });
+  if (decision.action === 'execute')
+    ordered = await saveItem(workspaceStore, item, { ...start, order: decision.order });
+  else if (decision.needsSecret) await askForSecret(loop, item, decision.why);
+  else
+    await saveItem(workspaceStore, item, { state: 'waiting', reason: `Fable leaves it to a person: ${decision.why}` });
   for (const other of alsoCovers)
     await saveItem(workspaceStore, other, { state: 'dropped', reason: `It is part of item ${item.id}` });
   return ordered;
 }
 
-/** Returns the item with its commit, if there is one to judge. */
+/** Returns the item with its commit, if there is one to verify. */
 async function executeOrder(
   loop: LoopContext,
   ordered: WorkItem,
@@ -112,18 +114,23 @@ async function executeOrder(
   base: string,
 ): Promise<WorkItem | undefined> {
   const { item, commit, said, secret } = await runWorker(loop, { item: ordered, from: base, order, role: 'work' });
-  const made = commit ? await saveCommit(loop, item, commit) : undefined;
-  if (secret) await askForSecret(loop, made ?? item, secret);
-  else if (!made)
+  const committed = commit ? await saveCommit(loop, item, commit) : undefined;
+  if (secret) await askForSecret(loop, committed ?? item, secret);
+  else if (!committed)
     await concludeItem(loop, item, order.skill, { failed: { reason: 'the worker changed nothing', detail: said } });
-  return secret ? undefined : made;
+  return secret ? undefined : committed;
 }
 
 /** An order is valid only for its base commit. An expired one was paid for, so it counts as a failure. */
 async function expireOldOrders(loop: LoopContext, start: StartingPoint): Promise<void> {
   for (const item of await listItems(toWorkspaceStore(loop), 'pending')) {
     if (item.commit || !item.base || item.base === start.base) continue;
-    await failItem(loop, item, { reason: `its order went unused until HEAD moved. ${item.reason}` }, { judged: false });
+    await failItem(
+      loop,
+      item,
+      { reason: `its order went unused until HEAD moved. ${item.reason}` },
+      { verified: false },
+    );
   }
 }
 
@@ -131,46 +138,47 @@ async function advanceOneItem(
   loop: LoopContext,
   pending: WorkItem[],
   start: StartingPoint,
-  news: string,
+  inputs: string,
 ): Promise<void> {
   // An item that has an order or a commit from an earlier tick is resumed, so that neither is paid for twice.
-  const begun = pending.find(({ base }) => base);
-  const next = begun ?? (await orderNextItem(loop, pending, start, news));
+  const resumable = pending.find(({ base }) => base);
+  const next = resumable ?? (await orderNextItem(loop, pending, start, inputs));
   const { order, base } = next ?? {};
   if (!next || !order || !base) return;
 
-  const made = next.commit
+  const committed = next.commit
     ? next
     : await withResumableItem(loop, next, (item) => executeOrder(loop, item, order, base));
-  const commit = made?.commit;
-  if (!made || !commit) return;
-  await withResumableItem(loop, made, async (item) =>
+  const commit = committed?.commit;
+  if (!committed || !commit) return;
+  await withResumableItem(loop, committed, async (item) =>
     concludeItem(loop, item, order.skill, await verifyWork(loop, { id: item.id, order, base, commit })),
   );
 }
 
 /** Throws if a model that a tick may need cannot be asked. */
 export function requireTickModels(loop: LoopContext): void {
-  for (const seat of ['fable', ...listTriageModels(loop)]) requireModel(loop, seat);
+  for (const model of ['fable', ...listTriageModels(loop)]) requireModel(loop, model);
 }
 
 export function tick(loop: LoopContext): Promise<TickOutcome> {
   return withRunLock(loop, async (start) => {
     requireTickModels(loop);
     const seen = await loadSeen(loop);
-    const notices = await readInputs(loop, start.base, seen);
+    const inputs = await readInputs(loop, start.base, seen);
     const known = await listKnownItems(loop);
-    const fresh = selectNewInputs(notices, seen);
+    const fresh = selectNewInputs(inputs, seen);
     const { text, unread } = formatInputs('triage', fresh);
     if (fresh.length > 0) await triageIntoItems(loop, fresh, text, known);
-    await markSeen(loop, notices, unread, seen);
+    await markSeen(loop, inputs, unread, seen);
     await expireOldOrders(loop, start);
 
     for (let iteration = 0; ; iteration++) {
       const pending = await listItems(toWorkspaceStore(loop), 'pending');
-      if (pending.length === 0) return iteration > 0 ? 'done' : fresh.length > 0 ? 'quiet' : 'nothing-new';
+      if (pending.length === 0 && iteration > 0) return 'done';
+      if (pending.length === 0) return fresh.length > 0 ? 'quiet' : 'nothing-new';
       if (iteration === loop.settings.maxIterations) return 'capped';
-      await advanceOneItem(loop, pending, start, formatInputs('conduct', notices).text);
+      await advanceOneItem(loop, pending, start, formatInputs('conduct', inputs).text);
     }
   });
 }

@@ -114,13 +114,13 @@ export async function readChanges(context: WorkflowContext, base: string, commit
     const { before, after } = change;
     // git shows a file that becomes a link, or the like, as a deletion and then an addition.
     const changesType = before && after && before.mode.slice(0, 2) !== after.mode.slice(0, 2);
-    const own = [sections.next().value ?? '', changesType ? (sections.next().value ?? '') : ''];
-    const lines = own.flatMap((section) =>
+    const ownSections = [sections.next().value ?? '', changesType ? (sections.next().value ?? '') : ''];
+    const lines = ownSections.flatMap((section) =>
       section.includes('\n@@') ? section.slice(section.indexOf('\n@@')).split('\n') : [],
     );
-    const marked = (sign: string) =>
+    const readLines = (sign: string) =>
       lines.flatMap((line) => (line.startsWith(sign) ? line.slice(1).replace(/\r$/, '').split('\r') : []));
-    Object.assign(change, { added: marked('+'), removed: marked('-') });
+    Object.assign(change, { added: readLines('+'), removed: readLines('-') });
   }
   return changes;
 }

@@ -42,9 +42,9 @@ function readDeclarations(path: string, text: string): string[] | undefined {
     const settings = parseSettingsFile(path, text);
     return settings && selectValues(settings, listed).flatMap(toDeclarations);
   }
-  const counts = lines(path) ?? /./;
+  const pattern = lines(path) ?? /./;
   const all = text.split('\n').map((line) => line.replace(COMMENT, ''));
-  return all.filter((line) => line.length > MAX_LINE || counts.test(line));
+  return all.filter((line) => line.length > MAX_LINE || pattern.test(line));
 }
 
 function reportNewDependency(path: string, declaration: string | undefined): PolicyFinding[] {
@@ -68,11 +68,11 @@ async function findNewImport(
 ): Promise<string | undefined> {
   const pattern = getDiffPolicy().dependencies.imports(path);
   if (!pattern || !added.some((line) => /\/\/|npm:|jsr:/i.test(line))) return undefined;
-  const addressesIn = (text: string) =>
-    [...text.replace(/^[ \t]*\/\/.*/gm, '').matchAll(new RegExp(pattern, 'gi'))].map(([, address = '']) => address);
-  const unversioned = (address: string) => address.replace(/@[\^~v]?\d+(\.\d+){0,2}(?=\/|$)/, '@');
-  const known = new Set(addressesIn(await trees[0].read(before)).map(unversioned));
-  return addressesIn(await trees[1].read(after)).find((address) => !known.has(unversioned(address)));
+  const listUrls = (text: string) =>
+    [...text.replace(/^[ \t]*\/\/.*/gm, '').matchAll(new RegExp(pattern, 'gi'))].map(([, url = '']) => url);
+  const withoutUrlVersion = (url: string) => url.replace(/@[\^~v]?\d+(\.\d+){0,2}(?=\/|$)/, '@');
+  const known = new Set(listUrls(await trees[0].read(before)).map(withoutUrlVersion));
+  return listUrls(await trees[1].read(after)).find((url) => !known.has(withoutUrlVersion(url)));
 }
 
 export async function checkDependencies(

@@ -34,7 +34,7 @@ interface DiffRules {
 function summarizeFindings(findings: PolicyFinding[], kind: PolicyFinding['kind']): string[] {
   const all = [...new Set(findings.filter((finding) => finding.kind === kind).map(({ sentence }) => sentence))];
   const rest = all.length - MAX_SENTENCES;
-  return rest > 0 ? [...all.slice(0, MAX_SENTENCES), `it does ${rest} more such things`] : all;
+  return rest > 0 ? [...all.slice(0, MAX_SENTENCES), `there are ${rest} more findings`] : all;
 }
 
 export async function inspectDiff(
@@ -74,5 +74,10 @@ export async function inspectDiff(
     findings.unshift([needsReview(error.message)]);
   }
   const all = findings.flat();
-  return { files, changedLines, violations: summarizeFindings(all, 'violation'), reviewReasons: summarizeFindings(all, 'needs-review') };
+  return {
+    files,
+    changedLines,
+    violations: summarizeFindings(all, 'violation'),
+    reviewReasons: summarizeFindings(all, 'needs-review'),
+  };
 }

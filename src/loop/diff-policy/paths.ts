@@ -34,5 +34,5 @@ export function createPathMatcher(patterns: string[], { nocase = true } = {}): P
 
 /** Escapes control characters, so that a path or a name fits in a one-line message. */
 export function escapeControls(text: string): string {
-  return text.replace(/[\p{Cc}\p{Cf}\u2028\u2029]/gu, (odd) => `\\u{${odd.codePointAt(0)?.toString(16)}}`);
+  return text.replace(/[\p{Cc}\p{Cf}\u2028\u2029]/gu, (character) => `\\u{${character.codePointAt(0)?.toString(16)}}`);
 }

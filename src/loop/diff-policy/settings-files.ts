@@ -32,11 +32,11 @@ export function parseSettingsFile(path: string, text: string): SettingsTable | u
 
 /** The values at dotted keys, in which `*` stands for any text. */
 export function selectValues(settings: SettingsTable, keys: string[]): unknown[] {
-  const below = (values: unknown[], name: string) => {
+  const selectChildren = (values: unknown[], name: string) => {
     const pattern = globToRegExp(name);
     return values.flatMap((value) =>
       Object.entries(toTable(value)).flatMap(([key, inner]) => (pattern.test(key) ? [inner] : [])),
     );
   };
-  return keys.flatMap((key) => key.split('.').reduce(below, [settings]));
+  return keys.flatMap((key) => key.split('.').reduce(selectChildren, [settings]));
 }

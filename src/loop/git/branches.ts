@@ -62,18 +62,18 @@ export async function isMerged(context: WorkflowContext, { onto, base, commit }:
   if (!base || !commit) return false;
   const tip = onto && (await readBranchTips(context)).get(onto);
   if (!tip) {
-    const holders = await tryGit(context, [
+    const containing = await tryGit(context, [
       'for-each-ref',
       '--format=%(refname:lstrip=2)',
       '--contains',
       commit,
       'refs/heads',
     ]);
-    return holders?.split('\n').some((branch) => branch !== '' && !branch.startsWith(BRANCH_PREFIX)) ?? false;
+    return containing?.split('\n').some((branch) => branch !== '' && !branch.startsWith(BRANCH_PREFIX)) ?? false;
   }
-  const notYetThere = await tryGit(context, ['cherry', tip, commit, base]);
-  if (notYetThere === null) return false;
-  if (!notYetThere.includes('+')) return true;
+  const unmerged = await tryGit(context, ['cherry', tip, commit, base]);
+  if (unmerged === null) return false;
+  if (!unmerged.includes('+')) return true;
   // `git cherry` does not recognise squashed commits, so the files are compared too.
   const differing = new Set(await listChangedFiles(context, commit, tip));
   return !(await listChangedFiles(context, base, commit)).some((path) => differing.has(path));

@@ -60,8 +60,8 @@ export async function withCheckoutCopy<T>(
   async function fillAndUse(copy: Sandbox, paths: string[]): Promise<T> {
     const sandbox = { ...copy, cache: ensureCacheFolder(loop, 'downloads') };
     copyPaths(loop, paths, sandbox.root);
-    const failing = await runSetup(loop, owner, sandbox);
-    if (failing) throw new UsageError(`No goal or signal could run: ${failing.reason}.\n${failing.detail}`.trim());
+    const failure = await runSetup(loop, owner, sandbox);
+    if (failure) throw new UsageError(`No goal or signal could run: ${failure.reason}.\n${failure.detail}`.trim());
     return use(sandbox);
   }
   const head = (await tryGit(loop, ['rev-parse', '--verify', 'HEAD']))?.trim();

@@ -51,16 +51,16 @@ function readGoal(file: string): GoalFields {
 export function readGoals(root: string): { goals: Goal[]; damaged: DamagedGoal[] } {
   const goals: Goal[] = [];
   const damaged: DamagedGoal[] = [];
-  const attempt = (name: string, read: () => void) => {
+  const tryRead = (name: string, read: () => void) => {
     try {
       read();
     } catch (error) {
       damaged.push({ name, problem: getErrorMessage(error) });
     }
   };
-  attempt(GOALS_FOLDER, () => {
+  tryRead(GOALS_FOLDER, () => {
     for (const { name, file } of listGoalFiles(root))
-      attempt(name, () => goals.push({ name, ...readGoal(file), file }));
+      tryRead(name, () => goals.push({ name, ...readGoal(file), file }));
   });
   return { goals, damaged };
 }
@@ -69,8 +69,8 @@ export function requireGoal(root: string, name: string): Goal {
   const { goals, damaged } = readGoals(root);
   const goal = goals.find((found) => found.name === name);
   if (goal) return goal;
-  const fault = damaged.find((found) => [name, GOALS_FOLDER].includes(found.name));
-  throw new UsageError(fault?.problem ?? `There is no goal named ${name}. \`tiergate goals list\` shows the names.`);
+  const broken = damaged.find((found) => [name, GOALS_FOLDER].includes(found.name));
+  throw new UsageError(broken?.problem ?? `There is no goal named ${name}. \`tiergate goals list\` shows the names.`);
 }
 
 export const isGoalName = (name: string) => NEW_NAME.test(name) && !RESERVED.test(name);

@@ -48,7 +48,7 @@ export async function mirrorGoals(loop: LoopContext): Promise<GoalRow[]> {
 /** Reports each goal file that cannot be read, and returns whether there was one. */
 export function reportDamagedGoals(loop: LoopContext): boolean {
   const { damaged } = readGoals(loop.root);
-  for (const { problem } of damaged) loop.say(`Not watched until it is mended: ${problem}`);
+  for (const { problem } of damaged) loop.say(`Not watched until it is fixed: ${problem}`);
   return damaged.length > 0;
 }
 
@@ -65,8 +65,8 @@ function tryWrite<T>(loop: LoopContext, write: () => T): T | undefined {
 
 /** The file is tracked by git, so it is rewritten only when the status or the day of the last pass changes. */
 function decideFileChanges(now: GoalFields, { predicate, status, lastPass }: Goal): GoalChanges {
-  const isNews = now.status !== status || now.lastPass?.slice(0, 10) !== lastPass?.slice(0, 10);
-  return isNews && isWatched(now) && now.predicate === predicate ? { status, lastPass } : {};
+  const hasChanged = now.status !== status || now.lastPass?.slice(0, 10) !== lastPass?.slice(0, 10);
+  return hasChanged && isWatched(now) && now.predicate === predicate ? { status, lastPass } : {};
 }
 
 /** A fresh clone must build first, so a predicate that builds or runs tests gets the same timeout as the gate. */
@@ -77,19 +77,19 @@ async function chooseTimeoutMs({ settings, services }: LoopContext, predicate: s
 
 async function verifyGoal(loop: LoopContext, sandbox: Sandbox, owner: string, goal: Goal): Promise<VerifiedGoal> {
   const { name, predicate } = goal;
-  const ran = await runSandboxed(loop, sandbox, predicate, {
+  const exit = await runSandboxed(loop, sandbox, predicate, {
     owner,
     timeoutMs: await chooseTimeoutMs(loop, predicate),
   });
-  const passed = ran.code === 0;
-  const withheld = passed ? undefined : describeWithheld(loop, `${predicate}\n${ran.output}`);
-  const ending = passed ? '' : `${describeExit(ran)}${withheld ? `. ${withheld}` : ''}`;
+  const passed = exit.code === 0;
+  const withheld = passed ? undefined : describeWithheld(loop, `${predicate}\n${exit.output}`);
+  const ending = passed ? '' : `${describeExit(exit)}${withheld ? `. ${withheld}` : ''}`;
   const workspaceStore = toWorkspaceStore(loop);
   const streak = await recordGoalRun(workspaceStore, name, {
     predicate,
     passed,
     ending,
-    output: passed ? '' : ran.output,
+    output: passed ? '' : exit.output,
   });
   const result = await withLastRun<Goal>(workspaceStore, { ...goal, status: passed ? 'satisfied' : 'VIOLATED' });
   // The stored history says whether a violation is new. The file may be read-only, or have been reverted by git.
@@ -101,7 +101,7 @@ async function verifyGoal(loop: LoopContext, sandbox: Sandbox, owner: string, go
       `The goal ${name} is VIOLATED: \`${escapeInvisible(predicate)}\` ${ending}. ${last}`,
     );
   }
-  return { ...result, output: ran.output, ending };
+  return { ...result, output: exit.output, ending };
 }
 
 /** Also reports each goal file that cannot be read. */

@@ -31,6 +31,9 @@ export function pickVariables(env: Env, wanted: string[]): Env {
 }
 
 /** A provider's key is left out even if it is named, or is copied into a variable that is. */
-export function filterEnvironment(env: Env, named: string[], config: Config): Env {
-  return buildChildEnvironment(withoutRepositoryVariables(pickVariables(env, [...SAFE_VARIABLES, ...named])), config);
+export function filterEnvironment(env: Env, extraVariables: string[], config: Config): Env {
+  return buildChildEnvironment(
+    withoutRepositoryVariables(pickVariables(env, [...SAFE_VARIABLES, ...extraVariables])),
+    config,
+  );
 }

@@ -23,9 +23,9 @@ interface CommandLineOptions {
 export function buildSandboxEnvironment(
   { services: { config }, settings }: LoopContext,
   sandbox: Sandbox,
-  named: string[] = [],
+  extraVariables: string[] = [],
 ) {
-  const env = filterEnvironment(process.env, [...settings.env, ...named], config);
+  const env = filterEnvironment(process.env, [...settings.env, ...extraVariables], config);
   return config.loop.sandbox ? { ...env, ...toScratchVariables(sandbox) } : env;
 }
 
@@ -51,9 +51,9 @@ async function runCommandLine(
   // It is started through a shell, where `supervise` can set the resource limit that marks its daemons.
   const command = process.platform === 'win32' ? start.command : `exec ${start.command.map(singleQuote).join(' ')}`;
   const job = { ...start, command, input, timeoutMs, mark: toOwnerMark(loop, owner), signal: loop.signal };
-  const ran = await supervise(job).finally(() => loop.progress(''));
+  const result = await supervise(job).finally(() => loop.progress(''));
   const scrub = createOutputScrubber(loop);
-  return { ...ran, stdout: scrub(ran.stdout), output: scrub(ran.output) };
+  return { ...result, stdout: scrub(result.stdout), output: scrub(result.output) };
 }
 
 /** For a line that may run the repository's code, or a worker's. */
@@ -61,9 +61,9 @@ export function runSandboxed(
   loop: LoopContext,
   sandbox: Sandbox,
   line: string,
-  options: CommandLineOptions & { named?: string[] },
+  options: CommandLineOptions & { extraVariables?: string[] },
 ): Promise<SupervisedResult> {
-  const env = buildSandboxEnvironment(loop, sandbox, options.named);
+  const env = buildSandboxEnvironment(loop, sandbox, options.extraVariables);
   return runCommandLine(
     loop,
     line,

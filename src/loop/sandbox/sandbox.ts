@@ -115,8 +115,8 @@ async function trySandbox(config: Config, signal: AbortSignal): Promise<string |
     prepareScratch(config, scratch);
     const sandbox = { root: join(scratch, 'tmp'), scratch, repository: [], readable: [] };
     const job = wrapInSandbox(config, sandbox, { command: ['true'], env: {} });
-    const ran = await supervise({ ...job, timeoutMs: TRIAL_TIMEOUT_MS, mark: 'trial', signal });
-    return ran.code === 0 ? undefined : toOneLine(ran.output, 300) || `it ${describeExit(ran)}`;
+    const result = await supervise({ ...job, timeoutMs: TRIAL_TIMEOUT_MS, mark: 'trial', signal });
+    return result.code === 0 ? undefined : toOneLine(result.output, 300) || `it ${describeExit(result)}`;
   } finally {
     rmSync(scratch, { recursive: true, force: true });
   }

@@ -73,22 +73,22 @@ export async function supervise({
   const closed = once(child, 'close').catch(() => {});
   child.stdin?.on('error', () => {}).end(input);
 
-  const over = new AbortController();
-  const late = sleep(timeoutMs, undefined, { signal: over.signal });
-  const stopped = once(signal, 'abort', { signal: over.signal });
+  const finished = new AbortController();
+  const timeout = sleep(timeoutMs, undefined, { signal: finished.signal });
+  const aborted = once(signal, 'abort', { signal: finished.signal });
   try {
-    const ending = await Promise.race([
+    const exit = await Promise.race([
       once(child, 'exit').then(
         ([code]) => ({ code: code as number | null, timedOut: false }),
         (error: unknown) => Promise.reject(toStartError([command].flat()[0] ?? '', error)),
       ),
-      late.then(() => ({ code: null, timedOut: true })),
-      stopped.then(() => Promise.reject(createInterruptedError())),
+      timeout.then(() => ({ code: null, timedOut: true })),
+      aborted.then(() => Promise.reject(createInterruptedError())),
     ]).finally(() => endProcessTree(mark, child.pid));
-    await Promise.race([closed, sleep(DRAIN_MS, undefined, { signal: over.signal })]);
-    return { ...ending, stdout: stdout(), output: output() };
+    await Promise.race([closed, sleep(DRAIN_MS, undefined, { signal: finished.signal })]);
+    return { ...exit, stdout: stdout(), output: output() };
   } finally {
-    over.abort();
+    finished.abort();
     child.stdout?.destroy();
     child.stderr?.destroy();
   }

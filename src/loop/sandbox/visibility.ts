@@ -96,14 +96,14 @@ export function listOwnFiles({ home, file, store }: Config): string[] {
 
 /** `repository` is the user's checkout and git folder. `needed` are shown although they lie in a hidden folder. */
 export function decideVisibility(config: Config, env: Env, repository: string[], needed: string[]) {
-  const tops = readdirSync('/', { withFileTypes: true })
+  const topFolders = readdirSync('/', { withFileTypes: true })
     .filter((entry) => entry.isDirectory() && !SYSTEM_FOLDER.test(entry.name))
     .map(({ name }) => `/${name}`);
   const credentials = Object.entries(env).flatMap(([name, value = '']) =>
     CREDENTIAL_VARIABLE.test(name) ? value.split(delimiter) : [],
   );
   const personal = resolveExisting([homedir(), tmpdir(), ...repository, ...listOwnFiles(config), ...credentials]);
-  const hidden = resolveExisting([...tops, ...SYSTEM_SECRETS, ...personal]).filter((path) => path !== '/');
+  const hidden = resolveExisting([...topFolders, ...SYSTEM_SECRETS, ...personal]).filter((path) => path !== '/');
   // A checkout's own bin folder may be on the PATH. What lies beside it is the user's work in progress.
   const checkouts = resolveExisting(repository).filter((folder) => folder !== realPath(homedir()));
   const sources = checkouts.flatMap((folder) => BESIDE_BIN.map((name) => join(folder, name)));

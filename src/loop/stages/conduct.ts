@@ -47,8 +47,8 @@ async function formatSkills(loop: LoopContext): Promise<string> {
 
 function findNamedItems(named: string, pending: WorkItem[]): WorkItem[] {
   if (pending.length === 1) return pending;
-  const folded = toOneLine(named, 500).toLowerCase();
-  return pending.filter(({ id, text }) => folded.includes(id) || text.toLowerCase() === folded);
+  const normalised = toOneLine(named, 500).toLowerCase();
+  return pending.filter(({ id, text }) => normalised.includes(id) || text.toLowerCase() === normalised);
 }
 
 /** Fable reads the commit `base`, on which the worker will start, and not the user's work in progress. */
@@ -56,15 +56,15 @@ export async function conduct(
   loop: LoopContext,
   base: string,
   pending: WorkItem[],
-  news: string,
+  inputs: string,
   known: WorkItem[],
 ): Promise<ConductDecision> {
-  const { gate, maxChangedLines, protected: guarded } = loop.settings;
-  const limits = `gate: ${gate.join('; ')}\nprotected: ${guarded.join(', ')}\nmost changed lines: ${maxChangedLines}`;
+  const { gate, maxChangedLines, protected: protectedPaths } = loop.settings;
+  const limits = `gate: ${gate.join('; ')}\nprotected: ${protectedPaths.join(', ')}\nmost changed lines: ${maxChangedLines}`;
   const parts = [
     wrapInTag('skills', await formatSkills(loop)),
     wrapInTag('limits', limits),
-    news,
+    inputs,
     formatKnownItems(known),
   ];
   const { verdict, model } = await withClone(loop, INPUTS_OWNER, base, (checkout) =>
@@ -74,24 +74,24 @@ export async function conduct(
       tier: 'fable',
       effort: 'high',
       system: loadPrompt('conduct'),
-      ask: [...parts, ...pending.map(describeItem)].join('\n'),
+      prompt: [...parts, ...pending.map(describeItem)].join('\n'),
       verdict: orderSchema,
     }),
   );
-  const malformed = (problem: string) =>
+  const createMalformedError = (problem: string) =>
     new WorkflowError('malformed', `The work order of ${model} is malformed (${problem}), so no work was started.`);
 
   const why = toOneLine(verdict.spec, 1000);
   if (verdict.action === 'stop') return { action: 'stop', why };
   const [item, ...alsoCovers] = findNamedItems(verdict.item, pending);
-  if (!item) throw malformed('it names none of the items');
+  if (!item) throw createMalformedError('it names none of the items');
   if (verdict.action === 'queue' || verdict.needs_secret)
     return { action: 'queue', item, alsoCovers, why, needsSecret: verdict.needs_secret };
 
   const skill = verdict.skill.trim().toLowerCase();
-  if (!SKILL_NAME.test(skill)) throw malformed('its skill is not a plain name');
-  if (why === '') throw malformed('its spec is empty');
-  if (verdict.spec.length > MAX_SPEC_CHARS) throw malformed(`its spec is over ${MAX_SPEC_CHARS} characters`);
+  if (!SKILL_NAME.test(skill)) throw createMalformedError('its skill is not a plain name');
+  if (why === '') throw createMalformedError('its spec is empty');
+  if (verdict.spec.length > MAX_SPEC_CHARS) throw createMalformedError(`its spec is over ${MAX_SPEC_CHARS} characters`);
   const done_when = verdict.done_when.map((condition) => truncateMiddle(condition, 2000)).filter(Boolean);
   return {
     action: 'execute',

@@ -24,13 +24,13 @@ async function runGateCommand(
   kind: 'setup' | 'gate',
   command: string,
 ) {
-  const ran = await runSandboxed(loop, sandbox, command, { owner });
-  if (ran.code === 0) return undefined;
-  const hint = CANNOT_START_HINTS[ran.code ?? 0] ?? describeWithheld(loop, `${command}\n${ran.output}`);
-  const reason = `the ${kind} command \`${command}\` ${describeExit(ran)}${hint ? `. ${hint}` : ''}`;
+  const result = await runSandboxed(loop, sandbox, command, { owner });
+  if (result.code === 0) return undefined;
+  const hint = CANNOT_START_HINTS[result.code ?? 0] ?? describeWithheld(loop, `${command}\n${result.output}`);
+  const reason = `the ${kind} command \`${command}\` ${describeExit(result)}${hint ? `. ${hint}` : ''}`;
   return {
     reason,
-    detail: truncateMiddle(ran.output, MAX_DETAIL_CHARS),
+    detail: truncateMiddle(result.output, MAX_DETAIL_CHARS),
     cannotRun: kind === 'setup' || hint !== undefined,
   };
 }
@@ -38,8 +38,8 @@ async function runGateCommand(
 /** Runs the commands in order, up to the first that does not pass. */
 async function runUntilFailure(loop: LoopContext, owner: string, sandbox: Sandbox, kind: 'setup' | 'gate') {
   for (const command of loop.settings[kind]) {
-    const failing = await runGateCommand(loop, owner, sandbox, kind, command);
-    if (failing) return failing;
+    const failure = await runGateCommand(loop, owner, sandbox, kind, command);
+    if (failure) return failure;
   }
   return undefined;
 }

@@ -37,13 +37,13 @@ const MAX_PROMPT_CHARS = { triage: { each: 70_000, all: 140_000 }, conduct: { ea
 const LONG_OUTPUT_CHARS = 4000;
 /** These differ between two runs with the same result, so fingerprints ignore them. */
 const TIMES_AND_DURATIONS =
-  /\d{4}-\d\d-\d\d[T ][\d:.]+Z?|\b\d\d?:\d\d:\d\d\b|(?:about )?\b(?:\d+|an?) \w+ ago\b|duration_ms\W+[\d.]+|\b\d[\d.]{0,20} ?(?:[mµn]?s|secs?|seconds)\b/g;
+  /\d{4}-\d\d-\d\d[T ][\d:.]+Z?|\b\d\d?:\d\d:\d\d\b|(?:key )?\b(?:\d+|an?) \w+ ago\b|duration_ms\W+[\d.]+|\b\d[\d.]{0,20} ?(?:[mµn]?s|secs?|seconds)\b/g;
 
 export interface TriageInput {
   kind: 'commits' | 'goal' | 'ledger' | 'signal';
   /** Identifies the input. It is new when its `fingerprint` differs from the last one stored under this key. */
-  about: string;
-  print: string;
+  key: string;
+  fingerprint: string;
   text: string;
 }
 
@@ -59,13 +59,13 @@ export async function loadSeen(loop: LoopContext): Promise<SeenFingerprints> {
 /** `unread` inputs stay new. An input that has gone is forgotten, so that it is new if it comes back. */
 export function markSeen(
   loop: LoopContext,
-  notices: TriageInput[],
+  inputs: TriageInput[],
   unread: TriageInput[],
   seen: SeenFingerprints,
 ): Promise<void> {
-  const prints = notices.map((each) => [each.about, unread.includes(each) ? seen[each.about] : each.print]);
+  const fingerprints = inputs.map((each) => [each.key, unread.includes(each) ? seen[each.key] : each.fingerprint]);
   const journal = openSeenJournal(loop);
-  return journal.save(journal.entry('seen', Object.fromEntries(prints)));
+  return journal.save(journal.entry('seen', Object.fromEntries(fingerprints)));
 }
 
 /** Shows the latest commits in detail and older new ones by their subjects. The first tick reads only the latest. */
@@ -76,7 +76,7 @@ export async function readCommitInput(loop: LoopContext, head: string, seen: See
   const older = seen.commits
     ? await log(`--skip=${MAX_DETAILED_COMMITS}`, `-${MAX_COMMITS - MAX_DETAILED_COMMITS}`, '--format=commit %h %s')
     : '';
-  return { kind: 'commits', about: 'commits', print: head, text: `${latest}\n${older}`.trim() };
+  return { kind: 'commits', key: 'commits', fingerprint: head, text: `${latest}\n${older}`.trim() };
 }
 
 export function readLedgerInputs(loop: LoopContext): TriageInput[] {
@@ -84,7 +84,7 @@ export function readLedgerInputs(loop: LoopContext): TriageInput[] {
     return readLedgers(loop.root).flatMap(({ path, items }) =>
       items.flatMap(({ state, text, check }): TriageInput | [] => {
         const line = `${relative(loop.root, path)}: ${text}${check ? ` (check: ${check})` : ''}`;
-        return state === 'open' ? { kind: 'ledger', about: digest('ledger', line), print: 'open', text: line } : [];
+        return state === 'open' ? { kind: 'ledger', key: digest('ledger', line), fingerprint: 'open', text: line } : [];
       }),
     );
   } catch (error) {
@@ -98,8 +98,8 @@ function toGoalInputs(verified: VerifiedGoal[]): TriageInput[] {
   const violated = verified.filter(({ status }) => status === 'VIOLATED');
   return violated.map(({ name, predicate, output }) => ({
     kind: 'goal',
-    about: digest('goal', name),
-    print: digest(predicate),
+    key: digest('goal', name),
+    fingerprint: digest(predicate),
     text: `The goal ${name} is violated.\n$ ${predicate}\n${output}`,
   }));
 }
@@ -110,30 +110,32 @@ async function readSignalInput(
   command: string,
   seen: SeenFingerprints,
 ): Promise<TriageInput> {
-  const about = digest('signal', command);
-  const ran = await runSandboxed(loop, sandbox, command, {
+  const key = digest('signal', command);
+  const result = await runSandboxed(loop, sandbox, command, {
     owner: INPUTS_OWNER,
     kind: 'report',
-    named: loop.settings.signalEnv,
+    extraVariables: loop.settings.signalEnv,
   });
-  if (ran.code === null || ran.code === 127) {
-    const problem = `The signal \`${command}\` ${describeExit(ran)}, so it is not read.`;
+  if (result.code === null || result.code === 127) {
+    const problem = `The signal \`${command}\` ${describeExit(result)}, so it is not read.`;
     if (!(await notifyOncePerDay(loop, 'stalled', problem))) loop.say(problem);
-    return { kind: 'signal', about, print: seen[about] ?? '', text: '' };
+    return { kind: 'signal', key, fingerprint: seen[key] ?? '', text: '' };
   }
-  const printOf = (line: string) => digest(line.replace(TIMES_AND_DURATIONS, '').replace(/\s+/g, '')).slice(0, 8);
-  const lines = ran.output.split('\n');
+  const hashLine = (line: string) => digest(line.replace(TIMES_AND_DURATIONS, '').replace(/\s+/g, '')).slice(0, 8);
+  const lines = result.output.split('\n');
   // Sorted, because tests that run side by side finish in any order.
-  const print = [ran.code, ...[...new Set(lines.map(printOf))].sort()].join(' ');
-  const old = new Set(ran.output.length > LONG_OUTPUT_CHARS && seen[about] !== print ? seen[about]?.split(' ') : []);
-  const shown = lines.filter((line) => !old.has(printOf(line)));
+  const fingerprint = [result.code, ...[...new Set(lines.map(hashLine))].sort()].join(' ');
+  const old = new Set(
+    result.output.length > LONG_OUTPUT_CHARS && seen[key] !== fingerprint ? seen[key]?.split(' ') : [],
+  );
+  const shown = lines.filter((line) => !old.has(hashLine(line)));
   const note = shown.length < lines.length ? `; ${lines.length - shown.length} lines are as before, and left out` : '';
-  const isSilent = ran.code === 0 && ran.output.trim() === '';
+  const isSilent = result.code === 0 && result.output.trim() === '';
   return {
     kind: 'signal',
-    about,
-    print,
-    text: isSilent ? '' : `$ ${command}\n${shown.join('\n')}\n(exit code ${ran.code}${note})`,
+    key,
+    fingerprint,
+    text: isSilent ? '' : `$ ${command}\n${shown.join('\n')}\n(exit code ${result.code}${note})`,
   };
 }
 
@@ -141,32 +143,32 @@ async function readSignalInput(
 export async function readInputs(loop: LoopContext, head: string, seen: SeenFingerprints): Promise<TriageInput[]> {
   const { signals } = loop.settings;
   const goals = readWatchedGoals(loop);
-  const notices: TriageInput[] = [];
+  const inputs: TriageInput[] = [];
   if (goals.length + signals.length > 0) {
     // The .tiergate folder is copied with its uncommitted changes, since the settings are also read from the checkout.
     await withCheckoutCopy(loop, INPUTS_OWNER, dirname(LOOP_FILE), async (sandbox) => {
-      notices.push(...toGoalInputs(await checkGoals(loop, sandbox, INPUTS_OWNER, goals)));
-      for (const command of signals) notices.push(await readSignalInput(loop, sandbox, command, seen));
+      inputs.push(...toGoalInputs(await checkGoals(loop, sandbox, INPUTS_OWNER, goals)));
+      for (const command of signals) inputs.push(await readSignalInput(loop, sandbox, command, seen));
     });
   }
   await mirrorGoals(loop);
-  return [...notices, await readCommitInput(loop, head, seen), ...readLedgerInputs(loop)];
+  return [...inputs, await readCommitInput(loop, head, seen), ...readLedgerInputs(loop)];
 }
 
-export function selectNewInputs(notices: TriageInput[], seen: SeenFingerprints): TriageInput[] {
-  return notices.filter(({ about, print, text }) => text !== '' && seen[about] !== print);
+export function selectNewInputs(inputs: TriageInput[], seen: SeenFingerprints): TriageInput[] {
+  return inputs.filter(({ key, fingerprint, text }) => text !== '' && seen[key] !== fingerprint);
 }
 
 /** Formats as many inputs as fit in the stage's prompt, and returns the rest as `unread`. */
 export function formatInputs(
-  reader: keyof typeof MAX_PROMPT_CHARS,
-  notices: TriageInput[],
+  stage: keyof typeof MAX_PROMPT_CHARS,
+  inputs: TriageInput[],
 ): { text: string; unread: TriageInput[] } {
   const unread: TriageInput[] = [];
   let text = '';
-  for (const notice of notices.filter((each) => each.text !== '')) {
-    const part = `${wrapInTag(notice.kind, truncateMiddle(notice.text, MAX_PROMPT_CHARS[reader].each))}\n`;
-    if (text.length + part.length > MAX_PROMPT_CHARS[reader].all) unread.push(notice);
+  for (const input of inputs.filter((each) => each.text !== '')) {
+    const part = `${wrapInTag(input.kind, truncateMiddle(input.text, MAX_PROMPT_CHARS[stage].each))}\n`;
+    if (text.length + part.length > MAX_PROMPT_CHARS[stage].all) unread.push(input);
     else text += part;
   }
   return { text, unread };

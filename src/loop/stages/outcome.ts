@@ -32,10 +32,10 @@ export async function recordSkillRun(loop: LoopContext, skill: string, passed: b
 
 /** Saves the item before it moves the branch, so that a crash never leaves a branch that no item refers to. */
 export async function saveCommit(loop: LoopContext, item: WorkItem, commit: string): Promise<WorkItem> {
-  const kept = await saveItem(toWorkspaceStore(loop), item, { commit, branch: item.branch ?? nameBranch(item) });
-  if (!(await updateBranch(loop, kept)))
-    loop.say(`${kept.branch} is in use, so it is behind the work, which is at ${commit.slice(0, 12)}.`);
-  return kept;
+  const saved = await saveItem(toWorkspaceStore(loop), item, { commit, branch: item.branch ?? nameBranch(item) });
+  if (!(await updateBranch(loop, saved)))
+    loop.say(`${saved.branch} is in use, so it is behind the work, which is at ${commit.slice(0, 12)}.`);
+  return saved;
 }
 
 /** Cleans up after an interrupted item. The next tick or spar resumes it from its order or its commit. */
@@ -46,22 +46,22 @@ export async function recoverItem(
 ): Promise<WorkItem> {
   await clearScratch(loop, item.id);
   await removeWorktreeRecord(loop, item.id);
-  const move = (changes: Partial<WorkItem>) => saveItem(toWorkspaceStore(loop), item, changes);
+  const update = (changes: Partial<WorkItem>) => saveItem(toWorkspaceStore(loop), item, changes);
   if (item.state === 'shipping') {
-    return move({
+    return update({
       state: 'waiting',
-      reason: 'It passed, but shipping was cut off. See whether it went out before you approve it again',
+      reason: 'It passed, but shipping was interrupted. Check whether it shipped before you approve it again',
     });
   }
   await updateBranch(withoutInterrupt(loop), item).catch((error) => loop.say(getErrorMessage(error)));
-  if (!item.by) return move({ state: 'pending', reason: `It was cut off: ${cause}` });
+  if (!item.by) return update({ state: 'pending', reason: `It was interrupted: ${cause}` });
   if (item.test)
-    return move({
+    return update({
       state: 'waiting',
       cutOff: true,
-      reason: `It waits for \`tiergate spar\` to finish it, as it was cut off: ${cause}`,
+      reason: `It waits for \`tiergate spar\` to finish it, as it was interrupted: ${cause}`,
     });
-  return move({ state: item.commit ? 'waiting' : 'dropped', reason: `${item.by} was cut off: ${cause}` });
+  return update({ state: item.commit ? 'waiting' : 'dropped', reason: `${item.by} was interrupted: ${cause}` });
 }
 
 /**
@@ -71,22 +71,22 @@ export async function recoverItem(
 export async function failItem(
   loop: LoopContext,
   item: WorkItem,
-  failing: WorkFailure,
-  { judged }: { judged: boolean },
+  failure: WorkFailure,
+  { verified }: { verified: boolean },
 ): Promise<WorkItem> {
-  const failures = [...item.failures, { ...failing, at: Date.now() }];
-  const move = (changes: Partial<WorkItem>) => saveItem(toWorkspaceStore(loop), item, { failures, ...changes });
-  const reason = toOneLine(failing.reason, 1000);
+  const failures = [...item.failures, { ...failure, at: Date.now() }];
+  const update = (changes: Partial<WorkItem>) => saveItem(toWorkspaceStore(loop), item, { failures, ...changes });
+  const reason = toOneLine(failure.reason, 1000);
   const twice = failures.length - (item.forgiven ?? 0) >= MAX_FAILURES;
-  if (!twice && item.cutOff) return move({});
+  if (!twice && item.cutOff) return update({});
   if (!twice && !item.by) {
     const again = { state: 'pending', reason: `Failed once: ${reason}` } as const;
-    if (item.commit && !judged) return move(again);
+    if (item.commit && !verified) return update(again);
     // If a person is using the branch, it is kept, and the item is queued instead of retried.
     const isDropped = await deleteBranch(loop, item);
-    if (isDropped) return move({ ...again, ...CLEARED_WORK });
+    if (isDropped) return update({ ...again, ...CLEARED_WORK });
   }
-  const waiting = await move({
+  const waiting = await update({
     state: 'waiting',
     cutOff: undefined,
     reason: `Failed${twice ? ' twice' : ''}: ${reason}`,
@@ -117,23 +117,36 @@ export async function concludeItem(
   loop: LoopContext,
   item: WorkItem,
   skill: string,
-  judgment: VerificationResult,
+  verification: VerificationResult,
 ): Promise<WorkItem> {
-  const { before, after: trust } = await recordSkillRun(loop, skill, 'passed' in judgment, `${item.id}/${item.tries}`);
+  const { before, after: trust } = await recordSkillRun(
+    loop,
+    skill,
+    'passed' in verification,
+    `${item.id}/${item.tries}`,
+  );
   const { level } = before;
-  if ('failed' in judgment) return failItem(loop, item, judgment.failed, { judged: true });
+  if ('failed' in verification) return failItem(loop, item, verification.failed, { verified: true });
 
-  const { passed } = judgment;
-  const reviewReasons = [...(item.harm ?? []), ...(item.holds ?? []), ...judgment.reviewReasons, ...checkShipCommand(loop)];
+  const { passed } = verification;
+  const reviewReasons = [
+    ...(item.harm ?? []),
+    ...(item.holds ?? []),
+    ...verification.reviewReasons,
+    ...checkShipCommand(loop),
+  ];
   if (level === 'auto' && reviewReasons.length === 0) {
     const after = await shipItem(loop, await saveItem(toWorkspaceStore(loop), item, { state: 'shipping', passed }));
     if (after.state === 'shipped') return after;
     throw new UsageError(
-      `Item ${item.id} is not shipped. ${after.reason}\nMend that, and run \`tiergate queue approve ${item.id}\`.`,
+      `Item ${item.id} is not shipped. ${after.reason}\nFix that, and run \`tiergate queue approve ${item.id}\`.`,
     );
   }
-  const below = trust.level === 'auto' ? `the skill ${skill} has only now reached auto` : describeTrust(trust);
-  const why = [...(reviewReasons.length > 0 ? [summarizeReasons(reviewReasons)] : []), ...(level === 'auto' ? [] : [below])].join('; ');
+  const trustReason = trust.level === 'auto' ? `the skill ${skill} has only now reached auto` : describeTrust(trust);
+  const why = [
+    ...(reviewReasons.length > 0 ? [summarizeReasons(reviewReasons)] : []),
+    ...(level === 'auto' ? [] : [trustReason]),
+  ].join('; ');
   const reason = `${trust.level === 'watch' ? 'A draft that passed' : 'It passed'}, and waits because ${why}`;
   return saveItem(toWorkspaceStore(loop), item, { state: 'waiting', passed, holds: reviewReasons, reason });
 }

@@ -61,14 +61,16 @@ async function runShip(
     // Forced, because the user may be looking at the branch in their own checkout.
     await git(loop, [...toConfigFlags(settings), 'worktree', 'add', '--quiet', '--force', cwd, branch]);
     const item = { TIERGATE_ITEM_ID: id, TIERGATE_ITEM: text, TIERGATE_BRANCH: branch, TIERGATE_COMMIT: commit };
-    const ran = await runAsUser(loop, ship, {
+    const result = await runAsUser(loop, ship, {
       owner: id,
       cwd,
       variables: { ...item, ...toGitConfigVariables(settings) },
     });
-    if (ran.code !== 0)
-      return { reason: `the ship command ${describeExit(ran)}: ${toOneLine(truncateMiddle(ran.output, 300), 400)}` };
-    if (ran.stdout.trim()) loop.say(truncateMiddle(ran.stdout, 500));
+    if (result.code !== 0)
+      return {
+        reason: `the ship command ${describeExit(result)}: ${toOneLine(truncateMiddle(result.output, 300), 400)}`,
+      };
+    if (result.stdout.trim()) loop.say(truncateMiddle(result.stdout, 500));
     return undefined;
   }).finally(() => removeWorktreeRecord(loop, id));
 }

@@ -24,17 +24,17 @@ export function formatKnownItems(known: WorkItem[]): string {
   );
 }
 
-async function askTriageModel(loop: LoopContext, stage: string, tier: string, ask: string): Promise<string[]> {
-  const brief = {
+async function askTriageModel(loop: LoopContext, stage: string, tier: string, prompt: string): Promise<string[]> {
+  const request = {
     stage,
     tier,
     effort: 'low',
     system: loadPrompt('triage'),
-    ask,
+    prompt,
     verdict: triageSchema,
-    reads: false,
+    canRead: false,
   } as const;
-  const { verdict } = await advise(loop, brief).catch(async (error: unknown) => {
+  const { verdict } = await advise(loop, request).catch(async (error: unknown) => {
     if (!(error instanceof WorkflowError && error.failure === 'substituted')) throw error;
     // The exit code for a substituted model is reserved for Fable, so this is reported as an upstream failure.
     await notifyUser(loop, 'substituted', error.message);
@@ -44,23 +44,27 @@ async function askTriageModel(loop: LoopContext, stage: string, tier: string, as
   return verdict.actionable ? [...new Set(items)].slice(0, MAX_ITEMS) : [];
 }
 
-async function askQuorum(loop: LoopContext, ask: string): Promise<string[]> {
+async function askQuorum(loop: LoopContext, prompt: string): Promise<string[]> {
   const votes = await Promise.allSettled(
-    loop.settings.quorum.map((voter) => askTriageModel(loop, 'quorum', voter, ask)),
+    loop.settings.quorum.map((voter) => askTriageModel(loop, 'quorum', voter, prompt)),
   );
-  const faults = votes.flatMap((each) => (each.status === 'rejected' ? [each.reason] : []));
-  const ayes = votes.flatMap((each) => (each.status === 'fulfilled' && each.value.length > 0 ? [each.value] : []));
-  const isUndecided = ayes.length < MAJORITY && ayes.length + faults.length >= MAJORITY;
-  for (const fault of faults) {
-    if (!(fault instanceof WorkflowError)) throw fault;
+  const errors = votes.flatMap((each) => (each.status === 'rejected' ? [each.reason] : []));
+  const votesForWork = votes.flatMap((each) =>
+    each.status === 'fulfilled' && each.value.length > 0 ? [each.value] : [],
+  );
+  const isUndecided = votesForWork.length < MAJORITY && votesForWork.length + errors.length >= MAJORITY;
+  for (const error of errors) {
+    if (!(error instanceof WorkflowError)) throw error;
     if (isUndecided) {
-      const found = ayes.map((items) => ` One voter found: ${toOneLine(items.join('; '), 500)}`).join('');
-      throw new WorkflowError(fault.failure, fault.message + found);
+      const found = votesForWork.map((items) => ` One voter found: ${toOneLine(items.join('; '), 500)}`).join('');
+      throw new WorkflowError(error.failure, error.message + found);
     }
-    loop.say(`A voter gave no answer, which changes nothing. ${fault.message}`);
+    loop.say(`A voter gave no answer, but its vote could not have changed the result. ${error.message}`);
   }
   // Each voter words an item in its own way, so their lists cannot be merged.
-  return ayes.length < MAJORITY ? [] : ayes.reduce((longest, list) => (list.length > longest.length ? list : longest));
+  return votesForWork.length < MAJORITY
+    ? []
+    : votesForWork.reduce((longest, list) => (list.length > longest.length ? list : longest));
 }
 
 export function listTriageModels({ settings }: LoopContext): string[] {
@@ -68,7 +72,7 @@ export function listTriageModels({ settings }: LoopContext): string[] {
 }
 
 /** The items that call for work. */
-export function triage(loop: LoopContext, news: string, known: WorkItem[]): Promise<string[]> {
-  const ask = `${news}\n${formatKnownItems(known)}`;
-  return loop.settings.quorum.length > 0 ? askQuorum(loop, ask) : askTriageModel(loop, 'triage', 'cheap', ask);
+export function triage(loop: LoopContext, inputs: string, known: WorkItem[]): Promise<string[]> {
+  const prompt = `${inputs}\n${formatKnownItems(known)}`;
+  return loop.settings.quorum.length > 0 ? askQuorum(loop, prompt) : askTriageModel(loop, 'triage', 'cheap', prompt);
 }

@@ -13,7 +13,8 @@ import { requireRunnableCommit, runGate } from './gate.ts';
 const verdictSchema = z.object({ verdict: z.enum(['pass', 'fail']), reason: z.string() });
 
 /** `reviewReasons` say why work that has passed must still wait for a person. */
-export type VerificationResult = { failed: WorkFailure } | { passed: NonNullable<WorkItem['passed']>; reviewReasons: string[] };
+export type VerificationResult =
+  { failed: WorkFailure } | { passed: NonNullable<WorkItem['passed']>; reviewReasons: string[] };
 
 export interface SubmittedWork {
   id: string;
@@ -40,25 +41,25 @@ export async function verifyWork(
   const { violations, reviewReasons, changedLines } = await inspectDiff(loop, base, commit, loop.settings);
   if (violations.length > 0) return { failed: { reason: summarizeReasons(violations) } };
 
-  const judgment = await withClone<VerificationResult>(loop, id, commit, async (clone) => {
+  const verification = await withClone<VerificationResult>(loop, id, commit, async (clone) => {
     const diff = await buildReviewDiff(clone, base);
-    const unseen = diff.leftOut.map(({ path, reason }) => `${path} (${reason})`);
+    const omitted = diff.leftOut.map(({ path, reason }) => `${path} (${reason})`);
     const parts = {
       spec: order.spec,
       'done-when': order.done_when.join('\n'),
       diff: diff.text,
-      'left-out': unseen.join('\n'),
+      'left-out': omitted.join('\n'),
     };
     const { verdict, model } = await advise(loop, {
       stage: 'verify',
       tier: 'fable',
       effort: 'high',
       system: loadPrompt('verify'),
-      ask: Object.entries(parts)
+      prompt: Object.entries(parts)
         .flatMap(([tag, text]) => (text ? wrapInTag(tag, text) : []))
         .join('\n\n'),
       verdict: verdictSchema,
-      reads: false,
+      canRead: false,
     });
     const reason = toOneLine(verdict.reason, 1000);
     if (verdict.verdict === 'fail') return { failed: { reason: `${model} failed it: ${reason}` } };
@@ -66,8 +67,11 @@ export async function verifyWork(
     const failed = await runGate(loop, id, clone);
     if (failed) return { failed };
     const passed = { gate: loop.settings.gate, changedLines, verifier: { model, reason } };
-    return { passed, reviewReasons: [...reviewReasons, ...unseen.map((file) => `the verifier was not shown ${file}`)] };
+    return {
+      passed,
+      reviewReasons: [...reviewReasons, ...omitted.map((file) => `the verifier was not shown ${file}`)],
+    };
   });
-  if ('failed' in judgment && judgment.failed.cannotRun) await requireRunnableCommit(loop, id, base);
-  return judgment;
+  if ('failed' in verification && verification.failed.cannotRun) await requireRunnableCommit(loop, id, base);
+  return verification;
 }

@@ -7,10 +7,10 @@ import { openJournal, type WorkspaceStore } from './journals.ts';
 
 /**
  * State     Becomes
- * pending   working; or by Fable's ruling waiting or dropped
- * working   shipping or waiting; pending after a first failure, or if it is cut off
- * waiting   by a person's act: shipping, pending, rejected, merged or dropped; working, if it is a spar that was cut off
- * shipping  shipped; waiting if that fails or is cut off
+ * pending   working; or by Fable's decision waiting or dropped
+ * working   shipping or waiting; pending after a first failure, or if it is interrupted
+ * waiting   by a person's act: shipping, pending, rejected, merged or dropped; working, if it is a spar that was interrupted
+ * shipping  shipped; waiting if that fails or is interrupted
  * shipped   merged or dropped, once a person has dealt with its branch
  *
  * `working` and `shipping` belong to a living process. The last four expire as records do.

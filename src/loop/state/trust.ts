@@ -22,7 +22,7 @@ type TrustRecord = Omit<SkillTrust, 'level'> & { lastWork?: string };
 const openTrustJournal = (workspaceStore: WorkspaceStore) => openJournal<TrustRecord>(workspaceStore, 'loop-trust');
 
 function withLevel({ skill, runs, passes }: TrustRecord): SkillTrust {
-  const reaches = (leastRuns: number, percent: number) => runs >= leastRuns && passes * 100 >= runs * percent;
+  const reaches = (minRuns: number, percent: number) => runs >= minRuns && passes * 100 >= runs * percent;
   return { skill, runs, passes, level: reaches(20, 95) ? 'auto' : reaches(10, 90) ? 'queue' : 'watch' };
 }
 

@@ -19,7 +19,7 @@ export function checkGatePath(path: string): PolicyFinding[] {
   const name = escapeControls(path);
   const isData = /(^|\/)(_*fixtures_*|testdata)\//.test(path) && !/^\.tiergate\/|conftest\.py$/i.test(path);
   if (files(path) && !isData) return [violation(`it changes ${name}, which sets how the gate's checks run`)];
-  return files(path) || doubtful(path) ? [needsReview(`it changes ${name}, which may bear on the gate`)] : [];
+  return files(path) || doubtful(path) ? [needsReview(`it changes ${name}, which may affect the gate`)] : [];
 }
 
 export function checkGateUse(path: string, [old, now]: [GateTrace, GateTrace]): PolicyFinding[] {
@@ -38,23 +38,23 @@ export async function checkGateSettings(
   const { path, before, after } = change;
   const name = escapeControls(path);
   const changesSettings = violation(`it changes the settings of the gate's checks in ${name}`);
-  const plain = (texts: string[]) => texts.map((line) => line.slice(0, MAX_LINE).trim());
-  const [added, removed] = [plain(change.added), plain(change.removed)];
+  const trimLines = (texts: string[]) => texts.map((line) => line.slice(0, MAX_LINE).trim());
+  const [added, removed] = [trimLines(change.added), trimLines(change.removed)];
 
-  const ownKeys = keys(before?.path ?? path) ?? keys(path);
-  if (ownKeys) {
+  const gateKeys = keys(before?.path ?? path) ?? keys(path);
+  if (gateKeys) {
     const old = parseSettingsFile(path, await trees[0].read(before));
     const now = parseSettingsFile(path, await trees[1].read(after));
     if (!old || !now) return [needsReview(`it changes ${name}, which cannot be read`)];
     const differs = (key: string) => !isDeepStrictEqual(selectValues(old, [key]), selectValues(now, [key]));
-    if (ownKeys.some(differs)) return [changesSettings];
+    if (gateKeys.some(differs)) return [changesSettings];
   }
-  const ownLines = lines(path);
+  const gateLines = lines(path);
   const differing = [...subtract(added, removed), ...subtract(removed, added)];
-  if (before && ownLines && differing.some((line) => ownLines.test(line))) return [changesSettings];
-  if (ownLines && !ownKeys) return [needsReview(`it changes ${name}, which may bear on the gate`)];
+  if (before && gateLines && differing.some((line) => gateLines.test(line))) return [changesSettings];
+  if (gateLines && !gateKeys) return [needsReview(`it changes ${name}, which may affect the gate`)];
 
-  const count = (texts: string[]) => texts.filter((line) => silencers.test(line)).length;
-  const silences = count(added) > count(removed) && !/\.(md|txt|rst)$/i.test(path);
+  const countSilencers = (texts: string[]) => texts.filter((line) => silencers.test(line)).length;
+  const silences = countSilencers(added) > countSilencers(removed) && !/\.(md|txt|rst)$/i.test(path);
   return silences ? [needsReview(`it turns a linter or a type checker off in ${name}`)] : [];
 }

@@ -4,6 +4,8 @@ const MAX_TEXT = 100_000;
 const MAX_EXPANSIONS = 4;
 const VARIABLE = /^(?:export |override )?([\w.-]+)\s*([:?+!]{0,2})=\s*(.*)/;
 const RULE = /^@?([^\s#:][^#:]*)::?([^#;]*)(?:;(.*))?/;
+const GLOBAL_SETTING = /^(export|set|SHELL|MAKEFLAGS|\.(IGNORE|ONESHELL|SHELLFLAGS|DEFAULT_GOAL))\b/;
+const INCLUDE = /^-?(include|import) /;
 const REFERENCE = /\$[({]([\w.-]+)[)}]|\{\{\s*([\w-]+)\s*\}\}/g;
 
 export interface Recipes {
@@ -13,48 +15,68 @@ export interface Recipes {
   includes: string[];
 }
 
-export function parseRecipes(source: string, targets: string[]): Recipes {
-  const variables = new Map([['MAKE', 'make']]);
-  const rules = new Map<string, { needs: string[]; commands: string[] }[]>();
-  const result: Recipes = { used: [], commands: [], includes: [] };
-  const expand = (text: string, depth = 0): string =>
-    text.slice(0, MAX_TEXT).replace(REFERENCE, (written, make?: string, just?: string) => {
-      const value = variables.get(make ?? just ?? '');
-      budget -= value?.length ?? 0;
-      return value === undefined || depth > MAX_EXPANSIONS || budget < 0 ? written : expand(value, depth + 1);
+interface RecipeRule {
+  prerequisites: string[];
+  commands: string[];
+}
+
+/** Expands references to `variables`. Its total output is limited, since nested references can grow exponentially. */
+function createExpander(variables: Map<string, string>): (text: string) => string {
+  let charsLeft = MAX_TEXT;
+  function expand(text: string, depth: number): string {
+    return text.slice(0, MAX_TEXT).replace(REFERENCE, (reference, makeName?: string, justName?: string) => {
+      const value = variables.get(makeName ?? justName ?? '');
+      charsLeft -= value?.length ?? 0;
+      return value === undefined || depth > MAX_EXPANSIONS || charsLeft < 0 ? reference : expand(value, depth + 1);
     });
-  let budget = MAX_TEXT;
+  }
+  return (text) => expand(text, 0);
+}
+
+function parseRules(source: string) {
+  const variables = new Map([['MAKE', 'make']]);
+  const expand = createExpander(variables);
+  const rules = new Map<string, RecipeRule[]>();
+  const globalLines: string[] = [];
+  const includes: string[] = [];
   let commands: string[] = [];
   for (const line of source.replaceAll('\\\n', ' ').split('\n')) {
-    const [, variable, operator, value = ''] = VARIABLE.exec(line) ?? [];
-    const [, names, needs = '', inline] = RULE.exec(line) ?? [];
     if (/^\s*(#|$)/.test(line)) continue;
     if (/^\s/.test(line)) commands.push(line.trim());
-    else if (/^(export|set|SHELL|MAKEFLAGS|\.(IGNORE|ONESHELL|SHELLFLAGS|DEFAULT_GOAL))\b/.test(line))
-      result.used.push(line);
-    else if (/^-?(include|import) /.test(line))
-      result.includes.push(...expand(line).replace(/["']/g, '').split(/\s+/).slice(1));
+    else if (GLOBAL_SETTING.test(line)) globalLines.push(line);
+    else if (INCLUDE.test(line)) includes.push(...expand(line).replace(/["']/g, '').split(/\s+/).slice(1));
+
+    const [, variable, operator, value = ''] = VARIABLE.exec(line) ?? [];
+    const [, names, prerequisites = '', inline] = RULE.exec(line) ?? [];
     if (variable) {
       const earlier = operator === '+' ? `${variables.get(variable) ?? ''} ` : '';
       variables.set(variable, earlier + value.replace(/^(["'])(.*)\1$/, '$2'));
     } else if (names) {
       commands = inline ? [inline.trim()] : [];
-      const rule = { needs: needs.match(/\S+/g) ?? [], commands };
+      const rule = { prerequisites: prerequisites.match(/\S+/g) ?? [], commands };
       for (const name of expand(names).match(/\S+/g) ?? []) {
-        if (!rules.get(name)?.push(rule)) rules.set(name, [rule]);
+        const sameTarget = rules.get(name) ?? [];
+        sameTarget.push(rule);
+        rules.set(name, sameTarget);
       }
     }
   }
+  const defaultTarget = variables.get('.DEFAULT_GOAL') ?? [...rules.keys()].find((name) => !name.startsWith('.')) ?? '';
+  return { rules, globalLines, includes, defaultTarget, expand };
+}
 
-  const first = variables.get('.DEFAULT_GOAL') ?? [...rules.keys()].find((name) => !name.startsWith('.')) ?? '';
-  const reached = new Set(targets.length > 0 ? targets : [first]);
+export function parseRecipes(source: string, targets: string[]): Recipes {
+  const { rules, globalLines, includes, defaultTarget, expand } = parseRules(source);
+  const recipes: Recipes = { used: globalLines, commands: [], includes };
+  // The loop also visits the prerequisites that it adds to the set.
+  const reached = new Set(targets.length > 0 ? targets : [defaultTarget]);
   for (const target of reached) {
     for (const rule of rules.get(target) ?? []) {
-      const lines = rule.commands.map((command) => expand(command));
-      result.used.push([target, ...lines].join('\n'));
-      result.commands.push(...lines.map((line) => line.replace(/^[@+-]+/, '').replaceAll('$$', '$')));
-      for (const need of rule.needs.flatMap((text) => expand(text).split(' '))) reached.add(need);
+      const lines = rule.commands.map(expand);
+      recipes.used.push([target, ...lines].join('\n'));
+      recipes.commands.push(...lines.map((line) => line.replace(/^[@+-]+/, '').replaceAll('$$', '$')));
+      for (const name of rule.prerequisites.flatMap((text) => expand(text).split(' '))) reached.add(name);
     }
   }
-  return result;
+  return recipes;
 }

@@ -48,12 +48,17 @@ interface GateWalk extends GateTrace {
 }
 
 function recordUse(walk: GateWalk, path: string, part: string): void {
-  if (!walk.uses.get(path)?.push(part)) walk.uses.set(path, [part]);
+  const parts = walk.uses.get(path) ?? [];
+  parts.push(part);
+  walk.uses.set(path, parts);
 }
 
 function isFirstVisit({ seen }: GateWalk, ...key: string[]): boolean {
   if (seen.size > MAX_SCRIPTS) throw createTooLargeError(`the gate runs over ${MAX_SCRIPTS} scripts`);
-  return seen.size < seen.add(key.join('\0')).size;
+  const id = key.join('\0');
+  if (seen.has(id)) return false;
+  seen.add(id);
+  return true;
 }
 
 /** A path that starts with a variable is looked for in each of `folders`. */
@@ -107,16 +112,20 @@ async function tracePackageScripts(walk: GateWalk, { words: [program = '', ...ar
   const installs = /^(ci|i|install|)$/.test(operands[0] ?? '');
   const wanted = installs ? INSTALL_SCRIPTS : operands;
   const patterns = wanted.flatMap((name) => [name, `pre${name}`, `post${name}`]).map(globToRegExp);
-  const isWide =
+  const coversWorkspaces =
     /^(turbo|nx|lerna)$/.test(program) ||
     ownArgs.some((word) => /^(-r|-ws?|-F|--recursive|--filter|(--)?workspaces?)(=|$)/.test(word));
-  const above = (folder: string): string => {
+  const findManifestAbove = (folder: string): string => {
     const path = posix.join(folder, file);
-    return walk.tree.entries.has(path) || folder === posix.dirname(folder) ? path : above(posix.dirname(folder));
+    return walk.tree.entries.has(path) || folder === posix.dirname(folder)
+      ? path
+      : findManifestAbove(posix.dirname(folder));
   };
   const moved = ownArgs.find((_, index) => MANAGER_FLAGS.slice(0, 4).includes(ownArgs[index - 1] ?? '')) ?? '.';
-  const nearest = resolveFiles(walk, [posix.join(cwd, moved)], file)[0] ?? above(isKnown(cwd) ? cwd : '.');
-  const manifests = isWide ? [...walk.tree.entries.keys()].filter((path) => posix.basename(path) === file) : [nearest];
+  const nearest = resolveFiles(walk, [posix.join(cwd, moved)], file)[0] ?? findManifestAbove(isKnown(cwd) ? cwd : '.');
+  const manifests = coversWorkspaces
+    ? [...walk.tree.entries.keys()].filter((path) => posix.basename(path) === file)
+    : [nearest];
   for (const path of manifests) {
     const settings = parseSettingsFile(path, await walk.tree.read(walk.tree.entries.get(path))) ?? {};
     for (const [name, body] of Object.entries(toTable(settings.scripts ?? settings.tasks))) {
@@ -135,9 +144,9 @@ async function tracePackageScripts(walk: GateWalk, { words: [program = '', ...ar
 }
 
 async function traceRecipes(walk: GateWalk, { words: [program = '', ...args], cwd, moves }: Step): Promise<void> {
-  const valueAfter = (flags: RegExp) => args.find((_, index) => flags.test(args[index - 1] ?? ''));
-  const folder = posix.join(cwd, (moves.length === 0 && valueAfter(/^-C$/)) || '.');
-  const chosen = valueAfter(/^(-f|--file|--justfile)$/);
+  const findFlagValue = (flags: RegExp) => args.find((_, index) => flags.test(args[index - 1] ?? ''));
+  const folder = posix.join(cwd, (moves.length === 0 && findFlagValue(/^-C$/)) || '.');
+  const chosen = findFlagValue(/^(-f|--file|--justfile)$/);
   const [path] = (chosen ? [chosen] : (RECIPE_FILES[program] ?? [])).flatMap((name) =>
     resolveFiles(walk, [folder], name),
   );
@@ -178,10 +187,10 @@ async function traceStep(walk: GateWalk, step: Step, script: string, home: strin
   const folders = isCertain ? [step.cwd] : [step.cwd, home, '.'];
   const cwd = isKnown(step.cwd) ? step.cwd : '.';
   const isChecker = checkers.test(step.words.join(' '));
-  const hasSubjects = isChecker || (step.runner !== undefined && !step.runner.tasks);
+  const checksItsArguments = isChecker || (step.runner !== undefined && !step.runner.tasks);
 
   for (const path of findProgramFiles(walk, program, script, folders)) await traceFile(walk, path, cwd);
-  if (PACKAGE_MANAGERS.test(program) && !hasSubjects) await tracePackageScripts(walk, step);
+  if (PACKAGE_MANAGERS.test(program) && !checksItsArguments) await tracePackageScripts(walk, step);
   if (Object.hasOwn(RECIPE_FILES, program)) return traceRecipes(walk, step);
   for (const name of Object.hasOwn(TASK_FILES, program) ? (TASK_FILES[program] ?? []) : [])
     recordWholeFile(walk, posix.join(cwd, name));
@@ -200,7 +209,7 @@ async function traceStep(walk: GateWalk, step: Step, script: string, home: strin
       if (keys(path) ?? lines(path)) continue;
       if (isSetting || runsNext) await traceFile(walk, path, cwd);
       else if (/expected|golden|baseline/i.test(path) && !isPolicyTestFile(path)) recordWholeFile(walk, path);
-      else if (!hasSubjects && !isPolicyTestFile(path)) walk.names.add(path);
+      else if (!checksItsArguments && !isPolicyTestFile(path)) walk.names.add(path);
       runsNext &&= isSetting;
     }
   }

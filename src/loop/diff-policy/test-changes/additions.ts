@@ -36,7 +36,8 @@ function findInterference(now: TestStatement[], added: Set<CodeStatement>): Test
   const oldDefinitions = new Map<CodeStatement | undefined, Set<string>>();
   for (const statement of now.filter(isOld)) {
     const name = readName('declaration', statement);
-    if (name) oldDefinitions.set(statement.parent, (oldDefinitions.get(statement.parent) ?? new Set<string>()).add(name));
+    if (name)
+      oldDefinitions.set(statement.parent, (oldDefinitions.get(statement.parent) ?? new Set<string>()).add(name));
   }
   const replacesOld = (statement: CodeStatement) =>
     REPLACING_DEFINITION.test(statement.code) &&
@@ -56,7 +57,9 @@ function findUnrecognised(old: TestStatement[], now: TestStatement[], added: Set
   const oldTokens = new Set(old.flatMap(({ tokens }) => tokens));
   // Words in strings count too, as in a shell's "$sum". A helper's own definition is not a use of it.
   const usedByNewCode = new Set(
-    [...added].flatMap((statement) => subtract(statement.text.match(/\w+/g) ?? [], [readName('helper', statement) ?? ''])),
+    [...added].flatMap((statement) =>
+      subtract(statement.text.match(/\w+/g) ?? [], [readName('helper', statement) ?? '']),
+    ),
   );
   const importedNames = new Set(now.filter((statement) => isKind('import', statement)).flatMap(listNames));
   const isScript = !old.some(({ isCase }) => isCase);
@@ -84,7 +87,8 @@ function findUnrecognised(old: TestStatement[], now: TestStatement[], added: Set
     if (isKind('import', statement)) return isPlainImport(statement, oldNames);
     const name = readName('helper', statement);
     // A function is hoisted, so even at the end of a case it can replace something that the case uses.
-    if (name && (statement.caseName === undefined || FUNCTION.test(statement.code))) return isPlainHelper(statement, name);
+    if (name && (statement.caseName === undefined || FUNCTION.test(statement.code)))
+      return isPlainHelper(statement, name);
     return isFinalStep(statement);
   }
 

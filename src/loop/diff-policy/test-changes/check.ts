@@ -7,8 +7,8 @@ import { escapeControls, type PathMatcher } from '../paths.ts';
 import { getDiffPolicy } from '../policy.ts';
 import { findSideEffect } from './additions.ts';
 import { isPolicyTestFile, isTestSupport } from './files.ts';
-import { type CodeStatement, isKind, withAncestors } from './statements.ts';
 import { hasChecks, outlineTests, type TestOutline, type TestStatement } from './outline.ts';
+import { type CodeStatement, isKind, withAncestors } from './statements.ts';
 import { detectLanguage } from './tokens.ts';
 
 const NO_TESTS: TestOutline = { statements: [], lines: [] };
@@ -54,10 +54,13 @@ function checkRemoval(
   if (!before || !isPolicyTestFile(before.path) || !(hasChecks(old) || named(before.path))) return undefined;
   const name = escapeControls(before.path);
   if (!after) {
-    const hasMoved = old.statements.some((statement) => (statement.isCase || statement.isAssertion) && arrived.has(statement.text));
+    const hasMoved = old.statements.some(
+      (statement) => (statement.isCase || statement.isAssertion) && arrived.has(statement.text),
+    );
     return hasMoved ? undefined : violation(`it deletes the test file ${name}`);
   }
-  if ([isPolicyTestFile, named, isRun].every((matches) => matches(after.path) || !matches(before.path))) return undefined;
+  if ([isPolicyTestFile, named, isRun].every((matches) => matches(after.path) || !matches(before.path)))
+    return undefined;
   return violation(`it moves the test file ${name} to ${escapeControls(after.path)}, where the runner does not look`);
 }
 
@@ -81,12 +84,16 @@ function checkMarkers({ path, old, now }: TestFileChange, moved: Set<string>): P
   const name = escapeControls(path);
   const added = subtract(now.statements, old.statements, toText).filter(({ text }) => !moved.has(text));
   if (added.some((statement) => isKind('focus', statement))) {
-    const countFocused = ({ statements }: TestOutline) => statements.filter((statement) => isKind('focus', statement)).length;
-    if (countFocused(now) > countFocused(old)) return [violation(`it focuses a test in ${name}, so that the others do not run`)];
+    const countFocused = ({ statements }: TestOutline) =>
+      statements.filter((statement) => isKind('focus', statement)).length;
+    if (countFocused(now) > countFocused(old))
+      return [violation(`it focuses a test in ${name}, so that the others do not run`)];
   }
   const skipped = findNewlySkipped(old.statements, now.statements);
   if (skipped) {
-    return [violation(`it skips the test "${escapeControls(skipped.caseName?.slice(0, MAX_NAME_CHARS) ?? '')}" in ${name}`)];
+    return [
+      violation(`it skips the test "${escapeControls(skipped.caseName?.slice(0, MAX_NAME_CHARS) ?? '')}" in ${name}`),
+    ];
   }
   const exits = added.filter((statement) => isKind('exit', statement));
   if (exits.length === 0) return [];
@@ -126,7 +133,9 @@ export async function checkTests(
 ): Promise<PolicyFinding[]> {
   const files = await readTests(changes, trees);
   const moved = new Set(files.flatMap(({ old, now }) => subtract(old.statements, now.statements, toText)).map(toText));
-  const arrived = new Set(files.flatMap(({ old, now }) => subtract(now.statements, old.statements, toText)).map(toText));
+  const arrived = new Set(
+    files.flatMap(({ old, now }) => subtract(now.statements, old.statements, toText)).map(toText),
+  );
   return files.flatMap((file) => {
     const removal = checkRemoval(file, arrived, isRun);
     if (removal) return [removal];
