@@ -145,7 +145,7 @@ testCases([
     '  const items',
     '  return expect(1).toBe(1);\n  const items',
   ),
-  js('queues', 'a last step that skips the case', END, `${END}  this.skip();\n  expect(1).toBe(1);\n`),
+  js('fails', 'a last step that skips the case', END, `${END}  this.skip();\n  expect(1).toBe(1);\n`),
   guarded(
     'queues',
     'a last step that catches an old failure',
