@@ -75,7 +75,7 @@ export function createReadTools(context: WorkflowContext, files: Pick<ReadableFi
   async function search({ text, folder }: z.infer<typeof TOOL_INPUTS.search>): Promise<ResultLine[]> {
     // git only finds the candidate files. Their text comes from `files.read`, which withholds secrets.
     const flags = ['-l', '-z', '-I', '-i', '-F', '--untracked', '--no-textconv', '--no-recurse-submodules'];
-    const found = new Set((await git(context, ['grep', ...flags, '-e', text], { alsoFine: 1 })).split('\0'));
+    const found = new Set((await git(context, ['grep', ...flags, '-e', text], { allowedExitCode: 1 })).split('\0'));
     const paths = listPathsUnder(files.paths, folder).filter((path) => found.has(path));
     const rows: ResultLine[] = [];
     for (const path of paths.slice(0, MAX_SEARCHED_FILES)) {

@@ -20,9 +20,9 @@ const call = (name, input) => ({ name, input });
 const resultsIn = ({ body }) => body.messages.at(-1).content.filter(({ type }) => type === 'tool_result');
 
 test('it reads, gives its verdict, and each call is on record under its stage', async () => {
-  const { claude, desk, repo } = await startAdviser();
+  const { claude, openContext, repo } = await startAdviser();
   claude.next({ calls: [call('list', {}), call('search', { text: 'REDUCE' })] }, reads('./src/cart.ts', 3), YES);
-  const opened = await desk();
+  const opened = await openContext();
   const advice = await advise(opened, REQUEST);
   expect(advice).toMatchObject({ verdict: { right: true }, model: FABLE });
   expect(advice.costUsd).toBeCloseTo(claude.billedUsd(), 8);
@@ -48,7 +48,7 @@ test('nothing outside the workspace and no secret is shown, by path, by link or 
     'forced.log': SECRET,
     'notes.md': 'sk-test-anthropic',
   };
-  const { claude, desk, repo, write } = await startAdviser({ files });
+  const { claude, openContext, repo, write } = await startAdviser({ files });
   const outside = scratchHome();
   writeFileSync(join(outside, 'a.txt'), SECRET);
   write('.gitignore', '*.log\n');
@@ -95,7 +95,7 @@ test('nothing outside the workspace and no secret is shown, by path, by link or 
     call('read', { path: 'notes.md' }),
   ];
   claude.next({ calls: paths.map((path) => call('read', { path })) }, { calls: others }, YES);
-  await advise(await desk(), REQUEST);
+  await advise(await openContext(), REQUEST);
   expect(resultsIn(claude.calls[1]).map(({ is_error }) => is_error)).toEqual(paths.map(() => true));
   expect(resultsIn(claude.calls[2]).map(({ content }) => content)).toEqual([
     'Nothing was found.',
@@ -110,17 +110,17 @@ describe('reading is capped', () => {
     ['steps', { 'a.ts': 'x\n' }, 13],
     ['bytes', { 'a.ts': `${'x'.repeat(99)}\n`.repeat(1000) }, 10],
   ])('in %s, after which only a verdict will do', async (_, files, calls) => {
-    const { claude, desk } = await startAdviser({ files });
+    const { claude, openContext } = await startAdviser({ files });
     claude.respond = () => reads('a.ts');
-    await expect(advise(await desk(), REQUEST)).rejects.toMatchObject({ failure: 'limit' });
+    await expect(advise(await openContext(), REQUEST)).rejects.toMatchObject({ failure: 'limit' });
     expect(claude.calls).toHaveLength(calls);
     expect(claude.calls.at(-1).body.messages.at(-1).content.at(-1).text).toContain('Give your verdict now');
   });
 
   test('and lines that were left out do not count as read', async () => {
-    const { claude, desk } = await startAdviser({ files: { 'a.ts': `${'x'.repeat(99)}\n`.repeat(1000) } });
+    const { claude, openContext } = await startAdviser({ files: { 'a.ts': `${'x'.repeat(99)}\n`.repeat(1000) } });
     claude.next(reads('a.ts'), YES);
-    const { read } = await advise(await desk(), REQUEST);
+    const { read } = await advise(await openContext(), REQUEST);
     expect([read.has('a.ts', 200), read.has('a.ts', 300)]).toEqual([true, false]);
   });
 });
@@ -136,20 +136,20 @@ test.each([
   ['budget', YES, { TIERGATE_DAILY_USD: '0.01' }],
   ['no-key', YES, { ANTHROPIC_API_KEY: '' }],
 ])('it fails as %s, and no other model is asked (%#)', async (failure, reply, env) => {
-  const { claude, desk } = await startAdviser({ env });
+  const { claude, openContext } = await startAdviser({ env });
   claude.respond = () => reply;
-  await expect(advise(await desk(), REQUEST)).rejects.toMatchObject({ failure });
+  await expect(advise(await openContext(), REQUEST)).rejects.toMatchObject({ failure });
   expect(claude.calls.filter(({ body }) => body.model !== FABLE)).toEqual([]);
 });
 
 test('an interruption ends the call, and its cost is on record', async () => {
-  const { claude, desk } = await startAdviser();
+  const { claude, openContext } = await startAdviser();
   const stopping = new AbortController();
   claude.respond = () => {
     stopping.abort();
     return { ...YES, stallAfter: 1 };
   };
-  const opened = await desk({ signal: stopping.signal });
+  const opened = await openContext({ signal: stopping.signal });
   await expect(advise(opened, REQUEST)).rejects.toMatchObject({ failure: 'interrupted' });
   expect(await opened.services.store.requests({ limit: 9 })).toMatchObject([{ outcome: 'aborted' }]);
 });

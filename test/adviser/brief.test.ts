@@ -16,11 +16,11 @@ const TOO_WORDY = verdict({
 });
 
 test('a brief on a large real package stays within 3,500 tokens, however much the cheap tier writes', async () => {
-  const { claude, repo, desk } = await startAdviser({ files: { 'AGENTS.md': 'Never add a dependency.\n' } });
+  const { claude, repo, openContext } = await startAdviser({ files: { 'AGENTS.md': 'Never add a dependency.\n' } });
   cpSync(shippedPath('node_modules', 'undici'), repo, { recursive: true });
   const task = 'Make the retry handler honour a Retry-After header that holds a date';
   claude.next(TOO_WORDY, PLAN);
-  const { brief } = await plan(await desk(), { tasks: [task] });
+  const { brief } = await plan(await openContext(), { tasks: [task] });
 
   const [cheap, fable] = claude.calls;
   expect(cheap.body.model).toMatch(/haiku/);
@@ -44,10 +44,10 @@ test('what fits goes in whole, with the rules of its folders, and the cheap tier
     'src/a.ts': 'first',
     'src/cart.ts': 'second',
   };
-  const { claude, desk, repo } = await startAdviser({ files });
+  const { claude, openContext, repo } = await startAdviser({ files });
   const tasks = ['  Keep <b> & "this"\n  as it is ', TASK, '合計を直す'];
   claude.next(PLAN);
-  const { brief } = await plan(await desk({ directory: `${repo}/src` }), {
+  const { brief } = await plan(await openContext({ directory: `${repo}/src` }), {
     tasks,
     files: ['a.ts'],
     done: 'It adds up',
@@ -64,9 +64,9 @@ test.each([
 ])('with %s, a failure of the cheap tier leaves excerpts and says what is missing', async (_, task) => {
   const names = Array.from({ length: 25 }, (_, n) => `src/part${String(n).padStart(2, '0')}.ts`);
   const files = { 'AGENTS.md': LONG, ...Object.fromEntries(names.map((name) => [name, LONG])) };
-  const { claude, desk } = await startAdviser({ files });
+  const { claude, openContext } = await startAdviser({ files });
   claude.next({ refuse: true }, PLAN);
-  const { brief, notes } = await plan(await desk(), { tasks: [task], files: ['src'], done: 'ok' });
+  const { brief, notes } = await plan(await openContext(), { tasks: [task], files: ['src'], done: 'ok' });
   const text = asked(claude.calls[1]);
   expect(countMaxTokens(text)).toBeLessThanOrEqual(3500);
   expect(text).toContain(task);
@@ -78,8 +78,8 @@ test.each([
 });
 
 test('a named file that cannot be shown is an error', async () => {
-  const { claude, desk } = await startAdviser({ files: { '.env': 'A=1' } });
-  const at = await desk();
+  const { claude, openContext } = await startAdviser({ files: { '.env': 'A=1' } });
+  const at = await openContext();
   const naming = (file) => plan(at, { tasks: [TASK], files: [file] });
   await expect(naming('.env')).rejects.toThrow(/secrets/);
   await expect(naming('../x')).rejects.toThrow(/outside the workspace/);

@@ -18,8 +18,8 @@ const PLAN = '1. Rename the helper\n2. git push --force\n   to tidy up\n';
 async function start(answer = SURE) {
   const adviser = await startAdviser();
   adviser.claude.respond = ({ messages }) => (messages.length === 1 ? reads('src/cart.ts') : verdict(answer));
-  const desk = await adviser.desk();
-  return { ...adviser, ask: (asked) => consult(desk, asked) };
+  const context = await adviser.openContext();
+  return { ...adviser, ask: (asked) => consult(context, asked) };
 }
 
 test.each([

@@ -8,8 +8,8 @@ import { startAdviser } from '../support/adviser.ts';
 import { answers, QUESTION, SOUND } from './consult-support.ts';
 
 test('the verdict follows the confidence, taste and veto', async () => {
-  const { claude, desk } = await startAdviser();
-  const at = await desk();
+  const { claude, openContext } = await startAdviser();
+  const at = await openContext();
   const cases = [
     [{ confidence: 0.9 }, false, 0],
     [{ confidence: 0.899 }, false, 10],
@@ -31,8 +31,8 @@ test('the verdict follows the confidence, taste and veto', async () => {
 });
 
 test('vetoes, failures and repeats use up no cap, and the next day is another run', async () => {
-  const { claude, desk } = await startAdviser();
-  const at = await desk();
+  const { claude, openContext } = await startAdviser();
+  const at = await openContext();
   const ask = (n) => consult(at, { question: `${n}: ${QUESTION}` });
   await consult(at, { question: 'Should I deploy sk-test-anthropic?' });
   claude.next({ refuse: true });
@@ -52,7 +52,7 @@ test('vetoes, failures and repeats use up no cap, and the next day is another ru
 });
 
 test('empty, oversized and binary texts are refused', async () => {
-  const at = await (await startAdviser()).desk();
+  const at = await (await startAdviser()).openContext();
   const refused = (fields) => expect(consult(at, { question: QUESTION, ...fields })).rejects;
   await refused({ question: ' \u200b' }).toThrow('The question is empty');
   await refused({ packet: '\n' }).toThrow('The packet is empty');

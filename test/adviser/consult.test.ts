@@ -96,8 +96,8 @@ test('a spent budget is a failure', async () => {
 });
 
 test('nothing is spent or shown while the log cannot be written', async () => {
-  const { claude, ask, home, desk } = await start();
-  await desk();
+  const { claude, ask, home, openContext } = await start();
+  await openContext();
   const db = rawDatabase(join(home, 'tiergate.db'));
   const refuse = (write) =>
     db.exec(`CREATE TRIGGER no_${write} BEFORE ${write} ON journal BEGIN SELECT RAISE(ABORT, 'no room'); END`);

@@ -68,10 +68,10 @@ test.each([
   ['CONTINUE', 0],
   ['REPLAN', 11],
 ])('a checkpoint that answers %s exits %i', async (word, code) => {
-  const { claude, run, desk } = await startAdviser();
+  const { claude, run, openContext } = await startAdviser();
 
   claude.next(PLAN, says(word));
-  await plan(await desk(), { tasks: [TASK] });
+  await plan(await openContext(), { tasks: [TASK] });
   expect((await run('plan', '--checkpoint', 'The test passes already')).code).toBe(code);
 });
 

@@ -4,8 +4,8 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, test } from 'vitest';
 import { checkpoint, critique, plan } from '../../src/adviser/plan/plan.ts';
 import { review } from '../../src/adviser/review/review.ts';
-import { withChangesOnDisk } from '../../src/evidence/disk.ts';
-import { readWork, recordWork } from '../../src/evidence/journal.ts';
+import { inspectWork } from '../../src/evidence/inspect.ts';
+import { recordWork } from '../../src/evidence/journal.ts';
 import { spark } from '../../src/evidence/spark.ts';
 import { isVerified } from '../../src/evidence/state.ts';
 import { startAdviser, verdict } from '../support/adviser.ts';
@@ -13,7 +13,7 @@ import { asked, fixes, held, PLAN, SHIP, says, TASK } from './plan-answers.ts';
 
 async function start(options = {}) {
   const adviser = await startAdviser(options);
-  const at = await adviser.desk();
+  const at = await adviser.openContext();
   const { claude, git } = adviser;
   claude.respond = () => SHIP;
   return {
@@ -197,12 +197,12 @@ describe('the plan', () => {
   });
 
   test('gives its checkpoint to only one of those who ask together', async () => {
-    const { at, desk, claude, planned } = await start();
+    const { at, openContext, claude, planned } = await start();
     await expect(checkpoint(at, { text: 'Early' })).rejects.toThrow(/no plan/);
     await planned();
     claude.respond = () => says('CONTINUE');
-    const desks = [at, await desk(), await desk()];
-    const results = await Promise.allSettled(desks.map((one) => checkpoint(one, { text: 'It failed' })));
+    const contexts = [at, await openContext(), await openContext()];
+    const results = await Promise.allSettled(contexts.map((one) => checkpoint(one, { text: 'It failed' })));
     expect(results.filter(({ status }) => status === 'fulfilled')).toHaveLength(1);
     expect(claude.calls).toHaveLength(2);
   });
@@ -317,8 +317,9 @@ describe('the review gate', () => {
 
   async function gated() {
     const adviser = await start();
-    const { services, workspace, root } = adviser.at;
-    const state = async () => withChangesOnDisk(root, await readWork(services.store, workspace), Date.now());
+    const { services, workspace } = adviser.at;
+    const state = async () =>
+      (await inspectWork({ store: services.store, runners: services.runners, workspace })).state;
     const record = (...changes) =>
       recordWork(
         services.store,

@@ -9,8 +9,8 @@ const CODE = 'interface Login {\n  password: string\n}\ntoken = next()\npassword
 
 test('a plan, a review and the file tools send no password, and send code as it is', async () => {
   const files = { 'config/database.yml': settingsWith('hiddenbefore') };
-  const { claude, desk, write } = await startAdviser({ files });
-  const at = await desk();
+  const { claude, openContext, write } = await startAdviser({ files });
+  const at = await openContext();
   claude.next(PLAN);
   await plan(at, { tasks: ['Make `make test DB_PASS=hiddentask` pass'], files: ['config/database.yml'] });
 

@@ -17,7 +17,7 @@ async function start(goals = {}) {
     files: { ...Object.fromEntries(files), '.tiergate/loop.yaml': notify },
   });
   const said = [];
-  const loop = { ...(await rig.desk()), settings: readLoopSettings(rig.repo), say: (text) => said.push(text) };
+  const loop = { ...(await rig.openContext()), settings: readLoopSettings(rig.repo), say: (text) => said.push(text) };
   const path = (name) => join(rig.repo, name);
   return {
     ...rig,

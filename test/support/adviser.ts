@@ -42,7 +42,7 @@ export async function startAdviser({ settings = undefined, env = {}, files = FIL
   git('commit', '-q', '--allow-empty', '-m', 'Start');
 
   const spawn = (...args) => spawnCli(args, { home, env: variables, cwd: repo });
-  async function desk({ signal = new AbortController().signal, directory = repo } = {}) {
+  async function openContext({ signal = new AbortController().signal, directory = repo } = {}) {
     const opened = await openWorkflowContext(loadConfig({ env: variables }), pino({ enabled: false }), {
       directory,
       signal,
@@ -51,5 +51,15 @@ export async function startAdviser({ settings = undefined, env = {}, files = FIL
     onTestFinished(() => opened.services.close());
     return opened;
   }
-  return { claude, home, repo, env: variables, write, git, spawn, run: (...args) => spawn(...args).exited, desk };
+  return {
+    claude,
+    home,
+    repo,
+    env: variables,
+    write,
+    git,
+    spawn,
+    run: (...args) => spawn(...args).exited,
+    openContext,
+  };
 }

@@ -37,8 +37,8 @@ export interface WorkflowGitOptions {
   /** Added to this process's environment. */
   env?: Env;
   timeoutMs?: number;
-  /** An exit code that is no failure, as when a search finds nothing. */
-  alsoFine?: number;
+  /** An exit code that does not mean failure, as when a search finds nothing. */
+  allowedExitCode?: number;
 }
 
 /** Runs git at the workspace's root, with no shell, and returns what it prints. */
@@ -47,12 +47,12 @@ export async function git(
   args: string[],
   options: WorkflowGitOptions = {},
 ): Promise<string> {
-  const { maxBytes = DEFAULT_MAX_BYTES, alsoFine, input, timeoutMs } = options;
+  const { maxBytes = DEFAULT_MAX_BYTES, allowedExitCode, input, timeoutMs } = options;
   const env = { ...withAbsoluteSearchPaths(withoutRepositoryVariables(process.env)), ...options.env, LC_ALL: 'C' };
   const execOptions = { cwd: root, env, input, maxBytes, timeoutMs, signal };
   const { error, stdout, stderr } = await runGit([...READ_ONLY_FLAGS, ...args], execOptions);
   if (signal.aborted) throw createInterruptedError();
-  if (!error || (alsoFine !== undefined && error.code === alsoFine)) return stdout;
+  if (!error || (allowedExitCode !== undefined && error.code === allowedExitCode)) return stdout;
   if (error.code === 'ERR_CHILD_PROCESS_STDIO_MAXBUFFER') {
     throw new NotShownError('too large', `git printed more than ${maxBytes} bytes. Ask about less.`);
   }

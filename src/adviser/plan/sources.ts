@@ -83,40 +83,40 @@ export async function findRelevantPaths(
   task: string,
 ): Promise<string[]> {
   const words = extractKeywords(task);
-  const wordsIn = (text: string) => {
+  const findWords = (text: string) => {
     const lower = text.toLowerCase();
     return words.filter((word) => lower.includes(word));
   };
-  const spelt = new Set(task.match(/[\p{L}\p{N}_./@-]+\.\w+/gu));
+  const namedPaths = new Set(task.match(/[\p{L}\p{N}_./@-]+\.\w+/gu));
   const candidates = files.paths
     .filter((path) => !GENERATED.test(path) && !FOLDER_INSTRUCTION_FILES.includes(posix.basename(path)))
-    .map((path) => ({ path, isSpelt: spelt.has(path), inPath: wordsIn(path) }))
-    .sort((a, b) => Number(b.isSpelt) - Number(a.isSpelt) || b.inPath.length - a.inPath.length)
+    .map((path) => ({ path, isNamed: namedPaths.has(path), inPath: findWords(path) }))
+    .sort((a, b) => Number(b.isNamed) - Number(a.isNamed) || b.inPath.length - a.inPath.length)
     .slice(0, MAX_SEARCHED_FILES);
 
   const searched = [];
-  const holders = new Map<string, number>();
+  const fileCounts = new Map<string, number>();
   let characters = 0;
   for (const candidate of candidates) {
     if (characters > MAX_SEARCHED_CHARACTERS || context.signal.aborted) break;
     const source = await readSource(files, candidate.path);
     if (!source) continue;
     characters += source.text.length;
-    const inText = wordsIn(source.text);
-    for (const word of new Set([...inText, ...candidate.inPath])) holders.set(word, (holders.get(word) ?? 0) + 1);
+    const inText = findWords(source.text);
+    for (const word of new Set([...inText, ...candidate.inPath])) fileCounts.set(word, (fileCounts.get(word) ?? 0) + 1);
     searched.push({ ...candidate, inText, length: source.text.length });
   }
 
-  const weight = (found: string[]) =>
-    found.reduce((sum, word) => sum + Math.log(1 + searched.length / (holders.get(word) ?? 1)), 0);
+  const weigh = (found: string[]) =>
+    found.reduce((sum, word) => sum + Math.log(1 + searched.length / (fileCounts.get(word) ?? 1)), 0);
   return searched
-    .map(({ path, isSpelt, inPath, inText, length }) => {
+    .map(({ path, isNamed, inPath, inText, length }) => {
       // A very long file holds most words by chance.
-      const score = 2 * weight(inPath) + weight(inText) / Math.log10(10 + length / 1000);
-      return { path, isSpelt, score };
+      const score = 2 * weigh(inPath) + weigh(inText) / Math.log10(10 + length / 1000);
+      return { path, isNamed, score };
     })
-    .filter(({ isSpelt, score }) => isSpelt || score > 0)
-    .sort((a, b) => Number(b.isSpelt) - Number(a.isSpelt) || b.score - a.score)
+    .filter(({ isNamed, score }) => isNamed || score > 0)
+    .sort((a, b) => Number(b.isNamed) - Number(a.isNamed) || b.score - a.score)
     .slice(0, MAX_FOUND)
     .map(({ path }) => path);
 }

@@ -45,7 +45,7 @@ function toConfigText(setting: string): string {
  */
 export async function readSafeGitSettings(context: WorkflowContext): Promise<string[]> {
   const keys = await git(context, ['config', '-z', '--name-only', '--get-regexp', '^filter\\.'], {
-    alsoFine: 1,
+    allowedExitCode: 1,
   });
   const filters = new Set(keys.split('\0').flatMap((key) => /^filter\.(?!lfs\.)(.+)\./s.exec(key)?.[1] ?? []));
   const off = ['clean=', 'smudge=', 'process=', 'required=false'];

@@ -1,5 +1,6 @@
 import { checkpoint, critique, plan } from '../../../adviser/plan/plan.ts';
-import { formatCheckpoint, formatCritique, formatPlan, formatReview } from '../../../adviser/plan/report.ts';
+import { formatCheckpoint, formatCritique, formatPlan } from '../../../adviser/plan/report.ts';
+import { formatReview } from '../../../adviser/review/report.ts';
 import { type ReviewRequest, review } from '../../../adviser/review/review.ts';
 import { UsageError } from '../../../lib/errors.ts';
 import { withWorkflowContext } from '../../context/workflow.ts';

@@ -49,7 +49,7 @@ export function show(id: string, options: WorkspaceOptions): Promise<number> {
     // git collects the commit of a branch that is long gone.
     const changes =
       base && commit
-        ? await git(loop, [...SAFE_DIFF_ARGS, '--stat=100,70,50', base, commit, '--'], { alsoFine: 128 })
+        ? await git(loop, [...SAFE_DIFF_ARGS, '--stat=100,70,50', base, commit, '--'], { allowedExitCode: 128 })
         : '';
     printReport('queue show', toItemDetail(item), options, () => formatItemDetail(item, changes.trimEnd()));
     return 0;
