@@ -23,7 +23,7 @@ const BAYES_SHARE = 0.6;
 const BAYES_SMOOTHING = 2;
 /** How much more a rare intent's example counts: 0 is no more, and 1 is by the square root of its rarity. */
 const BALANCE = 0.5;
-/** Scores are divided by this, so that confidence matches accuracy on real prompts. See docs/classifier.md. */
+/** Scores are divided by this, so that confidence matches accuracy on real prompts. See bench/README.md. */
 const TEMPERATURE = 2.9;
 /** Added to an intent's score. Without it, real prompts get the first three too seldom and the last too often. */
 const BIAS_ADJUSTMENTS: Partial<Record<Intent, number>> = { polish: 0.25, debug: 0.3, continue: 0.3, summarize: -0.3 };
