@@ -1,4 +1,5 @@
-# The diff policy: what the unattended loop may not change, and what needs review. docs/autonomy.md explains the rules.
+# The diff policy: what the unattended loop may not change, and what needs review. docs/reference/loop.md explains the
+# rules.
 # Paths are patterns as in .gitignore, with spaces between them, and letter case is ignored unless noted.
 
 tests:

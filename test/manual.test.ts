@@ -39,11 +39,12 @@ test('every link leads to a file, and to a heading in it', () => {
           .replace(/[^\w -]/g, '')
           .replaceAll(' ', '-'),
       );
-  const dead = ['README.md', 'SECURITY.md', 'CONTRIBUTING.md', 'bench/README.md', ...PAGES].flatMap((page) =>
-    [...prose(page).matchAll(/\]\((?!https?:)([^)#]*)#?([^)]*)\)/g)].flatMap(([link, file, anchor]) => {
-      const target = file ? resolve(shippedPath(dirname(page)), file) : shippedPath(page);
-      return existsSync(target) && (!anchor || anchorsOf(target).includes(anchor)) ? [] : `${page}: ${link}`;
-    }),
+  const dead = ['README.md', 'SECURITY.md', 'CONTRIBUTING.md', 'CHANGELOG.md', 'bench/README.md', ...PAGES].flatMap(
+    (page) =>
+      [...prose(page).matchAll(/\]\((?!https?:)([^)#]*)#?([^)]*)\)/g)].flatMap(([link, file, anchor]) => {
+        const target = file ? resolve(shippedPath(dirname(page)), file) : shippedPath(page);
+        return existsSync(target) && (!anchor || anchorsOf(target).includes(anchor)) ? [] : `${page}: ${link}`;
+      }),
   );
   expect(dead).toEqual([]);
 });

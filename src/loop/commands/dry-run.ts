@@ -17,7 +17,7 @@ import { listItems } from '../state/items.ts';
 import { toWorkspaceStore } from '../state/journals.ts';
 import { requireTickModels } from './tick.ts';
 
-/** Assumptions, not measurements: a small fix in a repository of middling size. docs/loop.md repeats them. */
+/** Assumptions, not measurements: a small fix in a repository of middling size. bench/README.md repeats them. */
 const ASSUMED_TICKS_WITH_INPUT = 24;
 const ASSUMED_ITEMS = 3;
 const ASSUMED_TOKENS = {

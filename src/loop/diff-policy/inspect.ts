@@ -1,5 +1,5 @@
-// The diff policy: what unattended work may change, checked on the difference between two commits. docs/autonomy.md
-// gives the rules.
+// The diff policy: what unattended work may change, checked on the difference between two commits.
+// docs/reference/loop.md gives the rules.
 import { NotShownError, type WorkflowContext } from '../../adviser/context.ts';
 import { type CommitTree, checkSize, listChangedPaths, readChanges, readCommitTree } from './changes.ts';
 import { checkDependencies } from './dependencies.ts';
