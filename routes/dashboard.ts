@@ -1,4 +1,4 @@
-// The dashboard's files. They hold no data, so anyone may load them: the page asks /tiergate/* for the rest.
+// The dashboard's files. They contain no data, so anyone may load them: the page asks /tiergate/* for the rest.
 import { readFile } from 'node:fs/promises';
 import { Hono } from 'hono';
 import { digest } from '../src/lib/hash.ts';

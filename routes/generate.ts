@@ -20,7 +20,7 @@ import type { HistoryParser } from './history-cache/parser.ts';
 import type { InFlight } from './in-flight.ts';
 
 const RESPONSES = ['/v1/responses', '/responses'];
-/** The model's name may hold slashes and colons of its own, and some clients escape the last colon. */
+/** The model's name may contain slashes and colons of its own, and some clients escape the last colon. */
 const GEMINI =
   '/:version{v1beta|v1alpha|v1}/models/:call{.+(?::|%3[Aa])(?:generateContent|streamGenerateContent|countTokens)}';
 const GEMINI_ROUTE = '/{version}/models/{model}:{method}';

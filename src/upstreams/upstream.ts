@@ -117,7 +117,7 @@ export interface UpstreamRequest extends UpstreamPayload {
   /** What was dropped or adapted for this model. */
   notes: string[];
   reader: ReplyReader;
-  /** Set when the body holds an output limit that the client did not ask for. */
+  /** Set when the body has an output limit that the client did not ask for. */
   defaultLimit?: {
     /** Changes `body` if the upstream rejected it for that limit, and returns whether to send it again. */
     adjust(error: UpstreamError): boolean;

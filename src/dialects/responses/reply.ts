@@ -49,7 +49,7 @@ export function createResponsesStreamWriter(context: ResponseContext): StreamWri
 
   const frame = (name: string, fields: JsonObject) =>
     sseFrame(writeJson({ type: `response.${name}`, sequence_number: sequence++, ...fields }), `response.${name}`);
-  /** The official SDK starts again from each state that it is sent, so that must hold all the output so far. */
+  /** The official SDK starts again from each state that it is sent, so that must include all the output so far. */
   function snapshotEvent(name: string): string {
     const open = sent === 'nothing' ? [] : toOutputItems(context, blocks, index).slice(0, 1);
     const output = [...finished, ...open.map((item) => ({ ...item, status: 'in_progress' }))];

@@ -1,5 +1,5 @@
 // Stored responses, for clients that send `previous_response_id` or an `item_reference` instead of the history.
-// Each holds only its own turn and the id of the one before, so a conversation is stored once.
+// Each contains only its own turn and the id of the one before, so a conversation is stored once.
 import { countValues, createTooManyValuesError } from '../../core/count-values.ts';
 import { RequestError } from '../../lib/errors.ts';
 import { type JsonObject, MAX_VALUES } from '../../lib/json.ts';

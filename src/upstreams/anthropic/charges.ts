@@ -1,4 +1,4 @@
-// Who is billed for what, when one reply holds several calls: rounds of tools, advisors, compactions and fallbacks.
+// Who is billed for what, when one reply covers several calls: rounds of tools, advisors, compactions and fallbacks.
 import type { HubUsage } from '../../core/hub.ts';
 import type { Charge } from '../../core/record.ts';
 import { toRecordUsage } from '../../core/reply.ts';

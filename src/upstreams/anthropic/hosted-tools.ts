@@ -30,7 +30,7 @@ function isHostedBlock(block: Block): boolean {
   return isHostedCall(block) || isHostedResult(block);
 }
 
-/** Whether an answer stopped at a hosted tool, so that Claude goes on with it when it is sent back. */
+/** Whether an answer stopped at a hosted tool, so that Claude resumes it when it is sent back. */
 export function endsAtHostedTool(message: Message | undefined): boolean {
   return toBlocks(message?.content).slice(-1).some(isHostedBlock);
 }
@@ -135,7 +135,7 @@ function withResultsOnlyWhilePending(messages: Message[]): Message[] {
   const pending = new Set<string | undefined>();
   const calledByCode = new Set<string>();
   const rewritten: Message[] = [];
-  /** Notes that no result could take. They join the first user message that may hold text. */
+  /** Notes that no result could take. They join the first user message that may contain text. */
   const postponed: Block[] = [];
 
   for (const message of messages) {

@@ -3,7 +3,7 @@ import { shipped } from '../../config/shipped.ts';
 import type { UpstreamLimits } from '../../routing/requirements.ts';
 import { changesTools, TOOL_CHANGE_REASON } from '../shared/tools.ts';
 
-/** False where either model's rank is unknown, so that the upstream has the last word. */
+/** False where either model's rank is unknown, which leaves the decision to the upstream. */
 function outranks(id: string, advisor = ''): boolean {
   const { advisorRanks } = shipped;
   return (advisorRanks[id] ?? 0) > (advisorRanks[advisor] ?? Infinity);

@@ -15,7 +15,7 @@ import type { ReplyReader } from '../upstream.ts';
 const LEGAL_NAME = /^[\w.-]{1,64}$/;
 /** Keywords whose keys are parameter names. */
 const NAME_KEYED = ['properties', 'dependentSchemas', 'dependentRequired', 'dependencies'];
-/** Keywords that hold values, which may have parameters in them. */
+/** Keywords whose values are example data, which may use parameter names. */
 const EXAMPLES = ['default', 'const', 'enum', 'examples'];
 
 /** Maps the client's names to legal ones, or the reverse. */

@@ -81,7 +81,7 @@ export function collectOwnReasoning(blocks: Block[], provider: Provider): ChatRe
   return fields;
 }
 
-/** A tool message holds only text, so its images follow in a user message, after all the results. */
+/** A tool message takes only text, so its images follow in a user message, after all the results. */
 function toUserMessages(blocks: Block[]): ChatMessage[] {
   const messages: ChatMessage[] = [];
   const parts: ChatPart[][] = [];

@@ -100,7 +100,7 @@ function adaptEffort(body: ChatRequest, { hub }: Prompt, { model, effort }: Call
   if (hub.thinking?.type === 'disabled' && model.efforts.length > 0) notes.push('thinking could not be switched off');
   if (asked && sent !== asked) notes.push(sent ? `effort ${asked} changed to ${sent}` : 'effort dropped');
   if (quirks.effortField === 'reasoning_effort') body.reasoning_effort = sent;
-  // A client's own `reasoning` may hold a token budget or a switch, and an effort beside either is an error.
+  // A client's own `reasoning` may have a token budget or a switch, and an effort beside either is an error.
   else if (sent && (!isObject(body.reasoning) || body.reasoning.effort)) {
     Object.assign(body, deepMerge(body, { reasoning: { effort: sent } }));
   }

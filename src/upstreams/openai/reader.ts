@@ -157,7 +157,7 @@ export function createChatReader(options: CallOptions, client: ChatReaderOptions
 
   function toCallEvents(whole: AssembledToolCall[]): HubEvent[] {
     if (whole.length === 0) return [];
-    // Some providers number their calls again in every reply, and agents take an id to be unique.
+    // Some providers restart their call ids in every reply, and agents take an id to be unique.
     const past = (client.relay ? [] : client.history).flatMap(({ content }) => toBlocks(content));
     const used = new Set(past.flatMap((block) => (block.type === 'tool_use' ? [block.id] : [])));
     return whole.flatMap((call, offset) => {

@@ -14,7 +14,7 @@ export function listOf(check: ShapeCheck): ShapeCheck {
   return (value) => Array.isArray(value) && value.every(check);
 }
 
-/** An object with these fields. Any other field may hold anything. */
+/** An object with these fields. Any other field is ignored. */
 export function objectWith(fields: Record<string, ShapeCheck>): ShapeCheck {
   return (value) => isObject(value) && Object.entries(fields).every(([name, check]) => check(value[name]));
 }

@@ -1,4 +1,4 @@
-// Encodes a request body. Messages that the history cache holds are encoded once, and their bytes are reused.
+// Encodes a request body. Messages that the history cache has are encoded once, and their bytes are reused.
 import { type JsonObject, toWellFormedJson } from '../../lib/json.ts';
 import { isCacheable, memoize } from '../../lib/memoize.ts';
 
