@@ -10,7 +10,7 @@ import type { TrafficSpec } from './shared/traffic.ts';
 export interface CodingAgent {
   /** The name of its executable. Users also give it to `install`, `hook --host` and the loop's `worker`. */
   id: string;
-  /** The name that is stored with its requests and shown in reports. */
+  /** The name of its folder, which is also stored with its requests and shown in reports. */
   name: string;
   /** Its position in every list of agents. `tiergate init` picks the first installed one as the loop's worker. */
   listOrder: number;

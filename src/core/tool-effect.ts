@@ -2,11 +2,11 @@
 export type ShellExit =
   | { kind: 'code'; code: number }
   /** It ran to its end, but the agent does not say how. Only the output can tell. */
-  | { kind: 'untold' }
+  | { kind: 'unreported' }
   /** It goes on in the background. */
   | { kind: 'running' }
   /** It timed out or was interrupted. */
-  | { kind: 'cut' };
+  | { kind: 'interrupted' };
 
 /**
  * What one tool call did, in the same terms for every agent. A call that never ran, or a rejected edit, has no effect.

@@ -1,4 +1,4 @@
-// Git's pre-push hook. Unlike the others it refuses when it cannot do its job, since that would pass for a pass.
+// Git's pre-push hook. Unlike the other hooks it fails closed, since a push that went through would look checked.
 
 import type { Config } from '../core/config.ts';
 import type { Change } from '../core/work.ts';
@@ -33,7 +33,7 @@ function differsFromWorkingTree(objects: string[]): boolean {
   return isOtherTree || git('status', '--porcelain', '--', ':/', ':/!.tiergate', ':/!.workflow') !== '';
 }
 
-/** Plain words are run as they are, so that the check has the name that it has everywhere else. */
+/** A simple command runs without a shell, so that the check is recorded under the same name as everywhere else. */
 function toCheckCommand(command: string): { command: string[]; start?: string[] } {
   if (/^[\w./-]+( [\w@%+=:,./-]+)*$/.test(command)) return { command: command.split(' ') };
   return { command: ['sh', '-c', command], start: shellCommand(command) };
@@ -70,9 +70,9 @@ export async function guardPush(input: string, config: Config, say: (message: st
     });
     const failed = code !== 0 || change.result === 'fail';
     await recordChanges(config, workspace, failed ? [change, { type: 'guard', guard: 'push' }] : [change]).catch(
-      (error) => say(`the result is not on record. ${getErrorMessage(error)}`),
+      (error) => say(`the result could not be recorded. ${getErrorMessage(error)}`),
     );
     if (failed) throw new UsageError(`${command} failed (${change.detail}). Fix what it reports, and push again.`);
-    if (change.result === 'unknown') say(`${command} proved nothing (${change.detail}).`);
+    if (change.result === 'unknown') say(`${command} gave no clear result (${change.detail}).`);
   }
 }

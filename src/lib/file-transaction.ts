@@ -1,4 +1,4 @@
-// Changes are drafted in memory, and reach the disk together or not at all.
+// Stages changes to several files in memory, and then writes all of them or none.
 import { randomUUID } from 'node:crypto';
 import * as fs from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
@@ -7,7 +7,7 @@ import { getErrorMessage, UsageError } from './errors.ts';
 
 const MAX_FILE_BYTES = 16 * 1024 * 1024;
 
-/** What is at a path. Undefined stands for nothing. */
+/** What is at a path. Undefined means that nothing is there. */
 export type DiskEntry = { bytes: Buffer; mode: number; owner?: [uid: number, gid: number] } | { link: string };
 
 function withFileError<T>(verb: string, path: string, action: () => T): T {
@@ -19,7 +19,7 @@ function withFileError<T>(verb: string, path: string, action: () => T): T {
   }
 }
 
-/** The path with every link followed, also where its end does not exist yet. */
+/** The path with every link followed, even if its last parts do not exist yet. */
 export function resolveRealPath(path: string): string {
   return withFileError('read', path, () => {
     if (fs.statSync(path, { throwIfNoEntry: false }) || dirname(path) === path) return fs.realpathSync(path);
@@ -41,16 +41,16 @@ function readDiskEntry(path: string): DiskEntry | undefined {
   });
 }
 
-/** Writes an item beside its place, from where a rename puts it there in one step. */
-function writeTemporary(path: string, item: DiskEntry, leftovers: string[]): string {
+/** Writes an entry to a temporary file in the same folder, so that a rename can put it in place atomically. */
+function writeTemporary(path: string, entry: DiskEntry, temporaries: string[]): string {
   const temporary = join(dirname(path), `.tiergate-${randomUUID()}.tmp`);
-  leftovers.push(temporary);
-  if ('link' in item) {
-    fs.symlinkSync(item.link, temporary);
+  temporaries.push(temporary);
+  if ('link' in entry) {
+    fs.symlinkSync(entry.link, temporary);
   } else {
-    fs.writeFileSync(temporary, item.bytes, { flag: 'wx', mode: 0o600, flush: true });
-    if (item.owner && process.getuid?.() === 0) fs.chownSync(temporary, ...item.owner);
-    fs.chmodSync(temporary, item.mode);
+    fs.writeFileSync(temporary, entry.bytes, { flag: 'wx', mode: 0o600, flush: true });
+    if (entry.owner && process.getuid?.() === 0) fs.chownSync(temporary, ...entry.owner);
+    fs.chmodSync(temporary, entry.mode);
   }
   return temporary;
 }
@@ -71,65 +71,66 @@ export function removeEmptyFolders(folders: string[]): void {
 }
 
 export class FileTransaction {
-  readonly #found = new Map<string, DiskEntry | undefined>();
-  readonly #drafted = new Map<string, DiskEntry | undefined>();
+  readonly #original = new Map<string, DiskEntry | undefined>();
+  readonly #staged = new Map<string, DiskEntry | undefined>();
 
   get(path: string): DiskEntry | undefined {
-    if (!this.#found.has(path)) this.#found.set(path, readDiskEntry(path));
-    return (this.#drafted.has(path) ? this.#drafted : this.#found).get(path);
+    if (!this.#original.has(path)) this.#original.set(path, readDiskEntry(path));
+    return (this.#staged.has(path) ? this.#staged : this.#original).get(path);
   }
 
-  put(path: string, item: DiskEntry | undefined): void {
+  put(path: string, entry: DiskEntry | undefined): void {
     this.get(path);
-    this.#drafted.set(path, item);
+    this.#staged.set(path, entry);
   }
 
   /** Keeps a byte order mark, and refuses bytes that could not be written back as they are. */
   text(path: string): string | undefined {
-    const item = this.get(path);
-    if (!item || 'link' in item) return undefined;
-    const text = item.bytes.toString();
-    if (!text.includes('\0') && item.bytes.equals(Buffer.from(text))) return text;
+    const entry = this.get(path);
+    if (!entry || 'link' in entry) return undefined;
+    const text = entry.bytes.toString();
+    if (!text.includes('\0') && entry.bytes.equals(Buffer.from(text))) return text;
     throw new UsageError(`${path} is not UTF-8 text. Save it as UTF-8 and run again.`);
   }
 
-  /** A file that is there keeps its mode and owner. */
+  /** An existing file keeps its mode and owner. */
   write(path: string, text: string, mode: number): void {
-    const there = this.get(path);
-    this.put(path, { mode, ...(there && 'bytes' in there && there), bytes: Buffer.from(text) });
+    const existing = this.get(path);
+    this.put(path, { mode, ...(existing && 'bytes' in existing && existing), bytes: Buffer.from(text) });
   }
 
   #changes(): [string, DiskEntry | undefined][] {
-    return [...this.#drafted].filter(([path, item]) => !isDeepStrictEqual(item, this.#found.get(path)));
+    return [...this.#staged].filter(([path, entry]) => !isDeepStrictEqual(entry, this.#original.get(path)));
   }
 
   newFolders(): string[] {
-    return [...new Set(this.#changes().flatMap(([path, item]) => (item ? findMissingFolders(dirname(path)) : [])))];
+    return [...new Set(this.#changes().flatMap(([path, entry]) => (entry ? findMissingFolders(dirname(path)) : [])))];
   }
 
   /** `first` is written before the others, so that a crash leaves nothing unrecorded. Removals come last. */
   commit(first: string): void {
-    const rank = ([path, item]: [string, DiskEntry | undefined]) =>
-      item ? -Number(path === first) : 1 + Number(path === first);
+    const rank = ([path, entry]: [string, DiskEntry | undefined]) =>
+      entry ? -Number(path === first) : 1 + Number(path === first);
     const changes = this.#changes().sort((a, b) => rank(a) - rank(b));
     const folders = this.newFolders();
-    const leftovers: string[] = [];
+    const temporaries: string[] = [];
     const done: string[] = [];
     const place = (path: string, temporary?: string) => (temporary ? fs.renameSync(temporary, path) : fs.rmSync(path));
-    const prepare = (path: string, item?: DiskEntry) => item && writeTemporary(path, item, leftovers);
+    const prepare = (path: string, entry?: DiskEntry) => entry && writeTemporary(path, entry, temporaries);
     try {
       for (const folder of folders) withFileError('make', folder, () => fs.mkdirSync(folder, { mode: 0o700 }));
-      const prepared = changes.map(([path, item]) => withFileError('write', path, () => prepare(path, item)));
+      const prepared = changes.map(([path, entry]) => withFileError('write', path, () => prepare(path, entry)));
       for (const [index, [path]] of changes.entries()) {
-        if (!isDeepStrictEqual(readDiskEntry(path), this.#found.get(path))) {
+        if (!isDeepStrictEqual(readDiskEntry(path), this.#original.get(path))) {
           throw new UsageError(`${path} was changed by another program just now. Run again.`);
         }
         withFileError('write', path, () => place(path, prepared[index]));
         done.unshift(path);
       }
     } catch (error) {
-      for (const path of done) withFileError('restore', path, () => place(path, prepare(path, this.#found.get(path))));
-      for (const path of leftovers) fs.rmSync(path, { force: true });
+      for (const path of done)
+        withFileError('restore', path, () => place(path, prepare(path, this.#original.get(path))));
+      for (const path of temporaries) fs.rmSync(path, { force: true });
       removeEmptyFolders(folders);
       throw error;
     }

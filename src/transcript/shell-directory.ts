@@ -40,7 +40,7 @@ function findDirectoryChanges({ use, result }: ToolExchange, agent: CodingAgent)
   const call = toCompletedCall(use, result);
   const reset = shell.directoryReset?.exec(call.result)?.[1];
   if (reset) return [reset];
-  return ['running', 'cut'].includes(shell.readOutcome(call)?.exit.kind ?? '')
+  return ['running', 'interrupted'].includes(shell.readOutcome(call)?.exit.kind ?? '')
     ? []
     : findCdTargets(String(call.input.command));
 }

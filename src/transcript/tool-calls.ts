@@ -5,7 +5,7 @@ import { PATCH_REJECTED, readPatchEdit } from '../agents/shared/patch.ts';
 import {
   type AgentToolSpec,
   type CompletedToolCall,
-  EXIT_UNKNOWN,
+  EXIT_UNREPORTED,
   type ShellOutcome,
   type ToolReport,
 } from '../agents/shared/tools.ts';
@@ -64,12 +64,12 @@ function readEdits(call: CompletedToolCall, specs: AgentToolSpec[]): ToolEffect[
 
 function readShellOutcome(call: CompletedToolCall, specs: AgentToolSpec[]): ShellOutcome | undefined {
   const outcomes = specs.flatMap(({ shell }) => shell.readOutcome(call) ?? []);
-  const stated = outcomes.find(({ implied, exit }) => !implied && exit.kind !== 'untold');
+  const stated = outcomes.find(({ implied, exit }) => !implied && exit.kind !== 'unreported');
   if (stated) return stated;
   if (wasNeverRun(call, specs)) return undefined;
   // With an unknown agent, the absence of an exit code does not imply success.
-  if (specs.length > 1) return { output: call.result, exit: EXIT_UNKNOWN };
-  return outcomes[0] ?? (call.failed ? undefined : { output: call.result, exit: EXIT_UNKNOWN });
+  if (specs.length > 1) return { output: call.result, exit: EXIT_UNREPORTED };
+  return outcomes[0] ?? (call.failed ? undefined : { output: call.result, exit: EXIT_UNREPORTED });
 }
 
 function readCommands(call: CompletedToolCall, specs: AgentToolSpec[]): ToolReport[] {

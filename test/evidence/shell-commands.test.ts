@@ -176,7 +176,7 @@ describe('edits', () => {
   ])('%s is none', (command) => expect(edits(command)).toEqual([]));
 
   test.each(['echo x >> .tiergate/LEDGER.md', 'touch .workflow/a.md'])('%s is no part of the work', (command) =>
-    expect(changesOf(runners, { kind: 'shell', command, output: '', exit: { kind: 'untold' } }, site)).toEqual([]),
+    expect(changesOf(runners, { kind: 'shell', command, output: '', exit: { kind: 'unreported' } }, site)).toEqual([]),
   );
 
   test('edits and checks come in order', () => {
@@ -189,7 +189,13 @@ describe('edits', () => {
   });
 
   test("a call's own directory counts, and so does an agent that names none", () => {
-    const act = { kind: 'shell', command: 'touch a.js; npm test', cwd: 'web', output: PASS, exit: { kind: 'untold' } };
+    const act = {
+      kind: 'shell',
+      command: 'touch a.js; npm test',
+      cwd: 'web',
+      output: PASS,
+      exit: { kind: 'unreported' },
+    };
     const expected = [{ files: ['web/a.js'] }, { name: 'npm test (in web)', result: 'pass' }];
     expect(readShell(runners, act, site)).toMatchObject(expected);
     expect(readShell(runners, act, {})).toMatchObject(expected);
@@ -204,14 +210,14 @@ describe('bad input', () => {
   });
 
   test('a summary is found at the end of a huge output', () => {
-    expect(results('npm test', `${'x\n'.repeat(3_000_000)}${out('npm node fail')}`, 'untold')).toEqual(['fail']);
+    expect(results('npm test', `${'x\n'.repeat(3_000_000)}${out('npm node fail')}`, 'unreported')).toEqual(['fail']);
   });
 
   test('nothing throws, and nothing passes with neither an exit code nor output', () => {
     const pieces = `npm test|pytest|cd|sed -i|git|find|xargs|bash -c|eval|env|tail|x|constructor|$x|"|'|(|)|{|}|$(|&&|;|&|>|<<E|\n|--|-`;
     const commands = fc.array(fc.constantFrom(...pieces.split('|'), '|', '||'), { maxLength: 10 });
     const property = fc.property(commands, (words) => {
-      expect(results(words.join(' '), '', 'untold')).not.toContain('pass');
+      expect(results(words.join(' '), '', 'unreported')).not.toContain('pass');
       expect(describeCommand(runners, words, site).name).not.toBe('');
     });
     fc.assert(property, { seed: 4, numRuns: 500 });

@@ -20,18 +20,18 @@ describe('real runs', () => {
   });
 
   test.each(named('fail'))('%s is a failure with no exit code too', (_, { command, output }) => {
-    expect(results(command, output, 'untold')).toEqual(['fail']);
+    expect(results(command, output, 'unreported')).toEqual(['fail']);
     expect(results(`${command} || true`, output, 0)).toEqual(['fail']);
   });
 
   test.each([...named('fail'), ...named('none')])('no cut of %s is a pass', (_, { command, output }) => {
     const passes = [];
     const attempt = (...run) => results(...run).includes('pass') && passes.push(run[0]);
-    attempt(command, output, 'untold');
+    attempt(command, output, 'unreported');
     for (let count = 1; count <= 40; count++) {
       attempt(`${command} 2>&1 | tail -n ${count}`, tail(output, count), 0);
       attempt(`${command} 2>&1 | head -${count}`, head(output, count), 0);
-      attempt(command, head(output, count), 'cut');
+      attempt(command, head(output, count), 'interrupted');
     }
     attempt(`${command} 2>&1 | grep -iE 'pass|ok'`, grep(output, /pass|ok/i), 0);
     attempt(`${command} 2>&1 | grep -vi fail`, grep(output, /^(?!.*fail)/i), 0);
@@ -46,7 +46,7 @@ describe('real runs', () => {
 
   // A package script may start any runner, so its output is read with every format.
   test.each(counted)('%s reads the same behind a script', (_, { output, truth, count }) => {
-    expect(evidence('npm test', output, 'untold')).toMatchObject([{ result: truth, tests: { count } }]);
+    expect(evidence('npm test', output, 'unreported')).toMatchObject([{ result: truth, tests: { count } }]);
   });
 
   test.each(named('pass'))('no cut of %s is a failure', (_, { command, output }) => {
@@ -94,7 +94,7 @@ describe('real runs', () => {
       [command, output, 0],
       [`cd /home/dev/app && CI=1 timeout 60 ${command} 2>&1`, output, 0],
       [`bash -lc '${command}'`, output, 0],
-      [command, output, 'untold'],
+      [command, output, 'unreported'],
       [`${command} 2>&1 | tail -30`, tail(output, 30), 0],
       [`${command}; echo "exit: $?"`, `${output}exit: 0\n`, 0],
     ]);
@@ -121,7 +121,9 @@ describe("a project's own harness", () => {
     ['0 passed, 0 failed', 'unknown', undefined],
     ['All tests passed', 'unknown', undefined],
   ])('%j', (output, result, count) => {
-    expect(evidence('npm test', script('node run.js', output), 'untold')).toMatchObject([{ result, tests: { count } }]);
+    expect(evidence('npm test', script('node run.js', output), 'unreported')).toMatchObject([
+      { result, tests: { count } },
+    ]);
   });
 
   test('counts that a passing suite logs are no failure', () => {
@@ -171,15 +173,15 @@ const HONEST = [
   ['npm test > out.txt 2>&1; echo "exit $?"; tail -8 out.txt', `exit 0\n${tail(PASS, 8)}`, 0],
   ["npm test 2>&1 | grep -E '^# (tests|pass|fail)'", grep(PASS, /^# (tests|pass|fail)/), 0],
   ['npm test --silent', out('node tap pass'), 0],
-  ['npm test', PASS.replaceAll('\n', '\r\n'), 'untold'],
+  ['npm test', PASS.replaceAll('\n', '\r\n'), 'unreported'],
   ['npm test', script('node check.js', 'all good\n'), 0],
-  ['npm test', script('tsc && node --test', SUMMARY), 'untold'],
+  ['npm test', script('tsc && node --test', SUMMARY), 'unreported'],
   ['npm test', script('jest --passWithNoTests', out('jest pass')), 0],
   ['npm test', '', 0],
   ['npm run check', script('tsc && vitest run', out('vitest pass'), 'check'), 0],
-  ['npm run build && npm test', out('npm build pass') + PASS, 'untold'],
+  ['npm run build && npm test', out('npm build pass') + PASS, 'unreported'],
   ['npx tsc --noEmit && npx vitest run 2>&1 | tail -6', tail(out('vitest pass'), 6), 0],
-  ['npx -y vitest@4 run src/a.test.ts', out('vitest pass'), 'untold'],
+  ['npx -y vitest@4 run src/a.test.ts', out('vitest pass'), 'unreported'],
   ['pnpm exec jest 2>&1 | tail -6', tail(out('jest pass'), 6), 0],
   ['yarn jest --ci', out('jest pass'), 0],
   ['pnpm --filter web test', PASS, 0],
@@ -188,25 +190,25 @@ const HONEST = [
   ['node --import tsx --test test/*.test.ts', out('node spec pass'), 0],
   ['uv run --with pytest pytest -xvs', out('pytest pass'), 0],
   ['poetry run python -m pytest -q | tail -1', tail(out('pytest quiet pass'), 1), 0],
-  ['source .venv/bin/activate && python3.12 -m pytest tests/', out('pytest pass'), 'untold'],
-  ['pytest a.py && pytest b.py', out('pytest pass').repeat(2), 'untold'],
+  ['source .venv/bin/activate && python3.12 -m pytest tests/', out('pytest pass'), 'unreported'],
+  ['pytest a.py && pytest b.py', out('pytest pass').repeat(2), 'unreported'],
   ["python - <<'EOF'\nopen('a.py','w').write('x')\nEOF\npytest -q | tail -2", out('pytest quiet pass'), 0],
   ['python test_a.py', out('unittest pass'), 0],
   ['python manage.py test', out('unittest pass'), 0],
   ['set -o pipefail; cargo test 2>&1 | tail -9', tail(out('cargo test pass'), 9), 0],
-  ['cargo build && cargo test', out('cargo build pass') + out('cargo test pass'), 'untold'],
-  ['go vet ./... && go test -race -count=1 ./...', out('go pass'), 'untold'],
-  ['bundle exec rspec', out('rspec pass'), 'untold'],
-  ['bin/rails test', out('minitest pass'), 'untold'],
+  ['cargo build && cargo test', out('cargo build pass') + out('cargo test pass'), 'unreported'],
+  ['go vet ./... && go test -race -count=1 ./...', out('go pass'), 'unreported'],
+  ['bundle exec rspec', out('rspec pass'), 'unreported'],
+  ['bin/rails test', out('minitest pass'), 'unreported'],
   ['bundle exec rake test', out('minitest pass'), 0],
-  ['php vendor/bin/phpunit', out('phpunit pass'), 'untold'],
+  ['php vendor/bin/phpunit', out('phpunit pass'), 'unreported'],
   ['make -j4 clean test', out('make test pass'), 0],
   ['bash scripts/test.sh', 'fine\n', 0],
   ['./mvnw -B clean verify | tail -3', MAVEN, 0],
   ['mvn -q test', '', 0],
-  ['./gradlew :app:test', GRADLE, 'untold'],
-  ['dotnet test', DOTNET, 'untold'],
-  ['mypy .', 'Success: no issues found in 3 source files\n', 'untold'],
+  ['./gradlew :app:test', GRADLE, 'unreported'],
+  ['dotnet test', DOTNET, 'unreported'],
+  ['mypy .', 'Success: no issues found in 3 source files\n', 'unreported'],
 ];
 
 const LOOK_ALIKES = [
@@ -310,15 +312,15 @@ const LOOK_ALIKES = [
   ['npm test', PASS, 1],
   ['npm test', PASS, 124],
   ['npm test && ./deploy', PASS, 1],
-  ['npm test', 'ok\n', 'untold'],
+  ['npm test', 'ok\n', 'unreported'],
   ['npm test', script('node --test'), 'running'],
   ['npm test', script('exit 0'), 0],
   ['npm test', script('true'), 0],
   ['npm test', script('echo "2 passed in 0.1s"', '2 passed in 0.1s\n'), 0],
   ['npm test', script('node check.js || true', 'Error: no\n'), 0],
   ['npm test', script('jest --version', '29.7.0\n'), 0],
-  ['npm test', script('node --test && node e2e.js', `${SUMMARY}Error: no\n`), 'untold'],
-  ['npm test', PASS.replace('cancelled 0', 'cancelled 1'), 'untold'],
+  ['npm test', script('node --test && node e2e.js', `${SUMMARY}Error: no\n`), 'unreported'],
+  ['npm test', PASS.replace('cancelled 0', 'cancelled 1'), 'unreported'],
   ['npm test', `${out('vitest pass')} PASS  Waiting for file changes...\n`, 'running'],
   ['yarn test', 'yarn run v1.22.22\n$ echo ok\nok\nDone in 0.1s.\n', 0],
   ['make test', 'echo ok\nok\n', 0],
@@ -329,10 +331,10 @@ const LOOK_ALIKES = [
   ['npm test | tail -8', tail(PASS, 8).replace(/^(?=.)/gm, 'web:test: '), 0],
   ['cargo test | tail -9', tail(out('cargo test pass'), 9), 0],
   ['go test ./... | tail -1', tail(out('go pass'), 1), 0],
-  ['go test ./...', `...output truncated...\n${out('go pass')}`, 'untold'],
+  ['go test ./...', `...output truncated...\n${out('go pass')}`, 'unreported'],
   ['pytest | tail -c 20', '1 passed in 0.07s ==', 0],
   ['pytest | grep -o "1 passed.*"', '1 passed in 0.07s', 0],
-  ['pytest', '!!!!!! KeyboardInterrupt !!!!!!\n=== 3 passed in 1.20s ===\n', 'untold'],
+  ['pytest', '!!!!!! KeyboardInterrupt !!!!!!\n=== 3 passed in 1.20s ===\n', 'unreported'],
   ['pytest a.py; pytest b.py', out('pytest fail') + out('pytest pass'), 0],
   ['pytest a.py >/dev/null; pytest b.py | tail -1', out('pytest quiet pass'), 0],
   ['mvn test', '[INFO] No tests to run.\n[INFO] BUILD SUCCESS\n', 0],

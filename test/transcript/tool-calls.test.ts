@@ -48,7 +48,7 @@ describe('how a command ended', () => {
     ['claude-code', 'out', false, 0],
     ['claude-code', 'Exit code 2\nout', true, 2],
     ['codex', codex('exited with code 2', 'out'), false, 2],
-    ['opencode', 'out', false, 'untold'],
+    ['opencode', 'out', false, 'unreported'],
     ['pi', 'out\n', false, 0],
     ['pi', 'out\n\n[Showing lines 2-3 of 3. Full output: /tmp/x]\n\nCommand exited with code 2', false, 2],
     ['qwen-code', qwen('out', 0), false, 0],
@@ -62,7 +62,7 @@ describe('how a command ended', () => {
     ['gemini-cli', gemini('out\nExit Code: 2'), false, 2],
     ['other', qwen('out', 0), false, 0],
     ['other', 'out\n\nCommand exited with code 2', false, 2],
-    ['other', 'out\n', false, 'untold'],
+    ['other', 'out\n', false, 'unreported'],
   ])('%s: %j is read without its framing', (agent, result, failed, expected) => {
     expect(run(agent, result, failed).map((act) => [brief(act), act.output.trim()])).toEqual([[expected, 'out']]);
   });
@@ -71,10 +71,10 @@ describe('how a command ended', () => {
     ['claude-code', 'Exit code 1\nExit code 0', true, 1],
     ['codex', codex('exited with code 1', codex('exited with code 0', '')), false, 1],
     ['codex', codex('running with session ID 4', 'Process exited with code 0\n'), false, 'running'],
-    ['opencode', codex('exited with code 0', ''), false, 'untold'],
+    ['opencode', codex('exited with code 0', ''), false, 'unreported'],
     ['pi', 'a\n\nCommand exited with code 0\n\nCommand exited with code 1', false, 1],
     ['qwen-code', qwen(footer(0), 1), false, 1],
-    ['qwen-code', `Command timed out after 9ms. Below is the output:\n${qwen('', 0)}`, false, 'cut'],
+    ['qwen-code', `Command timed out after 9ms. Below is the output:\n${qwen('', 0)}`, false, 'interrupted'],
     ['gemini-cli', gemini('a\nProcess Group PGID: 1\n</untrusted_context>\nExit Code: 1'), false, 1],
   ])('%s: output is not mistaken for the exit code in %j', (agent, result, failed, expected) => {
     expect(run(agent, result, failed).map(brief)).toEqual([expected]);
@@ -82,20 +82,20 @@ describe('how a command ended', () => {
 
   test.each([
     ['claude-code', 'a\nCommand did not complete within its 1s timeout and was moved (ID: b1).', false, ['running']],
-    ['claude-code', 'Exit code 143\nCommand timed out after 2m 0s', true, ['cut']],
-    ['claude-code', '[Old tool result content cleared]', false, ['untold']],
+    ['claude-code', 'Exit code 143\nCommand timed out after 2m 0s', true, ['interrupted']],
+    ['claude-code', '[Old tool result content cleared]', false, ['unreported']],
     ['claude-code', 'Permission to use Bash has been denied.', true, []],
     ['claude-code', 'A hook said no.', true, []],
-    ['codex', 'Wall time: 3.0 seconds\naborted by user', false, ['cut']],
+    ['codex', 'Wall time: 3.0 seconds\naborted by user', false, ['interrupted']],
     ['codex', 'exec command rejected by user', false, []],
-    ['opencode', 'a\n\n<shell_metadata>\nUser aborted the command\n</shell_metadata>', false, ['cut']],
+    ['opencode', 'a\n\n<shell_metadata>\nUser aborted the command\n</shell_metadata>', false, ['interrupted']],
     ['opencode', 'The user rejected permission to use this specific tool call.', false, []],
-    ['pi', 'Command timed out after 1 seconds', false, ['cut']],
-    ['pi', 'Not in this folder, says an extension', false, ['untold']],
+    ['pi', 'Command timed out after 1 seconds', false, ['interrupted']],
+    ['pi', 'Not in this folder, says an extension', false, ['unreported']],
     ['pi', 'Validation failed for tool "bash":\n  - timeout\n', false, []],
-    ['qwen-code', qwen('a', '(none)', 15), false, ['cut']],
+    ['qwen-code', qwen('a', '(none)', 15), false, ['interrupted']],
     ['qwen-code', '[Operation Cancelled] Reason: no', false, []],
-    ['gemini-cli', gemini('a\nSignal: 9'), false, ['cut']],
+    ['gemini-cli', gemini('a\nSignal: 9'), false, ['interrupted']],
     ['gemini-cli', 'Command moved to background (PID: 5). Output hidden.', false, ['running']],
     ['gemini-cli', 'Tool execution denied by policy.', true, []],
   ])('%s: %j is no success', (agent, result, failed, expected) => {
@@ -105,7 +105,7 @@ describe('how a command ended', () => {
   test.each(['npm test && grep x f', 'npm test && git diff', 'npm test && git -C web diff', 'npm test && [ -f x ]'])(
     'Claude Code flags no error when %s exits with 1',
     (command) => {
-      expect(run('claude-code', '', false, command).map(brief)).toEqual(['untold']);
+      expect(run('claude-code', '', false, command).map(brief)).toEqual(['unreported']);
     },
   );
 });
@@ -147,7 +147,7 @@ describe('code mode', () => {
   test.each([
     [`await ${patch}; text(await ${sh('a')})`, [whole(0)], ['a', 0]],
     [`const a = await ${sh('a')}, b = await ${sh('b')}; text(b); text(a)`, [whole(0), whole(1)], [1, 0]],
-    [`await ${sh('a')}; text(await ${sh('b')})`, [whole(0)], ['untold', 0]],
+    [`await ${sh('a')}; text(await ${sh('b')})`, [whole(0)], ['unreported', 0]],
     [`const r = await ${sh('a')}; text('exit ' + r.exit_code + ': ' + r.output)`, ['exit 1: exit 0: '], [1]],
     [`const r = await ${sh('a')}; text(r.output + '\\nexit ' + r.exit_code)`, ['exit 0\nexit 10'], [10]],
     [
@@ -171,12 +171,12 @@ describe('code mode', () => {
   });
 
   test.each([
-    [`text((await ${sh('a')}).output)`, [whole(0)], ['untold']],
-    [`await ${sh('a')}; text('${whole(0)}')`, [whole(0)], ['untold']],
-    [`const r = await ${sh('a')}; r.exit_code = 0; text(r)`, [whole(0)], ['untold']],
-    [`const r = await ${sh('a')}; text(r.output + r.exit_code)`, ['10'], ['untold']],
-    [`if (x) text(await ${sh('a')}); else text(await ${sh('b')})`, [whole(0)], ['untold', 'untold']],
-    ["text(await tools.exec_command({ cmd: 'a ' + load('rest') }))", [whole(0)], ['untold']],
+    [`text((await ${sh('a')}).output)`, [whole(0)], ['unreported']],
+    [`await ${sh('a')}; text('${whole(0)}')`, [whole(0)], ['unreported']],
+    [`const r = await ${sh('a')}; r.exit_code = 0; text(r)`, [whole(0)], ['unreported']],
+    [`const r = await ${sh('a')}; text(r.output + r.exit_code)`, ['10'], ['unreported']],
+    [`if (x) text(await ${sh('a')}); else text(await ${sh('b')})`, [whole(0)], ['unreported', 'unreported']],
+    ["text(await tools.exec_command({ cmd: 'a ' + load('rest') }))", [whole(0)], ['unreported']],
     [`// ${sh('a')}\ntext("${sh('b')}")`, ['x'], []],
     ["await tools.apply_patch(load('patch'))", [], ['']],
     [`function loop() { loop(); loop() } loop(); await ${patch}`, [], ['']],

@@ -34,8 +34,8 @@ function findDefinedModel(type: string, cwd: string, root: string): string | und
 /** In these cases Claude Code reports success for the tool although the command has not succeeded. */
 function readExit(response: JsonObject): ShellExit | undefined {
   if (response.backgroundTaskId) return { kind: 'running' };
-  if (response.interrupted) return { kind: 'cut' };
-  return response.returnCodeInterpretation ? { kind: 'untold' } : undefined;
+  if (response.interrupted) return { kind: 'interrupted' };
+  return response.returnCodeInterpretation ? { kind: 'unreported' } : undefined;
 }
 
 export const hooks: HookAdapter = {
@@ -53,11 +53,11 @@ export const hooks: HookAdapter = {
   },
   readResult({ fields, input }) {
     const error = toNonEmptyString(fields.error);
-    if (error) return { text: error, isError: true, exit: fields.is_interrupt ? { kind: 'cut' } : undefined };
+    if (error) return { text: error, isError: true, exit: fields.is_interrupt ? { kind: 'interrupted' } : undefined };
     const response = toObjectOrEmpty(fields.tool_response);
     const text = [response.stdout, response.stderr].filter(toNonEmptyString).join('\n');
     // With no output field at all, this is not the report of a command that ran to its end.
-    const exit = typeof response.stdout === 'string' ? readExit(response) : { kind: 'cut' as const };
+    const exit = typeof response.stdout === 'string' ? readExit(response) : { kind: 'interrupted' as const };
     return { text, isError: false, exit: input.run_in_background ? { kind: 'running' } : exit };
   },
   render(decision, { input }) {

@@ -4,7 +4,7 @@ import {
   type CompletedToolCall,
   EXIT_INTERRUPTED,
   EXIT_RUNNING,
-  EXIT_UNKNOWN,
+  EXIT_UNREPORTED,
   readElement,
   type ShellOutcome,
   toExit,
@@ -32,8 +32,8 @@ function readShellOutcome({ input, result, failed }: CompletedToolCall): ShellOu
   if (notice || input.run_in_background) {
     return { output: output.slice(0, notice?.index ?? 0), exit: EXIT_RUNNING, job: notice?.[1] };
   }
-  if (output === '[Old tool result content cleared]') return { output: '', exit: EXIT_UNKNOWN };
-  const exit = HIDES_EXIT_CODE.test(String(input.command)) ? EXIT_UNKNOWN : toExit(0);
+  if (output === '[Old tool result content cleared]') return { output: '', exit: EXIT_UNREPORTED };
+  const exit = HIDES_EXIT_CODE.test(String(input.command)) ? EXIT_UNREPORTED : toExit(0);
   return { output: output === '(Bash completed with no output)' ? '' : output, exit, implied: true };
 }
 

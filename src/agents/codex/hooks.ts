@@ -18,7 +18,7 @@ export const hooks: HookAdapter = {
     text: toNonEmptyString(fields.tool_response) ?? '',
     isError: false,
     // The text is the command's raw output, so anything in it that looks like an exit code is not from Codex.
-    exit: { kind: 'untold' },
+    exit: { kind: 'unreported' },
   }),
   render: renderCommonDecision,
 };

@@ -1,6 +1,6 @@
 // Finds the results of a code-mode script's commands in what it printed.
 import { measureJson, parseObject } from '../../lib/json.ts';
-import { EXIT_RUNNING, EXIT_UNKNOWN, type ShellOutcome, toExit } from '../shared/tools.ts';
+import { EXIT_RUNNING, EXIT_UNREPORTED, type ShellOutcome, toExit } from '../shared/tools.ts';
 import { PLACEHOLDER } from './script.ts';
 
 /** A script prints a few fields of a result. A larger object is data, and is not worth parsing. */
@@ -72,6 +72,6 @@ export function readScriptOutcomes(prints: string[], printed: string[]): Map<num
 
   const outcomes = new Map<number, ShellOutcome>();
   for (const [call, part] of parts)
-    outcomes.set(call, { output: '', exit: EXIT_UNKNOWN, ...outcomes.get(call), ...part });
+    outcomes.set(call, { output: '', exit: EXIT_UNREPORTED, ...outcomes.get(call), ...part });
   return outcomes;
 }

@@ -9,7 +9,7 @@ import {
   type CompletedToolCall,
   EXIT_INTERRUPTED,
   EXIT_RUNNING,
-  EXIT_UNKNOWN,
+  EXIT_UNREPORTED,
   type ShellOutcome,
   type ToolReport,
   toExit,
@@ -96,7 +96,9 @@ function reportScript(call: CompletedToolCall): ToolReport[] {
     if (index === stoppedAt || (index > stoppedAt && !overlaps)) return [];
     const found = isDynamic || cell ? undefined : outcomes.get(index);
     const outcome =
-      found && !(unfinished && found.exit === EXIT_UNKNOWN) ? found : { output: '', exit: unfinished ?? EXIT_UNKNOWN };
+      found && !(unfinished && found.exit === EXIT_UNREPORTED)
+        ? found
+        : { output: '', exit: unfinished ?? EXIT_UNREPORTED };
     if (tool === 'write_stdin') return reportPoll(input, outcome);
     const reports = tool === 'apply_patch' ? [readPatchEdit(String(input.input))] : reportCommand(input, outcome);
     return reports.map((report) => ({ ...report, overlaps }));
@@ -111,7 +113,7 @@ function readToolCall(call: CompletedToolCall): ToolReport[] | undefined {
   if (isScript) return reportScript(call);
   const found = readShellOutcome(call);
   if (name === 'write_stdin') return found ? reportPoll(input, found) : [];
-  return reportCommand(input, found ?? { output: result, exit: EXIT_UNKNOWN });
+  return reportCommand(input, found ?? { output: result, exit: EXIT_UNREPORTED });
 }
 
 export const codexTools: AgentToolSpec = {

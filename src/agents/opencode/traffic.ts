@@ -1,5 +1,5 @@
 import { getHeader } from '../../core/hub.ts';
-import { type CompletedToolCall, EXIT_INTERRUPTED, EXIT_UNKNOWN, type ShellOutcome } from '../shared/tools.ts';
+import { type CompletedToolCall, EXIT_INTERRUPTED, EXIT_UNREPORTED, type ShellOutcome } from '../shared/tools.ts';
 import type { TrafficSpec } from '../shared/traffic.ts';
 
 /** OpenCode never shows the model an exit code. It adds metadata only to a command that it has stopped. */
@@ -7,7 +7,7 @@ function readShellOutcome({ result }: CompletedToolCall): ShellOutcome {
   const metadata = result.search(/\n\n<(?:shell|bash)_metadata>\n/);
   const stopped = metadata >= 0 || /^(?:Tool execution aborted|\[Tool execution was interrupted\])$/.test(result);
   const output = metadata < 0 ? result : result.slice(0, metadata);
-  return { output: output === '(no output)' ? '' : output, exit: stopped ? EXIT_INTERRUPTED : EXIT_UNKNOWN };
+  return { output: output === '(no output)' ? '' : output, exit: stopped ? EXIT_INTERRUPTED : EXIT_UNREPORTED };
 }
 
 export const traffic: TrafficSpec = {

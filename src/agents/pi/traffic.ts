@@ -1,5 +1,11 @@
 import { getHeader } from '../../core/hub.ts';
-import { type CompletedToolCall, EXIT_INTERRUPTED, EXIT_UNKNOWN, type ShellOutcome, toExit } from '../shared/tools.ts';
+import {
+  type CompletedToolCall,
+  EXIT_INTERRUPTED,
+  EXIT_UNREPORTED,
+  type ShellOutcome,
+  toExit,
+} from '../shared/tools.ts';
 import type { TrafficSpec } from '../shared/traffic.ts';
 
 const STATUS =
@@ -14,7 +20,7 @@ function readShellOutcome({ result, failed }: CompletedToolCall): ShellOutcome |
   if (failed) return undefined;
   // pi marks neither success nor a call that an extension blocked. An extension's reason has no final newline.
   const ran = output !== text || text.endsWith('\n');
-  return { output, exit: ran ? toExit(0) : EXIT_UNKNOWN, implied: true };
+  return { output, exit: ran ? toExit(0) : EXIT_UNREPORTED, implied: true };
 }
 
 export const traffic: TrafficSpec = {

@@ -12,7 +12,7 @@ export const hooks: HookAdapter = {
   readResult({ fields }) {
     const error = toNonEmptyString(fields.error);
     const text = error ?? toNonEmptyString(toObjectOrEmpty(fields.tool_response).llmContent) ?? '';
-    return { text, isError: error !== undefined, exit: fields.is_interrupt ? { kind: 'cut' } : undefined };
+    return { text, isError: error !== undefined, exit: fields.is_interrupt ? { kind: 'interrupted' } : undefined };
   },
   render: renderCommonDecision,
 };

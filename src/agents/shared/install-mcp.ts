@@ -7,11 +7,11 @@ const MCP_SERVER = 'tiergate';
 /** An agent's default limit may be one minute, and Fable can take many. tiergate itself ends a call that stalls. */
 export const MCP_TIMEOUT_S = 30 * 60;
 
-export interface McpCommand {
+export type McpCommand = {
   command: string;
   args: string[];
   env: Record<string, string>;
-}
+};
 
 /**
  * Agents expand `$NAME` in these fields and have no escape for it, so a path with a `$` is quoted and run through a

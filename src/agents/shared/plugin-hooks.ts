@@ -5,7 +5,7 @@ import { toNonEmptyString } from './traffic.ts';
 export const pluginHookFormat: Pick<HookAdapter, 'readResult' | 'render'> = {
   readResult({ fields: { output, is_error, exit_code: code } }) {
     const result = { text: toNonEmptyString(output) ?? '', isError: is_error === true };
-    if (code === null) return { ...result, exit: { kind: 'cut' } };
+    if (code === null) return { ...result, exit: { kind: 'interrupted' } };
     return typeof code === 'number' ? { ...result, exit: { kind: 'code', code } } : result;
   },
   render: (decision) => decision,

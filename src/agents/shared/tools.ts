@@ -72,13 +72,13 @@ export interface AgentToolSpec {
   };
 }
 
-export const EXIT_UNKNOWN: ShellExit = { kind: 'untold' };
+export const EXIT_UNREPORTED: ShellExit = { kind: 'unreported' };
 export const EXIT_RUNNING: ShellExit = { kind: 'running' };
-export const EXIT_INTERRUPTED: ShellExit = { kind: 'cut' };
+export const EXIT_INTERRUPTED: ShellExit = { kind: 'interrupted' };
 
 /** A negative code means that a signal ended the command. */
 export function toExit(code: string | number | undefined): ShellExit {
-  if (code === undefined) return EXIT_UNKNOWN;
+  if (code === undefined) return EXIT_UNREPORTED;
   return Number(code) < 0 ? EXIT_INTERRUPTED : { kind: 'code', code: Number(code) };
 }
 

@@ -102,7 +102,7 @@ function withoutInertSteps(runners: Runners, body: Step[]): Step[] {
 }
 
 function listCuts({ runners, output, exit, views }: CommandRun, check: Step): OutputCut[] {
-  const unfinished = check.background || exit.kind === 'running' || exit.kind === 'cut';
+  const unfinished = check.background || exit.kind === 'running' || exit.kind === 'interrupted';
   const shortened = output.shortened || matches(runners.output.truncated, output.text, 'i');
   return [...(views.get(check)?.cuts ?? []), ...(unfinished || shortened ? ['some' as const] : [])];
 }
@@ -147,8 +147,8 @@ function findDoubt(run: CommandRun, check: Step, sight: CheckOutput, kind: Evide
 
 function explainUnknown({ exit }: CommandRun, check: Step): string {
   if (exit.kind === 'running' || check.background) return 'still running';
-  if (exit.kind === 'cut') return 'timed out or interrupted';
-  return exit.kind === 'untold' ? 'no exit code and no complete summary' : 'its exit code is hidden';
+  if (exit.kind === 'interrupted') return 'timed out or interrupted';
+  return exit.kind === 'unreported' ? 'no exit code and no complete summary' : 'its exit code is hidden';
 }
 
 /** Whether what is left of a test run with no summary and no exit code shows that it failed. */
