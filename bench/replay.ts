@@ -61,7 +61,7 @@ function bodyOf(model: string, history: Json[]): string {
 }
 
 async function startRig(now: () => number) {
-  const upstream = await startAnthropic({ now });
+  const upstream = await startAnthropic({ clock: { now } });
   const home = mkdtempSync(join(tmpdir(), 'tiergate-bench-'));
   writeFileSync(join(home, 'tiergate.yaml'), 'budgets: { dailyUsd: null }\n');
   const env = {
@@ -70,7 +70,7 @@ async function startRig(now: () => number) {
     ANTHROPIC_API_KEY: 'sk-test-anthropic',
   };
   const config = loadConfig({ port: '0', env: { ...env, TIERGATE_LOG_LEVEL: 'warn' } });
-  const proxy = await startServer(config, createLogger(config, process.stderr), { now });
+  const proxy = await startServer(config, createLogger(config, process.stderr), { clock: { now } });
   async function close() {
     await proxy.close();
     await upstream.close();

@@ -26,9 +26,9 @@ async function checkStore({ store, budget, key }: Services): Promise<StoreHealth
   }
 }
 
-function describeProviders({ config, rests }: Services) {
+function describeProviders({ config, breaker }: Services) {
   return config.providers.map(({ name, api, usable }) => {
-    const failing = rests.failing().filter(({ provider }) => provider === name);
+    const failing = breaker.listOpen().filter(({ provider }) => provider === name);
     const models = failing.flatMap(({ model }) => model ?? []);
     return {
       ...{ name, api, usable },
@@ -41,7 +41,7 @@ function describeProviders({ config, rests }: Services) {
 export function showHealth(inFlight: InFlight, settingsStatus: () => SettingsStatus): Handler<RouteEnv> {
   return async (c) => {
     const services = c.get('services');
-    const { config, rests } = services;
+    const { config, breaker } = services;
     const about = { mode: config.mode === 'preview' ? 'preview' : 'live', version: VERSION };
     if (inFlight.isDraining()) return c.json({ status: 'degraded', ...about, draining: true }, 503);
 
@@ -49,7 +49,7 @@ export function showHealth(inFlight: InFlight, settingsStatus: () => SettingsSta
     const tiers = Object.values(config.catalogue.tiers);
     const keyMissing = config.mode !== 'preview' && tiers.some(({ provider }) => !provider.usable);
     const settings = settingsStatus();
-    const well = checked.store.ok && !settings.error && !spent && !keyMissing && rests.failing().length === 0;
+    const well = checked.store.ok && !settings.error && !spent && !keyMissing && breaker.listOpen().length === 0;
     const summary = { status: well ? 'ok' : 'degraded', ...about };
     // The error names files on this machine, so a client key is not shown it.
     const details = {

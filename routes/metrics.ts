@@ -34,13 +34,13 @@ export function monitorRequests({ traces }: Services, metrics: Metrics): Middlew
 
 export function showMetrics(metrics: Metrics, inFlight: InFlight): Handler<RouteEnv> {
   return async (c) => {
-    const { key, budget, rests } = c.get('services');
+    const { key, budget, breaker } = c.get('services');
     if (key) {
       const fix = "Use TIERGATE_PROXY_AUTH_TOKEN, or /tiergate/cost for this key's own figures.";
       throw new RequestError(403, `The metrics cover every caller, so a client key may not read them. ${fix}`);
     }
     const budgets = await budget.listStatuses().catch(() => undefined);
-    const text = await metrics.exposition({ budgets, inFlight: inFlight.count(), resting: rests.failing().length });
+    const text = await metrics.exposition({ budgets, inFlight: inFlight.count(), resting: breaker.listOpen().length });
     return c.body(text, 200, { 'content-type': metrics.contentType, 'cache-control': 'no-store' });
   };
 }

@@ -6,9 +6,8 @@ import type { Logger } from 'pino';
 import type { MeteredSpend } from '../src/budget/meter.ts';
 import { checkExposure, toListenError } from '../src/config/listen-address.ts';
 import type { Config } from '../src/core/config.ts';
-import type { Clock } from '../src/gateway/clock.ts';
 import { followSettings, type LiveServices, type SettingsSource } from '../src/gateway/reload.ts';
-import { openServices } from '../src/gateway/services.ts';
+import { openServices, type ServiceOptions } from '../src/gateway/services.ts';
 import { getErrorMessage } from '../src/lib/errors.ts';
 import { publishServer, summariseSettings } from '../src/store/servers.ts';
 import { buildApp } from './app.ts';
@@ -42,15 +41,18 @@ async function publishSettings(live: LiveServices, url: string): Promise<() => v
   return () => clearInterval(timer);
 }
 
-/** With a `source`, edits of the settings apply while it runs. */
+export interface ServerOptions extends ServiceOptions {
+  /** With a source, edits of the settings apply while the server runs. */
+  source?: SettingsSource;
+}
+
 export async function startServer(
   config: Config,
   log: Logger,
-  timing?: Partial<Clock>,
-  source?: SettingsSource,
+  { source, ...options }: ServerOptions = {},
 ): Promise<RunningServer> {
   checkExposure(config.server);
-  const services = await openServices(config, log, { clock: timing });
+  const services = await openServices(config, log, options);
   const live = followSettings(services, source);
   const app = buildApp(live);
   const server = createServer({ keepAliveTimeout: IDLE_MS }, app.listener);

@@ -1,9 +1,8 @@
 import { closeSync } from 'node:fs';
 import { isatty } from 'node:tty';
 import type { Logger } from 'pino';
-import { type RunningServer, startServer } from '../../routes/server.ts';
+import { type RunningServer, type ServerOptions, startServer } from '../../routes/server.ts';
 import type { Config } from '../core/config.ts';
-import type { SettingsSource } from '../gateway/reload.ts';
 import { StoreError, UsageError } from '../lib/errors.ts';
 
 /** At exit Node restores the terminal's settings, and aborts if its window has been closed. It skips closed files. */
@@ -14,9 +13,9 @@ function releaseTerminalAtExit(): void {
 }
 
 /** Starts the proxy for a command that may outlive its terminal. */
-export function listen(config: Config, log: Logger, source?: SettingsSource): Promise<RunningServer> {
+export function listen(config: Config, log: Logger, options: ServerOptions): Promise<RunningServer> {
   releaseTerminalAtExit();
-  return startServer(config, log, {}, source).catch((error: unknown) => {
+  return startServer(config, log, options).catch((error: unknown) => {
     // A store that cannot be opened at start-up is a configuration error, and exits as one.
     throw error instanceof StoreError ? new UsageError(error.message) : error;
   });

@@ -37,8 +37,6 @@ export interface Config {
   corporateProxy: { httpProxy: string; httpsProxy: string; noProxy: string };
   /** The proxy of the `tiergate run` that this process is under. */
   runProxy?: { url: string; token: string };
-  /** Set for a proxy that serves the loop's worker: every request is for `tier`, and may fall back only to `tiers`. */
-  worker?: { tier: Tier; tiers: Tier[]; workspace: string; skill?: string };
   catalogue: Catalogue;
   fallback: Record<'refusal' | 'error', Partial<Record<Tier, Tier>>>;
   /** An absent cap is no cap. */

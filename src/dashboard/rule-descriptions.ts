@@ -1,8 +1,8 @@
 // What each routing rule means, for someone who has not read the manual.
 import { isDeepStrictEqual } from 'node:util';
 import { shippedPath } from '../lib/package.ts';
-import type { Router } from '../routing/apply-rules.ts';
 import { loadRules, type RoutingRule } from '../routing/rules.ts';
+import type { Router } from '../routing/types.ts';
 
 const BUILT_IN = {
   pinned: 'A tier or a model was asked for by name, so the router did not choose.',

@@ -88,7 +88,7 @@ export async function runAttempts(
 
 function skipIfCircuitOpen(loop: AttemptLoop): void {
   const { model } = loop;
-  const { rests: breaker } = loop.services;
+  const { breaker } = loop.services;
   if (breaker.isUnavailable(model) && fallBack(loop, 'unavailable')) return;
   // A conversation that the model has cached would lose more by leaving than by trying.
   if (!breaker.isOpen(model) || loop.request.conversation.past.warm[model.id]) return;
@@ -106,7 +106,7 @@ async function callModel(loop: AttemptLoop): Promise<AttemptResult> {
   writer.restart();
   writer.headers = fallbackLog.buildHeaders(model);
 
-  const monitor = services.rests.monitor(model);
+  const monitor = services.breaker.monitor(model);
   const push: ResponseWriter['push'] = (frames) => {
     if (frames.some(({ events }) => events.some(isVisible))) {
       monitor.onContent();
@@ -203,7 +203,7 @@ function useRemedy({ usedRemedies }: AttemptLoop, remedy: string): boolean {
 
 /** Moves the loop to the next model, if there is one. After an error, one whose circuit breaker is closed is preferred. */
 function fallBack(loop: AttemptLoop, reason: FallbackReason): boolean {
-  const { rests: breaker } = loop.services;
+  const { breaker } = loop.services;
   const isFailure = reason === 'error' || reason === 'unavailable';
   const healthy = isFailure ? findFallback(loop, reason, breaker.isOpen) : undefined;
   const next = healthy ?? findFallback(loop, reason, breaker.isUnavailable);
@@ -246,7 +246,7 @@ function finishLoop(loop: AttemptLoop, result: AttemptResult): FinalAttempt {
   const { services, writer, fallbackLog, model, refused } = loop;
   // A denial counts against a model only if another model answered. Otherwise the cause may be the request or the key.
   if (result.outcome === 'ok')
-    for (const [denied, cause] of loop.denials) services.rests.markUnavailable(denied, cause);
+    for (const [denied, cause] of loop.denials) services.breaker.markUnavailable(denied, cause);
   const fallbackReason = fallbackLog.getReason();
   if (result.outcome !== 'blocked') return { model, result, refused, fallbackReason };
   // The headers must not name a model that was never called.

@@ -52,7 +52,7 @@ export interface CircuitBreaker {
   /** Call it as an attempt starts. If a probe is due, that attempt is the probe. */
   monitor(model: Model): AttemptMonitor;
   /** The circuits that have opened and have had no success since. */
-  failing(): Pick<CircuitState, 'provider' | 'model'>[];
+  listOpen(): Pick<CircuitState, 'provider' | 'model'>[];
 }
 
 function toCircuitKey(provider: string, model?: string): string {
@@ -145,7 +145,7 @@ export function createCircuitBreaker(monotonic: () => number, warn: (message: st
     },
     markUnavailable,
     monitor,
-    failing: () =>
+    listOpen: () =>
       [...circuits.values()].filter(({ open }) => open).map(({ provider, model }) => ({ provider, model })),
   };
 }

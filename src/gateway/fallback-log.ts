@@ -48,7 +48,7 @@ export function createFallbackLog(record: RequestRecord, timeline: Timeline, pri
       if (pending?.kind === 'return') {
         record.reasons.push(`${model.id} was tried after all, because no other model could answer`);
       } else if (pending && pending.from.id !== model.id) {
-        record.reasons.push(`${model.id} took over from ${pending.from.id} (${pending.explanation})`);
+        record.reasons.push(`${model.id} is the fallback for ${pending.from.id} (${pending.explanation})`);
         timeline.fallbacks.push({ reason: pending.reason, from: pending.from.tier, to: model.tier });
       }
       current = { model, reason: getNextReason() };

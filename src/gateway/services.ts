@@ -57,7 +57,7 @@ export interface Services {
   sentPrompts: SentPrompts;
   observer: WorkObserver;
   judge: Judge;
-  rests: CircuitBreaker;
+  breaker: CircuitBreaker;
   /** Work that no request waits for, such as reading a working tree. */
   background: SerialJobs;
   /** Absent unless traces are on. */
@@ -78,8 +78,7 @@ async function loadFiles(config: Config): Promise<{ router: Router; runners: Run
 }
 
 export async function openServices(config: Config, log: Logger, options: ServiceOptions = {}): Promise<Services> {
-  const { worker } = config;
-  const overrides = options.overrides ?? (worker && { ...worker, allowedTiers: worker.tiers, stage: 'work' });
+  const { overrides } = options;
   const clock = { ...REAL_CLOCK, ...options.clock };
   const files = await loadFiles(config);
   // What is opened here outlives a reload, and logs and announces with the newest settings.
@@ -93,7 +92,7 @@ export async function openServices(config: Config, log: Logger, options: Service
   const memory = createMemory(store.memory);
   const resolveHere = createWorkspaceResolver(config);
   const background = createSerialJobs();
-  const rests = createCircuitBreaker(clock.monotonic, warn);
+  const breaker = createCircuitBreaker(clock.monotonic, warn);
   const traces = await openTraces(config.tracing, warn);
 
   async function close(): Promise<void> {
@@ -123,7 +122,7 @@ export async function openServices(config: Config, log: Logger, options: Service
       budget,
       connections,
       sentPrompts,
-      rests,
+      breaker,
       traces,
       overrides,
       scopedTo,

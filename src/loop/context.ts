@@ -3,6 +3,7 @@ import { createWorkflowScrubber } from '../adviser/files.ts';
 import type { MeteredSpend } from '../budget/meter.ts';
 import type { Config } from '../core/config.ts';
 import type { Nanos } from '../core/money.ts';
+import type { RequestOverrides } from '../gateway/services.ts';
 import { digest } from '../lib/hash.ts';
 import { listEnvironmentSecrets, type Scrubber } from '../lib/secrets/scrub.ts';
 import type { LoopSettings } from './settings.ts';
@@ -17,7 +18,10 @@ export interface LoopContext extends WorkflowContext {
   /** What this command has spent so far, its workers included. */
   spent(): Nanos;
   /** Starts a proxy for a worker. */
-  serve(config: Config): Promise<{ url: string; metered(): MeteredSpend; close(deadlineMs: number): Promise<void> }>;
+  serve(
+    config: Config,
+    overrides: RequestOverrides,
+  ): Promise<{ url: string; metered(): MeteredSpend; close(deadlineMs: number): Promise<void> }>;
 }
 
 /** The name that marks an owner's processes and scratch folder. It differs for each workspace and TIERGATE_HOME. */

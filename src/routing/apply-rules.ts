@@ -225,5 +225,3 @@ function chooseNextRoute({ turn, past }: RoutingInput, route: Route): Route {
   if (route.intent !== 'chat' || isHousekeeping(turn) || !past.route) return route;
   return { ...past.route, struggle: route.struggle, pin: undefined, answered: undefined };
 }
-
-export type { Router };

@@ -64,7 +64,7 @@ test('it explains each turn, and shows the caps, the chart, the evidence, the lo
     /5 requests work verified.*handover.*plan was accepted.*Tool step × 4 sonnet/,
   );
   expect(await read('.turn:nth-child(3)')).toMatch(
-    new RegExp(`fallback.*took over.*${OPUS}.*refused: cyber.*${SONNET}`),
+    new RegExp(`fallback.*is the fallback for.*${OPUS}.*refused: cyber.*${SONNET}`),
   );
   expect(await read('#conversation > header .cost')).toBe(formatUsd(totalUsd));
   await shows('#today', `Daily cap ${formatUsd(totalUsd)} of $20.00`);
@@ -314,7 +314,7 @@ test('it keeps retries in their turn, and says what failed, which cap stopped a 
   );
   const stopped = await read('.turn:last-child');
   expect(stopped).toMatch(/^Turn 2.*fable over budget.*Too little was left of the daily budget. No model was called/);
-  expect(stopped).not.toMatch(/took over|the tier\./);
+  expect(stopped).not.toMatch(/is the fallback for|the tier\./);
 });
 
 /** A reverse proxy that sends a Host of its own choice. */

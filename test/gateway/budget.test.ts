@@ -53,7 +53,7 @@ test("Opus is used while Fable's cap is spent, and Fable again the next day", as
   const plan = async (n, model) => agent(proxy, { model }).say(`Plan part ${n}`);
   expect((await plan(1)).model).toBe(FABLE);
   expect((await plan(2)).model).toBe(OPUS);
-  expect((await proxy.last()).reasons).toContain(`${OPUS} took over from ${FABLE} (budget)`);
+  expect((await proxy.last()).reasons).toContain(`${OPUS} is the fallback for ${FABLE} (budget)`);
   expect((await plan(3, FABLE)).error).toContain('budgets.tierDailyUsd.fable');
   now += 86_400_000;
   expect((await plan(4)).model).toBe(FABLE);

@@ -23,7 +23,9 @@ test.each(DENIALS)('a $status for a model leads to the next tier, and later requ
 
   await agent(proxy).say('Plan the release');
   expect(takeModels(proxy)).toEqual([SONNET]);
-  expect((await proxy.last()).reasons).toContain(`${SONNET} took over from ${FABLE} (this account may not use it)`);
+  expect((await proxy.last()).reasons).toContain(
+    `${SONNET} is the fallback for ${FABLE} (this account may not use it)`,
+  );
   expect(proxy.logged.filter((line) => line.includes(`This account may not use ${FABLE}`))).toHaveLength(1);
   expect((await proxy.get('/health')).providers[0].failingModels).toEqual([FABLE, OPUS]);
 });

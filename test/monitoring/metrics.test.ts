@@ -64,7 +64,7 @@ test('a tier that a cap kept out is no fallback', async () => {
   expect([header('tier'), header('fallback')]).toEqual(['sonnet', 'error']);
   expect((await proxy.last()).reasons.slice(1)).toEqual([
     expect.stringMatching(/^claude-opus.* was not called: too little was left of the daily budget for the opus tier$/),
-    expect.stringMatching(/^claude-sonnet.* took over from claude-fable.* \(error\)$/),
+    expect.stringMatching(/^claude-sonnet.* is the fallback for claude-fable.* \(error\)$/),
   ]);
 });
 

@@ -4,6 +4,7 @@ import { startServer } from '../../routes/server.ts';
 import { createLogger } from '../../src/cli/logger.ts';
 import { loadConfig } from '../../src/config/load.ts';
 import type { Clock } from '../../src/gateway/clock.ts';
+import type { RequestOverrides } from '../../src/gateway/services.ts';
 import { scratchHome } from './cli.ts';
 import type { Json } from './simulator-types.ts';
 import { type AnthropicOptions, type OpenAIOptions, startAnthropic, startOpenAI } from './simulators.ts';
@@ -22,9 +23,10 @@ export interface ProxyOptions {
   anthropic?: AnthropicOptions;
   openai?: OpenAIOptions;
   clock?: Partial<Clock>;
+  overrides?: RequestOverrides;
 }
 
-export async function startProxy({ settings = {}, env, anthropic, openai, clock }: ProxyOptions = {}) {
+export async function startProxy({ settings = {}, env, anthropic, openai, clock, overrides }: ProxyOptions = {}) {
   const claude = await startAnthropic(anthropic);
   const host = await startOpenAI(openai);
   const variables = typeof env === 'function' ? env({ claude: claude.url, host: host.url }) : env;
@@ -52,7 +54,10 @@ export async function startProxy({ settings = {}, env, anthropic, openai, clock 
         ...variables,
       },
     });
-    return startServer(config, createLogger(config, { write: (line) => logged.push(line) }), { retryMs: 5, ...clock });
+    return startServer(config, createLogger(config, { write: (line) => logged.push(line) }), {
+      clock: { retryMs: 5, ...clock },
+      overrides,
+    });
   }
 
   let server = await start();

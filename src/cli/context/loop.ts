@@ -43,8 +43,8 @@ export function withLoopContext(
       printMultilineMessage(text);
     },
     spent: () => [context.services.budget.metered, ...meters].reduce((sum, read) => sum + read().cost, 0),
-    async serve(config) {
-      const server = await (await import('../listen.ts')).listen(config, context.services.log);
+    async serve(config, overrides) {
+      const server = await (await import('../listen.ts')).listen(config, context.services.log, { overrides });
       meters.push(server.metered);
       return server;
     },

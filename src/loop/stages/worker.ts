@@ -6,6 +6,7 @@ import { WorkflowError } from '../../adviser/context.ts';
 import { isSecretPath } from '../../adviser/files.ts';
 import { loadPrompt, wrapInTag } from '../../adviser/prompts.ts';
 import { TIERS } from '../../core/model.ts';
+import type { RequestOverrides } from '../../gateway/services.ts';
 import { buildUnattendedCommand, parseAgentCommand } from '../../launch/agent-command.ts';
 import { prepareLaunch } from '../../launch/launch.ts';
 import { createRunConfig } from '../../launch/run-config.ts';
@@ -75,15 +76,19 @@ function buildWorkerInput(loop: LoopContext, { item, order, role }: WorkerAssign
   );
 }
 
-function buildProxyConfig({ services: { config, router }, settings, workspace }: LoopContext, { skill }: WorkOrder) {
+/** The worker's clone will soon be gone, so its requests are recorded under the loop's workspace. */
+function buildOverrides(
+  { services: { config, router }, settings, workspace }: LoopContext,
+  { skill }: WorkOrder,
+): RequestOverrides {
   const { tiers } = config.catalogue;
-  const worker = {
+  return {
     tier: settings.workerTier,
-    tiers: TIERS.filter((tier) => tiers[tier]?.id !== tiers.fable?.id),
+    allowedTiers: TIERS.filter((tier) => tiers[tier]?.id !== tiers.fable?.id),
     workspace,
+    stage: 'work',
     skill: router.skills.skills.has(skill) ? skill : undefined,
   };
-  return { ...createRunConfig(config), worker };
 }
 
 /** The folder's entries, without links and secrets. It is empty if the folder is also TIERGATE_HOME. */
@@ -113,9 +118,9 @@ async function runAgent(
 ): Promise<{ ran: SupervisedResult; before: string }> {
   const { settings, signal } = loop;
   const { item, from, order } = assignment;
-  const config = buildProxyConfig(loop, order);
+  const config = createRunConfig(loop.services.config);
   const command = resolveWorkerCommand(loop, config.loop.sandbox);
-  const proxy = await loop.serve(config);
+  const proxy = await loop.serve(config, buildOverrides(loop, order));
   let result: { ran: SupervisedResult; before: string };
   try {
     // A launcher reads and writes in the home folder, from outside the sandbox. So it must do so before any command can

@@ -97,7 +97,7 @@ export async function runAgent(command: string[], options: GlobalOptions & { bud
     warnings = [...warnings, line.trimEnd()].slice(-MAX_KEPT_WARNINGS);
   };
   const createQuietLogger = (settings: Config) => createLogger(settings, { isTTY: true, write: keep });
-  const server = await listen(config, createQuietLogger(config), { load, createLogger: createQuietLogger });
+  const server = await listen(config, createQuietLogger(config), { source: { load, createLogger: createQuietLogger } });
   let exit: AgentExit;
   try {
     await writeToStderr([formatOpeningLine(config, parseAgentCommand(command, process.cwd()).agent !== undefined)]);

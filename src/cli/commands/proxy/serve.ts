@@ -16,7 +16,7 @@ export async function serve(port: string | undefined, options: GlobalOptions & {
   const config = load();
   const log = createLogger(config);
   const stopping = waitForStopSignal();
-  const server = await listen(config, log, { load, createLogger });
+  const server = await listen(config, log, { source: { load, createLogger } });
   await server.publish();
   print(formatBanner(config, server.url));
   log.info({ signal: await stopping }, 'stopping');
