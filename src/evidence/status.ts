@@ -57,9 +57,11 @@ function listChangedFiles({ tree, edits }: WorkState, sawTree: boolean): Status[
 
 /** Leaves out the files that were edited and then deleted or put back, which are no part of the work. */
 function listEdits({ tree, edits }: WorkState, sawTree: boolean): Status['edits'] {
-  const reported = new Set(edits.flatMap(({ note, files }) => (note === ON_DISK ? [] : files)));
-  const isUndone = (file: string) =>
-    sawTree && tree?.more === 0 && reported.has(file) && !Object.hasOwn(tree.changed, file);
+  const isUndone = (file: string) => {
+    const [first, ...later] = edits.filter(({ files }) => files.includes(file));
+    const wasTouchedAgain = first?.note !== ON_DISK && later.length > 0;
+    return sawTree && tree?.more === 0 && wasTouchedAgain && !Object.hasOwn(tree.changed, file);
+  };
   return edits.map(({ generation, at, files, note }) => ({
     generation,
     at: new Date(at).toISOString(),
