@@ -312,11 +312,29 @@ describe('the plan', () => {
 
 describe('the review gate', () => {
   const EDIT = { type: 'mutation', files: ['new.ts'] };
-  const PASS = { type: 'evidence', name: 'npm test', kind: 'test', result: 'pass', detail: 'exit code 0' };
+  const WHOLE_SUITE = {
+    directory: '',
+    languages: ['javascript'],
+    targets: [],
+    filters: [],
+    members: [],
+    formats: [],
+    task: { program: 'npm', name: 'test' },
+    shown: true,
+  };
+  const PASS = {
+    type: 'evidence',
+    name: 'npm test',
+    kind: 'test',
+    result: 'pass',
+    detail: 'exit code 0',
+    tests: WHOLE_SUITE,
+  };
   const UNDER_REVIEW = { type: 'route', skill: 'review' };
 
   async function gated() {
-    const adviser = await start();
+    // A pass verifies a changed file only if the project has a test for it.
+    const adviser = await start({ files: { 'new.test.ts': "import './new.ts';\n" } });
     const { services, workspace } = adviser.at;
     const state = async () =>
       (await inspectWork({ store: services.store, runners: services.runners, workspace })).state;
@@ -346,7 +364,8 @@ describe('the review gate', () => {
     // A file's date moves in steps of some milliseconds.
     await sleep(20);
     write('new.ts', 'unreported\n');
-    await record(PASS);
+    await sleep(20);
+    await record({ ...PASS, ranFrom: Date.now() });
     expect(await next()).toBe('review-diff-required');
   });
 
@@ -375,7 +394,9 @@ describe('the review gate', () => {
     write('new.ts', 'newer\n');
     release();
     expect(await reviewing).toMatchObject({ verdict: 'RECONSULT', outdated: true, gateClosed: false });
-    await record(PASS);
+    // The check starts after the write. A write during a check would void its pass.
+    await sleep(20);
+    await record({ ...PASS, ranFrom: Date.now() });
     expect(await next()).toBe('review-diff-required');
     expect(await review(at, {})).toMatchObject({ verdict: 'SHIP', warm: true });
   });

@@ -32,7 +32,7 @@ async function start(goals = {}) {
   };
 }
 
-it('watches a goal from add to retire, and wakes once for each violation', async () => {
+it('watches a goal from add to retire, and notifies once for each violation', async () => {
   const { goals, json, write, path, file, woken, claude } = await start();
   expect((await goals('add', 'ok', '--predicate', 'cat flag')).code).toBe(0);
   expect(await json()).toEqual([{ name: 'ok', status: 'satisfied', lastPass: null }]);
@@ -173,7 +173,7 @@ it('never leaves its folder, by a name or by a link', async () => {
   expect(existsSync(path('ran'))).toBe(false);
 });
 
-it('takes an interrupt for no violation, and ends the predicate', async () => {
+it('does not count an interrupt as a violation, and ends the predicate', async () => {
   const text = goal('echo $$ > "$HOME/pid"; exec sleep 100');
   const { spawn, home, file, woken } = await start({ a: text });
   const { child, exited } = spawn('goals', 'verify');

@@ -15,14 +15,14 @@ function formatListSetting(key: string, items: string[], example: string): strin
 }
 
 function formatStarter(found: DetectedLoopSettings): string {
-  const usual = loopSchema.parse({});
+  const defaults = loopSchema.parse({});
   return `# The settings of \`tiergate tick\`, the unattended loop. Its commands run in a sandbox, except for ship and notify.
 # To change a setting, remove the "# " in front of it. The values shown are the defaults, except for the examples.
 
 ## The agent that does the work: ${AGENT_IDS.join(', ')}, or a command as a list.
-worker: ${found.worker ?? usual.worker}
+worker: ${found.worker ?? defaults.worker}
 ## opus, sonnet or cheap. Fable verifies the work, so it never does it.
-# workerTier: ${usual.workerTier}
+# workerTier: ${defaults.workerTier}
 
 ## Commands whose output may show work to do. They run on a clone of HEAD, on every tick.
 ${formatListSetting('signals', found.signals, 'make test')}
@@ -41,7 +41,7 @@ ${formatListSetting('gate', found.gate, 'make test')}
 
 ## Changes to these paths wait for a person, as do changes of more lines than this.
 ${formatListSetting('protected', found.protected, 'src/auth/**')}
-# maxChangedLines: ${usual.maxChangedLines}
+# maxChangedLines: ${defaults.maxChangedLines}
 
 ## What ships work that has passed. Without it, the commit stays on its branch. For example:
 # ship: git push -u origin HEAD && gh pr create --fill
@@ -53,12 +53,12 @@ ${formatListSetting('protected', found.protected, 'src/auth/**')}
 # quorum: []
 
 ## What the loop may spend in a day, in US dollars, and the most rounds of one tick.
-# dailyUsd: ${usual.dailyUsd}
-# maxIterations: ${usual.maxIterations}
+# dailyUsd: ${defaults.dailyUsd}
+# maxIterations: ${defaults.maxIterations}
 
 ## Time limits for the worker, and for each command.
-# workerMinutes: ${usual.workerMinutes}
-# commandMinutes: ${usual.commandMinutes}
+# workerMinutes: ${defaults.workerMinutes}
+# commandMinutes: ${defaults.commandMinutes}
 `;
 }
 
