@@ -74,7 +74,7 @@ async function runBuilder(loop: LoopContext, tested: WorkItem, order: WorkOrder,
   const item = await saveCommit(loop, built.item, built.commit ?? from);
   if (built.secret) return askForSecret(loop, item, built.secret);
   if (built.commit && !built.objection) return item;
-  const why = toOneLine(built.objection ?? `it changed nothing. ${built.said}`, 600);
+  const why = toOneLine(built.objection ?? `it changed nothing. ${built.output}`, 600);
   return saveItem(toWorkspaceStore(loop), item, {
     state: 'waiting',
     reason: `The builder disagrees with the breaker's test: ${why}`,

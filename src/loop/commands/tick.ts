@@ -113,11 +113,11 @@ async function executeOrder(
   order: WorkOrder,
   base: string,
 ): Promise<WorkItem | undefined> {
-  const { item, commit, said, secret } = await runWorker(loop, { item: ordered, from: base, order, role: 'work' });
+  const { item, commit, output, secret } = await runWorker(loop, { item: ordered, from: base, order, role: 'work' });
   const committed = commit ? await saveCommit(loop, item, commit) : undefined;
   if (secret) await askForSecret(loop, committed ?? item, secret);
   else if (!committed)
-    await concludeItem(loop, item, order.skill, { failed: { reason: 'the worker changed nothing', detail: said } });
+    await concludeItem(loop, item, order.skill, { failed: { reason: 'the worker changed nothing', detail: output } });
   return secret ? undefined : committed;
 }
 

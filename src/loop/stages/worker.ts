@@ -41,7 +41,7 @@ export interface WorkerResult {
   /** Absent if it changed nothing. */
   commit?: string;
   /** The end of the worker's output, and what it wrote after `NEEDS SECRET:` or `DISAGREE:`. */
-  said: string;
+  output: string;
   secret?: string;
   objection?: string;
 }
@@ -115,13 +115,13 @@ async function runAgent(
   loop: LoopContext,
   assignment: WorkerAssignment,
   clone: CloneContext,
-): Promise<{ ran: SupervisedResult; before: string }> {
+): Promise<{ exit: SupervisedResult; before: string }> {
   const { settings, signal } = loop;
   const { item, from, order } = assignment;
   const config = createRunConfig(loop.services.config);
   const command = resolveWorkerCommand(loop, config.loop.sandbox);
   const proxy = await loop.serve(config, buildOverrides(loop, order));
-  let result: { ran: SupervisedResult; before: string };
+  let result: { exit: SupervisedResult; before: string };
   try {
     // A launcher reads and writes in the home folder, from outside the sandbox. So it must do so before any command can
     // have left a link there, and must not come back to it afterwards.
@@ -134,8 +134,9 @@ async function runAgent(
       cwd: clone.root,
       scratch: join(clone.scratch, 'tmp'),
     });
-    const unready = await runSetup(loop, item.id, clone);
-    if (unready) throw new WorkflowError('worker', `No work could start: ${unready.reason}.\n${unready.detail}`.trim());
+    const setupFailure = await runSetup(loop, item.id, clone);
+    if (setupFailure)
+      throw new WorkflowError('worker', `No work could start: ${setupFailure.reason}.\n${setupFailure.detail}`.trim());
     const before = await snapshotFiles(loop, clone, from);
 
     const sandbox = { ...clone, readable: [...clone.readable, ...listCommandFiles(loop, command)] };
@@ -143,8 +144,8 @@ async function runAgent(
     const input = buildWorkerInput(loop, assignment, command);
     const limits = { timeoutMs: settings.workerMinutes * MINUTE_MS, mark: toOwnerMark(loop, item.id), signal };
     loop.progress(`work: ${command[0]} on the ${settings.workerTier} tier`);
-    const ran = await supervise({ ...start, input, ...limits }).finally(config.loop.sandbox ? undefined : finish);
-    result = { ran, before };
+    const exit = await supervise({ ...start, input, ...limits }).finally(config.loop.sandbox ? undefined : finish);
+    result = { exit, before };
   } finally {
     loop.progress('');
     await proxy.close(PROXY_CLOSE_MS);
@@ -155,8 +156,8 @@ async function runAgent(
 }
 
 /** The rest of the line that starts with `marker`, which the worker's prompt asks it to use. */
-function readMarkedLine(opening: string, stdout: string): string | undefined {
-  return new RegExp(`^[\\s*#>]{0,8}${opening}\\**:\\** *(.+)`, 'm').exec(stdout)?.[1];
+function readMarkedLine(marker: string, stdout: string): string | undefined {
+  return new RegExp(`^[\\s*#>]{0,8}${marker}\\**:\\** *(.+)`, 'm').exec(stdout)?.[1];
 }
 
 async function workInClone(
@@ -165,23 +166,23 @@ async function workInClone(
   clone: CloneContext,
 ): Promise<Omit<WorkerResult, 'item'>> {
   const { item, from, order } = assignment;
-  const { ran, before } = await runAgent(loop, assignment, clone);
+  const { exit, before } = await runAgent(loop, assignment, clone);
   const scrub = createOutputScrubber(loop);
-  const stdout = scrub(ran.stdout);
+  const stdout = scrub(exit.stdout);
   const secret = readMarkedLine('NEEDS SECRET', stdout);
-  if (ran.code !== 0 && !secret) {
-    const limit = ran.timedOut ? ` with all that it started (workerMinutes is ${loop.settings.workerMinutes})` : '';
-    const printed = truncateMiddle(scrub(ran.output), MAX_OUTPUT_CHARS);
+  if (exit.code !== 0 && !secret) {
+    const limit = exit.timedOut ? ` with all that it started (workerMinutes is ${loop.settings.workerMinutes})` : '';
+    const printed = truncateMiddle(scrub(exit.output), MAX_OUTPUT_CHARS);
     throw new WorkflowError(
       'worker',
-      `The worker ${describeExit(ran)}${limit}. Its work is discarded.\n${printed}`.trim(),
+      `The worker ${describeExit(exit)}${limit}. Its work is discarded.\n${printed}`.trim(),
     );
   }
   const message = `${toOneLine(item.text, 72)}\n\n${truncateMiddle(order.spec, 4000)}\n\n${ITEM_TRAILER}${item.id}\n`;
   const commit = await commitChanges(loop, clone, { parent: from, before, message });
   return {
     commit,
-    said: truncateMiddle(stdout, MAX_OUTPUT_CHARS),
+    output: truncateMiddle(stdout, MAX_OUTPUT_CHARS),
     secret,
     objection: readMarkedLine('DISAGREE', stdout),
   };
