@@ -40,7 +40,11 @@ export function showMetrics(metrics: Metrics, inFlight: InFlight): Handler<Route
       throw new RequestError(403, `The metrics cover every caller, so a client key may not read them. ${fix}`);
     }
     const budgets = await budget.listStatuses().catch(() => undefined);
-    const text = await metrics.exposition({ budgets, inFlight: inFlight.count(), resting: breaker.listOpen().length });
+    const text = await metrics.exposition({
+      budgets,
+      inFlight: inFlight.count(),
+      openBreakers: breaker.listOpen().length,
+    });
     return c.body(text, 200, { 'content-type': metrics.contentType, 'cache-control': 'no-store' });
   };
 }

@@ -14,22 +14,25 @@ const CHUNK_BYTES = 64 * 1024;
 
 function ignore(): void {}
 
-/** Node sets a stream up when it is first named, which most hooks can spare. A reader that has gone is no failure. */
-function quiet(stream: NodeJS.WriteStream): NodeJS.WriteStream {
+/**
+ * Ignores a closed pipe. Call it only on a stream that will be written: Node sets one up on first use, which takes
+ * time.
+ */
+function ignoreErrors(stream: NodeJS.WriteStream): NodeJS.WriteStream {
   return stream.off('error', ignore).on('error', ignore);
 }
 
 function say(message: string): void {
-  quiet(process.stderr).write(`tiergate: ${toPrintable(message)}\n`);
+  ignoreErrors(process.stderr).write(`tiergate: ${toPrintable(message)}\n`);
 }
 
-async function* inputChunks(): AsyncGenerator<Buffer> {
+async function* readInputChunks(): AsyncGenerator<Buffer> {
   try {
     if (fstatSync(0).isCharacterDevice()) return;
     const room = Buffer.allocUnsafe(CHUNK_BYTES);
     for (let size = readSync(0, room); size > 0; size = readSync(0, room)) yield Buffer.from(room.subarray(0, size));
   } catch {
-    // Input that cannot be waited for in this way is left to the stream, which is slower to start.
+    // Input that cannot be read synchronously is read as a stream, which is slower to start.
     yield* process.stdin;
   }
 }
@@ -37,7 +40,7 @@ async function* inputChunks(): AsyncGenerator<Buffer> {
 async function readInput(): Promise<string> {
   const chunks: Buffer[] = [];
   let size = 0;
-  for await (const chunk of inputChunks()) {
+  for await (const chunk of readInputChunks()) {
     size += chunk.length;
     if (size > MAX_INPUT_BYTES) throw new UsageError('the input is larger than 64 MiB.');
     chunks.push(chunk);
@@ -45,7 +48,7 @@ async function readInput(): Promise<string> {
   return new TextDecoder().decode(Buffer.concat(chunks));
 }
 
-async function settings(file: string | undefined) {
+async function loadSettings(file: string | undefined) {
   return (await import('../config/load.ts')).loadConfig({ env: process.env, file });
 }
 
@@ -68,7 +71,7 @@ export async function answerAgent(
   if (!isAbsolute(hook.cwd)) throw new UsageError("the input's cwd is not an absolute path. Give the whole path.");
   const adapter = await agent.loadHooks();
   if (!event.isRelevant(hook, adapter)) return undefined;
-  const [{ handle }, config] = await Promise.all([event.load(), settings(file)]);
+  const [{ handle }, config] = await Promise.all([event.load(), loadSettings(file)]);
   const decision = await handle({ agent, adapter, hook, config });
   return decision && adapter.render(decision, hook);
 }
@@ -82,11 +85,11 @@ export async function hook(args: string[]): Promise<number> {
     const input = await readInput();
     if (event === 'pre-push') {
       // The checks print there.
-      quiet(process.stderr);
-      await (await import('../hooks/pre-push.ts')).guardPush(input, await settings(values.config), say);
+      ignoreErrors(process.stderr);
+      await (await import('../hooks/pre-push.ts')).guardPush(input, await loadSettings(values.config), say);
     } else {
       const answer = await answerAgent(event, values.host, input, values.config);
-      if (answer) quiet(process.stdout).write(`${JSON.stringify(answer)}\n`);
+      if (answer) ignoreErrors(process.stdout).write(`${JSON.stringify(answer)}\n`);
     }
     return 0;
   } catch (error) {

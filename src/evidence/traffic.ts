@@ -30,7 +30,7 @@ export interface Traffic {
   now: number;
 }
 
-interface Step extends TracedEffect {
+interface TrafficStep extends TracedEffect {
   changes: Change[];
 }
 
@@ -53,8 +53,8 @@ function namesOf(messages: Message[], uses: ToolUseBlock[]): Map<ToolUseBlock, s
 }
 
 /** The steps in groups that may have run at the same time. */
-function together(steps: Step[]): Step[][] {
-  const groups: Step[][] = [];
+function together(steps: TrafficStep[]): TrafficStep[][] {
+  const groups: TrafficStep[][] = [];
   for (const step of steps) {
     const group = groups.at(-1);
     if (group && step.overlaps && group[0]?.round === step.round) group.push(step);
@@ -64,7 +64,7 @@ function together(steps: Step[]): Step[][] {
 }
 
 /** What a command writes while another's check runs is put after that check. An edit tool is over too soon to matter. */
-function inOrder(group: Step[], eventsOf: (step: Step) => WorkEvent[]): WorkEvent[] {
+function inOrder(group: TrafficStep[], eventsOf: (step: TrafficStep) => WorkEvent[]): WorkEvent[] {
   const checking = group.filter(({ changes }) => changes.some(({ type }) => type === 'evidence'));
   const first: WorkEvent[] = [];
   const last: WorkEvent[] = [];
@@ -76,7 +76,7 @@ function inOrder(group: Step[], eventsOf: (step: Step) => WorkEvent[]): WorkEven
 }
 
 /** The checks of a command in the background share a run, which starts in front of the first of them. */
-function withRun({ effect, late, changes }: Step, run: string): Change[] {
+function withRun({ effect, late, changes }: TrafficStep, run: string): Change[] {
   const running = effect.kind === 'shell' && effect.exit.kind === 'running';
   const firstCheck = changes.findIndex(({ type }) => type === 'evidence');
   if (firstCheck < 0 || !(running || late)) return changes;
@@ -109,7 +109,7 @@ export function readTraffic(runners: Runners, traffic: Traffic): { events: WorkE
   // A subagent's shell starts afresh for every call.
   const keptDirectory =
     sender?.traffic.tools.shell.directoryReset && !subagent ? trackShellDirectory(messages, sender) : undefined;
-  const steps = traceEffects(messages, from, selectToolSpecs(sender)).map((done): Step => {
+  const steps = traceEffects(messages, from, selectToolSpecs(sender)).map((done): TrafficStep => {
     const { effect, round, call } = done;
     const placed = effect.kind === 'shell' && keptDirectory ? { ...effect, cwd: keptDirectory(round, call) } : effect;
     return { ...done, changes: changesOf(runners, placed, site) };
@@ -119,7 +119,7 @@ export function readTraffic(runners: Runners, traffic: Traffic): { events: WorkE
   const repeats = namesOf(messages, uses);
   const counts = new Map<string, number>();
 
-  function eventsOf(step: Step): WorkEvent[] {
+  function eventsOf(step: TrafficStep): WorkEvent[] {
     const { call, position, late } = step;
     const repeat = repeats.get(call.use);
     const suffix = repeat ? `#${repeat}` : '';
@@ -141,12 +141,12 @@ export function readTraffic(runners: Runners, traffic: Traffic): { events: WorkE
   }
 
   const groups = together(steps);
-  const mayWrite = ({ effect }: Step) => effect.kind === 'shell' && runsUnknownProgram(runners, effect.command);
+  const mayWrite = ({ effect }: TrafficStep) => effect.kind === 'shell' && runsUnknownProgram(runners, effect.command);
   const hasCheck = steps.some(({ changes }) => changes.some(({ type }) => type === 'evidence'));
   const writers = hasCheck && steps.length > 1 ? steps.filter(mayWrite) : [];
-  const groupOf = (step: Step) => groups.findIndex((group) => group.includes(step));
+  const groupOf = (step: TrafficStep) => groups.findIndex((group) => group.includes(step));
 
-  function timedEventsOf(step: Step): WorkEvent[] {
+  function timedEventsOf(step: TrafficStep): WorkEvent[] {
     const others = writers.filter((writer) => writer !== step).map(groupOf);
     const at = others.length > 0 ? groupOf(step) : 0;
     return eventsOf(step).map((event) => {

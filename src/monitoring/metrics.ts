@@ -50,7 +50,7 @@ export interface GaugeValues {
   /** Undefined when the store cannot be read. */
   budgets?: BudgetStatus[];
   inFlight: number;
-  resting: number;
+  openBreakers: number;
 }
 
 export interface Metrics {
@@ -86,7 +86,7 @@ function createCounters(registry: InstanceType<typeof Registry>) {
 }
 
 /** A registry of its own for each scrape, so that a cap which cannot be read is absent and never stale. */
-function renderGauges({ budgets, inFlight, resting }: GaugeValues): Promise<string> {
+function renderGauges({ budgets, inFlight, openBreakers }: GaugeValues): Promise<string> {
   const registry = new Registry();
   const registers = [registry];
   const gauge = (name: string, help: string, ...labelNames: string[]) =>
@@ -102,7 +102,7 @@ function renderGauges({ budgets, inFlight, resting }: GaugeValues): Promise<stri
   }
   gauge('tiergate_store_up', 'Whether the store could be read.').set(budgets ? 1 : 0);
   gauge('tiergate_requests_in_flight', 'Requests for a model that are under way.').set(inFlight);
-  gauge('tiergate_resting', 'Models and providers whose circuit breaker is open.').set(resting);
+  gauge('tiergate_resting', 'Models and providers whose circuit breaker is open.').set(openBreakers);
   gauge('tiergate_build_info', 'Always 1.', 'version').set({ version: VERSION }, 1);
 
   const { user, system } = process.cpuUsage();

@@ -27,7 +27,7 @@ export function sumSpend(rows: SpendSums[]): SpendSums {
     modelRequests: 0,
     ...NO_USAGE,
   };
-  // Spelt out, because a loop over the fields is much slower on the rows of a long report.
+  // Written out, because a loop over the fields is about four times slower on the rows of a long report.
   for (const row of rows) {
     sum.cost += row.cost;
     sum.estimatedCost += row.estimatedCost;

@@ -121,7 +121,7 @@ test.each([
 });
 
 test.each([
-  ['install cursor', 'There is no host "cursor"'],
+  ['install cursor', 'There is no agent "cursor"'],
   ['install all', 'No agent was found'],
   ['install git', 'no repository'],
   ['install pi --url http://me:secret@gate.example', 'with no password'],

@@ -12,7 +12,7 @@ async function expectFailure(loop, code, message, ...args) {
   const before = [loop.checkout(), loop.git('branch')];
   const ticked = await loop.run(...(args.length > 0 ? args : ['tick']));
   expect([ticked.code, ticked.stderr]).toEqual([code, expect.stringContaining(message)]);
-  expect(ticked.stderr).not.toContain('a fault in tiergate');
+  expect(ticked.stderr).not.toContain('an internal error in tiergate');
   expect([loop.checkout(), loop.git('branch')]).toEqual(before);
   loop.expectTidy();
 }

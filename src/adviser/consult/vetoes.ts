@@ -1,7 +1,8 @@
 // Decides, with no model, whether a text touches something that only a person may decide.
 import { z } from 'zod';
 import { shippedPath } from '../../lib/package.ts';
-import { parseYaml, readTextFile } from '../../lib/yaml/parse.ts';
+import { readTextFile } from '../../lib/text-file.ts';
+import { parseYaml } from '../../lib/yaml/parse.ts';
 import { findNonEnglish } from './language.ts';
 import {
   createPhraseFinder,

@@ -1,7 +1,7 @@
 import { resolve } from 'node:path';
 import { isTier } from '../../core/model.ts';
 import type { JsonObject } from '../../lib/json.ts';
-import { readTextFile } from '../../lib/yaml/parse.ts';
+import { readTextFile } from '../../lib/text-file.ts';
 import { takeFlag } from '../shared/flags.ts';
 import { mergeSettings, parseJsonSettings, writeJsonSettings } from '../shared/json-settings.ts';
 import type { Launcher } from '../shared/launch.ts';

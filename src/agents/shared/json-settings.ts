@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { type ParseError, parse, printParseErrorCode } from 'jsonc-parser';
 import { UsageError } from '../../lib/errors.ts';
 import { isObject, type JsonObject } from '../../lib/json.ts';
-import { readTextFile } from '../../lib/yaml/parse.ts';
+import { readTextFile } from '../../lib/text-file.ts';
 
 /** Comments and trailing commas are allowed. The error does not quote the text, which may hold a key. */
 export function parseJsonSettings(text: string, source: string): JsonObject {

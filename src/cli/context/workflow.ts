@@ -53,7 +53,11 @@ export async function withWorkflowContext(
     line.show('');
     const known = [WorkflowError, UsageError, StoreError].some((kind) => error instanceof kind);
     printMultilineMessage(
-      error instanceof Error ? (known ? error.message : `a fault in tiergate: ${error.stack}`) : String(error),
+      error instanceof Error
+        ? known
+          ? error.message
+          : `an internal error in tiergate: ${error.stack}`
+        : String(error),
     );
     return toExitCode(error);
   } finally {

@@ -6,13 +6,13 @@ import type { Runners } from './runners.ts';
 import { expand, isKnown, operandsOf, type ShellScope, UNKNOWN, wordValue } from './words.ts';
 
 /** A `suspect` is one of several that may have failed. The last of those has `failed-if-run`. */
-export type Status = 'passed' | 'failed' | 'failed-if-run' | 'suspect' | undefined;
+export type StepStatus = 'passed' | 'failed' | 'failed-if-run' | 'suspect' | undefined;
 
 export type OutputTarget =
   { to: 'screen' | 'nowhere' } | { to: 'file'; path: string; appends: boolean } | { to: 'pipe'; reader?: Step };
 
 interface StepContext {
-  status: Status;
+  status: StepStatus;
   /** It is sure to have been reached. */
   sure: boolean;
   /** The steps that must have succeeded for it to start. */
@@ -180,7 +180,7 @@ function visitChain(
 ): Step[] {
   const lastOr = node.operators.lastIndexOf('||');
   const fallible = node.commands.filter((command) => !cannotFail(command));
-  const statusAt = (command: SyntaxNode, index: number): Status => {
+  const statusAt = (command: SyntaxNode, index: number): StepStatus => {
     if (setting.status === 'passed') return lastOr < 0 || index > lastOr + 1 ? 'passed' : undefined;
     if (!setting.status || lastOr >= 0 || cannotFail(command)) return undefined;
     if (fallible.length === 1) return setting.status;
@@ -288,7 +288,7 @@ function visitScript(walk: ScriptWalk, source: string, setting: StepContext, she
 }
 
 /** No steps for a command that does not parse, and undefined for one that is too large or deep to read. */
-export function readSteps(runners: Runners, command: string, status: Status, cwd = '.', root?: string) {
+export function readSteps(runners: Runners, command: string, status: StepStatus, cwd = '.', root?: string) {
   const walk: ScriptWalk = { runners, steps: [], shadowed: new Set(), mayHaveLeft: false, budget: BUDGET };
   const setting = { status, sure: true, given: [], stdout: SCREEN, stderr: SCREEN, background: false };
   try {

@@ -4,7 +4,7 @@ import type { CheckResult, EvidenceKind } from '../../core/work.ts';
 import { hasFlag } from './identify.ts';
 import { type CommandOutput, findBanners, type OutputSection, splitIntoSections } from './output.ts';
 import { countMatches, matches, type OutputFormat, type Runners, sumMatches } from './runners.ts';
-import { readSteps, type Status, type Step } from './steps.ts';
+import { readSteps, type Step, type StepStatus } from './steps.ts';
 import type { OutputCut, OutputPath } from './view.ts';
 import { isKnown } from './words.ts';
 
@@ -168,7 +168,7 @@ function decide(
   run: CommandRun,
   check: Step,
   sight: CheckOutput,
-  status: Status,
+  status: StepStatus,
   kind: EvidenceKind,
 ): [CheckResult, string] {
   const { runners, exit } = run;

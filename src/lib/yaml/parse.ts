@@ -9,8 +9,6 @@ import { foldName } from '../suggest.ts';
 import { type FailAtKey, type KeyPath, normaliseToSchema } from './normalise.ts';
 import { describeProblem } from './schema-errors.ts';
 
-export { decodeText, readTextFile } from '../text-file.ts';
-
 export interface YamlSource {
   file: string;
   /** The line of the file on which the text starts, when that is not the first. */

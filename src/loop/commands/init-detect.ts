@@ -6,7 +6,7 @@ import type { Env } from '../../config/variables.ts';
 import { detectChecks } from '../../evidence/gate.ts';
 import { isInstalled } from '../../launch/is-installed.ts';
 import { isObject, parseObject } from '../../lib/json.ts';
-import { readTextFile } from '../../lib/yaml/parse.ts';
+import { readTextFile } from '../../lib/text-file.ts';
 
 /**
  * The first row whose files are all there gives the command. None may write a lock file, which would count as the

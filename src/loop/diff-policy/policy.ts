@@ -1,7 +1,8 @@
 // Reads the diff policy's patterns from policies/contract.yaml.
 import { z } from 'zod';
 import { shippedPath } from '../../lib/package.ts';
-import { parseYaml, readTextFile } from '../../lib/yaml/parse.ts';
+import { readTextFile } from '../../lib/text-file.ts';
+import { parseYaml } from '../../lib/yaml/parse.ts';
 import { createPathMatcher, type PathMatcher } from './paths.ts';
 
 const CODE_KINDS = [

@@ -4,7 +4,7 @@ import { existsSync, lstatSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { getErrorMessage, UsageError } from '../../lib/errors.ts';
 import { FileTransaction } from '../../lib/file-transaction.ts';
-import { decodeText, readTextFile } from '../../lib/yaml/parse.ts';
+import { decodeText, readTextFile } from '../../lib/text-file.ts';
 import { checkFolder, createFile } from '../workspace-files.ts';
 import { formatGoal, type GoalChanges, type GoalFields, parseGoal, withChanges } from './file-format.ts';
 

@@ -25,7 +25,7 @@ function describeBilling({ mode, providers, catalogue }: Config): string {
   return `no key pays for this run: it goes to ${[...hosts].join(' and ')} without one`;
 }
 
-export function formatOpeningLine(config: Config, isAgent: boolean): string {
+function formatOpeningLine(config: Config, isAgent: boolean): string {
   const scope = isAgent
     ? ''
     : ' This command is not a known agent, so this applies only if it takes its address from ANTHROPIC_BASE_URL, OPENAI_BASE_URL or GOOGLE_GEMINI_BASE_URL.';
@@ -35,10 +35,7 @@ export function formatOpeningLine(config: Config, isAgent: boolean): string {
   return toPrintable(`tiergate: ${describeBilling(config)}. Cap: ${describeCaps(config.budgets)}.${scope}`);
 }
 
-export function formatClosingLines(
-  { budgets }: Config,
-  { cost, estimatedCost, requests, byTier }: MeteredSpend,
-): string[] {
+function formatClosingLines({ budgets }: Config, { cost, estimatedCost, requests, byTier }: MeteredSpend): string[] {
   const usd = (nanos: number) => formatUsd(toUsd(nanos));
   const counted = (count: number) => `${count} ${count === 1 ? 'request' : 'requests'}`;
   const spent = `tiergate: this run spent ${usd(cost)}${budgets.run ? ` of ${usd(budgets.run.limit)}` : ''}`;
@@ -53,10 +50,7 @@ export function formatClosingLines(
 /** The terminal sends these to the agent directly, and a forwarded copy would count as a second key press. */
 const KEYBOARD_SIGNALS = ['SIGINT', 'SIGQUIT', 'SIGBREAK'] as const;
 const FORWARDED_SIGNALS = ['SIGTERM', 'SIGHUP'] as const;
-/**
- * If one of these ended the agent, this process ends by it too. Others would dump a core with the keys, or not end
- * Node.
- */
+/** If one of these ended the agent, it ends this process too. Others would dump a core with keys, or not end Node. */
 const RERAISED_SIGNALS: string[] = ['SIGINT', 'SIGTERM', 'SIGHUP', 'SIGKILL'];
 const MAX_KEPT_WARNINGS = 10;
 /** Long enough to settle the agent's last request. The agent has exited, so the request need not finish. */

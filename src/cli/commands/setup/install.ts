@@ -28,20 +28,20 @@ const { env } = process;
 const NAMES = `${AGENT_IDS.join(', ')}, git or all`;
 
 function parseTarget(targets: InstallTarget[], name: string): InstallTarget {
-  const host = targets.find((known) => known.name === name.toLowerCase());
-  if (!host) throw new UsageError(`There is no host "${name}". Name ${NAMES}.`);
-  return host;
+  const target = targets.find((known) => known.name === name.toLowerCase());
+  if (!target) throw new UsageError(`There is no agent "${name}". Name ${NAMES}.`);
+  return target;
 }
 
-function findInstallLocation(host: InstallTarget): InstallLocation | undefined {
-  const folder = host.findFolder(env, process.cwd());
-  return folder === undefined ? undefined : { host: host.name, folder: resolveRealPath(folder) };
+function findInstallLocation(target: InstallTarget): InstallLocation | undefined {
+  const folder = target.findFolder(env, process.cwd());
+  return folder === undefined ? undefined : { host: target.name, folder: resolveRealPath(folder) };
 }
 
-function requireInstallLocation(host: InstallTarget): InstallLocation {
-  const place = findInstallLocation(host);
-  if (!place) throw new UsageError('git finds no repository here. Run this inside one, with git on the PATH.');
-  return place;
+function requireInstallLocation(target: InstallTarget): InstallLocation {
+  const location = findInstallLocation(target);
+  if (!location) throw new UsageError('git finds no repository here. Run this inside one, with git on the PATH.');
+  return location;
 }
 
 /** The push gate can refuse a push, so it counts as a guard. */
@@ -50,10 +50,10 @@ function listPresentTargets(
   installer: Installer,
   { guards }: InstallCommandOptions,
 ): InstallTarget[] {
-  const present = targets.filter((host) => {
-    if (host.isAgent) return isAgentPresent(host, env, process.cwd());
-    const place = findInstallLocation(host);
-    return place && (guards ?? installer.find(place));
+  const present = targets.filter((target) => {
+    if (target.isAgent) return isAgentPresent(target, env, process.cwd());
+    const location = findInstallLocation(target);
+    return location && (guards ?? installer.find(location));
   });
   if (present.length === 0) throw new UsageError('No agent was found here. Name one, as in `tiergate install claude`.');
   return present;
@@ -131,7 +131,7 @@ export async function install(names: string[], options: InstallCommandOptions): 
   const config = loadConfig({ env, file: options.config });
   const targets = await loadInstallTargets();
   const installer = openInstaller(config.home);
-  const hosts = new Set(
+  const chosen = new Set(
     names.flatMap((name) =>
       name === 'all' ? listPresentTargets(targets, installer, options) : parseTarget(targets, name),
     ),
@@ -144,25 +144,25 @@ export async function install(names: string[], options: InstallCommandOptions): 
     skills: [...loadSkills(config.contracts.dirs).skills.values()],
     limits: resolveTokenLimits(config, AUTO_MODEL),
   };
-  const fleeting = self.program.some((path) => /[/\\]_npx[/\\]/.test(path));
-  const outcomes = [...hosts].map((host) => {
-    const place = requireInstallLocation(host);
-    const earlier = installer.find(place);
-    const choices = host.isAgent
+  const isInNpxCache = self.program.some((path) => /[/\\]_npx[/\\]/.test(path));
+  const outcomes = [...chosen].map((target) => {
+    const location = requireInstallLocation(target);
+    const earlier = installer.find(location);
+    const choices = target.isAgent
       ? {
           guards: options.guards ?? earlier?.guards ?? false,
           proxy: resolveProxyAddress(config, options, earlier?.proxy),
         }
       : { guards: true };
     const outcome = installer.install(
-      place,
+      location,
       choices,
-      host.buildConfig({ ...common, target: host.name, ...choices, folder: place.folder }),
+      target.buildConfig({ ...common, target: target.name, ...choices, folder: location.folder }),
       self,
     );
-    if (host.isAgent) outcome.notes.push(...listKeyNotes(config));
+    if (target.isAgent) outcome.notes.push(...listKeyNotes(config));
     if (choices.proxy) outcome.notes.push(...listProxyNotes(choices.proxy));
-    if (fleeting)
+    if (isInNpxCache)
       outcome.notes.push("This copy is in npx's cache, which does not last. Install tiergate, and run this again.");
     return outcome;
   });
@@ -175,8 +175,8 @@ export async function uninstall(names: string[], options: InstallCommandOptions)
   const installer = openInstaller(resolveHome(env));
   const named = new Set(names.filter((name) => name !== 'all').map((name) => parseTarget(targets, name)));
   const everything = names.length === 0 || names.includes('all');
-  const places = everything ? installer.installed().toReversed() : [...named].map(requireInstallLocation);
-  const outcomes = places.map((place) => installer.uninstall(place));
+  const locations = everything ? installer.installed().toReversed() : [...named].map(requireInstallLocation);
+  const outcomes = locations.map((location) => installer.uninstall(location));
   for (const { host, notes } of outcomes) {
     const elsewhere = installer.installed().filter((other) => other.host === host);
     notes.push(
