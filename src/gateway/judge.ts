@@ -4,7 +4,8 @@ import { readFileSync } from 'node:fs';
 import { LRUCache } from 'lru-cache';
 import type { ClientKey } from '../core/client-key.ts';
 import { type HubRequest, joinTextBlocks } from '../core/hub.ts';
-import { toPlainPrompt } from '../core/prompt.ts';
+import type { Model } from '../core/model.ts';
+import { type Prompt, toPlainPrompt } from '../core/prompt.ts';
 import type { RequestRecord } from '../core/record.ts';
 import { measureRequest } from '../core/request-size.ts';
 import { type Classification, INTENTS } from '../core/turn.ts';
@@ -33,6 +34,24 @@ type JudgeOrigin = Pick<RequestRecord, 'conversation' | 'workspace' | 'agent'>;
 export type Judge = (words: string, origin: JudgeOrigin, timeline?: Timeline) => Promise<Classification | undefined>;
 type SharedJudge = (words: string, origin: JudgeOrigin, timeline?: Timeline, key?: ClientKey) => ReturnType<Judge>;
 
+function buildJudgePrompt(words: string, model: Model): Prompt {
+  const text =
+    words.length > 2 * MAX_CHARS_PER_END
+      ? `${words.slice(0, MAX_CHARS_PER_END)}\n…\n${words.slice(-MAX_CHARS_PER_END)}`
+      : words;
+  const hub: HubRequest = {
+    model: model.id,
+    messages: [{ role: 'user', content: `<message>\n${text}\n</message>` }],
+    max_tokens: 300,
+    thinking: { type: 'disabled' },
+    output_config: { format: { type: 'json_schema', schema: VERDICT_SCHEMA } },
+  };
+  const decoded = { hub, stream: false, dropped: [] };
+  const instructions = getUpstream(model).format.emulationInstructions(decoded, model);
+  hub.system = [readFileSync(shippedPath('policies', 'judge.md'), 'utf8'), ...instructions].join('\n');
+  return toPlainPrompt(decoded);
+}
+
 export function createJudge(services: AttemptDeps & { clock: Clock }): SharedJudge {
   const model = services.config.catalogue.tiers.cheap;
   /** Verdicts are cached, so that a retried request neither pays again nor gets another route. */
@@ -40,21 +59,7 @@ export function createJudge(services: AttemptDeps & { clock: Clock }): SharedJud
 
   const ask: SharedJudge = async (words, origin, timeline, key) => {
     if (!model?.provider.usable || !isModelAllowed(services.config, key?.tiers, 'cheap')) return undefined;
-    const text =
-      words.length > 2 * MAX_CHARS_PER_END
-        ? `${words.slice(0, MAX_CHARS_PER_END)}\n…\n${words.slice(-MAX_CHARS_PER_END)}`
-        : words;
-    const hub: HubRequest = {
-      model: model.id,
-      messages: [{ role: 'user', content: `<message>\n${text}\n</message>` }],
-      max_tokens: 300,
-      thinking: { type: 'disabled' },
-      output_config: { format: { type: 'json_schema', schema: VERDICT_SCHEMA } },
-    };
-    const decoded = { hub, stream: false, dropped: [] };
-    const instructions = getUpstream(model).format.emulationInstructions(decoded, model);
-    hub.system = [readFileSync(shippedPath('policies', 'judge.md'), 'utf8'), ...instructions].join('\n');
-    const prompt = toPlainPrompt(decoded);
+    const prompt = buildJudgePrompt(words, model);
     const record: RequestRecord = {
       id: newId('req'),
       at: services.clock.now(),
@@ -71,7 +76,7 @@ export function createJudge(services: AttemptDeps & { clock: Clock }): SharedJud
     const signal = AbortSignal.timeout(services.clock.judgeMs);
     const result = await runAttempt(
       services,
-      { prompt, size: measureRequest(hub), record, key, signal, timeline: timeline ?? startTimeline(record.id) },
+      { prompt, size: measureRequest(prompt.hub), record, key, signal, timeline: timeline ?? startTimeline(record.id) },
       { model, effort: 'low', notes: [] },
     );
     const named = result.outcome === 'ok' ? parseObject(joinTextBlocks(result.reply.content, ''))?.intent : undefined;
