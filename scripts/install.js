@@ -4,7 +4,7 @@ import { readFileSync } from 'node:fs';
 
 const root = new URL('..', import.meta.url);
 
-function readLockedPackages(lockFile) {
+function packagesIn(lockFile) {
   try {
     return JSON.parse(readFileSync(new URL(lockFile, root), 'utf8')).packages;
   } catch {
@@ -12,17 +12,15 @@ function readLockedPackages(lockFile) {
   }
 }
 
-const installed = readLockedPackages('node_modules/.package-lock.json');
-const upToDate = Object.entries(readLockedPackages('package-lock.json')).every(
+const installed = packagesIn('node_modules/.package-lock.json');
+const upToDate = Object.entries(packagesIn('package-lock.json')).every(
   ([path, locked]) => path === '' || locked.optional || installed[path]?.version === locked.version,
 );
 
 // The npm that runs this hands its own flags down, as in `npm install -g` or `npm pack --dry-run`.
-const LOCAL_FLAGS = '--no-global --location=project --no-dry-run';
+const HERE = '--no-global --location=project --no-dry-run';
 
 if (!upToDate) {
-  // `npm ci` starts by deleting node_modules. An existing install needs only the packages that changed.
-  const install = Object.keys(installed).length > 0 ? 'install --no-save' : 'ci';
-  const command = `npm ${install} ${LOCAL_FLAGS} --include=dev --include=optional --ignore-scripts --no-audit --no-fund`;
+  const command = `npm ci ${HERE} --include=dev --include=optional --ignore-scripts --no-audit --no-fund`;
   if (spawnSync(command, { cwd: root, shell: true, stdio: ['ignore', 2, 2] }).status !== 0) process.exit(1);
 }
