@@ -4,7 +4,7 @@ import { readFile } from 'node:fs/promises';
 import { type Context, Hono } from 'hono';
 import { buildOverview } from '../src/dashboard/overview.ts';
 import { spark } from '../src/evidence/spark.ts';
-import { statusOf } from '../src/evidence/status.ts';
+import { buildStatus } from '../src/evidence/status.ts';
 import type { Services } from '../src/gateway/services.ts';
 import { RequestError } from '../src/lib/errors.ts';
 import { shippedPath } from '../src/lib/package.ts';
@@ -67,7 +67,7 @@ export function reportRoutes(settingsStatus: () => SettingsStatus): Hono<RouteEn
     )
     .get('/status', async (c) => {
       const { workspace, now, ...work } = await inspectRequestedWorkspace(c);
-      return c.json(statusOf(workspace, work, now));
+      return c.json(buildStatus(workspace, work, now));
     })
     .get('/spark', async (c) => {
       const { state, now } = await inspectRequestedWorkspace(c);

@@ -2,7 +2,7 @@ import { statSync } from 'node:fs';
 import { resolve } from 'node:path';
 import type { Logger } from 'pino';
 import type { Config } from '../core/config.ts';
-import { workspaceOf } from '../evidence/workspace.ts';
+import { resolveWorkspace } from '../evidence/workspace.ts';
 import { createGatewayFetch } from '../gateway/in-process.ts';
 import { openServices } from '../gateway/services.ts';
 import { UsageError } from '../lib/errors.ts';
@@ -19,7 +19,7 @@ export async function openWorkflowContext(
   if (!statSync(directory, { throwIfNoEntry: false })?.isDirectory()) {
     throw new UsageError(`${directory} is not a folder. Name the workspace's folder, or leave --workspace out.`);
   }
-  const { key: workspace, root } = workspaceOf(directory);
+  const { key: workspace, root } = resolveWorkspace(directory);
   const services = await openServices(config, log);
   const gateway: Pick<WorkflowContext, 'services' | 'sender'> = config.runProxy
     ? connectToRunProxy(services, config.runProxy)

@@ -75,7 +75,7 @@ export interface Evidence {
 }
 
 /** When a check began. Without these, it is taken to have begun just now. */
-export interface Start {
+export interface CheckStart {
   /** No later than its real start. It covers no edit that another actor reported after this. */
   startedAt?: number;
   /** A file that changed after this may have changed while the check ran, unless an earlier edit accounts for it. */
@@ -134,14 +134,14 @@ export interface TreeRecord {
 /** The fingerprint of what a check ran on, or else a file that may have changed under it. */
 export type CheckContent = { name: string; at: number } & ({ fingerprint: string } | { changedFile: string });
 
-export type Change =
+export type WorkChange =
   /** `files` are relative to the workspace, with forward slashes. Empty when they are not known. */
   | { type: 'mutation'; files: string[]; note?: string; inferred?: boolean }
   /** The working tree has been read. `files` differ from the reading before. */
   | { type: 'tree'; tree: TreeRecord; files: string[]; checks: CheckContent[]; coverage?: Coverage }
   /** A check has gone into the background. Its result names the same `run`. */
-  | ({ type: 'started'; run: string } & Start)
-  | ({ type: 'evidence'; run?: string } & Start & Evidence)
+  | ({ type: 'started'; run: string } & CheckStart)
+  | ({ type: 'evidence'; run?: string } & CheckStart & Evidence)
   | { type: 'dismiss'; name: string; reason: string }
   /** A review of the whole diff. One that does not approve takes back an earlier approval. */
   | { type: 'review'; approval?: Approval }
@@ -152,7 +152,7 @@ export type Change =
   /** A guard has denied, blocked or changed something. */
   | { type: 'guard'; guard: string };
 
-export type WorkEvent = Change & {
+export type WorkEvent = WorkChange & {
   /** Milliseconds since the epoch. */
   at: number;
   /** The conversation that did it, and the subagent within that. */
@@ -189,7 +189,7 @@ export interface RecordedCheck extends Evidence {
   /** The fingerprint of the working tree that it ran on. */
   fingerprint?: string;
   /** Present until the tree has been read: what decides whether the check gets that fingerprint. */
-  pending?: Pick<Start, 'writesBefore' | 'writesAfter'> & { from: number; verifiedBefore: number };
+  pending?: Pick<CheckStart, 'writesBefore' | 'writesAfter'> & { from: number; verifiedBefore: number };
   /** The failures that it lifted. They return if it proves to be void, or if their content comes back. */
   lifted?: RecordedCheck[];
   /** So many tests ran when it last failed, and fewer have run since. */
@@ -214,7 +214,7 @@ export interface WorkState {
   /** The latest result of each check, oldest first. */
   checks: RecordedCheck[];
   /** Checks in the background, with the generation and the time at which each began. */
-  running: ({ run: string; generation: number; at: number } & Pick<Start, 'writesBefore' | 'writesAfter'>)[];
+  running: ({ run: string; generation: number; at: number } & Pick<CheckStart, 'writesBefore' | 'writesAfter'>)[];
   /** From the latest review in this task. */
   approval?: Approval;
   /** A test has been seen to fail in this task. */

@@ -4,7 +4,7 @@ import type { ClientKey } from '../core/client-key.ts';
 import type { Config } from '../core/config.ts';
 import { toUsd } from '../core/money.ts';
 import { type Spark, spark } from '../evidence/spark.ts';
-import { type Status, statusOf } from '../evidence/status.ts';
+import { buildStatus, type WorkStatus } from '../evidence/status.ts';
 import type { Services } from '../gateway/services.ts';
 import { VERSION } from '../lib/package.ts';
 import { listLoopWorkspaces, readLoopOverview } from '../loop/state/overview.ts';
@@ -30,7 +30,7 @@ export interface Overview {
   rules: Record<string, string>;
   skills: Record<string, { description: string; gates: string[]; intent?: string }>;
   /** Those that changed last, latest first. */
-  workspaces: { status: Status; next: Spark }[];
+  workspaces: { status: WorkStatus; next: Spark }[];
   /** The unattended loop's queue, trust and goals. They are the operator's, so a key has none. */
   loops: ({ workspace: string } & Awaited<ReturnType<typeof readLoopOverview>>)[];
 }
@@ -67,7 +67,7 @@ export async function buildOverview(
     workspaces: await Promise.all(
       work.map(async ({ workspace }) => {
         const inspected = await observer.inspect(workspace);
-        return { status: statusOf(workspace, inspected, now), next: spark(inspected.state, { now }) };
+        return { status: buildStatus(workspace, inspected, now), next: spark(inspected.state, { now }) };
       }),
     ),
     loops: await Promise.all(

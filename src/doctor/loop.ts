@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import type { Env } from '../config/variables.ts';
 import type { Config } from '../core/config.ts';
 import { LOOP_FILE } from '../evidence/gate.ts';
-import { workspaceOf } from '../evidence/workspace.ts';
+import { resolveWorkspace } from '../evidence/workspace.ts';
 import { isInstalled } from '../launch/is-installed.ts';
 import { findMisnamedFile } from '../lib/misnamed-file.ts';
 import { requireSandbox } from '../loop/sandbox/sandbox.ts';
@@ -36,7 +36,7 @@ async function checkSandbox(config: Config): Promise<DoctorResult> {
 /** Nothing, where the workspace has no loop. No command that the file names is run. */
 export async function checkLoop(config: Config, cwd: string, env: Env): Promise<DoctorFinding[]> {
   const hasLoop = (file: string) => existsSync(file) || findMisnamedFile(file);
-  const root = [workspaceOf(cwd).root, cwd].find((folder) => hasLoop(join(folder, LOOP_FILE)));
+  const root = [resolveWorkspace(cwd).root, cwd].find((folder) => hasLoop(join(folder, LOOP_FILE)));
   if (!root) return [];
   return [
     { check: 'loop', ...(await runCheckSafely(() => checkWorker(root, env))) },

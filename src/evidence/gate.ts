@@ -90,7 +90,7 @@ export function readLoopFile<T>(root: string, schema: z.ZodType<T>): T | undefin
   return settings;
 }
 
-export function gateOf(root: string): string[] {
+export function readGate(root: string): string[] {
   const check = z.string().trim().min(1).superRefine(refuseFlawedCheck);
   const gate = readLoopFile(root, z.looseObject({ gate: z.union([z.array(check), check]).nullish() }))?.gate;
   return gate ? [gate].flat() : detectChecks(root);

@@ -4,7 +4,7 @@ import { dirname, join, resolve } from 'node:path';
 import { stripVTControlCharacters } from 'node:util';
 import { getErrorMessage, UsageError } from '../lib/errors.ts';
 import { readTextFile } from '../lib/text-file.ts';
-import { workspaceOf } from './workspace.ts';
+import { resolveWorkspace } from './workspace.ts';
 
 export interface LedgerItem {
   state: 'open' | 'done' | 'deferred';
@@ -121,8 +121,8 @@ function listLedgersInFolder(folder: string): string[] {
 }
 
 /** From `directory` up to the repository's root, nearest first. Outside a repository, only in `directory` itself. */
-export function ledgerFiles(directory: string): string[] {
-  const { key, root } = workspaceOf(resolve(directory));
+export function listLedgerFiles(directory: string): string[] {
+  const { key, root } = resolveWorkspace(resolve(directory));
   // A link into the middle of a repository has other parents than its target.
   const start = root === key && existsSync(directory) ? realpathSync.native(directory) : resolve(directory);
   const files: string[] = [];
@@ -134,7 +134,7 @@ export function ledgerFiles(directory: string): string[] {
 
 /** Throws a UsageError for a ledger that is damaged. */
 export function readLedgers(directory: string): Ledger[] {
-  return ledgerFiles(directory).map((path) => {
+  return listLedgerFiles(directory).map((path) => {
     const items = parseItems(path, readTextFile(path));
     return { path, modifiedAt: Math.floor(statSync(path).mtimeMs), items };
   });

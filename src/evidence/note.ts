@@ -1,5 +1,5 @@
 import type { WorkEdit, WorkState } from '../core/work.ts';
-import { currentCoverage, failures, phaseOf, RECOVERY_STREAK, unprovenEdits } from './state.ts';
+import { currentCoverage, currentPhase, failures, RECOVERY_STREAK, unprovenEdits } from './state.ts';
 
 export interface StateNote {
   text: string;
@@ -13,7 +13,7 @@ function quoted(name: string): string {
 }
 
 /** What a conversation should be told about its own edits, if anything. Stale proof is said only at a human turn. */
-export function stateNote(
+export function writeStateNote(
   state: WorkState,
   { by: conversation, subagent }: Pick<WorkEdit, 'by' | 'subagent'>,
   human: boolean,
@@ -24,7 +24,7 @@ export function stateNote(
   if (!state.edits.some(isOwn)) return undefined;
   const failing = failures(state);
   const looping = failing.find(({ by, streak }) => by === conversation && streak >= RECOVERY_STREAK);
-  if (looping && phaseOf(state, now) === 'recovering') {
+  if (looping && currentPhase(state, now) === 'recovering') {
     return { text: `${quoted(looping.name)} keeps failing. Find out why before you edit again.`, recover: true };
   }
   const edits = unprovenEdits(state).filter(isOwn);

@@ -1,6 +1,6 @@
 // How edits, and readings of the working tree, change the work state.
 import type { RecordedCheck, WorkEvent, WorkState } from '../core/work.ts';
-import { ON_DISK, phaseOf } from './state.ts';
+import { currentPhase, ON_DISK } from './state.ts';
 
 export const MAX_EDITS = 50;
 const MAX_FILES = 20;
@@ -15,7 +15,7 @@ export function mutate(
   const edit = { generation, at, files: files.slice(0, MAX_FILES), note, inferred, by, subagent };
   return {
     ...state,
-    phase: phaseOf(state, at) === 'recovering' ? 'recovering' : 'executing',
+    phase: currentPhase(state, at) === 'recovering' ? 'recovering' : 'executing',
     substantial: true,
     mutationGeneration: generation,
     edits: [...state.edits, edit].slice(-MAX_EDITS),

@@ -5,7 +5,7 @@ import { constants } from 'node:os';
 import type { Writable } from 'node:stream';
 import spawn from 'cross-spawn';
 import type { WorkspaceLocation } from '../core/tool-effect.ts';
-import type { Change, CheckResult, EvidenceKind } from '../core/work.ts';
+import type { CheckResult, EvidenceKind, WorkChange } from '../core/work.ts';
 import { toShellWord } from '../lib/shell-quote.ts';
 import { markLaterEdits } from './acts.ts';
 import { describeCommand, type Runners, readShell } from './shell/read.ts';
@@ -28,7 +28,7 @@ export interface CheckRun {
 export async function runCheck(
   runners: Runners,
   { command, start = command, kind, site, stdout, stderr }: CheckRun,
-): Promise<{ code: number; change: Extract<Change, { type: 'evidence' }> }> {
+): Promise<{ code: number; change: Extract<WorkChange, { type: 'evidence' }> }> {
   const [program = '', ...args] = start;
   const startedAt = Date.now();
   const child = spawn(program, args, { cwd: site.directory, stdio: ['inherit', 'pipe', 'pipe'] });

@@ -1,7 +1,7 @@
 // The one next move, as a pure function. The first match wins.
 import type { Intent } from '../core/turn.ts';
 import type { EvidenceKind, WorkState } from '../core/work.ts';
-import { currentCoverage, failures, mayFinish, phaseOf, unprovenEdits, unreadTest } from './state.ts';
+import { currentCoverage, currentPhase, failures, mayFinish, unprovenEdits, unreadTest } from './state.ts';
 
 export interface Spark {
   /** A short imperative. Null when silent. */
@@ -88,7 +88,7 @@ function checkToRun({ checks }: WorkState, kinds: EvidenceKind[]): string | unde
 
 function whenFailing(state: WorkState, now: number): Spark | undefined {
   const failing = failures(state);
-  if (phaseOf(state, now) === 'recovering') {
+  if (currentPhase(state, now) === 'recovering') {
     const [worst] = failing.toSorted((a, b) => b.streak - a.streak);
     const subject = worst ? `why ${shortened(worst.name, 6)} fails` : 'the failure';
     return move(`diagnose ${subject} before editing again`, 'failure-loop-diagnose-required', 'failure-loop', 0.97);

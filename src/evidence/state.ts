@@ -68,7 +68,7 @@ export function unprovenEdits({ edits, verifiedGeneration }: WorkState): WorkEdi
 }
 
 /** Recovery that a failing check began ends by itself once that failure has stopped blocking. */
-export function phaseOf(state: WorkState, now: number): Phase {
+export function currentPhase(state: WorkState, now: number): Phase {
   const lapsed = state.checks.some(({ streak }) => streak >= RECOVERY_STREAK) && !isLooping(state, now);
   return state.phase === 'recovering' && lapsed ? 'executing' : state.phase;
 }
@@ -87,6 +87,7 @@ export function listObstacles(state: WorkState, now: number): string[] {
     found.push(...failing);
     if (unread) found.push(`the result of ${unread.name} could not be read`);
   }
-  if (state.phase !== 'verifying') found.push(`the phase is ${phaseOf(state, now)}, and only verifying can complete`);
+  if (state.phase !== 'verifying')
+    found.push(`the phase is ${currentPhase(state, now)}, and only verifying can complete`);
   return found;
 }

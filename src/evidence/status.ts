@@ -2,12 +2,12 @@ import type { Coverage, Phase, RecordedCheck, WorkState } from '../core/work.ts'
 import type { InspectedWork } from './inspect.ts';
 import {
   currentCoverage,
+  currentPhase,
   failureStreak,
   failures,
   isVerified,
   mayFinish,
   ON_DISK,
-  phaseOf,
   unprovenEdits,
 } from './state.ts';
 
@@ -21,7 +21,7 @@ export interface CheckStatus
 }
 
 /** What `status --json` prints. */
-export interface Status {
+export interface WorkStatus {
   workspace: string;
   phase: Phase;
   skill: string | null;
@@ -50,13 +50,13 @@ export interface Status {
   guards: Record<string, number>;
 }
 
-function listChangedFiles({ tree, edits }: WorkState, sawTree: boolean): Status['changedFiles'] {
+function listChangedFiles({ tree, edits }: WorkState, sawTree: boolean): WorkStatus['changedFiles'] {
   if (tree && sawTree) return Object.entries(tree.changed).map(([path, hash]) => ({ path, deleted: hash === null }));
   return [...new Set(edits.toReversed().flatMap(({ files }) => files))].map((path) => ({ path, deleted: false }));
 }
 
 /** Leaves out the files that were edited and then deleted or put back, which are no part of the work. */
-function listEdits({ tree, edits }: WorkState, sawTree: boolean): Status['edits'] {
+function listEdits({ tree, edits }: WorkState, sawTree: boolean): WorkStatus['edits'] {
   const isUndone = (file: string) => {
     const [first, ...later] = edits.filter(({ files }) => files.includes(file));
     const wasTouchedAgain = first?.note !== ON_DISK && later.length > 0;
@@ -70,9 +70,9 @@ function listEdits({ tree, edits }: WorkState, sawTree: boolean): Status['edits'
   }));
 }
 
-export function statusOf(workspace: string, { state, sawTree }: InspectedWork, now: number): Status {
+export function buildStatus(workspace: string, { state, sawTree }: InspectedWork, now: number): WorkStatus {
   const { card, substantial, mutationGeneration, verifiedGeneration, guards } = state;
-  const phase = phaseOf(state, now);
+  const phase = currentPhase(state, now);
   const blocking = failures(state);
   const { level, missing, claimed } = currentCoverage(state);
   const iso = (at: number) => new Date(at).toISOString();

@@ -3,19 +3,19 @@
 import { identifyAgent } from '../agents/index.ts';
 import type { Message, RequestHeaders, ToolUseBlock } from '../core/hub.ts';
 import type { WorkspaceLocation } from '../core/tool-effect.ts';
-import type { Change, Start, WorkEvent } from '../core/work.ts';
+import type { CheckStart, WorkChange, WorkEvent } from '../core/work.ts';
 import { digest } from '../lib/hash.ts';
 import { trackShellDirectory } from '../transcript/shell-directory.ts';
 import { selectToolSpecs } from '../transcript/tool-calls.ts';
 import { type TracedEffect, traceEffects } from '../transcript/trace-effects.ts';
-import { changesOf, markLaterEdits } from './acts.ts';
+import { markLaterEdits, readChanges } from './acts.ts';
 import { callKeys } from './journal.ts';
 import { type Runners, runsUnknownProgram } from './shell/read.ts';
 
 /** Of a history that is seen for the first time, only so many of the last messages are read. */
 const FIRST_SEEN_MESSAGES = 24;
 
-export interface Traffic {
+export interface TrafficInput {
   messages: Message[];
   /** The index of the first message that has not been read before. */
   from: number;
@@ -31,11 +31,11 @@ export interface Traffic {
 }
 
 interface TrafficStep extends TracedEffect {
-  changes: Change[];
+  changes: WorkChange[];
 }
 
 /** Some models number their calls anew in every answer. A repeat gets a name of its own; the first keeps its id. */
-function namesOf(messages: Message[], uses: ToolUseBlock[]): Map<ToolUseBlock, string> {
+function nameRepeatedCalls(messages: Message[], uses: ToolUseBlock[]): Map<ToolUseBlock, string> {
   const counts = new Map(uses.map(({ id }) => [id, 0]));
   const wanted = new Set(uses);
   const names = new Map<ToolUseBlock, string>();
@@ -53,7 +53,7 @@ function namesOf(messages: Message[], uses: ToolUseBlock[]): Map<ToolUseBlock, s
 }
 
 /** The steps in groups that may have run at the same time. */
-function together(steps: TrafficStep[]): TrafficStep[][] {
+function groupConcurrentSteps(steps: TrafficStep[]): TrafficStep[][] {
   const groups: TrafficStep[][] = [];
   for (const step of steps) {
     const group = groups.at(-1);
@@ -64,7 +64,7 @@ function together(steps: TrafficStep[]): TrafficStep[][] {
 }
 
 /** What a command writes while another's check runs is put after that check. An edit tool is over too soon to matter. */
-function inOrder(group: TrafficStep[], eventsOf: (step: TrafficStep) => WorkEvent[]): WorkEvent[] {
+function orderEvents(group: TrafficStep[], eventsOf: (step: TrafficStep) => WorkEvent[]): WorkEvent[] {
   const checking = group.filter(({ changes }) => changes.some(({ type }) => type === 'evidence'));
   const first: WorkEvent[] = [];
   const last: WorkEvent[] = [];
@@ -76,11 +76,11 @@ function inOrder(group: TrafficStep[], eventsOf: (step: TrafficStep) => WorkEven
 }
 
 /** The checks of a command in the background share a run, which starts in front of the first of them. */
-function withRun({ effect, late, changes }: TrafficStep, run: string): Change[] {
+function withRun({ effect, late, changes }: TrafficStep, run: string): WorkChange[] {
   const running = effect.kind === 'shell' && effect.exit.kind === 'running';
   const firstCheck = changes.findIndex(({ type }) => type === 'evidence');
   if (firstCheck < 0 || !(running || late)) return changes;
-  const { writesBefore, writesAfter } = changes[firstCheck] as Start;
+  const { writesBefore, writesAfter } = changes[firstCheck] as CheckStart;
   const named = changes.map((change) => (change.type === 'evidence' ? { ...change, run } : change));
   return late ? named : named.toSpliced(firstCheck, 0, { type: 'started', run, writesBefore, writesAfter });
 }
@@ -102,7 +102,10 @@ function withoutOldPasses(events: WorkEvent[]): WorkEvent[] {
   });
 }
 
-export function readTraffic(runners: Runners, traffic: Traffic): { events: WorkEvent[]; mayHaveWritten(): boolean } {
+export function readTraffic(
+  runners: Runners,
+  traffic: TrafficInput,
+): { events: WorkEvent[]; mayHaveWritten(): boolean } {
   const { messages, headers, conversation, subagent, site, startedAt, resumed, now } = traffic;
   const from = startedAt === 0 ? Math.max(traffic.from, messages.length - FIRST_SEEN_MESSAGES) : traffic.from;
   const sender = identifyAgent(headers);
@@ -112,11 +115,11 @@ export function readTraffic(runners: Runners, traffic: Traffic): { events: WorkE
   const steps = traceEffects(messages, from, selectToolSpecs(sender)).map((done): TrafficStep => {
     const { effect, round, call } = done;
     const placed = effect.kind === 'shell' && keptDirectory ? { ...effect, cwd: keptDirectory(round, call) } : effect;
-    return { ...done, changes: changesOf(runners, placed, site) };
+    return { ...done, changes: readChanges(runners, placed, site) };
   });
 
   const uses = steps.flatMap(({ call, changes }) => (changes.length > 0 ? [call.use] : []));
-  const repeats = namesOf(messages, uses);
+  const repeats = nameRepeatedCalls(messages, uses);
   const counts = new Map<string, number>();
 
   function eventsOf(step: TrafficStep): WorkEvent[] {
@@ -140,7 +143,7 @@ export function readTraffic(runners: Runners, traffic: Traffic): { events: WorkE
     });
   }
 
-  const groups = together(steps);
+  const groups = groupConcurrentSteps(steps);
   const mayWrite = ({ effect }: TrafficStep) => effect.kind === 'shell' && runsUnknownProgram(runners, effect.command);
   const hasCheck = steps.some(({ changes }) => changes.some(({ type }) => type === 'evidence'));
   const writers = hasCheck && steps.length > 1 ? steps.filter(mayWrite) : [];
@@ -157,7 +160,7 @@ export function readTraffic(runners: Runners, traffic: Traffic): { events: WorkE
     });
   }
 
-  const events = markLaterEdits(groups.flatMap((group) => inOrder(group, timedEventsOf)));
+  const events = markLaterEdits(groups.flatMap((group) => orderEvents(group, timedEventsOf)));
   return {
     events: startedAt === 0 ? withoutOldPasses(events) : events,
     mayHaveWritten: () => events.length > 0 || steps.some(mayWrite),

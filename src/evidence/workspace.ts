@@ -29,7 +29,7 @@ function findRepositoryRoot(directory: string): string | undefined {
 }
 
 /** A directory that is not on this machine, or a mere name, is its own workspace. */
-export function workspaceOf(directory: string): Workspace {
+export function resolveWorkspace(directory: string): Workspace {
   // Looking at a UNC path would open a network connection.
   const real = isAbsolute(directory) && !/^[\\/]{2}/.test(directory) ? realPath(directory) : undefined;
   if (!real) {

@@ -5,7 +5,7 @@ import type { DecodedRequest } from '../core/prompt.ts';
 import { measureRequest, type RequestSize } from '../core/request-size.ts';
 import type { AgentTurn } from '../core/turn.ts';
 import type { ClientRequest, Dialect } from '../dialects/dialect.ts';
-import { type StateNote, stateNote } from '../evidence/note.ts';
+import { type StateNote, writeStateNote } from '../evidence/note.ts';
 import { getErrorMessage } from '../lib/errors.ts';
 import type { JsonObject } from '../lib/json.ts';
 import { type Conversation, openConversation } from '../memory/conversation.ts';
@@ -81,6 +81,6 @@ export async function readContext(services: Services, request: RequestToRoute): 
     ? await services.observer.observe({ hub, headers, turn, conversation, requestId: timeline.id, arrivedAt: now })
     : undefined;
   const author = { by: conversation.id, subagent: turn.subagent };
-  const note = work && stateNote(work.state, author, turn.kind === 'human', now);
+  const note = work && writeStateNote(work.state, author, turn.kind === 'human', now);
   return { turn, size, conversation, now, work, note };
 }

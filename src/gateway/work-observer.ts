@@ -14,7 +14,7 @@ import { readWork, recordWork } from '../evidence/journal.ts';
 import type { Runners } from '../evidence/shell/read.ts';
 import { readTraffic } from '../evidence/traffic.ts';
 import { isOnThisMachine } from '../evidence/tree/read.ts';
-import { type Workspace, workspaceOf } from '../evidence/workspace.ts';
+import { resolveWorkspace, type Workspace } from '../evidence/workspace.ts';
 import { getErrorMessage } from '../lib/errors.ts';
 import type { SerialJobs } from '../lib/serial-jobs.ts';
 import type { Conversation } from '../memory/conversation.ts';
@@ -60,7 +60,7 @@ export function createWorkspaceResolver({ server }: Config): WorkObserver['resol
   const resolved = new LRUCache<string, Workspace>({
     max: 1000,
     ttl: WORKSPACE_CACHE_MS,
-    memoMethod: (name) => workspaceOf(name),
+    memoMethod: (name) => resolveWorkspace(name),
   });
   return (name) => resolved.memo(name);
 }

@@ -5,7 +5,7 @@ import type { Tier } from '../core/model.ts';
 import type { WorkState } from '../core/work.ts';
 import type { Ledger } from '../evidence/ledger.ts';
 import { spark } from '../evidence/spark.ts';
-import { currentCoverage, failures, isVerified, mayFinish, phaseOf, unprovenEdits } from '../evidence/state.ts';
+import { currentCoverage, currentPhase, failures, isVerified, mayFinish, unprovenEdits } from '../evidence/state.ts';
 
 /** `other` is a model that is known to belong to no tier. */
 export type ModelClass = Tier | 'other' | 'unknown';
@@ -41,7 +41,7 @@ export function isLedgerActive(ledger: Ledger, startedAt: number): boolean {
 
 export function buildStartContext(state: WorkState, ledgers: Ledger[], lead: ModelClass, now: number): string {
   const { suggestion } = spark(state, { now, openItems: ledgers.flatMap(listOpenItems) });
-  const facts = [`phase ${phaseOf(state, now)}`];
+  const facts = [`phase ${currentPhase(state, now)}`];
   if (isVerified(state)) facts.push('verified');
   if (unprovenEdits(state).length > 0) facts.push('not verified since the last edit');
   facts.push(

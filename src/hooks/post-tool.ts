@@ -4,12 +4,12 @@ import { basename } from 'node:path';
 import type { HookInput } from '../agents/shared/hooks.ts';
 import { toNonEmptyString } from '../agents/shared/traffic.ts';
 import type { ToolEffect } from '../core/tool-effect.ts';
-import type { Change, Start, WorkEvent } from '../core/work.ts';
-import { changesOf, markLaterEdits } from '../evidence/acts.ts';
+import type { CheckStart, WorkChange, WorkEvent } from '../core/work.ts';
+import { markLaterEdits, readChanges } from '../evidence/acts.ts';
 import { callKeys, recordWork } from '../evidence/journal.ts';
-import { ledgerFiles } from '../evidence/ledger.ts';
+import { listLedgerFiles } from '../evidence/ledger.ts';
 import { loadRunners, type Runners } from '../evidence/shell/read.ts';
-import { workspaceOf } from '../evidence/workspace.ts';
+import { resolveWorkspace } from '../evidence/workspace.ts';
 import { readToolEffects } from '../transcript/tool-calls.ts';
 import { type HookInvocation, inspectSession, recordLedgerWriter, swapShellDirectory, withSession } from './session.ts';
 
@@ -24,23 +24,23 @@ function readEffects({ agent, adapter, hook }: HookInvocation): ToolEffect[] {
   return effects.map((effect) => (effect.kind === 'shell' && exit ? { ...effect, exit } : effect));
 }
 
-function estimateStart({ fields: { duration_ms: duration } }: HookInput): Start {
+function estimateStart({ fields: { duration_ms: duration } }: HookInput): CheckStart {
   if (typeof duration !== 'number' || duration < 0) return {};
   const latest = Math.floor(performance.timeOrigin - duration);
   return { startedAt: latest - MAX_HOOK_DELAY_MS, ranFrom: latest - USUAL_HOOK_DELAY_MS };
 }
 
-function toWorkChanges(runners: Runners, effects: ToolEffect[], directory: string): Change[] {
-  const site = { root: workspaceOf(directory).root, directory };
+function toWorkChanges(runners: Runners, effects: ToolEffect[], directory: string): WorkChange[] {
+  const site = { root: resolveWorkspace(directory).root, directory };
   return effects.flatMap((effect) => {
     // No hook is called when a background command ends. Recording it now would make the proxy's later report of its
     // result look like a duplicate.
     const isOver = effect.kind === 'edit' || effect.exit.kind !== 'running';
-    return changesOf(runners, effect, site).filter(({ type }) => isOver || type === 'mutation');
+    return readChanges(runners, effect, site).filter(({ type }) => isOver || type === 'mutation');
   });
 }
 
-function toWorkEvents(changes: Change[], hook: HookInput): WorkEvent[] {
+function toWorkEvents(changes: WorkChange[], hook: HookInput): WorkEvent[] {
   const { session, subagent, fields } = hook;
   const callId = toNonEmptyString(fields.tool_call_id) ?? toNonEmptyString(fields.tool_use_id);
   const start = estimateStart(hook);
@@ -62,7 +62,7 @@ function findWrittenLedgers(effects: ToolEffect[], hook: HookInput): { path: str
   const named = effects.flatMap((effect) => (effect.kind === 'edit' ? effect.paths : effect.command)).join('\n');
   if (!/ledger/i.test(named)) return [];
   const since = (estimateStart(hook).ranFrom ?? performance.timeOrigin) - 5 * MAX_HOOK_DELAY_MS;
-  return ledgerFiles(hook.cwd)
+  return listLedgerFiles(hook.cwd)
     .map((path) => ({ path, modifiedAt: Math.floor(statSync(path).mtimeMs) }))
     .filter(({ path, modifiedAt }) => named.includes(basename(path)) && modifiedAt >= since);
 }

@@ -1,13 +1,13 @@
 // Git's pre-push hook. Unlike the other hooks it fails closed, since a push that went through would look checked.
 
 import type { Config } from '../core/config.ts';
-import type { Change } from '../core/work.ts';
-import { gateOf, LOOP_FILE } from '../evidence/gate.ts';
+import type { WorkChange } from '../core/work.ts';
+import { LOOP_FILE, readGate } from '../evidence/gate.ts';
 import { recordWork } from '../evidence/journal.ts';
 import { runCheck } from '../evidence/run-check.ts';
 import { loadRunners } from '../evidence/shell/read.ts';
 import { shellCommand } from '../evidence/strict-shell.ts';
-import { workspaceOf } from '../evidence/workspace.ts';
+import { resolveWorkspace } from '../evidence/workspace.ts';
 import { getErrorMessage, UsageError } from '../lib/errors.ts';
 import { runGitSync } from '../lib/git.ts';
 import { openStore } from '../store/open.ts';
@@ -39,7 +39,7 @@ function toCheckCommand(command: string): { command: string[]; start?: string[] 
   return { command: ['sh', '-c', command], start: shellCommand(command) };
 }
 
-async function recordChanges(config: Config, workspace: string, changes: Change[]): Promise<void> {
+async function recordChanges(config: Config, workspace: string, changes: WorkChange[]): Promise<void> {
   const store = await openStore(config.store);
   const events = changes.map((change) => ({ ...change, at: Date.now() }));
   await recordWork(store, workspace, events).finally(() => store.close());
@@ -50,8 +50,8 @@ export async function guardPush(input: string, config: Config, say: (message: st
   const objects = parsePushedObjects(input);
   const sent = objects.filter((object) => /[^0]/.test(object));
   if (objects.length > 0 && sent.length === 0) return;
-  const { key: workspace, root } = workspaceOf(process.cwd());
-  const commands = gateOf(root);
+  const { key: workspace, root } = resolveWorkspace(process.cwd());
+  const commands = readGate(root);
   if (commands.length === 0)
     return say(`found no checks, so this push is unchecked. Name some under gate: in ${LOOP_FILE}.`);
   if (differsFromWorkingTree(sent))

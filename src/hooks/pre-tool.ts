@@ -1,7 +1,7 @@
 // Before a tool call: the guards on delegating to a subagent and on creating tasks.
 import type { Delegation, HookDecision } from '../agents/shared/hooks.ts';
 import { readLedgers } from '../evidence/ledger.ts';
-import { workspaceOf } from '../evidence/workspace.ts';
+import { resolveWorkspace } from '../evidence/workspace.ts';
 import { decideSubagentModel, explainSpawnDenial, explainTaskDenial, isLedgerActive, needsLedger } from './guards.ts';
 import {
   claimKeys,
@@ -36,7 +36,7 @@ async function guardDelegation(session: HookSession, delegation: Delegation): Pr
     await recordGuardAction(session, 'spawn');
     return { deny: explainSpawnDenial(spawnChars) };
   }
-  const model = session.adapter.findSubagentModel?.(session.hook, workspaceOf(session.hook.cwd).root);
+  const model = session.adapter.findSubagentModel?.(session.hook, resolveWorkspace(session.hook.cwd).root);
   if (!model) return undefined;
   const decision = decideSubagentModel(
     model === 'inherit' ? model : toModelClass(model),

@@ -13,7 +13,7 @@ import type { Ledger } from '../evidence/ledger.ts';
 import { reduce } from '../evidence/reduce.ts';
 import { loadRunners } from '../evidence/shell/read.ts';
 import { NO_WORK } from '../evidence/state.ts';
-import { workspaceOf } from '../evidence/workspace.ts';
+import { resolveWorkspace } from '../evidence/workspace.ts';
 import { openStore } from '../store/open.ts';
 import type { Store } from '../store/store.ts';
 import type { ModelClass } from './guards.ts';
@@ -54,7 +54,7 @@ async function findSessionRequests(
 ): Promise<RequestRecord[]> {
   if (adapter.sharedIds !== 'none') return store.requests({ limit: MAX_REQUESTS, conversation: hook.session });
   const newest = await store.requests({ limit: MAX_REQUESTS });
-  return newest.filter((sent) => sent.agent === agent.name && workspaceOf(sent.workspace ?? '').key === workspace);
+  return newest.filter((sent) => sent.agent === agent.name && resolveWorkspace(sent.workspace ?? '').key === workspace);
 }
 
 export async function withSession<T>(
@@ -62,7 +62,7 @@ export async function withSession<T>(
   work: (session: HookSession) => Promise<T>,
 ): Promise<T> {
   const { hook, config } = invocation;
-  const workspace = workspaceOf(hook.cwd).key;
+  const workspace = resolveWorkspace(hook.cwd).key;
   const store = await openStore(config.store);
   try {
     const start = await store.memory.get<SessionStart>(`hook:start:${hook.session}`);
@@ -90,7 +90,7 @@ export async function saveSessionStart({ store, hook }: HookSession, start: Sess
 export async function swapShellDirectory({ store, hook, workspace }: HookSession): Promise<string> {
   const previous = await store.memory.get<string>(`hook:directory:${hook.session}`);
   await store.memory.set(`hook:directory:${hook.session}`, hook.cwd, SESSION_TTL_MS);
-  return previous && workspaceOf(previous).key === workspace ? previous : hook.cwd;
+  return previous && resolveWorkspace(previous).key === workspace ? previous : hook.cwd;
 }
 
 /**

@@ -3,7 +3,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import fc from 'fast-check';
 import { afterAll, describe, expect, test } from 'vitest';
-import { changesOf } from '../../src/evidence/acts.ts';
+import { readChanges } from '../../src/evidence/acts.ts';
 import { describeCommand, loadRunners, readShell } from '../../src/evidence/shell/read.ts';
 import { evidence, out, read, results, runners, site } from './shell-support.ts';
 
@@ -176,7 +176,9 @@ describe('edits', () => {
   ])('%s is none', (command) => expect(edits(command)).toEqual([]));
 
   test.each(['echo x >> .tiergate/LEDGER.md', 'touch .workflow/a.md'])('%s is no part of the work', (command) =>
-    expect(changesOf(runners, { kind: 'shell', command, output: '', exit: { kind: 'unreported' } }, site)).toEqual([]),
+    expect(readChanges(runners, { kind: 'shell', command, output: '', exit: { kind: 'unreported' } }, site)).toEqual(
+      [],
+    ),
   );
 
   test('edits and checks come in order', () => {

@@ -4,7 +4,7 @@ import { EVIDENCE_KINDS, PHASES } from '../../src/core/work.ts';
 import { reduce } from '../../src/evidence/reduce.ts';
 import { spark } from '../../src/evidence/spark.ts';
 import { NO_WORK } from '../../src/evidence/state.ts';
-import { statusOf } from '../../src/evidence/status.ts';
+import { buildStatus } from '../../src/evidence/status.ts';
 
 const DAY = 24 * 3_600_000;
 const edit = (file = 'calc.js', more = {}) => ({ type: 'mutation', files: [file], by: 'me', ...more });
@@ -32,7 +32,7 @@ const PART = { partOf: ['suite'] };
 
 /** The nth event happens at time n. */
 const after = (events) => events.reduce((state, event, index) => reduce(state, { at: index + 1, ...event }), NO_WORK);
-const status = (events, now = 100) => statusOf('w', { state: after(events), sawTree: false }, now);
+const status = (events, now = 100) => buildStatus('w', { state: after(events), sawTree: false }, now);
 
 describe('verified', () => {
   test.each([

@@ -10,7 +10,7 @@ import {
 } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { describe, expect, it } from 'vitest';
-import { gateOf, LOOP_FILE } from '../../src/evidence/gate.ts';
+import { LOOP_FILE, readGate } from '../../src/evidence/gate.ts';
 import { writeLoopStarter } from '../../src/loop/commands/init.ts';
 import { loopSchema, readLoopSettings } from '../../src/loop/settings.ts';
 import { runCli, scratchHome } from '../support/cli.ts';
@@ -96,7 +96,7 @@ describe("the loop's starter", () => {
     const { root, file, ...settings } = started({});
     expect(settings).toEqual(loopSchema.parse({}));
     writeFileSync(join(root, 'go.mod'), '');
-    expect(gateOf(root)).toEqual(['go test ./...']);
+    expect(readGate(root)).toEqual(['go test ./...']);
 
     writeFileSync(file, readFileSync(file, 'utf8').replace(/^( *)# (?=\w+: |- )/gm, '$1'));
     expect(readLoopSettings(root)).toMatchObject({

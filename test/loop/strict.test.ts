@@ -3,7 +3,7 @@ import { spawnSync } from 'node:child_process';
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { gateOf } from '../../src/evidence/gate.ts';
+import { readGate } from '../../src/evidence/gate.ts';
 import { METRIC_FAILED, shellCommand } from '../../src/evidence/strict-shell.ts';
 import { createPathMatcher } from '../../src/loop/diff-policy/paths.ts';
 import { parseGoal } from '../../src/loop/goals/file-format.ts';
@@ -107,7 +107,7 @@ test.each([
 
 test('one command may be folded over several lines', () => {
   const root = workspace('gate: >\n  pytest\n  --quiet &&\n  ruff check\n  | tail\n');
-  expect(gateOf(root)).toEqual(['pytest --quiet && ruff check | tail']);
+  expect(readGate(root)).toEqual(['pytest --quiet && ruff check | tail']);
 });
 
 test.each([
@@ -148,6 +148,6 @@ test('lists of names may be one text', () => {
 });
 
 test.each(['loop.yml', 'loop.yaml.txt'])('%s gets a message, in the loop and in the push gate', (name) => {
-  for (const read of [readLoopSettings, gateOf])
+  for (const read of [readLoopSettings, readGate])
     expect(() => read(workspace('gate: make', name))).toThrow(`${name} is not read. Rename it to loop.yaml.`);
 });

@@ -3,7 +3,7 @@ import { isDeepStrictEqual } from 'node:util';
 import type { Tier } from '../../core/model.ts';
 import { inspectWork } from '../../evidence/inspect.ts';
 import { recordWork } from '../../evidence/journal.ts';
-import { statusOf } from '../../evidence/status.ts';
+import { buildStatus } from '../../evidence/status.ts';
 import { headline } from '../../evidence/status-words.ts';
 import { UsageError } from '../../lib/errors.ts';
 import { advise } from '../advise.ts';
@@ -78,7 +78,7 @@ function inspectWorkspace({ store, runners }: WorkflowContext['services'], works
 }
 
 async function summarizeEvidence({ services, workspace }: WorkflowContext) {
-  const status = statusOf(workspace, await inspectWorkspace(services, workspace), services.clock.now());
+  const status = buildStatus(workspace, await inspectWorkspace(services, workspace), services.clock.now());
   const { verified, checks, mutationGeneration } = status;
   const lines = checks.map(({ name, kind, result, generation, detail, dismissed, claim }) => {
     const remarks = [kind, claim && 'only claimed', detail, generation < mutationGeneration && 'before the last edit'];

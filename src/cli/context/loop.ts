@@ -4,7 +4,7 @@ import { type WorkflowContext, WorkflowError } from '../../adviser/context.ts';
 import type { MeteredSpend } from '../../budget/meter.ts';
 import type { Config } from '../../core/config.ts';
 import { toNanos } from '../../core/money.ts';
-import { workspaceOf } from '../../evidence/workspace.ts';
+import { resolveWorkspace } from '../../evidence/workspace.ts';
 import { digest } from '../../lib/hash.ts';
 import type { LoopContext } from '../../loop/context.ts';
 import { notifyOncePerDay, notifyUser } from '../../loop/notify.ts';
@@ -29,7 +29,7 @@ export function withLoopContext(
   work: LoopHandler,
   toExitCode?: WorkflowCommandOptions['toExitCode'],
 ): Promise<number> {
-  const { key, root } = workspaceOf(resolve(options.workspace ?? '.'));
+  const { key, root } = resolveWorkspace(resolve(options.workspace ?? '.'));
   const settings = readLoopSettings(root);
   const meters: (() => MeteredSpend)[] = [];
   // One more cap, beside the user's own.

@@ -3,11 +3,11 @@ import { isAbsolute, resolve } from 'node:path';
 import { loadConfig } from '../../config/load.ts';
 import type { Config } from '../../core/config.ts';
 import type { WorkspaceLocation } from '../../core/tool-effect.ts';
-import type { Change, WorkState } from '../../core/work.ts';
+import type { WorkChange, WorkState } from '../../core/work.ts';
 import { type InspectedWork, inspectWork } from '../../evidence/inspect.ts';
 import { readWork, recordWork } from '../../evidence/journal.ts';
 import { loadRunners } from '../../evidence/shell/read.ts';
-import { workspaceOf } from '../../evidence/workspace.ts';
+import { resolveWorkspace } from '../../evidence/workspace.ts';
 import { openStore } from '../../store/open.ts';
 import type { Store } from '../../store/store.ts';
 import type { ReportOptions } from '../output.ts';
@@ -28,7 +28,7 @@ export interface WorkspaceCommandContext {
   recorded(): Promise<WorkState>;
   /** The state after comparing it with the working tree. */
   current(): Promise<InspectedWork>;
-  record(...changes: Change[]): Promise<WorkState>;
+  record(...changes: WorkChange[]): Promise<WorkState>;
 }
 
 /** A name that is not a directory here is kept as it is. It may be a path on another machine, or come from a header. */
@@ -42,7 +42,7 @@ export async function withWorkspaceContext<T>(
 ): Promise<T> {
   const config = loadConfig({ env: process.env, file: options.config });
   const directory = resolveDirectory(options.workspace);
-  const { key: workspace, root } = workspaceOf(directory);
+  const { key: workspace, root } = resolveWorkspace(directory);
   const store = await openStore(config.store);
   const recorded = () => readWork(store, workspace);
   try {

@@ -1,6 +1,6 @@
 // Today's figures, and spend against each cap.
 import type { BudgetStatus } from '../../budget/budget.ts';
-import { counted } from '../../evidence/status-words.ts';
+import { formatCount } from '../../evidence/status-words.ts';
 import type { CostReport } from '../../reports/cost.ts';
 import { Badge, Fact, Panel } from './components.tsx';
 import { formatAt, formatInteger, formatPercent, formatUsd, lookUp } from './format.ts';
@@ -65,7 +65,7 @@ export function Today({ cost }: { cost?: CostReport }) {
   const { totalUsd, estimatedUsd, requests, cacheHitRate, refusals, refusedUsd, budgets, timezone } = cost;
   const remarks = [
     estimatedUsd > 0 && `${formatUsd(estimatedUsd)} of the spend is an estimate.`,
-    refusals > 0 && `${counted(refusals, 'refusal')} cost ${formatUsd(refusedUsd)}.`,
+    refusals > 0 && `${formatCount(refusals, 'refusal')} cost ${formatUsd(refusedUsd)}.`,
   ].filter(Boolean);
   return (
     <Panel id="today" title="Today">

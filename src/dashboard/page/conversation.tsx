@@ -1,6 +1,6 @@
 // One conversation as a timeline. It opens at the newest or the chosen turn, and only those near it are shown.
 import { useLayoutEffect, useRef, useState } from 'preact/hooks';
-import { counted } from '../../evidence/status-words.ts';
+import { formatCount } from '../../evidence/status-words.ts';
 import type { LoggedRequest } from '../../reports/cost.ts';
 import type { ApiAccess } from './api.ts';
 import { Panel, Scroller } from './components.tsx';
@@ -105,7 +105,7 @@ export function Conversation({
       <Scroller label="Turns" box={box}>
         {(start > 0 || loadEarlier) && (
           <p class="empty">
-            {start > 0 && `${counted(start, 'earlier turn')} folded. `}
+            {start > 0 && `${formatCount(start, 'earlier turn')} folded. `}
             {loadEarlier && `Its latest ${formatInteger(requests.length)} requests are loaded. `}
             <button type="button" onClick={() => show('before')}>
               {start > 0 ? 'Show' : 'Load'} earlier ones
@@ -129,7 +129,7 @@ export function Conversation({
         </ol>
         {end < turns.length && (
           <p class="empty">
-            {counted(turns.length - end, 'later turn')} folded.{' '}
+            {formatCount(turns.length - end, 'later turn')} folded.{' '}
             <button type="button" onClick={() => show('after')}>
               Show later ones
             </button>

@@ -1,5 +1,5 @@
 // The unattended loop: what waits for a person, how far each skill is trusted, and whether the goals still hold.
-import { counted, formatAge } from '../../evidence/status-words.ts';
+import { formatAge, formatCount } from '../../evidence/status-words.ts';
 import type { Overview } from '../overview.ts';
 import { Badge, Panel } from './components.tsx';
 import { toShortName } from './format.ts';
@@ -40,7 +40,7 @@ function Trust({ trust }: LoopCardProps) {
           <li key={skill}>
             {skill} <Badge tone={level === 'auto' ? 'good' : 'plain'}>{level}</Badge>
             <span class="aside">
-              {passes} of {counted(runs, 'run')} passed
+              {passes} of {formatCount(runs, 'run')} passed
             </span>
           </li>
         ))}

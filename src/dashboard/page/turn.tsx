@@ -1,7 +1,7 @@
 // One of the person's turns, and under it what the agent went on to do.
 import { useLayoutEffect, useRef, useState } from 'preact/hooks';
 import { getFinalTier } from '../../core/record.ts';
-import { counted } from '../../evidence/status-words.ts';
+import { formatCount } from '../../evidence/status-words.ts';
 import type { LoggedRequest } from '../../reports/cost.ts';
 import type { Overview } from '../overview.ts';
 import { Attempts } from './attempts.tsx';
@@ -113,7 +113,8 @@ export function TurnView({
       <header>
         <h3>{title}</h3>
         <span class="muted">
-          <time dateTime={at}>{formatWhen(at, shown.overview.timezone)}</time> · {counted(requests.length, 'request')}
+          <time dateTime={at}>{formatWhen(at, shown.overview.timezone)}</time> ·{' '}
+          {formatCount(requests.length, 'request')}
         </span>
         {verified !== undefined && (
           <Badge tone={verified ? 'good' : 'warn'}>{verified ? 'work verified' : 'work not verified'}</Badge>

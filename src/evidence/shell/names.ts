@@ -7,7 +7,7 @@ import { digest } from '../../lib/hash.ts';
 import { scrubCommand } from '../../lib/secrets/commands.ts';
 import { hasFlag, withAliases } from './identify.ts';
 import type { Runners } from './runners.ts';
-import type { Step } from './steps.ts';
+import type { ShellStep } from './steps.ts';
 import { isFlag, isKnown, UNKNOWN } from './words.ts';
 
 const MAX_NAME = 80;
@@ -23,13 +23,13 @@ export function formatName(words: string[], directory?: string): string {
 }
 
 /** The paths and filters that it is given, each relative to its directory. */
-function listTargets(step: Step): string[] {
+function listTargets(step: ShellStep): string[] {
   return step.args.flatMap(({ role, words: [word = ''] }) =>
     role === 'operand' && word !== '.' && word !== step.runner?.whole && !/^\d+$/.test(word) ? [word] : [],
   );
 }
 
-export function toRelativePath(word: string, step: Step, site: WorkspaceLocation): string {
+export function toRelativePath(word: string, step: ShellStep, site: WorkspaceLocation): string {
   const [from, to] = [toWorkspacePath('.', site, step.cwd), toWorkspacePath(word, site, step.cwd)];
   if (word.startsWith('/') && to !== undefined && !to.startsWith('/'))
     return posix.relative(`/${from}`, `/${to}`) || '.';
@@ -38,7 +38,7 @@ export function toRelativePath(word: string, step: Step, site: WorkspaceLocation
     : word;
 }
 
-export function checkName(runners: Runners, step: Step, site: WorkspaceLocation): string {
+export function checkName(runners: Runners, step: ShellStep, site: WorkspaceLocation): string {
   const kept = step.args
     .filter(({ role }) => role !== 'noise' && role !== 'mute' && role !== 'directory')
     .flatMap(({ role, words }) => (role === 'operand' ? words.map((word) => toRelativePath(word, step, site)) : words));
@@ -50,7 +50,7 @@ export function checkName(runners: Runners, step: Step, site: WorkspaceLocation)
 }
 
 /** Where it runs and all that it runs are in the workspace. */
-export function isInside(step: Step, site: WorkspaceLocation): boolean {
+export function isInside(step: ShellStep, site: WorkspaceLocation): boolean {
   const paths = step.args.flatMap(({ role, words: [word = ''] }) => {
     if (role === 'operand' || (!role && !isFlag(word))) return [word];
     return role ? [] : word.split('=').slice(1);
@@ -71,9 +71,9 @@ function commonFolders(paths: string[]): string[] {
 
 /** `body` is what a script was seen to run, and `shown` the runners whose passing summaries it printed. */
 export function identifySuites(
-  step: Step,
+  step: ShellStep,
   site: WorkspaceLocation,
-  body: Step[],
+  body: ShellStep[],
   shown: string[],
 ): Pick<Evidence, 'covers' | 'partOf'> {
   const directory = toWorkspacePath('.', site, step.cwd) ?? step.cwd;

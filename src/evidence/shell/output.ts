@@ -1,7 +1,7 @@
 // Tidies a command's output, and finds the share of it that belongs to each check.
 import { stripVTControlCharacters } from 'node:util';
 import { hasFlag } from './identify.ts';
-import type { Step } from './steps.ts';
+import type { ShellStep } from './steps.ts';
 
 const KEPT_AT_EACH_END = 200_000;
 const MAX_LINE = 400;
@@ -26,7 +26,7 @@ export interface CommandOutput {
 export interface OutputSection {
   text: string;
   /** The checks that wrote to it. The first is the one whose banner opens it, if any does. */
-  checks: Step[];
+  checks: ShellStep[];
   opened: boolean;
 }
 
@@ -51,11 +51,11 @@ export function findBanners(text: string): { at: number; owner?: string; script?
 }
 
 /** Splits the output where a package script announces itself. Checks that do not announce themselves share. */
-export function splitIntoSections(text: string, checks: Step[]): OutputSection[] {
+export function splitIntoSections(text: string, checks: ShellStep[]): OutputSection[] {
   const banners = findBanners(text);
-  const sections = [{ start: 0, checks: [] as Step[], opened: false }];
+  const sections = [{ start: 0, checks: [] as ShellStep[], opened: false }];
   // Where output has been diverted or cut, a banner may be a later run's.
-  const isAmbiguous = (check: Step) => {
+  const isAmbiguous = (check: ShellStep) => {
     const alike = checks.filter(({ suite }) => suite === check.suite);
     return alike.length > 1 && alike.some((other) => other.stdout.to !== 'screen' || hasFlag(other, 'mute'));
   };

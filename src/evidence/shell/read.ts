@@ -1,7 +1,7 @@
 // Reads a shell command and its output as edits and checks.
 
 import type { ToolEffect, WorkspaceLocation } from '../../core/tool-effect.ts';
-import type { Evidence, EvidenceKind, Start, TestSelection } from '../../core/work.ts';
+import type { CheckStart, Evidence, EvidenceKind, TestSelection } from '../../core/work.ts';
 import { toWorkspacePath } from '../../core/workspace-paths.ts';
 import { singleQuote } from '../../lib/shell-quote.ts';
 import { listWrittenPaths, selectWorkspaceEdits } from './edits.ts';
@@ -10,23 +10,23 @@ import { checkName, formatName, identifySuites, isInside, toRelativePath } from 
 import { tidy } from './output.ts';
 import type { Runners } from './runners.ts';
 import { selectTests } from './selection.ts';
-import { readSteps, resolveShellPath, type Step } from './steps.ts';
+import { readSteps, resolveShellPath, type ShellStep } from './steps.ts';
 import { type CheckVerdict, judge } from './verdict.ts';
 import { mayPrintSummary, traceOutput } from './view.ts';
 
 export { loadRunners } from './load.ts';
 export type { Runners };
 
-export type ShellFinding = { type: 'mutation'; files: string[] } | ({ type: 'evidence' } & Evidence & Start);
+export type ShellFinding = { type: 'mutation'; files: string[] } | ({ type: 'evidence' } & Evidence & CheckStart);
 
 const MAX_CHECKS = 20;
 const FAILED_CD = /^.{0,80}\b(cd|pushd):.*(no such file|not a directory|can't cd|permission denied)/im;
 
-function isCheck(step: Step): boolean {
+function isCheck(step: ShellStep): boolean {
   return step.job !== undefined && step.job !== 'edit' && !hasFlag(step, 'idle');
 }
 
-function toEvidence(runners: Runners, step: Step, judged: CheckVerdict, site: WorkspaceLocation): Evidence {
+function toEvidence(runners: Runners, step: ShellStep, judged: CheckVerdict, site: WorkspaceLocation): Evidence {
   const { body, shown, ranTests, count, cut, ...verdict } = judged;
   const suites = shown.flatMap(
     (format) =>
@@ -41,7 +41,7 @@ function toEvidence(runners: Runners, step: Step, judged: CheckVerdict, site: Wo
 }
 
 /** Whether a step may write files that its words do not name, as any script may. */
-function mayWriteUnseen({ quiet, plain }: Runners, { words: [name], job }: Step): boolean {
+function mayWriteUnseen({ quiet, plain }: Runners, { words: [name], job }: ShellStep): boolean {
   return name !== undefined && job === undefined && !quiet.includes(name) && !plain.includes(name);
 }
 

@@ -3,7 +3,7 @@ import type { TestSelection } from '../../core/work.ts';
 import { scrubCommand } from '../../lib/secrets/commands.ts';
 import { hasFlag, type ShellArgument } from './identify.ts';
 import type { Runners } from './runners.ts';
-import type { Step } from './steps.ts';
+import type { ShellStep } from './steps.ts';
 import { isFlag, isKnown } from './words.ts';
 
 const MAX_WORDS = 50;
@@ -31,7 +31,7 @@ function expandPathOption(argument: ShellArgument): ShellArgument[] {
 /** `directory` is where it runs, `toRelative` makes a path relative to that, and `seen` are the formats of its output. */
 export function selectTests(
   runners: Runners,
-  step: Step,
+  step: ShellStep,
   directory: string,
   toRelative: (path: string) => string,
   seen: string[] = [],

@@ -3,26 +3,26 @@ import { type Command, forEachChild, parse, type Redirection, type Statement, ty
 import { joinPaths } from '../../core/workspace-paths.ts';
 import { identify, type ProgramInvocation } from './identify.ts';
 import type { Runners } from './runners.ts';
-import { expand, isKnown, operandsOf, type ShellScope, UNKNOWN, wordValue } from './words.ts';
+import { expand, isKnown, listOperands, type ShellScope, UNKNOWN, wordValue } from './words.ts';
 
 /** A `suspect` is one of several that may have failed. The last of those has `failed-if-run`. */
 export type StepStatus = 'passed' | 'failed' | 'failed-if-run' | 'suspect' | undefined;
 
 export type OutputTarget =
-  { to: 'screen' | 'nowhere' } | { to: 'file'; path: string; appends: boolean } | { to: 'pipe'; reader?: Step };
+  { to: 'screen' | 'nowhere' } | { to: 'file'; path: string; appends: boolean } | { to: 'pipe'; reader?: ShellStep };
 
 interface StepContext {
   status: StepStatus;
   /** It is sure to have been reached. */
   sure: boolean;
   /** The steps that must have succeeded for it to start. */
-  given: Step[];
+  given: ShellStep[];
   stdout: OutputTarget;
   stderr: OutputTarget;
   background: boolean;
 }
 
-export interface Step extends StepContext, ProgramInvocation {
+export interface ShellStep extends StepContext, ProgramInvocation {
   cwd: string;
   /** The files that it is redirected into. */
   writes: string[];
@@ -32,7 +32,7 @@ export interface Step extends StepContext, ProgramInvocation {
 
 interface ScriptWalk {
   runners: Runners;
-  steps: Step[];
+  steps: ShellStep[];
   /** Names that a function or alias has taken over. */
   shadowed: Set<string>;
   /** The script may have ended early with exit code 0. */
@@ -94,7 +94,7 @@ function redirect(redirects: readonly Redirection[], outer: StepContext, shell: 
 }
 
 function runBuiltin(walk: ScriptWalk, [name, ...args]: string[], shell: ShellState): void {
-  const [operand] = operandsOf(args);
+  const [operand] = listOperands(args);
   if (name === 'popd' || (name === 'cd' && operand === '-')) {
     shell.cwd = shell.earlier.pop() ?? UNKNOWN;
   } else if (name === 'cd' || name === 'pushd') {
@@ -114,10 +114,10 @@ function innerScript([name = '', ...args]: string[], input: string | undefined):
   if (!SHELLS.includes(name) || args.some((word) => /^-[a-z]*n[a-z]*$/.test(word.slice(0, 9)))) return undefined;
   const flag = args.findIndex((word) => /^-[a-z]*c[a-z]*$/.test(word.slice(0, 9)));
   if (flag >= 0) return args[flag + 1];
-  return operandsOf(args, ['-o']).length === 0 ? input : undefined;
+  return listOperands(args, ['-o']).length === 0 ? input : undefined;
 }
 
-function visitCommand(walk: ScriptWalk, node: Command, outer: StepContext, shell: ShellState): Step[] {
+function visitCommand(walk: ScriptWalk, node: Command, outer: StepContext, shell: ShellState): ShellStep[] {
   forEachChild(node, (child) => visit(walk, child, { ...outer, status: undefined }, shell));
   const all = [...(node.name ? [node.name] : []), ...node.args].flatMap((word) =>
     word.type === 'Word' ? expand(word, shell) : [],
@@ -141,7 +141,7 @@ function visitCommand(walk: ScriptWalk, node: Command, outer: StepContext, shell
   ];
   const invocation = identify(walk.runners, walk.shadowed.has(words[0] ?? '') ? [UNKNOWN] : words, assignments);
   if (walk.mayHaveLeft) Object.assign(setting, { status: undefined, sure: false });
-  const step: Step = {
+  const step: ShellStep = {
     ...setting,
     ...invocation,
     cwd: invocation.moves.reduce(resolveShellPath, shell.cwd),
@@ -177,7 +177,7 @@ function visitChain(
   node: Extract<SyntaxNode, { type: 'AndOr' }>,
   setting: StepContext,
   shell: ShellState,
-): Step[] {
+): ShellStep[] {
   const lastOr = node.operators.lastIndexOf('||');
   const fallible = node.commands.filter((command) => !cannotFail(command));
   const statusAt = (command: SyntaxNode, index: number): StepStatus => {
@@ -186,7 +186,7 @@ function visitChain(
     if (fallible.length === 1) return setting.status;
     return command === fallible.at(-1) && setting.status !== 'suspect' ? 'failed-if-run' : 'suspect';
   };
-  let deciding: Step[] = [];
+  let deciding: ShellStep[] = [];
   let { sure } = setting;
   node.commands.forEach((command, index) => {
     const afterOr = node.operators[index - 1] === '||';
@@ -207,7 +207,7 @@ function visitPipeline(
   shell: ShellState,
 ) {
   const negated = node.prefixes.some(({ type }) => type === 'Negation');
-  const deciding: Step[] = [];
+  const deciding: ShellStep[] = [];
   let pipe: Extract<OutputTarget, { to: 'pipe' }> | undefined;
   node.commands.forEach((command, index) => {
     const isLast = index === node.commands.length - 1;
@@ -228,8 +228,8 @@ function visitList(
   statements: readonly Statement[],
   setting: StepContext,
   shell: ShellState,
-): Step[] {
-  let deciding: Step[] = [];
+): ShellStep[] {
+  let deciding: ShellStep[] = [];
   for (const statement of statements) {
     const { command, background = false } = statement;
     const status = statement === statements.at(-1) && !background ? setting.status : undefined;
@@ -241,7 +241,7 @@ function visitList(
 }
 
 /** Adds the node's steps, and returns those that must succeed for the node to succeed. */
-function visit(walk: ScriptWalk, node: SyntaxNode, setting: StepContext, shell: ShellState): Step[] {
+function visit(walk: ScriptWalk, node: SyntaxNode, setting: StepContext, shell: ShellState): ShellStep[] {
   spend(walk, 1);
   switch (node.type) {
     case 'Command':
@@ -279,7 +279,7 @@ function visit(walk: ScriptWalk, node: SyntaxNode, setting: StepContext, shell: 
   }
 }
 
-function visitScript(walk: ScriptWalk, source: string, setting: StepContext, shell: ShellState): Step[] {
+function visitScript(walk: ScriptWalk, source: string, setting: StepContext, shell: ShellState): ShellStep[] {
   spend(walk, (source.length / MAX_LENGTH) * (BUDGET / 2));
   if (source.length > MAX_LENGTH) spend(walk, BUDGET);
   const script = parse(source);

@@ -4,7 +4,7 @@ import type { CheckResult, EvidenceKind } from '../../core/work.ts';
 import { hasFlag } from './identify.ts';
 import { type CommandOutput, findBanners, type OutputSection, splitIntoSections } from './output.ts';
 import { countMatches, matches, type OutputFormat, type Runners, sumMatches } from './runners.ts';
-import { readSteps, type Step, type StepStatus } from './steps.ts';
+import { readSteps, type ShellStep, type StepStatus } from './steps.ts';
 import type { OutputCut, OutputPath } from './view.ts';
 import { isKnown } from './words.ts';
 
@@ -12,7 +12,7 @@ export interface CommandRun {
   runners: Runners;
   output: CommandOutput;
   exit: ShellExit;
-  views: Map<Step, OutputPath>;
+  views: Map<ShellStep, OutputPath>;
   /** Something that is no check may have printed a summary. */
   tainted: boolean;
 }
@@ -22,7 +22,7 @@ export interface CheckVerdict {
   result: CheckResult;
   detail: string;
   /** What a package script was seen to run. */
-  body: Step[];
+  body: ShellStep[];
   /** The formats of its passing summaries. */
   shown: string[];
   /** Whether tests were seen to run, how many if its summaries say so, and whether only a cut summary tells the result. */
@@ -39,7 +39,7 @@ interface RunnerSummary {
   empty: boolean;
   count: number;
   /** The checks that may have printed it. */
-  authors: Step[];
+  authors: ShellStep[];
 }
 
 interface CheckOutput extends OutputSection {
@@ -47,7 +47,7 @@ interface CheckOutput extends OutputSection {
   summaries: RunnerSummary[];
   /** The check is a script, and its section starts with its banner. */
   announced: boolean;
-  body: Step[];
+  body: ShellStep[];
   packages: number;
 }
 
@@ -56,7 +56,7 @@ const COULD_NOT_START = [126, 127];
 const COVERAGE_FLAG = /^--(cov|experimental-test-coverage)/;
 const KILLED = [124, 130, 137, 141, 143];
 
-function listCandidates(name: string, { kind }: OutputFormat, checks: Step[]): Step[] {
+function listCandidates(name: string, { kind }: OutputFormat, checks: ShellStep[]): ShellStep[] {
   const able = checks.filter(({ runner }) => runner?.formats?.includes(name) ?? true);
   const testers = able.filter(({ job }) => job === 'test' || job === 'mixed');
   if (kind === 'test') return testers.length > 0 ? testers : able;
@@ -78,7 +78,7 @@ function findSummaries({ formats }: Runners, { text, checks }: OutputSection): R
   });
 }
 
-function splitOutputByCheck(runners: Runners, section: OutputSection): [Step, CheckOutput][] {
+function splitOutputByCheck(runners: Runners, section: OutputSection): [ShellStep, CheckOutput][] {
   const all = findSummaries(runners, section);
   const banners = findBanners(section.text).slice(0, MAX_BANNERS);
   const scripts = section.checks.filter(({ runner }) => runner?.tasks === 'first');
@@ -92,16 +92,16 @@ function splitOutputByCheck(runners: Runners, section: OutputSection): [Step, Ch
   });
 }
 
-function isOwn({ authors }: RunnerSummary, check: Step): boolean {
+function isOwn({ authors }: RunnerSummary, check: ShellStep): boolean {
   return authors.length === 1 && authors[0] === check;
 }
 
-function withoutInertSteps(runners: Runners, body: Step[]): Step[] {
+function withoutInertSteps(runners: Runners, body: ShellStep[]): ShellStep[] {
   const inert = [...runners.quiet, 'echo', 'printf', 'cat', 'tee', 'tail', 'head', 'grep'];
   return body.filter(({ words: [name] }) => name !== undefined && !inert.includes(name));
 }
 
-function listCuts({ runners, output, exit, views }: CommandRun, check: Step): OutputCut[] {
+function listCuts({ runners, output, exit, views }: CommandRun, check: ShellStep): OutputCut[] {
   const unfinished = check.background || exit.kind === 'running' || exit.kind === 'interrupted';
   const shortened = output.shortened || matches(runners.output.truncated, output.text, 'i');
   return [...(views.get(check)?.cuts ?? []), ...(unfinished || shortened ? ['some' as const] : [])];
@@ -110,7 +110,7 @@ function listCuts({ runners, output, exit, views }: CommandRun, check: Step): Ou
 /** Whether a passing summary speaks for the whole run, with no help from an exit code. */
 function coversWholeRun(
   run: CommandRun,
-  check: Step,
+  check: ShellStep,
   sight: CheckOutput,
   { format, passes, authors }: RunnerSummary,
 ): boolean {
@@ -132,8 +132,9 @@ function coversWholeRun(
 }
 
 /** Why exit code 0 is not enough, if it is not. */
-function findDoubt(run: CommandRun, check: Step, sight: CheckOutput, kind: EvidenceKind): string | undefined {
-  const isAllowed = (step: Step) => hasFlag(step, 'doubtful') && step.words.includes('--if-present') && sight.announced;
+function findDoubt(run: CommandRun, check: ShellStep, sight: CheckOutput, kind: EvidenceKind): string | undefined {
+  const isAllowed = (step: ShellStep) =>
+    hasFlag(step, 'doubtful') && step.words.includes('--if-present') && sight.announced;
   if ([check, ...sight.body].some((step) => hasFlag(step, 'doubtful') && !isAllowed(step))) {
     return 'it may have checked nothing';
   }
@@ -145,14 +146,14 @@ function findDoubt(run: CommandRun, check: Step, sight: CheckOutput, kind: Evide
   return isHidden || isLacking ? 'no summary shows that tests ran' : undefined;
 }
 
-function explainUnknown({ exit }: CommandRun, check: Step): string {
+function explainUnknown({ exit }: CommandRun, check: ShellStep): string {
   if (exit.kind === 'running' || check.background) return 'still running';
   if (exit.kind === 'interrupted') return 'timed out or interrupted';
   return exit.kind === 'unreported' ? 'no exit code and no complete summary' : 'its exit code is hidden';
 }
 
 /** Whether what is left of a test run with no summary and no exit code shows that it failed. */
-function showsFailure(run: CommandRun, check: Step, { text, checks }: CheckOutput, lastLine: string): boolean {
+function showsFailure(run: CommandRun, check: ShellStep, { text, checks }: CheckOutput, lastLine: string): boolean {
   const { anywhere, atEnd } = run.runners.failureSigns;
   const testers = checks.filter(({ job }) => job === 'test' || job === 'mixed');
   // A passing run may log an error with its stack, but does not end with one.
@@ -166,7 +167,7 @@ function showsFailure(run: CommandRun, check: Step, { text, checks }: CheckOutpu
 
 function decide(
   run: CommandRun,
-  check: Step,
+  check: ShellStep,
   sight: CheckOutput,
   status: StepStatus,
   kind: EvidenceKind,
@@ -217,7 +218,7 @@ function decide(
   return isSettled ? ['pass', 'its summary reports a pass'] : ['unknown', explainUnknown(run, check)];
 }
 
-export function judge(run: CommandRun, checks: Step[]): Map<Step, CheckVerdict> {
+export function judge(run: CommandRun, checks: ShellStep[]): Map<ShellStep, CheckVerdict> {
   const sights = splitIntoSections(run.output.text, checks).flatMap((section) =>
     splitOutputByCheck(run.runners, section),
   );

@@ -2,8 +2,8 @@
 import { sourceLanguage } from '../file-kinds.ts';
 import { tidy } from './output.ts';
 import { matches, type Runners } from './runners.ts';
-import { resolveShellPath, type Step } from './steps.ts';
-import { isFlag, isKnown, operandsOf, UNKNOWN } from './words.ts';
+import { resolveShellPath, type ShellStep } from './steps.ts';
+import { isFlag, isKnown, listOperands, UNKNOWN } from './words.ts';
 
 /** `tail` keeps the end and `some` keeps whole lines. After `all`, nothing that is shown can be relied on. */
 export type OutputCut = 'tail' | 'some' | 'all';
@@ -25,8 +25,8 @@ interface OutputFilter {
   limit?: number;
 }
 
-function identifyFilter({ words: [name = '', ...args], cwd }: Step): OutputFilter | undefined {
-  const operands = operandsOf(args, SEARCHES.includes(name) ? VALUED.slice(2) : VALUED);
+function identifyFilter({ words: [name = '', ...args], cwd }: ShellStep): OutputFilter | undefined {
+  const operands = listOperands(args, SEARCHES.includes(name) ? VALUED.slice(2) : VALUED);
   const files = operands.map((file) => resolveShellPath(cwd, file));
   if (name === 'tee') return { files: [] };
   if (name === 'cat') return { files };
@@ -45,11 +45,11 @@ function identifyFilter({ words: [name = '', ...args], cwd }: Step): OutputFilte
 export interface OutputPath {
   cuts: OutputCut[];
   /** The steps that pass its output on. */
-  carriers: Step[];
+  carriers: ShellStep[];
   logs: string[];
 }
 
-export function traceOutput(check: Step, steps: Step[], shownLines: number): OutputPath {
+export function traceOutput(check: ShellStep, steps: ShellStep[], shownLines: number): OutputPath {
   const view: OutputPath = { cuts: [], carriers: [], logs: [...check.writes] };
   const filters: OutputFilter[] = [];
   let { stdout } = check;
@@ -68,7 +68,7 @@ export function traceOutput(check: Step, steps: Step[], shownLines: number): Out
     if (!reader || !filter || (stdout.to === 'pipe' && filter.files.length > 0)) return { ...view, cuts: ['all'] };
     if (reader.words[0] === 'tee') {
       const { cwd, words } = reader;
-      view.logs.push(...operandsOf(words.slice(1)).map((file) => resolveShellPath(cwd, file)));
+      view.logs.push(...listOperands(words.slice(1)).map((file) => resolveShellPath(cwd, file)));
     }
     view.carriers.push(reader);
     filters.push(filter);
@@ -82,7 +82,7 @@ export function traceOutput(check: Step, steps: Step[], shownLines: number): Out
 }
 
 function echoesSummary(runners: Runners, [name, ...args]: string[]): boolean {
-  const text = operandsOf(args)
+  const text = listOperands(args)
     .join(' ')
     .replaceAll(`${UNKNOWN}$?`, '0')
     .replace(/\0\$\{PIPESTATUS\[\d\]\}/g, '0');
@@ -96,7 +96,7 @@ function echoesSummary(runners: Runners, [name, ...args]: string[]): boolean {
 }
 
 /** Whether a step that is no check could have printed what looks like a check's summary. */
-export function mayPrintSummary(runners: Runners, step: Step, isEdit: boolean): boolean {
+export function mayPrintSummary(runners: Runners, step: ShellStep, isEdit: boolean): boolean {
   const [name, ...args] = step.words;
   if (step.stdout.to === 'file' || step.stdout.to === 'nowhere') return false;
   if (name === undefined || runners.quiet.includes(name) || step.job === 'edit') return false;

@@ -70,6 +70,6 @@ export function isFlag(word: string): boolean {
 }
 
 /** The arguments that are neither flags nor the values of the `valued` ones. */
-export function operandsOf(args: string[], valued: string[] = []): string[] {
+export function listOperands(args: string[], valued: string[] = []): string[] {
   return args.filter((word, index) => !isFlag(word) && !valued.includes(args[index - 1] ?? ''));
 }

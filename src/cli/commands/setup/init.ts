@@ -4,7 +4,7 @@ import { pathToFileURL } from 'node:url';
 import { resolveHome, SETTINGS_FILE } from '../../../config/paths.ts';
 import { shipped } from '../../../config/shipped.ts';
 import { LOOP_FILE } from '../../../evidence/gate.ts';
-import { workspaceOf } from '../../../evidence/workspace.ts';
+import { resolveWorkspace } from '../../../evidence/workspace.ts';
 import { getErrorMessage, UsageError } from '../../../lib/errors.ts';
 import { shippedPath } from '../../../lib/package.ts';
 import { writeLoopStarter } from '../../../loop/commands/init.ts';
@@ -100,7 +100,7 @@ function writeRepositoryStarter(root: string): StarterResult {
 
 function findRepository(named: string | undefined): string | undefined {
   const directory = resolve(named ?? '.');
-  const { root } = workspaceOf(directory);
+  const { root } = resolveWorkspace(directory);
   if (existsSync(join(root, '.git'))) return root;
   if (named === undefined) return undefined;
   throw new UsageError(`${directory} is not in a git repository. Name one, or leave --workspace out.`);

@@ -1,7 +1,7 @@
 import { EVIDENCE_KINDS } from '../../../core/work.ts';
 import { runCheck } from '../../../evidence/run-check.ts';
 import { loadRunners } from '../../../evidence/shell/read.ts';
-import { statusOf } from '../../../evidence/status.ts';
+import { buildStatus } from '../../../evidence/status.ts';
 import { formatVerdict } from '../../../evidence/status-words.ts';
 import { getErrorMessage, UsageError } from '../../../lib/errors.ts';
 import { parseChoice } from '../../arguments.ts';
@@ -29,7 +29,7 @@ export function runEvidence(command: string[], options: WorkspaceOptions & { kin
     });
     if (!ran) return NOT_STARTED;
     await context.record(ran.change);
-    const status = statusOf(context.workspace, await context.current(), Date.now());
+    const status = buildStatus(context.workspace, await context.current(), Date.now());
     if (json) printReport('evidence', status, options, () => []);
     else
       printMessage(`${ran.change.name}: ${ran.change.result} (${ran.change.detail}). Now: ${formatVerdict(status)}.`);

@@ -1,25 +1,26 @@
 // A workspace's status, for people: what changed, what passed since, what is failing, what to do.
 import type { Spark } from '../../../evidence/spark.ts';
 import { ON_DISK } from '../../../evidence/state.ts';
-import type { CheckStatus, Status } from '../../../evidence/status.ts';
-import { counted, describeResult, formatAge, headline, listChanges } from '../../../evidence/status-words.ts';
+import type { CheckStatus, WorkStatus } from '../../../evidence/status.ts';
+import { describeResult, formatAge, formatCount, headline, listChanges } from '../../../evidence/status-words.ts';
 import { toBold, toPrintable } from '../../output.ts';
 import { alignColumns } from '../../table.ts';
 
 const MAX_SHOWN_FILES = 6;
 const MAX_SHOWN_CHECKS = 5;
 
-function formatChanges(status: Status, now: number): string[] {
+function formatChanges(status: WorkStatus, now: number): string[] {
   const { edits, stale, verifiedGeneration } = status;
   const shown = stale ? edits.filter(({ generation }) => generation > verifiedGeneration) : edits;
   const last = shown.at(-1);
   const notes = shown.flatMap(({ files, note }) => (files.length === 0 && note !== ON_DISK ? (note ?? []) : []));
   const names = [listChanges(status, MAX_SHOWN_FILES), ...new Set(notes)].filter(Boolean).join(', ');
-  const when = last && `${counted(shown.length, 'edit')}, ${last.note === ON_DISK ? ON_DISK : formatAge(last.at, now)}`;
+  const when =
+    last && `${formatCount(shown.length, 'edit')}, ${last.note === ON_DISK ? ON_DISK : formatAge(last.at, now)}`;
   return [names && when ? `${names}  (${when})` : names || when].filter((line) => line !== undefined);
 }
 
-function describeCheck(check: CheckStatus, { mutationGeneration }: Status, now: number): string {
+function describeCheck(check: CheckStatus, { mutationGeneration }: WorkStatus, now: number): string {
   const remarks = [
     check.dismissed ?? describeResult(check),
     check.blocking && check.streak > 1 && `${check.streak} times in a row`,
@@ -29,7 +30,7 @@ function describeCheck(check: CheckStatus, { mutationGeneration }: Status, now: 
   return `${check.name}  (${[check.kind, ...remarks].filter(Boolean).join(', ')})`;
 }
 
-export function formatStatus(status: Status, next: Spark, openItems: string[], now: number): string[] {
+export function formatStatus(status: WorkStatus, next: Spark, openItems: string[], now: number): string[] {
   const checks = (wanted: (check: CheckStatus) => boolean, limit = MAX_SHOWN_CHECKS) =>
     status.checks
       .filter(wanted)
@@ -46,7 +47,7 @@ export function formatStatus(status: Status, next: Spark, openItems: string[], n
     ['Unclear', checks((check) => check.result === 'unknown' && current(check) && !check.dismissed)],
     ['Stale', checks((check) => check.result === 'pass' && !current(check))],
     ['Dismissed', checks(({ dismissed }) => Boolean(dismissed))],
-    ['Ledger', openItems.length > 0 ? [`${counted(openItems.length, 'open item')}, first: ${openItems[0]}`] : []],
+    ['Ledger', openItems.length > 0 ? [`${formatCount(openItems.length, 'open item')}, first: ${openItems[0]}`] : []],
     ['Guards', guards.length > 0 ? [guards.join(', ')] : []],
     ['Next', next.suggestion ? [next.suggestion] : []],
   ];

@@ -3,7 +3,7 @@
 import { EVIDENCE_KINDS, PHASES } from '../../../core/work.ts';
 import { describeCommand, loadRunners } from '../../../evidence/shell/read.ts';
 import { failures, listObstacles, unreadTest } from '../../../evidence/state.ts';
-import { statusOf } from '../../../evidence/status.ts';
+import { buildStatus } from '../../../evidence/status.ts';
 import { formatVerdict } from '../../../evidence/status-words.ts';
 import { UsageError } from '../../../lib/errors.ts';
 import { parseChoice } from '../../arguments.ts';
@@ -25,7 +25,7 @@ async function printConfirmation(
   options: WorkspaceOptions,
   said: string,
 ): Promise<void> {
-  const status = statusOf(context.workspace, await context.current(), Date.now());
+  const status = buildStatus(context.workspace, await context.current(), Date.now());
   printReport(command, status, options, () => [toPrintable(`${said} Now: ${status.phase}, ${formatVerdict(status)}.`)]);
 }
 

@@ -6,9 +6,9 @@ import { formatUsd, toNanos } from '../../../core/money.ts';
 import { findLedgerProblems, type Ledger, readLedgers } from '../../../evidence/ledger.ts';
 import { spark as nextMove, type Spark } from '../../../evidence/spark.ts';
 import { failures, isLooping, mayFinish } from '../../../evidence/state.ts';
-import { type Status, statusOf } from '../../../evidence/status.ts';
+import { buildStatus, type WorkStatus } from '../../../evidence/status.ts';
 import { formatVerdict } from '../../../evidence/status-words.ts';
-import { workspaceOf } from '../../../evidence/workspace.ts';
+import { resolveWorkspace } from '../../../evidence/workspace.ts';
 import { getEffectiveBudgets, listRunningServers } from '../../../store/servers.ts';
 import { type WorkspaceCommandContext, type WorkspaceOptions, withWorkspaceContext } from '../../context/workspace.ts';
 import { print, printReport, toPrintable } from '../../output.ts';
@@ -29,14 +29,14 @@ function listOpenLedgerItems(context: WorkspaceCommandContext): string[] {
 
 async function buildStatusLine(
   { store, config, workspace }: WorkspaceCommandContext,
-  current: Status,
+  current: WorkStatus,
 ): Promise<string> {
   const recent = await store.requests({ limit: RECENT_REQUESTS });
   const turns = recent.filter(
     ({ rule, subagent, attempts }) => rule !== 'side-request' && !subagent && attempts.length > 0,
   );
   const last =
-    turns.find((turn) => turn.workspace && workspaceOf(turn.workspace).key === workspace) ??
+    turns.find((turn) => turn.workspace && resolveWorkspace(turn.workspace).key === workspace) ??
     turns.find((turn) => !turn.workspace);
   const budget = createBudget({ store, budgets: getEffectiveBudgets(config, await listRunningServers(store)) });
   const caps = await (last ? budget.listRequestStatuses(last) : budget.listStatuses()).finally(budget.close);
@@ -58,7 +58,7 @@ async function buildStatusLine(
 export async function buildStatusReport(context: WorkspaceCommandContext) {
   const now = Date.now();
   const work = await context.current();
-  const current = statusOf(context.workspace, work, now);
+  const current = buildStatus(context.workspace, work, now);
   const items = listOpenLedgerItems(context);
   const next = nextMove(work.state, { now, openItems: items });
   return { data: { ...current, openItems: items, next }, lines: formatStatus(current, next, items, now) };
@@ -67,7 +67,7 @@ export async function buildStatusReport(context: WorkspaceCommandContext) {
 export function showStatus(options: WorkspaceOptions & { line?: boolean }): Promise<void> {
   return withWorkspaceContext(options, async (context) => {
     if (options.line) {
-      const current = statusOf(context.workspace, await context.current(), Date.now());
+      const current = buildStatus(context.workspace, await context.current(), Date.now());
       const line = toPrintable(await buildStatusLine(context, current));
       return printReport('status', { ...current, line }, options, () => [line]);
     }

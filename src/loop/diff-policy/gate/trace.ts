@@ -2,8 +2,8 @@
 import { posix } from 'node:path';
 import { loadRunners } from '../../../evidence/shell/load.ts';
 import type { Runners } from '../../../evidence/shell/runners.ts';
-import { readSteps, type Step } from '../../../evidence/shell/steps.ts';
-import { isFlag, isKnown, operandsOf, UNKNOWN } from '../../../evidence/shell/words.ts';
+import { readSteps, type ShellStep } from '../../../evidence/shell/steps.ts';
+import { isFlag, isKnown, listOperands, UNKNOWN } from '../../../evidence/shell/words.ts';
 import { globToRegExp } from '../../../lib/glob.ts';
 import { type CommitTree, createTooLargeError, SYMLINK_MODE } from '../changes.ts';
 import { getDiffPolicy } from '../policy.ts';
@@ -105,10 +105,10 @@ async function traceFile(walk: GateWalk, path: string, cwd: string): Promise<voi
   }
 }
 
-async function tracePackageScripts(walk: GateWalk, { words: [program = '', ...args], cwd }: Step): Promise<void> {
+async function tracePackageScripts(walk: GateWalk, { words: [program = '', ...args], cwd }: ShellStep): Promise<void> {
   const file = MANIFESTS[program] ?? 'package.json';
   const ownArgs = args.slice(0, args.includes('--') ? args.indexOf('--') : undefined);
-  const operands = operandsOf(ownArgs, MANAGER_FLAGS).map((word) => word.replace(/^(npm|pnpm|yarn):/, ''));
+  const operands = listOperands(ownArgs, MANAGER_FLAGS).map((word) => word.replace(/^(npm|pnpm|yarn):/, ''));
   const installs = /^(ci|i|install|)$/.test(operands[0] ?? '');
   const wanted = installs ? INSTALL_SCRIPTS : operands;
   const patterns = wanted.flatMap((name) => [name, `pre${name}`, `post${name}`]).map(globToRegExp);
@@ -143,14 +143,14 @@ async function tracePackageScripts(walk: GateWalk, { words: [program = '', ...ar
   if (program === 'concurrently') for (const command of operands) await traceScript(walk, command, cwd);
 }
 
-async function traceRecipes(walk: GateWalk, { words: [program = '', ...args], cwd, moves }: Step): Promise<void> {
+async function traceRecipes(walk: GateWalk, { words: [program = '', ...args], cwd, moves }: ShellStep): Promise<void> {
   const findFlagValue = (flags: RegExp) => args.find((_, index) => flags.test(args[index - 1] ?? ''));
   const folder = posix.join(cwd, (moves.length === 0 && findFlagValue(/^-C$/)) || '.');
   const chosen = findFlagValue(/^(-f|--file|--justfile)$/);
   const [path] = (chosen ? [chosen] : (RECIPE_FILES[program] ?? [])).flatMap((name) =>
     resolveFiles(walk, [folder], name),
   );
-  const targets = operandsOf(args, ['-f', '--file', '--justfile', '-C']).filter((word) => !/=|^\d+$/.test(word));
+  const targets = listOperands(args, ['-f', '--file', '--justfile', '-C']).filter((word) => !/=|^\d+$/.test(word));
   if (!path || !isFirstVisit(walk, path, 'recipes', ...targets)) return;
   const read = (file: string) => walk.tree.read(walk.tree.entries.get(file));
   const files = [
@@ -179,7 +179,7 @@ function findProgramFiles(walk: GateWalk, program: string, script: string, folde
   });
 }
 
-async function traceStep(walk: GateWalk, step: Step, script: string, home: string): Promise<void> {
+async function traceStep(walk: GateWalk, step: ShellStep, script: string, home: string): Promise<void> {
   const { checkers, settingFlags } = getDiffPolicy().gate;
   const [program = '', ...rest] = step.words;
   const args = rest.flatMap((word) => (isFlag(word) ? word.split(/=(.*)/s, 2) : word));
