@@ -1,6 +1,6 @@
 // `tiergate tick` with each real agent as its worker, in the sandbox.
 import { expect, test, vi } from 'vitest';
-import { AGENT_IDS } from '../src/launch/agent-command.ts';
+import { AGENT_IDS } from '../src/agents/index.ts';
 import { LIMIT_S } from './hooks.rig.ts';
 import { runTick, type Ticked, WORKER_AGENTS, type WorkerAgent } from './loop.rig.ts';
 import { DECOY, ITEM, SECRET, stageOf } from './loop.script.ts';

@@ -95,5 +95,3 @@ export function parseAgentCommand(command: string[], cwd: string): AgentCommand 
   const npmTakesFlags = toProgramName(command[start] ?? '') === 'npm' && !starter.includes('--', start);
   return { agent, assigned, ...(npmTakesFlags ? splitForNpm(starter, args) : { starter, args }) };
 }
-
-export { AGENT_IDS } from '../agents/index.ts';
