@@ -78,7 +78,18 @@ export interface WordInfo {
 
 let phraseOpenings: Set<string> | undefined;
 
+const MAX_CACHED_WORDS = 5000;
+/** Most words recur, and finding a word's classes is a tenth of classifying a message. */
+const analyzedWords = new Map<string, WordInfo>();
+
 export function analyzeWord(word: string): WordInfo {
+  const info = analyzedWords.get(word) ?? analyzeNewWord(word);
+  if (analyzedWords.size >= MAX_CACHED_WORDS) analyzedWords.clear();
+  analyzedWords.set(word, info);
+  return info;
+}
+
+function analyzeNewWord(word: string): WordInfo {
   shippedClasses ??= readClasses();
   phraseOpenings ??= new Set(
     [...shippedClasses.keys()].filter((key) => key.includes(' ')).map((key) => key.slice(0, key.indexOf(' '))),
