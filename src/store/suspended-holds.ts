@@ -7,7 +7,7 @@ const SILENCE_MS = 3000;
 
 export function watchSilentHolds() {
   /** The running time that each hold last showed, and since when it has shown that, by the monotonic clock. */
-  let seen = new Map<string, { ms: number; since: number }>();
+  let seen = new Map<string, { ms: number; since: number; isSilent?: boolean }>();
   return {
     /** Takes the open holds of live processes, and returns estimated progress for those that have stopped reporting. */
     extend(claims: HoldRecord[]): HoldProgress[] {
@@ -17,13 +17,14 @@ export function watchSilentHolds() {
         const attempt = ifAbandoned.attempts.at(-1);
         if (!attempt || !costPerSecond || ended || attempt.cost >= hold.amount) return [];
         const before = earlier.get(hold.id);
-        const since = before?.ms === attempt.ms ? before.since : now;
+        const { since, isSilent } = before?.ms === attempt.ms ? before : { since: now, isSilent: false };
         seen.set(hold.id, { ms: attempt.ms, since });
         const silentMs = Math.floor(now - since);
-        if (silentMs < SILENCE_MS) return [];
+        // Once a hold is known to be silent it is raised at every check, so that a kill loses little of that time.
+        if (!isSilent && silentMs < SILENCE_MS) return [];
         const cost = Math.min(attempt.cost + Math.ceil((costPerSecond * silentMs) / 1000), hold.amount);
         const ms = attempt.ms + silentMs;
-        seen.set(hold.id, { ms, since: now });
+        seen.set(hold.id, { ms, since: now, isSilent: true });
         return [{ holdId: hold.id, cost, estimated: true, usage: attempt.usage, ms }];
       });
     },
