@@ -1,6 +1,6 @@
 import { defineConfig } from 'vitest/config';
 
-/** These start many processes, and are left to `npm run test:full`. */
+/** These start many processes or run many cases, and are left to `npm run test:full`. */
 export const SLOW = [
   'test/full/**/*.test.ts',
   'test/doctor/*.test.ts',
@@ -9,6 +9,10 @@ export const SLOW = [
   'test/{cli/run,evidence/commands,evidence/verified,mcp/adviser}.test.ts',
   'test/loop/{autonomy,everyday,faults,optional,goals,supervise,sandbox,isolation,upgrade}.test.ts',
   'test/loop/diff-policy-*.test.ts',
+  'test/{budget/trials,budget/unsent,cli/reload,evidence/shell-results,gateway/upstream-errors,install/git}.test.ts',
+  'test/properties/{histories,streams}.test.ts',
+  'test/routes/{history-cache,value-limit}.test.ts',
+  'test/upstreams/{endings,images,transport}.test.ts',
 ];
 
 export default defineConfig({
