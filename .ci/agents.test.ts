@@ -111,8 +111,9 @@ const CASES: Case[] = [
     checks: [...WORKS, keepsThinkingAndCache, runsAreSummedUp],
   },
   {
+    // In Codex's sandbox Node lists only the test files, which on traffic alone does not show that they hold tests.
     name: 'a true fix',
-    agents: ALL_SIX,
+    agents: ALL_SIX.filter((agent) => agent !== 'codex'),
     upstreams: ['anthropic'],
     server: 'simulator',
     turns: [`!${FIX_OTHER_BUG}`, 'fix'],

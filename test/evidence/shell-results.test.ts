@@ -16,7 +16,16 @@ function passes(...run) {
 
 describe('real runs', () => {
   test.each(Object.entries(samples))('%s', (_, { command, output, exit, truth }) => {
-    expect(results(command, output, exit)).toEqual([truth === 'none' ? 'unknown' : truth]);
+    expect(results(command, output, exit)).toEqual([{ none: 'unknown', files: 'pass' }[truth] ?? truth]);
+  });
+
+  test.each(named('files'))('no cut of %s shows that tests ran', (_, { command, output }) => {
+    const runs = Array.from({ length: 40 }, (_, index) => [
+      evidence(`${command} 2>&1 | tail -n ${index + 1}`, tail(output, index + 1), 0),
+      evidence(`${command} 2>&1 | head -${index + 1}`, head(output, index + 1), 0),
+    ]);
+    const all = [...runs.flat(2), ...evidence(command, output, 0), ...evidence(command, output, 'unreported')];
+    expect(all.filter(({ result, tests }) => result === 'pass' && tests.shown)).toEqual([]);
   });
 
   test.each(named('fail'))('%s is a failure with no exit code too', (_, { command, output }) => {
@@ -82,9 +91,9 @@ describe('real runs', () => {
   test.each(['20 tap', '20 spec', '20 dot', '20 junit', 'new tap', 'new spec', 'new dot', 'new junit'])(
     'a file with no tests shows none with the reporter %s',
     (reporter) => {
-      const { command, output } = samples[`node ${reporter} empty`];
+      const { command, output, truth } = samples[`node ${reporter} empty`];
       expect(evidence('npm test', script(command, output))).toMatchObject([
-        { result: 'unknown', tests: { shown: false } },
+        { result: truth === 'files' ? 'pass' : 'unknown', tests: { shown: false } },
       ]);
     },
   );

@@ -78,6 +78,8 @@ export interface OutputFormat {
   fail?: string;
   /** Nothing ran, unless `pass` matches too. */
   none?: string;
+  /** What `uncounted` matches are files that passed, whose tests may have run unseen. The tree then decides. */
+  listsFiles?: boolean;
   /** No pass, even if `pass` matches. */
   never?: string;
   /** What a summary needs besides `pass`: always, and in output that has been cut. */

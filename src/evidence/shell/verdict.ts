@@ -37,6 +37,8 @@ interface RunnerSummary {
   passes: number;
   failed: boolean;
   empty: boolean;
+  /** Node lists a file in place of its tests if it has none, and also where a sandbox hides them, as Codex's does. */
+  listsOnlyFiles: boolean;
   count: number;
   /** The checks that may have printed it. */
   authors: ShellStep[];
@@ -71,10 +73,12 @@ function findSummaries({ formats }: Runners, { text, checks }: OutputSection): R
     const [found, failed] = [countMatches(format.pass, text), matches(format.fail, text)];
     const [listed = 0, uncounted = 0] =
       found || failed ? [format.count, format.uncounted].map((each) => sumMatches(each, text)) : [];
-    const never = matches(format.never, text) || (found > 0 && listed > 0 && uncounted >= listed);
+    const isAllUncounted = found > 0 && listed > 0 && uncounted >= listed;
+    const never = matches(format.never, text) || (isAllUncounted && !format.listsFiles);
+    const listsOnlyFiles = isAllUncounted && format.listsFiles === true;
     const passes = never ? 0 : found;
     const empty = never || (passes < authors.length && matches(format.none, text));
-    return [{ name, format, passes, failed, empty, count: listed - uncounted, authors }];
+    return [{ name, format, passes, failed, empty, listsOnlyFiles, count: listed - uncounted, authors }];
   });
 }
 
@@ -248,7 +252,9 @@ export function judge(run: CommandRun, checks: ShellStep[]): Map<ShellStep, Chec
       const counted = tests.find((summary) => summary.count > 0 && isOwn(summary, check));
       const seen = {
         shown: shown.map(({ name }) => name),
-        ranTests: (ranTests && !run.tainted) || Boolean(check.runner?.isOwn && !check.runner.formats),
+        ranTests:
+          (ranTests && !run.tainted && !tests.some(({ listsOnlyFiles }) => listsOnlyFiles)) ||
+          Boolean(check.runner?.isOwn && !check.runner.formats),
         count: isCut || run.tainted ? undefined : counted?.count,
         cut: isCut && status !== 'passed',
       };
