@@ -12,7 +12,7 @@ import { pino } from 'pino';
 import { startServer } from '../routes/server.ts';
 import { createCalendar } from '../src/budget/calendar.ts';
 import { listCaps } from '../src/budget/caps.ts';
-import { formatTable } from '../src/cli/output.ts';
+import { formatTable } from '../src/cli/table.ts';
 import { loadConfig } from '../src/config/load.ts';
 import { toUsd } from '../src/core/money.ts';
 import type { RequestRecord } from '../src/core/record.ts';

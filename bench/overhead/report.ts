@@ -1,5 +1,6 @@
 // The tables that the benchmark prints.
-import { formatTable, toPrintable } from '../../src/cli/output.ts';
+import { toPrintable } from '../../src/cli/output.ts';
+import { formatTable } from '../../src/cli/table.ts';
 import type { LoadFigures } from './load.ts';
 import { barsOf, type Results } from './results.ts';
 
