@@ -61,7 +61,7 @@ function bodyOf(model: string, history: Json[]): string {
 }
 
 async function startRig(now: () => number) {
-  const upstream = await startAnthropic({ clock: { now } });
+  const upstream = await startAnthropic({ now });
   const home = mkdtempSync(join(tmpdir(), 'tiergate-bench-'));
   writeFileSync(join(home, 'tiergate.yaml'), 'budgets: { dailyUsd: null }\n');
   const env = {
