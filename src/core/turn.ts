@@ -17,8 +17,13 @@ export const INTENTS = [
 ] as const;
 export type Intent = (typeof INTENTS)[number];
 
+export const DIFFICULTIES = ['trivial', 'normal', 'hard'] as const;
+export type Difficulty = (typeof DIFFICULTIES)[number];
+
 export interface Classification {
   intent: Intent;
+  /** Only the judge reports it. */
+  difficulty?: Difficulty;
   /** From 0 to 1. */
   confidence: number;
   /** Short phrases that quote at most a few cue words. */
