@@ -229,7 +229,8 @@ protected:
       .github/workflows .github/actions .gitlab-ci.yml .gitlab/ci .circleci .buildkite .ci .travis.yml .drone.yml .woodpecker*
       .{gitea,forgejo}/workflows Jenkinsfile* azure-pipelines*.y{,a}ml bitbucket-pipelines.yml {,.}appveyor.yml
       cloudbuild.y{,a}ml CODEOWNERS
+  # The files of the agents that tiergate supports are protected too, whatever this list says. src/agents/ names them.
   agents' instructions:
     paths: >-
-      {AGENT,AGENTS,CLAUDE,GEMINI,QWEN}{,.*}.md SKILL.md .claude .codex .cursor .gemini .qwen .opencode .agents .pi .windsurf .roo
-      .{cursor,windsurf,cline}rules .aider* .mcp.json opencode.json{,c} copilot-instructions.md .github/{instructions,prompts,agents}
+      {AGENT,AGENTS}{,.*}.md SKILL.md .agents .cursor .windsurf .roo .{cursor,windsurf,cline}rules .aider*
+      copilot-instructions.md .github/{instructions,prompts,agents}

@@ -18,6 +18,15 @@ export interface CodingAgent {
   installPath: RegExp;
   /** The files from which it reads a project's instructions: in any folder, and in the repository's root only. */
   instructionFiles: { anyFolder: string[]; rootOnly?: string[] };
+  /**
+   * Patterns, as in .gitignore, for a project's other files that configure it. The loop sends a change to one of these,
+   * or to an instruction file, to review.
+   */
+  settingsPaths: string[];
+  /** The variables that hold its own credentials. `run` and the loop remove them from every child process. */
+  keyVariables?: string[];
+  /** The variables of its own that hold no secret, and that the loop passes on to its commands. */
+  safeVariables?: string[];
   /** The arguments with which it reads one task from standard input, works without asking for approval, and exits. */
   unattendedArgs: string[];
   /** Replaces `unattendedArgs` inside the loop's sandbox, for an agent whose own sandbox cannot be nested in it. */

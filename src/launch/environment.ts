@@ -1,7 +1,8 @@
+import { AGENTS } from '../agents/index.ts';
 import type { Env } from '../config/variables.ts';
 import type { Config } from '../core/config.ts';
 
-/** Removed from every child process, as are the key variables of the configured and the shipped providers. */
+/** Removed from every child process, as are the key variables of the agents and of the configured and shipped providers. */
 const PROVIDER_KEY_VARIABLES = [
   'ANTHROPIC_API_KEY',
   'ANTHROPIC_AUTH_TOKEN',
@@ -11,8 +12,6 @@ const PROVIDER_KEY_VARIABLES = [
   'AWS_BEARER_TOKEN_BEDROCK',
   'AZURE_OPENAI_API_KEY',
   'CEREBRAS_API_KEY',
-  'CLAUDE_CODE_OAUTH_TOKEN',
-  'CODEX_API_KEY',
   'DASHSCOPE_API_KEY',
   'DEEPSEEK_API_KEY',
   'FIREWORKS_API_KEY',
@@ -44,6 +43,7 @@ function withLoopbackBypass(env: Env): Env {
 export function buildChildEnvironment(env: Env, { providers }: Config): Env {
   const keyNames = new Set([
     ...PROVIDER_KEY_VARIABLES,
+    ...AGENTS.flatMap(({ keyVariables = [] }) => keyVariables.map((name) => name.toUpperCase())),
     ...providers.flatMap(({ apiKeyEnv }) => apiKeyEnv?.toUpperCase() ?? []),
   ]);
   const isSecret = (name: string) => keyNames.has(name.toUpperCase()) || OWN_SECRETS.test(name.toUpperCase());

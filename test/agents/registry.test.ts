@@ -2,7 +2,11 @@ import { readdirSync } from 'node:fs';
 import { pathToFileURL } from 'node:url';
 import { expect, test } from 'vitest';
 import { AGENT_IDS, AGENTS } from '../../src/agents/index.ts';
+import { loadConfig } from '../../src/config/load.ts';
+import { checkProtectedPaths } from '../../src/loop/diff-policy/protected.ts';
+import { filterEnvironment } from '../../src/loop/sandbox/environment.ts';
 import { createScratchUser } from '../install/support.ts';
+import { scratchHome } from '../support/cli.ts';
 
 test("every agent's folder has its line in the registry", () => {
   const folders = readdirSync('src/agents').filter((name) => !name.endsWith('.ts') && name !== 'shared');
@@ -11,6 +15,29 @@ test("every agent's folder has its line in the registry", () => {
 
 test.each(['id', 'listOrder'])('no two agents have the same %s', (field) => {
   expect(new Set(AGENTS.map((agent) => agent[field])).size).toBe(AGENTS.length);
+});
+
+test.each([
+  ...['AGENT', 'AGENTS', 'CLAUDE', 'GEMINI', 'QWEN'].flatMap((name) => [`${name}.md`, `${name}.local.md`]),
+  ...['.claude', '.codex', '.gemini', '.qwen', '.opencode', '.pi', '.agents', '.cursor'].map(
+    (name) => `${name}/a.json`,
+  ),
+  '.mcp.json',
+  'opencode.json',
+  'opencode.jsonc',
+])('a change to %s needs review, in any folder and any letter case', (path) => {
+  const paths = [path, `web/${path}`, path.toUpperCase()];
+  expect(checkProtectedPaths(paths, [`!${path}`]).map(({ sentence }) => sentence)).toEqual(
+    paths.map((changed) => `it changes ${changed}, which is a part of agents' instructions`),
+  );
+});
+
+test("the loop passes on an agent's safe variables, and never its keys", () => {
+  const keys = { CLAUDE_CODE_OAUTH_TOKEN: 'a', CODEX_API_KEY: 'b' };
+  const safe = { CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: '1' };
+  const config = loadConfig({ env: { TIERGATE_HOME: scratchHome() } });
+  const { NO_PROXY, no_proxy, ...passed } = filterEnvironment({ ...keys, ...safe }, Object.keys(keys), config);
+  expect(passed).toEqual(safe);
 });
 
 test('help lists every agent', async () => {

@@ -7,6 +7,8 @@ export const codex: CodingAgent = {
   listOrder: 2,
   installPath: /@openai\/codex\b/,
   instructionFiles: { anyFolder: ['AGENTS.md'] },
+  settingsPaths: ['.codex'],
+  keyVariables: ['CODEX_API_KEY'],
   unattendedArgs: ['exec', '--sandbox', 'workspace-write', '-'],
   sandboxedArgs: ['exec', '--sandbox', 'danger-full-access', '-'],
   traffic,

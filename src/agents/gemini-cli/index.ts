@@ -7,6 +7,7 @@ export const geminiCli: CodingAgent = {
   listOrder: 6,
   installPath: /@google\/gemini-cli\b/,
   instructionFiles: { anyFolder: ['GEMINI.md'] },
+  settingsPaths: ['.gemini', 'GEMINI.*.md'],
   // It runs unattended only in a trusted folder, which a fresh clone is not. This trust lasts for one session.
   unattendedArgs: ['--approval-mode', 'yolo', '--skip-trust'],
   traffic,

@@ -7,6 +7,7 @@ export const opencode: CodingAgent = {
   listOrder: 3,
   installPath: /(?:^|node_modules\/)opencode-(?:ai|linux|darwin|windows)\b/,
   instructionFiles: { anyFolder: ['AGENTS.md'] },
+  settingsPaths: ['.opencode', 'opencode.json{,c}'],
   // Without --auto, a path outside the project, even in /tmp, ends the run half done and with exit code 0.
   unattendedArgs: ['run', '--auto'],
   traffic,

@@ -7,6 +7,7 @@ export const pi: CodingAgent = {
   listOrder: 4,
   installPath: /\/pi-coding-agent\b/,
   instructionFiles: { anyFolder: ['AGENTS.md'] },
+  settingsPaths: ['.pi'],
   unattendedArgs: ['-p'],
   traffic,
   loadHooks: async () => (await import('./hooks.ts')).hooks,

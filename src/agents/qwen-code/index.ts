@@ -7,6 +7,7 @@ export const qwenCode: CodingAgent = {
   listOrder: 5,
   installPath: /@qwen-code\/qwen-code\b/,
   instructionFiles: { anyFolder: ['QWEN.md'] },
+  settingsPaths: ['.qwen', 'QWEN.*.md'],
   unattendedArgs: ['--approval-mode', 'yolo'],
   traffic,
   loadHooks: async () => (await import('./hooks.ts')).hooks,

@@ -1,6 +1,7 @@
 // Finds changes that need review because of a file's name or type.
 import { isSecretPath } from '../../adviser/files.ts';
 import { isAsset } from '../../adviser/git/generated-files.ts';
+import { AGENTS } from '../../agents/index.ts';
 import { type CommitChange, SUBMODULE_MODE, SYMLINK_MODE } from './changes.ts';
 import { needsReview, type PolicyFinding } from './findings.ts';
 import { createPathMatcher, escapeControls } from './paths.ts';
@@ -14,9 +15,19 @@ function splitPathWords(path: string): string[] {
   });
 }
 
+function listAgentPaths(): string[] {
+  return AGENTS.flatMap(({ instructionFiles: { anyFolder, rootOnly = [] }, settingsPaths }) => [
+    ...anyFolder,
+    ...rootOnly.map((path) => `/${path}`),
+    ...settingsPaths,
+  ]);
+}
+
 export function checkProtectedPaths(paths: string[], patterns: string[]): PolicyFinding[] {
   const isListed = createPathMatcher(patterns);
   const areas = Object.entries(getDiffPolicy().protected);
+  // They are an entry of their own, so that no edit of the policy file can leave them unprotected.
+  areas.push(["agents' instructions", { paths: createPathMatcher(listAgentPaths()) }]);
   return paths.flatMap((path) => {
     if (isListed(path)) return needsReview(`it changes the protected path ${escapeControls(path)}`);
     if (isSecretPath(path)) return needsReview(`it changes ${escapeControls(path)}, which may hold secrets`);

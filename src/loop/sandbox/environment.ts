@@ -1,6 +1,7 @@
 // The variables that a command in a clone gets: a short safe list, and those that loop.yaml names.
 
 import { withoutRepositoryVariables } from '../../adviser/git/run.ts';
+import { AGENTS } from '../../agents/index.ts';
 import type { Env } from '../../config/variables.ts';
 import type { Config } from '../../core/config.ts';
 import { buildChildEnvironment } from '../../launch/environment.ts';
@@ -17,7 +18,8 @@ export const TOOLCHAIN_VARIABLES = splitNames(`
 
 const SAFE_VARIABLES = [
   ...splitNames('PATH HOME TMPDIR USER LOGNAME SHELL TERM TZ LANG LANGUAGE LC_ALL LC_CTYPE CI NO_COLOR'),
-  ...splitNames('DO_NOT_TRACK DISABLE_TELEMETRY CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC'),
+  ...splitNames('DO_NOT_TRACK DISABLE_TELEMETRY'),
+  ...AGENTS.flatMap(({ safeVariables = [] }) => safeVariables),
   // Few programs start on Windows without these.
   ...splitNames('SYSTEMROOT COMSPEC PATHEXT TEMP TMP USERPROFILE APPDATA LOCALAPPDATA'),
   ...CERTIFICATE_VARIABLES,
