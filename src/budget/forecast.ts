@@ -6,14 +6,9 @@ import type { Prompt } from '../core/prompt.ts';
 import { measureRequest, measureRequestClosely } from '../core/request-size.ts';
 import { isObject, type JsonObject } from '../lib/json.ts';
 import { getBillingTerms } from './billing-terms.ts';
-import {
-  filterObjects,
-  getChatField,
-  listHostedTools,
-  listUseLimits,
-  toPositiveNumber,
-  withUseLimit,
-} from './hosted-tools.ts';
+import { toPositiveNumber } from './formats/format.ts';
+import { getFormatBilling } from './formats/registry.ts';
+import { listUseLimits, withUseLimit } from './hosted-tools.ts';
 import { countInputCeiling } from './input-ceiling.ts';
 import { type PlannedCall, priceWorstCase } from './price.ts';
 import { getHighestRate } from './rates.ts';
@@ -32,23 +27,7 @@ function sum(numbers: number[]): number {
   return numbers.reduce((total, number) => total + number, 0);
 }
 
-/** The further calls that the provider may make with the whole prompt: its own fallbacks, and a compaction. */
-function listReruns(prompt: Prompt, model: Model): JsonObject[] {
-  if (model.provider.api !== 'anthropic') {
-    const fallbacks = getChatField(prompt, model, 'models');
-    return Array.isArray(fallbacks) ? fallbacks.map((id) => ({ model: id })) : [];
-  }
-  const { fallbacks, context_management: management } = prompt.hub;
-  const edits = isObject(management) ? filterObjects(management.edits) : [];
-  return [
-    ...(typeof fallbacks === 'string' ? [{}] : filterObjects(fallbacks)),
-    ...edits
-      .filter(({ type }) => typeof type === 'string' && type.startsWith('compact'))
-      .map(() => ({ model: model.id })),
-  ];
-}
-
-/** The model that an entry names, or if we do not know it, all that it could be. */
+/** The model that a fallback or an advisor names. If the catalogue lacks it, every model of the same provider. */
 function listCandidateModels({ model: id }: JsonObject, asked: Model, { models }: Catalogue): Model[] {
   const named = id === asked.id ? asked : typeof id === 'string' && models.get(id);
   return named
@@ -59,7 +38,8 @@ function listCandidateModels({ model: id }: JsonObject, asked: Model, { models }
 /** The most that a call can cost with all that the provider may add to it. */
 function computeFullCost(prompt: Prompt, call: PlannedCall, catalogue: Catalogue, output: number): Nanos {
   const { model } = call;
-  const tools = listHostedTools(prompt, model);
+  const billing = getFormatBilling(model);
+  const tools = billing.listHostedTools(prompt, model);
   const { mostRounds } = getBillingTerms(model).hostedTools;
   const added = sum(tools.map(({ uses, resultTokens }) => uses * resultTokens));
   const inputTokens = Math.min(call.inputTokens + added, model.context);
@@ -82,7 +62,7 @@ function computeFullCost(prompt: Prompt, call: PlannedCall, catalogue: Catalogue
     const longCache = isObject(advisor.caching) && advisor.caching.ttl === '1h';
     return Math.min(uses, mostRounds) * priceHighest(advisor, { model, inputTokens, longCache });
   });
-  const reruns = listReruns(prompt, model).map((entry) => priceHighest(entry, grown, output));
+  const reruns = billing.listReruns(prompt, model).map((entry) => priceHighest(entry, grown, output));
   return priceWorstCase(grown, output) + sum(advice) + sum(reruns);
 }
 
@@ -94,8 +74,8 @@ export function forecastCall(
   const { hub } = prompt;
   const terms = getBillingTerms(model);
   const input = countInputCeiling(prompt, terms);
-  const isChat = model.provider.api !== 'anthropic';
-  const serviceTier = isChat ? getChatField(prompt, model, 'service_tier') : undefined;
+  const billing = getFormatBilling(model);
+  const serviceTier = billing.readServiceTier?.(prompt, model);
   const call: PlannedCall = {
     model,
     inputTokens: Math.min(input.tokens, model.context),
@@ -104,20 +84,20 @@ export function forecastCall(
     serviceTier,
     ratePercent: getHighestRate(model, serviceTier),
   };
-  const tools = listHostedTools(prompt, model);
+  const tools = billing.listHostedTools(prompt, model);
   // Only the context limits a document that we cannot look into.
   const withDocuments = input.unseenDocuments > 0 ? { ...call, inputTokens: model.context } : call;
-  const addsNothing = withDocuments === call && tools.length === 0 && listReruns(prompt, model).length === 0;
+  const addsNothing = withDocuments === call && tools.length === 0 && billing.listReruns(prompt, model).length === 0;
   const preamble = hub.tools?.length ? terms.mostTokens.toolPreamble : 0;
-  // Some Chat providers never report usage, and numbers or encoded data have far more tokens than their bytes suggest.
-  const closely = isChat ? measureRequestClosely(hub).tokens : 0;
+  // If no usage may come, count closely: numbers and encoded data have far more tokens than their bytes suggest.
+  const closely = billing.alwaysReportsUsage ? 0 : measureRequestClosely(hub).tokens;
   const likely = Math.max(Math.ceil(measureRequest(hub).tokens * ESTIMATE_MARGIN), closely) + preamble;
   return {
     ...call,
     // Content that the hub form cannot hold is not measured, so the upper bound is used for such a request.
     likelyInputTokens: prompt.untranslatable ? call.inputTokens : Math.min(likely, withDocuments.inputTokens),
     toolRounds: tools.length > 0 ? terms.hostedTools.mostRounds : 0,
-    searchesUnreported: isChat && tools.length > 0,
+    searchesUnreported: !billing.reportsSearches && tools.length > 0,
     useLimits: tools.length > 0 ? listUseLimits(hub, model) : [],
     allowance: (output, maxUses) =>
       addsNothing

@@ -1,5 +1,5 @@
 import type { Catalogue } from '../core/config.ts';
-import { hasServerContext, type Model, type Provider, TIERS, type Tier } from '../core/model.ts';
+import { getFormatName, hasServerContext, type Model, type Provider, TIERS, type Tier } from '../core/model.ts';
 import { suggest } from '../lib/suggest.ts';
 import type { FailAtKey } from '../lib/yaml/normalise.ts';
 import { findNearestClaude, getFamilyTier, isClaude, isOlder, isWellFormed } from './claude-ids.ts';
@@ -21,7 +21,8 @@ function withOverrides(base: CatalogueEntry, overrides: ModelSettings = {}): Cat
   }
   // A cache write is priced as a multiple of input, so it follows a new input price.
   const stale = overrides.prices?.input === undefined ? {} : { cacheWrite5m: undefined, cacheWrite1h: undefined };
-  const followsInput = shipped.providers[base.provider ?? '']?.api === 'anthropic';
+  const provider = shipped.providers[base.provider ?? ''];
+  const followsInput = provider && getFormatName(provider) === 'messages';
   return { ...base, ...overrides, prices: { ...base.prices, ...(followsInput && stale), ...overrides.prices } };
 }
 
@@ -120,7 +121,7 @@ export function buildCatalogue(
   }
 
   const claudeProvider = [...models.values()].find(
-    ({ id, provider }) => isClaude(id) && provider.api === 'anthropic' && provider.usable,
+    ({ id, provider }) => isClaude(id) && getFormatName(provider) === 'messages' && provider.usable,
   )?.provider;
 
   function unlisted(id: string): Model | undefined {

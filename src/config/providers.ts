@@ -1,4 +1,4 @@
-import type { Provider } from '../core/model.ts';
+import { getFormatName, type Provider, UPSTREAM_APIS } from '../core/model.ts';
 import { suggest } from '../lib/suggest.ts';
 import type { FailAtKey } from '../lib/yaml/normalise.ts';
 import { isLoopback } from './listen-address.ts';
@@ -7,6 +7,11 @@ import { matchName, shipped } from './shipped.ts';
 import { type Env, parseSecret, readAliasedVariable, readVariable, type TextSetting } from './variables.ts';
 
 const CREDENTIAL_PARAMETER = /key|token|secret|password|sig|auth/i;
+
+/** The variable that overrides a provider's `baseUrl`, if it has one. */
+export function getAddressVariable(providerName: string) {
+  return providerName === 'anthropic' ? 'TIERGATE_ANTHROPIC_BASE_URL' : undefined;
+}
 
 function parseBaseUrl(address: TextSetting, hasKey: boolean): URL {
   const url = URL.canParse(address.text) ? new URL(address.text) : undefined;
@@ -43,7 +48,7 @@ function toProvider(
     apiKey,
     usable: !apiKeyEnv || apiKey !== undefined,
   };
-  if (api === 'anthropic') return { ...common, api, headers: {}, apiKeyHeader: 'x-api-key' };
+  if (getFormatName({ api }) !== 'chat') return { ...common, api, headers: {}, apiKeyHeader: 'x-api-key' };
 
   // A known address implies its profile, whatever the provider is called.
   const like = namedProfile === undefined ? findProfileByAddress(url) : (namedProfile ?? undefined);
@@ -84,7 +89,7 @@ function listNamedProviders(settings: FileSettings): string[] {
 /** Fills in the settings that `like` implies. They never include an address or a key. */
 function withProfile(name: string, settings: ProviderSettings, fail: FailAtKey): ProviderSettings {
   const profiles = Object.keys(shipped.hosts);
-  if (settings.api === 'anthropic') {
+  if (settings.api && getFormatName({ api: settings.api }) !== 'chat') {
     const quirk = Object.keys(settings).find((key) => key === 'like' || key in shipped.quirks);
     return quirk ? fail(['providers', name, quirk], 'applies only to api: openai-chat. Remove it.') : settings;
   }
@@ -108,10 +113,14 @@ export function buildProviders(settings: FileSettings, env: Env, fail: FailAtKey
     const { api, baseUrl, ...rest } = withProfile(name, entry, fail);
     if (!api || !baseUrl) {
       const hint = `To change a shipped provider, use its name. ${suggest(name, shippedNames)}`;
-      fail(['providers', name], `a new provider needs baseUrl, and api (anthropic or openai-chat) or like. ${hint}`);
+      fail(
+        ['providers', name],
+        `a new provider needs baseUrl, and api (${UPSTREAM_APIS.join(' or ')}) or like. ${hint}`,
+      );
     }
     const inFile: TextSetting = { text: baseUrl, reject: (problem) => fail(['providers', name, 'baseUrl'], problem) };
-    const address = (name === 'anthropic' && readVariable(env, 'TIERGATE_ANTHROPIC_BASE_URL')) || inFile;
+    const variable = getAddressVariable(name);
+    const address = (variable && readVariable(env, variable)) || inFile;
     const wanted = matchName(name, named) !== undefined;
     const key = rest.apiKeyEnv && wanted ? readVariable(env, rest.apiKeyEnv) : undefined;
     const provider = toProvider(name, { api, ...rest }, address, key);

@@ -1,7 +1,7 @@
 // What tiergate.yaml may hold. Defaults that depend on nothing else are set here too.
 import { isIP } from 'node:net';
 import { z } from 'zod';
-import { EFFORTS, TIERS } from '../core/model.ts';
+import { EFFORTS, TIERS, UPSTREAM_APIS } from '../core/model.ts';
 import { isTimeZone } from '../lib/time-zone.ts';
 import { isLoopback } from './listen-address.ts';
 
@@ -84,7 +84,7 @@ const headers = z
 
 const provider = z
   .strictObject({
-    api: z.enum(['anthropic', 'openai-chat']),
+    api: z.enum(UPSTREAM_APIS),
     baseUrl: text,
     apiKeyEnv: text
       .refine(isVariableName, 'must be the name of the variable that holds the key, with no $, and never the key.')

@@ -20,7 +20,22 @@ export function minEffort(a: Effort, b: Effort): Effort {
   return EFFORTS.indexOf(a) <= EFFORTS.indexOf(b) ? a : b;
 }
 
-export type UpstreamApi = 'anthropic' | 'openai-chat';
+export type WireFormatName = 'messages' | 'chat';
+
+/**
+ * Each value of a provider's `api` setting, with the wire format that it speaks. APIs may share a format, so code that
+ * depends on a request's or a reply's JSON must ask for the format, and not for the API.
+ */
+export const API_FORMATS = {
+  anthropic: 'messages',
+  'openai-chat': 'chat',
+} as const satisfies Record<string, WireFormatName>;
+export type UpstreamApi = keyof typeof API_FORMATS;
+export const UPSTREAM_APIS = Object.keys(API_FORMATS) as UpstreamApi[];
+
+export function getFormatName({ api }: { api: UpstreamApi }): WireFormatName {
+  return API_FORMATS[api];
+}
 
 /** The ways in which one Chat provider differs from another. */
 export interface ChatQuirks {
@@ -55,8 +70,9 @@ export interface ChatQuirks {
   extraBody: JsonObject;
 }
 
-interface ProviderBase {
+export interface Provider {
   name: string;
+  api: UpstreamApi;
   baseUrl: string;
   /** Sent with every request. */
   headers: Record<string, string>;
@@ -65,21 +81,21 @@ interface ProviderBase {
   apiKey?: string;
   /** The shipped provider profile that it follows, if any. */
   like?: string;
-  /** False when it names a key variable that is not set, or is shipped and not asked for. */
+  /** False if its key variable is not set, or if it is a shipped provider that the settings do not use. */
   usable: boolean;
+  /** Present if its wire format is Chat. */
+  quirks?: ChatQuirks;
 }
-
-export type Provider = ProviderBase & ({ api: 'anthropic' } | { api: 'openai-chat'; quirks: ChatQuirks });
 
 /** For code that runs only for Chat providers. */
 export function getChatQuirks({ provider }: Model): ChatQuirks {
-  if (provider.api !== 'openai-chat') throw new TypeError(`${provider.name} is not a Chat provider.`);
+  if (!provider.quirks) throw new TypeError(`${provider.name} is not a Chat provider.`);
   return provider.quirks;
 }
 
 /** Whether the context size is a setting of the server, as with a local one, and not a property of the model. */
-export function hasServerContext(provider: Provider): boolean {
-  return provider.api === 'openai-chat' && (provider.quirks.contextRequired || provider.quirks.truncates);
+export function hasServerContext({ quirks }: Provider): boolean {
+  return quirks !== undefined && (quirks.contextRequired || quirks.truncates);
 }
 
 /** Millionths of a dollar per million tokens, so that every listed price is a whole number. */

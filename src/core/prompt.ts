@@ -1,12 +1,12 @@
 import type { ChatRequest } from './chat.ts';
 import type { HubRequest, RequestHeaders } from './hub.ts';
-import type { Model, UpstreamApi } from './model.ts';
+import { API_FORMATS, getFormatName, type Model, type UpstreamApi, type WireFormatName } from './model.ts';
 
 /** A client's request in the hub form, with what an upstream of the client's own dialect needs to skip translation. */
 export interface DecodedRequest {
   hub: HubRequest;
   stream: boolean;
-  /** The kind of upstream that speaks this client's dialect. */
+  /** The provider API that the client itself speaks, if there is one. Requests in its format need no translation. */
   native?: UpstreamApi;
   /** A Chat client's own body, and for each hub message the index of the last of its messages that went into it. */
   chat?: { body: ChatRequest; sources: number[] };
@@ -62,7 +62,14 @@ export function isSmallOutputLimit({ hub }: Prompt): boolean {
   return (hub.max_tokens ?? Infinity) <= 1024;
 }
 
+/** Whether the client speaks this wire format itself, so that its request and the reply need no translation. */
+export function isNativeFormat({ native }: DecodedRequest, format: WireFormatName): boolean {
+  return native !== undefined && API_FORMATS[native] === format;
+}
+
 /** Whether the client turned thinking on, or named this model in the model's own API and so knows its default. */
-export function wantsThinking({ hub, native }: Prompt, model: Model): boolean {
-  return (hub.thinking?.type ?? 'disabled') !== 'disabled' || (native === model.provider.api && hub.model === model.id);
+export function wantsThinking(prompt: Prompt, model: Model): boolean {
+  const { hub } = prompt;
+  if ((hub.thinking?.type ?? 'disabled') !== 'disabled') return true;
+  return isNativeFormat(prompt, getFormatName(model.provider)) && hub.model === model.id;
 }

@@ -1,7 +1,7 @@
 // What `doctor --live` asks of a real model, and how the answers are judged.
 import { priceWorstCase } from '../budget/price.ts';
 import { type Block, type HubRequest, isThinking, joinTextBlocks, type Message } from '../core/hub.ts';
-import type { Model } from '../core/model.ts';
+import { getFormatName, type Model } from '../core/model.ts';
 import type { Nanos } from '../core/money.ts';
 import { THINKING_LEFT_OUT } from '../gateway/attempt-loop.ts';
 import { newId } from '../lib/hash.ts';
@@ -107,7 +107,7 @@ function judgeCache(calls: LiveCallResult[], { id, provider }: Model): DoctorRes
     return pass(`Each later call read ${Math.min(...hits)} tokens or more from the cache.`);
   const detail = `${id} reported a cache hit for ${hits.length} of ${reads.length} calls that repeated a prompt.`;
   // Only the Messages API promises a hit.
-  if (provider.api !== 'anthropic')
+  if (getFormatName(provider) !== 'messages')
     return warn(
       detail,
       'If this provider has a prompt cache, try again. Without one, each step pays for the whole prompt.',

@@ -1,5 +1,6 @@
 // For each provider in use: its key, whether it answers, and whether it knows our models. No call here is billed.
 import { isLoopback } from '../config/listen-address.ts';
+import { getAddressVariable } from '../config/providers.ts';
 import type { Config } from '../core/config.ts';
 import type { Model, Provider } from '../core/model.ts';
 import { toPlainPrompt } from '../core/prompt.ts';
@@ -24,7 +25,8 @@ function checkKey(config: Config, provider: Provider): DoctorResult {
 
 function nameAddressSetting({ mode }: Config, { name }: Provider): string {
   if (mode === 'forwarding') return 'UPSTREAM_OPENAI_URL';
-  return `providers.${name}.baseUrl${name === 'anthropic' ? ' (TIERGATE_ANTHROPIC_BASE_URL)' : ''}`;
+  const variable = getAddressVariable(name);
+  return `providers.${name}.baseUrl${variable ? ` (${variable})` : ''}`;
 }
 
 function nameKeySetting({ mode }: Config, { name, apiKeyEnv }: Provider): string {

@@ -1,6 +1,7 @@
 // One call to one upstream: build the request, send it, read the reply. It never throws: the outcome is a value.
 import { getHeader, type HubReply, type RequestHeaders } from '../core/hub.ts';
-import type { Prompt } from '../core/prompt.ts';
+import { getFormatName } from '../core/model.ts';
+import { isNativeFormat, type Prompt } from '../core/prompt.ts';
 import { type Bill, NO_USAGE } from '../core/record.ts';
 import { collectReply, type StreamFrame } from '../core/reply.ts';
 import type { OriginalReply } from '../lib/errors.ts';
@@ -124,7 +125,7 @@ async function send(call: CallState): Promise<UpstreamResponse> {
   const sent = connections.send(httpRequest, prompt.headers, signal, () => listener.connected?.(request.reader.bill));
   listener.waiting(true);
   const response = await sent;
-  const isNative = prompt.native === provider.api;
+  const isNative = isNativeFormat(prompt, getFormatName(provider));
   const passed = isNative ? pickHeaders(response.headers, getUpstream(model).format.passedHeaders, call.scrub) : {};
   if (response.status < 300) {
     call.response = response;
@@ -241,7 +242,8 @@ function toClientError({ prompt, options, scrub, unreadReply }: CallState, error
   // An overflow in words that the agent does not know would not make it compact, so our own body is sent instead.
   const { compactionTrigger } = getUpstream(options.model).format;
   const hidesOverflow = code === 'context_length_exceeded' && !compactionTrigger.test(original?.text ?? '');
-  const isRelayed = prompt.native === options.model.provider.api && (prompt.verbatim || !hidesOverflow);
+  const isNative = isNativeFormat(prompt, getFormatName(options.model.provider));
+  const isRelayed = isNative && (prompt.verbatim || !hidesOverflow);
   return new UpstreamError(error.status, scrub(error.message), error.summary, {
     ...error.detail,
     code: code && scrub(code),

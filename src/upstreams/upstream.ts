@@ -1,5 +1,5 @@
 // An upstream is three parts that combine freely: a wire format, a transport and credentials. registry.ts pairs them.
-import type { Effort, Model, Provider } from '../core/model.ts';
+import type { Effort, Model, Provider, WireFormatName } from '../core/model.ts';
 import type { DecodedRequest, Prompt } from '../core/prompt.ts';
 import type { Bill } from '../core/record.ts';
 import type { StreamFrame } from '../core/reply.ts';
@@ -17,6 +17,7 @@ export interface Upstream {
 
 /** The JSON that an API takes and returns. It knows nothing of URLs, stream framing or keys. */
 export interface WireFormat {
+  name: WireFormatName;
   /** The headers that every request in this format carries, such as its version. */
   headers: Record<string, string>;
   /** The reply headers that a client of the same dialect should see. */

@@ -6,6 +6,9 @@ import { createServer } from 'node:http';
 import { buffer } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, onTestFinished, test } from 'vitest';
+import { getBillingTerms } from '../../src/budget/billing-terms.ts';
+import { shipped } from '../../src/config/shipped.ts';
+import { API_FORMATS, UPSTREAM_APIS } from '../../src/core/model.ts';
 import { UpstreamError } from '../../src/upstreams/errors.ts';
 import { UPSTREAMS } from '../../src/upstreams/registry.ts';
 import { agent, CLIENTS } from '../support/clients.ts';
@@ -65,6 +68,13 @@ async function startSignedApi(credentials) {
   const proxy = await startProxy({ env: { TIERGATE_ANTHROPIC_BASE_URL: `http://127.0.0.1:${server.address().port}` } });
   return { proxy, received };
 }
+
+// The compiler cannot see into the two data files.
+test.each(UPSTREAM_APIS)('the API %s has one format, defaults for its models, and billing terms', (api) => {
+  expect(UPSTREAMS[api].format.name).toBe(API_FORMATS[api]);
+  expect(shipped.defaults[api], 'defaults in policies/models.json').toHaveProperty('context');
+  expect(getBillingTerms({ provider: { api } }), 'policies/billing.yaml').toHaveProperty('hostedTools');
+});
 
 test('every client is answered through another transport, with the exact bytes of the body signed', async () => {
   const { proxy, received } = await startSignedApi(signingCredentials);

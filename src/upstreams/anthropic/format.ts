@@ -75,6 +75,7 @@ function buildTokenCountRequest(prompt: Prompt, options: CallOptions): UpstreamP
 }
 
 export const messagesFormat: WireFormat = {
+  name: 'messages',
   headers: { 'anthropic-version': '2023-06-01' },
   passedHeaders: /^(anthropic-|request-id$)/,
   limits: messagesLimits,

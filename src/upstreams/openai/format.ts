@@ -145,6 +145,7 @@ function sentOutputLimit(prompt: Prompt, options: CallOptions): number | undefin
 }
 
 export const chatFormat: WireFormat = {
+  name: 'chat',
   headers: {},
   passedHeaders: /^(x-request-id$|x-ratelimit-)/,
   limits: chatLimits,

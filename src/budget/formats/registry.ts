@@ -1,0 +1,10 @@
+import { getFormatName, type Model, type WireFormatName } from '../../core/model.ts';
+import { chatBilling } from './chat.ts';
+import type { FormatBilling } from './format.ts';
+import { messagesBilling } from './messages.ts';
+
+const BILLING: Record<WireFormatName, FormatBilling> = { messages: messagesBilling, chat: chatBilling };
+
+export function getFormatBilling({ provider }: Model): FormatBilling {
+  return BILLING[getFormatName(provider)];
+}
