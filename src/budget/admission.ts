@@ -86,6 +86,23 @@ export function admit(call: PlannedCall, askedOutput: number, capBalances: CapBa
   return fullyHeld.length > 0 ? { kind: 'wait', accounts: fullyHeld.map(({ cap }) => cap.account) } : admission;
 }
 
+/** The least that the caps must have left for a call to be admitted, hosted tools at their full limits. */
+export function computeLeastHold(call: PlannedCall, askedOutput: number): Nanos {
+  return computeMaxCost(call, Math.min(askedOutput, MIN_OUTPUT));
+}
+
+/** Admits a call that can be left out. It never waits and is never lowered, and it leaves `keepFree` of each cap. */
+export function admitOptional(
+  call: PlannedCall,
+  output: number,
+  capBalances: CapBalance[],
+  keepFree: (cap: Cap) => Nanos,
+): Admission {
+  const amount = computeMaxCost(call, output);
+  const tight = capBalances.find((one) => amount > 0 && one.held + amount + keepFree(one.cap) > getRemaining(one));
+  return tight ? { kind: 'stop', capBalance: tight, needed: amount } : admit(call, output, capBalances);
+}
+
 function describeHowToRaise({ scope, setting }: Cap): string {
   if (scope === 'daily')
     return `To go on today, run \`tiergate budget add USD\`; to change it permanently, set ${setting}.`;

@@ -6,7 +6,7 @@ import { type Nanos, toUsd } from '../core/money.ts';
 import type { Attempt, RequestRecord } from '../core/record.ts';
 import { getErrorMessage, UsageError } from '../lib/errors.ts';
 import type { Hold, Store } from '../store/store.ts';
-import { admit, type CapBalance, describeStop, toCapBalances } from './admission.ts';
+import { admit, admitOptional, type CapBalance, describeStop, toCapBalances } from './admission.ts';
 import type { Calendar, CalendarPeriod } from './calendar.ts';
 import { type Cap, getDailyCap, listCaps, listKeyCaps } from './caps.ts';
 import { createMeter, type MeteredSpend } from './meter.ts';
@@ -36,6 +36,8 @@ export interface ReserveRequest extends PlannedCall {
   signal: AbortSignal;
   /** Called when the request has to wait for other holds to be settled. */
   queued?(): void;
+  /** Set for a call that can be left out: how much of each cap it must leave free. It is stopped rather than waits. */
+  keepFree?(cap: Cap): Nanos;
 }
 
 export type Reservation =
@@ -163,7 +165,9 @@ export function createBudget(options: BudgetOptions): Budget {
     await store.hold(accounts, (balances) => {
       result = undefined;
       capBalances = toCapBalances(caps, balances);
-      const admission = admit(request, output, capBalances);
+      const admission = request.keepFree
+        ? admitOptional(request, output, capBalances, request.keepFree)
+        : admit(request, output, capBalances);
       if (admission.kind === 'wait') {
         slot.waitFor(admission.accounts);
       } else if (admission.kind === 'stop') {
@@ -180,7 +184,7 @@ export function createBudget(options: BudgetOptions): Budget {
     // Warnings are checked here too, because spend also grows when a dead process's holds are charged.
     warnings.consider(capBalances, calendar);
     if (result?.kind === 'held') progress.start(result.hold, request.estimate);
-    if (result?.kind === 'stopped') meter.stop(result.message);
+    if (result?.kind === 'stopped' && !request.keepFree) meter.stop(result.message);
     return result;
   }
 

@@ -1,7 +1,7 @@
 // One attempt on one model: reserve its worst-case cost, build and send the request, and settle the real cost.
 
 import type { Logger } from 'pino';
-import type { Budget, Reservation } from '../budget/budget.ts';
+import type { Budget, Reservation, ReserveRequest } from '../budget/budget.ts';
 import { forecastCall } from '../budget/forecast.ts';
 import { withAdvisorLimits, withUseLimit } from '../budget/hosted-tools.ts';
 import { priceBill, priceWorstCase } from '../budget/price.ts';
@@ -34,7 +34,7 @@ export interface AttemptDeps {
 }
 
 /** The request that an attempt is for. Without a writer, the reply is only collected. */
-export interface AttemptContext {
+export interface AttemptContext extends Pick<ReserveRequest, 'keepFree'> {
   prompt: Prompt;
   size: RequestSize;
   record: RequestRecord;
@@ -119,7 +119,7 @@ function prepareAttempt(
 }
 
 async function reserve({ budget }: AttemptDeps, attempt: PreparedAttempt): Promise<Reservation> {
-  const { options, forecast, record, timeline, key, signal, price } = attempt;
+  const { options, forecast, record, timeline, key, signal, keepFree, price } = attempt;
   const { model, maxOutput } = options;
   const { fast, ratePercent } = forecast;
   const reservation = await budget.reserve({
@@ -130,6 +130,7 @@ async function reserve({ budget }: AttemptDeps, attempt: PreparedAttempt): Promi
     estimate: price(estimateInitialBill(options, fast)),
     costPerSecond: priceWorstCase({ model, inputTokens: 0, fast, ratePercent }, tokensPerSecond(fast)),
     signal,
+    keepFree,
     queued: () => startWaiting(timeline),
     ...forecast,
   });

@@ -7,13 +7,16 @@ import type { AttemptResult } from './attempt.ts';
 
 /** Failures in a row. A request makes two attempts, so this takes three requests. */
 const MIN_FAILURES_TO_OPEN = 5;
-/** Many requests fail at once in a short outage that a retry gets past, so the failures must also last this long. */
-const MIN_FAILING_MS = 5_000;
-/** How long a circuit stays open before a probe. The time doubles with each failed probe. */
-const MIN_OPEN_MS = 10_000;
-const MAX_OPEN_MS = 60_000;
 /** An account's access to a model changes only when somebody changes it, so it is probed seldom. */
 const UNAVAILABLE_MS = 10 * 60_000;
+
+const REQUEST_TIMING = {
+  /** Many requests fail at once in a short outage that a retry gets past, so the failures must also last this long. */
+  minFailingMs: 5_000,
+  /** How long a circuit stays open before a probe. The time doubles with each failed probe. */
+  minOpenMs: 10_000,
+  maxOpenMs: 60_000,
+};
 
 /** A circuit has a state only from its first failure to its next success. */
 interface CircuitState {
@@ -40,6 +43,8 @@ interface AttemptMonitor {
   onContent(): void;
   /** Without a result if nothing was sent. */
   onEnd(result?: AttemptResult): void;
+  /** Takes the place of `onEnd` for an attempt that counts against the model whatever its result was. */
+  onFailure(): void;
 }
 
 export interface CircuitBreaker {
@@ -64,7 +69,11 @@ function toCircuitKeys({ provider, id }: Model): string[] {
   return [toCircuitKey(provider.name), toCircuitKey(provider.name, id)];
 }
 
-export function createCircuitBreaker(monotonic: () => number, warn: (message: string) => void): CircuitBreaker {
+export function createCircuitBreaker(
+  monotonic: () => number,
+  warn: (message: string) => void,
+  { minFailingMs, minOpenMs, maxOpenMs } = REQUEST_TIMING,
+): CircuitBreaker {
   const circuits = new Map<string, CircuitState>();
   const listOpenPeriods = (model: Model) => toCircuitKeys(model).flatMap((key) => circuits.get(key)?.open ?? []);
   const isProbeDue = ({ until, isProbing }: OpenPeriod) => !isProbing && monotonic() >= until;
@@ -81,9 +90,9 @@ export function createCircuitBreaker(monotonic: () => number, warn: (message: st
     circuits.set(key, circuit);
     circuit.failures += 1;
     if (circuit.open) {
-      if (probed.includes(circuit.open)) circuit.open = startOpenPeriod(Math.min(2 * circuit.open.ms, MAX_OPEN_MS));
-    } else if (circuit.failures >= MIN_FAILURES_TO_OPEN && monotonic() - circuit.failingSince >= MIN_FAILING_MS) {
-      circuit.open = startOpenPeriod(MIN_OPEN_MS);
+      if (probed.includes(circuit.open)) circuit.open = startOpenPeriod(Math.min(2 * circuit.open.ms, maxOpenMs));
+    } else if (circuit.failures >= MIN_FAILURES_TO_OPEN && monotonic() - circuit.failingSince >= minFailingMs) {
+      circuit.open = startOpenPeriod(minOpenMs);
       warn(
         `${model ?? `The provider ${provider}`} keeps failing, so its circuit breaker is open until a probe succeeds.`,
       );
@@ -133,6 +142,10 @@ export function createCircuitBreaker(monotonic: () => number, warn: (message: st
         for (const period of probed) period.isProbing = false;
         if (result?.outcome === 'ok' || result?.outcome === 'refused') close(model);
         if (result?.outcome === 'failed' && isTransient(result.error)) recordError(model, result.error, probed);
+      },
+      onFailure() {
+        for (const period of probed) period.isProbing = false;
+        countFailure(model.provider.name, model.id, probed);
       },
     };
   }

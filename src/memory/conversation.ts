@@ -4,7 +4,7 @@ import type { SkillLibrary } from '../../compiler/skills.ts';
 import type { HubRequest } from '../core/hub.ts';
 import type { Prompt } from '../core/prompt.ts';
 import type { Route, RoutingHistory } from '../core/route.ts';
-import type { AgentTurn } from '../core/turn.ts';
+import type { AgentTurn, Classification } from '../core/turn.ts';
 import { digest } from '../lib/hash.ts';
 import { EMPTY_MEMORY, type RecallInput, recall } from './recall.ts';
 import { type ConversationState, isPartOfConversation, remember, type TurnOutcome } from './remember.ts';
@@ -34,6 +34,10 @@ export interface Conversation {
   parentRoute?: Route;
   /** This very request has come before. */
   isRetry: boolean;
+  /** The verdict that an earlier try or step of this turn was routed by. Null if it was routed without one. */
+  verdict?: Classification | null;
+  /** Stores the turn's verdict along with its route. */
+  keepVerdict(verdict: Classification | null): void;
   /** As the agent last stated them. A compacted history may no longer state them. */
   location: Pick<AgentTurn, 'workspace' | 'directory'>;
   /** The first message whose evidence is not on record, and when the request before it came (0 if unknown). */
@@ -67,6 +71,10 @@ export async function openConversation(
     past: snapshot,
     parentRoute: state.parentRoute,
     isRetry: state.earlierTry !== undefined,
+    verdict: snapshot.verdict,
+    keepVerdict(verdict) {
+      snapshot.verdict = verdict;
+    },
     location: snapshot.whereabouts,
     unread: { from: (findMessage(state, snapshot.read?.at) ?? -1) + 1, since: snapshot.read?.answeredAt ?? 0 },
     markRead() {

@@ -136,6 +136,7 @@ function buildSnapshot(state: RecallState, sources: SourceSnapshots): Snapshot {
     placements: keepInjections(state, base),
     retryUntil: !turn.session && position.isOpening ? now + RETRY_WINDOW_MS : undefined,
     route: base?.route,
+    verdict: (turn.kind === 'step' ? base : earlierTry)?.verdict,
     whereabouts: {
       workspace: turn.workspace ?? base?.whereabouts.workspace,
       directory: turn.directory ?? (isUnproven(state) ? undefined : base?.whereabouts.directory),

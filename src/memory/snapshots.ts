@@ -5,6 +5,7 @@ import type { Keyv, KeyvEntry } from 'keyv';
 import { LRUCache } from 'lru-cache';
 import type { Injection } from '../../compiler/inject.ts';
 import type { PromptCacheState, Route } from '../core/route.ts';
+import type { Classification } from '../core/turn.ts';
 import { decrypt, deriveEntryKey, encrypt } from '../lib/encryption.ts';
 import { parseJson, writeJson } from '../lib/exact-json.ts';
 import { digest } from '../lib/hash.ts';
@@ -24,6 +25,8 @@ export interface Snapshot {
   /** Until when the same request counts as a retry. Without it, the same request always does. */
   retryUntil?: number;
   route?: Route;
+  /** The judge's verdict on the turn. Null if the turn was routed without one. */
+  verdict?: Classification | null;
   /** The ids of the models that refused a turn of this history. */
   refused: string[];
   /** Prompt caches, by model id. `at` is the cached prefix, and `under` a hash of the system prompt and tools. */

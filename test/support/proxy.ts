@@ -17,7 +17,10 @@ export const HAIKU = 'claude-haiku-5-5';
 export const SMALL = 'small-1';
 
 export interface ProxyOptions {
-  /** Merged over a file that declares SMALL, one section deep. */
+  /**
+   * Merged over a file that declares SMALL, one section deep. The file turns the judge off, since its calls would take
+   * a test's scripted replies. For the default, pass `routing: { judge: undefined }`.
+   */
   settings?: Json;
   env?: Record<string, string | undefined> | ((urls: { claude: string; host: string }) => Json);
   anthropic?: AnthropicOptions;
@@ -32,6 +35,7 @@ export async function startProxy({ settings = {}, env, anthropic, openai, clock,
   const variables = typeof env === 'function' ? env({ claude: claude.url, host: host.url }) : env;
   const prices = { input: 0.3, output: 1.2, cacheRead: 0.006 };
   const { providers, models, ...others } = settings;
+  const routing = { judge: false, ...settings.routing };
   const declared = {
     providers: { host: { api: 'openai-chat', baseUrl: `${host.url}/v1`, apiKeyEnv: 'HOST_KEY', ...providers?.host } },
     models: {
@@ -39,7 +43,9 @@ export async function startProxy({ settings = {}, env, anthropic, openai, clock,
       [SMALL]: { provider: 'host', prices, context: 200_000, maxOutput: 16_000, documents: true, ...models?.[SMALL] },
     },
   };
-  const home = scratchHome(JSON.stringify(variables?.UPSTREAM_OPENAI_URL ? settings : { ...declared, ...others }));
+  const home = scratchHome(
+    JSON.stringify({ ...(variables?.UPSTREAM_OPENAI_URL ? settings : { ...declared, ...others }), routing }),
+  );
   const logged: string[] = [];
 
   function start() {
