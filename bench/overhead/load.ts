@@ -13,6 +13,8 @@ export interface LoadFigures {
   /** The median of the rounds, and each round. */
   cpuMs: number;
   cpuMsByRound: number[];
+  /** What the server's child processes used besides, per request of a client that is alone. */
+  childCpuMs: number;
   /** During the warm-up, which includes compiling the code. */
   warmingCpuMs: number;
   perSecond: number;
@@ -37,6 +39,7 @@ function trial(workload: Workload, server: Server, { workspace, seconds, onFault
   const loaded: { cpuMs: number; perSecond: number; meanKb: number }[] = [];
   const alone: { ms: number; firstByteMs: number }[] = [];
   let warmingCpuMs = 0;
+  let childCpuMs = 0;
   let failed = 0;
 
   /** Returns the good answers. Requests in flight at the end are waited for. */
@@ -88,7 +91,9 @@ function trial(workload: Workload, server: Server, { workspace, seconds, onFault
     async oneAtATime() {
       let turn = 0;
       const nextAsk = () => (clients[turn++ % clients.length] as () => Ask)();
+      const before = await server.read('usage');
       for (const answer of await drive([nextAsk], forPhases(0.5))) alone.push(answer);
+      childCpuMs += (await server.read('usage')).childCpuMs - before.childCpuMs;
     },
     figures: (direct: (share: number) => number): LoadFigures => ({
       workload: workload.name,
@@ -96,6 +101,7 @@ function trial(workload: Workload, server: Server, { workspace, seconds, onFault
       meanKb: median(loaded.map(({ meanKb }) => meanKb)),
       cpuMs: median(loaded.map(({ cpuMs }) => cpuMs)),
       cpuMsByRound: loaded.map(({ cpuMs }) => cpuMs),
+      childCpuMs: childCpuMs / alone.length,
       warmingCpuMs,
       perSecond: median(loaded.map(({ perSecond }) => perSecond)),
       addedP50Ms: latency(0.5) - direct(0.5),

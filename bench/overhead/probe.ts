@@ -2,7 +2,8 @@
 import { readFileSync } from 'node:fs';
 
 export interface Readings {
-  usage: { cpuMs: number; rssMb: number; peakMb: number };
+  /** `childCpuMs` is that of the processes that it started, ended ones included. It is measured only on Linux. */
+  usage: { cpuMs: number; childCpuMs: number; rssMb: number; peakMb: number };
   /** What survives a full collection. Sockets and pending timers are found in the heap, so unref() hides none. */
   kept: { heapMb: number; buffersMb: number; rssMb: number; sockets: number; timers: number };
 }
@@ -15,9 +16,23 @@ function peakKb(): number {
   return Number(/VmHWM:\s*(\d+)/.exec(readFileSync('/proc/self/status', 'utf8'))?.[1]);
 }
 
+/** The process's own CPU time, and that of the children that it has waited for. /proc counts in hundredths of a second. */
+function readCpuMs(pid: number | string): { own: number; ended: number } {
+  const fields = readFileSync(`/proc/${pid}/stat`, 'utf8').split(') ').at(-1)?.split(' ') ?? [];
+  const [user = 0, system = 0, endedUser = 0, endedSystem = 0] = fields.slice(11, 15).map(Number);
+  return { own: 10 * (user + system), ended: 10 * (endedUser + endedSystem) };
+}
+
+function childCpuMs(): number {
+  if (process.platform !== 'linux') return 0;
+  const running = readFileSync(`/proc/self/task/${process.pid}/children`, 'utf8').match(/\d+/g) ?? [];
+  return running.map(readCpuMs).reduce((sum, { own, ended }) => sum + own + ended, readCpuMs('self').ended);
+}
+
 function usage(): Readings['usage'] {
   const { user, system } = process.cpuUsage();
-  return { cpuMs: (user + system) / 1000, rssMb: process.memoryUsage.rss() / MB, peakMb: peakKb() / 1024 };
+  const rssMb = process.memoryUsage.rss() / MB;
+  return { cpuMs: (user + system) / 1000, childCpuMs: childCpuMs(), rssMb, peakMb: peakKb() / 1024 };
 }
 
 async function kept(): Promise<Readings['kept']> {

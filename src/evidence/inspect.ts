@@ -23,14 +23,23 @@ const MAX_LISTED_FILES = 200;
 const MAX_OUTPUTS = 100;
 const TRIES = 3;
 
-type TreeEvent = Extract<WorkEvent, { type: 'tree' }>;
+export type TreeEvent = Extract<WorkEvent, { type: 'tree' }>;
 
-export interface Inspection {
-  store: Store;
+export interface TreeQuery {
   runners: Runners;
   workspace: string;
+  state: WorkState;
   /** The agent whose commands ran just before this moment. A change that nobody reported is then its own. */
   after?: { at: number; by?: string; subagent?: string };
+}
+
+/** Resolves to undefined if the tree cannot be read. */
+export type ReadTreeEvent = (query: TreeQuery) => Promise<TreeEvent | undefined>;
+
+export interface Inspection extends Omit<TreeQuery, 'state'> {
+  store: Store;
+  /** By default, the tree is read in this process. */
+  read?: ReadTreeEvent;
 }
 
 export interface InspectedWork {
@@ -106,7 +115,7 @@ async function isFailureSettled(state: WorkState, { level }: Coverage, tree: Wor
   return level === 'full' || (await findLostTest(tree, atFailure)) === undefined;
 }
 
-async function readEvent({ runners, workspace, after }: Inspection, state: WorkState): Promise<TreeEvent | undefined> {
+export async function readTreeEvent({ runners, workspace, state, after }: TreeQuery): Promise<TreeEvent | undefined> {
   const askedAt = after?.at ?? Date.now();
   const tree = await readTreeForTask(workspace, state);
   if (!tree) return undefined;
@@ -141,10 +150,10 @@ async function recordIfUnchanged(
 }
 
 export async function inspectWork(inspection: Inspection): Promise<InspectedWork> {
-  const { store, workspace } = inspection;
+  const { store, runners, workspace, after, read = readTreeEvent } = inspection;
   for (let tries = 1; ; tries++) {
     const state = await readWork(store, workspace);
-    const event = isOnThisMachine(workspace) ? await readEvent(inspection, state) : undefined;
+    const event = isOnThisMachine(workspace) ? await read({ runners, workspace, state, after }) : undefined;
     if (!event) return { state: withoutTree(state), sawTree: false };
     const next = reduce(state, event);
     // Merely looking does not reopen completed work on record, so that `lint` can still say that its proof is gone.

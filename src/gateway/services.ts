@@ -7,6 +7,7 @@ import { createWebhook } from '../budget/webhook.ts';
 import type { ClientKey } from '../core/client-key.ts';
 import type { Config } from '../core/config.ts';
 import type { Tier } from '../core/model.ts';
+import { createReaderProcess } from '../evidence/reader-process.ts';
 import { loadRunners, type Runners } from '../evidence/shell/read.ts';
 import { createSerialJobs, type SerialJobs } from '../lib/serial-jobs.ts';
 import { type ConversationMemory, createMemory } from '../memory/snapshots.ts';
@@ -92,11 +93,13 @@ export async function openServices(config: Config, log: Logger, options: Service
   const memory = createMemory(store.memory);
   const resolveHere = createWorkspaceResolver(config);
   const background = createSerialJobs();
+  const treeReader = createReaderProcess();
   const breaker = createCircuitBreaker(clock.monotonic, warn);
   const traces = await openTraces(config.tracing, warn);
 
   async function close(): Promise<void> {
     await background.idle();
+    treeReader.close();
     await connections.close();
     await budget.close();
     await store.close();
@@ -133,14 +136,14 @@ export async function openServices(config: Config, log: Logger, options: Service
       const own = scopeWorkStates(key?.name, store);
       // A client with a key must learn nothing about this machine's folders.
       const resolve = key ? resolveByName : resolveHere;
-      const inspections = resolve === resolveByName ? undefined : background;
+      const trees = resolve === resolveByName ? undefined : { jobs: background, read: treeReader.read };
       return {
         ...shared,
         key,
         allowedTiers: overrides?.allowedTiers ?? key?.tiers,
         store: own,
         memory: scopeMemory(key?.name, memory),
-        observer: createWorkObserver(config, { store: own, runners, resolve, inspections, now: clock.now, warn }),
+        observer: createWorkObserver(config, { store: own, runners, resolve, trees, now: clock.now, warn }),
         judge: (words, origin, timeline) => judge(words, origin, timeline, key),
       };
     }

@@ -1,5 +1,4 @@
 // Records the edits and checks that a request's new tool results show. If this fails, the request is still served.
-import { setTimeout as sleep } from 'node:timers/promises';
 import { LRUCache } from 'lru-cache';
 import type { Skill } from '../../compiler/skills.ts';
 import { isLoopback } from '../config/listen-address.ts';
@@ -9,7 +8,13 @@ import type { WorkspaceLocation } from '../core/tool-effect.ts';
 import type { AgentTurn } from '../core/turn.ts';
 import type { WorkState } from '../core/work.ts';
 import { toWorkspacePath } from '../core/workspace-paths.ts';
-import { type InspectedWork, inspectWork, withoutTree } from '../evidence/inspect.ts';
+import {
+  type InspectedWork,
+  type Inspection,
+  inspectWork,
+  type ReadTreeEvent,
+  withoutTree,
+} from '../evidence/inspect.ts';
 import { readWork, recordWork } from '../evidence/journal.ts';
 import type { Runners } from '../evidence/shell/read.ts';
 import { readTraffic } from '../evidence/traffic.ts';
@@ -22,8 +27,6 @@ import type { Store } from '../store/store.ts';
 
 /** Long enough to spare a tool loop the look-ups, and short enough to notice a `git init`. */
 const WORKSPACE_CACHE_MS = 5_000;
-/** Starting git takes a few milliseconds of this thread, so the request is given time to leave first. */
-const INSPECT_DELAY_MS = 20;
 
 export interface ObservedWork {
   workspace: string;
@@ -70,17 +73,22 @@ interface WorkObserverDeps {
   runners: Runners;
   resolve: WorkObserver['resolve'];
   /** Reads working trees, one job at a time for each. Absent for a caller on another machine. */
-  inspections?: SerialJobs;
+  trees?: { jobs: SerialJobs; read: ReadTreeEvent };
   now(): number;
   warn(message: string, requestId: string): void;
 }
 
 export function createWorkObserver(
   { evidence }: Config,
-  { store, runners, resolve, inspections, now, warn }: WorkObserverDeps,
+  { store, runners, resolve, trees, now, warn }: WorkObserverDeps,
 ): WorkObserver {
   const warnOfFailure = (requestId: string) => (error: unknown) =>
     void warn(`Evidence was not recorded, and the request goes on. ${getErrorMessage(error)}`, requestId);
+
+  /** Undefined if this caller's working trees cannot be read. */
+  function inspectTree(workspace: string, after?: Inspection['after']): Promise<InspectedWork> | undefined {
+    return trees?.jobs.run(workspace, () => inspectWork({ store, runners, workspace, after, read: trees.read }));
+  }
 
   /** A header may name the workspace by a path, or by any other name. */
   function locateWork({ workspace, directory }: Conversation['location']): WorkspaceLocation {
@@ -115,18 +123,16 @@ export function createWorkObserver(
     conversation.markRead();
     // The tree as it is after this step is also the tree that a check in the next step runs on.
     const isHuman = turn.kind === 'human';
-    if (!inspections || !(isHuman || mayHaveWritten()) || !isOnThisMachine(workspace)) return { workspace, state };
+    if (!trees || !(isHuman || mayHaveWritten()) || !isOnThisMachine(workspace)) return { workspace, state };
     const after = { at: arrivedAt, ...(!isHuman && { by: id, subagent: turn.subagent }) };
-    const inspect = () => sleep(INSPECT_DELAY_MS).then(() => inspectWork({ store, runners, workspace, after }));
-    const inspected = inspections.run(workspace, inspect).then((work) => work.state, warnOfFailure(requestId));
+    const inspected = inspectTree(workspace, after)?.then((work) => work.state, warnOfFailure(requestId));
     return { workspace, state, inspected };
   }
 
   return {
     resolve,
     async inspect(workspace) {
-      if (inspections) return inspections.run(workspace, () => inspectWork({ store, runners, workspace }));
-      return { state: withoutTree(await readWork(store, workspace)), sawTree: false };
+      return inspectTree(workspace) ?? { state: withoutTree(await readWork(store, workspace)), sawTree: false };
     },
     // A side request may quote the conversation's tool calls, and its own calls are not a part of the work.
     observe: async (request) =>

@@ -1,7 +1,8 @@
 // Real commands in real repositories, through the proxy.
-import { existsSync } from 'node:fs';
+import { execFileSync } from 'node:child_process';
+import { existsSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { describe, expect, test } from 'vitest';
+import { describe, expect, test, vi } from 'vitest';
 import { startWorkspace } from './workspace-rig.ts';
 
 const source = (operator, note = '') => `exports.add = (a, b) => a ${operator} b;${note}\n`;
@@ -394,4 +395,18 @@ test('reading a tree runs no program that the repository names', async () => {
   expect([(await status()).verified, existsSync(join(root, '.git/ran'))]).toEqual([true, false]);
   await shell('git diff README.md');
   expect(existsSync(join(root, '.git/ran'))).toBe(true);
+});
+
+test('the tree is read again after the process that reads it has been killed', async () => {
+  const { root, proxy, client, work, status } = await startWorkspace(APP);
+  const git = execFileSync('sh', ['-c', 'command -v git'], { encoding: 'utf8' }).trim();
+  const killsOnce = `#!/bin/sh\nmkdir "$0.ran" 2>/dev/null && kill -9 $PPID\nexec ${git} "$@"\n`;
+  writeFileSync(join(root, '.git/git'), killsOnce, { mode: 0o755 });
+  vi.stubEnv('PATH', `${root}/.git:${process.env.PATH}`);
+  await client.say('Hello');
+  await expect
+    .poll(() => proxy.logged.join(''), { timeout: 30_000 })
+    .toContain('reads working trees ended with SIGKILL');
+  await work(GOOD, 'node --test');
+  expect(await status()).toMatchObject({ verified: true, basis: 'tree' });
 });

@@ -60,16 +60,13 @@ async function readBlobs(git: Git, ids: [path: string, id: string][]): Promise<[
   });
 }
 
-/** HEAD is empty before the first commit. */
-async function locate(git: Git, root: string, wanted?: string) {
-  const revisions = ['HEAD', ...(wanted && /^[\da-f]{40,64}$/.test(wanted) ? [wanted] : [])];
-  const [paths, commits] = await Promise.all([
-    git(['rev-parse', '--show-object-format', '--git-path', 'index']),
-    git(['cat-file', '--batch-check'], revisions.map((revision) => `${revision}^{commit}\n`).join('')),
-  ]);
-  const [algorithm = 'sha1', index = ''] = paths.split('\n');
-  const [head = '', base = head] = commits.split('\n').map((line) => /^(\w+) commit /.exec(line)?.[1]);
-  return { algorithm, index: resolve(root, decodePath(index)), head, base };
+/** HEAD is empty before the first commit. With `--revs-only`, git prints nothing for a commit that does not exist. */
+async function locate(git: Git, root: string, wanted = '') {
+  const facts = await git(['rev-parse', '--show-object-format', '--git-path', 'index', '--revs-only', 'HEAD^{commit}']);
+  const [algorithm = 'sha1', index = '', head = ''] = facts.split('\n');
+  const isOther = wanted !== head && /^[\da-f]{40,64}$/.test(wanted);
+  const other = isOther ? await git(['rev-parse', '--revs-only', `${wanted}^{commit}`]) : '';
+  return { algorithm, index: resolve(root, decodePath(index)), head, base: other.trim() || head };
 }
 
 function stampIndex(path: string): string {
@@ -85,9 +82,9 @@ export async function readRepository(root: string, options: TreeOptions, prefix 
   const diffIndex = (commit: string) =>
     git(['diff-index', '-z', '--raw', '--no-renames', '--cached', '--ignore-submodules=none', commit, '--']);
   const stamp = stampIndex(index);
-  const [listed, others, unstaged, staged] = await Promise.all([
-    git(['ls-files', '-z', '--stage', '-v']),
-    git(['ls-files', '-z', '--others', '--exclude-standard', ...options.excludes.map((name) => `--exclude=${name}`)]),
+  const excludes = options.excludes.map((name) => `--exclude=${name}`);
+  const [listed, unstaged, staged] = await Promise.all([
+    git(['ls-files', '-z', '-v', '--stage', '--others', '--exclude-standard', ...excludes]),
     git(['diff-files', '-z', '--raw', '--no-renames', '--ignore-submodules=all']),
     diffIndex(base || emptyTree),
   ]);
@@ -99,7 +96,14 @@ export async function readRepository(root: string, options: TreeOptions, prefix 
   const unknown = new Map<string, string | undefined>();
   const atBase = new Map(parseRawDiff(staged).map(({ path, before }) => [path, before]));
 
-  await forEachInSlices(splitRecords(listed), (record) => {
+  function addUntracked(record: string): void {
+    const path = decodePath(record.slice(2)).replace(/\/$/, '');
+    if (options.skips(prefix + path, false)) return;
+    untracked.add(path);
+    unknown.set(path, undefined);
+  }
+
+  function addTracked(record: string): void {
     const tab = record.indexOf('\t');
     const path = decodePath(record.slice(tab + 1));
     if (options.skips(prefix + path, true)) return;
@@ -107,14 +111,10 @@ export async function readRepository(root: string, options: TreeOptions, prefix 
     // git does not look at a file that is marked assume-unchanged or skip-worktree. A sparse checkout lacks the latter.
     const isWatched = record[0] === 'H' && !record.startsWith(SUBMODULE, 2);
     if (!isWatched && (record[0] !== 'S' || statFile(root, path))) unknown.set(path, undefined);
-  });
+  }
+
+  await forEachInSlices(splitRecords(listed), (record) => (record[0] === '?' ? addUntracked : addTracked)(record));
   for (const { path, mode } of parseRawDiff(unstaged)) if (files.has(path)) unknown.set(path, mode);
-  await forEachInSlices(splitRecords(others), (record) => {
-    const path = decodePath(record).replace(/\/$/, '');
-    if (options.skips(prefix + path, false)) return;
-    untracked.add(path);
-    unknown.set(path, undefined);
-  });
 
   const toHash: [path: string, mode: string][] = [];
   const nested: string[] = [];
