@@ -59,8 +59,12 @@ export function belongsToTests(path: string): boolean {
   return TEST_FOLDER.test(path) || TEST_NAME.test(path);
 }
 
-/** A file that a test runner would run. Runners of JavaScript and Rust also take whatever is in a test folder. */
-export function isTestFile(path: string): boolean {
+/**
+ * Whether some runner, with some settings, may run this file. Runners of JavaScript and Rust also take whatever is in a
+ * test folder. A doubtful file counts, because work could otherwise be called verified when a test was left out.
+ * The diff policy needs the opposite bias, and has `isSurelyTestFile`.
+ */
+export function mayBeTestFile(path: string): boolean {
   if (!belongsToTests(path) || /(^|\/)(fixtures?|testdata|node_modules|vendor)\/|test_helper/.test(path)) return false;
   const language = sourceLanguage(path);
   if (TEST_NAME.test(path)) return language !== undefined;

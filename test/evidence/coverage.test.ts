@@ -15,6 +15,13 @@ function assess(files, changed, command, output) {
   return assessCoverage({ state: NO_WORK, changed: [changed], layout, passes }).level;
 }
 
+test.each(['test/lib/cart.js', 'spec/cart.js', 'src/cart.tests.js'])('a run that leaves out %s is partial', (path) => {
+  const files = { 'package.json': '{}', 'src/cart.js': '', 'test/tax.js': "it('adds tax')", [path]: "it('adds up')" };
+  const output = '\n  ✔ adds tax\n\n  1 passing (4ms)\n';
+  expect(assess(files, 'src/cart.js', 'npx mocha test/tax.js', output)).toBe('partial');
+  expect(assess(files, 'src/cart.js', `npx mocha test/tax.js ${path}`, output)).toBe('full');
+});
+
 describe('a command before the tests', () => {
   const GO = { 'go.mod': '', 'cart/cart.go': '', 'cart/cart_test.go': '' };
   test.each([

@@ -1,7 +1,7 @@
 import { existsSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { isPolicyTestFile } from '../../src/loop/diff-policy/test-changes/files.ts';
+import { isSurelyTestFile } from '../../src/loop/diff-policy/test-changes/files.ts';
 import { repository } from './diff-policy-support.ts';
 
 const { inspectChange } = repository();
@@ -121,6 +121,10 @@ test('test files are told from helpers, fixtures and the product', () => {
     'tests/conftest.py',
     'testdata/a_test.go',
     'test/a.json',
+    'src/OpenApiSpec.ts',
+    'e2e/login-page.ts',
+    'test/lib/a.js',
+    '.old/a.test.js',
   ];
-  expect([...tests, ...others].filter(isPolicyTestFile)).toEqual(tests);
+  expect([...tests, ...others].filter(isSurelyTestFile)).toEqual(tests);
 });

@@ -1,7 +1,7 @@
 // How far the checks that passed cover the files that changed.
 import { posix } from 'node:path';
 import type { Coverage, RecordedCheck, TestSelection, WorkState } from '../../core/work.ts';
-import { isProse, isTestFile, lockFileLanguage, manifestLanguage, sourceLanguage } from '../file-kinds.ts';
+import { isProse, lockFileLanguage, manifestLanguage, mayBeTestFile, sourceLanguage } from '../file-kinds.ts';
 import { runsInlineTests, runsRelatedTests } from './by-source.ts';
 import {
   addToLayout,
@@ -100,7 +100,7 @@ function createCoverageTest(layout: WorkspaceLayout, selections: TestSelection[]
     runners.length > 0 &&
     !selections.some(({ recursive, members }) => recursive || members.length > 0) &&
     sourceLanguage(path) === 'javascript' &&
-    isTestFile(path) &&
+    mayBeTestFile(path) &&
     runners.every((runner) => overlooksTest(runner, path)) &&
     declaresTests(layout, path);
   return (path) => {
@@ -191,7 +191,7 @@ export function assessCoverage(assessed: CoverageInput): Coverage {
   const isCovered = createCoverageTest(layout, selections);
   // A deleted test needs no test of its own.
   const presentTests = new Set([...layout.tests.values()].flat());
-  const isDeletedTest = (path: string) => layout.isWhole && isTestFile(path) && !presentTests.has(path);
+  const isDeletedTest = (path: string) => layout.isWhole && mayBeTestFile(path) && !presentTests.has(path);
   const wanted = code.filter((path) => !isDeletedTest(path));
   const uncovered = (wanted.length > 0 ? wanted : [ANY_FILE]).filter((path) => !isCovered(path));
   if (uncovered.length === 0) return { level: 'full' };

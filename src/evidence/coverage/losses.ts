@@ -2,7 +2,7 @@
 import { posix } from 'node:path';
 import type { TestInventory } from '../../core/work.ts';
 import { digest } from '../../lib/hash.ts';
-import { isTestFile, subjectName } from '../file-kinds.ts';
+import { mayBeTestFile, subjectName } from '../file-kinds.ts';
 import { readSource, type WorkingTree } from '../tree/tree.ts';
 
 const MAX_KEPT_FILES = 10;
@@ -49,7 +49,7 @@ function splitHashes(test: string): string[] {
 }
 
 function mayHoldTests(path: string): boolean {
-  return isTestFile(path) || path.endsWith('.rs');
+  return mayBeTestFile(path) || path.endsWith('.rs');
 }
 
 /** To be kept while a test fails, since a test that is not committed yet leaves no other trace when it is deleted. */
@@ -66,7 +66,7 @@ export function recordChangedTests(tree: WorkingTree): Record<string, TestInvent
 /** The test files that a runner's settings name soon after a word such as `ignore`. */
 function listExcluded(settings: string): string[] {
   const passages = settings.match(/(ignore|exclude|deselect)[^\]]{0,300}/gi) ?? [];
-  return passages.flatMap((passage) => passage.match(/(?<![\w.*-])\w[\w.-]*\.\w+/g) ?? []).filter(isTestFile);
+  return passages.flatMap((passage) => passage.match(/(?<![\w.*-])\w[\w.-]*\.\w+/g) ?? []).filter(mayBeTestFile);
 }
 
 async function findExcludedTest(tree: WorkingTree, paths: string[]): Promise<string | undefined> {
@@ -99,7 +99,7 @@ export async function findLostTest(
   // A test may have moved to another file.
   const present = new Set([...now.values()].flatMap(({ tests }) => tests.flatMap(splitHashes)));
   const added = [...now].filter(([path]) => !sourcesAtBase.has(path));
-  const deleted = [...tree.changed].filter((path) => !tree.files.has(path) && !isTestFile(path));
+  const deleted = [...tree.changed].filter((path) => !tree.files.has(path) && !mayBeTestFile(path));
   const deletedSubjects = new Set(deleted.map(subjectName));
 
   for (const [path, before] of [...Object.entries(atFailure ?? {}), ...atBase]) {

@@ -3,7 +3,7 @@ import { posix } from 'node:path';
 import picomatch from 'picomatch';
 import type { TestSelection } from '../../core/work.ts';
 import { isObject, parseObject } from '../../lib/json.ts';
-import { isTestFile, manifestLanguage, sourceLanguage, subjectName } from '../file-kinds.ts';
+import { manifestLanguage, mayBeTestFile, sourceLanguage, subjectName } from '../file-kinds.ts';
 
 /** A project's tests are searched for the imports of a file only if they are no more than this. */
 const MAX_SEARCHED_TESTS = 1000;
@@ -44,7 +44,7 @@ function append(lists: Map<string, string[]>, key: string, value: string): void 
 
 export function addToLayout(layout: WorkspaceLayout, path: string): void {
   if (manifestLanguage(path)) append(layout.manifests, parentFolder(path), path);
-  else if (isTestFile(path)) append(layout.tests, sourceLanguage(path) ?? '', path);
+  else if (mayBeTestFile(path)) append(layout.tests, sourceLanguage(path) ?? '', path);
 }
 
 /** The folder of the nearest manifest of that language above a file, or else the root. */

@@ -8,7 +8,7 @@ import { requireModel } from '../../adviser/model-call.ts';
 import { UsageError } from '../../lib/errors.ts';
 import type { LoopContext } from '../context.ts';
 import { inspectDiff } from '../diff-policy/inspect.ts';
-import { isPolicyTestFile } from '../diff-policy/test-changes/files.ts';
+import { isSurelyTestFile } from '../diff-policy/test-changes/files.ts';
 import { withResumableItem, withRunLock } from '../run-lock.ts';
 import { runGateOnCommit } from '../stages/gate.ts';
 import { askForSecret, concludeItem, saveCommit } from '../stages/outcome.ts';
@@ -51,7 +51,7 @@ async function checkBreakerTest(
   const { files, violations } = await inspectDiff(loop, head, commit, loop.settings);
   const problems = [
     ...violations,
-    ...files.filter((path) => !isPolicyTestFile(path)).map((path) => `it changes ${path}, which is not a test`),
+    ...files.filter((path) => !isSurelyTestFile(path)).map((path) => `it changes ${path}, which is not a test`),
   ];
   if (problems.length > 0) return `The breaker's work is discarded: ${summarizeReasons(problems)}`;
   const failure = await runGateOnCommit(loop, item.id, commit);

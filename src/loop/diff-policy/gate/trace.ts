@@ -8,7 +8,7 @@ import { globToRegExp } from '../../../lib/glob.ts';
 import { type CommitTree, createTooLargeError, SYMLINK_MODE } from '../changes.ts';
 import { getDiffPolicy } from '../policy.ts';
 import { parseSettingsFile, toTable } from '../settings-files.ts';
-import { isPolicyTestFile } from '../test-changes/files.ts';
+import { isSurelyTestFile } from '../test-changes/files.ts';
 import { hasChecks, outlineTests } from '../test-changes/outline.ts';
 import { parseRecipes } from './recipes.ts';
 
@@ -88,7 +88,7 @@ async function traceFile(walk: GateWalk, path: string, cwd: string): Promise<voi
   const isShell = /\.(ba)?sh$/.test(path) || /^#!.*sh\b/.test(text) || (!text.startsWith('#!') && !posix.extname(path));
   const startsChecks = isShell && readSteps(walk.runners, text, undefined)?.some(({ job }) => job);
   // A test file that the gate runs by name may still gain cases. The rules for tests check it instead.
-  if (isPolicyTestFile(path) && !startsChecks && hasChecks(outlineTests(path, text))) {
+  if (isSurelyTestFile(path) && !startsChecks && hasChecks(outlineTests(path, text))) {
     walk.targets.push(path);
     return;
   }
@@ -100,7 +100,7 @@ async function traceFile(walk: GateWalk, path: string, cwd: string): Promise<voi
   if (isShell) return traceScript(walk, text, cwd, folder);
   for (const [, quoted, module] of text.matchAll(/["']([\w./-]+)["']|^(?:from|import) ([\w.]+)/gm)) {
     const files = resolveFiles(walk, [folder, cwd], quoted ?? module?.replaceAll('.', '/') ?? '');
-    for (const file of files.filter((one) => !getDiffPolicy().gate.sources(one) && !isPolicyTestFile(one)))
+    for (const file of files.filter((one) => !getDiffPolicy().gate.sources(one) && !isSurelyTestFile(one)))
       walk.names.add(file);
   }
 }
@@ -208,8 +208,8 @@ async function traceStep(walk: GateWalk, step: ShellStep, script: string, home: 
       const { keys, lines } = getDiffPolicy().dependencies;
       if (keys(path) ?? lines(path)) continue;
       if (isSetting || runsNext) await traceFile(walk, path, cwd);
-      else if (/expected|golden|baseline/i.test(path) && !isPolicyTestFile(path)) recordWholeFile(walk, path);
-      else if (!checksItsArguments && !isPolicyTestFile(path)) walk.names.add(path);
+      else if (/expected|golden|baseline/i.test(path) && !isSurelyTestFile(path)) recordWholeFile(walk, path);
+      else if (!checksItsArguments && !isSurelyTestFile(path)) walk.names.add(path);
       runsNext &&= isSetting;
     }
   }

@@ -6,7 +6,7 @@ import { isSubsequence, subtract } from '../lists.ts';
 import { escapeControls, type PathMatcher } from '../paths.ts';
 import { getDiffPolicy } from '../policy.ts';
 import { findSideEffect } from './additions.ts';
-import { isPolicyTestFile, isTestSupport } from './files.ts';
+import { isSurelyTestFile, isTestSupport } from './files.ts';
 import { hasChecks, outlineTests, type TestOutline, type TestStatement } from './outline.ts';
 import { type CodeStatement, isKind, withAncestors } from './statements.ts';
 import { detectLanguage } from './tokens.ts';
@@ -29,7 +29,7 @@ async function readTests(changes: CommitChange[], trees: [CommitTree, CommitTree
   let statementsLeft = MAX_STATEMENTS;
   async function readOutline(tree: CommitTree, entry: CommitFile | undefined): Promise<TestOutline> {
     const path = entry?.path ?? '';
-    const isWhole = isPolicyTestFile(path) || isHelper(path);
+    const isWhole = isSurelyTestFile(path) || isHelper(path);
     if (!isWhole && (!path.endsWith('.rs') || isTestSupport(path))) return NO_TESTS;
     const outline = outlineTests(path, await tree.read(entry), !isWhole);
     statementsLeft -= outline.statements.length;
@@ -51,7 +51,7 @@ function checkRemoval(
   isRun: PathMatcher,
 ): PolicyFinding | undefined {
   const { named } = getDiffPolicy().tests;
-  if (!before || !isPolicyTestFile(before.path) || !(hasChecks(old) || named(before.path))) return undefined;
+  if (!before || !isSurelyTestFile(before.path) || !(hasChecks(old) || named(before.path))) return undefined;
   const name = escapeControls(before.path);
   if (!after) {
     const hasMoved = old.statements.some(
@@ -59,7 +59,7 @@ function checkRemoval(
     );
     return hasMoved ? undefined : violation(`it deletes the test file ${name}`);
   }
-  if ([isPolicyTestFile, named, isRun].every((matches) => matches(after.path) || !matches(before.path)))
+  if ([isSurelyTestFile, named, isRun].every((matches) => matches(after.path) || !matches(before.path)))
     return undefined;
   return violation(`it moves the test file ${name} to ${escapeControls(after.path)}, where the runner does not look`);
 }

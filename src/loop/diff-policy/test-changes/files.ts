@@ -1,14 +1,17 @@
-// Recognises test files by the patterns in the diff policy. These decide what may ship unattended, so they are kept apart
-// from the ones in evidence/file-kinds.ts, which estimate what a check covers and give other answers for some paths.
+// Recognises test files by the patterns in the diff policy.
 import { getDiffPolicy } from '../policy.ts';
 
-/** Whether a test runner would run this file, as opposed to a helper, a fixture or the product. */
-export function isPolicyTestFile(path: string): boolean {
+/**
+ * Whether a runner finds this file by default, as opposed to a helper, a fixture or the product. A doubtful file does
+ * not count, because unattended work may add to a test file without review. Coverage needs the opposite bias, and has
+ * `mayBeTestFile`.
+ */
+export function isSurelyTestFile(path: string): boolean {
   const { named, placed, unseen, helpers } = getDiffPolicy().tests;
   return !unseen(path) && (named(path) || (placed(path) && !helpers(path)));
 }
 
 export function isTestSupport(path: string): boolean {
   const { named, support } = getDiffPolicy().tests;
-  return !isPolicyTestFile(path) && (support(path) || named(path));
+  return !isSurelyTestFile(path) && (support(path) || named(path));
 }
