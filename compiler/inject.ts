@@ -43,9 +43,10 @@ export function planInjections(
     const activeSkill = earlier.findLast((injection) => injection.skill)?.skill;
     const skill = contract.skill?.id === activeSkill ? undefined : contract.skill;
     const text = compileContract(library, { core, skill });
-    // Only before the first answer can the system prompt still be changed for free.
+    // The system prompt is used only before the first answer. Changing it later would invalidate the cache and the
+    // thinking.
     if (text) added.push({ at: isOpening && earlier.length === 0 ? undefined : at, text, core, skill: skill?.id });
-    // Within a turn, the note is given once, beside the contract that the state called for.
+    // The note is added on a person's turn. On a later step it is added only when the skill changes.
     if (contract.note && (contract.isHuman || skill)) added.push({ at, text: compileNote(contract.note), note: true });
   }
   if (instructions) added.push({ at, text: instructions });

@@ -70,7 +70,7 @@ export function buildApp(live: LiveServices): App {
     const advice = "An Anthropic client's base URL ends at the port, and an OpenAI client's in /v1.";
     const error = new RequestError(404, `There is no ${c.req.method} ${c.req.path.slice(0, 200)}. ${advice}`);
     c.get('timeline').turnedAway = { status: 404 };
-    // Agents ask for many things that only their vendor has, so this is no warning.
+    // Agents probe many endpoints that only their vendor has, so this is logged at debug level.
     live.current().log.debug({ id: c.get('timeline').id, status: 404 }, error.message);
     return c.json(detectDialect(c).errorBody(error), 404);
   });

@@ -16,14 +16,14 @@ function readBytes(incoming: IncomingMessage, maxBytes: number): Promise<Buffer>
   if (Number(incoming.headers['content-length']) > maxBytes) return Promise.reject(tooLargeError(maxBytes));
   return new Promise((resolve, reject) => {
     const cutOff = () => reject(new RequestError(400, 'The request body was cut off. Send it again.'));
-    // The client may have left while its key was looked up, and then no event is still to come.
+    // The client may have disconnected during authentication. The stream would then never emit another event.
     if (incoming.destroyed) return cutOff();
     const chunks: Buffer[] = [];
     let size = 0;
     incoming.on('data', (chunk: Buffer) => {
       size += chunk.length;
       if (size <= maxBytes) return void chunks.push(chunk);
-      // The rest is discarded and not cut off, or the client would see a reset instead of the reason.
+      // Keep reading and discard the rest. Closing the socket would show the client a reset instead of this error.
       chunks.length = 0;
       reject(tooLargeError(maxBytes));
     });
@@ -33,9 +33,9 @@ function readBytes(incoming: IncomingMessage, maxBytes: number): Promise<Buffer>
 }
 
 function parse(text: string): unknown {
-  const passed = findExceededLimit(text);
-  if (passed === 'depth') throw new RequestError(400, `The JSON is nested more than ${MAX_DEPTH} deep. Flatten it.`);
-  if (passed === 'values') throw createTooManyValuesError('The request body');
+  const exceeded = findExceededLimit(text);
+  if (exceeded === 'depth') throw new RequestError(400, `The JSON is nested more than ${MAX_DEPTH} deep. Flatten it.`);
+  if (exceeded === 'values') throw createTooManyValuesError('The request body');
   try {
     return parseJson(text);
   } catch (error) {
@@ -75,7 +75,7 @@ export async function readJson(
   const bytes = await readDecoded(incoming, maxBytes);
   const body = parseCached?.(bytes) ?? parse(bytes.toString().replace(/^\ufeff/, ''));
   if (!isObject(body)) throw new RequestError(400, 'The request body must be one JSON object.');
-  // A value takes two bytes at least, so an ordinary body need not be counted again.
+  // Each JSON value takes at least two bytes, so a smaller body cannot exceed the limit.
   if (bytes.length > 2 * MAX_VALUES && countValues(body) > MAX_VALUES) {
     throw createTooManyValuesError('The request body, with its tool arguments,');
   }

@@ -22,7 +22,7 @@ import type { InFlight } from './in-flight.ts';
 const RESPONSES = ['/v1/responses', '/responses'];
 /** The model's name may contain slashes and colons of its own, and some clients escape the last colon. */
 const GEMINI =
-  '/:version{v1beta|v1alpha|v1}/models/:call{.+(?::|%3[Aa])(?:generateContent|streamGenerateContent|countTokens)}';
+  '/:version{v1beta|v1alpha|v1}/models/:target{.+(?::|%3[Aa])(?:generateContent|streamGenerateContent|countTokens)}';
 const GEMINI_ROUTE = '/{version}/models/{model}:{method}';
 
 export function generationRoutes(inFlight: InFlight, parseHistory: HistoryParser): Hono<RouteEnv> {
@@ -58,8 +58,8 @@ export function generationRoutes(inFlight: InFlight, parseHistory: HistoryParser
 
   async function count(c: Context<RouteEnv>, dialect: Dialect, field: string): Promise<Response> {
     const services = c.get('services');
-    const call = await dialect.decode(await readBody(c), { loadStored: services.memory.values });
-    const { tokens, estimated } = await countTokens(services, call, c.env.incoming.headers, c.get('timeline'));
+    const decoded = await dialect.decode(await readBody(c), { loadStored: services.memory.values });
+    const { tokens, estimated } = await countTokens(services, decoded, c.env.incoming.headers, c.get('timeline'));
     return c.json({ [field]: tokens }, 200, { 'x-tiergate-estimated': String(estimated) });
   }
 
@@ -73,10 +73,10 @@ export function generationRoutes(inFlight: InFlight, parseHistory: HistoryParser
       throw new RequestError(426, 'WebSockets are not supported. Send the request with POST.');
     })
     .post(GEMINI, (c) => {
-      const call = c.req.param('call');
-      const model = call.slice(0, call.lastIndexOf(':'));
-      if (call.endsWith(':countTokens')) return count(c, gemini(model), 'totalTokens');
-      if (call.endsWith(':generateContent')) return generate(c, gemini(model), GEMINI_ROUTE);
+      const target = c.req.param('target');
+      const model = target.slice(0, target.lastIndexOf(':'));
+      if (target.endsWith(':countTokens')) return count(c, gemini(model), 'totalTokens');
+      if (target.endsWith(':generateContent')) return generate(c, gemini(model), GEMINI_ROUTE);
       return generate(c, gemini(model, c.req.query('alt') === 'sse' ? 'events' : 'list'), GEMINI_ROUTE);
     });
 }

@@ -1,7 +1,7 @@
 import type { ServerResponse } from 'node:http';
 import { shuttingDownError } from '../src/gateway/respond.ts';
 
-/** The requests that may hold money, so that none is left unsettled when the server stops. */
+/** The running requests. Each may have a budget hold, which must be settled before the server stops. */
 export interface InFlight {
   /** The signal fires when the client disconnects, or when the deadline of `drain` passes. */
   run(response: ServerResponse, work: (signal: AbortSignal) => Promise<void>): Promise<void>;

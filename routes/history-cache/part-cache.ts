@@ -34,7 +34,7 @@ interface CachedPart extends ParsedPart {
   next?: CachedPart;
 }
 
-/** When a body arrived: the total of bytes received by then, and the time. */
+/** The arrival of a body: how many bytes had been received by then, and the time. */
 interface BodyStamp {
   bytes: number;
   ms: number;

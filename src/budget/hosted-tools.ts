@@ -15,7 +15,7 @@ const TAKES_MAX_USES = /^(web_search|web_fetch|advisor)_/;
 /** Without limits, an advisor may read the prompt ten times and write as much as its model can: tens of dollars. */
 const ADVISOR_LIMITS = { max_uses: 2, max_tokens: 16_000 };
 
-/** The limits that would change this request, from the mildest down. */
+/** The values of `max_uses` that would restrict this request's tools, from the highest to the lowest. */
 export function listUseLimits({ tools }: HubRequest, model: Model): number[] {
   if (!getFormatBilling(model).takesToolLimits) return [];
   const limitable = filterObjects(tools).filter(({ type }) => type && TAKES_MAX_USES.test(String(type)));

@@ -7,7 +7,10 @@ import { getBilledRate } from './rates.ts';
 
 const TOKEN_KINDS = Object.keys(NO_USAGE) as (keyof Usage)[];
 
-/** Tokens times a price are thousandths of a nano, and two percentages multiply that. */
+/**
+ * Tokens times a price give thousandths of a nano (a billionth of a dollar). Each of two percentages scales that by
+ * 100.
+ */
 const PARTS_PER_NANO = 1000n * 100n * 100n;
 /** By what factor a reseller's reported cost may differ from ours. The range is wider if our price is assumed. */
 const REPORTED_FACTOR = { listed: 10, assumed: 50 };
@@ -102,7 +105,9 @@ export interface PlannedCall {
   ratePercent?: number;
   /** It asks for a search from a provider that will not say how many it ran. */
   searchesUnreported?: boolean;
-  /** The most that the provider may add of its own, beyond the worst case with this much output. */
+  /**
+   * The most that hosted tools, reruns and unreadable documents can add to the worst-case cost, at this output limit.
+   */
   allowance?(output: number, maxUses?: number): Nanos;
   /** The values of `maxUses` that would lower the allowance, from the highest down. */
   useLimits?: number[];

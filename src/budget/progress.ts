@@ -3,7 +3,7 @@
 import type { Attempt } from '../core/record.ts';
 import type { Hold, HoldProgress, Store } from '../store/store.ts';
 
-/** An estimate includes the output that may be under way, which is more than a model writes in twice this time. */
+/** The time between writes. Each estimate allows for more output than a model produces in two intervals. */
 const INTERVAL_MS = 300;
 const SOON_MS = 10;
 /** An estimate that rose by under a fifth, or fell by under two cents, can wait for the next write. */
@@ -91,7 +91,7 @@ export function createProgressWriter(store: Store) {
       const call = calls.get(hold);
       if (!call) return;
       call.estimate = estimate;
-      // Its request is about to go out. A write to the store would land after that, and the process may die between.
+      // The request is about to be sent, and the process may die before the store's next write. Save to a file now.
       if (call.reportedFree) store.keepUnwritten([readProgress([hold, call])]);
     },
     reestimate(hold: Hold): void {

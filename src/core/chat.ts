@@ -60,7 +60,7 @@ export interface ChatChunk {
   error?: unknown;
 }
 
-/** Chat counts the cache inside the prompt; the hub counts it apart. */
+/** Chat's prompt count includes the cached tokens. The hub form counts them separately. */
 export function toHubUsage(usage: ChatUsage): HubUsage {
   const count = (value: unknown) => (isTokenCount(value) ? value : 0);
   const read = count(usage.prompt_tokens_details?.cached_tokens ?? usage.prompt_cache_hit_tokens);

@@ -1,10 +1,10 @@
 import type { JsonObject } from '../lib/json.ts';
 
-/** From the top down. */
+/** From the most capable to the cheapest. */
 export const TIERS = ['fable', 'opus', 'sonnet', 'cheap'] as const;
 export type Tier = (typeof TIERS)[number];
 
-/** From the least up. */
+/** From the lowest to the highest. */
 export const EFFORTS = ['low', 'medium', 'high', 'xhigh', 'max'] as const;
 export type Effort = (typeof EFFORTS)[number];
 
@@ -49,7 +49,7 @@ export interface ChatQuirks {
   thinkingOff: JsonObject;
   /** What the provider rejects unless thinking is off. */
   thinkingForbids: ('tools' | 'forcedToolChoice')[];
-  /** The most that `response_format` can ask for. */
+  /** The strictest `response_format` that it supports. */
   jsonMode: 'schema' | 'object' | 'none';
   strictTools: boolean;
   /** Whether it takes `cache_control`. */

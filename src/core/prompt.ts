@@ -25,16 +25,16 @@ export interface DecodedRequest {
 /** What every attempt of one request starts from: `hub` now holds the contracts and the thinking that we kept. */
 export interface Prompt extends DecodedRequest {
   headers: RequestHeaders;
-  /** The contracts again, by place, for patching the client's own body. */
+  /** The injected text that `hub` holds, by position, so that it can also be added to a Chat client's own body. */
   contracts: {
     system?: string;
     messages: ReadonlyMap<number, string>;
     /** Every text that we added, including the instructions that emulate a parameter. */
     added: ReadonlySet<string>;
   };
-  /** Effort is set once for the whole request, and taken out of the messages. */
+  /** Whether to remove the efforts that are set inside messages, and send one for the whole request. */
   hoistEffort: boolean;
-  /** Worth writing to the cache: something will follow it. */
+  /** Whether a later request is likely to repeat this prompt, so that a write to the prompt cache pays off. */
   cacheable: boolean;
   /** A side request of the agent's, such as for a title. */
   side: boolean;

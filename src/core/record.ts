@@ -77,14 +77,19 @@ export interface RequestRecord {
   turn?: AgentTurn['kind'];
   /** The tier that routing chose, before any fallback, and even if no model was called. */
   routedTo?: Tier;
-  /** For the rule `pinned`: whether the client's model name did it, or the person's `tier:`. */
+  /**
+   * For the rule `pinned`: whether the pin came from the client's model name, or from a `tier:` that the person typed.
+   */
   pinnedBy?: 'client' | 'person';
   /** Whether a contract applied. With no `skill`, that is the core alone. */
   contract?: boolean;
   rule: string;
   skill: string | null;
   reasons: string[];
-  /** Whether the work was verified as this request came in, so for a turn's last, as it ended. Null with no edits. */
+  /**
+   * Whether the work was verified when this request arrived. For a turn's last request, that is the state in which the
+   * turn ended. Null if there were no edits.
+   */
   verified?: boolean | null;
   /** Set when the same request had come before, as when an agent retries. */
   resent?: boolean;

@@ -23,7 +23,7 @@ export function stringifyToolArguments(input: JsonObject): string {
   return typeof input.INVALID_JSON === 'string' ? input.INVALID_JSON : writeJson(input);
 }
 
-/** Later figures are totals, not increments, and a null keeps the earlier one. */
+/** Usage in a later event replaces the earlier count and does not add to it. A null leaves the count unchanged. */
 export function mergeUsage(earlier: HubUsage, later: HubUsage | undefined): HubUsage {
   return { ...earlier, ...Object.fromEntries(Object.entries(later ?? {}).filter(([, value]) => value !== null)) };
 }

@@ -87,8 +87,8 @@ function createMeasurer(countText: (text: string) => number): (request: HubReque
   };
 }
 
-/** By the bytes of the text, which is quick. */
+/** Estimates the tokens from the text's length in bytes, which is quick. */
 export const measureRequest = createMeasurer(estimateTokensByBytes);
 
-/** By each character of the text, for a context that leaves no room for error. */
+/** Estimates the tokens character by character. It is slower and more exact, for when an error would be costly. */
 export const measureRequestClosely = createMeasurer(estimateTokens);

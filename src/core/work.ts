@@ -125,7 +125,10 @@ export interface TreeRecord {
   more: number;
   /** Untracked files and folders that checks write, and that are therefore no part of the fingerprint. */
   outputs: string[];
-  /** The data files that were written while the last check ran. Written during the next one too, they are its own. */
+  /**
+   * The data files that were written while the last check ran. If the next check writes them too, they count as its
+   * output.
+   */
   writtenDuringCheck?: string[];
   /** The changed test files as they were while a test was failing. Absent once the work has been covered since. */
   testsAtFailure?: Record<string, TestInventory>;
@@ -146,7 +149,7 @@ export type WorkChange =
   /** A review of the whole diff. One that does not approve takes back an earlier approval. */
   | { type: 'review'; approval?: Approval }
   | { type: 'card'; text: string | null }
-  /** A skill takes the work up. */
+  /** A skill has started on the work. */
   | { type: 'route'; skill: string | null; phase?: Phase }
   | { type: 'phase'; phase: Phase; substantial?: boolean }
   /** A guard has denied, blocked or changed something. */
@@ -167,7 +170,7 @@ export interface WorkEdit {
   at: number;
   files: string[];
   note?: string;
-  /** It was read off a command or found on disk, so the fingerprint has the last word on whether anything changed. */
+  /** The edit was inferred from a command or found on disk, so the fingerprint decides whether anything changed. */
   inferred?: boolean;
   by?: string;
   subagent?: string;
@@ -190,9 +193,12 @@ export interface RecordedCheck extends Evidence {
   fingerprint?: string;
   /** Present until the tree has been read: what decides whether the check gets that fingerprint. */
   pending?: Pick<CheckStart, 'writesBefore' | 'writesAfter'> & { from: number; verifiedBefore: number };
-  /** The failures that it lifted. They return if it proves to be void, or if their content comes back. */
+  /**
+   * The failures that this pass cleared. They return if the pass proves invalid, or the tree returns to the content
+   * that failed.
+   */
   lifted?: RecordedCheck[];
-  /** So many tests ran when it last failed, and fewer have run since. */
+  /** How many tests ran when it last failed. Set only if fewer have run since. */
   expectedCount?: number;
 }
 

@@ -35,7 +35,7 @@ export interface Dialect {
   carriesThinking: boolean;
   /** Throws a RequestError that names the field for a body of the wrong shape. */
   decode(body: JsonObject, context: DecodeContext): ClientRequest | Promise<ClientRequest>;
-  /** The status that makes its agents stop and show the message, if that is not 402. */
+  /** The status to send when a cap stops a request, if its agents would not stop and show the message on a 402. */
   budgetStopStatus?: number;
   errorBody(error: RequestError): unknown;
 }

@@ -46,7 +46,7 @@ export interface CallListener {
   waiting(isWaiting: boolean): void;
 }
 
-/** A call in progress. What it has reached decides how a failure is billed and reported. */
+/** A call in progress. How far it got decides how a failure is billed and reported. */
 interface CallState {
   connections: Connections;
   prompt: Prompt;
@@ -239,7 +239,7 @@ function classifyError({ connections, options, url, lastEvents }: CallState, thr
 function toClientError({ prompt, options, scrub, unreadReply }: CallState, error: UpstreamError): UpstreamError {
   if (error instanceof InternalError) return error;
   const { code, original = unreadReply } = error.detail;
-  // An overflow in words that the agent does not know would not make it compact, so our own body is sent instead.
+  // An agent compacts only if a context overflow has the wording that it knows. If that is missing, send our own error.
   const { compactionTrigger } = getUpstream(options.model).format;
   const hidesOverflow = code === 'context_length_exceeded' && !compactionTrigger.test(original?.text ?? '');
   const isNative = isNativeFormat(prompt, getFormatName(options.model.provider));

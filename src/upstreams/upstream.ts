@@ -29,7 +29,10 @@ export interface WireFormat {
   buildTokenCountRequest?(prompt: Prompt, options: CallOptions): UpstreamPayload;
   /** The most output that the request can cause, before any budget lowers it. */
   outputLimit(prompt: Prompt, model: Model): number;
-  /** The output limit that `buildRequest` sends. Undefined if asking again with a lower one cannot help. */
+  /**
+   * The output limit that `buildRequest` sends. Undefined if a retry with a lower limit could not fix a context
+   * overflow.
+   */
   sentOutputLimit(prompt: Prompt, options: CallOptions): number | undefined;
   /** Lines for the prompt that emulate parameters which this model does not support. */
   emulationInstructions(request: DecodedRequest, model: Model): string[];

@@ -4,7 +4,7 @@ import type { Charge } from '../../core/record.ts';
 import { toRecordUsage } from '../../core/reply.ts';
 import { isObject } from '../../lib/json.ts';
 
-/** A refusal that the upstream's own fallback got past. */
+/** A refusal after which the provider fell back to another model by itself. */
 export interface ServerFallback {
   from?: string;
   category: string | null;

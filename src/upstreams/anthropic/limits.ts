@@ -1,4 +1,4 @@
-// What a Messages upstream cannot take. The hub form is its own, so that is little.
+// What a Messages upstream cannot take. That is little, because the hub form has the shape of Messages.
 import { shipped } from '../../config/shipped.ts';
 import type { UpstreamLimits } from '../../routing/requirements.ts';
 import { changesTools, TOOL_CHANGE_REASON } from '../shared/tools.ts';

@@ -38,7 +38,8 @@ function renameInSchema(original: JsonObject, renames: Renames): JsonObject {
     const entries = Object.entries(byName).map(([name, value]) => {
       if (Array.isArray(value)) return [rename(name), value.map(rename)];
       if (!renames.has(name) || !isObject(value)) return [rename(name), value];
-      // The tool's description may speak of the name, and a name in another script leaves nothing to recognise.
+      // The model is told the original name, because the tool's description may mention it, and a non-Latin name is
+      // lost entirely in its replacement.
       const description = `Stands for ${JSON.stringify(name)}. ${value.description ?? ''}`.trim();
       return [rename(name), { ...value, description }];
     });

@@ -16,7 +16,7 @@ import { createUsageEstimator, estimateResultTokens, isPlausible } from '../usag
 import { listCharges, readServerFallback, type ServerFallback } from './charges.ts';
 import { createEventOrderCheck } from './event-order.ts';
 
-/** A count is believed unless it is absurd, since dropping a true one would put less on record than was billed. */
+/** Any plausible count is accepted, because discarding a true one would record less than was billed. */
 const MAX_SEARCHES = 100_000;
 
 /** `originalNames` maps the tool names that were sent to the client's. */

@@ -12,7 +12,7 @@ export function emulationInstructions(request: DecodedRequest, model: Model): st
   const answerWith = (what: string) => `Answer this message with ${what}, with no other text and no code fence`;
   const schema = hub.output_config?.format?.schema;
   if (schema && jsonMode !== 'schema') lines.push(`${answerWith('JSON that fits this schema')}: ${writeJson(schema)}`);
-  // JSON mode is a 400 unless the prompt has the word in it.
+  // Providers reject JSON mode with a 400 unless the prompt contains the word "JSON".
   const saysJson = () => chat?.body.messages.some((message) => /json/i.test(readMessageText(message)));
   if (wantsJson && (jsonMode === 'none' || !saysJson())) lines.push(`${answerWith('one JSON object')}.`);
   return lines;

@@ -63,7 +63,7 @@ export function withLegalToolNames(
   return { request: { ...request, messages, tools, tool_choice }, originalNames };
 }
 
-/** Whether the choice forces a call that some tool on offer can answer. */
+/** Whether the choice forces a tool call, and the request has a tool that satisfies it. */
 export function forcesCall({ tools = [], tool_choice: choice }: HubRequest): boolean {
   if (choice?.type === 'tool') return tools.some(({ name }) => name === choice.name);
   return choice?.type === 'any' && tools.length > 0;
