@@ -1,5 +1,8 @@
-# The first rule that matches decides. To change the rules, copy this file and name the copy in routing.rules.
-# docs/reference/routing.md lists the conditions, and the limits that apply afterwards.
+# The `balanced` profile: Fable decides, and Sonnet works.
+#
+# The first rule that matches decides. To add a few rules, write them under routing.extraRules. To change these, copy
+# this file and name the copy in routing.rules. docs/reference/routing.md lists the conditions, and the limits that
+# apply afterwards.
 #
 # One rule stands before all of these and cannot be removed: `pinned`, when the client or the person names a tier or
 # a model.
@@ -41,7 +44,7 @@ rules:
     tier: last-answered
 
   - name: security
-    when: { intent: security }
+    when: { intent: security, difficulty: [normal, hard] }
     tier: opus
     effort: high
 
@@ -52,7 +55,7 @@ rules:
     skill: plan
 
   - name: decision
-    when: { intent: [plan, review] }
+    when: { intent: [plan, review], difficulty: [normal, hard] }
     tier: fable
     effort: high
 
@@ -61,12 +64,17 @@ rules:
     tier: cheap
 
   - name: ships-to-users
-    when: { intent: polish }
+    when: { intent: polish, difficulty: hard }
+    tier: opus
+    effort: high
+
+  - name: ships-to-users
+    when: { intent: polish, difficulty: normal }
     tier: opus
     effort: medium
 
   - name: light
-    when: { intent: [summarize, chat], confidenceAtLeast: 0.7, needsSkill: false }
+    when: { intent: [summarize, chat], difficulty: [trivial, normal], confidenceAtLeast: 0.7, needsSkill: false }
     tier: cheap
     effort: low
 
@@ -76,10 +84,22 @@ rules:
     atLeast: sonnet
 
   - name: follow-up
+    when: { stillWrong: true, difficulty: hard }
+    tier: conversation
+    atLeast: sonnet
+    effort: high
+    skill: debug
+
+  - name: follow-up
     when: { stillWrong: true }
     tier: conversation
     atLeast: sonnet
     skill: debug
+
+  - name: hard-task
+    when: { difficulty: hard }
+    tier: sonnet
+    effort: high
 
   - name: spec-complete
     when: { statesDone: true }

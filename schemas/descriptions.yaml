@@ -93,7 +93,34 @@ tiergate:
   routing.maxEffort: The most effort for a routed request.
   routing.fableColdTokens: Above this many uncached tokens, a request for the fable tier goes to the opus tier instead.
   routing.judge: Whether the cheap tier classifies a turn that the router is unsure of. That is a paid call.
-  routing.rules: A rules file that replaces the shipped one. The path is relative to this file.
+  routing.profile: Who does the work while Fable decides. It is Opus in best, Sonnet in balanced (the default) and the cheap tier in thrifty.
+  routing.rules: A rules file that replaces the profile. The path is relative to this file.
+  routing.extraRules: Rules of your own, which go before the profile's. Each chooses the tier at the start of a turn.
+  extraRules.name: The name in headers and records. The default is extra-1, extra-2 and so on.
+  extraRules.when: A condition whose keys must all hold, or a list of alternatives.
+  extraRules.tier: A tier, or the one that answered last, that the conversation has, or that it was escalated to.
+  extraRules.atLeast: The lowest tier that the rule may give.
+  extraRules.effort: The effort, in place of the client's.
+  extraRules.skill: The skill, in place of the intent's.
+  extraRules.alwaysMoves: false stays on a higher tier while its cache makes that cheaper.
+  when.kind: The kind of request.
+  when.intent: The kind of work that the message asks for.
+  when.difficulty: How hard the judge found the task. Without a verdict it is normal.
+  when.text: A word or phrase of your message, in any letter case. A final * allows any ending.
+  when.workspace: A folder that the agent works in or under. It may hold ~, *, ** and ?.
+  when.confidenceAtLeast: The least confidence in the intent.
+  when.newTokensOver: More tokens than this have come since the last answer.
+  when.subagent: The request is a subagent's.
+  when.planMode: The agent is in plan mode.
+  when.planAccepted: A plan has just been accepted.
+  when.edited: The newest tool results include an edit.
+  when.statesDone: The task says how to tell that it is done.
+  when.needsSkill: What reads like a summary also needs coding or judgment.
+  when.stillWrong: You say that the last fix did not work.
+  when.missed: This request escalates the conversation.
+  when.escalated: An escalation is under way.
+  when.previousRule: The rule that last chose the tier.
+  when.previousTier: The tier that answered last.
 
   contracts: The short texts that are added to prompts.
   contracts.enabled: Whether contracts are added.

@@ -1,17 +1,19 @@
 // The command line is bundled, because hooks run it on every tool use and loading many small files is most of its time.
 // bin/bundle.js loads the result. This runs after `tsc`, whose output it calls.
+import { homedir } from 'node:os';
 import { basename } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { build } from 'rolldown';
 import { loadSkills } from '../dist/compiler/skills.js';
 import { defaultSettings } from '../dist/src/config/load.js';
+import { getProfileFile } from '../dist/src/config/profile.js';
 import { settingsSchema } from '../dist/src/config/schema.js';
+import { PROFILES } from '../dist/src/core/rule.js';
 import { UsageError } from '../dist/src/lib/errors.js';
-import { shippedPath } from '../dist/src/lib/package.js';
 import { RESULTS } from '../dist/src/lib/precomputed.js';
 import { describeSchema } from '../dist/src/lib/yaml/normalise.js';
 import { findClasses } from '../dist/src/routing/classifier/word-classes.js';
-import { loadRules } from '../dist/src/routing/rules.js';
+import { loadRules } from '../dist/src/routing/load-rules.js';
 
 // Parse the shipped files now, so that the results can go into the bundle. `route` takes 2.7 times the CPU without this.
 try {
@@ -19,7 +21,7 @@ try {
   describeSchema(settingsSchema);
   findClasses('');
   await import('../dist/src/budget/billing-terms.js');
-  loadRules(shippedPath('policies', 'dispatch.yaml'), loadSkills([]));
+  for (const profile of PROFILES) loadRules(getProfileFile(profile), loadSkills([]), homedir());
 } catch (error) {
   // The command that reads the invalid file will report it.
   if (!(error instanceof UsageError)) throw error;

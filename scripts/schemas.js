@@ -30,6 +30,7 @@ function spellOutKeys(shape) {
 
 function adaptForEditors(shape, path, descriptions) {
   for (const option of shape.anyOf ?? []) adaptForEditors(option, path, descriptions);
+  if (shape.items) adaptForEditors(shape.items, path, descriptions);
   if (shape.type !== 'object') return;
   // A section with nothing but comments under it is null to an editor, and left out to tiergate.
   shape.type = ['object', 'null'];

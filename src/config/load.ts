@@ -7,7 +7,6 @@ import { toNanos } from '../core/money.ts';
 import { UsageError } from '../lib/errors.ts';
 import { globToRegExp } from '../lib/glob.ts';
 import { findMisnamedFile } from '../lib/misnamed-file.ts';
-import { shippedPath } from '../lib/package.ts';
 import { precomputed } from '../lib/precomputed.ts';
 import { readTextFile } from '../lib/text-file.ts';
 import { getMachineTimeZone } from '../lib/time-zone.ts';
@@ -16,6 +15,7 @@ import { parseYaml, toYamlError } from '../lib/yaml/parse.ts';
 import { buildCatalogue } from './catalogue.ts';
 import { readCorporateProxy } from './corporate-proxy.ts';
 import { parseStoreUrl, resolveHome, resolvePath, SETTINGS_FILE } from './paths.ts';
+import { getProfileFile } from './profile.ts';
 import { buildProviders, readForwardingProvider } from './providers.ts';
 import { type FileSettings, scalars, settingsSchema } from './schema.ts';
 import {
@@ -33,6 +33,7 @@ interface ConfigSources {
   file?: string;
   host?: string;
   port?: number | string;
+  profile?: string;
 }
 
 /** A broken link or an unreadable file does not count as absent, so that reading it reports the error. */
@@ -108,6 +109,31 @@ function resolveBudgets(env: Env, inFile: FileSettings['budgets']): Config['budg
   };
 }
 
+/** A profile from the flag or the variable replaces the file's choice of rules, as it would any other setting. */
+function resolveRouting(
+  sources: ConfigSources,
+  inFile: FileSettings['routing'],
+  besideFile: (path: string) => string,
+  fail: FailAtKey,
+): Config['routing'] {
+  if (inFile.profile && inFile.rules) {
+    fail(
+      ['routing', 'profile'],
+      'cannot be set together with routing.rules, which replaces the profile. Remove one. To add rules to a profile, use routing.extraRules.',
+    );
+  }
+  const given = toTextSetting('--profile', sources.profile) ?? readVariable(sources.env, 'TIERGATE_PROFILE');
+  const profile = parseScalar(given, 'profile') ?? inFile.profile ?? 'balanced';
+  const ownFile = given ? undefined : inFile.rules;
+  return {
+    ...inFile,
+    routeModels: inFile.routeModels.map(globToRegExp),
+    profile: ownFile ? undefined : profile,
+    rules: ownFile ? besideFile(ownFile) : getProfileFile(profile),
+    extraRules: inFile.extraRules.map((rule, index) => ({ ...rule, name: rule.name ?? `extra-${index + 1}` })),
+  };
+}
+
 function resolveTracing(env: Env, inFile: FileSettings['tracing']): Config['tracing'] {
   const names = Object.keys(env).filter((name) => name.startsWith('OTEL_') && readVariable(env, name));
   return {
@@ -162,9 +188,9 @@ function buildConfig(sources: ConfigSources, home: string, file?: string): Confi
   const providers = upstream ? [upstream] : buildProviders(settings, env, fail);
   const catalogue = buildCatalogue(settings, { providers, upstream }, fail);
   const canServe = Object.values(catalogue.tiers).some(({ provider }) => provider.usable);
-  const { routeModels, maxEffort, fableColdTokens, judge, rules } = settings.routing;
   return {
     home,
+    userHome: besideFile('~'),
     file,
     mode: upstream ? 'forwarding' : canServe ? 'live' : 'preview',
     logLevel: parseScalar(readVariable(env, 'TIERGATE_LOG_LEVEL'), 'logLevel') ?? settings.logLevel,
@@ -176,13 +202,7 @@ function buildConfig(sources: ConfigSources, home: string, file?: string): Confi
     fallback: settings.fallback,
     budgets: resolveBudgets(env, settings.budgets),
     limits: settings.limits,
-    routing: {
-      routeModels: routeModels.map(globToRegExp),
-      maxEffort,
-      fableColdTokens,
-      judge,
-      rules: rules ? besideFile(rules) : shippedPath('policies', 'dispatch.yaml'),
-    },
+    routing: resolveRouting(sources, settings.routing, besideFile, fail),
     contracts: { enabled: settings.contracts.enabled, dirs: settings.contracts.dirs.map(besideFile) },
     evidence: { enabled: settings.evidence.enabled, runners: settings.evidence.runners.map(besideFile) },
     loop: { ...settings.loop, read: settings.loop.read.map(besideFile) },

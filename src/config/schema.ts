@@ -2,8 +2,10 @@
 import { isIP } from 'node:net';
 import { z } from 'zod';
 import { EFFORTS, TIERS, UPSTREAM_APIS } from '../core/model.ts';
+import { PROFILES } from '../core/rule.ts';
 import { isTimeZone } from '../lib/time-zone.ts';
 import { isLoopback } from './listen-address.ts';
+import { extraRulesSchema } from './rules-schema.ts';
 
 /** Keeps every sum of billionths of a dollar an exact integer. */
 export const MAX_USD = 1_000_000;
@@ -49,6 +51,7 @@ export const scalars = {
     'must be the URL of an OTLP/HTTP collector, such as http://localhost:4318, with no password or query.',
   ),
   logLevel: z.enum(['trace', 'debug', 'info', 'warn', 'error', 'fatal', 'silent']),
+  profile: z.enum(PROFILES),
   cap,
   yesOrNo: z.boolean(),
 };
@@ -173,9 +176,11 @@ const sections = {
     .strictObject({
       routeModels: z.array(text).prefault([]),
       maxEffort: effort.default('high'),
-      fableColdTokens: z.int().min(0).default(50_000),
+      fableColdTokens: z.int().min(0).default(200_000),
       judge: z.boolean().default(false),
+      profile: scalars.profile.optional(),
       rules: text.optional(),
+      extraRules: extraRulesSchema.prefault([]),
     })
     .prefault({}),
   contracts: z.strictObject({ enabled: z.boolean().default(true), dirs: z.array(text).prefault([]) }).prefault({}),

@@ -1,5 +1,6 @@
 import type { Effort, Model, Provider, Tier } from './model.ts';
 import type { Nanos } from './money.ts';
+import type { Profile, RoutingRule } from './rule.ts';
 
 export interface Catalogue {
   /** The shipped and the configured models, usable or not. */
@@ -16,6 +17,8 @@ export interface Catalogue {
 /** The settings in force, after flags, variables, the file and the defaults have been merged and checked. */
 export interface Config {
   home: string;
+  /** What `~` stands for. */
+  userHome: string;
   /** The file that was read, if there was one. */
   file?: string;
   mode: 'live' | 'preview' | 'forwarding';
@@ -57,7 +60,17 @@ export interface Config {
   };
   /** For each caller. Null is no limit, and an absent one depends on who calls. */
   limits: { concurrency?: number | null; requestsPerMinute?: number | null };
-  routing: { routeModels: RegExp[]; maxEffort: Effort; fableColdTokens: number; judge: boolean; rules: string };
+  routing: {
+    routeModels: RegExp[];
+    maxEffort: Effort;
+    fableColdTokens: number;
+    judge: boolean;
+    /** Absent if `rules` is a file of the user's. */
+    profile?: Profile;
+    /** The path of the rules file in force. */
+    rules: string;
+    extraRules: RoutingRule[];
+  };
   contracts: { enabled: boolean; dirs: string[] };
   /** `runners` are the user's files of further checks. */
   evidence: { enabled: boolean; runners: string[] };

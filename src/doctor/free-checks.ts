@@ -2,6 +2,7 @@
 import { join } from 'node:path';
 import { loadConfig } from '../config/load.ts';
 import { SETTINGS_FILE } from '../config/paths.ts';
+import { describeProfile } from '../config/profile.ts';
 import type { Env } from '../config/variables.ts';
 import type { Config } from '../core/config.ts';
 import { loadRunners } from '../evidence/shell/read.ts';
@@ -28,10 +29,12 @@ async function loadSettings(env: Env, file?: string): Promise<Config> {
   return config;
 }
 
-function checkSettingsFile({ file, home }: Config): DoctorResult {
-  if (!file) return pass('There is no file, so the defaults apply.');
+function checkSettingsFile(config: Config): DoctorResult {
+  const { file, home } = config;
+  const profile = `Profile: ${describeProfile(config)}.`;
+  if (!file) return pass(`There is no file, so the defaults apply. ${profile}`);
   const unread = file === join(home, SETTINGS_FILE) && findMisnamedFile(file);
-  if (!unread) return pass(`${file} loads.`);
+  if (!unread) return pass(`${file} loads. ${profile}`);
   return warn(
     `${file} loads, and ${unread} is not read.`,
     `Move what you want of it into ${SETTINGS_FILE}, and delete it.`,

@@ -1,26 +1,25 @@
 // The first half of a routing decision: the rule that a turn falls under, and so its tier, effort and skill.
 // model-plan.ts then applies the limits.
 
-import { findGeneralSkill, findSkill, type Skill, type SkillLibrary } from '../../compiler/skills.ts';
+import { findSkill, type Skill, type SkillLibrary } from '../../compiler/skills.ts';
 import { findSpecialist } from '../../compiler/specialists.ts';
 import type { Config } from '../core/config.ts';
-import { isTier, TIERS, type Tier } from '../core/model.ts';
+import { isTier, type Tier } from '../core/model.ts';
 import type { Route } from '../core/route.ts';
+import type { RoutingRule } from '../core/rule.ts';
 import { type AgentTurn, type Classification, MIN_CONFIDENCE } from '../core/turn.ts';
 import { RequestError } from '../lib/errors.ts';
 import { memoizeByText } from '../lib/memoize-text.ts';
 import { classify } from './classifier/classify.ts';
 import { acceptsPlan, extractProse, needsSkill, readOverrides, statesDone, type TypedOverrides } from './cues.ts';
 import { type EscalationUpdate, updateEscalation } from './escalation.ts';
+import { findMatch, type RuleMatch } from './find-match.ts';
 import { findClientPin, type Pin, pinTier } from './pin.ts';
-import { matchesRule, type RoutingRule, type RuleFacts } from './rules.ts';
+import { findWorkingTier, type RuleFacts } from './rules.ts';
 import type { Router, RoutingInput, RuleDecision } from './types.ts';
 
 /** Every step of a turn comes with the same words, so they are classified only once. */
 const classifyMemoized = memoizeByText(classify);
-
-/** For a rules file in which nothing matches. */
-const DEFAULT_RULE: RoutingRule = { name: 'default', tier: 'sonnet' };
 
 /** All that is worked out about a turn before any rule is looked at. */
 interface TurnAnalysis {
@@ -30,22 +29,17 @@ interface TurnAnalysis {
   facts: RuleFacts;
 }
 
-interface RuleMatch {
-  rule: RoutingRule;
-  route: Route;
-}
-
 export function applyRules(router: Router, input: RoutingInput): RuleDecision {
   const analysis = analyzeTurn(input);
   const { classification, escalation, facts, typed } = analysis;
-  const match = findFirstMatch(router, facts, input.past.route);
+  const match = findMatch(router, facts, input.past.route);
   const { rule } = match;
   const { skill, contract, routeSkill, reasons: skillReasons } = chooseSkill(router, input, analysis, match);
   // The higher effort was for the escalation, so it ends with it.
   const effort = escalation.ended && rule.tier === 'last-answered' ? undefined : match.route.effort;
   const route: Route = { ...match.route, effort, skill: routeSkill, struggle: escalation.state };
   const reasons = [...explainMatch(input, analysis, rule), ...skillReasons];
-  const common = { classification, skill, contract };
+  const common = { classification, skill, contract, workingTier: findWorkingTier(router.rules) };
 
   const pin = findPin(router.config, input.model, typed.tier);
   if (pin) {
@@ -95,6 +89,9 @@ function analyzeTurn(input: RoutingInput): TurnAnalysis {
   const facts: RuleFacts = {
     kind: turn.kind,
     intent,
+    difficulty: classification.difficulty ?? 'normal',
+    text: turn.subagent === undefined ? words : '',
+    workspace: turn.workspace,
     confidence: classification.confidence,
     newTokens: requirements.size.newTokens,
     subagent: turn.subagent !== undefined,
@@ -106,41 +103,12 @@ function analyzeTurn(input: RoutingInput): TurnAnalysis {
     stillWrong: escalation.isComplaint,
     missed: escalation.reason !== undefined,
     escalated: escalation.state.tier !== undefined,
+    escalatedTier: escalation.state.tier,
     previousRule: past.route?.rule,
     // A pinned tier says nothing about the kind of work.
     previousTier: past.route?.pin ? undefined : past.route?.answered?.tier,
   };
   return { typed, classification, escalation, facts };
-}
-
-function findFirstMatch({ rules, skills }: Router, facts: RuleFacts, previous: Route | undefined): RuleMatch {
-  for (const rule of [...rules, DEFAULT_RULE]) {
-    const route = matchesRule(rule, facts) && buildRoute(rule, facts, previous, skills);
-    if (route) return { rule, route };
-  }
-  throw new Error('The default rule matches every request.');
-}
-
-/** Undefined if the rule refers to a past that the conversation does not have. */
-function buildRoute(
-  rule: RoutingRule,
-  facts: RuleFacts,
-  previous: Route | undefined,
-  skills: SkillLibrary,
-): Route | undefined {
-  const named = rule.skill === undefined ? undefined : findSkill(skills, rule.skill);
-  const intent = named?.intent ?? facts.intent ?? 'execute';
-  const skill = named ?? (facts.intent && findGeneralSkill(skills, facts.intent));
-  const fresh: Route = { rule: rule.name, intent, skill: skill?.id, effort: rule.effort };
-
-  let route: Route | undefined;
-  if (isTier(rule.tier)) route = { ...fresh, tier: rule.tier };
-  else if (previous && (rule.tier !== 'escalated' || facts.escalated)) {
-    const kept = { ...previous, pin: undefined, answered: undefined, effort: rule.effort ?? previous.effort };
-    route = named ? { ...kept, intent, skill: named.id } : kept;
-  }
-  const isTooLow = rule.atLeast && (!route?.tier || TIERS.indexOf(route.tier) > TIERS.indexOf(rule.atLeast));
-  return isTooLow ? { ...fresh, skill: route?.skill ?? fresh.skill, tier: rule.atLeast } : route;
 }
 
 function explainMatch(input: RoutingInput, { classification, facts }: TurnAnalysis, rule: RoutingRule): string[] {
@@ -192,7 +160,7 @@ function findTriggeredSkill(router: Router, { past }: RoutingInput, { typed, fac
   return findSpecialist(router.skills, extractProse(typed.rest), {
     intent: facts.intent,
     ruleSkill: match.rule.skill,
-    hasSameTier: (intent) => findFirstMatch(router, { ...facts, intent }, past.route).route.tier === match.route.tier,
+    hasSameTier: (intent) => findMatch(router, { ...facts, intent }, past.route).route.tier === match.route.tier,
   });
 }
 

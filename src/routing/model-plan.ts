@@ -15,6 +15,9 @@ interface ModelChoice {
   reason?: string;
 }
 
+/** Above this, what has come since the last answer is a mass of material to read, and not a matter to decide. */
+const MAX_NEW_TOKENS_ON_FABLE = 50_000;
+
 /** In order. Each sees the model chosen so far, and returns another if that one should not be used. */
 const LIMITS = [limitFable, stayOnCachedModel, avoidEarlierRefusal];
 
@@ -34,7 +37,7 @@ function choosePrimary(context: PlanContext): { model: Model; reasons: (string |
   const kept = keepFallbackOfPin(context);
   if (kept) return { model: kept.model, reasons: [kept.reason] };
 
-  const { pin, tier = 'sonnet' } = context.decision;
+  const { pin, workingTier, tier = workingTier } = context.decision;
   let choice: ModelChoice = pin ? { model: pin.model } : findNearestModel(context, tier);
   const reasons = [choice.reason];
   for (const limit of LIMITS) {
@@ -107,12 +110,12 @@ function findObjectionToFable({ config, input, decision }: PlanContext, fable: M
   }
   if (decision.route.intent === 'security') return 'Fable often refuses security work';
   if (turn.subagent) return 'subagents do not run on Fable';
-  const uncachedTokens = requirements.size.tokens - (past.warm[fable.id]?.tokens ?? 0);
+  const { tokens, newTokens } = requirements.size;
+  const ways = '(open the message with tier:fable to use it anyway, or send it a summary with `tiergate review`)';
+  if (newTokens > MAX_NEW_TOKENS_ON_FABLE) return `the request brings about ${newTokens} new tokens to read ${ways}`;
+  const uncachedTokens = tokens - (past.warm[fable.id]?.tokens ?? 0);
   if (uncachedTokens <= config.routing.fableColdTokens) return undefined;
-  return (
-    `Fable would read about ${uncachedTokens} tokens that are not in its cache ` +
-    '(open the message with tier:fable to use it anyway, or send it a summary with `tiergate review`)'
-  );
+  return `Fable would read about ${uncachedTokens} tokens that are not in its cache ${ways}`;
 }
 
 /** Keeps the model that answered last, if a move down to `lower` would lose more in cached tokens than it saves. */
@@ -126,7 +129,7 @@ function stayOnCachedModel(context: PlanContext, lower: Model): ModelChoice | un
   if (!isMoveDown || !isCached || !isSuitable(context, current)) return undefined;
   // A pin on Fable lasts for one turn, and the limits on Fable apply however much it has cached.
   if (answered.tier === 'fable' && (past.route?.pin || findObjectionToFable(context, current))) return undefined;
-  if (isWorthSwitching(current, lower, past, requirements.size.tokens)) return undefined;
+  if (isWorthSwitching(current, lower, past, requirements.size.tokens, context.decision.workingTier)) return undefined;
   return {
     model: current,
     reason: `the request stays on ${current.id}: moving to ${lower.id} would lose more in cache than it saves`,

@@ -6,14 +6,15 @@ import type { RouteExplanation } from '../core/public-api.ts';
 import { measureRequest } from '../core/request-size.ts';
 import { EMPTY_ROUTING_HISTORY } from '../core/route.ts';
 import { applyRules } from './apply-rules.ts';
+import { loadExtraRules, loadRules } from './load-rules.ts';
 import { planModels } from './model-plan.ts';
 import { readRequirements } from './requirements.ts';
-import { loadRules } from './rules.ts';
 import type { Router, RoutingDecision, RoutingInput } from './types.ts';
 
 export function loadRouter(config: Config): Router {
   const skills = loadSkills(config.contracts.dirs);
-  return { config, skills, rules: loadRules(config.routing.rules, skills) };
+  const rules = loadRules(config.routing.rules, skills, config.userHome);
+  return { config, skills, rules, extraRules: loadExtraRules(config, rules, skills) };
 }
 
 /**
@@ -45,11 +46,11 @@ export function explainDecision({ classification, skill, rule, reasons, plan }: 
 export function explainRoute(
   router: Router,
   text: string,
-  given: Pick<RoutingInput, 'verdict' | 'allowedTiers'> = {},
+  { workspace, ...given }: Pick<RoutingInput, 'verdict' | 'allowedTiers'> & { workspace?: string } = {},
 ): RouteExplanation {
   const hub: HubRequest = { model: 'auto', messages: [{ role: 'user', content: text }] };
   const decision = decideRoute(router, {
-    turn: { kind: 'human', words: text.trim(), planMode: false, planApproved: false, edited: false },
+    turn: { kind: 'human', words: text.trim(), workspace, planMode: false, planApproved: false, edited: false },
     past: EMPTY_ROUTING_HISTORY,
     requirements: readRequirements({ hub, stream: false, dropped: [] }, measureRequest(hub)),
     model: hub.model,

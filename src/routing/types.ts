@@ -3,16 +3,19 @@ import type { Skill, SkillLibrary } from '../../compiler/skills.ts';
 import type { Config } from '../core/config.ts';
 import type { Effort, Model, Tier } from '../core/model.ts';
 import type { Route, RoutingHistory } from '../core/route.ts';
+import type { RoutingRule } from '../core/rule.ts';
 import type { AgentTurn, Classification } from '../core/turn.ts';
 import type { FailingCheck } from './escalation.ts';
 import type { Pin } from './pin.ts';
 import type { Requirements } from './requirements.ts';
-import type { RoutingRule } from './rules.ts';
 
 /** The settings, rules and skills that routing works from. They are the same for every request. */
 export interface Router {
   config: Config;
+  /** The profile's, or those of the user's file. */
   rules: RoutingRule[];
+  /** Those in the settings, which go first. */
+  extraRules: RoutingRule[];
   skills: SkillLibrary;
 }
 
@@ -55,6 +58,8 @@ export interface RuleDecision {
   nextRoute: Route;
   /** The tier that the limits start from. */
   tier?: Tier;
+  /** The tier that the rules give to ordinary work. */
+  workingTier: Tier;
   /** The request moves to a lower tier even if the lost cache costs more than the move saves. */
   alwaysMoves?: boolean;
   pin?: Pin;

@@ -18,7 +18,7 @@ describe('loadConfig', () => {
       file: undefined,
       server: { host: '127.0.0.1', port: 8080, maxBodyBytes: 33554432, upstreamTimeoutMs: 600000 },
       budgets: { daily: 50e9, monthly: undefined, timezone: Intl.DateTimeFormat().resolvedOptions().timeZone },
-      routing: { maxEffort: 'high', fableColdTokens: 50000, rules: shippedPath('policies', 'dispatch.yaml') },
+      routing: { maxEffort: 'high', fableColdTokens: 200_000, rules: shippedPath('policies', 'dispatch.yaml') },
       store: { path: join(config.home, 'tiergate.db'), retentionDays: 90 },
     });
     expect(config.providers[0]).toMatchObject({ baseUrl: 'https://api.anthropic.com', apiKey: 'sk-a', usable: true });

@@ -95,7 +95,7 @@ test('a record tells its kind of turn and who pinned it', async () => {
 test("every shipped rule has a meaning, which a user's changed rule does not borrow", async () => {
   const file = join(scratchHome(), 'rules.yaml');
   const shipped = readFileSync(shippedPath('policies', 'dispatch.yaml'), 'utf8');
-  writeFileSync(file, shipped.replace('{ intent: polish }', '{ intent: debug }'));
+  writeFileSync(file, shipped.replace('intent: polish', 'intent: debug'));
   const { rules } = await (await startProxy({ settings: { routing: { rules: file } } })).get('/tiergate/overview');
   expect(Object.keys(rules).filter((name) => rules[name].includes('of your own'))).toEqual(['ships-to-users']);
   expect(rules.decision).toContain('Fable');

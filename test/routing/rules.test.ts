@@ -153,7 +153,7 @@ describe('Opus is used instead of Fable', () => {
 
   test('for much cold reading, but not while its cache is warm', async () => {
     let now = Date.now();
-    const proxy = await startProxy({ clock: { now: () => now } });
+    const proxy = await startProxy({ clock: { now: () => now }, settings: { routing: { fableColdTokens: 50_000 } } });
     const client = agent(proxy, { system: SYSTEM + PAGES });
     expect((await client.say('Plan this')).model).toBe(OPUS);
     expect((await proxy.last()).reasons.join()).toMatch(/tier:fable.*tiergate review/);

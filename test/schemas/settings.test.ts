@@ -27,7 +27,7 @@ const examples = [
 
 function undescribed(shape, path = '') {
   const own = Object.entries(shape.properties ?? {});
-  const others = [...(shape.anyOf ?? []), shape.additionalProperties].filter(Boolean);
+  const others = [...(shape.anyOf ?? []), shape.additionalProperties, shape.items].filter(Boolean);
   return [
     ...own.flatMap(([key, inner]) => (inner.description ? undescribed(inner, `${path}${key}.`) : path + key)),
     ...others.flatMap((inner) => undescribed(inner, path)),

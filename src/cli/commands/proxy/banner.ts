@@ -1,6 +1,7 @@
 // What `serve` prints once it listens.
 import { describeLimits } from '../../../budget/caps.ts';
 import { toLocalUrl } from '../../../config/listen-address.ts';
+import { describeProfile } from '../../../config/profile.ts';
 import type { Config } from '../../../core/config.ts';
 import type { Model } from '../../../core/model.ts';
 import { VERSION } from '../../../lib/package.ts';
@@ -38,6 +39,7 @@ export function formatBanner(config: Config, listening: string): string[] {
   const settings = alignColumns([
     ['dashboard', `${url}/`],
     ['mode', describeMode(config)],
+    ...(tiers.length > 0 ? [['profile', describeProfile(config)]] : []),
     ...tiers.map(([tier, served]) => [tier, describeModel(served)]),
     ['cap', describeCaps(config.budgets)],
     ['settings', config.file ?? 'the defaults (`tiergate init` writes a file to edit)'],

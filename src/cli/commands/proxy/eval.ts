@@ -113,8 +113,8 @@ function formatEvaluation(result: Evaluation): string[] {
   return tables.flatMap((rows) => (rows.length > 1 ? ['', ...formatTable(rows, figures(rows[0]))] : [])).slice(1);
 }
 
-export function runEval(file: string, options: ReportOptions): void {
-  const router = loadRouter(loadConfig({ env: process.env, file: options.config }));
+export function runEval(file: string, options: ReportOptions & { profile?: string }): void {
+  const router = loadRouter(loadConfig({ env: process.env, file: options.config, profile: options.profile }));
   const result = evaluate(router, readPrompts(file));
   printReport('eval', result, options, () => formatEvaluation(result));
 }

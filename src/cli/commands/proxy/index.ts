@@ -2,6 +2,8 @@
 import type { Command } from 'commander';
 import { addReportCommand, addWorkspaceCommand, type SetExitCode } from '../../declare.ts';
 
+const PROFILE_FLAG = ['--profile <name>', 'best, balanced or thrifty (default: the settings, or balanced)'] as const;
+
 export function declareProxyCommands(program: Command, exitWith: SetExitCode): void {
   program
     .command('serve')
@@ -9,6 +11,7 @@ export function declareProxyCommands(program: Command, exitWith: SetExitCode): v
     .description('run the proxy and its dashboard')
     .argument('[port]', 'the port to listen on; 0 picks a free one (default: 8080)')
     .option('--host <address>', 'the address to listen on (default: 127.0.0.1)')
+    .option(...PROFILE_FLAG)
     .action(async (port, _, command) => (await import('./serve.ts')).serve(port, command.optsWithGlobals()));
 
   program
@@ -18,6 +21,7 @@ export function declareProxyCommands(program: Command, exitWith: SetExitCode): v
     .argument('[command...]', 'the agent and its arguments')
     .option('--budget <usd>', 'a cap on this run, in US dollars')
     .option('--model <name>', 'a tier or a model to pin (default: auto, which is routed)')
+    .option(...PROFILE_FLAG)
     .showHelpAfterError("The agent's own flags go after --, as in `tiergate run -- claude --continue`.")
     .action(async (words, _, command) =>
       exitWith(await (await import('./run.ts')).runAgent(words, command.optsWithGlobals())),
@@ -27,9 +31,11 @@ export function declareProxyCommands(program: Command, exitWith: SetExitCode): v
     .argument('<text...>', 'what a person would ask; - reads standard input')
     .option('--apply', "save the chosen skill and its phase in the workspace's state")
     .option('--judge', 'if the classifier is unsure, ask the cheap tier (a paid call)')
+    .option(...PROFILE_FLAG)
     .action(async (words, _, command) => (await import('./route.ts')).showRoute(words, command.optsWithGlobals()));
 
   addReportCommand(program, 'eval', 'score the router on labelled prompts, with no key, server or network')
     .argument('<file>', 'JSON lines, each with text and intent, and optionally also and pick')
+    .option(...PROFILE_FLAG)
     .action(async (file, _, command) => (await import('./eval.ts')).runEval(file, command.optsWithGlobals()));
 }

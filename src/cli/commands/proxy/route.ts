@@ -1,3 +1,4 @@
+import { resolve } from 'node:path';
 import { loadConfig } from '../../../config/load.ts';
 import type { Config } from '../../../core/config.ts';
 import type { RouteExplanation } from '../../../core/public-api.ts';
@@ -54,16 +55,17 @@ async function askJudge(config: Config, text: string): Promise<Classification | 
 
 export async function showRoute(
   words: string[],
-  options: WorkspaceOptions & { apply?: boolean; judge?: boolean },
+  options: WorkspaceOptions & { apply?: boolean; judge?: boolean; profile?: string },
 ): Promise<void> {
-  const config = loadConfig({ env: process.env, file: options.config });
+  const config = loadConfig({ env: process.env, file: options.config, profile: options.profile });
   const typed = words.join(' ');
   const text = typed === '-' ? await readStandardInput(config.server.maxBodyBytes) : typed;
   if (text.trim() === '') throw new UsageError('There is no text to route. Try: tiergate route "plan the migration"');
   const router = loadRouter(config);
-  let decision = explainRoute(router, text);
+  const workspace = resolve(options.workspace ?? '.');
+  let decision = explainRoute(router, text, { workspace });
   if (options.judge && decision.confidence < MIN_CONFIDENCE)
-    decision = explainRoute(router, text, { verdict: await askJudge(config, text) });
+    decision = explainRoute(router, text, { workspace, verdict: await askJudge(config, text) });
   const skill = router.skills.skills.get(decision.skill ?? '');
   if (options.apply && skill) {
     const { withWorkspaceContext: inWorkplace } = await import('../../context/workspace.ts');

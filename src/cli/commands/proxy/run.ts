@@ -77,12 +77,15 @@ function exitLikeAgent({ code, signal }: AgentExit): number {
   return 128 + constants.signals[signal];
 }
 
-export async function runAgent(command: string[], options: GlobalOptions & { budget?: string; model?: string }) {
+export async function runAgent(
+  command: string[],
+  options: GlobalOptions & { budget?: string; model?: string; profile?: string },
+) {
   if (!command[0]) throw new UsageError('There is no command to run. Name an agent, as in `tiergate run -- claude`.');
-  const { budget, model } = options;
+  const { budget, model, profile } = options;
   if (model?.trim() === '') throw new UsageError('--model needs a name, such as auto, a tier or the id of a model.');
   const limit = budget === undefined ? undefined : toNanos(parseUsd(budget, 'tiergate run --budget 2.50 -- claude'));
-  const load = () => createRunConfig(loadConfig({ env: process.env, file: options.config }), limit);
+  const load = () => createRunConfig(loadConfig({ env: process.env, file: options.config, profile }), limit);
   const config = load();
 
   // The agent owns the terminal, so the proxy's log lines are printed at the end.

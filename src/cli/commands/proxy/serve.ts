@@ -11,8 +11,12 @@ function waitForStopSignal(): Promise<NodeJS.Signals> {
   });
 }
 
-export async function serve(port: string | undefined, options: GlobalOptions & { host?: string }): Promise<void> {
-  const load = () => loadConfig({ env: process.env, file: options.config, host: options.host, port });
+export async function serve(
+  port: string | undefined,
+  options: GlobalOptions & { host?: string; profile?: string },
+): Promise<void> {
+  const { host, profile } = options;
+  const load = () => loadConfig({ env: process.env, file: options.config, host, port, profile });
   const config = load();
   const log = createLogger(config);
   const stopping = waitForStopSignal();

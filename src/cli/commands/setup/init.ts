@@ -35,9 +35,12 @@ fallback: # a map given here replaces its default, and {} turns it off
   # error: { fable: opus, opus: sonnet, sonnet: opus, cheap: sonnet }
 
 routing:
+  # profile: balanced # who works: Opus in best, Sonnet in balanced, the cheap tier in thrifty
   # routeModels: [] # model names to route instead of pin, such as "claude-*"
   # maxEffort: high
-  # fableColdTokens: 50000
+  # fableColdTokens: 200000
+  ## For example:
+  # extraRules: [{ when: { text: migration }, tier: opus }]
 
 contracts:
   # enabled: true

@@ -1,7 +1,8 @@
-// What a file of routing rules may hold.
+// What a routing rule may hold, in a rules file or under `routing.extraRules`.
 import { z } from 'zod';
 import { EFFORTS, TIERS } from '../core/model.ts';
-import { INTENTS, TURN_KINDS } from '../core/turn.ts';
+import type { RuleCondition } from '../core/rule.ts';
+import { DIFFICULTIES, INTENTS, TURN_KINDS } from '../core/turn.ts';
 
 function oneOrMore<T extends z.ZodType>(item: T) {
   return z.union([item, z.array(item).min(1)]);
@@ -12,9 +13,22 @@ const name = z
   .regex(/^[\w-]{1,40}$/, 'use up to 40 letters, digits and hyphens.')
   .toLowerCase();
 
-const conditionSchema = z.strictObject({
+const phrase = z
+  .string()
+  .trim()
+  .min(1)
+  .max(200, 'must be a word or a phrase of up to 200 characters.')
+  .refine(
+    (text) => !/^\/.+\/\w*$|^\^|\||\\[bdsw]|^\*|\*.|\.\*/s.test(text),
+    'takes plain words, and * only at the end, as in "migrat*". For alternatives write a list, such as [a, b].',
+  );
+
+const conditionSchema: z.ZodType<RuleCondition> = z.strictObject({
   kind: oneOrMore(z.enum(TURN_KINDS)).optional(),
   intent: oneOrMore(z.enum(INTENTS)).optional(),
+  difficulty: oneOrMore(z.enum(DIFFICULTIES)).optional(),
+  text: oneOrMore(phrase).optional(),
+  workspace: oneOrMore(z.string().trim().min(1)).optional(),
   confidenceAtLeast: z.number().min(0).max(1).optional(),
   newTokensOver: z.number().min(0).optional(),
   subagent: z.boolean().optional(),
@@ -42,5 +56,4 @@ const ruleSchema = z.strictObject({
 
 export const fileSchema = z.strictObject({ rules: z.array(ruleSchema).min(1) });
 
-export type RoutingRule = z.infer<typeof ruleSchema>;
-export type RuleCondition = z.infer<typeof conditionSchema>;
+export const extraRulesSchema = z.array(ruleSchema.partial({ name: true }));
