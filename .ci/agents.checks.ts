@@ -1,5 +1,6 @@
 // What must hold after a run with a real agent.
 import { expect } from 'vitest';
+import { readQuestion } from '../test/support/judge.ts';
 import type { Call, Json } from '../test/support/simulator-types.ts';
 import { sum } from '../test/support/tokens.ts';
 import type { Run, Scenario } from './agents.rig.ts';
@@ -116,10 +117,17 @@ export function routes(...expected: string[]): Check {
   };
 }
 
+/** The judge's last question is exactly this, so it holds nothing that the agent added. */
+export function asksJudge(question: string): Check {
+  return ({ calls }) => expect.soft(calls.flatMap(({ body }) => readQuestion(body) ?? []).at(-1)).toBe(question);
+}
+
 /** The tiers that answered, with each stay on one counted once. */
 export function visits(...expected: string[]): Check {
   return ({ log }) => {
-    const tiers = log.filter(({ rule }) => rule !== 'side-request').map(({ attempts }) => attempts.at(-1)?.tier);
+    const tiers = log
+      .filter(({ rule }) => rule !== 'side-request' && rule !== 'judge')
+      .map(({ attempts }) => attempts.at(-1)?.tier);
     expect.soft(tiers.filter((tier, index) => tier !== tiers[index - 1])).toEqual(expected);
   };
 }

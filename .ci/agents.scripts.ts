@@ -1,4 +1,5 @@
 // What the simulated model does in a run with a real agent.
+import { verdict, withJudge } from '../test/support/judge.ts';
 import type { Json, Reply, Respond } from '../test/support/simulator-types.ts';
 import { PROJECT, PROMPTS, rigReply, toolCall } from './shared.ts';
 import { UPSTREAMS } from './upstreams.ts';
@@ -43,6 +44,7 @@ function searchesForTools(body: Json): Reply {
 export const SCRIPTS = {
   rig: rigReply,
   planFirst,
+  judges: withJudge((message) => verdict(message === PROMPTS.fix ? 'debug' : 'plan'), rigReply),
   sonnetRefuses,
   searchesForTools,
   fillsContext: firstStepUses({ input_tokens: 900_000 }),

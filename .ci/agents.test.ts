@@ -3,6 +3,7 @@
 import { readFileSync } from 'node:fs';
 import { test } from 'vitest';
 import {
+  asksJudge,
   type Check,
   compactsRemotely,
   costAgrees,
@@ -21,7 +22,7 @@ import {
   visits,
 } from './agents.checks.ts';
 import { runAgent, type Scenario, TURN_LIMIT_S } from './agents.rig.ts';
-import { type AgentName, FIX_OTHER_BUG } from './shared.ts';
+import { type AgentName, FIX_OTHER_BUG, PROMPTS } from './shared.ts';
 import type { UpstreamName } from './upstreams.ts';
 
 /** Runs once for each agent on each upstream. */
@@ -170,6 +171,24 @@ const CASES: Case[] = [
     server: 'simulator',
     turns: ['Plan how to repair calc.js.', 'Looks good. Go ahead.'],
     checks: [...WORKS, routes('decision fable', 'handover sonnet')],
+  },
+  {
+    name: 'the judge, as it is by default',
+    agents: ['claude-code', 'codex'],
+    upstreams: ['anthropic'],
+    server: 'simulator',
+    script: 'judges',
+    settings: { routing: {} },
+    turns: ['fix', 'And the other way round?'],
+    checks: [
+      ...WORKS,
+      keepsThinkingAndCache,
+      visits('sonnet', 'fable'),
+      asksJudge(
+        `<previous_message>\n${PROMPTS.fix}\n</previous_message>\n<last_answer>\nFixed add.\n</last_answer>\n` +
+          '<message>\nAnd the other way round?\n</message>',
+      ),
+    ],
   },
   {
     // The work between the two plans is longer than a cache marker looks back.

@@ -24,6 +24,9 @@ export interface Upstream {
   thinks: boolean;
 }
 
+/** A script would take the judge's calls for the agent's. A check of the judge replaces this section. */
+const routing = { judge: false };
+
 const anthropic: Upstream = {
   models: {
     fable: 'claude-fable-5-2',
@@ -33,7 +36,7 @@ const anthropic: Upstream = {
   },
   simulate: (respond) => startAnthropic({ respond }),
   configure: (url) => ({
-    settings: {},
+    settings: { routing },
     env: { TIERGATE_ANTHROPIC_BASE_URL: url, ANTHROPIC_API_KEY: 'sk-test-anthropic' },
   }),
   meter(model, reported) {
@@ -74,6 +77,7 @@ function compatibleHost(host: OpenAIOptions, provider: Json = {}): Upstream {
         providers: { host: { api: 'openai-chat', baseUrl: `${url}/v1`, apiKeyEnv: 'HOST_KEY', ...provider } },
         models: Object.fromEntries(models),
         tiers,
+        routing,
       },
       env: { HOST_KEY: 'sk-test-openai' },
     }),

@@ -74,7 +74,7 @@ rules:
     effort: medium
 
   - name: light
-    when: { intent: [summarize, chat], difficulty: [trivial, normal], confidenceAtLeast: 0.7, needsSkill: false }
+    when: { intent: [summarize, chat], difficulty: [trivial, normal], confidenceAtLeast: 0.59, needsSkill: false }
     tier: cheap
     effort: low
 

@@ -92,7 +92,7 @@ tiergate:
   routing.routeModels: Model names that are routed, instead of being pinned to that model. * is any text, and ? one character.
   routing.maxEffort: The most effort for a routed request.
   routing.fableColdTokens: Above this many uncached tokens, a request for the fable tier goes to the opus tier instead.
-  routing.judge: Whether the cheap tier classifies a turn that the router is unsure of. That is a paid call.
+  routing.judge: Whether the cheap tier labels a message when that could change its route, which is a paid call. Unset, it does so only where no words go to another provider.
   routing.profile: Who does the work while Fable decides. It is Opus in best, Sonnet in balanced (the default) and the cheap tier in thrifty.
   routing.rules: A rules file that replaces the profile. The path is relative to this file.
   routing.extraRules: Rules of your own, which go before the profile's. Each chooses the tier at the start of a turn.

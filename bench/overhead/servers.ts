@@ -1,7 +1,7 @@
 // The processes of a run. Each has a scratch HOME, made-up keys and none of the caller's variables.
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { closeSync, openSync, readFileSync } from 'node:fs';
+import { closeSync, mkdirSync, openSync, readFileSync, writeFileSync } from 'node:fs';
 import { Agent } from 'node:http';
 import { type AddressInfo, connect, createServer } from 'node:net';
 import { join } from 'node:path';
@@ -18,6 +18,8 @@ export interface Program {
   name: string;
   args(port: number): string[];
   env?: Record<string, string>;
+  /** The content of its `tiergate.yaml`. */
+  settings?: string;
   /** What its clients must send. */
   headers?: Record<string, string>;
   /** Whether it answers in the client's dialect, and not always in the mock's. */
@@ -45,11 +47,12 @@ export const pipe = (upstream: string): Program => ({
   args: (port) => [fileURLToPath(beside('pipe.js')), String(port), upstream],
 });
 
-/** The defaults, but for a cap that the made-up usage does not reach. */
+/** The defaults, but for a cap that the made-up usage does not reach, and the judge, whose calls no peer makes. */
 export const tiergate = (upstream: string): Program => ({
   name: 'tiergate',
   args: (port) => [TIERGATE_BIN, 'serve', String(port)],
   env: { ANTHROPIC_API_KEY: 'made-up-key', TIERGATE_ANTHROPIC_BASE_URL: upstream, TIERGATE_DAILY_USD: '1000000' },
+  settings: 'routing: { judge: false }',
   translates: true,
 });
 
@@ -74,6 +77,10 @@ function isListening(port: number): Promise<boolean> {
 export async function start(program: Program): Promise<Server> {
   const [port, home] = [await freePort(), scratchFolder()];
   const logFile = join(home, 'output.log');
+  if (program.settings) {
+    mkdirSync(join(home, '.tiergate'), { mode: 0o700 });
+    writeFileSync(join(home, '.tiergate/tiergate.yaml'), program.settings);
+  }
   const log = openSync(logFile, 'w');
   const child = spawn(process.execPath, ['--import', beside('probe.js').href, ...program.args(port)], {
     cwd: home,

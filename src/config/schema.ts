@@ -177,7 +177,7 @@ const sections = {
       routeModels: z.array(text).prefault([]),
       maxEffort: effort.default('high'),
       fableColdTokens: z.int().min(0).default(200_000),
-      judge: z.boolean().default(false),
+      judge: z.boolean().optional(),
       profile: scalars.profile.optional(),
       rules: text.optional(),
       extraRules: extraRulesSchema.prefault([]),

@@ -64,7 +64,8 @@ export interface Config {
     routeModels: RegExp[];
     maxEffort: Effort;
     fableColdTokens: number;
-    judge: boolean;
+    /** Unset, the judge is on where it sends no words to a new party. */
+    judge?: boolean;
     /** Absent if `rules` is a file of the user's. */
     profile?: Profile;
     /** The path of the rules file in force. */

@@ -26,12 +26,14 @@ export interface Classification {
   difficulty?: Difficulty;
   /** From 0 to 1. */
   confidence: number;
+  /** Only the classifier reports them: the model's own probability of each of INTENTS. */
+  probabilities?: number[];
   /** Short phrases that quote at most a few cue words. */
   reasons: string[];
 }
 
 /** Below this confidence the router is unsure. */
-export const MIN_CONFIDENCE = 0.5;
+export const MIN_CONFIDENCE = 0.42;
 
 /**
  * - `human`: a person (or for a subagent, its parent) has just said something.

@@ -1,4 +1,4 @@
-// The optional judge: when the classifier is unsure of a person's words, the cheap tier is asked, with a short timeout.
+// The call to the judge: one attempt on the cheap tier, with a deadline, a cache and a circuit breaker of its own.
 
 import { readFileSync } from 'node:fs';
 import { LRUCache } from 'lru-cache';
@@ -8,61 +8,60 @@ import type { Model } from '../core/model.ts';
 import { type Prompt, toPlainPrompt } from '../core/prompt.ts';
 import type { RequestRecord } from '../core/record.ts';
 import { measureRequest } from '../core/request-size.ts';
-import { type Classification, INTENTS } from '../core/turn.ts';
+import type { Classification } from '../core/turn.ts';
 import { digest, newId } from '../lib/hash.ts';
-import { parseObject } from '../lib/json.ts';
 import { shippedPath } from '../lib/package.ts';
 import { startTimeline, type Timeline } from '../monitoring/timeline.ts';
-import { isModelAllowed } from '../routing/allowed-tiers.ts';
+import { JUDGE_INSTRUCTIONS_FILE, parseVerdict, VERDICT_SCHEMA } from '../routing/judge/question.ts';
 import { getUpstream } from '../upstreams/registry.ts';
-import { type AttemptDeps, runAttempt } from './attempt.ts';
+import { type AttemptContext, type AttemptDeps, type AttemptResult, runAttempt } from './attempt.ts';
+import { createCircuitBreaker } from './circuit-breaker.ts';
 import type { Clock } from './clock.ts';
 
-/** Enough for the request itself. The middle of a long message is pasted material. */
-const MAX_CHARS_PER_END = 1_000;
-/** Enough to count as sure, and too little for the `light` rule, which sends a request to the cheap tier. */
-const CONFIDENCE = 0.6;
-const VERDICT_SCHEMA = {
-  type: 'object',
-  properties: { intent: { type: 'string', enum: INTENTS } },
-  required: ['intent'],
-  additionalProperties: false,
-};
+/** A probe makes a person wait, and their messages are minutes apart, so the circuit stays open for long. */
+const BREAKER_TIMING = { minFailingMs: 0, minOpenMs: 60_000, maxOpenMs: 15 * 60_000 };
 
-type JudgeOrigin = Pick<RequestRecord, 'conversation' | 'workspace' | 'agent'>;
+interface JudgeRequest extends Pick<AttemptContext, 'keepFree'> {
+  /** From `buildJudgeQuestion`. */
+  question: string;
+  origin: Pick<RequestRecord, 'conversation' | 'workspace' | 'agent'>;
+  timeline?: Timeline;
+  key?: ClientKey;
+}
+
 /** Undefined when there is no verdict in time, for whatever reason. The request then goes as if there were no judge. */
-export type Judge = (words: string, origin: JudgeOrigin, timeline?: Timeline) => Promise<Classification | undefined>;
-type SharedJudge = (words: string, origin: JudgeOrigin, timeline?: Timeline, key?: ClientKey) => ReturnType<Judge>;
+export type Judge = (request: JudgeRequest) => Promise<Classification | undefined>;
 
-function buildJudgePrompt(words: string, model: Model): Prompt {
-  const text =
-    words.length > 2 * MAX_CHARS_PER_END
-      ? `${words.slice(0, MAX_CHARS_PER_END)}\n…\n${words.slice(-MAX_CHARS_PER_END)}`
-      : words;
+function buildJudgePrompt(instructions: string, question: string, model: Model): Prompt {
   const hub: HubRequest = {
     model: model.id,
-    messages: [{ role: 'user', content: `<message>\n${text}\n</message>` }],
+    messages: [{ role: 'user', content: question }],
     max_tokens: 300,
     thinking: { type: 'disabled' },
     output_config: { format: { type: 'json_schema', schema: VERDICT_SCHEMA } },
   };
   const decoded = { hub, stream: false, dropped: [] };
-  const instructions = getUpstream(model).format.emulationInstructions(decoded, model);
-  hub.system = [readFileSync(shippedPath('policies', 'judge.md'), 'utf8'), ...instructions].join('\n');
+  hub.system = [instructions, ...getUpstream(model).format.emulationInstructions(decoded, model)].join('\n');
   return toPlainPrompt(decoded);
 }
 
-export function createJudge(services: AttemptDeps & { clock: Clock }): SharedJudge {
-  const model = services.config.catalogue.tiers.cheap;
-  /** Verdicts are cached, so that a retried request neither pays again nor gets another route. */
+export function createJudge(services: AttemptDeps & { clock: Clock }): Judge {
+  const { config, clock, log } = services;
+  const model = config.catalogue.tiers.cheap;
+  if (!model?.provider.usable) return async () => undefined;
+  /** Calls under way are here too, so that the same question is paid for once. */
   const verdicts = new LRUCache<string, ReturnType<Judge>>({ max: 500 });
+  // It is not the requests' breaker, because a model that is too slow to judge may still serve them well.
+  const warn = (message: string) => log.warn(`The classifier decides without the judge for now: ${message}`);
+  const breaker = createCircuitBreaker(clock.monotonic, warn, BREAKER_TIMING);
+  let instructions: string | undefined;
 
-  const ask: SharedJudge = async (words, origin, timeline, key) => {
-    if (!model?.provider.usable || !isModelAllowed(services.config, key?.tiers, 'cheap')) return undefined;
-    const prompt = buildJudgePrompt(words, model);
+  const call = ({ question, origin, timeline, key, keepFree }: JudgeRequest): Promise<AttemptResult> => {
+    instructions ??= readFileSync(shippedPath(...JUDGE_INSTRUCTIONS_FILE), 'utf8');
+    const prompt = buildJudgePrompt(instructions, question, model);
     const record: RequestRecord = {
       id: newId('req'),
-      at: services.clock.now(),
+      at: clock.now(),
       dialect: 'internal',
       ...origin,
       subagent: false,
@@ -73,21 +72,32 @@ export function createJudge(services: AttemptDeps & { clock: Clock }): SharedJud
       outcome: 'failed',
       attempts: [],
     };
-    const signal = AbortSignal.timeout(services.clock.judgeMs);
-    const result = await runAttempt(
+    const context = { prompt, size: measureRequest(prompt.hub), record, key, keepFree };
+    return runAttempt(
       services,
-      { prompt, size: measureRequest(prompt.hub), record, key, signal, timeline: timeline ?? startTimeline(record.id) },
+      { ...context, signal: AbortSignal.timeout(clock.judgeMs), timeline: timeline ?? startTimeline(record.id) },
       { model, effort: 'low', notes: [] },
     );
-    const named = result.outcome === 'ok' ? parseObject(joinTextBlocks(result.reply.content, ''))?.intent : undefined;
-    const intent = INTENTS.find((known) => known === named);
-    return intent && { intent, confidence: CONFIDENCE, reasons: [`the judge (${model.id}) read it as ${intent}`] };
   };
 
-  return (words, origin, timeline, key) => {
-    const cacheKey = digest(key?.name ?? '', origin.workspace ?? '', words);
-    const verdict = verdicts.get(cacheKey) ?? ask(words, origin, timeline, key).catch(() => undefined);
-    verdicts.set(cacheKey, verdict);
+  const ask: Judge = async (request) => {
+    if (breaker.isOpen(model)) return undefined;
+    const monitor = breaker.monitor(model);
+    // It rejects only if nothing was sent: the store failed, or the deadline passed in the budget's queue.
+    const result = await call(request).catch(() => undefined);
+    const verdict =
+      result?.outcome === 'ok' ? parseVerdict(joinTextBlocks(result.reply.content, ''), model.id) : undefined;
+    if (verdict || !result || result.outcome === 'blocked') monitor.onEnd(result);
+    else monitor.onFailure();
+    return verdict;
+  };
+
+  return async (request) => {
+    const cacheKey = digest(request.key?.name ?? '', request.origin.workspace ?? '', request.question);
+    const asked = verdicts.get(cacheKey) ?? ask(request);
+    verdicts.set(cacheKey, asked);
+    const verdict = await asked;
+    if (!verdict) verdicts.delete(cacheKey);
     return verdict;
   };
 }

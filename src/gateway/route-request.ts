@@ -1,15 +1,22 @@
 // The routing stage: gives the pure routing function its input, and does the I/O around it.
 
+import { computeLeastHold } from '../budget/admission.ts';
+import type { Cap } from '../budget/caps.ts';
+import { forecastCall } from '../budget/forecast.ts';
 import { getHeader, type HubRequest } from '../core/hub.ts';
-import { type Effort, isEffort } from '../core/model.ts';
+import { type Effort, isEffort, type Model } from '../core/model.ts';
+import { toPlainPrompt } from '../core/prompt.ts';
 import type { RequestRecord } from '../core/record.ts';
 import type { Classification } from '../core/turn.ts';
 import { recentFailures } from '../evidence/state.ts';
-import { type Timeline, timeWait } from '../monitoring/timeline.ts';
-import { isUnsure } from '../routing/apply-rules.ts';
+import { timeWait } from '../monitoring/timeline.ts';
+import { needsJudge } from '../routing/judge/need.ts';
+import { mayAskJudge } from '../routing/judge/permission.ts';
+import { buildJudgeQuestion } from '../routing/judge/question.ts';
 import { readRequirements } from '../routing/requirements.ts';
 import { decideRoute } from '../routing/router.ts';
 import type { RoutingDecision, RoutingInput } from '../routing/types.ts';
+import { readLastExchange } from '../transcript/last-exchange.ts';
 import { getUpstreamLimits } from '../upstreams/registry.ts';
 import type { DecodedExchange, RequestToRoute, TurnContext } from './read-request.ts';
 import type { Services } from './services.ts';
@@ -29,8 +36,13 @@ export async function routeRequest(
   let decision = decideRoute(services.router, input);
   if (!request.isAgentWork) return decision;
 
-  const verdict = isUnsure(decision) ? await askJudge(services, context, request.timeline) : undefined;
-  if (verdict) decision = decideRoute(services.router, { ...input, verdict });
+  // A retry and a later step have the turn's verdict in their input already.
+  if (context.conversation.verdict === undefined && !decision.pin) {
+    const isAsked = mayAskJudge(services.router, input, decision) && needsJudge(services.router, input, decision);
+    const verdict = isAsked ? await askJudge(services, request, context, decision.plan.primary) : undefined;
+    context.conversation.keepVerdict(verdict ?? null);
+    if (verdict) decision = decideRoute(services.router, { ...input, verdict });
+  }
   await recordSkill(services, context, decision, request.timeline.id);
   return decision;
 }
@@ -53,6 +65,7 @@ function buildRoutingInput(
     allowedTiers,
     failingChecks: work && recentFailures(work.state, now).filter(({ by }) => by === conversation.id),
     recovering: note?.recover,
+    verdict: conversation.verdict ?? undefined,
   };
 }
 
@@ -62,15 +75,20 @@ function readClientEffort({ messages, output_config }: HubRequest): Effort | und
   return isEffort(config?.effort) ? config.effort : undefined;
 }
 
-/** Undefined if the judge is off, is not asked about this kind of turn, or does not answer in time. */
-async function askJudge(
-  { config, judge }: Services,
+/** `model` is where the request goes without a verdict. */
+function askJudge(
+  { config, judge, key }: Services,
+  { call, timeline }: RequestToRoute,
   { turn, conversation }: TurnContext,
-  timeline: Timeline,
+  model: Model,
 ): Promise<Classification | undefined> {
-  if (!config.routing.judge || turn.kind !== 'human' || !turn.words || turn.planMode) return undefined;
+  const question = buildJudgeQuestion(turn.words, readLastExchange(call.hub.messages));
   const origin = { conversation: conversation.id, workspace: turn.workspace ?? null, agent: turn.agent ?? null };
-  return timeWait(timeline, judge(turn.words, origin, timeline));
+  const forecast = forecastCall(toPlainPrompt(call), model, { catalogue: config.catalogue, longCache: true });
+  // It is doubled, since the request's prompt has yet to gain its contracts and its stored thinking.
+  const needed = 2 * computeLeastHold(forecast, call.hub.max_tokens ?? model.maxOutput);
+  const keepFree = ({ scope }: Cap) => (scope === 'tier:cheap' && model.tier !== 'cheap' ? 0 : needed);
+  return timeWait(timeline, judge({ question, origin, timeline, key, keepFree }));
 }
 
 /** A person's new turn moves the workspace's work into the phase of the turn's skill. */

@@ -63,7 +63,7 @@ export interface Services {
   background: SerialJobs;
   /** Absent unless traces are on. */
   traces?: Traces;
-  /** The client key to which the memory, the work states and the judge here belong. */
+  /** The client key to which the memory and the work states here belong. */
   key?: ClientKey;
   /** The only tiers that the caller may use, if it may not use every model. */
   allowedTiers?: Tier[];
@@ -125,6 +125,7 @@ export async function openServices(config: Config, log: Logger, options: Service
       budget,
       connections,
       sentPrompts,
+      judge,
       breaker,
       traces,
       overrides,
@@ -144,7 +145,6 @@ export async function openServices(config: Config, log: Logger, options: Service
         store: own,
         memory: scopeMemory(key?.name, memory),
         observer: createWorkObserver(config, { store: own, runners, resolve, trees, now: clock.now, warn }),
-        judge: (words, origin, timeline) => judge(words, origin, timeline, key),
       };
     }
     return scopedTo();

@@ -62,11 +62,6 @@ export function applyRules(router: Router, input: RoutingInput): RuleDecision {
   return { ...common, rule: rule.name, reasons, route, nextRoute, tier, alwaysMoves: rule.alwaysMoves };
 }
 
-/** Whether a better classification of the words could change where the request goes. */
-export function isUnsure({ classification, pin, alwaysMoves }: RuleDecision): boolean {
-  return classification.confidence < MIN_CONFIDENCE && !pin && !alwaysMoves;
-}
-
 /** A request that the agent makes for itself, such as for a title or a summary. */
 function isHousekeeping({ kind }: AgentTurn): boolean {
   return kind === 'side' || kind === 'compaction';

@@ -14,7 +14,7 @@ export interface LabelledPrompt {
 }
 
 /** A follow-up keeps the conversation's tier, so it is a class of its own. */
-const EXPECTED_TIERS: Record<Intent, Tier | 'continue'> = {
+export const EXPECTED_TIERS: Record<Intent, Tier | 'continue'> = {
   plan: 'fable',
   review: 'fable',
   security: 'opus',
@@ -71,7 +71,7 @@ function score(predictions: Prediction[]) {
 }
 
 /** Strictly, only the first label is right. Leniently, any is. */
-function scoreBothWays(rows: { labels: string[]; got: string }[]) {
+export function scoreBothWays(rows: { labels: string[]; got: string }[]) {
   return {
     strict: score(rows.map(({ labels: [wanted = ''], got }) => ({ wanted, got }))),
     lenient: score(rows.map(({ labels, got }) => ({ wanted: labels.includes(got) ? got : (labels[0] ?? ''), got }))),

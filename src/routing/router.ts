@@ -42,19 +42,21 @@ export function explainDecision({ classification, skill, rule, reasons, plan }: 
   };
 }
 
-/** Where `text` would go as the first message of a conversation. */
-export function explainRoute(
-  router: Router,
-  text: string,
-  { workspace, ...given }: Pick<RoutingInput, 'verdict' | 'allowedTiers'> & { workspace?: string } = {},
-): RouteExplanation {
+type FirstMessageOptions = Pick<RoutingInput, 'verdict' | 'allowedTiers'> & { workspace?: string };
+
+/** Routing's input for `text` as the first message of a conversation. */
+export function toFirstMessage(text: string, { workspace, ...given }: FirstMessageOptions = {}): RoutingInput {
   const hub: HubRequest = { model: 'auto', messages: [{ role: 'user', content: text }] };
-  const decision = decideRoute(router, {
+  return {
     turn: { kind: 'human', words: text.trim(), workspace, planMode: false, planApproved: false, edited: false },
     past: EMPTY_ROUTING_HISTORY,
     requirements: readRequirements({ hub, stream: false, dropped: [] }, measureRequest(hub)),
     model: hub.model,
     ...given,
-  });
-  return explainDecision(decision);
+  };
+}
+
+/** Where `text` would go as the first message of a conversation. */
+export function explainRoute(router: Router, text: string, options?: FirstMessageOptions): RouteExplanation {
+  return explainDecision(decideRoute(router, toFirstMessage(text, options)));
 }

@@ -34,6 +34,8 @@ export async function startCluster(storeUrl, dailyUsd, more = {}) {
     budgets: { dailyUsd, timezone: noonZone() },
     providers: { host: { api: 'openai-chat', baseUrl: `${host.url}/v1`, apiKeyEnv: 'HOST_KEY' } },
     models: { [SMALL]: { provider: 'host', prices, context: 200_000, maxOutput: 16_000 } },
+    // The judge's calls would take a test's scripted replies.
+    routing: { judge: false },
     ...more,
   };
   const home = scratchHome(JSON.stringify(settings));

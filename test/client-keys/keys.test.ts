@@ -7,6 +7,7 @@ import { createKeySecret } from '../../src/core/secret.ts';
 import { rawDatabase } from '../store/fixtures.ts';
 import { runCli, scratchHome } from '../support/cli.ts';
 import { agent, chatWire, responsesWire, WIRES } from '../support/clients.ts';
+import { verdict, withJudge } from '../support/judge.ts';
 import { FABLE, HAIKU, OPUS, SMALL, SONNET, startProxy } from '../support/proxy.ts';
 import { EDIT, FAILS, IN_APP, work } from '../support/work.ts';
 import { addKey, caller, TOKEN, WITH_TOKEN } from './support.ts';
@@ -189,6 +190,7 @@ describe('isolation', () => {
       await addKey(proxy, 'b'),
       await addKey(proxy, 'c', { tiers: ['opus'] }),
     ];
+    proxy.claude.respond = withJudge(() => verdict('execute'));
     for (const { headers } of [a, a, b, c]) await agent(proxy, { headers }).say('zxqv blorp');
     const judged = (await proxy.get('/tiergate/requests')).filter(({ rule }) => rule === 'judge');
     expect(judged.map(({ key }) => key)).toEqual(['b', 'a']);

@@ -3,16 +3,17 @@ import { expect, test } from 'vitest';
 import { shippedPath } from '../../src/lib/package.ts';
 import { createBoundedLabel } from '../../src/monitoring/metrics.ts';
 import { agent, chatWire, promptSize } from '../support/clients.ts';
+import { verdict } from '../support/judge.ts';
 import { OPUS, startProxy } from '../support/proxy.ts';
 import { scrape } from './scrape.ts';
 
 test("tokens and cost equal the upstream's own bill, across a refusal, an upstream error and the judge", async () => {
   const proxy = await startProxy({ settings: { routing: { judge: true } } });
-  proxy.claude.next({ refuse: { category: 'cyber' } }, { text: 'a plan' });
+  proxy.claude.next(verdict('plan'), { refuse: { category: 'cyber' } }, { text: 'a plan' });
   await agent(proxy).say('Plan this: move our sessions to Redis');
   proxy.claude.next({ status: 529 }, { status: 529 }, { text: 'done' });
   await agent(proxy, { wire: chatWire, model: 'sonnet', stream: false }).say('Fix the failing test');
-  proxy.claude.next({ text: '{"intent": "plan"}' });
+  proxy.claude.next(verdict('plan'));
   await agent(proxy).say('hmm the thing with the other thing');
   await proxy.post('/v1/messages', '{');
   await fetch(`${proxy.url}/nothing`);
@@ -22,7 +23,7 @@ test("tokens and cost equal the upstream's own bill, across a refusal, an upstre
   expect(sum('requests_total')).toBe(3);
   expect(sum('requests_total', { dialect: 'chat', rule: 'pinned', tier: 'opus', outcome: 'ok' })).toBe(1);
   expect(sum('attempts_total')).toBe(proxy.claude.calls.length);
-  expect(sum('attempts_total', { tier: 'cheap' })).toBe(1);
+  expect(sum('attempts_total', { tier: 'cheap' })).toBe(2);
   expect(sum('attempts_total', { model: OPUS, outcome: 'ok' })).toBe(2);
   expect(sum('tokens_total')).toBe(used.reduce((all, call) => all + promptSize(call) + call.usage.output_tokens, 0));
   expect(sum('cost_usd_total')).toBeCloseTo(proxy.claude.billedUsd(), 8);

@@ -1,6 +1,5 @@
 import { describe, expect, test } from 'vitest';
 import { saysStillWrong } from '../../src/routing/cues.ts';
-import { runCli } from '../support/cli.ts';
 import { agent, promptSize } from '../support/clients.ts';
 import { FABLE, HAIKU, OPUS, SONNET, startProxy } from '../support/proxy.ts';
 import { EDIT, FAILS, IN_APP, PASSES, work } from '../support/work.ts';
@@ -147,47 +146,5 @@ describe('a move to a lower tier must save money', () => {
     const client = agent(await startProxy(), long(200_000));
     expect((await client.say(first)).model).toBe(OPUS);
     expect((await client.say(second)).model).toBe(model);
-  });
-});
-
-describe('the judge', () => {
-  const UNCLEAR = 'zxqv blorp';
-  const verdict = (intent) => ({ text: JSON.stringify({ intent }) });
-  const judging = (options = {}) => startProxy({ settings: { routing: { judge: true } }, ...options });
-  const asked = (proxy) => proxy.claude.calls.map(({ body }) => body.model);
-
-  test('is asked once about an unsure turn, sees only its words, and is on record', async () => {
-    const proxy = await judging();
-    proxy.claude.next(verdict('plan'), { calls: [{ name: 'read' }] });
-    const client = agent(proxy);
-    expect(went(await client.say(UNCLEAR))).toBe('decision fable');
-    await client.report();
-    await client.say('Fix the crash');
-    await agent(proxy, { model: 'opus' }).say('qwv plib');
-    expect([asked(proxy), proxy.claude.rejections]).toEqual([[HAIKU, FABLE, FABLE, SONNET, OPUS], []]);
-    expect(JSON.stringify(proxy.claude.calls[0].body)).not.toContain('conventions');
-    expect((await proxy.get('/tiergate/requests')).map(({ rule }) => rule)).toContain('judge');
-    expect((await proxy.get('/tiergate/cost')).totalUsd).toBeCloseTo(proxy.claude.billedUsd(), 8);
-  });
-
-  test.each([
-    { delayMs: Number.POSITIVE_INFINITY },
-    { status: 500 },
-    { refuse: true },
-    { text: 'plan, I guess' },
-    verdict('chat'),
-  ])('the answer %o leaves the turn on Sonnet', async (reply) => {
-    const proxy = await judging({ clock: { judgeMs: reply.delayMs ? 500 : 20_000 } });
-    proxy.claude.respond = ({ model }) => (model === HAIKU ? reply : {});
-    expect(await agent(proxy).say(UNCLEAR)).toMatchObject({ model: SONNET, stop: 'done' });
-  });
-
-  test('is off by default, and `route --judge` asks it', async () => {
-    const proxy = await startProxy();
-    await agent(proxy).say(UNCLEAR);
-    proxy.claude.next(verdict('security'));
-    const env = { ANTHROPIC_API_KEY: 'sk-test-anthropic', TIERGATE_ANTHROPIC_BASE_URL: proxy.claude.url };
-    const { stdout } = await runCli(['route', UNCLEAR, '--judge', '--json'], { env });
-    expect([JSON.parse(stdout).tier, asked(proxy)]).toEqual(['opus', [SONNET, HAIKU]]);
   });
 });

@@ -22,6 +22,8 @@ const PARTNER_INTENTS: Partial<Record<Intent, Intent>> = {
   summarize: 'chat',
   chat: 'summarize',
 };
+/** On prompts that it has not seen, the model is right this share as often as it expects. See bench/README.md. */
+const CALIBRATION = 0.84;
 const MAX_QUOTES = 3;
 
 /** Read on first use, since most commands never classify. */
@@ -33,10 +35,11 @@ export function classify(text: string): Classification {
   const probabilities = predictProbabilities(shippedModel, features);
   const getProbability = (intent?: Intent) => (intent ? (probabilities[INTENTS.indexOf(intent)] ?? 0) : 0);
   const intent = INTENTS[probabilities.indexOf(Math.max(...probabilities))] ?? 'execute';
-  const confidence = getProbability(intent) + getProbability(PARTNER_INTENTS[intent]);
+  const confidence = CALIBRATION * (getProbability(intent) + getProbability(PARTNER_INTENTS[intent]));
   return {
     intent,
-    confidence: Math.min(99, Math.round(100 * confidence)) / 100,
+    confidence: Math.round(100 * confidence) / 100,
+    probabilities,
     reasons: [explainIntent(intent, findDecidingWords(shippedModel, features, intent))],
   };
 }

@@ -5,6 +5,8 @@ import { describeProfile } from '../../../config/profile.ts';
 import type { Config } from '../../../core/config.ts';
 import type { Model } from '../../../core/model.ts';
 import { VERSION } from '../../../lib/package.ts';
+import { describeJudge } from '../../../routing/judge/permission.ts';
+import { loadRouter } from '../../../routing/router.ts';
 import { toBold } from '../../output.ts';
 import { alignColumns } from '../../table.ts';
 
@@ -41,6 +43,7 @@ export function formatBanner(config: Config, listening: string): string[] {
     ['mode', describeMode(config)],
     ...(tiers.length > 0 ? [['profile', describeProfile(config)]] : []),
     ...tiers.map(([tier, served]) => [tier, describeModel(served)]),
+    ...(tiers.length > 0 ? [['judge', describeJudge(loadRouter(config))]] : []),
     ['cap', describeCaps(config.budgets)],
     ['settings', config.file ?? 'the defaults (`tiergate init` writes a file to edit)'],
   ]);

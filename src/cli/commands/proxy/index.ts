@@ -30,7 +30,7 @@ export function declareProxyCommands(program: Command, exitWith: SetExitCode): v
   addWorkspaceCommand(program, 'route', 'explain where a request would go, with no key, server or network')
     .argument('<text...>', 'what a person would ask; - reads standard input')
     .option('--apply', "save the chosen skill and its phase in the workspace's state")
-    .option('--judge', 'if the classifier is unsure, ask the cheap tier (a paid call)')
+    .option('--judge', 'ask the judge, if its verdict could change the route (a paid call)')
     .option(...PROFILE_FLAG)
     .action(async (words, _, command) => (await import('./route.ts')).showRoute(words, command.optsWithGlobals()));
 

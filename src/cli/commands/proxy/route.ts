@@ -2,11 +2,14 @@ import { resolve } from 'node:path';
 import { loadConfig } from '../../../config/load.ts';
 import type { Config } from '../../../core/config.ts';
 import type { RouteExplanation } from '../../../core/public-api.ts';
-import { type Classification, MIN_CONFIDENCE } from '../../../core/turn.ts';
+import type { Classification } from '../../../core/turn.ts';
 import { UsageError } from '../../../lib/errors.ts';
 import { newId } from '../../../lib/hash.ts';
 import { decodeText } from '../../../lib/text-file.ts';
-import { explainRoute, loadRouter } from '../../../routing/router.ts';
+import { needsJudge } from '../../../routing/judge/need.ts';
+import { mayAskJudge } from '../../../routing/judge/permission.ts';
+import { buildJudgeQuestion } from '../../../routing/judge/question.ts';
+import { decideRoute, explainDecision, loadRouter, toFirstMessage } from '../../../routing/router.ts';
 import type { WorkspaceOptions } from '../../context/workspace.ts';
 import { printMessage, printReport } from '../../output.ts';
 import { alignColumns } from '../../table.ts';
@@ -45,9 +48,8 @@ async function askJudge(config: Config, text: string): Promise<Classification | 
     import('../../logger.ts'),
   ]);
   const services = await openServices(config, createLogger(config));
-  const verdict = await services
-    .judge(text, { conversation: newId('conv'), workspace: null, agent: null })
-    .finally(services.close);
+  const origin = { conversation: newId('conv'), workspace: null, agent: null };
+  const verdict = await services.judge({ question: buildJudgeQuestion(text), origin }).finally(services.close);
   const hint = "Check the cheap tier's key, and `tiergate log`.";
   if (!verdict) printMessage(`the judge gave no verdict, so this is the classifier's own. ${hint}`);
   return verdict;
@@ -62,14 +64,18 @@ export async function showRoute(
   const text = typed === '-' ? await readStandardInput(config.server.maxBodyBytes) : typed;
   if (text.trim() === '') throw new UsageError('There is no text to route. Try: tiergate route "plan the migration"');
   const router = loadRouter(config);
-  const workspace = resolve(options.workspace ?? '.');
-  let decision = explainRoute(router, text, { workspace });
-  if (options.judge && decision.confidence < MIN_CONFIDENCE)
-    decision = explainRoute(router, text, { workspace, verdict: await askJudge(config, text) });
+  const input = toFirstMessage(text, { workspace: resolve(options.workspace ?? '.') });
+  const local = decideRoute(router, input);
+  const verdict = options.judge && needsJudge(router, input, local) ? await askJudge(config, text) : undefined;
+  const decision = explainDecision(verdict ? decideRoute(router, { ...input, verdict }) : local);
   const skill = router.skills.skills.get(decision.skill ?? '');
   if (options.apply && skill) {
     const { withWorkspaceContext: inWorkplace } = await import('../../context/workspace.ts');
     await inWorkplace(options, (context) => context.record({ type: 'route', skill: skill.id, phase: skill.phase }));
   }
-  printReport('route', decision, options, () => formatRoute(decision));
+  printReport('route', decision, options, () => {
+    const wouldAsk = !options.judge && mayAskJudge(router, input, local) && needsJudge(router, input, local);
+    const note = 'The proxy would ask the judge, which may change this route. --judge asks it now.';
+    return [...formatRoute(decision), ...(wouldAsk ? ['', note] : [])];
+  });
 }
