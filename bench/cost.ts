@@ -1,88 +1,91 @@
-// What routing saves: npm run bench:cost -- [--conversations N] [--seed N] [--prompts FILE] [--pace NAME]...
-// bench/README.md gives the method.
+// What routing costs: npm run bench:cost -- [--sessions FILE]. bench/README.md gives the method and the options.
+import { availableParallelism } from 'node:os';
 import { resolve } from 'node:path';
-import { isDeepStrictEqual, parseArgs } from 'node:util';
-import { TIERS } from '../src/core/model.ts';
+import { parseArgs } from 'node:util';
 import { getErrorMessage, UsageError } from '../src/lib/errors.ts';
 import { shippedPath } from '../src/lib/package.ts';
-import { findModel, priceUsd } from '../test/support/anthropic/models.ts';
+import { runJobs } from './cost/pool.ts';
+import { JUDGE_MODES } from './cost/replay.ts';
+import { formatReport, type Report, summariseArm } from './cost/report.ts';
+import { ARMS } from './cost/rig.ts';
+import { readSessions, selectHalf } from './cost/sessions.ts';
+import { generateSessions } from './cost/workload.ts';
 import { wholeNumber } from './flags.ts';
 import { readPrompts } from './prompts.ts';
-import { type Billed, type Pace, replay } from './replay.ts';
-import { type Arms, report } from './report.ts';
-import { conversationsOf, type HumanTurn } from './workload.ts';
+import { seeded, shuffle } from './random.ts';
 
-const WARM: Pace = { request: 1, turn: 0 };
-const PAUSED: Pace = { request: 10, turn: 600 };
-/** A pinned model is never idle for five minutes at the steady pace, so its bill is the warm one. */
-const PACES = new Map([
-  ['warm', { title: 'Warm: no cache expires', routed: WARM, pinned: WARM }],
-  ['steady', { title: 'Steady: idle models go cold', routed: { request: 10, turn: 120 }, pinned: WARM }],
-  ['paused', { title: 'Paused: every cache expires between turns', routed: PAUSED, pinned: PAUSED }],
-]);
+const OWN_SESSIONS = 20;
+
+function parseChoice<T extends string>(flag: string, text: string, choices: readonly T[]): T {
+  const choice = choices.find((one) => one === text);
+  if (!choice) throw new UsageError(`--${flag} takes one of ${choices.join(', ')}.`);
+  return choice;
+}
+
+function parseShare(flag: string, text: string): number {
+  if (/^\d*\.?\d+$/.test(text) && Number(text) <= 1) return Number(text);
+  throw new UsageError(`--${flag} takes a share from 0 to 1, such as 0.1.`);
+}
+
+/** npm runs scripts from the project's root, wherever it was called. */
+const fromCaller = (path: string) => resolve(process.env.INIT_CWD ?? '', path);
 
 function readOptions() {
   const { values } = parseArgs({
     options: {
-      conversations: { type: 'string', default: '20' },
+      sessions: { type: 'string' },
+      half: { type: 'string' },
+      conversations: { type: 'string' },
       seed: { type: 'string', default: '1' },
-      prompts: { type: 'string', default: shippedPath('bench', 'prompts.jsonl') },
-      pace: { type: 'string', multiple: true, default: [...PACES.keys()] },
+      prompts: { type: 'string' },
+      arms: { type: 'string', default: ARMS.join() },
+      judge: { type: 'string', default: 'on' },
+      'judge-wrong': { type: 'string', default: '0' },
+      workers: { type: 'string', default: String(Math.min(8, availableParallelism())) },
+      json: { type: 'boolean' },
     },
   });
+  if (values.sessions !== undefined && values.prompts !== undefined) {
+    throw new UsageError(
+      '--prompts gives words to the built-in workload, and --sessions has its own. Use one of them.',
+    );
+  }
+  const seed = wholeNumber('seed', values.seed, 1_000_000_000);
+  const count =
+    values.conversations === undefined ? undefined : wholeNumber('conversations', values.conversations, 1_000);
+  const asked = values.arms.split(',').map((arm) => parseChoice('arms', arm.trim(), ARMS));
+  const promptsFile = fromCaller(values.prompts ?? shippedPath('bench', 'prompts.jsonl'));
+  const all =
+    values.sessions === undefined
+      ? generateSessions(count ?? OWN_SESSIONS, readPrompts(promptsFile), seed)
+      : readSessions(fromCaller(values.sessions));
+  const half = values.half === undefined ? all : selectHalf(all, parseChoice('half', values.half, ['even', 'odd']));
   return {
-    count: wholeNumber('conversations', values.conversations, 1_000),
-    seed: wholeNumber('seed', values.seed, 1_000_000_000),
-    // npm runs scripts from the project's root, wherever it was called.
-    prompts: readPrompts(resolve(process.env.INIT_CWD ?? '', values.prompts)),
-    paces: values.pace.map((name) => {
-      const pace = PACES.get(name);
-      if (!pace) throw new UsageError(`--pace takes one of ${[...PACES.keys()].join(', ')}.`);
-      return pace;
-    }),
+    // The longest go first, so that the workers finish together.
+    sessions: shuffle(half, seeded(seed))
+      .slice(0, count)
+      .sort((a, b) => b.requests.length - a.requests.length),
+    // Every ratio needs the direct arm.
+    arms: ARMS.filter((arm) => arm === 'direct' || asked.includes(arm)),
+    judge: {
+      mode: parseChoice('judge', values.judge, JUDGE_MODES),
+      wrong: parseShare('judge-wrong', values['judge-wrong']),
+      seed,
+    },
+    workers: wholeNumber('workers', values.workers, 64),
+    json: values.json,
   };
 }
 
-async function replayAll(conversations: HumanTurn[][], model: string, pace: Pace): Promise<Billed[][]> {
-  const bills: Billed[][] = [];
-  for (const turns of conversations) bills.push(await replay(turns, model, pace));
-  return bills;
-}
-
-/**
- * A pinned conversation uses the same tokens on every tier, so one tier's replay is priced again for the others.
- * The first conversation is played on each, to check that.
- */
-async function pinnedArms(conversations: HumanTurn[][], pace: Pace): Promise<Arms> {
-  const played = await replayAll(conversations, 'opus', pace);
-  const arms: Arms = new Map();
-  for (const tier of TIERS) {
-    const [sample = []] = tier === 'opus' ? played : await replayAll(conversations.slice(0, 1), tier, pace);
-    const model = findModel(sample[0]?.model ?? '');
-    if (!model) throw new Error(`The simulator has no prices for the ${tier} tier.`);
-    const priced = played.map((bill) =>
-      bill.map((request) => ({ ...request, tier, model: model.id, usd: priceUsd(request.usage, model) })),
-    );
-    if (!isDeepStrictEqual(priced[0], sample)) throw new Error(`Pins on ${tier} and opus use different tokens.`);
-    arms.set(tier, priced);
-  }
-  return arms;
-}
-
 async function main(): Promise<void> {
-  const { count, seed, prompts, paces } = readOptions();
-  const conversations = conversationsOf(count, prompts, seed);
-  const turns = conversations.flat();
-  const requests = turns.length + turns.flatMap(({ steps }) => steps).length;
-  console.log(`${count} conversations, ${turns.length} human turns, ${requests} requests an arm, seed ${seed}.`);
-  console.log('Every arm is given the same tokens, and answer quality is not measured.');
-
-  const pinnedAt = new Map<Pace, Arms>();
-  for (const { title, routed, pinned } of paces) {
-    const baselines = pinnedAt.get(pinned) ?? (await pinnedArms(conversations, pinned));
-    pinnedAt.set(pinned, baselines);
-    console.log(report(title, await replayAll(conversations, 'auto', routed), baselines));
-  }
+  const { sessions, arms, judge, workers, json } = readOptions();
+  const jobs = arms.flatMap((arm) => sessions.map((session) => ({ arm, session, judge })));
+  const results = await runJobs(jobs, workers);
+  const getResults = (wanted: string) => results.filter((_, index) => jobs[index]?.arm === wanted);
+  const summaries = arms.map((arm) => [arm, summariseArm(getResults(arm), getResults('direct'))] as const);
+  const report = { sessions: sessions.length, arms: Object.fromEntries(summaries) } as Report;
+  console.log(json ? JSON.stringify(report, null, 2) : formatReport(report));
+  if (results.some(({ failures }) => failures.length > 0)) process.exitCode = 1;
 }
 
 await main().catch((error: unknown) => {

@@ -8,3 +8,8 @@ export function seeded(seed: number): Random {
     return state / 2 ** 32;
   };
 }
+
+export function shuffle<T>(items: T[], random: Random): T[] {
+  const keyed = items.map((item) => ({ item, key: random() }));
+  return keyed.sort((a, b) => a.key - b.key).map(({ item }) => item);
+}

@@ -2,7 +2,7 @@ import { createHash, randomBytes } from 'node:crypto';
 import { kindOf } from './checks.ts';
 import type { Json, Reply } from './simulator-types.ts';
 
-const CHARS_PER_TOKEN = 4;
+export const CHARS_PER_TOKEN = 4;
 /** An image or a PDF counts as this much, whatever its size. */
 export const MEDIA_TOKENS = 1500;
 

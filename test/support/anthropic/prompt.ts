@@ -40,6 +40,7 @@ export function readPrompt(body: Json): Entry[] {
 }
 
 export const totalTokens = (entries: Entry[]): number => sum(entries.map((entry) => entry.tokens));
+export const countBlock = (block: Json): number => countTokens(essence(block));
 
 function essence(block: Json): Json {
   const kept = Object.entries(block).filter(([field, value]) => field !== 'cache_control' && value !== null);
