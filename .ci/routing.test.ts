@@ -3,11 +3,13 @@ import { execFileSync } from 'node:child_process';
 import { createHash, randomUUID } from 'node:crypto';
 import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { expect, test } from 'vitest';
+import { beforeEach, expect, test } from 'vitest';
+import { loadConfig } from '../src/config/load.ts';
 import { INTENTS } from '../src/core/turn.ts';
 import { shippedPath } from '../src/lib/package.ts';
 import { MODEL_FILE } from '../src/routing/classifier/intent-model.ts';
-import { EXPECTED_TIERS, scoreBothWays } from '../src/routing/evaluate.ts';
+import { findExpectedTiers, scoreBothWays } from '../src/routing/evaluate.ts';
+import { loadRouter } from '../src/routing/router.ts';
 import { runCli, scratchHome } from '../test/support/cli.ts';
 import { agent } from '../test/support/clients.ts';
 import { readJudged, verdict, withJudge } from '../test/support/judge.ts';
@@ -20,6 +22,11 @@ const readRows = (folder) =>
     .split('\n')
     .map((line) => JSON.parse(line));
 const prompts = readRows('routing');
+
+let expectedTiers: ReturnType<typeof findExpectedTiers>;
+beforeEach(() => {
+  expectedTiers = findExpectedTiers(loadRouter(loadConfig({ env: { TIERGATE_HOME: scratchHome() } })));
+});
 
 const ownerOf = ({ source, owner = source }) => owner.split('/')[0].toLowerCase();
 
@@ -83,7 +90,7 @@ const shareOf = (rows, holds) => rows.filter(holds).length / rows.length;
 const percent = (share) => (100 * share).toFixed(1);
 
 /** A first message has no conversation to continue, so Sonnet is right for a follow-up. */
-const toFirstTier = (intent) => EXPECTED_TIERS[intent === 'continue' ? 'execute' : intent];
+const toFirstTier = (intent) => expectedTiers[intent === 'continue' ? 'execute' : intent];
 
 async function sendFirstMessages(rows, judge, routing) {
   const { open, say } = await startJudged(routing);
@@ -149,7 +156,7 @@ test.each(['balanced', 'thrifty', 'best'])(
           turns.push({ label, ...(await say(client, text, verdict(label))), rule: (await proxy.last()).rule });
         }
       }
-      const decisions = turns.filter(({ label }) => EXPECTED_TIERS[label] === 'fable');
+      const decisions = turns.filter(({ label }) => expectedTiers[label] === 'fable');
       const found = shareOf(decisions, ({ rule }) => rule === 'decision');
       const asked = shareOf(turns, ({ isAsked }) => isAsked);
       console.log(

@@ -10,6 +10,7 @@ export const frontMatter = z.looseObject({
   name: z.string().trim().toLowerCase(),
   description: z.string().trim(),
   intent: z.enum(INTENTS).optional(),
+  alsoFor: z.array(z.enum(INTENTS)).optional(),
   phase: z.enum(PHASES).optional(),
   gates: z.array(z.string()).optional(),
   next: z.array(z.string()).optional(),

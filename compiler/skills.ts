@@ -17,6 +17,8 @@ export interface Skill {
   next: string[];
   pack: string;
   triggers: Trigger[];
+  /** Other intents for which its triggers hold, because it is a way of doing that work. */
+  alsoFor: Intent[];
   /** It names no intent, so its triggers hold for every one. */
   anyIntent: boolean;
   /** The user added it, under a name that no shipped skill has. */
@@ -93,10 +95,10 @@ export function loadSkills(userDirs: string[]): SkillLibrary {
   for (const [id, file] of files) {
     throwFirst(findDeadLinks(file, files));
     const { fields, contract, path, triggers = [] } = file;
-    const { description, intent = 'execute', phase = 'executing', gates = [], pack = 'user' } = fields;
+    const { description, intent = 'execute', phase = 'executing', gates = [], pack = 'user', alsoFor = [] } = fields;
     const next = (fields.next ?? []).flatMap((name) => lookUp(files, name)?.fields.name ?? []);
     const origin = { anyIntent: !fields.intent, added: !shippedIds.has(id), file: path };
-    skills.set(id, { id, description, intent, phase, gates, next, pack, triggers, ...origin, contract });
+    skills.set(id, { id, description, intent, phase, gates, next, pack, triggers, alsoFor, ...origin, contract });
   }
   return { core, skills };
 }

@@ -30,10 +30,15 @@ function matchSlashCommand(library: SkillLibrary, prose: string): SpecialistMatc
 
 function isEligible(library: SkillLibrary, skill: Skill, opensMessage: boolean, context: SpecialistContext): boolean {
   const { intent, ruleSkill, hasSameTier } = context;
-  // A rule that names a general skill has settled the intent. One that names any other has settled the skill.
-  if (ruleSkill) return !skill.anyIntent && findSkill(library, ruleSkill) === findGeneralSkill(library, skill.intent);
-  if (skill.anyIntent || skill.intent === intent) return true;
-  return opensMessage && (intent === undefined || intent === 'continue' || hasSameTier(skill.intent));
+  const intents = [skill.intent, ...skill.alsoFor];
+  if (ruleSkill) {
+    // A rule that names a general skill has settled the intent. One that names any other has settled the skill.
+    const settled = findSkill(library, ruleSkill);
+    return !skill.anyIntent && intents.some((one) => findGeneralSkill(library, one) === settled);
+  }
+  if (skill.anyIntent || (intent && intents.includes(intent))) return true;
+  if (intent === undefined || intent === 'continue') return opensMessage || skill.alsoFor.length > 0;
+  return opensMessage && hasSameTier(skill.intent);
 }
 
 const indexTriggers = memoize((library: SkillLibrary) => {

@@ -23,6 +23,13 @@ rules:
 
   # Deciding or reading has turned into building.
   - name: handover
+    when: { planAccepted: true, difficulty: hard }
+    tier: cheap
+    effort: high
+    skill: execute
+    alwaysMoves: true
+
+  - name: handover
     when:
       - { planAccepted: true }
       - { edited: true, planMode: false, previousRule: [decision, bulk-read, light], escalated: false }
@@ -65,7 +72,7 @@ rules:
     effort: high
 
   - name: bulk-read
-    when: { intent: [summarize, discover, research], newTokensOver: 50000, needsSkill: false }
+    when: { intent: [summarize, discover, research], difficulty: [trivial, normal], newTokensOver: 50000, needsSkill: false }
     tier: cheap
 
   - name: ships-to-users
@@ -82,6 +89,12 @@ rules:
     when: { intent: [summarize, chat], difficulty: [trivial, normal], confidenceAtLeast: 0.59, needsSkill: false }
     tier: cheap
     effort: low
+
+  - name: follow-up
+    when: { intent: continue, difficulty: hard }
+    tier: conversation
+    atLeast: cheap
+    effort: high
 
   - name: follow-up
     when: { intent: continue }

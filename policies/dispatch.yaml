@@ -23,6 +23,13 @@ rules:
 
   # Deciding or reading has turned into building.
   - name: handover
+    when: { planAccepted: true, difficulty: hard }
+    tier: sonnet
+    effort: high
+    skill: execute
+    alwaysMoves: true
+
+  - name: handover
     when:
       - { planAccepted: true }
       - { edited: true, planMode: false, previousRule: decision, escalated: false }
@@ -60,7 +67,7 @@ rules:
     effort: high
 
   - name: bulk-read
-    when: { intent: [summarize, discover, research], newTokensOver: 50000, needsSkill: false }
+    when: { intent: [summarize, discover, research], difficulty: [trivial, normal], newTokensOver: 50000, needsSkill: false }
     tier: cheap
 
   - name: ships-to-users
@@ -77,6 +84,12 @@ rules:
     when: { intent: [summarize, chat], difficulty: [trivial, normal], confidenceAtLeast: 0.59, needsSkill: false }
     tier: cheap
     effort: low
+
+  - name: follow-up
+    when: { intent: continue, difficulty: hard }
+    tier: conversation
+    atLeast: sonnet
+    effort: high
 
   - name: follow-up
     when: { intent: continue }

@@ -10,7 +10,7 @@ function oneOrMore<T extends z.ZodType>(item: T) {
 
 const name = z
   .string()
-  .regex(/^[\w-]{1,40}$/, 'use up to 40 letters, digits and hyphens.')
+  .regex(/^[\w-]{1,40}$/, 'a name is sent in a header, so use up to 40 ASCII letters, digits and hyphens.')
   .toLowerCase();
 
 const phrase = z
@@ -23,12 +23,19 @@ const phrase = z
     'takes plain words, and * only at the end, as in "migrat*". For alternatives write a list, such as [a, b].',
   );
 
+const folder = z
+  .string()
+  .trim()
+  .min(1)
+  .max(1000, 'must be a path of up to 1,000 characters.')
+  .refine((path) => !/^[$%]/.test(path), 'variables are not expanded. Write ~ for your home folder, or the full path.');
+
 const conditionSchema: z.ZodType<RuleCondition> = z.strictObject({
   kind: oneOrMore(z.enum(TURN_KINDS)).optional(),
   intent: oneOrMore(z.enum(INTENTS)).optional(),
   difficulty: oneOrMore(z.enum(DIFFICULTIES)).optional(),
   text: oneOrMore(phrase).optional(),
-  workspace: oneOrMore(z.string().trim().min(1)).optional(),
+  workspace: oneOrMore(folder).optional(),
   confidenceAtLeast: z.number().min(0).max(1).optional(),
   newTokensOver: z.number().min(0).optional(),
   subagent: z.boolean().optional(),

@@ -7,10 +7,11 @@ import type { Config } from '../core/config.ts';
 import { isTier, type Tier } from '../core/model.ts';
 import type { Route } from '../core/route.ts';
 import type { RoutingRule } from '../core/rule.ts';
-import { type AgentTurn, type Classification, MIN_CONFIDENCE } from '../core/turn.ts';
+import { type AgentTurn, type Classification, type Intent, MIN_CONFIDENCE } from '../core/turn.ts';
 import { RequestError } from '../lib/errors.ts';
 import { memoizeByText } from '../lib/memoize-text.ts';
 import { classify } from './classifier/classify.ts';
+import { correctIntent } from './correct-intent.ts';
 import { acceptsPlan, extractProse, needsSkill, readOverrides, statesDone, type TypedOverrides } from './cues.ts';
 import { type EscalationUpdate, updateEscalation } from './escalation.ts';
 import { findMatch, type RuleMatch } from './find-match.ts';
@@ -76,11 +77,11 @@ function analyzeTurn(input: RoutingInput): TurnAnalysis {
   const { turn, past, requirements, failingChecks = [] } = input;
   const typed = readOverrides(isHousekeeping(turn) ? '' : turn.words);
   const words = typed.rest;
-  const classification = input.verdict ?? (turn.kind === 'step' ? classifyMemoized(words) : classify(words));
+  const read = input.verdict ?? (turn.kind === 'step' ? classifyMemoized(words) : classify(words));
+  const classification = correctIntent(words, read);
   const intent = classification.confidence >= MIN_CONFIDENCE ? classification.intent : undefined;
   const isHuman = turn.kind === 'human';
   const escalation = updateEscalation(past.route, { isHuman, words, intent, failingChecks });
-  const repliesToPlan = isHuman && past.route?.intent === 'plan' && !turn.planMode;
   const facts: RuleFacts = {
     kind: turn.kind,
     intent,
@@ -91,7 +92,7 @@ function analyzeTurn(input: RoutingInput): TurnAnalysis {
     newTokens: requirements.size.newTokens,
     subagent: turn.subagent !== undefined,
     planMode: turn.planMode,
-    planAccepted: turn.planApproved || (repliesToPlan && (acceptsPlan(words) || intent === 'execute')),
+    planAccepted: turn.planApproved || acceptsDecision(input, words, intent),
     edited: !isHuman && turn.edited,
     statesDone: statesDone(words),
     needsSkill: needsSkill(words),
@@ -104,6 +105,15 @@ function analyzeTurn(input: RoutingInput): TurnAnalysis {
     previousTier: past.route?.pin ? undefined : past.route?.answered?.tier,
   };
   return { typed, classification, escalation, facts };
+}
+
+/** Whether the person tells the agent to carry out the plan, or the review's findings, that it has just given. */
+function acceptsDecision({ turn, past, verdict }: RoutingInput, words: string, intent?: Intent): boolean {
+  const isDecision = (one?: Intent) => one === 'plan' || one === 'review';
+  if (turn.kind !== 'human' || turn.planMode || !isDecision(past.route?.intent)) return false;
+  // Only the judge sees what a "yes" answers, which may be an offer to plan or review some more.
+  if (verdict && isDecision(intent)) return false;
+  return acceptsPlan(words) || (past.route?.intent === 'plan' && intent === 'execute');
 }
 
 function explainMatch(input: RoutingInput, { classification, facts }: TurnAnalysis, rule: RoutingRule): string[] {

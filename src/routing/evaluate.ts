@@ -1,7 +1,10 @@
 // Scores the router against labelled prompts.
-import type { Tier } from '../core/model.ts';
-import { type Intent, MIN_CONFIDENCE } from '../core/turn.ts';
-import { explainRoute } from './router.ts';
+import { getProfileFile } from '../config/profile.ts';
+import { INTENTS, type Intent, MIN_CONFIDENCE } from '../core/turn.ts';
+import { applyRules } from './apply-rules.ts';
+import { supposeVerdict } from './judge/question.ts';
+import { loadRules } from './load-rules.ts';
+import { explainRoute, toFirstMessage } from './router.ts';
 import type { Router } from './types.ts';
 
 export interface LabelledPrompt {
@@ -13,24 +16,20 @@ export interface LabelledPrompt {
   pick?: string;
 }
 
-/** A follow-up keeps the conversation's tier, so it is a class of its own. */
-export const EXPECTED_TIERS: Record<Intent, Tier | 'continue'> = {
-  plan: 'fable',
-  review: 'fable',
-  security: 'opus',
-  polish: 'opus',
-  debug: 'sonnet',
-  execute: 'sonnet',
-  test: 'sonnet',
-  verify: 'sonnet',
-  simplify: 'sonnet',
-  discover: 'sonnet',
-  research: 'sonnet',
-  release: 'sonnet',
-  summarize: 'cheap',
-  chat: 'cheap',
-  continue: 'continue',
-};
+type ExpectedTiers = Record<Intent, string>;
+
+/** The tier that a profile gives each intent. A user's own rules are held to the default profile's. */
+export function findExpectedTiers(router: Router): ExpectedTiers {
+  const { config, skills } = router;
+  const rules = loadRules(getProfileFile(config.routing.profile ?? 'balanced'), skills, config.userHome);
+  function findTier(intent: Intent) {
+    // A follow-up keeps the conversation's tier, so it is a class of its own.
+    if (intent === 'continue') return intent;
+    const input = toFirstMessage('', { verdict: supposeVerdict(intent, 'normal') });
+    return applyRules({ ...router, rules, extraRules: [] }, input).tier;
+  }
+  return Object.fromEntries(INTENTS.map((intent) => [intent, findTier(intent)])) as ExpectedTiers;
+}
 
 interface Prediction {
   wanted: string;
@@ -86,15 +85,13 @@ function routePrompt(router: Router, prompt: LabelledPrompt) {
 }
 type RoutedPrompt = ReturnType<typeof routePrompt>;
 
-function scoreAll(routed: RoutedPrompt[]) {
-  const demanding = routed.filter(({ prompt }) => !['cheap', 'continue'].includes(EXPECTED_TIERS[prompt.intent]));
+function scoreAll(routed: RoutedPrompt[], expected: ExpectedTiers) {
+  const demanding = routed.filter(({ prompt }) => !['cheap', 'continue'].includes(expected[prompt.intent]));
   const count = demanding.filter(({ tier }) => tier === 'cheap').length;
   return {
     rows: routed.length,
     intent: scoreBothWays(routed.map(({ labels, intent }) => ({ labels, got: intent }))),
-    tier: scoreBothWays(
-      routed.map(({ labels, tier }) => ({ labels: labels.map((one) => EXPECTED_TIERS[one]), got: tier })),
-    ),
+    tier: scoreBothWays(routed.map(({ labels, tier }) => ({ labels: labels.map((one) => expected[one]), got: tier }))),
     wronglyCheap: { count, of: demanding.length, share: share(count, demanding.length) },
   };
 }
@@ -116,6 +113,7 @@ function measureReliability(routed: RoutedPrompt[]) {
 /** Routes each prompt as the first message of a conversation. Every figure is a share, from 0 to 1. */
 export function evaluate(router: Router, prompts: LabelledPrompt[]) {
   const routed = prompts.map((prompt) => routePrompt(router, prompt));
+  const expected = findExpectedTiers(router);
   const picks = new Map<string, RoutedPrompt[]>();
   for (const row of routed) {
     const { pick } = row.prompt;
@@ -125,9 +123,9 @@ export function evaluate(router: Router, prompts: LabelledPrompt[]) {
     picks.set(pick, rows);
   }
   return {
-    ...scoreAll(routed),
+    ...scoreAll(routed, expected),
     reliability: measureReliability(routed),
-    picks: [...picks].map(([pick, rows]) => ({ pick, ...scoreAll(rows) })),
+    picks: [...picks].map(([pick, rows]) => ({ pick, ...scoreAll(rows, expected) })),
   };
 }
 export type Evaluation = ReturnType<typeof evaluate>;

@@ -23,8 +23,13 @@ export function findMatch({ rules, extraRules, skills }: Router, facts: RuleFact
     return undefined;
   }
 
-  const staysOnExtra = facts.kind === 'step' && !facts.missed && extraRules.some(({ name }) => name === previous?.rule);
-  const usual = findAmong([...(staysOnExtra ? [STAY] : rules), DEFAULT_RULE], matchesRule);
+  const isOnExtra = facts.kind === 'step' && extraRules.some(({ name }) => name === previous?.rule);
+  // An extra rule that chose Fable asked for a decision, which is handed over even if Opus stood in.
+  const isDecision = isOnExtra && previous?.tier === 'fable';
+  const stays = isOnExtra && !isDecision && !facts.missed && !facts.planAccepted;
+  const usual = findAmong([...(stays ? [STAY] : rules), DEFAULT_RULE], (rule) =>
+    matchesRule(rule, isDecision ? { ...facts, previousTier: 'fable' } : facts),
+  );
   if (!usual) throw new Error('The default rule matches every request.');
   const extra = findAmong(extraRules, matchesExtraRule);
   if (!extra) return usual;
@@ -38,18 +43,22 @@ function matchesExtraRule(rule: RoutingRule, facts: RuleFacts): boolean {
   const { escalatedTier } = facts;
   const undoesEscalation =
     escalatedTier !== undefined && !(isTier(rule.tier) && TIERS.indexOf(rule.tier) < TIERS.indexOf(escalatedTier));
+  const undoesHandover = facts.planAccepted && rule.tier === 'fable';
+  // The words that asked for a plan are still the latest when the agent reports that it was accepted.
+  const current = facts.planAccepted ? { ...facts, intent: 'execute' as const } : facts;
   return listConditions(rule).some(
     (condition) =>
       coversKind(condition, facts) &&
       (!undoesEscalation || condition.missed || condition.escalated) &&
-      matchesCondition(condition, facts),
+      (!undoesHandover || condition.planAccepted) &&
+      matchesCondition(condition, current),
   );
 }
 
-function coversKind({ kind, edited, planAccepted, missed }: RuleCondition, facts: RuleFacts): boolean {
+function coversKind({ kind, edited, missed }: RuleCondition, facts: RuleFacts): boolean {
   if (kind || facts.kind === 'human') return true;
   // A step with no previous rule is the first that is seen of its conversation.
-  return facts.kind === 'step' && Boolean(edited || planAccepted || missed || !facts.previousRule);
+  return facts.kind === 'step' && Boolean(edited || missed || facts.planAccepted || !facts.previousRule);
 }
 
 /** Undefined if the rule refers to a past that the conversation does not have. */

@@ -95,10 +95,13 @@ function findNearestModel(context: PlanContext, tier: Tier): ModelChoice {
 }
 
 function limitFable(context: PlanContext, model: Model): ModelChoice | undefined {
-  const { opus } = context.config.catalogue.tiers;
-  if (model.tier !== 'fable' || !isSuitable(context, opus)) return undefined;
-  const objection = findObjectionToFable(context, model);
-  return objection ? { model: opus, reason: `Opus is used instead of Fable: ${objection}` } : undefined;
+  const objection = model.tier === 'fable' && findObjectionToFable(context, model);
+  if (!objection) return undefined;
+  const { opus, sonnet } = context.config.catalogue.tiers;
+  const other = [opus, sonnet].find((one) => isSuitable(context, one));
+  return (
+    other && { model: other, reason: `${other === opus ? 'Opus' : 'Sonnet'} is used instead of Fable: ${objection}` }
+  );
 }
 
 function findObjectionToFable({ config, input, decision }: PlanContext, fable: Model): string | undefined {
@@ -118,18 +121,23 @@ function findObjectionToFable({ config, input, decision }: PlanContext, fable: M
   return `Fable would read about ${uncachedTokens} tokens that are not in its cache ${ways}`;
 }
 
-/** Keeps the model that answered last, if a move down to `lower` would lose more in cached tokens than it saves. */
+/**
+ * Keeps the model that answered last, if one turn on `lower` would lose more in cached tokens than it saves. A move to
+ * the working tier or above is always made: the rest of the session earns it back, and the profile says who works.
+ */
 function stayOnCachedModel(context: PlanContext, lower: Model): ModelChoice | undefined {
   const { past, requirements } = context.input;
+  const { pin, alwaysMoves, workingTier } = context.decision;
   const answered = past.route?.answered;
-  if (context.decision.pin || context.decision.alwaysMoves || !answered?.tier || !lower.tier) return undefined;
+  if (pin || alwaysMoves || !answered?.tier || !lower.tier) return undefined;
+  if (TIERS.indexOf(lower.tier) <= TIERS.indexOf(workingTier)) return undefined;
   const current = context.config.catalogue.tiers[answered.tier];
   const isMoveDown = TIERS.indexOf(lower.tier) > TIERS.indexOf(answered.tier);
   const isCached = current?.id === answered.model && past.warm[answered.model] !== undefined;
   if (!isMoveDown || !isCached || !isSuitable(context, current)) return undefined;
   // A pin on Fable lasts for one turn, and the limits on Fable apply however much it has cached.
   if (answered.tier === 'fable' && (past.route?.pin || findObjectionToFable(context, current))) return undefined;
-  if (isWorthSwitching(current, lower, past, requirements.size.tokens, context.decision.workingTier)) return undefined;
+  if (isWorthSwitching(current, lower, past, requirements.size.tokens)) return undefined;
   return {
     model: current,
     reason: `the request stays on ${current.id}: moving to ${lower.id} would lose more in cache than it saves`,

@@ -6,21 +6,39 @@ import { memoizeByText } from '../lib/memoize-text.ts';
 
 /** A letter or digit, except in scripts that put no space between a word and what follows it. */
 const WORD_CHARACTER = '(?![\\p{scx=Han}\\p{scx=Hira}\\p{scx=Kana}\\p{scx=Hang}\\p{scx=Thai}])[\\p{L}\\p{M}\\p{N}]';
+const STARTS_IN_WORD = new RegExp(`^${WORD_CHARACTER}`, 'u');
+const ENDS_IN_WORD = new RegExp(`${WORD_CHARACTER}$`, 'u');
+/** The middle of a longer message is pasted material. */
+const MAX_CHARS_PER_END = 10_000;
 
-const compilePhrase = memoizeByText((phrase) => {
-  const stem = phrase.normalize().replace(/\*$/, '');
-  const literal = stem
-    .replace(/[\\^$.*+?()[\]{}|]/g, '\\$&')
-    .replace(/['’]/g, "['’]")
-    .replace(/\s+/g, '\\s+');
-  const start = new RegExp(`^${WORD_CHARACTER}`, 'u').test(stem) ? `(?<!${WORD_CHARACTER})` : '';
-  const end = new RegExp(`${WORD_CHARACTER}$`, 'u').test(phrase) ? `(?:s|(?<=[sxzho])es)?(?!${WORD_CHARACTER})` : '';
-  return new RegExp(start + literal + end, 'iu');
-});
+function fold(text: string): string {
+  return text.normalize().toLowerCase().replaceAll('’', "'").replace(/\s+/g, ' ');
+}
+
+const foldMessage = memoizeByText(fold);
+
+/** The two ends of a long message, folded for `hasPhrase`. */
+function listSearchedParts(text: string): string[] {
+  const isLong = text.length > 2 * MAX_CHARS_PER_END;
+  return (isLong ? [text.slice(0, MAX_CHARS_PER_END), text.slice(-MAX_CHARS_PER_END)] : [text]).map(foldMessage);
+}
 
 /** Whole words in any letter case, also with a plural ending. A final `*` allows any ending. */
 export function hasPhrase(text: string, phrase: string): boolean {
-  return compilePhrase(phrase).test(text.normalize());
+  const stem = fold(phrase).replace(/\*$/, '');
+  const endings = /[sxzho]$/.test(stem) ? ['', 's', 'es'] : ['', 's'];
+  return listSearchedParts(text).some((part) => {
+    // A character takes up to two code units.
+    const isWordStart = (at: number) => !ENDS_IN_WORD.test(part.slice(Math.max(0, at - 2), at));
+    const isWordEnd = (at: number) => !STARTS_IN_WORD.test(part.slice(at, at + 2));
+    for (let at = part.indexOf(stem); at >= 0; at = part.indexOf(stem, at + 1)) {
+      if (STARTS_IN_WORD.test(stem) && !isWordStart(at)) continue;
+      if (!ENDS_IN_WORD.test(phrase.slice(-2))) return true;
+      const end = at + stem.length;
+      if (endings.some((ending) => part.startsWith(ending, end) && isWordEnd(end + ending.length))) return true;
+    }
+    return false;
+  });
 }
 
 /** Both separators count, since the agent may run on another system than the proxy. */

@@ -1,34 +1,24 @@
 // Whether a move to a cheaper model saves money. Each model has its own prompt cache, and a cache read costs nearly the
 // same on every tier, so the cheaper model has to earn back the price of reading the whole conversation uncached.
-import { type Model, TIERS, type Tier } from '../core/model.ts';
+import type { Model } from '../core/model.ts';
 import type { RoutingHistory } from '../core/route.ts';
 
-/** The next few turns: three, of four requests each. */
-const REQUESTS_AHEAD = 12;
 /** No follow-up stays below the working tier, so a move there has one short turn in which to pay off. */
-const REQUESTS_BELOW_WORKING_TIER = 2;
+const REQUESTS = 2;
 const NEW_TOKENS_PER_REQUEST = 2_000;
 const OUTPUT_TOKENS_PER_REQUEST = 500;
 
 /** In the unit of prices times tokens, which is only ever compared. */
-function estimateCost(model: Model, past: RoutingHistory, tokens: number, requests: number): number {
+function estimateCost(model: Model, past: RoutingHistory, tokens: number): number {
   const { longPrompt } = model;
   const { cacheRead, cacheWrite5m, output } =
     longPrompt && tokens > longPrompt.aboveTokens ? longPrompt.prices : model.prices;
   const cached = Math.min(past.warm[model.id]?.tokens ?? 0, tokens);
   const first = cached * cacheRead + (tokens - cached) * cacheWrite5m;
   const later = tokens * cacheRead + NEW_TOKENS_PER_REQUEST * cacheWrite5m;
-  return first + (requests - 1) * later + requests * OUTPUT_TOKENS_PER_REQUEST * output;
+  return first + (REQUESTS - 1) * later + REQUESTS * OUTPUT_TOKENS_PER_REQUEST * output;
 }
 
-export function isWorthSwitching(
-  from: Model,
-  to: Model,
-  past: RoutingHistory,
-  tokens: number,
-  workingTier: Tier,
-): boolean {
-  const isBelowWorkingTier = to.tier && TIERS.indexOf(to.tier) > TIERS.indexOf(workingTier);
-  const requests = isBelowWorkingTier ? REQUESTS_BELOW_WORKING_TIER : REQUESTS_AHEAD;
-  return estimateCost(to, past, tokens, requests) <= estimateCost(from, past, tokens, requests);
+export function isWorthSwitching(from: Model, to: Model, past: RoutingHistory, tokens: number): boolean {
+  return estimateCost(to, past, tokens) <= estimateCost(from, past, tokens);
 }

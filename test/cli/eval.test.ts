@@ -34,6 +34,13 @@ test('scores intents and tiers, strictly and leniently, and each pick apart', as
   ]);
 });
 
+test('holds a profile to its own tiers', async () => {
+  const prompts = `${CLEAN}\n{"text": "Add a --json flag", "intent": "execute"}`;
+  const { tier, wronglyCheap } = JSON.parse((await evaluate(prompts, '--json', '--profile', 'thrifty')).stdout);
+  expect(tier.lenient.confusions).toEqual([{ wanted: 'sonnet', got: 'cheap', count: 1 }]);
+  expect(wronglyCheap).toMatchObject({ count: 1, of: 2 });
+});
+
 test('prints the same tables for a file with a byte-order mark, CRLF, blank lines and capitals', async () => {
   const untidy = `\ufeff${CLEAN.replaceAll('\n', '\r\n\r\n').replace('"intent":"review"', '"Intent":" Review"')}\r\n`;
   const [clean, other] = await Promise.all([evaluate(CLEAN), evaluate(untidy)]);

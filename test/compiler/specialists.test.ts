@@ -43,6 +43,7 @@ const CASES = [
   ['heal', 'security', 'fix the SQL injection in search', 'look for SQL injection'],
   ['handoff', 'summarize', 'write a hand-off note', 'summarize the handoff protocol'],
   ['learning', 'summarize', 'what did we learn from this?', 'summarize this machine learning paper'],
+  ['tdd', 'debug', 'Fix the crash test-first', 'fix the first test'],
   ['spark', 'chat', 'ok, what’s next?', 'what next.js version is this'],
 ];
 

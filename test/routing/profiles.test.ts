@@ -6,8 +6,8 @@ import { loadConfig } from '../../src/config/load.ts';
 import { getProfileFile } from '../../src/config/profile.ts';
 import { PROFILES } from '../../src/core/rule.ts';
 import { routeText } from '../../src/index.ts';
-import { explainRoute, loadRouter } from '../../src/routing/router.ts';
-import { runCli, scratchHome } from '../support/cli.ts';
+import { decideRoute, explainDecision, explainRoute, loadRouter, toFirstMessage } from '../../src/routing/router.ts';
+import { runCli, scratchHome, serveCli } from '../support/cli.ts';
 import { agent } from '../support/clients.ts';
 import { FABLE, HAIKU, OPUS, SMALL, SONNET, startProxy } from '../support/proxy.ts';
 import { EDIT, FAILS, IN_APP, PASSES, work } from '../support/work.ts';
@@ -34,6 +34,7 @@ test.each([
   ['execute', 'hard', 'opus high', 'sonnet high', 'cheap high'],
   ['summarize', undefined, 'cheap low', 'cheap low', 'cheap low'],
   ['summarize', 'hard', 'opus high', 'sonnet high', 'cheap high'],
+  ['continue', 'hard', 'opus high', 'sonnet high', 'cheap high'],
   ['continue', undefined, 'opus', 'sonnet', 'cheap'],
 ])('%s of difficulty %s goes to %s, %s or %s', (intent, difficulty, ...expected) => {
   const routes = PROFILES.map((profile) => {
@@ -81,6 +82,37 @@ test.each([
     `default ${tier}`,
   ]);
   expect(proxy.claude.rejections).toEqual([]);
+});
+
+test.each([
+  ['best', 'Review the diff', FABLE, OPUS],
+  ['balanced', 'Make the landing page look better', OPUS, SONNET],
+  ['thrifty', 'Audit the login code for vulnerabilities', OPUS, HAIKU],
+])('under %s, new work after "%s" leaves a large warm cache', async (profile, words, ...expected) => {
+  const client = agent(await startWith(profile), { system: tokens(180_000) });
+  const answers = [await client.say(words), await client.say('Add a --json flag')];
+  expect(answers.map(({ model }) => model)).toEqual(expected);
+});
+
+test('a copy of the released rules file still routes a plan and its work', async () => {
+  const rules = join(import.meta.dirname, 'released-dispatch.yaml');
+  const proxy = await startProxy({ settings: { routing: { rules } } });
+  const client = agent(proxy, { headers: IN_APP });
+  const answers = [await client.say('Plan this'), ...(await work(proxy.claude, client, 'Yes, go ahead', [EDIT]))];
+  expect(answers.map(went)).toEqual(['decision fable', 'handover sonnet', 'tool-loop sonnet']);
+});
+
+test.each([
+  ['Review the diff', 'Yes, go ahead', undefined, 'handover sonnet'],
+  ['Plan this', 'Yes, go ahead', { intent: 'continue', difficulty: 'hard' }, 'handover sonnet high'],
+  ['Plan this', 'Yes, please', { intent: 'review' }, 'decision fable high'],
+  ['Plan this', 'go on', undefined, 'follow-up fable high'],
+])('after "%s", "%s" with the verdict %j goes by %s', (first, second, judged, expected) => {
+  const router = loadRouter(loadConfig({ env: { TIERGATE_HOME: scratchHome() } }));
+  const past = { refused: [], warm: {}, route: decideRoute(router, toFirstMessage(first)).nextRoute };
+  const verdict = judged && { ...judged, confidence: 0.9, reasons: [] };
+  const { rule, tier, effort } = explainDecision(decideRoute(router, { ...toFirstMessage(second, { verdict }), past }));
+  expect(`${rule} ${tier} ${effort ?? ''}`.trim()).toBe(expected);
 });
 
 describe('under thrifty', () => {
@@ -137,15 +169,18 @@ describe('the choice of a profile', () => {
     );
   });
 
-  test('holds for the agent that `run` starts, and a wrong name starts nothing', async () => {
-    const ask = `fetch(process.env.ANTHROPIC_BASE_URL + '/tiergate/route', {
+  test('holds for the agent that `run` starts, beside a server with another, and a wrong name starts nothing', async () => {
+    const home = scratchHome();
+    const server = await serveCli({ home, env: { TIERGATE_PROFILE: 'best' } });
+    const ask = `Promise.all([process.env.ANTHROPIC_BASE_URL, '${server.url}'].map((url) => fetch(url + '/tiergate/route', {
       method: 'POST',
       headers: { authorization: 'Bearer ' + process.env.OPENAI_API_KEY, 'content-type': 'application/json' },
       body: '{"text": "Add a flag"}',
-    }).then((reply) => reply.json()).then(({ tier }) => console.log(tier))`;
-    const run = (profile) => runCli(['run', '--profile', profile, '--', process.execPath, '-e', ask]);
+    }).then((reply) => reply.json()))).then((routes) => console.log(...routes.map(({ tier }) => tier), process.env.TIERGATE_PROFILE))`;
+    const env = { ANTHROPIC_BASE_URL: server.url };
+    const run = (profile) => runCli(['run', '--profile', profile, '--', process.execPath, '-e', ask], { home, env });
     const [right, wrong] = await Promise.all([run('thrifty'), run('thrifyt')]);
-    expect(right.stdout).toBe('cheap\n');
+    expect(right.stdout).toBe('cheap opus thrifty\n');
     expect(wrong).toMatchObject({ code: 2, stdout: '', stderr: expect.stringMatching(/--profile.*"thrifty"/) });
   });
 });
@@ -168,6 +203,12 @@ describe('Fable reads', () => {
   test('no long history that the cap has no room for, which Opus then takes', async () => {
     const proxy = await startProxy({ settings: { budgets: { dailyUsd: 2 } } });
     expect(await withHistory(proxy, 195_000).say('Plan this')).toMatchObject({ model: OPUS, stop: 'done' });
+  });
+
+  test('no mass of new material where Opus may not be used either', () => {
+    const router = loadRouter(loadConfig({ env: { TIERGATE_HOME: scratchHome() } }));
+    const paste = `Review this diff\n\`\`\`\n${tokens(60_000)}\n\`\`\``;
+    expect(explainRoute(router, paste, { allowedTiers: ['fable', 'sonnet'] }).tier).toBe('sonnet');
   });
 
   test('no mass of new material, pasted or from a tool, unless it is named', async () => {

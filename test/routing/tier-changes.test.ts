@@ -122,7 +122,7 @@ describe('escalation', () => {
   ])('"%s" is a complaint: %s', (words, complains) => expect(saysStillWrong(words)).toBe(complains));
 });
 
-describe('a move to a lower tier must save money', () => {
+describe('a move must save money only below the working tier', () => {
   const long = (tokens) => ({ system: 'lorem i'.repeat(tokens / 2) });
 
   test.each([
@@ -140,7 +140,7 @@ describe('a move to a lower tier must save money', () => {
   });
 
   test.each([
-    ['Audit the login code for vulnerabilities', 'Fix the crash', OPUS],
+    ['Audit the login code for vulnerabilities', 'Fix the crash', SONNET],
     ['Plan this', 'Yes, go ahead', SONNET],
   ])('deep in a conversation, "%s" and then "%s" ends on %s', async (first, second, model) => {
     const client = agent(await startProxy(), long(200_000));

@@ -1,4 +1,5 @@
 // The MCP tools that call no model. Each answers as its command does.
+import { resolve } from 'node:path';
 import { z } from 'zod';
 import { loadConfig } from '../../../config/load.ts';
 import { defineTool, type McpTool } from '../../../mcp/tool.ts';
@@ -40,7 +41,8 @@ export function createLocalTools(options: WorkspaceOptions): McpTool[] {
       input: z.strictObject({ text: z.string().trim().min(1).describe('The request, as a person would put it.') }),
       annotations,
       async run({ text }) {
-        const decision = explainRoute(loadRouter(loadConfig({ env: process.env, file: options.config })), text);
+        const router = loadRouter(loadConfig({ env: process.env, file: options.config }));
+        const decision = explainRoute(router, text, { workspace: resolve(options.workspace ?? '.') });
         return { data: decision, lines: formatRoute(decision) };
       },
     }),

@@ -98,7 +98,9 @@ export async function runAgent(
   let exit: AgentExit;
   try {
     await writeToStderr([formatOpeningLine(config, parseAgentCommand(command, process.cwd()).agent !== undefined)]);
-    const agent = await launch({ command, config, url: server.url, model, env: process.env, cwd: process.cwd() });
+    // The agent may start tiergate's MCP server, whose `route` tool must answer as this proxy would.
+    const env = profile ? { ...process.env, TIERGATE_PROFILE: profile } : process.env;
+    const agent = await launch({ command, config, url: server.url, model, env, cwd: process.cwd() });
     forwardSignals(agent);
     exit = await agent.ended;
   } finally {

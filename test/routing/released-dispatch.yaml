@@ -1,0 +1,90 @@
+# The first rule that matches decides. To change the rules, copy this file and name the copy in routing.rules.
+# docs/reference/routing.md lists the conditions, and the limits that apply afterwards.
+#
+# One rule stands before all of these and cannot be removed: `pinned`, when the client or the person names a tier or
+# a model.
+rules:
+  - name: side-request
+    when: { kind: side }
+    tier: cheap
+    effort: low
+
+  # A compaction reads the whole conversation, so it goes where that is cached.
+  - name: side-request
+    when: { kind: compaction }
+    tier: last-answered
+
+  - name: side-request
+    when: { kind: compaction }
+    tier: sonnet
+
+  # Deciding or reading has turned into building.
+  - name: handover
+    when:
+      - { planAccepted: true }
+      - { edited: true, planMode: false, previousRule: decision, escalated: false }
+      - { edited: true, planMode: false, previousTier: [cheap, fable], escalated: false }
+    tier: sonnet
+    skill: execute
+    alwaysMoves: true
+
+  # A check has failed after each of two fixes, or the person says a second time that it is still wrong.
+  - name: escalation
+    when:
+      - { missed: true }
+      - { escalated: true, kind: human }
+    tier: escalated
+    effort: high
+
+  - name: tool-loop
+    when: { kind: step }
+    tier: last-answered
+
+  - name: security
+    when: { intent: security }
+    tier: opus
+    effort: high
+
+  - name: decision
+    when: { planMode: true }
+    tier: fable
+    effort: high
+    skill: plan
+
+  - name: decision
+    when: { intent: [plan, review] }
+    tier: fable
+    effort: high
+
+  - name: bulk-read
+    when: { intent: [summarize, discover, research], newTokensOver: 50000, needsSkill: false }
+    tier: cheap
+
+  - name: ships-to-users
+    when: { intent: polish }
+    tier: opus
+    effort: medium
+
+  - name: light
+    when: { intent: [summarize, chat], confidenceAtLeast: 0.7, needsSkill: false }
+    tier: cheap
+    effort: low
+
+  - name: follow-up
+    when: { intent: continue }
+    tier: conversation
+    atLeast: sonnet
+
+  - name: follow-up
+    when: { stillWrong: true }
+    tier: conversation
+    atLeast: sonnet
+    skill: debug
+
+  - name: spec-complete
+    when: { statesDone: true }
+    tier: sonnet
+    effort: medium
+
+  - name: default
+    tier: sonnet
