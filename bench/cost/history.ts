@@ -30,7 +30,7 @@ export function createBlock(build: Block['build'], tag = '', fillerTokens = 0): 
 
 const toBytes = (value: Json) => Buffer.from(JSON.stringify(value));
 export const countAll = (blocks: Block[]) => sum(blocks.map(({ tokens }) => tokens));
-export const listBlocks = ({ system, messages }: History) => [...system, ...messages.flatMap(({ blocks }) => blocks)];
+export const listBlocks = ({ system, messages }: History) => system.concat(...messages.map(({ blocks }) => blocks));
 
 /** The longest run of whole blocks, from the start, that fits in `tokens`. */
 export function takePrefix(history: History, tokens: number): Block[] {

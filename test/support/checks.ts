@@ -31,12 +31,15 @@ export function shapeCheck(wording: Wording) {
   return (value: Json, path: string, shape: Shape): void => {
     ensure(kindOf(value) === 'object', wording.wrongType(path || 'body', 'object'));
     const at = (field: string) => (path ? `${path}.${field}` : field);
-    for (const field of Object.keys(value)) ensure(Object.hasOwn(shape, field), wording.unknown(at(field)));
-    for (const [field, type] of Object.entries(shape)) {
+    const unknown = Object.keys(value).find((field) => !Object.hasOwn(shape, field));
+    if (unknown !== undefined) throw new Rejection(wording.unknown(at(unknown)));
+    for (const field of Object.keys(shape)) {
+      const type = shape[field] as string;
       if (value[field] === undefined) {
-        ensure(type.endsWith('?'), wording.missing(at(field)));
+        if (!type.endsWith('?')) throw new Rejection(wording.missing(at(field)));
         continue;
       }
+      if (type === kindOf(value[field])) continue;
       const kinds = type.replace('?', '').split('|');
       const fits = (kind: string) =>
         kind === 'any' || kind === kindOf(value[field]) || (kind === 'integer' && Number.isInteger(value[field]));

@@ -1,7 +1,6 @@
 import { once } from 'node:events';
 import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
 import type { AddressInfo, Socket } from 'node:net';
-import { buffer } from 'node:stream/consumers';
 import { ensure, Rejection } from './checks.ts';
 import type { Call, Json, Reply, Simulator, SimulatorOptions } from './simulator-types.ts';
 import { newId, sum } from './tokens.ts';
@@ -37,7 +36,8 @@ export async function startSimulator(api: Api, options: SimulatorOptions): Promi
     try {
       ensure(method === 'POST', `Not found: ${method} ${call.path}`, 404);
       call.text = bytes.toString();
-      call.body = parseBody(bytes);
+      ensure(bytes.length <= MAX_BODY_BYTES, 'Request exceeds the maximum size', 413);
+      call.body = parseBody(call.text);
       const accepted = api.accept(call);
       if ('body' in accepted) return plain(200, accepted.body);
       const reply = queue.shift() ?? (await simulator.respond(call.body, call)) ?? {};
@@ -69,7 +69,7 @@ export async function startSimulator(api: Api, options: SimulatorOptions): Promi
       });
     });
     try {
-      const bytes = await buffer(req);
+      const bytes = Buffer.concat(await req.toArray());
       simulator.calls.push(call);
       const transmission = await decide(call, req.method, bytes);
       call.status = transmission.status;
@@ -127,10 +127,11 @@ function newCall(req: IncomingMessage): Call {
   };
 }
 
-function parseBody(bytes: Buffer): Json {
-  ensure(bytes.length <= MAX_BODY_BYTES, 'Request exceeds the maximum size', 413);
+function parseBody(text: string): Json {
   try {
-    return JSON.parse(bytes.toString(), (_key, value) => {
+    // Only an escape can make half of a surrogate pair, and looking at every value is slow.
+    if (!text.includes('\\ud') && !text.includes('\\uD')) return JSON.parse(text);
+    return JSON.parse(text, (_key, value) => {
       if (typeof value === 'string' && !value.isWellFormed()) throw new Error('no low surrogate in string');
       return value;
     });

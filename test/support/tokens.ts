@@ -10,12 +10,14 @@ export const tokensIn = (text: string): number => Math.ceil(text.length / CHARS_
 export const sum = (numbers: number[]): number => numbers.reduce((total, n) => total + n, 0);
 export const newId = (prefix: string): string => prefix + randomBytes(12).toString('hex');
 
+export const hashText = (text: string): string => createHash('sha256').update(text).digest('base64url');
+
 /** A hash that ignores the order of keys. */
 export function fingerprint(value: Json): string {
   const byKey = ([a]: [string, unknown], [b]: [string, unknown]) => (a < b ? -1 : 1);
   const sorted = (_key: string, item: Json) =>
     kindOf(item) === 'object' ? Object.fromEntries(Object.entries(item).sort(byKey)) : item;
-  return createHash('sha256').update(JSON.stringify(value, sorted)).digest('base64url');
+  return hashText(JSON.stringify(value, sorted));
 }
 
 export interface Output {

@@ -1,4 +1,4 @@
-import { fingerprint } from '../tokens.ts';
+import { fingerprint, hashText } from '../tokens.ts';
 import { type Incoming, isThinking, messageBlocks } from './fields.ts';
 import { effortOf, thinkingType } from './models.ts';
 import { type Entry, totalTokens } from './prompt.ts';
@@ -20,21 +20,24 @@ export interface CacheUse {
 }
 
 export function consultCache(cache: Cache, entries: Entry[], request: Incoming, now: number): CacheUse {
-  const prefixes = prefixesOf(entries, request);
+  const keyAt = createKeys(entries, request);
+  const prefixAt = (at: number) => ({ key: keyAt(at), tokens: totalTokens(entries.slice(0, at + 1)) });
   const automatic = request.body.cache_control;
   const last = entries.findLastIndex((entry) => !isThinking(entry.block));
-  const breakpoints = prefixes.flatMap((prefix, at) => {
-    const ttl = entries[at]?.ttl ?? (automatic && at === last ? (automatic.ttl ?? '5m') : undefined);
-    if (!ttl || prefix.tokens < request.model.minCacheable) return [];
+  const breakpoints = entries.flatMap((entry, at) => {
+    const ttl = entry.ttl ?? (automatic && at === last ? (automatic.ttl ?? '5m') : undefined);
+    const prefix = ttl && prefixAt(at);
+    if (!prefix || prefix.tokens < request.model.minCacheable) return [];
     return [{ ...prefix, at, lifetime: ttl === '1h' ? ONE_HOUR : FIVE_MINUTES }];
   });
   const live = (key: string) => {
     const stored = cache.get(key);
     return stored && now - stored.usedAt < stored.lifetime ? stored : undefined;
   };
-  const hits = breakpoints.flatMap(
-    ({ at }) => prefixes.slice(Math.max(0, at + 1 - LOOK_BACK), at + 1).findLast(({ key }) => live(key)) ?? [],
-  );
+  const hits = breakpoints.flatMap(({ at }) => {
+    const hit = entries.findLastIndex((_, tried) => tried <= at && tried > at - LOOK_BACK && live(keyAt(tried)));
+    return hit < 0 ? [] : [prefixAt(hit)];
+  });
 
   const read = Math.max(0, ...hits.map((hit) => hit.tokens));
   const longLived = breakpoints.filter(({ lifetime }) => lifetime === ONE_HOUR);
@@ -52,8 +55,8 @@ export function consultCache(cache: Cache, entries: Entry[], request: Incoming, 
   };
 }
 
-/** The key and length of the prompt up to each block. A setting spoils the level that it is mixed into. */
-function prefixesOf(entries: Entry[], { body, model }: Incoming): { key: string; tokens: number }[] {
+/** Gives the key of the prompt up to a block. A setting spoils the level that it is mixed into. */
+function createKeys(entries: Entry[], { body, model }: Incoming): (at: number) => string {
   const blocks = messageBlocks(body);
   const system = [body.speed === 'fast', blocks.some((block) => block.citations?.enabled)];
   const messages = [
@@ -64,12 +67,7 @@ function prefixesOf(entries: Entry[], { body, model }: Incoming): { key: string;
     thinkingType(body, model),
     body.thinking?.budget_tokens,
   ];
-  const settings = { tools: [], system, messages };
-  let key = model.id;
-  let tokens = 0;
-  return entries.map((entry) => {
-    key = fingerprint([key, settings[entry.level], entry.hash]);
-    tokens += entry.tokens;
-    return { key, tokens };
-  });
+  const settings = { tools: '', system: fingerprint(system), messages: fingerprint(messages) };
+  const hashes = entries.map(({ hash }) => hash);
+  return (at) => hashText(`${model.id} ${settings[(entries[at] as Entry).level]} ${hashes.slice(0, at + 1).join()}`);
 }

@@ -1,4 +1,4 @@
-import { ensure, type Shape, shapeCheck } from '../checks.ts';
+import { ensure, Rejection, type Shape, shapeCheck } from '../checks.ts';
 import type { Json } from '../simulator-types.ts';
 import type { Model } from './models.ts';
 
@@ -17,7 +17,8 @@ export const checkShape = shapeCheck({
 });
 
 export function checkOneOf(value: Json, path: string, allowed: string[]): void {
-  ensure(allowed.includes(value), `${path}: Input should be ${allowed.map((name) => `'${name}'`).join(' or ')}`);
+  if (allowed.includes(value)) return;
+  throw new Rejection(`${path}: Input should be ${allowed.map((name) => `'${name}'`).join(' or ')}`);
 }
 
 /** Checks an object whose `type` decides its other fields. */
@@ -53,7 +54,11 @@ export function withInnerBlocks(block: Json): Json[] {
 }
 
 export function messageBlocks(body: Json): Json[] {
-  return body.messages.flatMap((message: Json) => blocksOf(message.content)).flatMap(withInnerBlocks);
+  const blocks: Json[] = [];
+  // Several checks call this on every request, and `flatMap` is many times slower.
+  for (const { content } of body.messages)
+    for (const block of blocksOf(content)) blocks.push(...withInnerBlocks(block));
+  return blocks;
 }
 
 export const isThinking = (block: Json): boolean => ['thinking', 'redacted_thinking'].includes(block.type);

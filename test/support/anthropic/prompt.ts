@@ -14,13 +14,34 @@ export interface Entry {
   ttl?: string;
 }
 
+/** A history is sent again at every step, and comparing a block is far quicker than hashing it. */
+const measured = new Map<string, { block: Json; hash: string; tokens: number }>();
+const MAX_MEASURED = 5_000;
+
+function isSame(a: Json, b: Json): boolean {
+  if (typeof a !== 'object' || typeof b !== 'object' || !a || !b) return a === b;
+  const keys = Object.keys(a);
+  const isSameShape = Array.isArray(a) === Array.isArray(b) && keys.length === Object.keys(b).length;
+  return isSameShape && keys.every((key) => isSame(a[key], b[key]));
+}
+
+function measureBlock(role: string, path: string, block: Json): Pick<Entry, 'hash' | 'tokens'> {
+  const key = `${role} ${path} ${block.id ?? block.tool_use_id ?? block.text?.length}`;
+  const known = measured.get(key);
+  if (known && isSame(known.block, block)) return known;
+  if (measured.size >= MAX_MEASURED) measured.clear();
+  const plain = essence(block);
+  const fresh = { block, hash: fingerprint([role, plain]), tokens: countTokens(plain) };
+  measured.set(key, fresh);
+  return fresh;
+}
+
 export function readPrompt(body: Json): Entry[] {
   const entries: Entry[] = [];
   const add = (level: Entry['level'], role: string, path: string, block: Json) => {
     const marker = withInnerBlocks(block).findLast((part) => part.cache_control)?.cache_control;
-    const plain = essence(block);
-    const ttl = marker && (marker.ttl ?? '5m');
-    entries.push({ level, path, block, hash: fingerprint([role, plain]), tokens: countTokens(plain), ttl });
+    const { hash, tokens } = measureBlock(role, path, block);
+    entries.push({ level, path, block, hash, tokens, ttl: marker && (marker.ttl ?? '5m') });
   };
 
   const tools: Json[] = body.tools ?? [];

@@ -1,7 +1,7 @@
 import { createHmac } from 'node:crypto';
 import { ensure } from '../checks.ts';
 import type { Json } from '../simulator-types.ts';
-import { fingerprint, newId } from '../tokens.ts';
+import { fingerprint, hashText, newId } from '../tokens.ts';
 import { type Incoming, isThinking } from './fields.ts';
 import { findModel } from './models.ts';
 import type { Entry } from './prompt.ts';
@@ -59,18 +59,19 @@ export function replayThinking(prompt: Entry[], { body, model }: Incoming, reads
   const dropped: Replay['dropped'] = [];
   const chain: Seal[] = [];
   const read: Seal[] = [];
-  let prefix = '';
+  const hashes: string[] = [];
+  const hashPrefix = () => hashText(hashes.join());
 
   for (const entry of prompt) {
     if (!isThinking(entry.block)) {
-      prefix = fingerprint([prefix, entry.hash]);
+      hashes.push(entry.hash);
       entries.push(entry);
       continue;
     }
     const seal = unseal(entry, entry.path.startsWith(latestAssistant));
     // With nothing before it, the oldest blocks were left out, which is allowed. Otherwise the chain must be whole.
     const before = chain.findLast((earlier) => reads(seal.model, earlier.model));
-    const intact = seal.prefix === prefix && (!before || before.id === seal.previous);
+    const intact = seal.prefix === hashPrefix() && (!before || before.id === seal.previous);
     // A broken block is no link, so thinking made after it was dropped stays valid.
     if (intact) chain.push(seal);
     if (!reads(model.id, seal.model)) {
@@ -89,6 +90,6 @@ export function replayThinking(prompt: Entry[], { body, model }: Incoming, reads
 
   const previous = read.at(-1)?.id;
   const sign = (text: string, tokens: number) =>
-    sealed({ id: newId(''), model: model.id, text: fingerprint(text), prefix, previous, tokens });
+    sealed({ id: newId(''), model: model.id, text: fingerprint(text), prefix: hashPrefix(), previous, tokens });
   return { entries, read: read.length, dropped, sign };
 }
