@@ -51,6 +51,7 @@ export function buildApp(live: LiveServices): App {
   const inFlight = trackInFlight();
   const histories = createHistoryParser();
   const metrics = createMetrics(() => live.current().config.catalogue);
+  services.cacheKeeper.onRefresh(metrics.count);
   const app = new Hono<RouteEnv>({ strict: false });
 
   app.use(monitorRequests(services, metrics));

@@ -122,6 +122,9 @@ tiergate:
   when.previousRule: The rule that last chose the tier.
   when.previousTier: The tier that answered last.
 
+  cache: The providers' prompt caches.
+  cache.keepWarmMinutes: For how long after a model's last answer its cache is refreshed, while that is expected to save money. 0 turns it off.
+
   contracts: The short texts that are added to prompts.
   contracts.enabled: Whether contracts are added.
   contracts.dirs: Folders of your own skills, relative to this file.

@@ -1,5 +1,5 @@
 import type { Catalogue } from '../core/config.ts';
-import type { Model, Prices } from '../core/model.ts';
+import { getPromptPrices, type Model } from '../core/model.ts';
 import { type Nanos, toNanos } from '../core/money.ts';
 import { type Bill, NO_USAGE, sumPromptTokens, type Usage } from '../core/record.ts';
 import { type BillingTerms, getBillingTerms, getProviderTerms } from './billing-terms.ts';
@@ -28,14 +28,8 @@ export function sumUsage(usages: Usage[]): Usage {
   return sum;
 }
 
-function selectPrices(model: Model, usage: Usage, fast: boolean): Prices {
-  if (fast && model.fastPrices) return model.fastPrices;
-  const { longPrompt } = model;
-  return longPrompt && sumPromptTokens(usage) > longPrompt.aboveTokens ? longPrompt.prices : model.prices;
-}
-
 function priceTokens(model: Model, usage: Usage, terms: BillingTerms, fast: boolean, percent: number): Nanos {
-  const prices = selectPrices(model, usage, fast);
+  const prices = getPromptPrices(model, sumPromptTokens(usage), fast);
   const fastPercent = fast && !model.fastPrices ? terms.unlistedFastPercent : 100;
   let listed = 0n;
   for (const kind of TOKEN_KINDS) listed += BigInt(toWholeCount(usage[kind])) * BigInt(toWholeCount(prices[kind]));

@@ -31,6 +31,11 @@ export function isNearlySpent(spent: Nanos, limit: Nanos): boolean {
   return limit > 0 && spent * 100 >= limit * WARNING_PERCENT;
 }
 
+/** What is left of a cap when it counts as nearly spent. */
+export function getShareAfterWarning(limit: Nanos): Nanos {
+  return Math.ceil((limit * (100 - WARNING_PERCENT)) / 100);
+}
+
 function toWarning({ cap, limit, spent }: CapBalance, calendar: Calendar): BudgetWarning {
   const [spentUsd, limitUsd] = [toUsd(spent), toUsd(limit)];
   const reset = cap.resetsAt === undefined ? '' : ` It resets at ${calendar.describe(cap.resetsAt)}.`;

@@ -203,6 +203,7 @@ function buildConfig(sources: ConfigSources, home: string, file?: string): Confi
     budgets: resolveBudgets(env, settings.budgets),
     limits: settings.limits,
     routing: resolveRouting(sources, settings.routing, besideFile, fail),
+    cache: settings.cache,
     contracts: { enabled: settings.contracts.enabled, dirs: settings.contracts.dirs.map(besideFile) },
     evidence: { enabled: settings.evidence.enabled, runners: settings.evidence.runners.map(besideFile) },
     loop: { ...settings.loop, read: settings.loop.read.map(besideFile) },

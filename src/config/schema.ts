@@ -183,6 +183,7 @@ const sections = {
       extraRules: extraRulesSchema.prefault([]),
     })
     .prefault({}),
+  cache: z.strictObject({ keepWarmMinutes: z.int().min(0).max(60).default(15) }).prefault({}),
   contracts: z.strictObject({ enabled: z.boolean().default(true), dirs: z.array(text).prefault([]) }).prefault({}),
   evidence: z.strictObject({ enabled: z.boolean().default(true), runners: z.array(text).prefault([]) }).prefault({}),
   loop: z

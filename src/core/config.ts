@@ -72,6 +72,8 @@ export interface Config {
     rules: string;
     extraRules: RoutingRule[];
   };
+  /** For how long after a model last answered a conversation its prompt cache may be refreshed. */
+  cache: { keepWarmMinutes: number };
   contracts: { enabled: boolean; dirs: string[] };
   /** `runners` are the user's files of further checks. */
   evidence: { enabled: boolean; runners: string[] };

@@ -147,3 +147,13 @@ export function runsFast(request: { model: string; speed?: unknown }, model: Mod
   if (request.speed !== 'fast') return false;
   return request.model === model.id || (request.model.toLowerCase() === model.tier && model.fastPrices !== undefined);
 }
+
+/** The prices of a request whose prompt has this many tokens. */
+export function getPromptPrices(
+  { prices, longPrompt, fastPrices }: Pick<Model, 'prices' | 'longPrompt' | 'fastPrices'>,
+  promptTokens: number,
+  fast = false,
+): Prices {
+  if (fast && fastPrices) return fastPrices;
+  return longPrompt && promptTokens > longPrompt.aboveTokens ? longPrompt.prices : prices;
+}

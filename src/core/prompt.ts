@@ -63,7 +63,7 @@ export function isSmallOutputLimit({ hub }: Prompt): boolean {
 }
 
 /** Whether the client speaks this wire format itself, so that its request and the reply need no translation. */
-export function isNativeFormat({ native }: DecodedRequest, format: WireFormatName): boolean {
+export function isNativeFormat({ native }: Pick<DecodedRequest, 'native'>, format: WireFormatName): boolean {
   return native !== undefined && API_FORMATS[native] === format;
 }
 

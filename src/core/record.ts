@@ -99,6 +99,14 @@ export interface RequestRecord {
   attempts: Attempt[];
 }
 
+/** The rule under which a refresh of a prompt cache is recorded. */
+export const KEEP_WARM = 'keep-warm';
+
+/** A refresh costs money, but is no request of a client's, so reports count only its cost. */
+export function isRefresh({ rule }: Pick<RequestRecord, 'rule'>): boolean {
+  return rule === KEEP_WARM;
+}
+
 /** The tier that was called last, or if none was, the one that routing chose. */
 export function getFinalTier({
   attempts,

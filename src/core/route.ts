@@ -34,6 +34,8 @@ export interface PromptCacheState {
   until: number;
   tokens: number;
   effort?: Effort;
+  /** The id of the request whose body a process keeps, in order to refresh this cache. */
+  keptBy?: string;
 }
 
 /** What routing needs to know of a conversation's past. */

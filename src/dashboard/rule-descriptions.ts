@@ -10,6 +10,7 @@ import type { Router } from '../routing/types.ts';
 const BUILT_IN = {
   pinned: 'A tier or a model was asked for by name, so the router did not choose.',
   judge: 'The router was unsure of the message, so it asked the cheap tier what kind of work it is.',
+  'keep-warm': 'The last request was sent again for no answer, which costs far less than letting its cache expire.',
 };
 
 const TIER_NAMES: Record<Tier, string> = { fable: 'Fable', opus: 'Opus', sonnet: 'Sonnet', cheap: 'the cheap tier' };

@@ -12,6 +12,7 @@ import { loadRouter } from '../routing/router.ts';
 import { openConnections } from '../upstreams/transport/connections.ts';
 import { type DoctorFinding, type DoctorResult, notChecked, pass, runCheckSafely, toFailure, warn } from './finding.ts';
 import { checkInstallations } from './installations.ts';
+import { checkKeepWarm } from './keep-warm.ts';
 import { checkLoop } from './loop.ts';
 import { checkPort } from './port.ts';
 import { checkPrices } from './prices.ts';
@@ -19,7 +20,7 @@ import { checkProviders } from './providers.ts';
 import { checkServer, findRunningServers, findServersDespiteFile } from './servers.ts';
 import { checkStore } from './store.ts';
 
-const AFTER_SETTINGS = ['key', 'upstream', 'models', 'prices', 'store', 'port', 'traces', 'wiring'];
+const AFTER_SETTINGS = ['key', 'upstream', 'models', 'prices', 'store', 'port', 'traces', 'keep-warm', 'wiring'];
 
 /** With the rules, skills and checks that it names, as `serve` would load them. */
 async function loadSettings(env: Env, file?: string): Promise<Config> {
@@ -80,6 +81,7 @@ export async function runFreeChecks(
       named('store', () => checkStore(config.store)),
       port,
       named('traces', () => checkTraces(config)),
+      named('keep-warm', () => checkKeepWarm(config, Date.now())),
       checkInstallations({ config, connections, env, cwd }),
       checkLoop(config, cwd, env),
     ]);

@@ -4,8 +4,10 @@ import { type Block, type HubRequest, isThinking, joinTextBlocks, type Message }
 import { getFormatName, type Model } from '../core/model.ts';
 import type { Nanos } from '../core/money.ts';
 import { THINKING_LEFT_OUT } from '../gateway/attempt-loop.ts';
+import { wasBilledAsRead } from '../gateway/keep-warm/saving.ts';
 import { newId } from '../lib/hash.ts';
 import { countMaxTokens } from '../lib/tokens/ceiling.ts';
+import { getUpstream } from '../upstreams/registry.ts';
 import { type DoctorResult, fail, notChecked, pass, warn } from './finding.ts';
 import { LiveCallError, type LiveCallResult, type LiveClient } from './live-client.ts';
 
@@ -24,14 +26,23 @@ const TURNS = [
   { skill: 'plan', locker: 'the least number that leaves 3 when divided by 7, 5 when by 11 and 8 when by 13' },
   { skill: 'review', locker: 'the sum of the primes between 80 and 110' },
 ];
-export const LIVE_CALLS = 1 + 2 * TURNS.length;
 
 const SEE_LOG = '`tiergate log --json` shows each attempt.';
+
+/** Whether the cache of the tool loop's requests can be refreshed. */
+function canRefresh(model: Model): boolean {
+  const sample = { messages: [], cache_control: { type: 'ephemeral' }, ...toThinkingParameter(model) };
+  return getUpstream(model).format.refresh?.findLifetimeMs(sample, model) !== undefined;
+}
+
+export function countLiveCalls(model: Model): number {
+  return 1 + 2 * TURNS.length + Number(canRefresh(model));
+}
 
 /** The worst-case cost of all the calls, which becomes the cap of their proxy. */
 export function computeLiveCeiling(model: Model): Nanos {
   const inTheLoop = priceWorstCase({ model, inputTokens: countMaxTokens(SYSTEM) + OTHER_TOKENS }, MAX_OUTPUT);
-  return priceWorstCase({ model, inputTokens: OTHER_TOKENS }, MAX_OUTPUT) + (LIVE_CALLS - 1) * inTheLoop;
+  return priceWorstCase({ model, inputTokens: OTHER_TOKENS }, MAX_OUTPUT) + (countLiveCalls(model) - 1) * inTheLoop;
 }
 
 function toCallFailure(error: unknown): DoctorResult {
@@ -57,8 +68,12 @@ function toThinkingParameter({ thinking }: Model): Pick<HubRequest, 'thinking'> 
   return thinking.includes('enabled') ? { thinking: { type: 'enabled', budget_tokens: 1024 } } : {};
 }
 
+interface AnsweredCall extends LiveCallResult {
+  sent: Parameters<LiveClient>;
+}
+
 /** Two turns under two skills, each a tool call and an answer. Every call that is answered is added to `calls`. */
-async function runToolLoop(client: LiveClient, model: Model, calls: LiveCallResult[]): Promise<void> {
+async function runToolLoop(client: LiveClient, model: Model, calls: AnsweredCall[]): Promise<void> {
   const conversation = newId('doctor');
   // The prompt starts with a fresh id, so a cache hit can only come from this run.
   const system = `${conversation}\n${SYSTEM}`;
@@ -67,8 +82,9 @@ async function runToolLoop(client: LiveClient, model: Model, calls: LiveCallResu
 
   async function say(content: Message['content'], skill: string): Promise<Block[]> {
     messages.push({ role: 'user', content });
-    const call = await client({ ...fixed, output_config: { effort: 'high' }, messages }, { conversation, skill });
-    calls.push(call);
+    const request: HubRequest = { ...fixed, output_config: { effort: 'high' }, messages: [...messages] };
+    const call = await client(request, { conversation, skill });
+    calls.push({ ...call, sent: [request, { conversation, skill }] });
     messages.push({ role: 'assistant', content: call.reply.content });
     return call.reply.content;
   }
@@ -118,11 +134,32 @@ function judgeCache(calls: LiveCallResult[], { id, provider }: Model): DoctorRes
   );
 }
 
+/** Sends the last request again for no output, as a refresh does. */
+async function checkRefresh(client: LiveClient, model: Model, last?: AnsweredCall): Promise<DoctorResult> {
+  if (!canRefresh(model)) return notChecked(`The cache of these calls to ${model.id} cannot be refreshed.`);
+  if (!last) return notChecked('The cache check did not pass.');
+  const fix = 'Check for a gateway that rewrites requests, or set cache.keepWarmMinutes to 0.';
+  const [request, turn] = last.sent;
+  try {
+    const usage = (await client({ ...request, max_tokens: 0 }, turn)).attempts.at(-1)?.usage;
+    return usage && wasBilledAsRead(usage)
+      ? pass(`A refresh read ${usage.cacheRead} tokens from the cache, and was billed for no answer.`)
+      : warn(`${model.id} billed a refresh as more than a read.`, fix);
+  } catch (error) {
+    return warn(toCallFailure(error).detail, fix);
+  }
+}
+
 export async function checkToolLoop(
   client: LiveClient,
   model: Model,
-): Promise<{ tools: DoctorResult; cache: DoctorResult }> {
-  const calls: LiveCallResult[] = [];
+): Promise<{ tools: DoctorResult; cache: DoctorResult; refresh: DoctorResult }> {
+  const calls: AnsweredCall[] = [];
   const tools = await runToolLoop(client, model, calls).then(() => judgeThinking(calls, model), toCallFailure);
-  return { tools, cache: judgeCache(calls, model) };
+  const cache = judgeCache(calls, model);
+  return {
+    tools,
+    cache,
+    refresh: await checkRefresh(client, model, cache.status === 'pass' ? calls.at(-1) : undefined),
+  };
 }

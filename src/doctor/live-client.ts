@@ -31,16 +31,25 @@ function parseEvents(text: string): JsonObject[] {
   return events;
 }
 
+function toCallError(id: string | null, error: unknown, otherwise: string): LiveCallError {
+  return new LiveCallError(`${id} failed: ${String((isObject(error) && error.message) || otherwise).slice(0, 400)}`);
+}
+
 function readReply(text: string, id: string | null): Pick<LiveCallResult, 'reply' | 'chunks'> {
   const events = parseEvents(text);
   const error = [parseObject(text), ...events].map((event) => event?.error).find(isObject);
-  if (error || events.at(-1)?.type !== 'message_stop') {
-    throw new LiveCallError(`${id} failed: ${String(error?.message ?? 'its stream has no ending.').slice(0, 400)}`);
-  }
+  if (error || events.at(-1)?.type !== 'message_stop') throw toCallError(id, error, 'its stream has no ending.');
   const { add, reply } = collectReply();
   for (const event of events) add(event as HubEvent);
   if (reply.stop_reason === 'refusal') throw new LiveCallError(`${id} was refused.`);
   return { reply, chunks: events.filter(({ delta }) => isObject(delta) && delta.text).length };
+}
+
+/** A request for no output cannot be streamed. */
+function readWholeReply(text: string, id: string | null): Pick<LiveCallResult, 'reply' | 'chunks'> {
+  const reply = parseObject(text);
+  if (reply?.type !== 'message') throw toCallError(id, reply?.error, 'its reply is not a message.');
+  return { reply: reply as unknown as HubReply, chunks: 0 };
 }
 
 export function createLiveClient(url: string, token: string, interrupted: AbortSignal): LiveClient {
@@ -64,8 +73,9 @@ export function createLiveClient(url: string, token: string, interrupted: AbortS
       'x-tiergate-stage': 'doctor',
       'x-tiergate-fallback': 'off',
     };
-    const { text, id } = await fetchText('/v1/messages', headers, JSON.stringify({ ...request, stream: true }));
-    const answer = readReply(text, id);
+    const stream = request.max_tokens !== 0;
+    const { text, id } = await fetchText('/v1/messages', headers, JSON.stringify({ ...request, stream }));
+    const answer = stream ? readReply(text, id) : readWholeReply(text, id);
     const records = await fetchText(`/tiergate/requests?conversation=${conversation}`, {});
     const record =
       records.ok && (JSON.parse(records.text) as (LiveCallResult & { id: string })[]).find((one) => one.id === id);

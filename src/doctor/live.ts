@@ -6,7 +6,7 @@ import type { Model } from '../core/model.ts';
 import { formatUsd, toNanos, toUsd } from '../core/money.ts';
 import { createRunConfig } from '../launch/run-config.ts';
 import { type DoctorFinding, type DoctorResult, notChecked, toFailure } from './finding.ts';
-import { checkStreaming, checkToolLoop, computeLiveCeiling, LIVE_CALLS } from './live-checks.ts';
+import { checkStreaming, checkToolLoop, computeLiveCeiling, countLiveCalls } from './live-checks.ts';
 import { createLiveClient } from './live-client.ts';
 
 export interface LiveReport {
@@ -21,8 +21,11 @@ interface LiveCheckDeps {
   say(text: string): void;
 }
 
-function toLiveFindings(streaming: DoctorResult, tools = streaming, cache = streaming): DoctorFinding[] {
-  return Object.entries({ streaming, tools, cache }).map(([name, verdict]) => ({ check: `live:${name}`, ...verdict }));
+function toLiveFindings(streaming: DoctorResult, tools = streaming, cache = tools, refresh = cache): DoctorFinding[] {
+  return Object.entries({ streaming, tools, cache, refresh }).map(([name, verdict]) => ({
+    check: `live:${name}`,
+    ...verdict,
+  }));
 }
 
 /** The tier that does most of the work, and else the cheapest. */
@@ -39,15 +42,16 @@ async function callModel(config: Config, model: Model, { log, signal, say }: Liv
   let findings: DoctorFinding[];
   try {
     const price = `${formatUsd(ceilingUsd)}${model.priceKnown ? '' : ' at an assumed price'}`;
-    say(`making ${LIVE_CALLS} paid calls to ${model.id}. They cost at most ${price}, and count against your budget.`);
+    say(
+      `making ${countLiveCalls(model)} paid calls to ${model.id}. They cost at most ${price}, and count against your budget.`,
+    );
     const client = createLiveClient(server.url, own.server.authToken ?? '', signal);
     const streaming = await checkStreaming(client, model);
     if (streaming.status === 'fail') {
-      const skipped = notChecked('The first call failed.');
-      findings = toLiveFindings(streaming, skipped, skipped);
+      findings = toLiveFindings(streaming, notChecked('The first call failed.'));
     } else {
-      const { tools, cache } = await checkToolLoop(client, model);
-      findings = toLiveFindings(streaming, tools, cache);
+      const { tools, cache, refresh } = await checkToolLoop(client, model);
+      findings = toLiveFindings(streaming, tools, cache, refresh);
     }
   } finally {
     await server.close(0);

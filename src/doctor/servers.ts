@@ -1,29 +1,15 @@
 // How the running servers' settings compare with those that a command has just read.
-import { existsSync } from 'node:fs';
 import { isDeepStrictEqual } from 'node:util';
 import { describeLimits } from '../budget/caps.ts';
 import { loadConfigWithoutFile } from '../config/load.ts';
 import type { Env } from '../config/variables.ts';
 import type { Config } from '../core/config.ts';
-import { openStore } from '../store/open.ts';
 import { hasOpenServerEntry, listRunningServers, type ServerSettings, summariseSettings } from '../store/servers.ts';
 import { type DoctorResult, pass, warn } from './finding.ts';
+import { listIfStored } from './store.ts';
 
-/** Opening a store would create or upgrade it, so it is opened only if a server has written to it already. */
-export async function findRunningServers(settings: Config['store']): Promise<ServerSettings[]> {
-  if ('path' in settings && !existsSync(settings.path)) return [];
-  try {
-    const connection =
-      'url' in settings
-        ? (await import('../store/postgres/connection.ts')).connect(settings.url)
-        : (await import('../store/sqlite/connection.ts')).connect(settings.path);
-    if (!(await connection.read(hasOpenServerEntry).finally(connection.close))) return [];
-    const store = await openStore(settings);
-    return await listRunningServers(store).finally(store.close);
-  } catch {
-    // The store's own check says what is wrong with it.
-    return [];
-  }
+export function findRunningServers(settings: Config['store']): Promise<ServerSettings[]> {
+  return listIfStored(settings, hasOpenServerEntry, listRunningServers);
 }
 
 /**

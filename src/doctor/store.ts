@@ -3,6 +3,8 @@ import { accessSync, constants, existsSync, statSync } from 'node:fs';
 import { dirname } from 'node:path';
 import type { Config } from '../core/config.ts';
 import type { Sql } from '../store/engine.ts';
+import { openStore } from '../store/open.ts';
+import type { Store } from '../store/store.ts';
 import { type DoctorResult, fail, pass } from './finding.ts';
 
 const rewriteRow = (sql: Sql) => sql.run('UPDATE health SET checks = checks');
@@ -72,4 +74,25 @@ async function checkPostgres(url: string): Promise<DoctorResult> {
 
 export function checkStore(store: Config['store']): Promise<DoctorResult> {
   return 'url' in store ? checkPostgres(store.url) : checkSqlite(store.path);
+}
+
+/** Opening a store would create or upgrade it, so it is opened only if `hasAny` finds that there is something to list. */
+export async function listIfStored<T>(
+  settings: Config['store'],
+  hasAny: (sql: Sql) => Promise<boolean>,
+  list: (store: Store) => Promise<T[]>,
+): Promise<T[]> {
+  if ('path' in settings && !existsSync(settings.path)) return [];
+  try {
+    const connection =
+      'url' in settings
+        ? (await import('../store/postgres/connection.ts')).connect(settings.url)
+        : (await import('../store/sqlite/connection.ts')).connect(settings.path);
+    if (!(await connection.read(hasAny).finally(connection.close))) return [];
+    const store = await openStore(settings);
+    return await list(store).finally(store.close);
+  } catch {
+    // The store's own check says what is wrong with it.
+    return [];
+  }
 }

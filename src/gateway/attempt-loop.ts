@@ -11,7 +11,7 @@ import { isModelUnavailable, isThinkingRejected, isTransient, type UpstreamError
 import { readReportedOutputRoom } from '../upstreams/output-room.ts';
 import { getUpstream } from '../upstreams/registry.ts';
 import type { CallOptions } from '../upstreams/upstream.ts';
-import type { AttemptResult } from './attempt.ts';
+import type { AttemptContext, AttemptResult } from './attempt.ts';
 import { runUntilFinished } from './continuation.ts';
 import { createFallbackLog, type FallbackLog } from './fallback-log.ts';
 import type { ResponseWriter } from './response-writer.ts';
@@ -39,6 +39,7 @@ interface AttemptLoop {
   readonly services: Services;
   readonly request: RoutedRequest;
   readonly writer: ResponseWriter;
+  readonly onSent: AttemptContext['onSent'];
   readonly fallbackLog: FallbackLog;
   /** The model and the prompt of the next attempt, and the notes for its record. */
   model: Model;
@@ -63,12 +64,14 @@ export async function runAttempts(
   request: RoutedRequest,
   prompt: Prompt,
   writer: ResponseWriter,
+  onSent: AttemptContext['onSent'],
 ): Promise<FinalAttempt> {
   const { primary } = request.decision.plan;
   const loop: AttemptLoop = {
     services,
     request,
     writer,
+    onSent,
     fallbackLog: createFallbackLog(request.record, request.timeline, primary),
     model: primary,
     prompt,
@@ -101,7 +104,7 @@ function skipIfCircuitOpen(loop: AttemptLoop): void {
 
 /** Calls the loop's current model, and tells the circuit breaker how that went. */
 async function callModel(loop: AttemptLoop): Promise<AttemptResult> {
-  const { services, writer, fallbackLog, model, prompt } = loop;
+  const { services, writer, onSent, fallbackLog, model, prompt } = loop;
   const { conversation, decision, size, record, timeline, signal } = loop.request;
   writer.restart();
   writer.headers = fallbackLog.buildHeaders(model);
@@ -118,7 +121,7 @@ async function callModel(loop: AttemptLoop): Promise<AttemptResult> {
   try {
     result = await runUntilFinished(
       services,
-      { prompt, size, record, timeline, signal, key: services.key, writer: { ...writer, push } },
+      { prompt, size, record, timeline, signal, onSent, key: services.key, writer: { ...writer, push } },
       {
         model,
         effort: decision.plan.chooseEffort(model),

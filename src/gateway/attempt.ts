@@ -8,12 +8,13 @@ import { priceBill, priceWorstCase } from '../budget/price.ts';
 import { noteServedTier } from '../budget/rates.ts';
 import type { ClientKey } from '../core/client-key.ts';
 import type { Config } from '../core/config.ts';
+import type { Nanos } from '../core/money.ts';
 import type { Prompt } from '../core/prompt.ts';
 import type { Attempt, Bill, RequestRecord } from '../core/record.ts';
 import type { RequestSize } from '../core/request-size.ts';
 import { toStackWithoutMessage } from '../lib/errors.ts';
 import { getElapsedMs, startWaiting, stopWaiting, type Timeline, timeWait } from '../monitoring/timeline.ts';
-import { type CallResult, callUpstream, EMPTY_BILL } from '../upstreams/call.ts';
+import { type CallResult, callUpstream, EMPTY_BILL, type RefreshableRequest } from '../upstreams/call.ts';
 import { InternalError } from '../upstreams/errors.ts';
 import { getUpstream } from '../upstreams/registry.ts';
 import type { Connections } from '../upstreams/transport/connections.ts';
@@ -43,6 +44,17 @@ export interface AttemptContext extends Pick<ReserveRequest, 'keepFree'> {
   key?: ClientKey;
   writer?: ResponseWriter;
   signal: AbortSignal;
+  /** Called as each attempt goes out. */
+  onSent?(attempt: OutgoingAttempt): void;
+}
+
+export interface OutgoingAttempt {
+  /** Absent if its cache cannot be refreshed. */
+  refreshable?: RefreshableRequest;
+  options: CallOptions;
+  held: Nanos;
+  /** What it has used so far. Undefined until the provider has begun to answer. */
+  getBill(): Bill | undefined;
 }
 
 export interface AttemptOptions extends Pick<CallOptions, 'model' | 'effort' | 'cachedUpTo' | 'cachedTokens'> {
@@ -169,9 +181,11 @@ async function send(
       notes.push(...adaptations);
       stream = isStreamed;
     },
-    connected(getBill) {
+    connected(getBill, refreshable) {
       budget.track(hold, () => price(getBill()));
       budget.reestimate(hold);
+      const getStartedBill = () => (firstChunkMs === undefined ? undefined : getBill());
+      attempt.onSent?.({ refreshable, options, held: hold.amount, getBill: getStartedBill });
     },
     headers: (passed) => Object.assign(writer?.headers ?? {}, passed),
     frames(frames) {
@@ -205,8 +219,8 @@ async function settle(
 }
 
 /** Adds the attempt to the request's record, and with more detail to its timeline. */
-function recordAttempt(
-  { record, timeline, notes, price }: PreparedAttempt,
+export function recordAttempt(
+  { record, timeline, notes, price }: Pick<PreparedAttempt, 'record' | 'timeline' | 'notes' | 'price'>,
   { result, options, timing }: SentAttempt,
 ): void {
   const { model, effort, maxOutput } = options;

@@ -50,6 +50,8 @@ interface AttemptMonitor {
 export interface CircuitBreaker {
   /** Whether a request that has a fallback should use it. False once a probe is due, until one is under way. */
   isOpen(model: Model): boolean;
+  /** Whether the model's last call failed, even if its circuit has not opened. */
+  isFailing(model: Model): boolean;
   /** Whether the circuit is open because the account may not use the model. */
   isUnavailable(model: Model): boolean;
   /** Opens the circuit of a model that the account may not use. */
@@ -152,6 +154,7 @@ export function createCircuitBreaker(
 
   return {
     isOpen: (model) => !listOpenPeriods(model).every(isProbeDue),
+    isFailing: (model) => toCircuitKeys(model).some((key) => circuits.has(key)),
     isUnavailable(model) {
       const { isUnavailable = false, open } = circuits.get(toCircuitKey(model.provider.name, model.id)) ?? {};
       return isUnavailable && open !== undefined && !isProbeDue(open);

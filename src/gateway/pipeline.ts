@@ -23,14 +23,19 @@ export async function serveExchange(services: Services, exchange: Exchange): Pro
 
   const prompt = await buildPrompt(services, routed);
   const writer = exchange.createWriter(request.call);
-  // Each attempt reserves its cost, builds the upstream's request, sends it and settles. See attempt.ts.
-  const final = await runAttempts(services, routed, prompt, writer).catch((error: unknown) =>
-    sendUnsentError(services, routed, writer, error),
-  );
-  if (final) {
-    // The reply ends only after the memory is stored, because an agent's next request follows at once.
-    await rememberTurn(routed, writer, final);
-    await sendReply(services, routed, writer, final);
+  const watch = services.cacheKeeper.watch(routed);
+  try {
+    // Each attempt reserves its cost, builds the upstream's request, sends it and settles. See attempt.ts.
+    const final = await runAttempts(services, routed, prompt, writer, watch.onSent).catch((error: unknown) =>
+      sendUnsentError(services, routed, writer, error),
+    );
+    if (final) {
+      // The reply ends only after the memory is stored, because an agent's next request follows at once.
+      await rememberTurn(routed, writer, final, watch);
+      await sendReply(services, routed, writer, final);
+    }
+    closeRecord(services, routed, final?.fallbackReason);
+  } finally {
+    watch.onEnd();
   }
-  closeRecord(services, routed, final?.fallbackReason);
 }

@@ -72,13 +72,21 @@ export async function saveRecord(
 export function closeRecord(services: Services, request: RoutedRequest, fallback?: FallbackReason): void {
   const { record, conversation, work, startedMs } = request;
   if (work?.inspected) updateVerifiedLater(services, record, conversation.id, work.inspected);
+  logRecord(services, record, performance.now() - startedMs, fallback);
+}
 
+export function logRecord(
+  { log }: Services,
+  record: RequestRecord,
+  elapsedMs: number,
+  fallback?: FallbackReason,
+): void {
   const { id, key, rule, skill, outcome } = record;
   const { model, error } = record.attempts.at(-1) ?? {};
   const tier = getFinalTier(record) ?? undefined;
   const costUsd = sumCostUsd(record);
-  const ms = Math.round(performance.now() - startedMs);
-  services.log.info({ id, key, rule, skill, tier, model, outcome, costUsd, ms, fallback, error }, 'request');
+  const ms = Math.round(elapsedMs);
+  log.info({ id, key, rule, skill, tier, model, outcome, costUsd, ms, fallback, error }, 'request');
 }
 
 function updateVerifiedLater(

@@ -1,6 +1,7 @@
 // The last two stages of a request: remember how the turn went, and finish the reply.
 import { getErrorMessage, RequestError, StoreError } from '../lib/errors.ts';
 import type { FinalAttempt } from './attempt-loop.ts';
+import type { RequestWatch } from './keep-warm/keeper.ts';
 import { saveRecord, sumCostUsd } from './request-record.ts';
 import type { ResponseWriter } from './response-writer.ts';
 import type { RoutedRequest } from './route-request.ts';
@@ -15,13 +16,15 @@ export function rememberTurn(
   { conversation, decision, record, size, call }: RoutedRequest,
   writer: ResponseWriter,
   { model, result, refused }: FinalAttempt,
+  watch: RequestWatch,
 ): Promise<void> {
   const route = decision.nextRoute;
   const hasAnswered = result.outcome === 'ok' || (result.outcome === 'aborted' && writer.isCommitted());
   if (!hasAnswered) return conversation.remember({ route, refused });
 
-  const cache = { until: record.at + result.cacheMs, tokens: size.tokens, effort: result.options.effort };
   const reply = result.outcome === 'ok' ? result.reply : undefined;
+  const kept = watch.onAnswered(result.bill, reply?.content);
+  const cache = { until: record.at + result.cacheMs, tokens: size.tokens, effort: result.options.effort, ...kept };
   return conversation.remember({
     route: { ...route, answered: { tier: model.tier, model: model.id } },
     refused,

@@ -20,6 +20,7 @@ import { type Connections, openConnections } from '../upstreams/transport/connec
 import { type CircuitBreaker, createCircuitBreaker } from './circuit-breaker.ts';
 import { type Clock, REAL_CLOCK } from './clock.ts';
 import { createJudge, type Judge } from './judge.ts';
+import { type CacheKeeper, createCacheKeeper } from './keep-warm/keeper.ts';
 import { scopeMemory, scopeWorkStates } from './key-scope.ts';
 import { createSentPrompts, type SentPrompts } from './sent-prompts.ts';
 import { createWorkObserver, createWorkspaceResolver, resolveByName, type WorkObserver } from './work-observer.ts';
@@ -59,6 +60,7 @@ export interface Services {
   observer: WorkObserver;
   judge: Judge;
   breaker: CircuitBreaker;
+  cacheKeeper: CacheKeeper;
   /** Work that no request waits for, such as reading a working tree. */
   background: SerialJobs;
   /** Absent unless traces are on. */
@@ -95,9 +97,11 @@ export async function openServices(config: Config, log: Logger, options: Service
   const background = createSerialJobs();
   const treeReader = createReaderProcess();
   const breaker = createCircuitBreaker(clock.monotonic, warn);
+  const cacheKeeper = createCacheKeeper(() => current);
   const traces = await openTraces(config.tracing, warn);
 
   async function close(): Promise<void> {
+    await cacheKeeper.close();
     await background.idle();
     treeReader.close();
     await connections.close();
@@ -110,7 +114,8 @@ export async function openServices(config: Config, log: Logger, options: Service
     const reread = await loadFiles(edited);
     newest = { config: edited, log: editedLog };
     budget.setCaps(edited.budgets);
-    return assemble(newest, reread);
+    current = assemble(newest, reread);
+    return current;
   }
 
   function assemble({ config, log }: typeof newest, { router, runners }: typeof files): Services {
@@ -127,6 +132,7 @@ export async function openServices(config: Config, log: Logger, options: Service
       sentPrompts,
       judge,
       breaker,
+      cacheKeeper,
       traces,
       overrides,
       scopedTo,
@@ -149,5 +155,6 @@ export async function openServices(config: Config, log: Logger, options: Service
     }
     return scopedTo();
   }
-  return assemble(newest, files);
+  let current = assemble(newest, files);
+  return current;
 }

@@ -27,6 +27,12 @@ export const HOOK_EVENTS: HookEvent[] = [
     load: () => import('./session-start.ts'),
   },
   {
+    names: ['session-end', 'SessionEnd'],
+    isToolEvent: false,
+    isRelevant: ({ subagent }) => !subagent,
+    load: () => import('./session-end.ts'),
+  },
+  {
     names: ['pre-tool', 'PreToolUse', 'BeforeTool'],
     isToolEvent: true,
     isRelevant: (hook, adapter) => hook.tool === adapter.taskTool || adapter.readDelegation?.(hook)?.fork === false,

@@ -30,6 +30,8 @@ interface CompileOptions {
 
 export interface Conversation {
   id: string;
+  /** The name of this conversation, or of this subagent of it. Absent for a one-off call. */
+  thread?: string;
   past: RoutingHistory;
   parentRoute?: Route;
   /** This very request has come before. */
@@ -68,6 +70,7 @@ export async function openConversation(
   const { snapshot } = state;
   return {
     id: snapshot.conversation,
+    thread: state.threadName,
     past: snapshot,
     parentRoute: state.parentRoute,
     isRetry: state.earlierTry !== undefined,

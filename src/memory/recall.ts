@@ -3,6 +3,7 @@ import type { HubRequest } from '../core/hub.ts';
 import type { Route } from '../core/route.ts';
 import type { AgentTurn } from '../core/turn.ts';
 import { newOrderedId } from '../lib/hash.ts';
+import { toThreadName, withRefreshes } from './kept-caches.ts';
 import { type FoundSnapshots, type HistoryPosition, loadSnapshots, locateRequest } from './lookup.ts';
 import { type ConversationMemory, type Snapshot, toThreadKey } from './snapshots.ts';
 
@@ -10,10 +11,14 @@ const GENERATED_ID_PREFIX = 'conv';
 /** Without ids, the same opening words after this long are a new conversation, and not a retry. */
 const RETRY_WINDOW_MS = 10 * 60_000;
 
-type MemoryReader = Pick<ConversationMemory, 'snapshots' | 'withTexts'>;
+type MemoryReader = Pick<ConversationMemory, 'snapshots' | 'withTexts' | 'values'>;
 
 /** For a request that must start afresh, because the real memory cannot be read. */
-export const EMPTY_MEMORY: MemoryReader = { snapshots: async () => [], withTexts: async (snapshot) => snapshot };
+export const EMPTY_MEMORY: MemoryReader = {
+  snapshots: async () => [],
+  values: async () => [],
+  withTexts: async (snapshot) => snapshot,
+};
 
 export interface RecallInput {
   request: HubRequest;
@@ -31,6 +36,8 @@ export interface RecalledConversation {
   inheritedRefusals: string[];
   /** Where to store the thread's latest state. Absent without ids, and for a one-off request under the same ids. */
   threadKey?: string;
+  /** The name under which its caches are kept warm. Absent for a one-off request. */
+  threadName?: string;
   parentRoute?: Route;
   /** Snapshots to write again, marked as continued by this request. */
   continued: [key: string, Snapshot][];
@@ -60,12 +67,16 @@ export async function recall(memory: MemoryReader, input: RecallInput): Promise<
   const withTexts = (snapshot?: Snapshot) => snapshot && memory.withTexts(snapshot);
   const base = await withTexts(chooseBase(state));
   const earlierTry = await withTexts(findEarlierTry(state));
+  const caches = await withRefreshes(memory, { ...base?.warm, ...earlierTry?.warm }, input.now);
+  const snapshot = buildSnapshot(state, { base, earlierTry }, caches);
+  const threadKey = chooseThreadKey(state, base);
   return {
     position,
-    snapshot: buildSnapshot(state, { base, earlierTry }),
+    snapshot,
     earlierTry,
     inheritedRefusals: base?.refused ?? [],
-    threadKey: chooseThreadKey(state, base),
+    threadKey,
+    threadName: isOneOff(state, threadKey) ? undefined : toThreadName(snapshot.conversation, input.turn.subagent),
     parentRoute: found.parent?.route,
     continued: await markContinued(memory, state),
     isUnproven: isUnproven(state),
@@ -122,12 +133,20 @@ async function markContinued(memory: MemoryReader, { turn, ancestor }: RecallSta
 
 /** Agents also send one-off requests under a session's ids, which must not replace the state of the real thread. */
 function chooseThreadKey({ request, turn, position, thread }: RecallState, base?: Snapshot): string | undefined {
-  const hasTools = request.tools?.some(({ input_schema }) => input_schema);
-  const isOneOff = !base && (!hasTools || (thread && thread.system !== position.system));
-  return turn.session && !isOneOff ? toThreadKey(turn.session, turn.subagent) : undefined;
+  const isApart = !base && (!hasTools(request) || (thread && thread.system !== position.system));
+  return turn.session && !isApart ? toThreadKey(turn.session, turn.subagent) : undefined;
 }
 
-function buildSnapshot(state: RecallState, sources: SourceSnapshots): Snapshot {
+function hasTools({ tools = [] }: HubRequest): boolean {
+  return tools.some(({ input_schema }) => input_schema);
+}
+
+/** Without ids, a client that offers no tools is known to hold a conversation only once it has continued one. */
+function isOneOff({ request, turn, ancestor }: RecallState, threadKey: string | undefined): boolean {
+  return turn.session ? threadKey === undefined : !ancestor && !hasTools(request);
+}
+
+function buildSnapshot(state: RecallState, sources: SourceSnapshots, caches: Snapshot['warm']): Snapshot {
   const { turn, now, position } = state;
   const { base, earlierTry } = sources;
   return {
@@ -143,7 +162,7 @@ function buildSnapshot(state: RecallState, sources: SourceSnapshots): Snapshot {
     },
     read: (position.isOpening ? undefined : earlierTry?.read) ?? base?.read,
     refused: collectRefusals(state, base),
-    warm: keepWarmCaches(state, sources),
+    warm: selectWarmCaches(state, caches),
     hoistEffort: Boolean(earlierTry?.hoistEffort || base?.hoistEffort),
     thinkingFrom: findThinkingStart(state, sources),
   };
@@ -166,10 +185,9 @@ function collectRefusals({ sameRequest, earlierForms, now }: RecallState, base: 
 }
 
 /** The prompt caches that have not expired, and that hold a prefix of this very prompt. */
-function keepWarmCaches({ position, now }: RecallState, { base, earlierTry }: SourceSnapshots): Snapshot['warm'] {
-  const caches = Object.entries({ ...base?.warm, ...earlierTry?.warm });
+function selectWarmCaches({ position, now }: RecallState, caches: Snapshot['warm']): Snapshot['warm'] {
   return Object.fromEntries(
-    caches.filter(
+    Object.entries(caches).filter(
       ([, { until, under, at }]) => until > now && under === position.preamble && isInHistory(position, at),
     ),
   );

@@ -5,6 +5,7 @@ import type { PromptCacheState, Route } from '../core/route.ts';
 import type { AgentTurn } from '../core/turn.ts';
 import { digest } from '../lib/hash.ts';
 import { createKeyedMutex } from '../lib/keyed-mutex.ts';
+import { type KeptCaches, toKeptCachesEntry } from './kept-caches.ts';
 import { extendPrefixHash, fingerprintAnswer, hasUniqueCall } from './prefix-hash.ts';
 import type { RecalledConversation, RecallInput } from './recall.ts';
 import { type ConversationMemory, type Snapshot, toAnsweredKey, toAskedKey, withoutPrefixHashes } from './snapshots.ts';
@@ -45,7 +46,11 @@ export function isPartOfConversation({ kind }: AgentTurn): boolean {
 export async function remember(state: ConversationState, outcome: TurnOutcome): Promise<void> {
   const { memory, request, turn, position } = state;
   const { answer } = outcome;
-  const values = [...listThinkingEntries(state, answer), ...(outcome.values ?? [])];
+  const values = [
+    ...listThinkingEntries(state, answer),
+    ...listKeptCachesEntries(state, outcome),
+    ...(outcome.values ?? []),
+  ];
   if (!isPartOfConversation(turn)) return memory.save([], values);
 
   // While a history is text alone, unrelated clients can arrive at the very same one.
@@ -88,6 +93,18 @@ function listRequestEntries(state: ConversationState, snapshot: Snapshot, isAnsw
   const entries: [string, Snapshot][] = [[toAskedKey(position.thread, position.head), forRetry]];
   if (threadKey) entries.push([threadKey, withoutPrefixHashes(snapshot)]);
   return [...entries, ...continued];
+}
+
+/** Tells every process which of the thread's caches are still worth a refresh. */
+function listKeptCachesEntries(state: ConversationState, { cached, answer }: TurnOutcome): [string, KeptCaches][] {
+  const { threadName, turn, snapshot, position } = state;
+  if (!threadName || !cached || !(isPartOfConversation(turn) || turn.kind === 'compaction')) return [];
+  const awaitsTools = answer?.some(({ type }) => type === 'tool_use') ?? false;
+  // A subagent ends with its first answer that calls no tool, and so does most of what opens without ids.
+  const isFinished = !awaitsTools && (turn.subagent !== undefined || (!turn.session && position.isOpening));
+  const caches = isFinished || turn.kind === 'compaction' ? {} : { ...snapshot.warm, [cached.model]: cached.cache };
+  const requests = Object.values(caches).flatMap(({ keptBy }) => keptBy ?? []);
+  return [toKeptCachesEntry(threadName, { requests, lastModel: cached.model, awaitsTools })];
 }
 
 function listThinkingEntries({ thinking }: ConversationState, answer?: Block[]): [string, StoredThinking][] {

@@ -6,7 +6,7 @@ import Registry from 'prom-client/lib/registry.js';
 import type { BudgetStatus } from '../budget/budget.ts';
 import type { Catalogue } from '../core/config.ts';
 import { toUsd } from '../core/money.ts';
-import { getFinalTier, type RequestRecord } from '../core/record.ts';
+import { getFinalTier, isRefresh, type RequestRecord } from '../core/record.ts';
 import { VERSION } from '../lib/package.ts';
 import { getOverheadMs, type TimedAttempt, type Timeline } from './timeline.ts';
 
@@ -68,6 +68,7 @@ function createCounters(registry: InstanceType<typeof Registry>) {
   return {
     requests: counter('requests', 'Requests that were routed.', 'dialect', 'rule', 'skill', 'tier', 'outcome'),
     turnedAway: counter('turned_away', 'Requests that ended in an error before any attempt.', 'status', 'code'),
+    refreshes: counter('cache_refreshes', 'Calls that only keep a prompt cache warm.', 'tier', 'outcome'),
     attempts: counter('attempts', 'Calls to a model.', 'tier', 'model', 'outcome'),
     tokens: counter('tokens', 'Tokens used. The kinds do not overlap.', 'tier', 'model', 'kind'),
     cost: counter('cost_usd', 'What the attempts cost, in US dollars.', 'tier', 'model', 'estimated'),
@@ -146,6 +147,10 @@ export function createMetrics(currentCatalogue: () => Catalogue): Metrics {
 
     const { dialect, rule, outcome } = record;
     const tier = getFinalTier(record) ?? NONE;
+    if (isRefresh(record)) {
+      counts.refreshes.inc({ tier, outcome });
+      return;
+    }
     counts.requests.inc({ dialect, rule, skill: toSkillLabel(record), tier, outcome });
     counts.duration.observe({ tier }, endMs / 1000);
     counts.overhead.observe({ dialect }, getOverheadMs(timeline) / 1000);

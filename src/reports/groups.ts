@@ -62,7 +62,7 @@ function groupRows<Row extends SpendSums>(
       const sums = sumSpend(rows);
       return [name, { ...sums, requests: sums[counted] }];
     })
-    .filter(([, sums]) => sums.requests > 0)
+    .filter(([, sums]) => sums.requests > 0 || sums.cost > 0)
     .sort(([a], [b]) => (a < b ? -1 : 1));
 }
 

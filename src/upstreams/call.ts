@@ -5,6 +5,8 @@ import { isNativeFormat, type Prompt } from '../core/prompt.ts';
 import { type Bill, NO_USAGE } from '../core/record.ts';
 import { collectReply, type StreamFrame } from '../core/reply.ts';
 import type { OriginalReply } from '../lib/errors.ts';
+import { parseJson } from '../lib/exact-json.ts';
+import type { JsonObject } from '../lib/json.ts';
 import { createKeyRemover } from '../lib/secrets/scrub.ts';
 import {
   httpStatusError,
@@ -32,12 +34,20 @@ export type CallResult = { bill: Bill } & (
   | { outcome: 'aborted' }
 );
 
+/** A request as it went out, without its credentials, whose cache a refresh can renew. */
+export interface RefreshableRequest {
+  headers?: Record<string, string>;
+  body: Buffer;
+  /** Of its cache. */
+  lifetimeMs: number;
+}
+
 export interface CallListener {
   signal: AbortSignal;
   /** The request is built. `notes` say what was dropped or adapted for this model. */
   built(notes: string[], streamed: boolean): void;
   /** The request is about to go out. From here on, `bill` gives what it would be charged if it were cut now. */
-  connected?(bill: () => Bill): void;
+  connected?(bill: () => Bill, refreshable?: RefreshableRequest): void;
   /** The upstream's headers that this client should see. */
   headers(passed: Record<string, string>): void;
   /** While a returned promise is pending, the upstream is not read. */
@@ -49,7 +59,7 @@ export interface CallListener {
 /** A call in progress. How far it got decides how a failure is billed and reported. */
 interface CallState {
   connections: Connections;
-  prompt: Prompt;
+  prompt: Pick<Prompt, 'headers' | 'native' | 'verbatim' | 'clientAuthorization'>;
   options: CallOptions;
   listener: CallListener;
   request: UpstreamRequest;
@@ -83,13 +93,30 @@ export async function callUpstream(
     const error = thrown instanceof UpstreamError ? thrown : new InternalError(thrown);
     return { outcome: 'failed', error, bill: EMPTY_BILL };
   }
+  return runCall({ connections, prompt, options, listener, request });
+}
 
+/** Sends a request again, in the form that only renews its cache. */
+export async function callToRefresh(
+  connections: Connections,
+  { headers, body }: RefreshableRequest,
+  options: CallOptions,
+  signal: AbortSignal,
+): Promise<CallResult> {
+  const sent = { headers, body: parseJson(body.toString()) as JsonObject };
+  const request = getUpstream(options.model).format.refresh?.buildRequest(sent, options);
+  if (!request || signal.aborted) return { outcome: 'aborted', bill: EMPTY_BILL };
+  const ignore = () => undefined;
+  const listener = { signal, built: ignore, headers: ignore, frames: ignore, waiting: ignore };
+  return runCall({ connections, prompt: { headers: {}, verbatim: false }, options, listener, request });
+}
+
+function runCall(
+  built: Pick<CallState, 'connections' | 'prompt' | 'options' | 'listener' | 'request'>,
+): Promise<CallResult> {
+  const { options } = built;
   const call: CallState = {
-    connections,
-    prompt,
-    options,
-    listener,
-    request,
+    ...built,
     collector: collectReply(),
     countEventValues: createValueLimit(),
     countArgumentValues: createValueLimit(),
@@ -122,7 +149,11 @@ async function send(call: CallState): Promise<UpstreamResponse> {
   call.url = httpRequest.url;
   call.scrub = createKeyRemover([provider.apiKey, ...httpRequest.secrets]);
 
-  const sent = connections.send(httpRequest, prompt.headers, signal, () => listener.connected?.(request.reader.bill));
+  const { body } = httpRequest;
+  const lifetimeMs = getUpstream(model).format.refresh?.findLifetimeMs(request.body, model);
+  const refreshable = body && lifetimeMs ? { headers: request.headers, body, lifetimeMs } : undefined;
+  const onConnected = () => listener.connected?.(request.reader.bill, refreshable);
+  const sent = connections.send(httpRequest, prompt.headers, signal, onConnected);
   listener.waiting(true);
   const response = await sent;
   const isNative = isNativeFormat(prompt, getFormatName(provider));

@@ -38,6 +38,13 @@ export interface WireFormat {
   emulationInstructions(request: DecodedRequest, model: Model): string[];
   /** How long the prompt stays in the provider's cache. */
   cacheTtlMs(prompt: Prompt, model: Model): number;
+  /** Absent if the API cannot renew a prompt's cache without answering it. */
+  refresh?: {
+    /** How long the cache of a body that `buildRequest` made lasts. Undefined if a refresh cannot renew it. */
+    findLifetimeMs(body: JsonObject, model: Model): number | undefined;
+    /** The request that renews the cache of one that was sent. */
+    buildRequest(sent: UpstreamPayload, options: CallOptions): UpstreamRequest;
+  };
   /** Whether an event, or a whole reply, has the shape that the reader relies on. */
   hasReadableShape(data: string): boolean;
   /** The words in an error that make this API's agents compact their history. */

@@ -13,6 +13,7 @@ test('a correct set-up passes, with no paid call and nothing written', async () 
   const { claude, home, cli, doctor } = await startRig();
   const { code, is } = await doctor();
   expect(is).toEqual({
+    'keep-warm': 'pass',
     ...{ settings: 'pass', 'key:anthropic': 'pass', 'upstream:anthropic': 'pass', 'models:anthropic': 'pass' },
     ...{ prices: expect.stringMatching(/pass|warn/), store: 'pass', port: 'pass', traces: 'pass' },
     ...{ wiring: 'not-checked', live: 'not-checked' },

@@ -18,22 +18,23 @@ test('the calls pass, under two skills with thinking, on record and within what 
   const settings = 'contracts: { enabled: false }\nrouting: { routeModels: ["*"] }';
   const { claude, cli, doctor } = await startRig(settings, { respond: obedient });
   const result = await doctor({ live: true });
-  expect([result.code, ...liveOf(result)]).toEqual([0, 'pass', 'pass', 'pass']);
+  expect([result.code, ...liveOf(result), result.is['live:refresh']]).toEqual([0, 'pass', 'pass', 'pass', 'pass']);
 
   const calls = paid(claude);
   expect(calls.map(({ body, thinkingRead }) => [body.model, thinkingRead])).toEqual(
-    [0, 0, 1, 2, 3].map((n) => [SONNET, n]),
+    [0, 0, 1, 2, 3, 3].map((n) => [SONNET, n]),
   );
+  expect(calls[5].body).toEqual({ ...calls[4].body, max_tokens: 0, stream: false });
   const [, opening, , changed] = calls.map(({ body }) => body);
   expect([opening.system.length, changed.messages.at(-1).content.length]).toEqual([2, 2]);
   expect(claude.rejections).toEqual([]);
 
   const { ceilingUsd, costUsd } = result.report.live;
-  expect(result.stderr).toContain(`5 paid calls to ${SONNET}. They cost at most $${ceilingUsd.toFixed(2)}`);
+  expect(result.stderr).toContain(`6 paid calls to ${SONNET}. They cost at most $${ceilingUsd.toFixed(2)}`);
   expect(costUsd).toBeCloseTo(claude.billedUsd(), 8);
   expect(costUsd).toBeLessThan(ceilingUsd);
   const { bySkill } = JSON.parse((await cli(['cost', '--json'])).stdout);
-  expect(bySkill).toEqual({ 'workflow:doctor': { usd: costUsd, requests: 5 } });
+  expect(bySkill).toEqual({ 'workflow:doctor': { usd: costUsd, requests: 6 } });
 });
 
 const onCounting = (reply) => (body) => (body.tools ? obedient(body) : reply);
@@ -69,6 +70,15 @@ test.each([
   expect(liveOf(await doctor({ live: true, env: { TIERGATE_ANTHROPIC_BASE_URL: url } }))).toEqual(expected);
 });
 
+test.each([
+  ['billed as a write', { usage: { cache_creation_input_tokens: 5000 } }, 'more than a read'],
+  ['rejected', { status: 400, error: 'max_tokens must be at least 1' }, 'at least 1'],
+])('a refresh that is %s is a warning', async (_, reply, words) => {
+  const respond = (body) => (body.max_tokens === 0 ? reply : obedient(body));
+  const { is, says } = await (await startRig(undefined, { respond })).doctor({ live: true });
+  expect([is['live:refresh'], says['live:refresh']]).toEqual(['warn', expect.stringContaining(words)]);
+});
+
 test('a Chat provider is checked too', async () => {
   const host = await startOpenAI({ apiKey: null, reasoning: 'reasoning_content', respond: obedient });
   onTestFinished(host.close);
@@ -76,6 +86,7 @@ test('a Chat provider is checked too', async () => {
   const settings = { providers, models: { small: { provider: 'local' } }, tiers: { sonnet: 'small' } };
   const result = await (await startRig(JSON.stringify(settings))).doctor({ live: true });
   expect(liveOf(result)).toEqual(['pass', 'pass', 'pass']);
+  expect(result.is['live:refresh']).toBe('not-checked');
   expect(result.stderr).toContain('at an assumed price');
 });
 

@@ -92,7 +92,7 @@ test('guards and the proxy are added only when asked for, and can be taken out a
   const { run, read, json } = createScratchUser({ [CLAUDE]: '{ "model": "opus" }' });
   await run('install claude');
   const plain = read(CLAUDE);
-  expect(Object.keys(json(CLAUDE).hooks)).toEqual(['SessionStart', 'PostToolUse', 'PostToolUseFailure']);
+  expect(Object.keys(json(CLAUDE).hooks)).toEqual(['SessionStart', 'SessionEnd', 'PostToolUse', 'PostToolUseFailure']);
   await run('install claude --guards --proxy');
   const { data } = JSON.parse(await run('install claude --no-guards --no-proxy --json-v1'));
   expect(data.hosts[0].changes[0].settings).toContainEqual({ action: 'restore', key: 'model' });

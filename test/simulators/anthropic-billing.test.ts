@@ -59,6 +59,25 @@ test('entries expire by their own lifetime, which a read renews', async () => {
   expect(reads).toEqual([1200, 1200, 1000, 0]);
 });
 
+test('`max_tokens: 0` bills a read, renews the entry and gives no content', async () => {
+  await send(prompt);
+  minutes += 4;
+  const reply = await (await postMessages(claude, { ...prompt, max_tokens: 0 })).json();
+  expect(reply).toMatchObject({ content: [], stop_reason: 'max_tokens' });
+  expect(reply.usage).toMatchObject({ cache_read_input_tokens: 1200, output_tokens: 0 });
+  minutes += 4;
+  expect((await tokens(prompt)).read).toBe(1200);
+});
+
+test('a lifetime counts from the start of a request, so a long answer uses it up', async () => {
+  claude.respond = () => {
+    minutes += 4;
+  };
+  await send(prompt);
+  minutes += 2;
+  expect((await tokens(prompt)).read).toBe(0);
+});
+
 const plain = { input_tokens: 1000, output_tokens: 0 };
 const cached = { input_tokens: 1000, cache_creation_input_tokens: 2000, cache_read_input_tokens: 10_000 };
 

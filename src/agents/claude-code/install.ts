@@ -30,6 +30,7 @@ const HOOKS: HookTable = {
   timeout: HOOK_TIMEOUT_S,
   recording: [
     ['SessionStart', 'session-start'],
+    ['SessionEnd', 'session-end'],
     ['PostToolUse', 'post-tool', WORK_TOOL_MATCHER],
     ['PostToolUseFailure', 'post-tool', WORK_TOOL_MATCHER],
   ],

@@ -23,6 +23,7 @@ const HOOKS: HookTable = {
   windowsShell: 'powershell',
   recording: [
     ['SessionStart', 'session-start'],
+    ['SessionEnd', 'session-end'],
     ['AfterTool', 'post-tool', `^(${hooks.workTools.join('|')})$`],
   ],
   guards: [

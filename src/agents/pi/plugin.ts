@@ -20,6 +20,7 @@ interface PiToolEvent {
 
 interface PiEvents {
   session_start: unknown;
+  session_shutdown: { reason?: string };
   before_agent_start: unknown;
   tool_call: PiToolEvent;
   tool_result: PiToolEvent & { content: { text?: string }[]; isError: boolean };
@@ -54,6 +55,10 @@ export function connect(pi: PiApi, { self, guards }: PluginOptions): void {
   pi.on('session_start', (_, context) => {
     hasStarted = false;
     showStatus(context);
+  });
+
+  pi.on('session_shutdown', async ({ reason }, context) => {
+    if (hasStarted && reason !== 'reload') await callHook('session-end', context);
   });
 
   pi.on('before_agent_start', async (_, context) => {

@@ -23,6 +23,7 @@ const HOOKS: HookTable = {
   windowsShell: 'cmd',
   recording: [
     ['SessionStart', 'session-start'],
+    ['SessionEnd', 'session-end'],
     ['PostToolUse', 'post-tool', WORK_TOOL_MATCHER],
     ['PostToolUseFailure', 'post-tool', WORK_TOOL_MATCHER],
   ],

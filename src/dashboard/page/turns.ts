@@ -1,6 +1,6 @@
 // A conversation's records, arranged as a person thinks of it: their turns, and what the agent did in each.
 
-import { getFinalTier } from '../../core/record.ts';
+import { getFinalTier, isRefresh } from '../../core/record.ts';
 import type { LoggedRequest } from '../../reports/cost.ts';
 
 export const ROLE_NAMES = {
@@ -10,6 +10,7 @@ export const ROLE_NAMES = {
   housekeeping: 'Housekeeping',
   compaction: 'Compaction',
   judge: 'Judge',
+  refresh: 'Cache refresh',
   adviser: 'Adviser',
   subagent: "Subagent's task",
   subagentStep: 'Subagent step',
@@ -29,6 +30,7 @@ export interface ConversationTurn {
 export function getRole({ turn, rule, stage, subagent, resent }: LoggedRequest): RequestRole {
   if (stage) return 'adviser';
   if (rule === 'judge' && !turn) return 'judge';
+  if (isRefresh({ rule })) return 'refresh';
   // An older record has no kind, but its rule mostly tells.
   const kind = turn ?? (rule === 'tool-loop' ? 'step' : rule === 'side-request' ? 'side' : 'human');
   if (kind === 'side') return 'housekeeping';
@@ -41,6 +43,11 @@ export function getRole({ turn, rule, stage, subagent, resent }: LoggedRequest):
 /** The conversation's own work, as opposed to a subagent's or a side request. */
 export function isMainWork(request: LoggedRequest): boolean {
   return ['message', 'resent', 'step'].includes(getRole(request));
+}
+
+/** Leaves out the cache refreshes, which are no requests of a client's. */
+export function withoutRefreshes(requests: LoggedRequest[]): LoggedRequest[] {
+  return requests.filter((request) => !isRefresh(request));
 }
 
 export function fellBack(request: LoggedRequest): boolean {

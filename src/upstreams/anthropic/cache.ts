@@ -41,6 +41,13 @@ export function usesLongCache(request: HubRequest): boolean {
   return listRequestMarkers(request).some(({ ttl }) => ttl === '1h');
 }
 
+/** The marker that decides how long the history is cached. Undefined if at most the system prompt and tools are. */
+export function findLastHistoryMarker({ messages, cache_control }: HubRequest): CacheMarker | undefined {
+  if (cache_control) return cache_control;
+  const marked = messages.findLast((message) => listMessageMarkers(message).length > 0);
+  return marked && listMessageMarkers(marked).at(-1);
+}
+
 function withMarkerOnLast<T extends CacheMarkable>(
   items: T[],
   marker: CacheMarker,

@@ -19,6 +19,7 @@ import { cleanMessages, isBlank } from './messages.ts';
 import { withLegalParameterNames, withOriginalParameterNames } from './parameter-names.ts';
 import { adaptParameters } from './parameters.ts';
 import { createMessagesReader } from './reader.ts';
+import { buildRefresh, findRefreshableMs } from './refresh.ts';
 import { hasReadableShape } from './reply-shape.ts';
 
 const MAX_TOOL_NAME = 128;
@@ -85,6 +86,7 @@ export const messagesFormat: WireFormat = {
   sentOutputLimit: (_prompt, { maxOutput }) => maxOutput,
   emulationInstructions,
   cacheTtlMs: ({ hub }) => (usesLongCache(hub) ? 60 * 60_000 : DEFAULT_CACHE_TTL_MS),
+  refresh: { findLifetimeMs: findRefreshableMs, buildRequest: buildRefresh },
   hasReadableShape,
   compactionTrigger: /prompt is too long/,
   finalRefusals: ['reasoning_extraction', 'general_harms'],

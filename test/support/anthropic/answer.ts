@@ -13,6 +13,7 @@ export interface Piece {
 
 export function piecesOf(output: Output, reply: Reply, body: Json, sign: Replay['sign']): Piece[] {
   const pieces: Piece[] = [];
+  if (body.max_tokens === 0) return pieces;
   if (output.thinking !== undefined) {
     const thinking = body.thinking?.display === 'summarized' ? output.thinking : '';
     const signature = sign(thinking, output.thinkingTokens);
@@ -86,7 +87,8 @@ export function stopOf(output: Output, reply: Reply, body: Json): Json {
   });
   if (reply.refuse === true) return stop('refusal');
   if (reply.refuse) return stop('refusal', { type: 'refusal', category: null, explanation: null, ...reply.refuse });
-  if (output.truncated || reply.usage?.output_tokens > body.max_tokens) return stop('max_tokens');
+  if (output.truncated || body.max_tokens === 0 || reply.usage?.output_tokens > body.max_tokens)
+    return stop('max_tokens');
   if (reply.stop) return stop(reply.stop);
   if (reply.partialCall) return stop('max_tokens');
   return stop(output.calls.length > 0 ? 'tool_use' : 'end_turn');

@@ -15,7 +15,7 @@ import {
   messageBlocks,
   withBeta,
 } from './fields.ts';
-import { effortOf, thinkingIsOn } from './models.ts';
+import { effortOf, forcesTool, thinkingIsOn } from './models.ts';
 
 const PROMPT_FIELDS: Shape = {
   model: 'string',
@@ -75,7 +75,7 @@ function checkSettings({ body, model, betas }: Incoming): void {
     !(body.max_tokens > model.maxOutput),
     `max_tokens: ${body.max_tokens} > ${model.maxOutput}, which is the maximum allowed number of output tokens for ${model.id}`,
   );
-  ensure(body.max_tokens !== 0 || !body.stream, 'max_tokens: 0 cannot be combined with `stream: true`');
+  if (body.max_tokens === 0) checkPromptOnly(body);
   for (const stop of body.stop_sequences ?? []) {
     ensure(typeof stop === 'string' && stop.trim(), 'stop_sequences: each stop sequence must contain non-whitespace');
   }
@@ -92,6 +92,19 @@ function checkSettings({ body, model, betas }: Incoming): void {
   });
   checkEffort(config.effort, 'output_config.effort', model);
   if (config.format) checkTagged(config.format, 'output_config.format', { json_schema: { schema: 'object' } });
+}
+
+/** A request that only reads its prompt may have no setting that presumes an answer. */
+function checkPromptOnly(body: Json): void {
+  const conflicts = {
+    '`stream: true`': body.stream,
+    '`thinking.type: "enabled"`': body.thinking?.type === 'enabled',
+    '`output_config.format`': body.output_config?.format,
+    'a forced `tool_choice`': forcesTool(body),
+    '`compaction`': body.compaction,
+  };
+  for (const [name, isSet] of Object.entries(conflicts))
+    ensure(!isSet, `max_tokens: 0 cannot be combined with ${name}`);
 }
 
 function checkThinking({ body, model, betas }: Incoming): void {

@@ -56,15 +56,17 @@ export function startAnthropic(options: AnthropicOptions = {}): Promise<Simulato
     const tokens = totalTokens(replay.entries);
     if (counting) return { body: { input_tokens: tokens } };
     ensure(tokens <= model.context, `prompt is too long: ${tokens} tokens > ${model.context} maximum`);
-    return { answer: (reply) => answer(call, request, replay, reply) };
+    // A cache's lifetime counts from the start of the request, however long the answer takes.
+    const startedAt = now();
+    return { answer: (reply) => answer(call, request, replay, reply, startedAt) };
   };
 
-  function answer(call: Call, request: Incoming, replay: Replay, reply: Reply): Answer {
+  function answer(call: Call, request: Incoming, replay: Replay, reply: Reply, startedAt: number): Answer {
     const { body, model, betas } = request;
     const mayThink = thinkingIsOn(body, model) && !(forcesTool(body) && model.forcedTools === 'skips-thinking');
     const output = writeOutput(reply, mayThink, body.max_tokens);
     const pieces = piecesOf(output, reply, body, replay.sign);
-    const cacheUse = consultCache(cache, replay.entries, request, now());
+    const cacheUse = consultCache(cache, replay.entries, request, startedAt);
     const stop = stopOf(output, reply, body);
     call.usage = withAdditions(usageOf(cacheUse, output, reply, body), reply, body, model);
     call.content = pieces.map((piece) => piece.block);

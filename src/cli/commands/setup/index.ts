@@ -34,7 +34,7 @@ export function declareSetupCommands(program: Command, exitWith: SetExitCode): v
     .command('hook')
     .description("handle an agent's or git's hook, whose input is on standard input")
     .usage(`<event> [--host ${AGENT_IDS.join('|')}|git]`)
-    .argument('[event...]', 'session-start, pre-tool, post-tool, stop or pre-push')
+    .argument('[event...]', 'session-start, session-end, pre-tool, post-tool, stop or pre-push')
     .allowUnknownOption()
     .action(async (words, _, command) => {
       const { config } = command.optsWithGlobals();

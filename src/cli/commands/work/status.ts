@@ -3,6 +3,7 @@ import { existsSync } from 'node:fs';
 import { createBudget } from '../../../budget/budget.ts';
 import { isNearlySpent } from '../../../budget/warnings.ts';
 import { formatUsd, toNanos } from '../../../core/money.ts';
+import { KEEP_WARM } from '../../../core/record.ts';
 import { findLedgerProblems, type Ledger, readLedgers } from '../../../evidence/ledger.ts';
 import { spark as nextMove, type Spark } from '../../../evidence/spark.ts';
 import { failures, isLooping, mayFinish } from '../../../evidence/state.ts';
@@ -33,7 +34,7 @@ async function buildStatusLine(
 ): Promise<string> {
   const recent = await store.requests({ limit: RECENT_REQUESTS });
   const turns = recent.filter(
-    ({ rule, subagent, attempts }) => rule !== 'side-request' && !subagent && attempts.length > 0,
+    ({ rule, subagent, attempts }) => rule !== 'side-request' && rule !== KEEP_WARM && !subagent && attempts.length > 0,
   );
   const last =
     turns.find((turn) => turn.workspace && resolveWorkspace(turn.workspace).key === workspace) ??
