@@ -38,6 +38,13 @@ rules:
     skill: execute
     alwaysMoves: true
 
+  # Opus decides about security in Fable's place, and does not build either.
+  - name: security-fix
+    when: { edited: true, planMode: false, previousRule: security, escalated: false }
+    tier: sonnet
+    effort: high
+    skill: security
+
   # A check has failed after each of two fixes, or the person says a second time that it is still wrong.
   - name: escalation
     when:

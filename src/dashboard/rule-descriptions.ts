@@ -9,7 +9,8 @@ import type { Router } from '../routing/types.ts';
 
 const BUILT_IN = {
   pinned: 'A tier or a model was asked for by name, so the router did not choose.',
-  judge: 'The router was unsure of the message, so it asked the cheap tier what kind of work it is.',
+  judge:
+    'The router asked the cheap tier what kind of work the message is and how hard, since that could change its route.',
   'keep-warm': 'The last request was sent again for no answer, which costs far less than letting its cache expire.',
 };
 
@@ -25,7 +26,9 @@ const SHIPPED = new Map<string, (tier: string) => string>(
     'tool-loop': () =>
       'The agent sent back the results of its tools. The model that answered last carries on, with its cache.',
     security: () => 'Security is the point of the request. Unless the task is trivial, that goes to Opus.',
-    decision: () => 'Planning, designing, choosing and reviewing need the best judgment, so they go to Fable.',
+    'security-fix': (tier: string) => `Security work has turned into editing, so ${tier} takes it over.`,
+    decision: () =>
+      'Planning, designing, choosing and reviewing need the best judgment, so they go to Fable unless they are trivial.',
     'bulk-read': () => 'There is a great deal to read and little to decide, so the cheap tier reads it.',
     'ships-to-users': (tier: string) => `Interfaces, copy and public APIs are seen by users, so ${tier} polishes them.`,
     light: () => 'A summary or small talk, which the cheap tier can answer.',

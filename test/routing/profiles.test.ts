@@ -52,7 +52,8 @@ test('the profiles differ only in who works', () => {
 
   // A handover's conditions name tiers, and thrifty has more rules for what it keeps on Sonnet.
   const withoutTiers = ({ tier, atLeast, when, ...rest }) => ({ ...rest, when: rest.name !== 'handover' && when });
-  const isOwn = ({ name, tier }) => name === 'debugging' || (name === 'security' && tier === 'sonnet');
+  const isOwn = ({ name, tier }) =>
+    ['debugging', 'security-fix'].includes(name) || (name === 'security' && tier === 'sonnet');
   expect(thrifty.filter((rule) => !isOwn(rule)).map(withoutTiers)).toEqual(balanced.map(withoutTiers));
 });
 
@@ -121,6 +122,14 @@ describe('under thrifty', () => {
     const steps = [EDIT, FAILS, EDIT, FAILS, EDIT, FAILS, EDIT, PASSES];
     const answers = await work(proxy.claude, agent(proxy, { headers: IN_APP }), 'Add a --json flag', steps);
     expect(answers.slice(5).map(({ model }) => model)).toEqual([HAIKU, SONNET, SONNET, HAIKU]);
+  });
+
+  test('Opus looks into security, and Sonnet makes the changes', async () => {
+    const proxy = await startWith('thrifty');
+    const words = 'Audit the login code for vulnerabilities';
+    const answers = await work(proxy.claude, agent(proxy, { headers: IN_APP }), words, [[READ, 'ok'], EDIT, EDIT]);
+    expect(answers.map(went)).toEqual(['security opus', 'tool-loop opus', 'security-fix sonnet', 'tool-loop sonnet']);
+    expect(answers.at(-1).header('skill')).toBe('security');
   });
 
   test('Sonnet takes a complaint, and new work goes back down however long the history is', async () => {
