@@ -8,11 +8,12 @@ import type { Router, RoutingDecision, RoutingInput } from '../types.ts';
 import { supposeVerdict } from './question.ts';
 
 /** The classifier gives its runners-up too little probability, so its scores are divided by this. */
-const TEMPERATURE = 1.5;
-/** What it costs to miss each change of route. `fable` is a move to or from that tier, and `model` any other move. */
-const LOSSES = { fable: 4, model: 1.5, effort: 0.3, none: 0 };
-/** The judge is asked when routing without it is expected to lose this much. */
-const MIN_EXPECTED_LOSS = 0.54;
+const TEMPERATURE = 1.75;
+/**
+ * The judge is asked when one kind of move is this likely. A move to or from Fable matters most. Where the cheap tier
+ * does the work, even everyday intents differ in tier, so a move between it and Sonnet has to be likelier.
+ */
+const MIN_CHANCE = { fable: 0.11, other: 0.25, everyday: 0.3 };
 
 /** Words that often come with hard work. They only cause the question, and the judge gives the answer. */
 const MAY_BE_HARD = new RegExp(
@@ -24,11 +25,15 @@ const MAY_BE_HARD = new RegExp(
   ].join('|')})`,
 );
 
-function compareRoutes({ plan: from }: RoutingDecision, { plan: to }: RoutingDecision): keyof typeof LOSSES {
-  if (from.primary.id !== to.primary.id)
-    return [from, to].some((plan) => plan.primary.tier === 'fable') ? 'fable' : 'model';
-  return from.chooseEffort(from.primary) === to.chooseEffort(to.primary) ? 'none' : 'effort';
+/** The kind of move that takes a request from one decision's model to the other's, if they differ. */
+function findMove(from: RoutingDecision, to: RoutingDecision): keyof typeof MIN_CHANCE | undefined {
+  if (from.plan.primary.id === to.plan.primary.id) return undefined;
+  const tiers = [from, to].map(({ plan }) => plan.primary.tier);
+  if (tiers.includes('fable')) return 'fable';
+  return from.workingTier === 'cheap' && !tiers.includes('opus') ? 'everyday' : 'other';
 }
+
+const getEffort = ({ plan }: RoutingDecision) => plan.chooseEffort(plan.primary);
 
 /** `local` is the decision without a verdict. It is a pure function, and takes no account of `routing.judge`. */
 export function needsJudge(router: Router, input: RoutingInput, local: RoutingDecision): boolean {
@@ -36,23 +41,24 @@ export function needsJudge(router: Router, input: RoutingInput, local: RoutingDe
   if (input.turn.kind !== 'human' || !input.turn.words || local.pin || !probabilities) return false;
   // The skill is not compared, and choosing one is much of a decision's time.
   const tryVerdict = (supposed: Intent, difficulty: Difficulty) =>
-    compareRoutes(
-      local,
-      decideRoute(router, { ...input, verdict: supposeVerdict(supposed, difficulty), skill: 'none' }),
-    );
-  const isMove = (change: keyof typeof LOSSES) => change === 'fable' || change === 'model';
+    decideRoute(router, { ...input, verdict: supposeVerdict(supposed, difficulty), skill: 'none' });
 
   // The classifier knows nothing of difficulty, however sure it is of the intent.
   const { tier } = local.plan.primary;
-  if ((tier === 'fable' || tier === 'opus') && isMove(tryVerdict(intent, 'trivial'))) return true;
-  if (MAY_BE_HARD.test(extractProse(input.turn.words)) && tryVerdict(intent, 'hard') !== 'none') return true;
+  if ((tier === 'fable' || tier === 'opus') && findMove(local, tryVerdict(intent, 'trivial'))) return true;
+  if (MAY_BE_HARD.test(extractProse(input.turn.words))) {
+    const ifHard = tryVerdict(intent, 'hard');
+    if (findMove(local, ifHard) || getEffort(local) !== getEffort(ifHard)) return true;
+  }
 
   const weights = probabilities.map((probability) => probability ** (1 / TEMPERATURE));
   const total = weights.reduce((sum, weight) => sum + weight, 0);
-  let expectedLoss = 0;
+  const chances = { fable: 0, other: 0, everyday: 0 };
   for (const [column, candidate] of INTENTS.entries()) {
-    expectedLoss += (LOSSES[tryVerdict(candidate, 'normal')] * (weights[column] ?? 0)) / total;
-    if (expectedLoss >= MIN_EXPECTED_LOSS) return true;
+    const move = findMove(local, tryVerdict(candidate, 'normal'));
+    if (!move) continue;
+    chances[move] += (weights[column] ?? 0) / total;
+    if (chances[move] >= MIN_CHANCE[move]) return true;
   }
   return false;
 }
