@@ -64,6 +64,8 @@ export interface Call {
   usage?: Json;
   /** The price of the scripted reply, even if the client left before its end. */
   costUsd: number;
+  /** Anthropic only: the effort that governed the reply, whether the request, a message or the default set it. */
+  effort?: string;
   thinkingRead: number;
   thinkingDropped: number;
   /** The client hung up before the reply was over. */

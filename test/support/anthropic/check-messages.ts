@@ -2,6 +2,7 @@ import { ensure, firstRepeat } from '../checks.ts';
 import type { Json } from '../simulator-types.ts';
 import { checkBlocks } from './check-blocks.ts';
 import { checkHostedCalls, isHostedBlock } from './check-hosted.ts';
+import { checkMessageEffort, isFreeStanding } from './effort.ts';
 import { blocksOf, checkEffort, checkOneOf, checkShape, type Incoming, messageBlocks, withBeta } from './fields.ts';
 import { thinkingIsOn } from './models.ts';
 
@@ -20,6 +21,7 @@ export function checkMessages(request: Incoming): void {
   body.messages.forEach((message: Json, index: number) => {
     const path = `messages.${index}`;
     checkMessage(message, path, index === body.messages.length - 1, request);
+    if (isFreeStanding(body.messages, index)) return;
     if (turns.at(-1)?.role !== message.role) turns.push({ role: message.role, path, blocks: [] });
     turns.at(-1)?.blocks.push(...blocksOf(message.content));
   });
@@ -62,7 +64,7 @@ function checkMessage(message: Json, path: string, last: boolean, request: Incom
   );
   checkShape(message, path, {
     role: 'string',
-    content: 'string|array',
+    content: system ? 'string|array?' : 'string|array',
     ...(system && {
       ...withBeta(betas, ['mid-conversation-output-config', 'per-turn-control'], { output_config: 'object?' }),
       ...withBeta(betas, ['mid-conversation-system-clear-at'], { clear_at: 'string?' }),
@@ -71,8 +73,9 @@ function checkMessage(message: Json, path: string, last: boolean, request: Incom
   checkOneOf(message.role, `${path}.role`, ['user', 'assistant', 'system']);
   checkShape(message.output_config ?? {}, `${path}.output_config`, { effort: 'string|null?' });
   checkEffort(message.output_config?.effort, `${path}.output_config.effort`, model);
+  checkMessageEffort(message, path, request);
   ensure(
-    message.content.length > 0 || message.output_config || (last && message.role === 'assistant'),
+    message.content?.length > 0 || message.output_config || (last && message.role === 'assistant'),
     `${path}: all messages must have non-empty content except for the optional final assistant message`,
   );
   checkBlocks(blocksOf(message.content), `${path}.content`, message.role, request);

@@ -6,6 +6,7 @@ import { withAdditions } from './additions.ts';
 import { messageAnswer, piecesOf, stopOf, usageOf } from './answer.ts';
 import { type Cache, consultCache } from './cache.ts';
 import { checkRequest, checkTopLevel } from './check-request.ts';
+import { governingEffort } from './effort.ts';
 import { hasBeta, type Incoming } from './fields.ts';
 import { BILLED_EARLY_REFUSALS, findModel, forcesTool, priceUsd, thinkingIsOn } from './models.ts';
 import { readPrompt, totalTokens } from './prompt.ts';
@@ -51,6 +52,7 @@ export function startAnthropic(options: AnthropicOptions = {}): Promise<Simulato
     checkRequest(request);
 
     const replay = replayThinking(readPrompt(body), request, reads);
+    call.effort = governingEffort(request);
     call.thinkingRead = replay.read;
     call.thinkingDropped = replay.dropped.length;
     const tokens = totalTokens(replay.entries);

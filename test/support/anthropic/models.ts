@@ -18,6 +18,8 @@ export interface Model {
   offAtAnyEffort?: boolean;
   /** Absent where the model has no effort setting. */
   defaultEffort?: string;
+  /** Takes an effort inside a system message. */
+  perMessageEffort?: boolean;
   /** Takes sampling parameters and a prefill. */
   classic?: boolean;
   forcedTools?: boolean | 'skips-thinking' | 'needs-thinking-off';
@@ -40,6 +42,7 @@ const model = (id: string, prices: Prices, rules: Partial<Model>): Model => ({
   thinkingTypes: ['adaptive'],
   defaultThinking: 'adaptive',
   defaultEffort: 'high',
+  perMessageEffort: /fable-5-[12]|opus-5|sonnet-5-[56]|haiku-5-5/.test(id),
   systemRole: true,
   ...rules,
 });
