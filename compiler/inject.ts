@@ -21,7 +21,7 @@ export interface Injection {
 
 export interface InjectionRequest {
   /** Absent when this request is to get no contract. Without a skill, the core alone. */
-  contract?: { skill?: Skill; note?: string; isHuman: boolean };
+  contract?: { skill?: Skill; note?: string; escalationNote?: string; isHuman: boolean };
   instructions?: string;
 }
 
@@ -48,6 +48,7 @@ export function planInjections(
     if (text) added.push({ at: isOpening && earlier.length === 0 ? undefined : at, text, core, skill: skill?.id });
     // The note is added on a person's turn. On a later step it is added only when the skill changes.
     if (contract.note && (contract.isHuman || skill)) added.push({ at, text: compileNote(contract.note), note: true });
+    if (contract.escalationNote) added.push({ at, text: compileNote(contract.escalationNote), note: true });
   }
   if (instructions) added.push({ at, text: instructions });
   return added;

@@ -38,7 +38,8 @@ rules:
     skill: execute
     alwaysMoves: true
 
-  # A check has failed after each of two fixes, or the person says a second time that it is still wrong.
+  # A check has failed after each of two fixes, the same call has failed three times in a row, or the person says a
+  # second time that it is still wrong.
   - name: escalation
     when:
       - { missed: true }

@@ -54,6 +54,8 @@ tiergate:
   models.*.documents: Whether it takes PDFs.
   models.*.tools: Whether it takes tools.
   models.*.efforts: The efforts that it takes.
+  models.*.effortMessages: Whether it takes effort messages, which change the effort and keep the prompt cache.
+  models.*.defaultEffort: The effort that applies when none is sent. It matters only with effortMessages.
   models.*.thinking: The `thinking.type` values that it takes. On openai-chat, [disabled] says that it can be switched off.
   models.*.thinkingOffMaxEffort: The highest effort that it takes with thinking off.
   models.*.sampling: Whether it takes temperature and the like.
@@ -90,7 +92,7 @@ tiergate:
 
   routing: How a request's tier is chosen.
   routing.routeModels: Model names that are routed, instead of being pinned to that model. * is any text, and ? one character.
-  routing.maxEffort: The most effort for a routed request.
+  routing.maxEffort: The most effort for a routed request. Unset, it is high, and only a person's own choice goes above it.
   routing.fableColdTokens: Above this many uncached tokens, a request for the fable tier goes to the opus tier instead.
   routing.judge: Whether the cheap tier labels a message when that could change its route, which is a paid call. Unset, it does so only where no words go to another provider.
   routing.profile: Who does the work while Fable decides. It is Opus in best, Sonnet in balanced (the default) and the cheap tier in thrifty.

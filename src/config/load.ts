@@ -127,6 +127,8 @@ function resolveRouting(
   const ownFile = given ? undefined : inFile.rules;
   return {
     ...inFile,
+    maxEffort: inFile.maxEffort ?? 'high',
+    maxChosenEffort: inFile.maxEffort ?? 'max',
     routeModels: inFile.routeModels.map(globToRegExp),
     profile: ownFile ? undefined : profile,
     rules: ownFile ? besideFile(ownFile) : getProfileFile(profile),

@@ -129,6 +129,8 @@ const model = z
     documents: z.boolean(),
     tools: z.boolean(),
     efforts: z.array(effort),
+    effortMessages: z.boolean(),
+    defaultEffort: effort,
     thinking: z.array(text),
     thinkingOffMaxEffort: effort,
     sampling: z.boolean(),
@@ -175,7 +177,7 @@ const sections = {
   routing: z
     .strictObject({
       routeModels: z.array(text).prefault([]),
-      maxEffort: effort.default('high'),
+      maxEffort: effort.optional(),
       fableColdTokens: z.int().min(0).default(200_000),
       judge: z.boolean().optional(),
       profile: scalars.profile.optional(),

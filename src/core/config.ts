@@ -63,6 +63,8 @@ export interface Config {
   routing: {
     routeModels: RegExp[];
     maxEffort: Effort;
+    /** The limit on an effort that a person chose. It is above `maxEffort` only while that is left at its default. */
+    maxChosenEffort: Effort;
     fableColdTokens: number;
     /** Unset, the judge is on where it sends no words to a new party. */
     judge?: boolean;

@@ -126,6 +126,10 @@ export interface Model {
   tools: boolean;
   /** Empty where the model takes no effort setting. */
   efforts: Effort[];
+  /** Whether it takes effort messages, which change the effort and keep the prompt cache. */
+  effortMessages?: boolean;
+  /** The effort that applies when none is sent. Only a model that takes effort messages needs it. */
+  defaultEffort?: Effort;
   /** The values of `thinking.type` that it accepts. */
   thinking: string[];
   /** The highest effort at which its thinking may be off, where there is such a limit. */

@@ -1,6 +1,6 @@
 import type { ChatRequest } from './chat.ts';
 import type { HubRequest, RequestHeaders } from './hub.ts';
-import { API_FORMATS, getFormatName, type Model, type UpstreamApi, type WireFormatName } from './model.ts';
+import { API_FORMATS, type Effort, getFormatName, type Model, type UpstreamApi, type WireFormatName } from './model.ts';
 
 /** A client's request in the hub form, with what an upstream of the client's own dialect needs to skip translation. */
 export interface DecodedRequest {
@@ -42,6 +42,14 @@ export interface Prompt extends DecodedRequest {
   verbatim: boolean;
   /** The client's own credential, in the one case where it goes upstream: forwarding on loopback, with no token set. */
   clientAuthorization?: string;
+}
+
+/** The efforts that are sent to a model which takes effort messages. */
+export interface EffortMessages {
+  /** The effort of the whole request. It never changes, because that would invalidate the prompt cache. */
+  topLevel?: Effort;
+  /** The effort of each effort message, by the index of the message that it follows. */
+  after: ReadonlyMap<number, Effort>;
 }
 
 /** A request that goes as it is, with nothing added or cached. */

@@ -9,6 +9,28 @@ export interface EscalationState {
   tier?: Tier;
   /** A failing check, and how many of its failed fixes have already caused an escalation. */
   check?: { name: string; failedFixes: number };
+  /** The hash of the repeated call that caused the escalation, if one did. */
+  call?: string;
+  /** How many replies there have been since it last moved up. */
+  replies?: number;
+}
+
+/** A tool call that has failed several times in a row, the last time in the newest round. */
+export interface RepeatedCall {
+  hash: string;
+  /** How many rounds before the newest each failure was. */
+  ages: number[];
+}
+
+/** The efforts that a client sent with a request. */
+export interface ClientEffort {
+  /** The model name that they were sent with. */
+  model: string;
+  topLevel?: Effort;
+  /** That of its newest message with an effort, or else the top-level one. */
+  current?: Effort;
+  /** Set once the client has changed its effort within the conversation. */
+  chosen?: Effort;
 }
 
 /** How a conversation was last routed. Routing of its next request starts from this. */

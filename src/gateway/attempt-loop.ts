@@ -12,6 +12,7 @@ import { readReportedOutputRoom } from '../upstreams/output-room.ts';
 import { getUpstream } from '../upstreams/registry.ts';
 import type { CallOptions } from '../upstreams/upstream.ts';
 import type { AttemptContext, AttemptResult } from './attempt.ts';
+import { prepareEffort } from './attempt-effort.ts';
 import { runUntilFinished } from './continuation.ts';
 import { createFallbackLog, type FallbackLog } from './fallback-log.ts';
 import type { ResponseWriter } from './response-writer.ts';
@@ -104,8 +105,9 @@ function skipIfCircuitOpen(loop: AttemptLoop): void {
 
 /** Calls the loop's current model, and tells the circuit breaker how that went. */
 async function callModel(loop: AttemptLoop): Promise<AttemptResult> {
-  const { services, writer, onSent, fallbackLog, model, prompt } = loop;
-  const { conversation, decision, size, record, timeline, signal } = loop.request;
+  const { services, writer, onSent, fallbackLog, model } = loop;
+  const { conversation, size, record, timeline, signal } = loop.request;
+  const { prompt, effort, effortMessages, notes } = await prepareEffort(loop.request, loop.prompt, model);
   writer.restart();
   writer.headers = fallbackLog.buildHeaders(model);
 
@@ -124,10 +126,11 @@ async function callModel(loop: AttemptLoop): Promise<AttemptResult> {
       { prompt, size, record, timeline, signal, onSent, key: services.key, writer: { ...writer, push } },
       {
         model,
-        effort: decision.plan.chooseEffort(model),
+        effort,
+        effortMessages,
         cachedUpTo: conversation.findLastCachedMessage(model.id),
         cachedTokens: conversation.past.warm[model.id]?.tokens,
-        notes: loop.notes.splice(0),
+        notes: [...loop.notes.splice(0), ...notes],
         onAdmitted: () => fallbackLog.onCall(model),
       },
     );
@@ -158,6 +161,11 @@ async function prepareNextAttempt(loop: AttemptLoop, result: AttemptResult): Pro
 
 async function recoverFromError(loop: AttemptLoop, error: UpstreamError, options: CallOptions): Promise<boolean> {
   if (isThinkingRejected(error) && dropThinking(loop)) return true;
+  if (options.effortMessages?.after.size && getUpstream(loop.model).format.effortMessages?.isRejected(error)) {
+    loop.request.conversation.rejectEffortMessages(loop.model.id);
+    loop.notes = ['effort messages left out, after the upstream rejected them'];
+    return true;
+  }
   if (error.detail.code === 'context_length_exceeded') return recoverFromOverflow(loop, error, options);
   if (isModelUnavailable(error)) {
     if (loop.model.tier) loop.denials.set(loop.model, error.summary);

@@ -57,7 +57,8 @@ export interface OutgoingAttempt {
   getBill(): Bill | undefined;
 }
 
-export interface AttemptOptions extends Pick<CallOptions, 'model' | 'effort' | 'cachedUpTo' | 'cachedTokens'> {
+export interface AttemptOptions
+  extends Pick<CallOptions, 'model' | 'effort' | 'effortMessages' | 'cachedUpTo' | 'cachedTokens'> {
   /** For the attempt's record. The attempt adds its own. */
   notes: string[];
   /** Called once the budget has let the attempt go ahead. */

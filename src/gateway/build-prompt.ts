@@ -4,6 +4,10 @@ import type { Config } from '../core/config.ts';
 import { getHeader, type HubRequest, isThinking, toBlocks } from '../core/hub.ts';
 import { isEffort, minEffort } from '../core/model.ts';
 import type { Prompt } from '../core/prompt.ts';
+import { listOwnSecrets } from '../core/secret.ts';
+import { writeEscalationNote } from '../evidence/escalation-note.ts';
+import { createScrubber } from '../lib/secrets/scrub.ts';
+import { isStrictPin } from '../routing/pin.ts';
 import type { RoutingDecision } from '../routing/types.ts';
 import { getUpstream } from '../upstreams/registry.ts';
 import type { RoutedRequest } from './route-request.ts';
@@ -28,15 +32,26 @@ function mayForwardClientToken({ config, key }: Services): boolean {
 function shouldHoistEffort({ routing }: Config, { messages }: HubRequest, { pin }: RoutingDecision): boolean {
   if (pin && !pin.byPerson) return false;
   const efforts = messages.map((message) => message.output_config?.effort).filter(isEffort);
-  const overCap = !pin && efforts.some((effort) => minEffort(effort, routing.maxEffort) !== effort);
+  const overCap = !isStrictPin(pin) && efforts.some((effort) => minEffort(effort, routing.maxEffort) !== effort);
   return efforts.length === 0 || overCap || !messages.some(({ content }) => toBlocks(content).some(isThinking));
 }
 
+/** Undefined unless an escalation gives this request to another model than the one that answered last. */
+function describeEscalation(
+  { config, runners }: Services,
+  { call, headers, turn, decision, conversation }: RoutedRequest,
+): string | undefined {
+  const { escalationReason, plan, route } = decision;
+  if (!escalationReason || plan.primary.id === conversation.past.route?.answered?.model) return undefined;
+  // The work is in the turn that the first complaint was about, and in every turn since.
+  const turns = 1 + Math.max(route.struggle?.complaints ?? 0, turn.kind === 'human' ? 1 : 0);
+  const history = { messages: call.hub.messages, headers, runners };
+  return writeEscalationNote(history, escalationReason, turns, createScrubber(listOwnSecrets(config)));
+}
+
 /** The prompt that every attempt of this request gets. */
-export async function buildPrompt(
-  services: Services,
-  { call, dialect, headers, turn, decision, conversation, note }: RoutedRequest,
-): Promise<Prompt> {
+export async function buildPrompt(services: Services, request: RoutedRequest): Promise<Prompt> {
+  const { call, dialect, headers, turn, decision, conversation, note } = request;
   const { config, router } = services;
   // Every model that may answer gets the same prompt, so it holds what any of them needs.
   const { primary, findFallback } = decision.plan;
@@ -48,7 +63,12 @@ export async function buildPrompt(
     router.skills,
     {
       contract: decision.contract
-        ? { skill: decision.skill, note: note?.text, isHuman: turn.kind === 'human' }
+        ? {
+            skill: decision.skill,
+            note: note?.text,
+            escalationNote: describeEscalation(services, request),
+            isHuman: turn.kind === 'human',
+          }
         : undefined,
       instructions: [...instructions].join('\n'),
     },

@@ -3,11 +3,12 @@
 import { computeLeastHold } from '../budget/admission.ts';
 import type { Cap } from '../budget/caps.ts';
 import { forecastCall } from '../budget/forecast.ts';
-import { getHeader, type HubRequest } from '../core/hub.ts';
-import { type Effort, isEffort, type Model } from '../core/model.ts';
+import { getHeader } from '../core/hub.ts';
+import type { Model } from '../core/model.ts';
 import { toPlainPrompt } from '../core/prompt.ts';
 import type { RequestRecord } from '../core/record.ts';
 import type { Classification } from '../core/turn.ts';
+import { readCallSignals } from '../evidence/repeated-call.ts';
 import { recentFailures } from '../evidence/state.ts';
 import { timeWait } from '../monitoring/timeline.ts';
 import { needsJudge } from '../routing/judge/need.ts';
@@ -48,31 +49,29 @@ export async function routeRequest(
 }
 
 function buildRoutingInput(
-  { overrides, allowedTiers }: Services,
+  { overrides, allowedTiers, runners }: Services,
   { call, headers }: RequestToRoute,
   { turn, size, conversation, now, work, note }: TurnContext,
 ): RoutingInput {
+  const { chosen, current } = conversation.clientEffort;
+  const history = { messages: call.hub.messages, headers, runners };
   return {
     turn,
     past: conversation.past,
     parentRoute: conversation.parentRoute,
     requirements: readRequirements(call, size, getUpstreamLimits),
     model: overrides?.tier ?? call.hub.model,
-    effort: readClientEffort(call.hub),
+    effort: chosen ?? current,
+    isEffortChosen: chosen !== undefined,
     skill: getHeader(headers, 'x-tiergate-skill'),
     wantsJson: call.wantsJson || call.hub.output_config?.format !== undefined,
     fallbackDisabled: getHeader(headers, 'x-tiergate-fallback')?.toLowerCase() === 'off',
     allowedTiers,
     failingChecks: work && recentFailures(work.state, now).filter(({ by }) => by === conversation.id),
+    ...(turn.kind === 'step' && readCallSignals(history, conversation.past.route?.struggle?.call)),
     recovering: note?.recover,
     verdict: conversation.verdict ?? undefined,
   };
-}
-
-/** An effort set inside a message outranks the request's. */
-function readClientEffort({ messages, output_config }: HubRequest): Effort | undefined {
-  const config = messages.findLast((message) => message.output_config?.effort)?.output_config ?? output_config;
-  return isEffort(config?.effort) ? config.effort : undefined;
 }
 
 /** `model` is where the request goes without a verdict. */

@@ -2,13 +2,15 @@
 import { applyInjections, type InjectionRequest, isAdvice, planInjections } from '../../compiler/inject.ts';
 import type { SkillLibrary } from '../../compiler/skills.ts';
 import type { HubRequest } from '../core/hub.ts';
+import type { Effort, Model } from '../core/model.ts';
 import type { Prompt } from '../core/prompt.ts';
-import type { Route, RoutingHistory } from '../core/route.ts';
+import type { ClientEffort, Route, RoutingHistory } from '../core/route.ts';
 import type { AgentTurn, Classification } from '../core/turn.ts';
 import { digest } from '../lib/hash.ts';
+import { type PlannedEffort, planEffortMessages, withoutLoneEfforts, withValidThinking } from './effort.ts';
 import { EMPTY_MEMORY, type RecallInput, recall } from './recall.ts';
 import { type ConversationState, isPartOfConversation, remember, type TurnOutcome } from './remember.ts';
-import { type ConversationMemory, toAskedKey } from './snapshots.ts';
+import { type ConversationMemory, type Snapshot, toAskedKey } from './snapshots.ts';
 import {
   completeLookup,
   listThinkingLookups,
@@ -34,6 +36,7 @@ export interface Conversation {
   thread?: string;
   past: RoutingHistory;
   parentRoute?: Route;
+  clientEffort: ClientEffort;
   /** This very request has come before. */
   isRetry: boolean;
   /** The verdict that an earlier try or step of this turn was routed by. Null if it was routed without one. */
@@ -48,6 +51,13 @@ export interface Conversation {
   markRead(): void;
   /** The request with every earlier injection and the wanted new ones, which are stored before this returns. */
   compile(library: SkillLibrary, wanted: InjectionRequest, options: CompileOptions): Promise<CompiledPrompt>;
+  /** For an attempt with effort messages. A new one is stored before this returns. */
+  withEffortMessages(prompt: Prompt, model: Model, wanted?: Effort): Promise<PlannedEffort & { hub: HubRequest }>;
+  /** For an attempt without them: the request without the thinking that depends on them. */
+  withoutEffortMessages(request: HubRequest): HubRequest;
+  /** Notes that this model's provider rejects effort messages, so that it is sent no more. */
+  rejectEffortMessages(model: string): void;
+  hasRejectedEffortMessages(model: string): boolean;
   /** The index of the last message that a model has in its cache. */
   findLastCachedMessage(model: string): number | undefined;
   /** Leaves out the thinking so far. If the request is then answered, later requests leave it out too. */
@@ -73,6 +83,7 @@ export async function openConversation(
     thread: state.threadName,
     past: snapshot,
     parentRoute: state.parentRoute,
+    clientEffort: snapshot.clientEffort,
     isRetry: state.earlierTry !== undefined,
     verdict: snapshot.verdict,
     keepVerdict(verdict) {
@@ -89,8 +100,24 @@ export async function openConversation(
       const { hub, contracts } = applyInjections(state.request, snapshot.placements, state.position.messageIndexes);
       const from = findMessage(state, snapshot.thinkingFrom) ?? 0;
       const messages = storeThinking ? await loadThinking(state, hub, from, warn) : withoutThinking(hub.messages, from);
-      return { hub: { ...hub, messages }, contracts, hoistEffort: snapshot.hoistEffort };
+      const kept = snapshot.effort.dropsLoneEfforts ? withoutLoneEfforts(messages) : messages;
+      return { hub: { ...hub, messages: kept }, contracts, hoistEffort: snapshot.hoistEffort };
     },
+    async withEffortMessages(prompt, model, wanted) {
+      state.hasEffortMessages = true;
+      const planned = await planEffortMessages(state, prompt, { model, wanted }, (effort) =>
+        saveBeforeSending(state, { ...snapshot, effort }, warn),
+      );
+      return { ...planned, hub: withValidThinking(state, prompt.hub, true) };
+    },
+    withoutEffortMessages(hub) {
+      state.hasEffortMessages = false;
+      return withValidThinking(state, hub, false);
+    },
+    rejectEffortMessages(model) {
+      snapshot.effort = { ...snapshot.effort, rejectedBy: [...(snapshot.effort.rejectedBy ?? []), model] };
+    },
+    hasRejectedEffortMessages: (model) => snapshot.effort.rejectedBy?.includes(model) ?? false,
     findLastCachedMessage: (model) => findLastCachedMessage(state, model),
     dropThinking(hub) {
       state.hasDroppedThinking = true;
@@ -107,13 +134,29 @@ function findMessage({ position }: ConversationState, hash: string | undefined):
   return hash === undefined ? undefined : position.messageIndexes.get(hash);
 }
 
+/** False if the store failed. Housekeeping stores nothing, since no later request continues it. */
+async function saveBeforeSending(
+  { memory, turn, position }: ConversationState,
+  snapshot: Snapshot,
+  warn: ReportMemoryError,
+): Promise<boolean> {
+  try {
+    if (isPartOfConversation(turn)) await memory.save([[toAskedKey(position.thread, position.head), snapshot]]);
+    return true;
+  } catch (error) {
+    warn(error);
+    return false;
+  }
+}
+
 /** Adds this request's injections to the snapshot, and stores them. A retry gets exactly those of its first try. */
 async function addInjections(
-  { memory, turn, position, snapshot, earlierTry, isUnproven }: ConversationState,
+  state: ConversationState,
   library: SkillLibrary,
   wanted: InjectionRequest,
   warn: ReportMemoryError,
 ): Promise<void> {
+  const { position, snapshot, earlierTry, isUnproven } = state;
   snapshot.asked = digest(JSON.stringify([Boolean(wanted.contract), wanted.contract?.skill?.id, wanted.instructions]));
   if (earlierTry?.asked === snapshot.asked) {
     snapshot.placements = earlierTry.placements;
@@ -126,11 +169,7 @@ async function addInjections(
   );
   const added = planInjections(library, earlier, wanted, { at: position.head, isOpening: position.isOpening });
   snapshot.placements = [...earlier, ...added];
-  if (added.length === 0 || !isPartOfConversation(turn)) return;
-  try {
-    await memory.save([[toAskedKey(position.thread, position.head), snapshot]]);
-  } catch (error) {
-    warn(error);
+  if (added.length > 0 && !(await saveBeforeSending(state, snapshot, warn))) {
     // Text that is sent now and missing next time invalidates the model's thinking, so only what is required is sent.
     snapshot.placements = [...earlier, ...added.filter((injection) => !isAdvice(injection))];
   }

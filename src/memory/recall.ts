@@ -3,6 +3,8 @@ import type { HubRequest } from '../core/hub.ts';
 import type { Route } from '../core/route.ts';
 import type { AgentTurn } from '../core/turn.ts';
 import { newOrderedId } from '../lib/hash.ts';
+import { readClientEffort } from '../transcript/client-effort.ts';
+import { keepEffortHistory } from './effort.ts';
 import { toThreadName, withRefreshes } from './kept-caches.ts';
 import { type FoundSnapshots, type HistoryPosition, loadSnapshots, locateRequest } from './lookup.ts';
 import { type ConversationMemory, type Snapshot, toThreadKey } from './snapshots.ts';
@@ -29,7 +31,7 @@ export interface RecallInput {
 export interface RecalledConversation {
   position: HistoryPosition;
   /** The state before this request, without what refers to messages that are no longer in the history. */
-  snapshot: Snapshot;
+  snapshot: Snapshot & Required<Pick<Snapshot, 'effort' | 'clientEffort'>>;
   /** The snapshot of an earlier try of this very request. */
   earlierTry?: Snapshot;
   /** The models that refused an earlier turn of this history, as opposed to an earlier try of this request. */
@@ -146,8 +148,12 @@ function isOneOff({ request, turn, ancestor }: RecallState, threadKey: string | 
   return turn.session ? threadKey === undefined : !ancestor && !hasTools(request);
 }
 
-function buildSnapshot(state: RecallState, sources: SourceSnapshots, caches: Snapshot['warm']): Snapshot {
-  const { turn, now, position } = state;
+function buildSnapshot(
+  state: RecallState,
+  sources: SourceSnapshots,
+  caches: Snapshot['warm'],
+): RecalledConversation['snapshot'] {
+  const { request, turn, now, position } = state;
   const { base, earlierTry } = sources;
   return {
     conversation: chooseConversationId(state, sources),
@@ -164,6 +170,9 @@ function buildSnapshot(state: RecallState, sources: SourceSnapshots, caches: Sna
     refused: collectRefusals(state, base),
     warm: selectWarmCaches(state, caches),
     hoistEffort: Boolean(earlierTry?.hoistEffort || base?.hoistEffort),
+    effort: keepEffortHistory(position, base, earlierTry),
+    // A side request has settings of its own, so a difference from the conversation's is no choice.
+    clientEffort: readClientEffort(request, turn.kind === 'side' ? undefined : base?.clientEffort),
     thinkingFrom: findThinkingStart(state, sources),
   };
 }

@@ -1,10 +1,10 @@
 // Stores a conversation's state after a request, under the keys by which the next request will look for it.
-import type { Injection } from '../../compiler/inject.ts';
 import type { Block, HubRequest } from '../core/hub.ts';
 import type { PromptCacheState, Route } from '../core/route.ts';
 import type { AgentTurn } from '../core/turn.ts';
 import { digest } from '../lib/hash.ts';
 import { createKeyedMutex } from '../lib/keyed-mutex.ts';
+import { recordAnswer } from './effort.ts';
 import { type KeptCaches, toKeptCachesEntry } from './kept-caches.ts';
 import { extendPrefixHash, fingerprintAnswer, hasUniqueCall } from './prefix-hash.ts';
 import type { RecalledConversation, RecallInput } from './recall.ts';
@@ -34,6 +34,8 @@ export interface ConversationState extends RecallInput, RecalledConversation {
   hasRecordedEvidence?: boolean;
   /** The upstream rejected the earlier thinking, and the request was sent again without it. */
   hasDroppedThinking?: boolean;
+  /** The latest attempt had the conversation's effort messages in its prompt. */
+  hasEffortMessages?: boolean;
   /** Set if the answer's thinking is to be stored: the hash of the prompt, and the key of the thinking before it. */
   thinking?: { prompt: string; follows?: string };
 }
@@ -55,7 +57,7 @@ export async function remember(state: ConversationState, outcome: TurnOutcome): 
 
   // While a history is text alone, unrelated clients can arrive at the very same one.
   const mayBeShared = answer !== undefined && position.uniqueFrom === Infinity && !hasUniqueCall(answer);
-  const variant = mayBeShared ? hashVariant(request, state.snapshot.placements) : undefined;
+  const variant = mayBeShared ? hashVariant(request, state.snapshot) : undefined;
   const snapshot = { ...updateSnapshot(state, outcome), variant };
   const entries = listRequestEntries(state, snapshot, answer !== undefined);
   if (!answer) return memory.save(entries, values);
@@ -78,6 +80,7 @@ function updateSnapshot(state: ConversationState, { route, refused, cached }: Tu
     refused: [...new Set([...snapshot.refused, ...refused])],
     warm: cached ? { ...snapshot.warm, [cached.model]: { ...cached.cache, at: head, under: preamble } } : snapshot.warm,
     read: state.hasRecordedEvidence ? { at: head, answeredAt: now } : snapshot.read,
+    effort: cached ? recordAnswer(snapshot.effort, head, Boolean(state.hasEffortMessages)) : snapshot.effort,
     thinkingFrom: state.hasDroppedThinking && cached ? head : snapshot.thinkingFrom,
   };
 }
@@ -114,9 +117,12 @@ function listThinkingEntries({ thinking }: ConversationState, answer?: Block[]):
 }
 
 /** Tells apart two requests with the same words. A contract counts by its name, since its wording may be edited. */
-function hashVariant({ model, output_config }: HubRequest, injections: Injection[]): string {
-  const added = injections.map(({ at, core, skill, text }) => [at, core || skill ? skill : text]);
-  return digest(JSON.stringify([model, output_config?.format, added]));
+function hashVariant(
+  { model, output_config }: HubRequest,
+  { placements, effort }: ConversationState['snapshot'],
+): string {
+  const added = placements.map(({ at, core, skill, text }) => [at, core || skill ? skill : text]);
+  return digest(JSON.stringify([model, output_config?.format, added, ...effort.messages]));
 }
 
 /** The `answered` entries of a history that others may share. Each is ambiguous if a different request wrote it first. */

@@ -4,7 +4,8 @@
 import type { Keyv, KeyvEntry } from 'keyv';
 import { LRUCache } from 'lru-cache';
 import type { Injection } from '../../compiler/inject.ts';
-import type { PromptCacheState, Route } from '../core/route.ts';
+import type { Effort } from '../core/model.ts';
+import type { ClientEffort, PromptCacheState, Route } from '../core/route.ts';
 import type { Classification } from '../core/turn.ts';
 import { decrypt, deriveEntryKey, encrypt } from '../lib/encryption.ts';
 import { parseJson, writeJson } from '../lib/exact-json.ts';
@@ -12,6 +13,23 @@ import { digest } from '../lib/hash.ts';
 import { DAY_MS } from '../lib/time.ts';
 
 const MEMORY_TTL_MS = 30 * DAY_MS;
+
+/** The efforts that have been sent in a conversation. The names of its fields are stored. */
+export interface EffortHistory {
+  /** By model id. Null if the model's first call had no effort. */
+  topLevel: Record<string, Effort | null>;
+  /** Each effort message follows the input that ends the prefix with the hash `at`. */
+  messages: { at: string; effort: Effort }[];
+  /** The stretches of the history, between prefix hashes, that were answered without the effort messages. */
+  gaps: { from: string; to?: string }[];
+  /** The ids of the models whose provider rejected an effort message. */
+  rejectedBy?: string[];
+  /**
+   * The conversation began under a release that dropped the client's effort messages unless they followed a user's
+   * turn. Sending those now would invalidate its cache and thinking.
+   */
+  dropsLoneEfforts?: boolean;
+}
 
 /** The names of its fields are stored, so they must not change. `at` is always a prefix hash. */
 export interface Snapshot {
@@ -36,6 +54,9 @@ export interface Snapshot {
   read?: { at: string; answeredAt: number };
   /** Efforts inside messages are taken out. */
   hoistEffort: boolean;
+  /** Snapshots of earlier releases have neither of these. */
+  effort?: EffortHistory;
+  clientEffort?: ClientEffort;
   /** The thinking in the prefix with this hash was rejected once, and is left out. */
   thinkingFrom?: string;
   /** For a conversation known only by its history: the prefix hash of the first request that continued it. */
@@ -86,6 +107,7 @@ export function withoutPrefixHashes({ placements, read, ...snapshot }: Snapshot)
     warm: {},
     read: read && { ...read, at: '' },
     thinkingFrom: undefined,
+    effort: { topLevel: {}, messages: [], gaps: [], rejectedBy: snapshot.effort?.rejectedBy },
   };
 }
 

@@ -116,11 +116,12 @@ export function restoreThinking(
   return { messages: restored, newest };
 }
 
+export const dropThinkingBlocks = memoize((message: Message): Message => {
+  const blocks = toBlocks(message.content);
+  return blocks.some(isThinking) ? { ...message, content: blocks.filter((block) => !isThinking(block)) } : message;
+});
+
 /** The history without the thinking that comes before a message. */
 export function withoutThinking(messages: Message[], before: number): Message[] {
-  return messages.map((message, index) =>
-    index < before && toBlocks(message.content).some(isThinking)
-      ? { ...message, content: toBlocks(message.content).filter((block) => !isThinking(block)) }
-      : message,
-  );
+  return messages.map((message, index) => (index < before ? dropThinkingBlocks(message) : message));
 }

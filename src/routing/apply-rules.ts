@@ -4,7 +4,7 @@
 import { findSkill, type Skill, type SkillLibrary } from '../../compiler/skills.ts';
 import { findSpecialist } from '../../compiler/specialists.ts';
 import type { Config } from '../core/config.ts';
-import { isTier, type Tier } from '../core/model.ts';
+import { type Effort, isTier, type Tier } from '../core/model.ts';
 import type { Route } from '../core/route.ts';
 import type { RoutingRule } from '../core/rule.ts';
 import { type AgentTurn, type Classification, type Intent, MIN_CONFIDENCE } from '../core/turn.ts';
@@ -15,12 +15,14 @@ import { correctIntent } from './correct-intent.ts';
 import { acceptsPlan, extractProse, needsSkill, readOverrides, statesDone, type TypedOverrides } from './cues.ts';
 import { type EscalationUpdate, updateEscalation } from './escalation.ts';
 import { findMatch, type RuleMatch } from './find-match.ts';
-import { findClientPin, type Pin, pinTier } from './pin.ts';
+import { findClientPin, type Pin, pinTier, pinWishedTier } from './pin.ts';
+import { readPlainRequest } from './plain-words.ts';
 import { findWorkingTier, type RuleFacts } from './rules.ts';
 import type { Router, RoutingInput, RuleDecision } from './types.ts';
 
-/** Every step of a turn comes with the same words, so they are classified only once. */
+/** Every step of a turn comes with the same words, so they are read only once. */
 const classifyMemoized = memoizeByText(classify);
+const readPlainRequestMemoized = memoizeByText(readPlainRequest);
 
 /** All that is worked out about a turn before any rule is looked at. */
 interface TurnAnalysis {
@@ -37,12 +39,13 @@ export function applyRules(router: Router, input: RoutingInput): RuleDecision {
   const { rule } = match;
   const { skill, contract, routeSkill, reasons: skillReasons } = chooseSkill(router, input, analysis, match);
   // The higher effort was for the escalation, so it ends with it.
-  const effort = escalation.ended && rule.tier === 'last-answered' ? undefined : match.route.effort;
+  const effort = escalation.ended && !isTier(rule.tier) ? rule.effort : match.route.effort;
   const route: Route = { ...match.route, effort, skill: routeSkill, struggle: escalation.state };
   const reasons = [...explainMatch(input, analysis, rule), ...skillReasons];
-  const common = { classification, skill, contract, workingTier: findWorkingTier(router.rules) };
+  const { pin, refusal, effortInWords } = readAsked(router.config, input, typed);
+  if (refusal) reasons.push(refusal);
+  const common = { classification, skill, contract, effortInWords, workingTier: findWorkingTier(router.rules) };
 
-  const pin = findPin(router.config, input.model, typed.tier);
   if (pin) {
     // The route keeps the rule's own tier, so that the conversation goes back to it when the pin ends.
     const pinned = { ...route, pin: pin.name };
@@ -60,7 +63,16 @@ export function applyRules(router: Router, input: RoutingInput): RuleDecision {
   const { tier, reason } = resolveTier(match, input.past.route, escalation);
   if (reason) reasons.push(reason);
   const nextRoute = chooseNextRoute(input, route);
-  return { ...common, rule: rule.name, reasons, route, nextRoute, tier, alwaysMoves: rule.alwaysMoves };
+  return {
+    ...common,
+    rule: rule.name,
+    reasons,
+    route,
+    nextRoute,
+    tier,
+    alwaysMoves: rule.alwaysMoves,
+    escalationReason: escalation.reason,
+  };
 }
 
 /** A request that the agent makes for itself, such as for a title or a summary. */
@@ -74,14 +86,21 @@ function startsWork({ turn, past }: RoutingInput): boolean {
 }
 
 function analyzeTurn(input: RoutingInput): TurnAnalysis {
-  const { turn, past, requirements, failingChecks = [] } = input;
+  const { turn, past, requirements, failingChecks = [], repeatedCall, hasCallSucceeded } = input;
   const typed = readOverrides(isHousekeeping(turn) ? '' : turn.words);
   const words = typed.rest;
   const read = input.verdict ?? (turn.kind === 'step' ? classifyMemoized(words) : classify(words));
   const classification = correctIntent(words, read);
   const intent = classification.confidence >= MIN_CONFIDENCE ? classification.intent : undefined;
   const isHuman = turn.kind === 'human';
-  const escalation = updateEscalation(past.route, { isHuman, words, intent, failingChecks });
+  const escalation = updateEscalation(past.route, {
+    isHuman,
+    words,
+    intent,
+    failingChecks,
+    repeatedCall,
+    hasCallSucceeded,
+  });
   const facts: RuleFacts = {
     kind: turn.kind,
     intent,
@@ -179,6 +198,19 @@ function findPin(config: Config, clientModel: string, typedTier?: Tier): Pin | u
   return pin && { ...pin, byPerson: typedTier !== undefined };
 }
 
+/** What is asked for by name or in plain words. A subagent's task is not a person's words. */
+function readAsked(
+  config: Config,
+  input: RoutingInput,
+  typed: TypedOverrides,
+): { pin?: Pin; refusal?: string; effortInWords?: Effort } {
+  const pin = findPin(config, input.model, typed.tier);
+  // A client that names a model decides for itself, as the loop does for its workers.
+  if ((pin && !pin.byPerson) || input.turn.subagent !== undefined) return { pin };
+  const { tier, effort: effortInWords } = readPlainRequestMemoized(typed.rest);
+  return { ...(tier && !pin ? pinWishedTier(config, tier, input) : { pin }), effortInWords };
+}
+
 /** A rule may name a tier outright, or refer to the conversation's past. */
 function resolveTier(
   { rule, route }: RuleMatch,
@@ -189,7 +221,11 @@ function resolveTier(
     return { tier: escalation.state.tier, reason: escalation.reason ?? 'the work that was escalated is not finished' };
   }
   if (rule.tier !== 'last-answered') return { tier: route.tier };
-  if (escalation.ended) return { tier: route.tier, reason: 'the check that caused the escalation has passed' };
+  if (escalation.ended)
+    return {
+      tier: route.tier,
+      reason: `the ${previous?.struggle?.call ? 'call' : 'check'} that caused the escalation has passed`,
+    };
   return { tier: previous?.answered?.tier ?? route.tier, reason: 'the request stays on the model that answered last' };
 }
 

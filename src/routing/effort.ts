@@ -1,34 +1,63 @@
 // The effort that a request gets on a model.
 import { type Effort, type Model, minEffort } from '../core/model.ts';
+import { isStrictPin } from './pin.ts';
 import type { PlanContext } from './types.ts';
 
 function isAbove(effort: Effort, other: Effort): boolean {
   return minEffort(effort, other) !== effort;
 }
 
-export function chooseEffort({ config, input, decision }: PlanContext, model: Model): Effort | undefined {
-  if (decision.pin) return input.effort;
-  const { maxEffort } = config.routing;
-  // No model's default effort is above high, so the cap has to be sent only if it is lower than that.
-  const asked = decision.route.effort ?? input.effort ?? (isAbove('high', maxEffort) ? maxEffort : undefined);
-  const wanted = asked && minEffort(asked, maxEffort);
+function raise(effort: Effort | undefined, least: Effort | undefined): Effort | undefined {
+  return effort && least && isAbove(effort, least) ? effort : (least ?? effort);
+}
 
+function isPersonsChoice({ input, decision }: PlanContext): boolean {
+  return Boolean(input.isEffortChosen || decision.effortInWords);
+}
+
+/** A person's choice outranks the rule's, and the rule's outranks the agent's default. */
+function findAskedEffort({ input, decision }: PlanContext): Effort | undefined {
+  const keepsClientEffort = input.isEffortChosen || isStrictPin(decision.pin);
+  return keepsClientEffort ? input.effort : (decision.route.effort ?? input.effort);
+}
+
+function findWantedEffort(context: PlanContext): Effort | undefined {
+  const { config, input, decision } = context;
+  const { maxEffort, maxChosenEffort } = config.routing;
+  const limit = isStrictPin(decision.pin) ? 'max' : input.isEffortChosen ? maxChosenEffort : maxEffort;
+  // No model's default effort is above high, so the limit has to be sent only if it is lower than that.
+  const asked = findAskedEffort(context) ?? (isAbove('high', limit) ? limit : undefined);
+  const inWords = decision.effortInWords && minEffort(decision.effortInWords, maxChosenEffort);
+  return raise(asked && minEffort(asked, limit), inWords);
+}
+
+/** Without `perMessage`, the effort is set for the whole request, and a change of it invalidates the prompt cache. */
+export function chooseEffort(
+  context: PlanContext,
+  model: Model,
+  perMessage = model.effortMessages,
+): Effort | undefined {
+  const { config, input, decision } = context;
+  const wanted = findWantedEffort(context);
   const cache = input.past.warm[model.id];
-  if (!cache || cache.effort === wanted || (cache.effort && isAbove(cache.effort, maxEffort))) return wanted;
-  // A change of effort invalidates the model's prompt cache. That is worth it only when the conversation comes back
-  // from another model and a rule asks for more effort.
+  if (perMessage || !cache || isPersonsChoice(context) || isStrictPin(decision.pin)) return wanted;
+  if (cache.effort && isAbove(cache.effort, config.routing.maxEffort)) return wanted;
+  // A rule's effort is worth the cache only when it is higher, and the conversation comes back from another model.
   const ruleAsksForMore = decision.route.effort && wanted && (!cache.effort || isAbove(wanted, cache.effort));
   const comesBack = input.past.route?.answered?.model !== model.id;
   return ruleAsksForMore && comesBack ? wanted : cache.effort;
 }
 
-/** Why the effort is not the one that was asked for, if it is not. */
+/** Why the effort is not simply the rule's or the client's. */
 export function explainEffort(context: PlanContext, model: Model): string | undefined {
-  const asked = context.decision.route.effort ?? context.input.effort;
-  const chosen = chooseEffort(context, model);
-  if (!asked || context.decision.pin || chosen === asked) return undefined;
-  const { maxEffort } = context.config.routing;
-  return chosen === maxEffort && isAbove(asked, maxEffort)
-    ? 'effort is capped by routing.maxEffort'
-    : 'effort is left unchanged, because a change would invalidate the prompt cache';
+  const { input, decision } = context;
+  const asked = raise(findAskedEffort(context), decision.effortInWords);
+  if (!asked) return undefined;
+  const wanted = findWantedEffort(context);
+  if (chooseEffort(context, model) !== wanted) {
+    return 'effort is left unchanged, because a change would invalidate the prompt cache';
+  }
+  if (asked !== wanted) return 'effort is capped by routing.maxEffort';
+  if (decision.effortInWords) return 'the message asks for more thought';
+  return input.isEffortChosen ? 'the client has changed its effort in this conversation' : undefined;
 }

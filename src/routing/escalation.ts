@@ -1,11 +1,12 @@
-// Repeated failure moves a conversation up one tier, until the check passes or the person starts other work.
+// Repeated failure moves a conversation up one tier, until what failed succeeds or the person starts other work.
 import { TIERS, type Tier } from '../core/model.ts';
-import type { EscalationState, Route } from '../core/route.ts';
+import type { EscalationState, RepeatedCall, Route } from '../core/route.ts';
 import type { Intent } from '../core/turn.ts';
 import { saysStillWrong } from './cues.ts';
 
 const FAILED_FIXES_PER_TIER = 2;
 const MIN_COMPLAINTS = 2;
+const FAILED_CALLS_PER_TIER = 3;
 /** While a check is failing, a message with one of these intents is about it: a pasted error, a question, a rerun. */
 const FAILURE_INTENTS: Intent[] = ['debug', 'verify', 'discover'];
 
@@ -23,6 +24,8 @@ interface EscalationSignals {
   /** Absent when the classifier is unsure. */
   intent?: Intent;
   failingChecks: FailingCheck[];
+  repeatedCall?: RepeatedCall;
+  hasCallSucceeded?: boolean;
 }
 
 export interface EscalationUpdate {
@@ -31,7 +34,7 @@ export interface EscalationUpdate {
   isComplaint: boolean;
   /** Why this request moves the conversation up, if it does. */
   reason?: string;
-  /** The check that caused an escalation has just passed. */
+  /** The check or the call that caused an escalation has just succeeded, or the turn of that call is over. */
   ended: boolean;
 }
 
@@ -57,8 +60,13 @@ function continuesWork({ isHuman, intent, failingChecks }: EscalationSignals): b
   return !isHuman || intent === 'continue' || intent === 'chat' || isAboutFailure;
 }
 
+/** Each model gets its own tries, so failures from before the last escalation do not count. */
+function isCallStuck(call: RepeatedCall | undefined, { replies = Infinity }: EscalationState): call is RepeatedCall {
+  return call !== undefined && call.ages.filter((age) => age < replies).length >= FAILED_CALLS_PER_TIER;
+}
+
 export function updateEscalation(previous: Route | undefined, signals: EscalationSignals): EscalationUpdate {
-  const { isHuman, words, intent, failingChecks } = signals;
+  const { isHuman, words, intent, failingChecks, repeatedCall, hasCallSucceeded } = signals;
   const before = previous?.struggle ?? { complaints: 0 };
   const isComplaint = isHuman && previous !== undefined && saysStillWrong(words);
   const worst = findWorstCheck(failingChecks, previous);
@@ -70,20 +78,28 @@ export function updateEscalation(previous: Route | undefined, signals: Escalatio
   }
 
   const hasPassed = before.check !== undefined && !failingChecks.some(({ name }) => name === before.check?.name);
-  const state: EscalationState = { ...(hasPassed ? {} : before), complaints: before.complaints + Number(isComplaint) };
+  const isCallOver = before.call !== undefined && (isHuman ? !isComplaint : Boolean(hasCallSucceeded));
+  const kept = hasPassed ? {} : isCallOver ? { check: before.check } : before;
+  const state: EscalationState = { ...kept, complaints: before.complaints + Number(isComplaint) };
+  if (state.replies !== undefined) state.replies++;
+
   const countedFixes = worst && worst.name === before.check?.name ? before.check.failedFixes : 0;
   const stuckCheck = worst && worst.failedFixes >= countedFixes + FAILED_FIXES_PER_TIER ? worst : undefined;
-  const isRepeatedComplaint = isComplaint && state.complaints >= MIN_COMPLAINTS;
+  const stuckCall = !stuckCheck && isCallStuck(repeatedCall, state) ? repeatedCall : undefined;
+  const reason =
+    (stuckCheck && `a check has failed after each of ${stuckCheck.failedFixes} fixes`) ??
+    (stuckCall && `the same call has failed ${stuckCall.ages.length} times in a row`) ??
+    (isComplaint && state.complaints >= MIN_COMPLAINTS ? 'the person says again that it is still wrong' : undefined);
   const lastTier = previous?.answered?.tier ?? previous?.tier;
   // TIERS runs from the top, so this is the higher of the two.
   const current = TIERS.find((tier) => tier === state.tier || tier === lastTier);
-  const tier = current && (stuckCheck || isRepeatedComplaint) ? findHigherTier(current, isHuman) : undefined;
-  if (!tier) return { state, isComplaint, ended: hasPassed && before.tier !== undefined };
+  const tier = current && reason ? findHigherTier(current, isHuman) : undefined;
+  if (!tier) return { state, isComplaint, ended: (hasPassed || isCallOver) && before.tier !== undefined };
+  // An escalation that a check or a complaint began must not end when some call succeeds.
+  const call = state.tier === undefined || state.call ? stuckCall?.hash : undefined;
   return {
-    state: { ...state, tier, check: stuckCheck ?? state.check },
-    reason: stuckCheck
-      ? `a check has failed after each of ${stuckCheck.failedFixes} fixes`
-      : 'the person says again that it is still wrong',
+    state: { ...state, tier, check: stuckCheck ?? state.check, call, replies: 0 },
+    reason,
     isComplaint,
     ended: false,
   };

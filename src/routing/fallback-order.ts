@@ -1,6 +1,7 @@
 // Which model comes next when one cannot answer.
 import { type Model, TIERS, type Tier } from '../core/model.ts';
 import { isSuitable } from './eligibility.ts';
+import { isStrictPin } from './pin.ts';
 import type { FallbackReason, PlanContext } from './types.ts';
 
 /** The other tiers, best substitute first. Fable comes late, because it is kept for plans and reviews. */
@@ -39,10 +40,10 @@ function listFallbackTiers(context: PlanContext, { tier, context: size }: Model,
       return configured.length > 0 ? [...configured, ...nearestBelowFable] : [];
     }
     case 'budget':
-      return pin ? [] : TIERS.slice(TIERS.indexOf(tier) + 1);
+      return isStrictPin(pin) ? [] : TIERS.slice(TIERS.indexOf(tier) + 1);
     case 'context': {
       const { tiers } = context.config.catalogue;
-      return pin ? [] : nearestBelowFable.filter((other) => (tiers[other]?.context ?? 0) > size);
+      return isStrictPin(pin) ? [] : nearestBelowFable.filter((other) => (tiers[other]?.context ?? 0) > size);
     }
   }
 }

@@ -28,7 +28,7 @@ export function planModels(context: PlanContext): { plan: ModelPlan; reasons: st
   const plan: ModelPlan = {
     primary,
     findFallback: (model, reason, tried) => findFallback(context, model, reason, tried),
-    chooseEffort: (model) => chooseEffort(context, model),
+    chooseEffort: (model, options) => chooseEffort(context, model, options?.perMessage),
   };
   return { plan, reasons: [...reasons, explainEffort(context, primary)].filter((reason) => reason !== undefined) };
 }

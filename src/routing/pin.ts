@@ -1,6 +1,8 @@
 import type { Config } from '../core/config.ts';
 import { isTier, type Model, type Tier } from '../core/model.ts';
 import { RequestError } from '../lib/errors.ts';
+import { isModelAllowed } from './allowed-tiers.ts';
+import type { Requirements } from './requirements.ts';
 
 /** A tier or a model that was asked for by name, and so overrides the rules. */
 export interface Pin {
@@ -10,7 +12,17 @@ export interface Pin {
   tier?: Tier;
   /** Named in the message, and not by the client. */
   byPerson?: boolean;
+  /** Read from plain words, such as "use opus for this", and not from `tier:NAME`. */
+  inWords?: boolean;
   reason: string;
+}
+
+/**
+ * A strict pin keeps the client's effort, and fails where its model cannot serve it. Plain words are only a wish, and
+ * change nothing but the model that is tried first.
+ */
+export function isStrictPin(pin: Pin | undefined): boolean {
+  return pin !== undefined && !pin.inWords;
 }
 
 /** In preview mode every model counts, so that the preview shows where a request would go. */
@@ -24,6 +36,22 @@ export function pinTier(config: Config, tier: Tier, reason: string): Pin {
   const configured = config.catalogue.tiers[tier];
   const fix = configured ? `Set ${configured.provider.apiKeyEnv}` : `Set tiers.${tier} in the configuration`;
   throw new RequestError(400, `The ${tier} tier cannot be used. ${fix} and restart tiergate, or ask for "auto".`);
+}
+
+/** The pin for a tier that a message asks for in plain words, or why the request is routed after all. */
+export function pinWishedTier(
+  config: Config,
+  tier: Tier,
+  { allowedTiers, requirements }: { allowedTiers?: Tier[]; requirements: Requirements },
+): { pin?: Pin; refusal?: string } {
+  const model = config.catalogue.tiers[tier];
+  const reason = `the message asks for the ${tier} tier`;
+  if (!isUsable(config, model)) return { refusal: `${reason}, which is not set up` };
+  const objection = isModelAllowed(config, allowedTiers, tier)
+    ? (requirements.findUnsupported(model) ?? requirements.findDegraded(model))
+    : 'is not allowed for this key';
+  if (objection) return { refusal: `${reason}, which ${objection}` };
+  return { pin: { name: tier, model, tier, reason, byPerson: true, inWords: true } };
 }
 
 /** What the client's model name pins. Undefined when the request is to be routed. */

@@ -2,7 +2,7 @@
 import type { Skill, SkillLibrary } from '../../compiler/skills.ts';
 import type { Config } from '../core/config.ts';
 import type { Effort, Model, Tier } from '../core/model.ts';
-import type { Route, RoutingHistory } from '../core/route.ts';
+import type { RepeatedCall, Route, RoutingHistory } from '../core/route.ts';
 import type { RoutingRule } from '../core/rule.ts';
 import type { AgentTurn, Classification } from '../core/turn.ts';
 import type { FailingCheck } from './escalation.ts';
@@ -29,6 +29,8 @@ export interface RoutingInput {
   model: string;
   /** The effort that the client asked for. */
   effort?: Effort;
+  /** The client has changed its effort within the conversation, so a person chose it and it is not the agent's default. */
+  isEffortChosen?: boolean;
   /** The skill that the client asked for, in the `x-tiergate-skill` header. */
   skill?: string;
   /** The client asks for JSON, so the request gets no contract. */
@@ -41,6 +43,9 @@ export interface RoutingInput {
   parentRoute?: Route;
   /** The checks that are failing for this conversation. */
   failingChecks?: FailingCheck[];
+  repeatedCall?: RepeatedCall;
+  /** The call that caused the current escalation has just succeeded. */
+  hasCallSucceeded?: boolean;
   /** The conversation's own edits keep failing a check, so it gets the `recover` skill. */
   recovering?: boolean;
   /** The judge's classification, which replaces the classifier's. */
@@ -63,6 +68,10 @@ export interface RuleDecision {
   /** The request moves to a lower tier even if the lost cache costs more than the move saves. */
   alwaysMoves?: boolean;
   pin?: Pin;
+  /** The least effort that the person's words ask for. */
+  effortInWords?: Effort;
+  /** Why this request moves the conversation up a tier, if it does. */
+  escalationReason?: string;
   skill?: Skill;
   /** False if the request gets no contract at all, not even the core. */
   contract: boolean;
@@ -75,7 +84,8 @@ export interface ModelPlan {
   primary: Model;
   /** The next model to try after `model`, leaving out those whose ids are in `tried`. */
   findFallback(model: Model, reason: FallbackReason, tried?: string[]): Model | undefined;
-  chooseEffort(model: Model): Effort | undefined;
+  /** `perMessage` says whether the effort can change without the loss of the cache. By default, the catalogue says. */
+  chooseEffort(model: Model, options?: { perMessage: boolean }): Effort | undefined;
 }
 
 export interface RoutingDecision extends RuleDecision {

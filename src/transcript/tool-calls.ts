@@ -41,7 +41,7 @@ function unwrapCall(call: CompletedToolCall, specs: AgentToolSpec[]): CompletedT
 }
 
 /** Only the first line is trusted, since the rest of a result may quote a file or a command's output. */
-function readStatusLine({ result }: CompletedToolCall): string {
+export function readStatusLine({ result }: CompletedToolCall): string {
   return result.slice(0, 1000).trimStart().split('\n', 1).join();
 }
 

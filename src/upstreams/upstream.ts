@@ -1,6 +1,6 @@
 // An upstream is three parts that combine freely: a wire format, a transport and credentials. registry.ts pairs them.
 import type { Effort, Model, Provider, WireFormatName } from '../core/model.ts';
-import type { DecodedRequest, Prompt } from '../core/prompt.ts';
+import type { DecodedRequest, EffortMessages, Prompt } from '../core/prompt.ts';
 import type { Bill } from '../core/record.ts';
 import type { StreamFrame } from '../core/reply.ts';
 import type { JsonObject } from '../lib/json.ts';
@@ -36,6 +36,12 @@ export interface WireFormat {
   sentOutputLimit(prompt: Prompt, options: CallOptions): number | undefined;
   /** Lines for the prompt that emulate parameters which this model does not support. */
   emulationInstructions(request: DecodedRequest, model: Model): string[];
+  /** Absent if the format has no effort messages. */
+  effortMessages?: {
+    /** Whether the model takes them in this request, at this effort. */
+    isAccepted(prompt: Prompt, model: Model, effort: Effort | undefined): boolean;
+    isRejected(error: UpstreamError): boolean;
+  };
   /** How long the prompt stays in the provider's cache. */
   cacheTtlMs(prompt: Prompt, model: Model): number;
   /** Absent if the API cannot renew a prompt's cache without answering it. */
@@ -97,7 +103,9 @@ export type Credentials = (
 /** What differs from one attempt to the next. */
 export interface CallOptions {
   model: Model;
+  /** The effort that governs the reply. Without `effortMessages`, it is sent for the whole request. */
   effort?: Effort;
+  effortMessages?: EffortMessages;
   /** The output limit to send. */
   maxOutput: number;
   /** Whether the budget lowered that limit. */

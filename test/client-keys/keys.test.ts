@@ -198,6 +198,15 @@ describe('isolation', () => {
 });
 
 describe('allowed tiers', () => {
+  test('plain words do not lead out of them', async () => {
+    const proxy = await startProxy();
+    const { headers } = await addKey(proxy, 'ci', { tiers: ['sonnet', 'cheap'] });
+    expect((await agent(proxy, { headers }).say('Fix the crash. Use opus for this.')).model).toBe(SONNET);
+    expect((await proxy.last()).reasons).toContain(
+      'the message asks for the opus tier, which is not allowed for this key',
+    );
+  });
+
   test('routing and every fallback stay in them', async () => {
     const proxy = await startProxy();
     const ci = await addKey(proxy, 'ci', { tiers: ['sonnet', 'cheap'] });

@@ -10,7 +10,8 @@ test("a configuration update replaces the request's effort or format until the n
   async function after(update) {
     client.history.push({ type: 'configuration_update', ...update });
     const { error } = await client.say('Go on');
-    return error ?? proxy.claude.calls.at(-1).body.output_config;
+    const { body, effort } = proxy.claude.calls.at(-1);
+    return error ?? { ...body.output_config, effort };
   }
   const format = { type: 'json_schema', schema };
   expect(await after({ reasoning: { effort: null } })).toEqual({ effort: 'low' });

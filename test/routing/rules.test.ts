@@ -213,7 +213,7 @@ describe('effort', () => {
     expect(efforts(proxy)).toEqual(['high', 'max']);
   });
 
-  test('changes only with the model, or once the cache is cold', async () => {
+  test('at the top level stays as it was, while the rules change the one that applies', async () => {
     let now = Date.now();
     const proxy = await startProxy({ clock: { now: () => now } });
     const client = agent(proxy, { wire: chatWire, body: { reasoning_effort: 'high' } });
@@ -222,7 +222,8 @@ describe('effort', () => {
     now += 6 * 60_000;
     await client.say('Add another flag. Done when the tests pass.');
     await client.say('Plan this');
-    expect(efforts(proxy)).toEqual(['high', 'high', 'medium', 'high']);
+    expect(efforts(proxy)).toEqual(['high', 'high', 'high', 'high']);
+    expect(proxy.claude.calls.map(({ effort }) => effort)).toEqual(['high', 'medium', 'medium', 'high']);
   });
 
   test('inside a message obeys the same limits', async () => {
@@ -233,7 +234,8 @@ describe('effort', () => {
       await client.send();
     }
     expect([efforts(proxy), proxy.claude.rejections]).toEqual([['high', 'high'], []]);
-    expect(JSON.stringify(proxy.claude.calls[1].body.messages)).not.toContain('effort');
+    expect(proxy.claude.calls.map(({ effort }) => effort)).toEqual(['high', 'low']);
+    expect(JSON.stringify(proxy.claude.calls[1].body.messages)).not.toContain('"max"');
   });
 });
 

@@ -1,6 +1,6 @@
 import type { HubRequest } from '../../core/hub.ts';
 import { RequestError } from '../../lib/errors.ts';
-import type { JsonObject } from '../../lib/json.ts';
+import { type JsonObject, mapChanged } from '../../lib/json.ts';
 import { memoize } from '../../lib/memoize.ts';
 import {
   count,
@@ -28,9 +28,9 @@ export function checkMessagesRequest(sent: JsonObject): HubRequest {
       code: THREAD_UNSUPPORTED,
     });
   }
-  nonEmpty(body.messages, 'messages').forEach((item, index) => {
-    checkMessage(objectAt('messages', item, index), index);
-  });
+  const messages = mapChanged(nonEmpty(body.messages, 'messages'), (item, index) =>
+    checkMessage(objectAt('messages', item, index), index),
+  );
   optional(body.system, 'system', checkContent);
   optional(body.tools, 'tools', (tools) => each(tools, 'tools', checkTool));
   optional(body.max_tokens, 'max_tokens', count);
@@ -44,14 +44,17 @@ export function checkMessagesRequest(sent: JsonObject): HubRequest {
   }
   const format = optional(body.output_config, 'output_config', object)?.format;
   optional(format, 'output_config.format', (value, path) => object(object(value, path).schema, `${path}.schema`));
-  return { ...body, model: optional(body.model, 'model', string) ?? 'auto' } as HubRequest;
+  return { ...body, messages, model: optional(body.model, 'model', string) ?? 'auto' } as HubRequest;
 }
 
-const checkMessage = memoize((message: JsonObject, index: number) => {
+const checkMessage = memoize((sent: JsonObject, index: number) => {
+  // A system message that only sets the effort may leave out its content.
+  const message = sent.role === 'system' && sent.output_config && !sent.content ? { ...sent, content: [] } : sent;
   const path = `messages.${index}`;
   oneOf(message.role, `${path}.role`, ['user', 'assistant', 'system']);
   checkContent(message.content, `${path}.content`);
   optional(message.output_config, `${path}.output_config`, object);
+  return message;
 });
 
 function checkContent(content: unknown, path: string): void {

@@ -143,7 +143,8 @@ export function withCacheMarkers(request: HubRequest, prompt: Prompt, cachedUpTo
   const { contracts } = prompt;
   const unmarked = listRequestMarkers(request).length === 0;
   if (unmarked && !prompt.cacheable) return request;
-  const last = request.messages.length - 1;
+  // An effort message has no content that could carry a marker.
+  const last = request.messages.findLastIndex(({ content }) => content.length > 0);
   const lastAnswer = request.messages.findLastIndex(({ role }) => role === 'assistant');
   const newestMarker = listMarkers([...sliceBlocks(request.messages, Math.max(lastAnswer, 0)), request]).at(-1);
   let marked = unmarked ? withMarkerOnPreamble(request, contracts.system) : request;

@@ -11,6 +11,12 @@ import {
   type WireFormat,
 } from '../upstream.ts';
 import { usesLongCache, withCacheMarkers, withValidMarkers } from './cache.ts';
+import {
+  acceptsEffortMessages,
+  isEffortMessageRejected,
+  withEffortBeta,
+  withEffortMessages,
+} from './effort-messages.ts';
 import { withinImageLimits } from './image-limits.ts';
 import { emulationInstructions } from './instructions.ts';
 import { messagesLimits } from './limits.ts';
@@ -55,10 +61,10 @@ function buildRequest(prompt: Prompt, options: CallOptions): UpstreamRequest {
     prompt,
     options.cachedUpTo,
   );
-  const ordered = { ...marked, messages: orderMessages(marked, prompt, model, notes) };
+  const ordered = { ...marked, messages: orderMessages(withEffortMessages(marked, options), prompt, model, notes) };
   const body = adaptParameters(withValidMarkers(ordered, notes), prompt, options, notes);
   return {
-    headers: native ? pickClientHeaders(prompt.headers) : {},
+    headers: withEffortBeta(native ? pickClientHeaders(prompt.headers) : {}, options),
     body,
     stream: body.stream === true,
     notes,
@@ -85,6 +91,7 @@ export const messagesFormat: WireFormat = {
   outputLimit: (prompt, model) => Math.min(prompt.hub.max_tokens ?? DEFAULT_OUTPUT, model.maxOutput),
   sentOutputLimit: (_prompt, { maxOutput }) => maxOutput,
   emulationInstructions,
+  effortMessages: { isAccepted: acceptsEffortMessages, isRejected: isEffortMessageRejected },
   cacheTtlMs: ({ hub }) => (usesLongCache(hub) ? 60 * 60_000 : DEFAULT_CACHE_TTL_MS),
   refresh: { findLifetimeMs: findRefreshableMs, buildRequest: buildRefresh },
   hasReadableShape,

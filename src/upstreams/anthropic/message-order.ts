@@ -10,7 +10,7 @@ const MOVED_NOTE = 'a change of tools moved to where a system message may stand'
 
 /**
  * A system message is valid only after a user turn or a hosted tool, and before an answer. Elsewhere its text becomes a
- * reminder in a user message, and its tool changes move to the next valid position.
+ * reminder in a user message, and its tool changes move to the next valid position. An effort alone may stand anywhere.
  */
 function withSystemInPlace(messages: Message[], notes: string[]): Message[] {
   const placed: Message[] = [];
@@ -33,7 +33,11 @@ function withSystemInPlace(messages: Message[], notes: string[]): Message[] {
       placed.push({ role: 'system', content: toolChanges.splice(0) });
       if (!notes.includes(MOVED_NOTE)) notes.push(MOVED_NOTE);
     }
-    if (inPlace) for (const system of run) placed.push(system);
+    for (const system of run) {
+      const { output_config } = system;
+      if (inPlace) placed.push(system);
+      else if (message && output_config?.effort) placed.push({ role: 'system', content: [], output_config });
+    }
     run = [];
     if (message) placed.push(message);
   }
@@ -67,7 +71,7 @@ export function orderMessages(request: HubRequest, prompt: Prompt, model: Model,
   );
   // Dropping a hosted call can leave the system message after it out of place.
   if (notes.includes(DROPPED_NOTE)) messages = withSystemInPlace(messages, notes);
-  if (messages[0]?.role !== 'user' && !opensWithSummary(messages)) {
+  if (messages.find(({ role }) => role !== 'system')?.role !== 'user' && !opensWithSummary(messages)) {
     messages = [{ role: 'user', content: PLACEHOLDER }, ...messages];
   }
 

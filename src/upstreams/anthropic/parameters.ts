@@ -13,6 +13,8 @@ import { createSchemaAllowance, toEnforceableSchema } from './schema.ts';
 
 const MIN_THINKING_BUDGET = 1024;
 
+type ThinkingOptions = Pick<CallOptions, 'model' | 'effort'> & { maxOutput?: number };
+
 export function adaptParameters(
   request: HubRequest,
   prompt: Prompt,
@@ -65,24 +67,34 @@ export function adaptParameters(
   return body;
 }
 
-function adaptEffort(body: HubRequest, prompt: Prompt, { model, effort }: CallOptions, notes: string[]): void {
+function adaptEffort(body: HubRequest, prompt: Prompt, options: CallOptions, notes: string[]): void {
+  const { model, effort, effortMessages } = options;
   const { effort: asked, ...others } = body.output_config ?? {};
   const untouched = prompt.native === 'anthropic' && !prompt.hoistEffort && model.efforts.length > 0;
-  const sent = untouched ? asked : nearestEffort(effort, model);
-  if (asked && sent !== asked) notes.push(sent ? `effort ${asked} changed to ${sent}` : 'effort dropped');
+  const applied = untouched && !effortMessages ? asked : nearestEffort(effort, model);
+  if (asked && applied !== asked) notes.push(applied ? `effort ${asked} changed to ${applied}` : 'effort dropped');
+  const sent = effortMessages ? nearestEffort(effortMessages.topLevel, model) : applied;
   body.output_config = sent || Object.values(others).some(Boolean) ? { ...others, effort: sent } : undefined;
 }
 
 /**
  * Thinking counts against the output limit, and a model that thinks unasked can use up a small one before it answers.
  */
-function isBetterWithoutThinking(prompt: Prompt, options: CallOptions): boolean {
+function isBetterWithoutThinking(prompt: Prompt, options: ThinkingOptions): boolean {
   const { hub, side } = prompt;
   const { model } = options;
   // A request that warms the cache must have the settings of those that will read it.
   if (hub.thinking || hub.max_tokens === 0 || !model.thinking.includes('adaptive')) return false;
   if (wantsThinking(prompt, model) || !(side || isSmallOutputLimit(prompt))) return false;
   return toAcceptedThinking({ type: 'disabled' }, options)?.type === 'disabled';
+}
+
+/** Whether thinking is on in the request as `adaptParameters` leaves it. */
+export function willThink(prompt: Prompt, options: ThinkingOptions): boolean {
+  const { thinking } = prompt.hub;
+  const sent = thinking && toAcceptedThinking(thinking, options);
+  if (sent) return sent.type === 'adaptive' || sent.type === 'enabled';
+  return options.model.thinking.includes('adaptive') && !isBetterWithoutThinking(prompt, options);
 }
 
 function adaptThinking(body: HubRequest, options: CallOptions, notes: string[]): void {
@@ -99,8 +111,11 @@ function adaptThinking(body: HubRequest, options: CallOptions, notes: string[]):
   body.context_management = edits.length > 0 ? { ...management, edits } : undefined;
 }
 
-function toAcceptedThinking(asked: NonNullable<HubRequest['thinking']>, options: CallOptions): HubRequest['thinking'] {
-  const { model, effort, maxOutput } = options;
+function toAcceptedThinking(
+  asked: NonNullable<HubRequest['thinking']>,
+  options: ThinkingOptions,
+): HubRequest['thinking'] {
+  const { model, effort, maxOutput = model.maxOutput } = options;
   const { budget_tokens: budget, ...rest } = asked;
   const adaptive = model.thinking.includes('adaptive') ? { ...rest, type: 'adaptive' } : undefined;
   const accepted = model.thinking.includes(asked.type);

@@ -42,7 +42,7 @@ const model = (id: string, prices: Prices, rules: Partial<Model>): Model => ({
   thinkingTypes: ['adaptive'],
   defaultThinking: 'adaptive',
   defaultEffort: 'high',
-  perMessageEffort: /fable-5-[12]|opus-5|sonnet-5-[56]|haiku-5-5/.test(id),
+  perMessageEffort: /fable-5-[12]|mythos-5-1|opus-5|sonnet-5-[56]|haiku-5-5/.test(id),
   systemRole: true,
   ...rules,
 });

@@ -61,6 +61,8 @@ export function replayThinking(prompt: Entry[], { body, model }: Incoming, reads
   const read: Seal[] = [];
   const hashes: string[] = [];
   const hashPrefix = () => hashText(hashes.join());
+  // The signatures in test/store/released were made with this slower hash, and those files are never made again.
+  const chainPrefix = () => hashes.reduce((prefix, hash) => fingerprint([prefix, hash]), '');
 
   for (const entry of prompt) {
     if (!isThinking(entry.block)) {
@@ -71,7 +73,8 @@ export function replayThinking(prompt: Entry[], { body, model }: Incoming, reads
     const seal = unseal(entry, entry.path.startsWith(latestAssistant));
     // With nothing before it, the oldest blocks were left out, which is allowed. Otherwise the chain must be whole.
     const before = chain.findLast((earlier) => reads(seal.model, earlier.model));
-    const intact = seal.prefix === hashPrefix() && (!before || before.id === seal.previous);
+    const hasSamePrefix = seal.prefix === hashPrefix() || seal.prefix === chainPrefix();
+    const intact = hasSamePrefix && (!before || before.id === seal.previous);
     // A broken block is no link, so thinking made after it was dropped stays valid.
     if (intact) chain.push(seal);
     if (!reads(model.id, seal.model)) {

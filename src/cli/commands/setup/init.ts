@@ -37,10 +37,10 @@ fallback: # a map given here replaces its default, and {} turns it off
 routing:
   # profile: balanced # who works: Opus in best, Sonnet in balanced, the cheap tier in thrifty
   # routeModels: [] # model names to route instead of pin, such as "claude-*"
-  # maxEffort: high
   # fableColdTokens: 200000
   ## For example:
   # extraRules: [{ when: { text: migration }, tier: opus }]
+  # maxEffort: high # when set, it also limits an effort that you ask for
 
 contracts:
   # enabled: true

@@ -1,0 +1,65 @@
+// Finds a call that an agent repeats although it fails, with nothing in between that could change the result.
+import { isDeepStrictEqual } from 'node:util';
+import type { ToolUseBlock } from '../core/hub.ts';
+import type { RepeatedCall } from '../core/route.ts';
+import { readRoundsBackwards, type ToolExchange, type ToolRound } from '../transcript/rounds.ts';
+import { type CallHistory, hasHumanInput, hashCall, listSignificantInput, readPastCall } from './past-calls.ts';
+
+const MAX_ROUNDS = 12;
+/** With more calls than this in one reply, the others are not looked at, so that the work stays bounded. */
+const MAX_CALLS_PER_ROUND = 16;
+
+function isSameCall(a: ToolUseBlock, b: ToolUseBlock): boolean {
+  return a.name === b.name && isDeepStrictEqual(listSignificantInput(a.input), listSignificantInput(b.input));
+}
+
+/** The newest rounds since the person last spoke, newest first. */
+function listRounds({ messages }: CallHistory, limit: number): ToolRound[] {
+  const rounds: ToolRound[] = [];
+  for (const round of readRoundsBackwards(messages, messages.length)) {
+    if (rounds.length === limit || hasHumanInput(messages, round)) break;
+    rounds.push({ ...round, calls: round.calls.slice(-MAX_CALLS_PER_ROUND) });
+  }
+  return rounds;
+}
+
+/** How many rounds ago each failure of the current run was. */
+function listFailureAges(history: CallHistory, rounds: ToolRound[], { use }: ToolExchange): number[] {
+  const ages = new Set<number>();
+  for (const [age, { calls }] of rounds.entries()) {
+    for (const exchange of calls.toReversed()) {
+      const isSame = isSameCall(exchange.use, use);
+      const { outcome, mayHaveChanged } = readPastCall(history, exchange);
+      if (isSame ? outcome !== 'failed' : mayHaveChanged) return [...ages];
+      if (isSame) ages.add(age);
+    }
+  }
+  return [...ages];
+}
+
+/** Of the newest round's calls, the one that has failed most often in a row, if any has failed before. */
+function findRepeatedCall(history: CallHistory): RepeatedCall | undefined {
+  const rounds = listRounds(history, MAX_ROUNDS);
+  const [newest, ...earlier] = rounds;
+  // Reading a result costs far more than comparing inputs, and most calls are no repeats.
+  return newest?.calls
+    .filter(({ use }) => earlier.some(({ calls }) => calls.some((other) => isSameCall(other.use, use))))
+    .map((exchange) => ({ hash: hashCall(exchange.use), ages: listFailureAges(history, rounds, exchange) }))
+    .filter(({ ages }) => ages.length > 1)
+    .sort((a, b) => b.ages.length - a.ages.length)[0];
+}
+
+/** Whether the call with this hash succeeded in the newest round. */
+function hasCallSucceeded(history: CallHistory, hash: string): boolean {
+  const [newest] = listRounds(history, 1);
+  const same = newest?.calls.findLast(({ use }) => hashCall(use) === hash);
+  return same !== undefined && readPastCall(history, same).outcome === 'succeeded';
+}
+
+/** What a step's newest calls mean for escalation. `escalatedBy` is the hash of a call that has caused one. */
+export function readCallSignals(history: CallHistory, escalatedBy: string | undefined) {
+  return {
+    repeatedCall: findRepeatedCall(history),
+    hasCallSucceeded: escalatedBy !== undefined && hasCallSucceeded(history, escalatedBy),
+  };
+}
