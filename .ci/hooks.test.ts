@@ -1,5 +1,9 @@
 // Real agents with what `tiergate install` gives them.
+import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { readKeptCaches, toThreadName } from '../src/memory/kept-caches.ts';
+import { createMemory } from '../src/memory/snapshots.ts';
+import { openStore } from '../src/store/open.ts';
 import { LIMIT_S, PORT, runAsUser, turn } from './hooks.rig.ts';
 import { FIX_OTHER_BUG } from './shared.ts';
 
@@ -82,6 +86,16 @@ test.for(AGENTS)('$host: `tiergate run` alone verifies a true fix, until a later
   expect([json('log').find(({ turn }) => turn === 'step').verified, json('edited').verified]).toEqual([true, false]);
 });
 
+/** Qwen Code has one, but does not run it after a single prompt. */
+const WITHOUT_END_HOOK = ['codex', 'opencode', 'qwen'];
+
+/** Read from the store, since a real agent's run cannot wait the minutes until a refresh is due. */
+async function isKeptWarm(folder: string, conversation: string): Promise<boolean> {
+  const store = await openStore({ path: join(folder, 'home', 'tiergate.db'), retentionDays: 90 });
+  const caches = readKeptCaches(createMemory(store.memory), toThreadName(conversation), conversation);
+  return (await caches.finally(store.close)) !== undefined;
+}
+
 const PROXIED = AGENTS.flatMap((agent) => [
   { ...agent, lock: 'no token', token: '' },
   { ...agent, lock: 'a token', token: 'made-up-token-of-the-proxy' },
@@ -97,9 +111,11 @@ test.for(PROXIED)('$host: --proxy reaches a proxy with $lock', options, async ({
     TIERGATE_PORT=${PORT} tiergate install ${host} --guards --proxy
     ${turn(client, 'fix', ...flags)}
     tiergate status --json >$OUT/status; tiergate log --json >$OUT/log`;
-  const { read, json } = await runAsUser(client, script, { env: { TIERGATE_PROXY_AUTH_TOKEN: token } });
+  const { folder, read, json } = await runAsUser(client, script, { env: { TIERGATE_PROXY_AUTH_TOKEN: token } });
   expectTheFixOnRecord(json('status'));
   expect(json('log').map(({ rule }) => rule)).toContain('tool-loop');
+  const { conversation } = json('log').find(({ turn }) => turn === 'step');
+  expect(await isKeptWarm(folder, conversation)).toBe(WITHOUT_END_HOOK.includes(host));
   // `opencode run` ends at the first stop, whatever a plugin says.
   if (host !== 'opencode') expect(read('requests.jsonl')).toContain(STOP_BLOCKED);
 });

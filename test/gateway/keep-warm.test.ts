@@ -1,6 +1,7 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test, vi } from 'vitest';
+import { createVirtualClock } from '../../bench/cost/virtual-clock.ts';
 import { runCli } from '../support/cli.ts';
 import { type AgentOptions, agent, chatWire, SYSTEM } from '../support/clients.ts';
 import { FABLE, HAIKU, OPUS, type ProxyOptions, SMALL, SONNET, startProxy } from '../support/proxy.ts';
@@ -12,30 +13,6 @@ const LONG_SYSTEM = SYSTEM.repeat(15);
 const READ = { calls: [{ name: 'read', input: { path: 'a.js' } }] };
 const PLAN = 'Plan the migration of our billing service to the new database';
 const SESSION = { 'user-agent': 'claude-cli/2.1.0', 'x-claude-code-session-id': 'session-1' };
-
-function createVirtualClock(start: number) {
-  let now = start;
-  let timers: { at: number; callback(): Promise<void> }[] = [];
-  return {
-    now: () => now,
-    schedule(callback, delayMs) {
-      const timer = { at: now + delayMs, callback };
-      timers = [...timers, timer].sort((a, b) => a.at - b.at);
-      return () => {
-        timers = timers.filter((other) => other !== timer);
-      };
-    },
-    async advance(ms: number) {
-      const end = now + ms;
-      while (timers[0]?.at <= end) {
-        const [timer] = timers.splice(0, 1);
-        now = timer.at;
-        await timer.callback();
-      }
-      now = end;
-    },
-  };
-}
 
 async function start(options: ProxyOptions = {}) {
   const clock = createVirtualClock(new Date().setHours(12));
@@ -203,6 +180,13 @@ describe('no refresh is sent', () => {
     await subagent.report();
     await wait(20);
     expect(refreshes()).toHaveLength(1);
+  });
+
+  test('in preview mode', async () => {
+    const { proxy, open, wait } = await start({ env: { ANTHROPIC_API_KEY: undefined } });
+    await open({ model: 'auto' }).say('Fix the bug');
+    await wait(20);
+    expect(await proxy.get('/tiergate/requests')).toMatchObject([{ outcome: 'preview' }]);
   });
 
   type Rig = Awaited<ReturnType<typeof start>> & { client: ReturnType<typeof agent> };
