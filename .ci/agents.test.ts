@@ -185,7 +185,8 @@ const CASES: Case[] = [
       keepsThinkingAndCache,
       visits('sonnet', 'fable'),
       asksJudge(
-        `<previous_message>\n${PROMPTS.fix}\n</previous_message>\n<last_answer>\nFixed add.\n</last_answer>\n` +
+        `<previous_message>\n${PROMPTS.fix}\n</previous_message>\n` +
+          '<last_answer>\nFixed add. The mul test still fails.\n</last_answer>\n' +
           '<message>\nAnd the other way round?\n</message>',
       ),
     ],

@@ -10,6 +10,7 @@ import { text } from 'node:stream/consumers';
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
 import { parse } from 'yaml';
 import { shippedPath } from '../src/lib/package.ts';
+import { readJudged, verdict, withJudge } from '../test/support/judge.ts';
 import { startPostgres } from '../test/support/postgres.ts';
 import { startAnthropic } from '../test/support/simulators.ts';
 import { buildImage } from './image.build.ts';
@@ -43,7 +44,7 @@ async function freePort(): Promise<string> {
 }
 
 async function servesOneRequest(variables) {
-  const claude = await startAnthropic();
+  const claude = await startAnthropic({ respond: withJudge(() => verdict('plan')) });
   onTestFinished(() => claude.close());
   const env = { ...variables, TIERGATE_PORT: await freePort(), TIERGATE_ANTHROPIC_BASE_URL: claude.url };
   const health = async () => (await start(image.commands.HEALTHCHECK, env).ended).code;
@@ -68,14 +69,14 @@ async function servesOneRequest(variables) {
     }),
   });
   expect(await reply.json()).toMatchObject({ type: 'message', stop_reason: 'end_turn' });
-  expect(claude.calls).toHaveLength(1);
+  expect(claude.calls.map(({ body }) => readJudged(body))).toEqual(['plan the migration', undefined]);
 
   container.child.kill('SIGTERM');
   expect(await container.ended).toMatchObject({ code: 0 });
   const spend = JSON.parse(
     (await start([image.at('/usr/local/bin/tiergate'), 'cost', '--since', '1h', '--json'], env).ended).stdout,
   );
-  expect(spend.requests).toBe(1);
+  expect(spend.requests).toBe(2);
   expect(spend.totalUsd).toBeGreaterThan(0);
 }
 

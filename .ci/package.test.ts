@@ -12,6 +12,7 @@ import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
 import { shippedPath, VERSION } from '../src/lib/package.ts';
 import { launchChromium, newTab } from '../test/dashboard/browser.ts';
 import { connect } from '../test/mcp/support.ts';
+import { readJudged, verdict, withJudge } from '../test/support/judge.ts';
 import { startAnthropic } from '../test/support/simulators.ts';
 
 const scratch = mkdtempSync(join(tmpdir(), 'tiergate-package-'));
@@ -95,7 +96,7 @@ async function serve(cwd, [program], env): Promise<string> {
 }
 
 async function routesAndServes(folder, command, env) {
-  const claude = await startAnthropic();
+  const claude = await startAnthropic({ respond: withJudge(() => verdict('plan')) });
   onTestFinished(() => claude.close());
   const keyed = { ...env, ANTHROPIC_API_KEY: 'sk-test-anthropic', TIERGATE_ANTHROPIC_BASE_URL: claude.url };
   const url = await serve(folder, command, { ...keyed, TIERGATE_LOG_LEVEL: 'warn' });
@@ -103,8 +104,11 @@ async function routesAndServes(folder, command, env) {
   const body = JSON.stringify({ model: 'auto', messages });
   const reply = await fetch(`${url}/v1/chat/completions`, { method: 'POST', body });
   expect([reply.status, reply.headers.get('x-tiergate-tier')]).toEqual([200, 'fable']);
-  expect(claude.calls).toHaveLength(1);
-  expect(JSON.parse(await run(folder, [...command, 'log', '--json'], env))).toMatchObject([{ outcome: 'ok' }]);
+  expect(claude.calls.map(({ body }) => readJudged(body))).toEqual([messages[0].content, undefined]);
+  expect(JSON.parse(await run(folder, [...command, 'log', '--json'], env))).toMatchObject([
+    { outcome: 'ok' },
+    { outcome: 'ok' },
+  ]);
   expect(await (await fetch(`${url}/tiergate/openapi.json`)).json()).toMatchObject({ info: { version: VERSION } });
 
   const { page, faults } = await newTab(browser);
