@@ -93,6 +93,8 @@ export interface RequestRecord {
   verified?: boolean | null;
   /** Set when the same request had come before, as when an agent retries. */
   resent?: boolean;
+  /** A subscription covered it. Its costs are list prices that nobody was billed, and count against no cap. */
+  subscription?: boolean;
   outcome: RequestOutcome;
   /** For a blocked request: the cap that its error names, in words. */
   stoppedBy?: string;
