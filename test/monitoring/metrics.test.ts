@@ -14,7 +14,7 @@ test("tokens and cost equal the upstream's own bill, across a refusal, an upstre
   proxy.claude.next({ status: 529 }, { status: 529 }, { text: 'done' });
   await agent(proxy, { wire: chatWire, model: 'sonnet', stream: false }).say('Fix the failing test');
   proxy.claude.next(verdict('plan'));
-  await agent(proxy).say('hmm the thing with the other thing');
+  await agent(proxy).say('What about the other approach?');
   await proxy.post('/v1/messages', '{');
   await fetch(`${proxy.url}/nothing`);
 
