@@ -35,13 +35,24 @@ export const recoversFromNewTools: Check = ({ calls, log }, { upstream }) => {
   expect.soft(log.filter(({ outcome }) => outcome !== 'ok')).toEqual([]);
 };
 
+/** Of the judge's calls, reports count only the cost. */
+const isClientRequest = ({ body, usage }: Call) => Boolean(usage) && readQuestion(body) === undefined;
+
 export const costAgrees: Check = ({ calls, cost }, scenario) => {
   const { meter } = UPSTREAMS[scenario.upstream];
-  const bills = calls.flatMap(({ body, usage }) => (usage ? { model: body.model, ...meter(body.model, usage) } : []));
+  const bills = calls.flatMap((call) =>
+    call.usage
+      ? { model: call.body.model, isCounted: isClientRequest(call), ...meter(call.body.model, call.usage) }
+      : [],
+  );
+  const counted = bills.filter(({ isCounted }) => isCounted);
   const total = (field: string, rows = bills) => sum(rows.map((row) => row[field]));
   const byModel = [...new Set(bills.map(({ model }) => model))].map((id) => {
     const rows = bills.filter(({ model }) => model === id);
-    return [id, { usd: expect.closeTo(total('usd', rows), 8), requests: rows.length }];
+    return [
+      id,
+      { usd: expect.closeTo(total('usd', rows), 8), requests: rows.filter(({ isCounted }) => isCounted).length },
+    ];
   });
   const { input, cacheRead, cacheWrite5m, cacheWrite1h, output } = cost.usage;
 
@@ -50,9 +61,9 @@ export const costAgrees: Check = ({ calls, cost }, scenario) => {
   expect.soft(cost.totalUsd).toBeCloseTo(total('usd'), 8);
   expect.soft(cost.byModel).toEqual(Object.fromEntries(byModel));
   expect.soft({ prompt: input + cacheRead + cacheWrite5m + cacheWrite1h, cacheRead, output }).toEqual({
-    prompt: total('prompt'),
-    cacheRead: total('cacheRead'),
-    output: total('output'),
+    prompt: total('prompt', counted),
+    cacheRead: total('cacheRead', counted),
+    output: total('output', counted),
   });
   expect.soft(cost.estimatedUsd).toBe(0);
   expect.soft(cost.budgets.filter(({ heldUsd }) => heldUsd > 0)).toEqual([]);
@@ -62,7 +73,7 @@ export const costAgrees: Check = ({ calls, cost }, scenario) => {
 export const runsAreSummedUp: Check = ({ turns, calls, cost }) => {
   for (const { shown } of turns) expect.soft(shown).toMatch(/^tiergate: this run is billed to your \w+_KEY/);
   const closings = turns.map(({ shown }) => /this run spent \$([\d.]+) on (\d+) request/.exec(shown) ?? []);
-  expect.soft(sum(closings.map(([, , requests]) => Number(requests)))).toBe(calls.filter(({ usage }) => usage).length);
+  expect.soft(sum(closings.map(([, , requests]) => Number(requests)))).toBe(calls.filter(isClientRequest).length);
   // Each line is rounded, at worst to a cent.
   const usd = sum(closings.map(([, spent]) => Number(spent)));
   expect.soft(Math.abs(usd - cost.totalUsd)).toBeLessThanOrEqual(0.005 * turns.length);

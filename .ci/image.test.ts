@@ -76,7 +76,7 @@ async function servesOneRequest(variables) {
   const spend = JSON.parse(
     (await start([image.at('/usr/local/bin/tiergate'), 'cost', '--since', '1h', '--json'], env).ended).stdout,
   );
-  expect(spend.requests).toBe(2);
+  expect(spend.requests).toBe(1);
   expect(spend.totalUsd).toBeGreaterThan(0);
 }
 

@@ -1,6 +1,6 @@
 // Counts this process's own spend. The store cannot, since it adds up the spend of all processes that share it.
 import type { Nanos } from '../core/money.ts';
-import { isRefresh, type RequestRecord } from '../core/record.ts';
+import { isOverhead, type RequestRecord } from '../core/record.ts';
 
 export interface MeteredSpend {
   cost: Nanos;
@@ -25,11 +25,11 @@ export function createMeter() {
       const earlier = attempts.slice(0, -1).filter(({ outcome }) => outcome !== 'blocked');
       const name = attempt.tier ?? attempt.model;
       const { cost = 0, requests = 0 } = total.byTier.get(name) ?? {};
-      const counted = isRefresh(record) || earlier.some(({ tier, model }) => (tier ?? model) === name);
+      const counted = isOverhead(record) || earlier.some(({ tier, model }) => (tier ?? model) === name);
       total.byTier.set(name, { cost: cost + attempt.cost, requests: requests + (counted ? 0 : 1) });
       total.cost += attempt.cost;
       if (attempt.estimated) total.estimatedCost += attempt.cost;
-      if (earlier.length === 0 && !isRefresh(record)) total.requests += 1;
+      if (earlier.length === 0 && !isOverhead(record)) total.requests += 1;
     },
     stop(message: string): void {
       total.stopped = message;

@@ -104,9 +104,15 @@ export interface RequestRecord {
 /** The rule under which a refresh of a prompt cache is recorded. */
 export const KEEP_WARM = 'keep-warm';
 
-/** A refresh costs money, but is no request of a client's, so reports count only its cost. */
-export function isRefresh({ rule }: Pick<RequestRecord, 'rule'>): boolean {
-  return rule === KEEP_WARM;
+/** The rule under which a call to the judge is recorded. */
+export const JUDGE = 'judge';
+
+/**
+ * A refresh or a call to the judge. It costs money, but is no request of a client's, so reports count only its cost. A
+ * client's request has a `turn`, which tells it apart if a user's own rule has one of these names.
+ */
+export function isOverhead({ rule, turn }: Pick<RequestRecord, 'rule' | 'turn'>): boolean {
+  return turn === undefined && (rule === KEEP_WARM || rule === JUDGE);
 }
 
 /** The tier that was called last, or if none was, the one that routing chose. */

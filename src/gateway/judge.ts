@@ -6,7 +6,7 @@ import type { ClientKey } from '../core/client-key.ts';
 import { type HubRequest, joinTextBlocks } from '../core/hub.ts';
 import type { Model } from '../core/model.ts';
 import { type Prompt, toPlainPrompt } from '../core/prompt.ts';
-import type { RequestRecord } from '../core/record.ts';
+import { JUDGE, type RequestRecord } from '../core/record.ts';
 import { measureRequest } from '../core/request-size.ts';
 import type { Classification } from '../core/turn.ts';
 import { digest, newId } from '../lib/hash.ts';
@@ -66,8 +66,9 @@ export function createJudge(services: AttemptDeps & { clock: Clock }): Judge {
       ...origin,
       subagent: false,
       key: key?.name,
-      rule: 'judge',
-      skill: null,
+      rule: JUDGE,
+      // Reports group by skill, so this gives the judge a row of its own.
+      skill: JUDGE,
       reasons: [],
       outcome: 'failed',
       attempts: [],

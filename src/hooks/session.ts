@@ -5,7 +5,7 @@ import type { CodingAgent } from '../agents/types.ts';
 import { getFamilyTier, isClaude } from '../config/claude-ids.ts';
 import type { Config } from '../core/config.ts';
 import { isTier } from '../core/model.ts';
-import { isRefresh, type RequestRecord } from '../core/record.ts';
+import { isOverhead, type RequestRecord } from '../core/record.ts';
 import type { WorkEvent, WorkState } from '../core/work.ts';
 import { inspectWork } from '../evidence/inspect.ts';
 import { recordWork } from '../evidence/journal.ts';
@@ -70,7 +70,7 @@ export async function withSession<T>(
     // A session that once went through the proxy may have been resumed without it.
     const since = startedAt ?? Date.now() - HOUR_MS;
     const requests = (await findSessionRequests(invocation, store, workspace)).filter(
-      (sent) => sent.at >= since && !isRefresh(sent),
+      (sent) => sent.at >= since && !isOverhead(sent),
     );
     const model = hook.model ?? start?.model;
     return await work({ ...invocation, store, workspace, startedAt: startedAt ?? Date.now(), model, requests });

@@ -6,7 +6,7 @@ import Registry from 'prom-client/lib/registry.js';
 import type { BudgetStatus } from '../budget/budget.ts';
 import type { Catalogue } from '../core/config.ts';
 import { toUsd } from '../core/money.ts';
-import { getFinalTier, isRefresh, type RequestRecord } from '../core/record.ts';
+import { getFinalTier, KEEP_WARM, type RequestRecord } from '../core/record.ts';
 import { VERSION } from '../lib/package.ts';
 import { getOverheadMs, type TimedAttempt, type Timeline } from './timeline.ts';
 
@@ -147,7 +147,7 @@ export function createMetrics(currentCatalogue: () => Catalogue): Metrics {
 
     const { dialect, rule, outcome } = record;
     const tier = getFinalTier(record) ?? NONE;
-    if (isRefresh(record)) {
+    if (rule === KEEP_WARM) {
       counts.refreshes.inc({ tier, outcome });
       return;
     }

@@ -3,6 +3,7 @@ import { dirname } from 'node:path';
 import { findSkill, type SkillLibrary } from '../../compiler/skills.ts';
 import { fileSchema } from '../config/rules-schema.ts';
 import type { Config } from '../core/config.ts';
+import { JUDGE, KEEP_WARM } from '../core/record.ts';
 import type { RoutingRule } from '../core/rule.ts';
 import { readTextFile } from '../lib/text-file.ts';
 import type { FailAtKey } from '../lib/yaml/normalise.ts';
@@ -11,7 +12,7 @@ import { resolveWorkspacePattern } from './patterns.ts';
 import { DEFAULT_RULE, listConditions } from './rules.ts';
 
 /** Rules that are not written anywhere, but appear in records. */
-const BUILT_IN_NAMES = ['pinned', 'judge', 'keep-warm', DEFAULT_RULE.name];
+const BUILT_IN_NAMES = ['pinned', JUDGE, KEEP_WARM, DEFAULT_RULE.name];
 
 /** The rules of one file. `getProfileFile` gives a profile's. */
 export function loadRules(file: string, skills: SkillLibrary, userHome: string): RoutingRule[] {

@@ -3,7 +3,7 @@
 //   sums:      by kind, over spans of several lengths, so that any period is a few of them.
 //   timeline:  by slot and tier, for each key and for everyone.
 
-import { isRefresh, NO_USAGE, type RequestRecord } from '../core/record.ts';
+import { isOverhead, NO_USAGE, type RequestRecord } from '../core/record.ts';
 import { DAY_MS } from '../lib/time.ts';
 import { type Sql, type SqlValue, toPlaceholders } from './engine.ts';
 import type { SpendSums, Tally } from './store.ts';
@@ -40,7 +40,7 @@ export function toSlot(at: number, span = SLOT_MS): number {
   return Math.floor(at / span) * span;
 }
 
-/** Of a refresh, only the cost is summed. Its tokens would raise the cache hit rate, and the estimate of what one model would cost. */
+/** Of overhead, only the cost is summed. Its tokens would distort the cache hit rate and the estimate for Fable alone. */
 const UNCOUNTED = { refusals: 0, refusedCost: 0, requests: 0, tierRequests: 0, modelRequests: 0, ...NO_USAGE };
 
 export function toTallies(sql: Sql, record: RequestRecord): Tally[] {
@@ -59,7 +59,7 @@ export function toTallies(sql: Sql, record: RequestRecord): Tally[] {
     tierRequests: Number(index === attempts.findIndex((other) => other.tier === tier)),
     modelRequests: Number(index === attempts.findIndex((other) => other.model === model)),
     ...usage,
-    ...(isRefresh(record) && UNCOUNTED),
+    ...(isOverhead(record) && UNCOUNTED),
   }));
 }
 

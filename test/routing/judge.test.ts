@@ -102,6 +102,29 @@ describe('a verdict', () => {
   });
 });
 
+test("reports count the judge's cost, but not its call or its tokens", async () => {
+  const proxy = await startJudging(verdict('execute'));
+  await agent(proxy).say(UNCLEAR);
+  const [judged, served] = proxy.claude.calls;
+  const cost = await proxy.get('/tiergate/cost');
+  expect(cost).toMatchObject({ requests: 1, usage: { output: served.usage.output_tokens } });
+  expect(cost.bySkill.judge.usd).toBeCloseTo(judged.costUsd, 8);
+  expect(cost.totalUsd).toBeCloseTo(judged.costUsd + served.costUsd, 8);
+});
+
+test("the judge's call for a subagent is not taken for the model that leads the session", async () => {
+  const proxy = await startJudging(verdict('execute'));
+  const headers = { 'x-claude-code-session-id': 'one' };
+  await agent(proxy, { headers }).say('tier:fable Plan the migration');
+  await agent(proxy, { headers: { ...headers, 'x-claude-code-agent-id': 'child' } }).say(UNCLEAR);
+  expect(proxy.listQuestions()).toHaveLength(1);
+
+  const input = JSON.stringify({ session_id: 'one', cwd: scratchHome(), source: 'compact' });
+  expect((await runCli(['hook', 'SessionStart'], { home: proxy.home, input })).stdout).toContain(
+    'You lead this session',
+  );
+});
+
 describe('the question', () => {
   test.each(WIRES)("holds the last two turns and the last answer's end, and nothing else, in $name", async (wire) => {
     const replies = [{ text: 'Oldest answer' }, { text: 'Reading', calls: [{ name: 'read' }] }, { text: 'Which one?' }];

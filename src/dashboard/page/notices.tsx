@@ -3,7 +3,7 @@ import type { ComponentChildren } from 'preact';
 import type { LoggedRequest } from '../../reports/cost.ts';
 import type { Overview } from '../overview.ts';
 import type { Tone } from './components.tsx';
-import { isPinnedByName, withoutRefreshes } from './turns.ts';
+import { isPinnedByName, withoutOverhead } from './turns.ts';
 
 export function Notice({ tone, title, children }: { tone: Tone; title: string; children: ComponentChildren }) {
   return (
@@ -51,7 +51,7 @@ export function Notices({ overview, requests }: { overview: Overview; requests: 
       {tiers.length > 0 && pinned.length > 0 && (
         <Notice
           tone="warn"
-          title={`${pinned.length} of the latest ${withoutRefreshes(requests).length} requests ${pinned.length === 1 ? 'was' : 'were'} not routed.`}
+          title={`${pinned.length} of the latest ${withoutOverhead(requests).length} requests ${pinned.length === 1 ? 'was' : 'were'} not routed.`}
         >
           The agent asked for {models.slice(0, 3).join(', ') || 'a model'} by name, which pins it. Set the agent's model
           to <code>auto</code>, or list the name in <code>routing.routeModels</code>.

@@ -1,6 +1,6 @@
 // One of the person's turns, and under it what the agent went on to do.
 import { useLayoutEffect, useRef, useState } from 'preact/hooks';
-import { getFinalTier, KEEP_WARM } from '../../core/record.ts';
+import { getFinalTier, JUDGE, KEEP_WARM } from '../../core/record.ts';
 import { formatCount } from '../../evidence/status-words.ts';
 import type { LoggedRequest } from '../../reports/cost.ts';
 import type { Overview } from '../overview.ts';
@@ -16,11 +16,11 @@ import {
   hadProblem,
   type RequestGroup,
   ROLE_NAMES,
-  withoutRefreshes,
+  withoutOverhead,
 } from './turns.ts';
 
 /** Under these rules, what follows a person's message holds no surprise, and starts folded. */
-const ROUTINE = ['tool-loop', 'pinned', 'side-request', 'judge', KEEP_WARM];
+const ROUTINE = ['tool-loop', 'pinned', 'side-request', JUDGE, KEEP_WARM];
 
 /** A choice takes the focus once, however often its request is drawn again. */
 const revealed = new WeakSet<ConversationSelection>();
@@ -32,7 +32,7 @@ export interface TurnViewContext {
 
 export function Totals({ requests }: { requests: LoggedRequest[] }) {
   const attempts = requests.flatMap((request) => request.attempts);
-  const cached = computeCacheShare(withoutRefreshes(requests).flatMap((request) => request.attempts));
+  const cached = computeCacheShare(withoutOverhead(requests).flatMap((request) => request.attempts));
   return (
     <span class="totals">
       {cached !== null && <span class="muted">{formatPercent(cached)} cached</span>} <Cost attempts={attempts} />
@@ -115,7 +115,7 @@ export function TurnView({
         <h3>{title}</h3>
         <span class="muted">
           <time dateTime={at}>{formatWhen(at, shown.overview.timezone)}</time> ·{' '}
-          {formatCount(withoutRefreshes(requests).length, 'request')}
+          {formatCount(withoutOverhead(requests).length, 'request')}
         </span>
         {verified !== undefined && (
           <Badge tone={verified ? 'good' : 'warn'}>{verified ? 'work verified' : 'work not verified'}</Badge>

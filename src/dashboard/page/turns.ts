@@ -1,6 +1,6 @@
 // A conversation's records, arranged as a person thinks of it: their turns, and what the agent did in each.
 
-import { getFinalTier, isRefresh } from '../../core/record.ts';
+import { getFinalTier, isOverhead, JUDGE } from '../../core/record.ts';
 import type { LoggedRequest } from '../../reports/cost.ts';
 
 export const ROLE_NAMES = {
@@ -29,8 +29,7 @@ export interface ConversationTurn {
 
 export function getRole({ turn, rule, stage, subagent, resent }: LoggedRequest): RequestRole {
   if (stage) return 'adviser';
-  if (rule === 'judge' && !turn) return 'judge';
-  if (isRefresh({ rule })) return 'refresh';
+  if (isOverhead({ rule, turn })) return rule === JUDGE ? 'judge' : 'refresh';
   // An older record has no kind, but its rule mostly tells.
   const kind = turn ?? (rule === 'tool-loop' ? 'step' : rule === 'side-request' ? 'side' : 'human');
   if (kind === 'side') return 'housekeeping';
@@ -45,9 +44,9 @@ export function isMainWork(request: LoggedRequest): boolean {
   return ['message', 'resent', 'step'].includes(getRole(request));
 }
 
-/** Leaves out the cache refreshes, which are no requests of a client's. */
-export function withoutRefreshes(requests: LoggedRequest[]): LoggedRequest[] {
-  return requests.filter((request) => !isRefresh(request));
+/** Leaves out cache refreshes and the judge's calls, which are no requests of a client's. */
+export function withoutOverhead(requests: LoggedRequest[]): LoggedRequest[] {
+  return requests.filter((request) => !isOverhead(request));
 }
 
 export function fellBack(request: LoggedRequest): boolean {
