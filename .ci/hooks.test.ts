@@ -1,11 +1,12 @@
 // Real agents with what `tiergate install` gives them.
 import { join } from 'node:path';
+import { stripVTControlCharacters } from 'node:util';
 import { expect, test } from 'vitest';
 import { readKeptCaches, toThreadName } from '../src/memory/kept-caches.ts';
 import { createMemory } from '../src/memory/snapshots.ts';
 import { openStore } from '../src/store/open.ts';
 import { LIMIT_S, PORT, runAsUser, turn } from './hooks.rig.ts';
-import { FIX_OTHER_BUG } from './shared.ts';
+import { FIX_OTHER_BUG, quoted } from './shared.ts';
 
 const options = { timeout: (LIMIT_S + 30) * 1000 };
 const FAILING_SUITE = { name: 'npm test', result: 'fail' };
@@ -118,4 +119,12 @@ test.for(PROXIED)('$host: --proxy reaches a proxy with $lock', options, async ({
   expect(await isKeptWarm(folder, conversation)).toBe(WITHOUT_END_HOOK.includes(host));
   // `opencode run` ends at the first stop, whatever a plugin says.
   if (host !== 'opencode') expect(read('requests.jsonl')).toContain(STOP_BLOCKED);
+});
+
+// Codex skips a hook whose hash it works out differently, so only the real one can show that ours is right.
+test('codex: under run in a terminal, the hook that says who answered is trusted', options, async () => {
+  const run = `TIERGATE_HOME="$shown/home" "$shown/node" "$shown/clone/bin/tiergate.js" run -- ${turn('codex', 'hello')}`;
+  const script = `. $OUT/upstream.sh; export shown; script -qec ${quoted(run)} $OUT/screen`;
+  const { read } = await runAsUser('codex', script, {});
+  expect(stripVTControlCharacters(read('screen'))).toContain('hook: Stop Completed');
 });

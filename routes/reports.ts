@@ -2,6 +2,7 @@
 
 import { readFile } from 'node:fs/promises';
 import { type Context, Hono } from 'hono';
+import { formatSessionLine } from '../src/core/session-line.ts';
 import { buildOverview } from '../src/dashboard/overview.ts';
 import { spark } from '../src/evidence/spark.ts';
 import { buildStatus } from '../src/evidence/status.ts';
@@ -9,6 +10,7 @@ import type { Services } from '../src/gateway/services.ts';
 import { RequestError } from '../src/lib/errors.ts';
 import { shippedPath } from '../src/lib/package.ts';
 import { buildCostReport, readRequestLog } from '../src/reports/cost.ts';
+import { readSessionSummary } from '../src/reports/session.ts';
 import { buildSpendTrend } from '../src/reports/trend.ts';
 import { classifyIfConfident } from '../src/routing/classifier/classify.ts';
 import { explainRoute } from '../src/routing/router.ts';
@@ -72,6 +74,13 @@ export function reportRoutes(settingsStatus: () => SettingsStatus): Hono<RouteEn
     .get('/spark', async (c) => {
       const { state, now } = await inspectRequestedWorkspace(c);
       return c.json(spark(state, { now, intent: classifyIfConfident(c.req.query('text')) }));
+    })
+    .get('/session', async (c) => {
+      const { store, key } = await resolveScope(c);
+      const conversation = c.req.query('conversation');
+      if (!conversation) throw new RequestError(400, "Give the agent's session id, as in ?conversation=ID.");
+      const summary = await readSessionSummary(store, { conversation, key: key?.name });
+      return c.json({ line: summary ? formatSessionLine(summary) : null });
     })
     .get('/openapi.json', async (c) => {
       const description = await readFile(shippedPath('dist', 'schemas', 'openapi.json'), 'utf8');

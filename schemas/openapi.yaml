@@ -118,6 +118,20 @@ paths:
           description: A suggestion, or silence
           content: { application/json: { schema: { $ref: '#/components/schemas/Spark' } } }
         default: *error
+  /tiergate/session:
+    get:
+      operationId: session
+      summary: Who answered last in a session, why, and what the session has cost
+      parameters:
+        - { name: conversation, in: query, required: true, description: The agent's session id, schema: { type: string } }
+        - *keyName
+      responses:
+        200:
+          description: One line for a status bar, or null before the session's first request
+          content:
+            application/json:
+              schema: { type: object, required: [line], properties: { line: { type: [string, 'null'] } } }
+        default: *error
   /tiergate/overview:
     get:
       operationId: overview
@@ -337,6 +351,11 @@ components:
         subagent: *yesOrNo
         turn: { type: string, enum: [human, step, side, compaction] }
         resent: { type: boolean, description: True when the same request had come before }
+        fallback:
+          type: object
+          description: The tier or model that it first fell back from, and why
+          required: [from, reason]
+          properties: { from: *text, reason: *text }
         routedTo: { $ref: '#/components/schemas/Tier', description: The tier that routing chose before any fallback }
         pinnedBy: { type: string, enum: [client, person] }
         contract: { type: boolean, description: 'Whether a contract applied. With no `skill`, that is the core alone' }

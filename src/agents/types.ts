@@ -27,6 +27,8 @@ export interface CodingAgent {
   keyVariables?: string[];
   /** The variables of its own that hold no secret, and that the loop passes on to its commands. */
   safeVariables?: string[];
+  /** The variable in which it gives its session's id to the commands that it starts, such as its status line. */
+  sessionVariable?: string;
   /** The arguments with which it reads one task from standard input, works without asking for approval, and exits. */
   unattendedArgs: string[];
   /** Replaces `unattendedArgs` inside the loop's sandbox, for an agent whose own sandbox cannot be nested in it. */

@@ -96,6 +96,8 @@ export interface RequestRecord {
   /** A subscription covered it. Its costs are list prices that nobody was billed, and count against no cap. */
   subscription?: boolean;
   outcome: RequestOutcome;
+  /** The tier or model that it first fell back from, and why, as in `x-tiergate-fallback`. */
+  fallback?: { from: string; reason: string };
   /** For a blocked request: the cap that its error names, in words. */
   stoppedBy?: string;
   attempts: Attempt[];

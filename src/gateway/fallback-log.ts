@@ -47,8 +47,10 @@ export function createFallbackLog(record: RequestRecord, timeline: Timeline, pri
       record.reasons.push(...pendingBlocks.splice(0));
       if (pending?.kind === 'return') {
         record.reasons.push(`${model.id} was tried after all, because no other model could answer`);
+        record.fallback = undefined;
       } else if (pending && pending.from.id !== model.id) {
         record.reasons.push(`${model.id} is the fallback for ${pending.from.id} (${pending.explanation})`);
+        record.fallback ??= { from: pending.from.tier ?? pending.from.id, reason: pending.reason };
         timeline.fallbacks.push({ reason: pending.reason, from: pending.from.tier, to: model.tier });
       }
       current = { model, reason: getNextReason() };

@@ -9,6 +9,7 @@ import type { Env } from '../config/variables.ts';
 import type { Config } from '../core/config.ts';
 import { isTier } from '../core/model.ts';
 import { getErrorMessage, UsageError } from '../lib/errors.ts';
+import { shippedPath } from '../lib/package.ts';
 import { parseAgentCommand } from './agent-command.ts';
 import { buildChildEnvironment } from './environment.ts';
 import { genericLauncher } from './generic-launcher.ts';
@@ -28,6 +29,8 @@ export interface LaunchRequest {
   cwd: string;
   /** Where the agent's temporary settings go, if not in the system's temporary folder. */
   scratch?: string;
+  /** Have the agent show who answered. */
+  showsStatus?: boolean;
 }
 
 export interface AgentExit {
@@ -41,9 +44,8 @@ export interface RunningAgent {
   ended: Promise<AgentExit>;
 }
 
-function requireRoutedModel({ catalogue }: Config): string {
-  if (Object.keys(catalogue.tiers).length > 0) return 'auto';
-  throw new UsageError("Forwarding mode has no tiers to route to. Name one of the upstream's models with --model.");
+function buildStatusCommand(url: string): LaunchContext['statusCommand'] {
+  return { program: [process.execPath, shippedPath('bin', 'tiergate.js'), 'status-line', url], flags: [], env: {} };
 }
 
 /** A routed conversation must fit the tier that does most of the work. */
@@ -91,14 +93,19 @@ export async function prepareLaunch(request: LaunchRequest): Promise<{ command: 
   const { agent, starter, args, assigned } = parseAgentCommand(command, cwd);
   const launcher = agent ? await agent.loadLauncher() : genericLauncher;
   const [program = '', ...leading] = starter;
-  const model =
-    launcher.readModel(args, (id) => config.catalogue.models.has(id)) || request.model || requireRoutedModel(config);
+  const routedModel = Object.keys(config.catalogue.tiers).length > 0 ? 'auto' : undefined;
+  const model = launcher.readModel(args, (id) => config.catalogue.models.has(id)) || request.model || routedModel;
+  if (!model) {
+    throw new UsageError("Forwarding mode has no tiers to route to. Name one of the upstream's models with --model.");
+  }
   const env = buildChildEnvironment(request.env, config);
   const token = config.server.authToken ?? 'unused';
   const folder = createPrivateFolder(scratch);
   try {
     const limits = resolveTokenLimits(config, model);
-    const setup = launcher.setUp({ url, token, model, limits, args, env: { ...env, ...assigned }, cwd, folder });
+    const statusCommand = request.showsStatus ? buildStatusCommand(url) : undefined;
+    const proxy = { url, token, model, routedModel, statusCommand, limits };
+    const setup = launcher.setUp({ ...proxy, args, env: { ...env, ...assigned }, cwd, folder });
     // An `env NAME=value` in the command would override the variables that we set.
     const overridesSetup = (word: string) => Object.keys(setup.env).some((name) => word.startsWith(`${name}=`));
     // TIERGATE_RUN_URL lets `consult` and the like use this proxy. In preview mode it has no API key, so they must not.
@@ -116,7 +123,7 @@ export async function prepareLaunch(request: LaunchRequest): Promise<{ command: 
 
 /** Starts the agent on this process's own terminal. */
 export async function launch(request: LaunchRequest): Promise<RunningAgent> {
-  const { command, env, finish } = await prepareLaunch(request);
+  const { command, env, finish } = await prepareLaunch({ showsStatus: process.stdout.isTTY, ...request });
   const [program = '', ...args] = command;
   try {
     const child = spawn(program, args, { cwd: request.cwd, stdio: 'inherit', env });

@@ -87,7 +87,7 @@ test('the commands see what the proxy saw, and the status line names the last tu
   const proxy = await startProxy();
   await work(proxy.claude, agent(proxy, { headers: IN_APP }), 'Fix the bug', [EDIT]);
   const { stdout } = await runCli(['status', '--line', '--workspace', '/srv/app'], { home: proxy.home });
-  expect(stdout).toMatch(/^sonnet \(tool-loop\) · \$0\.\d+ of \$50\.00 · not verified\n$/);
+  expect(stdout).toMatch(/^sonnet \(default\) · \$0\.\d+ this session · \$0\.\d+ of \$50\.00 · not verified\n$/);
 });
 
 test('with no workspace the state is the conversation’s, and with evidence off there is none', async () => {

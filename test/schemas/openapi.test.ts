@@ -52,7 +52,11 @@ const askEach = (ask) =>
   Promise.all(
     operations.map((operation) => {
       const [method, path] = operation.split(' ');
-      return ask(`${path}?workspace=/srv/app`, 200, method === 'POST' ? { text: 'Plan the migration' } : undefined);
+      return ask(
+        `${path}?workspace=/srv/app&conversation=checkout`,
+        200,
+        method === 'POST' ? { text: 'Plan the migration' } : undefined,
+      );
     }),
   );
 

@@ -10,6 +10,7 @@ export const claudeCode: CodingAgent = {
   settingsPaths: ['.claude', '.mcp.json', 'CLAUDE.*.md'],
   keyVariables: ['CLAUDE_CODE_OAUTH_TOKEN'],
   safeVariables: ['CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC'],
+  sessionVariable: 'CLAUDE_CODE_SESSION_ID',
   unattendedArgs: ['-p', '--permission-mode', 'acceptEdits', '--allowedTools', 'Bash'],
   traffic,
   loadHooks: async () => (await import('./hooks.ts')).hooks,

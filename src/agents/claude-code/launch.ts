@@ -5,6 +5,7 @@ import { readTextFile } from '../../lib/text-file.ts';
 import { takeFlag } from '../shared/flags.ts';
 import { mergeSettings, parseJsonSettings, writeJsonSettings } from '../shared/json-settings.ts';
 import type { Launcher } from '../shared/launch.ts';
+import { buildStatusLine } from './status-line.ts';
 
 /** Each would send requests elsewhere, or with another credential. */
 const CLEARED_VARIABLES = [
@@ -28,13 +29,17 @@ function readSettingsFlag(value: string | undefined, cwd: string): JsonObject {
 
 export const launcher: Launcher = {
   readModel: (args) => takeFlag(args, '--model').value,
-  setUp({ url, token, model, limits, args, cwd, folder }) {
+  setUp(context) {
+    const { url, token, model, routedModel, statusCommand, limits, args, cwd, folder } = context;
     const env = {
       ...Object.fromEntries(CLEARED_VARIABLES.map((name) => [name, ''])),
       ANTHROPIC_BASE_URL: url,
       // Unlike an API key, this replaces a subscription's login without asking.
       ANTHROPIC_AUTH_TOKEN: token,
       ANTHROPIC_MODEL: model,
+      // This keeps routing in /model, as its first row. A row of its own would be saved in the person's settings when
+      // picked, and a plain `claude` would then ask Anthropic for a model that does not exist.
+      ...(routedModel && { ANTHROPIC_DEFAULT_MODEL: routedModel }),
       // Claude Code has aliases with our tiers' names, and would otherwise replace a tier with a model id of its own.
       ...(isTier(model) && { [`ANTHROPIC_DEFAULT_${model.toUpperCase()}_MODEL`]: model }),
       CLAUDE_CODE_GATEWAY_HINT_HEADERS: '1',
@@ -42,7 +47,9 @@ export const launcher: Launcher = {
     };
     // A settings file's `env` overrides the environment, and --settings overrides the user's and the project's files.
     const given = takeFlag(args, '--settings');
-    const file = writeJsonSettings(folder, mergeSettings(readSettingsFlag(given.value, cwd), { env }));
+    const settings = readSettingsFlag(given.value, cwd);
+    const status = statusCommand && { statusLine: buildStatusLine(context, statusCommand, settings) };
+    const file = writeJsonSettings(folder, mergeSettings(settings, { env, ...status }));
     return { env, args: ['--settings', file, ...given.rest] };
   },
 };

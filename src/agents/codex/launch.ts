@@ -1,5 +1,6 @@
 import { takeFlag } from '../shared/flags.ts';
 import { type Launcher, PROVIDER_NAME, RUN_TOKEN_VARIABLE } from '../shared/launch.ts';
+import { buildStatusHookOverrides } from './status-hook.ts';
 
 /** Parses Codex's `-c key=value` flags in every spelling. `end` is the index of the argument after the flag. */
 function parseOverrides(args: string[]): { key: string; value: string; end: number }[] {
@@ -20,7 +21,7 @@ function readModelOverride(args: string[]): string | undefined {
 
 export const launcher: Launcher = {
   readModel: (args) => takeFlag(args, '--model', '-m').value ?? readModelOverride(args),
-  setUp({ url, token, model, limits, args }) {
+  setUp({ url, token, model, statusCommand, limits, args }) {
     // A provider of its own: the built-in one would send a ChatGPT login, and try a WebSocket first.
     const provider = `model_providers.${PROVIDER_NAME}`;
     const given = parseOverrides(args);
@@ -33,7 +34,12 @@ export const launcher: Launcher = {
       [`${provider}.env_key`]: RUN_TOKEN_VARIABLE,
       [`${provider}.wire_api`]: 'responses',
     };
-    const flags = Object.entries(overrides).flatMap(([key, value]) => ['-c', `${key}=${JSON.stringify(value)}`]);
+    // Ours would replace hooks that the person gives in the same way.
+    const hasHooks = given.some(({ key }) => /^hooks(?:$|\.Stop|\.state)/.test(key));
+    const flags = [
+      ...Object.entries(overrides).map(([key, value]) => `${key}=${JSON.stringify(value)}`),
+      ...(statusCommand && !hasHooks ? buildStatusHookOverrides(statusCommand) : []),
+    ].flatMap((override) => ['-c', override]);
     // Right after the user's last -c, ours win whether a subcommand's flags add to the earlier ones or replace them.
     return { env: { [RUN_TOKEN_VARIABLE]: token }, args: args.toSpliced(given.at(-1)?.end ?? 0, 0, ...flags) };
   },

@@ -44,9 +44,9 @@ export function connect(pi: PiApi, { self, guards }: PluginOptions): void {
     return runHook(self, 'pi', event, input);
   }
 
-  function showStatus({ hasUI, cwd, ui }: PiContext): void {
+  function showStatus({ hasUI, cwd, ui, sessionManager }: PiContext): void {
     if (!hasUI) return;
-    runTiergate(self, ['status', '--line'], cwd)
+    runTiergate(self, ['status', '--line', '--conversation', sessionManager.getSessionId()], cwd)
       .then((line) => ui.setStatus('tiergate', line.trim() || undefined))
       // The session may have ended meanwhile.
       .catch(() => {});

@@ -1,10 +1,13 @@
 // How an agent's folder tells `tiergate run` to point the agent at a proxy for one run.
 import type { Env } from '../../config/variables.ts';
+import type { SelfCommand } from './install.ts';
 
 /** The name under which an agent lists the proxy among its providers. */
 export const PROVIDER_NAME = 'tiergate';
 /** The variable for the run's token. It is never passed as an argument, since other users can read those. */
 export const RUN_TOKEN_VARIABLE = 'TIERGATE_RUN_TOKEN';
+/** Tells `status --line` that the agent already shows who answered. */
+export const SESSION_SHOWN_VARIABLE = 'TIERGATE_SESSION_SHOWN';
 
 /** The proxy that the agent is to use, and how the user started the agent. */
 export interface LaunchContext {
@@ -12,6 +15,10 @@ export interface LaunchContext {
   url: string;
   token: string;
   model: string;
+  /** The model name that is routed. Absent if there are no tiers. */
+  routedModel?: string;
+  /** Reads JSON with a `session_id`, and prints who answered in that session. Absent if nobody is watching. */
+  statusCommand?: SelfCommand;
   limits: { context: number; output: number };
   /** The agent's own arguments. */
   args: string[];

@@ -27,6 +27,12 @@ export function declareProxyCommands(program: Command, exitWith: SetExitCode): v
       exitWith(await (await import('./run.ts')).runAgent(words, command.optsWithGlobals())),
     );
 
+  program
+    .command('status-line <url>')
+    .description('print who answered in the session on standard input; an agent under run calls this')
+    .option('--field <name>', 'print a JSON object with the line in this field')
+    .action(async (url, options) => (await import('./status-line.ts')).showStatusLine(url, options));
+
   addWorkspaceCommand(program, 'route', 'explain where a request would go, with no key, server or network')
     .argument('<text...>', 'what a person would ask; - reads standard input')
     .option('--apply', "save the chosen skill and its phase in the workspace's state")

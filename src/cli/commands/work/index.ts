@@ -28,6 +28,10 @@ function declareEvidenceCommands(evidence: Command, exitWith: SetExitCode): void
 export function declareWorkCommands(program: Command, exitWith: SetExitCode): void {
   addWorkspaceCommand(program, 'status', 'show what changed, what passed since, what is failing and what to do')
     .option('--line', "one line for an agent's status bar")
+    .option(
+      '--conversation <id>',
+      "the session that --line describes (default: the calling agent's, or the latest here)",
+    )
     .action(async (_, command) => (await import('./status.ts')).showStatus(command.optsWithGlobals()));
 
   addWorkspaceCommand(program, 'spark [text...]', 'suggest the next step, if there is one').action(

@@ -1,15 +1,19 @@
 // The commands that read the work state: status, spark and lint.
 import { existsSync } from 'node:fs';
+import { AGENTS } from '../../../agents/index.ts';
+import { SESSION_SHOWN_VARIABLE } from '../../../agents/shared/launch.ts';
 import { createBudget } from '../../../budget/budget.ts';
 import { isNearlySpent } from '../../../budget/warnings.ts';
 import { formatUsd, toNanos } from '../../../core/money.ts';
-import { KEEP_WARM } from '../../../core/record.ts';
+import type { RequestRecord } from '../../../core/record.ts';
+import { formatSessionLine } from '../../../core/session-line.ts';
 import { findLedgerProblems, type Ledger, readLedgers } from '../../../evidence/ledger.ts';
 import { spark as nextMove, type Spark } from '../../../evidence/spark.ts';
 import { failures, isLooping, mayFinish } from '../../../evidence/state.ts';
 import { buildStatus, type WorkStatus } from '../../../evidence/status.ts';
 import { formatVerdict } from '../../../evidence/status-words.ts';
 import { resolveWorkspace } from '../../../evidence/workspace.ts';
+import { isMainRequest, readSessionSummary } from '../../../reports/session.ts';
 import { getEffectiveBudgets, listRunningServers } from '../../../store/servers.ts';
 import { type WorkspaceCommandContext, type WorkspaceOptions, withWorkspaceContext } from '../../context/workspace.ts';
 import { print, printReport, toPrintable } from '../../output.ts';
@@ -28,27 +32,42 @@ function listOpenLedgerItems(context: WorkspaceCommandContext): string[] {
   );
 }
 
-async function buildStatusLine(
-  { store, config, workspace }: WorkspaceCommandContext,
-  current: WorkStatus,
-): Promise<string> {
-  const recent = await store.requests({ limit: RECENT_REQUESTS });
-  const turns = recent.filter(
-    ({ rule, subagent, attempts }) => rule !== 'side-request' && rule !== KEEP_WARM && !subagent && attempts.length > 0,
-  );
-  const last =
+function findCallingSession(): string | undefined {
+  return AGENTS.map(({ sessionVariable }) => sessionVariable && process.env[sessionVariable]).find(Boolean);
+}
+
+/** A request of the session to describe. Only when no session is named does the workspace's latest stand in. */
+async function findSessionRequest(
+  { store, workspace }: WorkspaceCommandContext,
+  conversation = findCallingSession(),
+): Promise<RequestRecord | undefined> {
+  if (conversation) return (await store.requests({ conversation, limit: 1 }))[0];
+  const turns = (await store.requests({ limit: RECENT_REQUESTS })).filter(isMainRequest);
+  return (
     turns.find((turn) => turn.workspace && resolveWorkspace(turn.workspace).key === workspace) ??
-    turns.find((turn) => !turn.workspace);
+    turns.find((turn) => !turn.workspace)
+  );
+}
+
+async function buildStatusLine(
+  context: WorkspaceCommandContext,
+  current: WorkStatus,
+  conversation?: string,
+): Promise<string> {
+  const { store, config } = context;
+  const last = await findSessionRequest(context, conversation);
   const budget = createBudget({ store, budgets: getEffectiveBudgets(config, await listRunningServers(store)) });
   const caps = await (last ? budget.listRequestStatuses(last) : budget.listStatuses()).finally(budget.close);
   const [warned] = caps
     .filter(({ spentUsd, limitUsd }) => isNearlySpent(toNanos(spentUsd), toNanos(limitUsd)))
     .toSorted((a, b) => b.spentUsd / b.limitUsd - a.spentUsd / a.limitUsd);
   const cap = warned ?? caps[0];
-  const attempt = last?.attempts.at(-1);
+  const isShown = Boolean(process.env[SESSION_SHOWN_VARIABLE]);
+  const summary =
+    last && !isShown && (await readSessionSummary(store, { conversation: last.conversation, key: last.key }));
   const scope = cap?.scope === 'daily' ? '' : ` ${cap?.scope}`;
   return [
-    attempt && `${attempt.tier ?? attempt.model} (${last?.rule})`,
+    summary && formatSessionLine(summary),
     cap && `${formatUsd(cap.spentUsd)} of ${formatUsd(cap.limitUsd)}${scope}${warned ? '!' : ''}`,
     formatVerdict(current),
   ]
@@ -65,11 +84,11 @@ export async function buildStatusReport(context: WorkspaceCommandContext) {
   return { data: { ...current, openItems: items, next }, lines: formatStatus(current, next, items, now) };
 }
 
-export function showStatus(options: WorkspaceOptions & { line?: boolean }): Promise<void> {
+export function showStatus(options: WorkspaceOptions & { line?: boolean; conversation?: string }): Promise<void> {
   return withWorkspaceContext(options, async (context) => {
     if (options.line) {
       const current = buildStatus(context.workspace, await context.current(), Date.now());
-      const line = toPrintable(await buildStatusLine(context, current));
+      const line = toPrintable(await buildStatusLine(context, current, options.conversation));
       return printReport('status', { ...current, line }, options, () => [line]);
     }
     const { data, lines } = await buildStatusReport(context);
