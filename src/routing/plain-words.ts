@@ -1,6 +1,7 @@
 // Reads a person's request for a model or for more thought, such as "use opus for this" or "think hard". The same
 // words also occur in pasted text and in tasks about models. A wrong pin costs money, so in doubt there is no request.
 import { EFFORTS, type Effort, type Tier } from '../core/model.ts';
+import { listOwnLines } from './own-words.ts';
 
 export interface PlainRequest {
   tier?: Tier;
@@ -14,7 +15,6 @@ interface Order {
   after: string;
 }
 
-const MAX_CHARS_PER_END = 2000;
 /** Of a sentence, and of those in a message that have a keyword. It bounds the work. */
 const MAX_CLAUSES = 12;
 const TIER_NAMES: Record<string, Tier> = {
@@ -26,10 +26,6 @@ const TIER_NAMES: Record<string, Tier> = {
 };
 const KEYWORD = /fable|opus|sonnet|haiku|cheap|think|effort/;
 
-const FENCED = /(`{3,8}|~{3,8})[\s\S]*?(?:\1|$)/g;
-const QUOTED = /`[^`\n]*`|"[^"]*"|“[^”]*”|«[^»]*»|(?<!\w)['‘](?:[^'’\n]|(?<=\w)['’](?=\w))*['’](?!\w)/g;
-/** Prose begins with a letter. Code, logs, comments, lists and quoted mail are indented or begin with a sign. */
-const PROSE_LINE = /^ ?[(@/]?\p{L}/u;
 const REPORTS = /\b(?:says?|said|saying|reads?|wrote|writes|told|tells?|prints?|logs?|types?|e\.g|translate|phrase)\b/;
 const CONDITION = /\b(?:if|when|whenever|unless|once|until|otherwise|else|later|afterwards?|next time|tomorrow)\b/;
 const NEGATION = /\b(?:not|never|no|without|avoid|stop)\b|n't\b|\bdont\b/;
@@ -37,6 +33,8 @@ const NEGATION = /\b(?:not|never|no|without|avoid|stop)\b|n't\b|\bdont\b/;
 const SCOPE = /^(?:for(?! this(?: one)?,)|in|on|inside|within|during|after|by default|as|to)\b/;
 const OPENS_WITH_CONDITION =
   /(?:^|, ?|\b(?:and|but|so) )(?:only )?(?:if|when|whenever|unless|once|otherwise|later|next time)\b/;
+/** A sentence that tells what someone does, as in "people give up and ask Fable". */
+const NARRATES = /^(?:i(?! want| need|'d like| would like)|we|he|she|they|people|users?|customers?|the user)\b.* and $/;
 const RECURS = /\b(?:(?:about|on|for) (?:each|every)|nightly|cron|in ci)\b/;
 
 const LEAD =
@@ -48,7 +46,8 @@ const MODEL =
 const THIS_WORK =
   '(?:this|that|it|the (?:next|following|rest))(?: (?:one|task|turn|question|request|message|step|part|job|problem|bug|fix|' +
   'review|plan|refactor|change|answer|reply|work|issue))?';
-const TAIL = '(?: (?:please|pls|now|instead|again|here|this time|thanks|(?:instead of|rather than|not) \\w+))*';
+const TAIL =
+  '(?: (?:please|pls|now|instead|again|here|this time|thanks|(?:instead of|rather than|not) (?:fable|opus|sonnet|haiku)))*';
 const WORK_VERB =
   '(?:do|plan|review|answer|try|retry|redo|solve|debug|fix|check|handle|look at|look into|take|take over|take a look at|' +
   'design|write|implement|refactor|investigate|audit|explain|figure out|work on|think about|think through|decide)';
@@ -80,7 +79,7 @@ const ABOUT_MODELS =
   /\b(?:llms?|anthropic|openai|bedrock|claude (?:api|sdk)|chat ?bot|sub-?agents?|summari[sz]e[rs]|(?:generat|translat)(?:or|es)|classifie[rs]|codecs?|audio|webrtc|ffmpeg|poems?|poetry|verse)\b|\bf#/;
 /** These are common in any task, so they only rule out a request that does not name the work. */
 const MAY_BE_ABOUT_MODELS =
-  /\b(?:models?|tiers?|apps?|apis?|sdk|config\w*|settings?|defaults?|fallbacks?|endpoints?|prompts?|agents?|bots?|pipelines?|router|summaries)\b/;
+  /\b(?:models?|tiers?|apps?|apis?|sdk|config\w*|settings?|defaults?|fallbacks?|endpoints?|prompts?|agents?|bots?|pipelines?|router|summaries|buttons?|labels?|menus?|pickers?|dropdowns?|recordings?|voice)\b/;
 const FILE_NAME = /\w\.[a-z]{2,5}\b/;
 const MODEL_NAMES = new RegExp(MODEL, 'g');
 const ANOTHER_MODEL = new RegExp(`^[ ,]*(?:(?:and|or|then) )*${MODEL}(?:$|,| (?:for|and|or)\\b)`);
@@ -104,27 +103,6 @@ const ULTRATHINK_BESIDE_TASK = new RegExp(
 const ULTRATHINK_AS_SUBJECT =
   /\b(?:the|an?|for|of|to|on|in|by|as|with|like|about|word|keyword|called|named) ultrathink|\b(?:that|which|where|when|why|how|if) .+ ultrathink/;
 
-/** The paragraphs at the two ends of a message, where a person puts their own words. Fenced code becomes a `#`. */
-function listOwnLines(message: string): string[] {
-  const unfenced = message.replace(FENCED, '\n\n#\n\n');
-  const isLong = unfenced.length > 2 * MAX_CHARS_PER_END;
-  const ends = isLong ? `${unfenced.slice(0, MAX_CHARS_PER_END)}#\n\n#${unfenced.slice(-MAX_CHARS_PER_END)}` : unfenced;
-  const paragraphs = ends
-    .toLowerCase()
-    .replace(QUOTED, '#')
-    .replaceAll('’', "'")
-    .split(/\n[ \t\r]*\n/)
-    .filter((paragraph) => paragraph.trim());
-  // What follows a colon at the end of a line is pasted.
-  const introduces = (text = '') => text.trimEnd().endsWith(':');
-  const hasOwnEnding = paragraphs.length > 1 && !introduces(paragraphs.at(-2));
-  return [paragraphs[0] ?? '', hasOwnEnding ? (paragraphs.at(-1) ?? '') : ''].flatMap((paragraph) => {
-    const lines = paragraph.split('\n');
-    const last = lines.findIndex(introduces);
-    return (last < 0 ? lines : lines.slice(0, last + 1)).filter((line) => PROSE_LINE.test(line));
-  });
-}
-
 /** What follows a colon may be quoted: to the end of its sentence, or after "it says", to the end of the line. */
 function listSentences(line: string): string[] {
   const sentences: string[] = [];
@@ -143,7 +121,8 @@ function listOrders(sentence: string): Order[] {
   for (const { 0: separator, index } of sentence.matchAll(/, ?| (?:and|but|so|-|--) | ?[—–()] ?|$/g)) {
     const before = sentence.slice(0, start);
     const isNegated = (before.endsWith(' and ') && NEGATION.test(before)) || /(?:\bdo not|n't|\bnever),/.test(before);
-    if (clauses.length === MAX_CLAUSES || REPORTS.test(before) || OPENS_WITH_CONDITION.test(before)) break;
+    if (clauses.length === MAX_CLAUSES || [REPORTS, NARRATES, OPENS_WITH_CONDITION].some((one) => one.test(before)))
+      break;
     if (!isNegated) clauses.push({ text: sentence.slice(start, index).trim(), before, after: sentence.slice(index) });
     start = index + separator.length;
   }
@@ -152,8 +131,8 @@ function listOrders(sentence: string): Order[] {
 
 function readTier({ text, before, after }: Order, prose: string): Tier | undefined {
   const findTier = (pattern: RegExp) => TIER_NAMES[pattern.exec(text)?.slice(1).find(Boolean) ?? ''];
-  const isSecondOrder = before.endsWith(' and ') && MAY_BE_ABOUT_MODELS.test(before);
-  if (isSecondOrder || SCOPE.test(before) || ABOUT_MODELS.test(before)) return undefined;
+  const isPartOfTask = MAY_BE_ABOUT_MODELS.test(before) && (before.endsWith(' and ') || /^ask \w+$/.test(text));
+  if (isPartOfTask || SCOPE.test(before) || ABOUT_MODELS.test(before)) return undefined;
   if (RECURS.test(text) || ANOTHER_MODEL.test(after)) return undefined;
   const asked = findTier(ASKS_MODEL);
   if (asked) return asked;

@@ -294,6 +294,7 @@ describe('plain words', () => {
     ['Plan the cache, and use opus for this', {}, OPUS, 'high'],
     ['Fix the crash. Use opus for this.', { body: { output_config: { effort: 'max' } } }, OPUS, 'high'],
     ['Fix the crash. Ultrathink.', {}, SONNET, 'max'],
+    ['Fix the crash in the ticket below.\n\nIt hangs. Use opus for this. Ultrathink.', {}, SONNET, 'medium'],
     ['tier:sonnet Fix the crash. Use opus for this.', {}, SONNET, 'medium'],
     ['Fix the crash. Use opus for this. Ultrathink.', { model: SONNET }, SONNET, 'medium'],
     [
