@@ -25,7 +25,7 @@ rules:
   - name: handover
     when: { planAccepted: true, difficulty: hard }
     tier: cheap
-    effort: high
+    effort: higher
     skill: execute
     alwaysMoves: true
 
@@ -86,7 +86,7 @@ rules:
   - name: ships-to-users
     when: { intent: polish, difficulty: hard }
     tier: sonnet
-    effort: high
+    effort: higher
 
   - name: ships-to-users
     when: { intent: polish, difficulty: normal }
@@ -102,7 +102,7 @@ rules:
     when: { intent: continue, difficulty: hard }
     tier: conversation
     atLeast: cheap
-    effort: high
+    effort: higher
 
   - name: follow-up
     when: { intent: continue }
@@ -113,7 +113,7 @@ rules:
     when: { stillWrong: true, difficulty: hard }
     tier: conversation
     atLeast: sonnet
-    effort: high
+    effort: higher
     skill: debug
 
   - name: follow-up
@@ -125,7 +125,7 @@ rules:
   - name: debugging
     when: { intent: debug, difficulty: hard }
     tier: sonnet
-    effort: high
+    effort: higher
 
   - name: debugging
     when: { intent: debug, difficulty: normal }
@@ -134,7 +134,7 @@ rules:
   - name: hard-task
     when: { difficulty: hard }
     tier: cheap
-    effort: high
+    effort: higher
 
   - name: spec-complete
     when: { statesDone: true }

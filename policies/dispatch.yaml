@@ -25,7 +25,7 @@ rules:
   - name: handover
     when: { planAccepted: true, difficulty: hard }
     tier: sonnet
-    effort: high
+    effort: higher
     skill: execute
     alwaysMoves: true
 
@@ -74,7 +74,7 @@ rules:
   - name: ships-to-users
     when: { intent: polish, difficulty: hard }
     tier: opus
-    effort: high
+    effort: higher
 
   - name: ships-to-users
     when: { intent: polish, difficulty: normal }
@@ -90,7 +90,7 @@ rules:
     when: { intent: continue, difficulty: hard }
     tier: conversation
     atLeast: sonnet
-    effort: high
+    effort: higher
 
   - name: follow-up
     when: { intent: continue }
@@ -101,7 +101,7 @@ rules:
     when: { stillWrong: true, difficulty: hard }
     tier: conversation
     atLeast: sonnet
-    effort: high
+    effort: higher
     skill: debug
 
   - name: follow-up
@@ -113,7 +113,7 @@ rules:
   - name: hard-task
     when: { difficulty: hard }
     tier: sonnet
-    effort: high
+    effort: higher
 
   - name: spec-complete
     when: { statesDone: true }

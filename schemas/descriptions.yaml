@@ -92,7 +92,7 @@ tiergate:
 
   routing: How a request's tier is chosen.
   routing.routeModels: Model names that are routed, instead of being pinned to that model. * is any text, and ? one character.
-  routing.maxEffort: The most effort for a routed request. Unset, it is high, and only a person's own choice goes above it.
+  routing.maxEffort: The most effort for a routed request. Unset, only an agent's default is limited, to high.
   routing.fableColdTokens: Above this many uncached tokens, a request for the fable tier goes to the opus tier instead.
   routing.judge: Whether the cheap tier labels a message when that could change its route, which is a paid call. Unset, it does so only where no words go to another provider.
   routing.profile: Who does the work while Fable decides. It is Opus in best, Sonnet in balanced (the default) and the cheap tier in thrifty.
@@ -102,7 +102,7 @@ tiergate:
   extraRules.when: A condition whose keys must all hold, or a list of alternatives.
   extraRules.tier: A tier, or the one that answered last, that the conversation has, or that it was escalated to.
   extraRules.atLeast: The lowest tier that the rule may give.
-  extraRules.effort: The effort, in place of the client's.
+  extraRules.effort: The effort, in place of the client's. The value higher is one step above the client's, and at least high.
   extraRules.skill: The skill, in place of the intent's.
   extraRules.alwaysMoves: false stays on a higher tier while its cache makes that cheaper.
   when.kind: The kind of request.

@@ -56,7 +56,7 @@ const ruleSchema = z.strictObject({
   when: oneOrMore(conditionSchema).optional(),
   tier: z.enum([...TIERS, 'last-answered', 'conversation', 'escalated']),
   atLeast: z.enum(TIERS).optional(),
-  effort: z.enum(EFFORTS).optional(),
+  effort: z.enum([...EFFORTS, 'higher']).optional(),
   skill: z.string().optional(),
   alwaysMoves: z.boolean().optional(),
 });

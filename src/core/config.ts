@@ -62,8 +62,9 @@ export interface Config {
   limits: { concurrency?: number | null; requestsPerMinute?: number | null };
   routing: {
     routeModels: RegExp[];
+    /** The limit on an agent's default effort. */
     maxEffort: Effort;
-    /** The limit on an effort that a person chose. It is above `maxEffort` only while that is left at its default. */
+    /** The limit on an effort that a person or a rule chose. The two differ only while the setting is left out. */
     maxChosenEffort: Effort;
     fableColdTokens: number;
     /** Unset, the judge is on where it sends no words to a new party. */

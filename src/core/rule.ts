@@ -34,7 +34,8 @@ export interface RoutingRule {
   when?: OneOrMore<RuleCondition>;
   tier: Tier | 'last-answered' | 'conversation' | 'escalated';
   atLeast?: Tier;
-  effort?: Effort;
+  /** `higher` is one step above the client's effort, and at least `high`. */
+  effort?: Effort | 'higher';
   skill?: string;
   alwaysMoves?: boolean;
 }

@@ -34,7 +34,7 @@ const SHIPPED = new Map<string, (tier: string) => string>(
     light: () => 'A summary or small talk, which the cheap tier can answer.',
     'follow-up': (tier: string) => `A short reply such as "go on" stays with the work, on ${tier} or above.`,
     debugging: (tier: string) => `Something is broken, so ${tier} looks for the cause.`,
-    'hard-task': (tier: string) => `The judge found the task hard, so ${tier} takes it at high effort.`,
+    'hard-task': (tier: string) => `The judge found the task hard, so ${tier} takes it with more effort.`,
     'spec-complete': (tier: string) =>
       `The task says how to tell that it is done, so ${tier} takes it at medium effort.`,
     default: (tier: string) =>

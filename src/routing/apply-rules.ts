@@ -13,6 +13,7 @@ import { memoizeByText } from '../lib/memoize-text.ts';
 import { classify } from './classifier/classify.ts';
 import { correctIntent } from './correct-intent.ts';
 import { acceptsPlan, extractProse, needsSkill, readOverrides, statesDone, type TypedOverrides } from './cues.ts';
+import { findHigherEffort } from './effort.ts';
 import { type EscalationUpdate, updateEscalation } from './escalation.ts';
 import { findMatch, type RuleMatch } from './find-match.ts';
 import { findClientPin, type Pin, pinTier, pinWishedTier } from './pin.ts';
@@ -33,13 +34,13 @@ interface TurnAnalysis {
 }
 
 export function applyRules(router: Router, input: RoutingInput): RuleDecision {
-  const analysis = analyzeTurn(input);
+  const analysis = analyzeTurn(router.config, input);
   const { classification, escalation, facts, typed } = analysis;
   const match = findMatch(router, facts, input.past.route);
   const { rule } = match;
   const { skill, contract, routeSkill, reasons: skillReasons } = chooseSkill(router, input, analysis, match);
   // The higher effort was for the escalation, so it ends with it.
-  const effort = escalation.ended && !isTier(rule.tier) ? rule.effort : match.route.effort;
+  const effort = escalation.ended && !rule.effort ? undefined : match.route.effort;
   const route: Route = { ...match.route, effort, skill: routeSkill, struggle: escalation.state };
   const reasons = [...explainMatch(input, analysis, rule), ...skillReasons];
   const { pin, refusal, effortInWords } = readAsked(router.config, input, typed);
@@ -85,7 +86,7 @@ function startsWork({ turn, past }: RoutingInput): boolean {
   return turn.kind === 'human' || !past.route;
 }
 
-function analyzeTurn(input: RoutingInput): TurnAnalysis {
+function analyzeTurn(config: Config, input: RoutingInput): TurnAnalysis {
   const { turn, past, requirements, failingChecks = [], repeatedCall, hasCallSucceeded } = input;
   const typed = readOverrides(isHousekeeping(turn) ? '' : turn.words);
   const words = typed.rest;
@@ -119,6 +120,7 @@ function analyzeTurn(input: RoutingInput): TurnAnalysis {
     missed: escalation.reason !== undefined,
     escalated: escalation.state.tier !== undefined,
     escalatedTier: escalation.state.tier,
+    higherEffort: findHigherEffort(config, input.effort),
     previousRule: past.route?.rule,
     // A pinned tier says nothing about the kind of work.
     previousTier: past.route?.pin ? undefined : past.route?.answered?.tier,

@@ -1,5 +1,6 @@
 // The effort that a request gets on a model.
-import { type Effort, type Model, minEffort } from '../core/model.ts';
+import type { Config } from '../core/config.ts';
+import { EFFORTS, type Effort, type Model, minEffort } from '../core/model.ts';
 import { isStrictPin } from './pin.ts';
 import type { PlanContext } from './types.ts';
 
@@ -9,6 +10,12 @@ function isAbove(effort: Effort, other: Effort): boolean {
 
 function raise(effort: Effort | undefined, least: Effort | undefined): Effort | undefined {
   return effort && least && isAbove(effort, least) ? effort : (least ?? effort);
+}
+
+/** Some agents send `high` by default, so a fixed `high` would give hard work no more than a typo gets. */
+export function findHigherEffort({ routing }: Config, clientEffort: Effort = 'medium'): Effort {
+  const next = EFFORTS[EFFORTS.indexOf(minEffort(clientEffort, routing.maxEffort)) + 1] ?? 'max';
+  return isAbove(next, 'high') ? next : 'high';
 }
 
 function isPersonsChoice({ input, decision }: PlanContext): boolean {
@@ -24,7 +31,8 @@ function findAskedEffort({ input, decision }: PlanContext): Effort | undefined {
 function findWantedEffort(context: PlanContext): Effort | undefined {
   const { config, input, decision } = context;
   const { maxEffort, maxChosenEffort } = config.routing;
-  const limit = isStrictPin(decision.pin) ? 'max' : input.isEffortChosen ? maxChosenEffort : maxEffort;
+  const isChosen = input.isEffortChosen || decision.route.effort !== undefined;
+  const limit = isStrictPin(decision.pin) ? 'max' : isChosen ? maxChosenEffort : maxEffort;
   // No model's default effort is above high, so the limit has to be sent only if it is lower than that.
   const asked = findAskedEffort(context) ?? (isAbove('high', limit) ? limit : undefined);
   const inWords = decision.effortInWords && minEffort(decision.effortInWords, maxChosenEffort);

@@ -71,12 +71,13 @@ function buildRoute(
   const named = rule.skill === undefined ? undefined : findSkill(skills, rule.skill);
   const intent = named?.intent ?? facts.intent ?? 'execute';
   const skill = named ?? (facts.intent && findGeneralSkill(skills, facts.intent));
-  const fresh: Route = { rule: rule.name, intent, skill: skill?.id, effort: rule.effort };
+  const effort = rule.effort === 'higher' ? facts.higherEffort : rule.effort;
+  const fresh: Route = { rule: rule.name, intent, skill: skill?.id, effort };
 
   let route: Route | undefined;
   if (isTier(rule.tier)) route = { ...fresh, tier: rule.tier };
   else if (previous && (rule.tier !== 'escalated' || facts.escalated)) {
-    const kept = { ...previous, pin: undefined, answered: undefined, effort: rule.effort ?? previous.effort };
+    const kept = { ...previous, pin: undefined, answered: undefined, effort: effort ?? previous.effort };
     route = named ? { ...kept, intent, skill: named.id } : kept;
   }
   const isTooLow = rule.atLeast && (!route?.tier || TIERS.indexOf(route.tier) > TIERS.indexOf(rule.atLeast));

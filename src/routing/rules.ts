@@ -1,5 +1,5 @@
 // Whether a routing rule matches a request.
-import { isTier, type Tier } from '../core/model.ts';
+import { type Effort, isTier, type Tier } from '../core/model.ts';
 import type { RoutingRule, RuleCondition } from '../core/rule.ts';
 import type { AgentTurn, Difficulty, Intent } from '../core/turn.ts';
 import { hasPhrase, isInWorkspace } from './patterns.ts';
@@ -30,6 +30,8 @@ export interface RuleFacts {
   /** The conversation was escalated, now or earlier, and still is. */
   escalated: boolean;
   escalatedTier?: Tier;
+  /** What a rule's `effort: higher` comes to. */
+  higherEffort: Effort;
   previousRule?: string;
   previousTier?: Tier;
 }

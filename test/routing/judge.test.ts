@@ -62,6 +62,34 @@ describe('a verdict', () => {
     expect((await proxy.last()).attempts[0].effort).toBe('high');
   });
 
+  test.each([
+    ['medium', undefined, ['medium', 'high', 'high', 'medium']],
+    // Claude Code's default.
+    ['high', undefined, ['high', 'xhigh', 'xhigh', 'high']],
+    ['max', undefined, ['high', 'xhigh', 'xhigh', 'high']],
+    ['high', 'high', ['high', 'high', 'high', 'high']],
+  ])("of hard raises a client's %s effort for one turn, with routing.maxEffort %s", async (effort, maxEffort, sent) => {
+    const proxy = await startJudging((text) => verdict('debug', text.includes('deadlock') ? 'hard' : 'normal'), {
+      settings: { routing: { maxEffort } },
+      respond: ({ messages }) => (messages.length < 5 && messages.length > 2 ? { calls: [{ name: 'read' }] } : {}),
+    });
+    const client = agent(proxy, { body: { output_config: { effort } } });
+    await client.say('Fix the crash');
+    await client.say('Fix the crash: production deadlocks under load');
+    await client.report();
+    await client.say('Fix the other crash');
+    const served = proxy.claude.calls.filter(({ body }) => body.tools);
+    expect(served.map((call) => call.effort)).toEqual(sent);
+    expect(served.slice(1).map(({ usage }) => usage.cache_read_input_tokens)).not.toContain(0);
+  });
+
+  test("leaves a person's own rule its effort above high", async () => {
+    const extraRules = [{ when: { text: 'migration' }, tier: 'opus', effort: 'max' }];
+    const proxy = await startJudging(verdict('execute'), { settings: { routing: { extraRules } } });
+    await agent(proxy).say('Write the migration');
+    expect(proxy.claude.calls.at(-1).effort).toBe('max');
+  });
+
   test('is sought for words that hint at hard work, however clear their intent', async () => {
     const proxy = await startJudging(verdict('debug', 'hard'));
     for (const text of ['Fix the crash', 'Fix the intermittent crash']) await agent(proxy).say(text);
