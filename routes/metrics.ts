@@ -6,6 +6,7 @@ import { RequestError } from '../src/lib/errors.ts';
 import { newOrderedId } from '../src/lib/hash.ts';
 import type { Metrics } from '../src/monitoring/metrics.ts';
 import { endTimeline, startTimeline } from '../src/monitoring/timeline.ts';
+import { sumByTier } from '../src/reports/trend.ts';
 import type { RouteEnv } from './context.ts';
 import type { InFlight } from './in-flight.ts';
 
@@ -32,6 +33,11 @@ export function monitorRequests({ traces }: Services, metrics: Metrics): Middlew
   };
 }
 
+async function readSubscriptionUsd({ budget, store, clock }: Services): Promise<Record<string, number>> {
+  const { start, end } = (await budget.calendar()).day(clock.now());
+  return sumByTier(await store.spendByTier({ since: start, until: end }), 'subscriptionCost');
+}
+
 export function showMetrics(metrics: Metrics, inFlight: InFlight): Handler<RouteEnv> {
   return async (c) => {
     const { key, budget, breaker } = c.get('services');
@@ -42,6 +48,7 @@ export function showMetrics(metrics: Metrics, inFlight: InFlight): Handler<Route
     const budgets = await budget.listStatuses().catch(() => undefined);
     const text = await metrics.exposition({
       budgets,
+      subscriptionUsd: budgets && (await readSubscriptionUsd(c.get('services')).catch(() => undefined)),
       inFlight: inFlight.count(),
       openBreakers: breaker.listOpen().length,
     });

@@ -270,12 +270,14 @@ components:
 
     CostRow:
       type: object
-      required: [name, usd, requests, estimatedUsd, refusals, refusedUsd, usage, cacheHitRate, fableAloneEstimateUsd]
+      required:
+        [name, usd, requests, subscriptionUsd, estimatedUsd, refusals, refusedUsd, usage, cacheHitRate, fableAloneEstimateUsd]
       properties:
         name: *textOrNull
         usd: *usd
         <<: &figures
           requests: *count
+          subscriptionUsd: { <<: *usd, description: 'What a subscription covered, at list prices. It is no part of the cost' }
           estimatedUsd: { <<: *usd, description: The part of the cost that is an estimate }
           refusals: *count
           refusedUsd: *usd
@@ -286,8 +288,8 @@ components:
     Cost:
       type: object
       required:
-        [since, until, timezone, key, totalUsd, requests, estimatedUsd, refusals, refusedUsd, usage, cacheHitRate,
-         fableAloneEstimateUsd, byTier, byModel, bySkill, byDay, byWorkspace, byKey, by, rows, budgets]
+        [since, until, timezone, key, totalUsd, requests, subscriptionUsd, estimatedUsd, refusals, refusedUsd, usage,
+         cacheHitRate, fableAloneEstimateUsd, byTier, byModel, bySkill, byDay, byWorkspace, byKey, by, rows, budgets]
       properties:
         since: *time
         until: { <<: *time, description: Exclusive }
@@ -315,8 +317,11 @@ components:
           type: array
           items:
             type: object
-            required: [start, usdByTier]
-            properties: { start: *time, usdByTier: { type: object, additionalProperties: *usd } }
+            required: [start, usdByTier, subscriptionUsdByTier]
+            properties:
+              start: *time
+              usdByTier: { type: object, additionalProperties: *usd }
+              subscriptionUsdByTier: { type: object, description: 'At list prices, and not billed', additionalProperties: *usd }
 
     Attempt:
       type: object
@@ -351,6 +356,7 @@ components:
         subagent: *yesOrNo
         turn: { type: string, enum: [human, step, side, compaction] }
         resent: { type: boolean, description: True when the same request had come before }
+        subscription: { type: boolean, description: 'A subscription covered it, so its costs are list prices and not billed' }
         fallback:
           type: object
           description: The tier or model that it first fell back from, and why

@@ -49,6 +49,8 @@ const TOKEN_KINDS = [
 export interface GaugeValues {
   /** Undefined when the store cannot be read. */
   budgets?: BudgetStatus[];
+  /** Today's, by tier. Those calls never pass through a proxy, so no counter sees them. */
+  subscriptionUsd?: Record<string, number>;
   inFlight: number;
   openBreakers: number;
 }
@@ -87,7 +89,7 @@ function createCounters(registry: InstanceType<typeof Registry>) {
 }
 
 /** A registry of its own for each scrape, so that a cap which cannot be read is absent and never stale. */
-function renderGauges({ budgets, inFlight, openBreakers }: GaugeValues): Promise<string> {
+function renderGauges({ budgets, subscriptionUsd = {}, inFlight, openBreakers }: GaugeValues): Promise<string> {
   const registry = new Registry();
   const registers = [registry];
   const gauge = (name: string, help: string, ...labelNames: string[]) =>
@@ -101,6 +103,12 @@ function renderGauges({ budgets, inFlight, openBreakers }: GaugeValues): Promise
     spent.set({ scope }, spentUsd);
     held.set({ scope }, heldUsd);
   }
+  const covered = gauge(
+    'tiergate_subscription_usd',
+    'What a subscription covered today: list prices, not billed.',
+    'tier',
+  );
+  for (const [tier, usd] of Object.entries(subscriptionUsd)) covered.set({ tier }, usd);
   gauge('tiergate_store_up', 'Whether the store could be read.').set(budgets ? 1 : 0);
   gauge('tiergate_requests_in_flight', 'Requests for a model that are under way.').set(inFlight);
   gauge('tiergate_resting', 'Models and providers whose circuit breaker is open.').set(openBreakers);

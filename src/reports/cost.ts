@@ -19,6 +19,8 @@ export type CostBreakdown = Record<string, { usd: number; requests: number }>;
 /** The figures that are given for the total and for each row. */
 interface CostFigures {
   requests: number;
+  /** What a subscription covered, at list prices. It was not billed, and is no part of the cost. */
+  subscriptionUsd: number;
   /** The part of the cost that is an estimate. */
   estimatedUsd: number;
   /** The attempts that a model refused, and their part of the cost. */
@@ -80,6 +82,7 @@ function toCostFigures(sums: SpendSums, fable?: Model): CostFigures {
   const prompt = sumPromptTokens(usage);
   return {
     requests: sums.requests,
+    subscriptionUsd: toUsd(sums.subscriptionCost),
     estimatedUsd: toUsd(sums.estimatedCost),
     refusals: sums.refusals,
     refusedUsd: toUsd(sums.refusedCost),

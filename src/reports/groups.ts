@@ -19,6 +19,7 @@ export function parseDimension(name: string): ReportDimension {
 export function sumSpend(rows: SpendSums[]): SpendSums {
   const sum = {
     cost: 0,
+    subscriptionCost: 0,
     estimatedCost: 0,
     refusedCost: 0,
     refusals: 0,
@@ -30,6 +31,7 @@ export function sumSpend(rows: SpendSums[]): SpendSums {
   // Written out, because a loop over the fields is about four times slower on the rows of a long report.
   for (const row of rows) {
     sum.cost += row.cost;
+    sum.subscriptionCost += row.subscriptionCost;
     sum.estimatedCost += row.estimatedCost;
     sum.refusedCost += row.refusedCost;
     sum.refusals += row.refusals;
@@ -62,12 +64,12 @@ function groupRows<Row extends SpendSums>(
       const sums = sumSpend(rows);
       return [name, { ...sums, requests: sums[counted] }];
     })
-    .filter(([, sums]) => sums.requests > 0 || sums.cost > 0)
+    .filter(([, sums]) => sums.requests > 0 || sums.cost > 0 || sums.subscriptionCost > 0)
     .sort(([a], [b]) => (a < b ? -1 : 1));
 }
 
 function sortByCost(groups: SpendGroup[]): SpendGroup[] {
-  return groups.sort(([, a], [, b]) => b.cost - a.cost);
+  return groups.sort(([, a], [, b]) => b.cost - a.cost || b.subscriptionCost - a.subscriptionCost);
 }
 
 function toHourLabel(at: number, calendar: Calendar): string {

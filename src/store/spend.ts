@@ -41,7 +41,7 @@ export async function readSpendInSlots(sql: Sql, { since, until, key }: SpendFil
 }
 
 export function readSpendByTier(sql: Sql, { since, until, key }: SpendFilter): Promise<TierSpend[]> {
-  const part = 'SELECT slot AS at, tier, cost FROM';
+  const part = 'SELECT slot AS at, tier, cost, subscription_cost AS "subscriptionCost" FROM';
   const period = 'slot >= ? AND slot < ?';
   const keys = key === undefined ? [] : [sql.name(key)];
   return sql.all(

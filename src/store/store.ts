@@ -46,7 +46,10 @@ export interface StoredCalendar {
 
 /** What is added up over attempts. */
 export interface SpendSums extends Usage {
+  /** What was billed. */
   cost: Nanos;
+  /** What a subscription covered, at list prices. It is no part of any other cost here. */
+  subscriptionCost: Nanos;
   estimatedCost: Nanos;
   /** What the attempts that were refused cost, and how many they were. */
   refusedCost: Nanos;
@@ -82,10 +85,9 @@ export interface SpendFilter {
 }
 
 /** What one tier cost in the quarter of an hour that starts `at`. The empty string stands for no tier. */
-export interface TierSpend {
+export interface TierSpend extends Pick<SpendSums, 'cost' | 'subscriptionCost'> {
   at: number;
   tier: string;
-  cost: Nanos;
 }
 
 export interface RequestFilter {

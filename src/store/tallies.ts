@@ -18,6 +18,7 @@ export const EVERYONE = '*';
 export const KIND = 'key, tier, model, skill, workspace';
 const COLUMN_BY_FIELD: Record<keyof SpendSums, string> = {
   cost: 'cost',
+  subscriptionCost: 'subscription_cost',
   estimatedCost: 'estimated_cost',
   refusedCost: 'refused_cost',
   refusals: 'refusals',
@@ -52,6 +53,7 @@ export function toTallies(sql: Sql, record: RequestRecord): Tally[] {
     skill: sql.name(record.skill ?? ''),
     workspace: sql.name(record.workspace ?? ''),
     cost,
+    subscriptionCost: 0,
     estimatedCost: estimated ? cost : 0,
     refusedCost: outcome === 'refused' ? cost : 0,
     refusals: Number(outcome === 'refused'),
@@ -59,6 +61,7 @@ export function toTallies(sql: Sql, record: RequestRecord): Tally[] {
     tierRequests: Number(index === attempts.findIndex((other) => other.tier === tier)),
     modelRequests: Number(index === attempts.findIndex((other) => other.model === model)),
     ...usage,
+    ...(record.subscription && { cost: 0, subscriptionCost: cost, estimatedCost: 0, refusedCost: 0 }),
     ...(isOverhead(record) && UNCOUNTED),
   }));
 }

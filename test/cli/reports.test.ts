@@ -83,8 +83,8 @@ workspace  requests    cost  cache hits
     const home = await homeWithRequests([...formulas, ...values, '\t=a', 'a,"b";=c', 'marketing-2']);
     const { stdout } = await runCli(['cost', '--since', '1h', '--by', 'workspace', '--csv'], { home });
     expect(stdout.split('\n').slice(0, 2)).toEqual([
-      'workspace,requests,usd,estimatedUsd,refusals,refusedUsd,cacheHitRate,fableAloneEstimateUsd,input,output,cacheRead,cacheWrite5m,cacheWrite1h',
-      '"/c",1,10,10,0,0,0.75,23,1000000,0,3000000,0,0',
+      'workspace,requests,usd,estimatedUsd,refusals,refusedUsd,cacheHitRate,fableAloneEstimateUsd,input,output,cacheRead,cacheWrite5m,cacheWrite1h,subscriptionUsd',
+      '"/c",1,10,10,0,0,0.75,23,1000000,0,3000000,0,0,0',
     ]);
     for (const name of [...formulas, ...values, ' =a']) expect(stdout).toContain(`\n"'${name}",1,0,`);
     for (const cell of ['"a,""b"";=c"', '"marketing-2"']) expect(stdout).toContain(`\n${cell},1,0,`);
@@ -115,7 +115,7 @@ describe('log', () => {
 
   it("exports one key's requests", async () => {
     const { stdout } = await runCli(['log', '--key', 'ci', '--csv'], { home: await homeWithRequests() });
-    expect(stdout).toMatch(/^at,id,key,.*\n[^,]+Z,"b","ci","two","\/c",.*,"sonnet-1",10,10,1000000,0,3000000,0,0\n$/);
+    expect(stdout).toMatch(/^at,id,key,.*\n[^,]+Z,"b","ci","two","\/c",.*,"sonnet-1",10,10,1000000,0,3000000,0,0,0\n$/);
   });
 
   it('lists the newest first', async () => {

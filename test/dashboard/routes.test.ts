@@ -64,8 +64,8 @@ test("the trend follows the budgets' time zone, through a change of the clocks",
   const hours = (await proxy.get('/tiergate/trend')).periods.map(({ usdByTier }) => usdByTier);
   expect(hours).toEqual([{ sonnet: 0.01 }, ...Array(23).fill({}), { opus: 0.02 }]);
   expect((await proxy.get('/tiergate/trend?days=2')).periods).toEqual([
-    { start: '2099-10-23T22:00:00.000Z', usdByTier: {} },
-    { start: '2099-10-24T22:00:00.000Z', usdByTier: { sonnet: 0.01, opus: 0.02 } },
+    { start: '2099-10-23T22:00:00.000Z', usdByTier: {}, subscriptionUsdByTier: {} },
+    { start: '2099-10-24T22:00:00.000Z', usdByTier: { sonnet: 0.01, opus: 0.02 }, subscriptionUsdByTier: {} },
   ]);
   for (const days of ['0', '93', '1.5', 'x']) {
     expect((await proxy.get(`/tiergate/trend?days=${days}`)).error.message).toContain('from 1 to 92');

@@ -11,6 +11,7 @@ import { recordWork } from '../../src/evidence/journal.ts';
 import { addKey, caller, TOKEN, WITH_TOKEN } from '../client-keys/support.ts';
 import { launchChromium, newTab } from '../dashboard/browser.ts';
 import { agentIn, fillLoop, planAndBuild, withStore } from '../dashboard/traffic.ts';
+import { attempt, record } from '../store/fixtures.ts';
 import { runCli, scratchHome, serveCli } from '../support/cli.ts';
 import { agent } from '../support/clients.ts';
 import { OPUS, SONNET, startProxy } from '../support/proxy.ts';
@@ -88,6 +89,20 @@ test('it explains each turn, and shows the caps, the chart, the evidence, the lo
   await shows('#conversation', 'Turn 3');
   expect([await page.getAttribute('html', 'data-theme'), await barriers()]).toEqual(['dark', []]);
   expect([faults, asked.filter((url) => !url.startsWith(proxy.url)), proxy.logged.slice(logged)]).toEqual([[], [], []]);
+});
+
+test('it keeps what a subscription covered apart from what was billed', async () => {
+  const proxy = await startProxy();
+  await withStore(proxy, async (store) => {
+    await store.saveRequest(record({ turn: 'human', attempts: [attempt(2)] }));
+    await store.saveRequest(record({ turn: 'human', subscription: true, attempts: [attempt(30)] }));
+  });
+  const { read, shows, barriers, faults } = await visit(proxy.url);
+  await shows('#today', 'Spent $2.00 Not billed $30.00');
+  await shows('.legend', 'fable $2.00 fable $30.00 not billed');
+  await shows('#conversation > header', '$2.00 and $30.00 not billed');
+  expect(await read('#requests')).toMatch(/\$30\.00 not billed.*\$2\.00(?! not billed)/);
+  expect([await barriers(), faults]).toEqual([[], []]);
 });
 
 test('with no traffic it shows how to connect, and serve shows what tiergate run did', async () => {

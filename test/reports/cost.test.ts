@@ -39,6 +39,7 @@ test("the report covers today in the budget's zone", async () => {
     cacheHitRate: 1 / 3,
     fableAloneEstimateUsd: null,
     totalUsd: 1.7,
+    subscriptionUsd: 0,
     estimatedUsd: 0.2,
     requests: 3,
     usage: { ...NO_USAGE, input: 20, cacheRead: 10 },

@@ -30,7 +30,7 @@ describe.each(ENGINES)('%s', (engine) => {
     await Promise.all([save(store, 'a', 2), save(store, undefined, 4)]);
     const total = async (key) => {
       const rows = await store.spendByTier({ since: at, until: at + DAY, key });
-      expect(rows).toEqual(rows.map(({ cost }) => ({ at, tier: 'opus', cost })));
+      expect(rows).toEqual(rows.map(({ cost }) => ({ at, tier: 'opus', cost, subscriptionCost: 0 })));
       return rows.reduce((sum, { cost }) => sum + cost, 0);
     };
     expect([await total(undefined), await total('a'), await total('b')]).toEqual([7e9, 3e9, 0]);

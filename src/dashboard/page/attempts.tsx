@@ -26,7 +26,7 @@ export function Attempts({ requests, timezone, chosen }: AttemptsProps) {
           </tr>
         </thead>
         <tbody>
-          {requests.flatMap(({ id, at, attempts }) =>
+          {requests.flatMap(({ id, at, attempts, subscription }) =>
             attempts.map((attempt, index) => {
               const { model, effort, outcome, refusalCategory, error, usage, ms } = attempt;
               const cause = refusalCategory ?? error;
@@ -48,7 +48,7 @@ export function Attempts({ requests, timezone, chosen }: AttemptsProps) {
                   <td>{formatInteger(usage.output)}</td>
                   <td>{formatDuration(ms)}</td>
                   <td>
-                    <Cost attempts={[attempt]} />
+                    <Cost requests={[{ attempts: [attempt], subscription }]} />
                   </td>
                 </tr>
               );

@@ -62,15 +62,18 @@ export function Today({ cost }: { cost?: CostReport }) {
         <p class="empty">Loading…</p>
       </Panel>
     );
-  const { totalUsd, estimatedUsd, requests, cacheHitRate, refusals, refusedUsd, budgets, timezone } = cost;
+  const { totalUsd, subscriptionUsd, estimatedUsd, requests, cacheHitRate, refusals, refusedUsd, budgets, timezone } =
+    cost;
   const remarks = [
     estimatedUsd > 0 && `${formatUsd(estimatedUsd)} of the spend is an estimate.`,
     refusals > 0 && `${formatCount(refusals, 'refusal')} cost ${formatUsd(refusedUsd)}.`,
+    subscriptionUsd > 0 && 'What a subscription covered is shown at list prices, and counts against no cap.',
   ].filter(Boolean);
   return (
     <Panel id="today" title="Today">
       <dl class="figures">
         <Fact name="Spent">{formatUsd(totalUsd)}</Fact>
+        {subscriptionUsd > 0 && <Fact name="Not billed">{formatUsd(subscriptionUsd)}</Fact>}
         <Fact name="Requests">{formatInteger(requests)}</Fact>
         <Fact name="Cache hits">{formatPercent(cacheHitRate)}</Fact>
       </dl>

@@ -6,7 +6,7 @@ Chart.register(BarController, BarElement, CategoryScale, LinearScale, Tooltip);
 
 export interface ChartBars {
   labels: string[];
-  series: { tier: string; name: string; usd: number[] }[];
+  series: { tier: string; name: string; isBilled: boolean; usd: number[] }[];
 }
 
 export function createChart(canvas: HTMLCanvasElement) {
@@ -50,10 +50,14 @@ export function createChart(canvas: HTMLCanvasElement) {
   return {
     draw({ labels, series }: ChartBars): void {
       chart.data.labels = labels;
-      chart.data.datasets = series.map(({ tier, name, usd }) => ({
+      chart.data.datasets = series.map(({ tier, name, isBilled, usd }) => ({
         label: name,
         data: usd,
-        backgroundColor: colour(tier)(),
+        // What a subscription covered is drawn as an outline.
+        backgroundColor: isBilled ? colour(tier)() : 'transparent',
+        borderColor: colour(tier)(),
+        borderWidth: isBilled ? 0 : 2,
+        borderSkipped: false,
         maxBarThickness: 48,
       }));
       chart.update();

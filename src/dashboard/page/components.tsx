@@ -63,12 +63,37 @@ export function OutcomeBadge({ request }: { request: LoggedRequest }) {
   return wasRetried(request) ? <Badge tone="warn">retried</Badge> : null;
 }
 
-export function Cost({ attempts }: Pick<LoggedRequest, 'attempts'>) {
+/** What was billed, and apart from it what a subscription covered. */
+export function Cost({ requests }: { requests: Pick<LoggedRequest, 'attempts' | 'subscription'>[] }) {
+  const billed = requests.flatMap(({ subscription, attempts }) => (subscription ? [] : attempts));
+  const covered = requests.flatMap(({ subscription, attempts }) => (subscription ? attempts : []));
+  return (
+    <>
+      {(billed.length > 0 || covered.length === 0) && <Amount attempts={billed} />}
+      {billed.length > 0 && covered.length > 0 && ' and '}
+      {covered.length > 0 && (
+        <>
+          <Amount attempts={covered} /> <NotBilled />
+        </>
+      )}
+    </>
+  );
+}
+
+function Amount({ attempts }: Pick<LoggedRequest, 'attempts'>) {
   const estimated = attempts.some((attempt) => attempt.estimated);
   return (
     <span class="cost" title={estimated ? 'Partly an estimate' : undefined}>
       {estimated && '~'}
       {formatUsd(sum(attempts.map(({ costUsd }) => costUsd)))}
+    </span>
+  );
+}
+
+export function NotBilled() {
+  return (
+    <span class="muted" title="A subscription covered this. It is shown at list prices, and counts against no cap.">
+      not billed
     </span>
   );
 }

@@ -64,7 +64,7 @@ export function Conversation({
     choice.owner && `key ${choice.owner}`,
     choice.conversation,
   ];
-  const cap = overview.conversationLimitUsd;
+  const cap = requests.every(({ subscription }) => subscription) ? null : overview.conversationLimitUsd;
   let number = 0;
   // With earlier turns not loaded, a turn's number is not known.
   const titles = turns.map(({ opener }) => (!opener ? 'Requests' : loadEarlier ? 'Turn' : `Turn ${++number}`));

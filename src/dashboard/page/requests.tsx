@@ -85,7 +85,7 @@ export function Requests({ requests, timezone, choice, choose }: RequestsProps) 
                   </span>{' '}
                   <OutcomeBadge request={request} />
                 </span>
-                <Cost attempts={request.attempts} />
+                <Cost requests={[request]} />
                 <time dateTime={at}>{formatWhen(at, timezone)}</time>
                 <span class="where">
                   {[rule, key && `key ${key}`, workspace && toShortName(workspace), agent].filter(Boolean).join(' · ')}

@@ -4,7 +4,7 @@ import { TIERS } from '../../core/model.ts';
 import type { SpendTrend } from '../../reports/trend.ts';
 import { type ApiAccess, toReportPath, usePoll } from './api.ts';
 import { type ChartBars, createChart } from './chart.ts';
-import { Panel, TierLabel } from './components.tsx';
+import { NotBilled, Panel, TierLabel } from './components.tsx';
 import { formatAt, formatUsd, sum } from './format.ts';
 
 const RANGES = [
@@ -16,11 +16,18 @@ const RANGES = [
 function toBars(trend?: SpendTrend): ChartBars {
   if (!trend) return { labels: [], series: [] };
   const { periods, by, timezone } = trend;
-  const series = [...TIERS, 'none'].map((tier) => ({
-    tier,
-    name: tier === 'none' ? 'no tier' : tier,
-    usd: periods.map(({ usdByTier }) => usdByTier[tier] ?? 0),
-  }));
+  const series = [...TIERS, 'none'].flatMap((tier) => {
+    const name = tier === 'none' ? 'no tier' : tier;
+    return [
+      { tier, name, isBilled: true, usd: periods.map((period) => period.usdByTier[tier] ?? 0) },
+      {
+        tier,
+        name: `${name} (not billed)`,
+        isBilled: false,
+        usd: periods.map((period) => period.subscriptionUsdByTier[tier] ?? 0),
+      },
+    ];
+  });
   return {
     labels: periods.map(({ start }) => formatAt(start, by, timezone)),
     series: series.filter(({ usd }) => sum(usd) > 0),
@@ -87,9 +94,10 @@ export function TrendPanel({ access, theme }: { access: ApiAccess; theme: string
       </div>
       {bars.series.length > 0 && <BarsAsTable {...bars} />}
       <ul class="legend">
-        {bars.series.map(({ tier, usd }) => (
-          <li key={tier}>
-            <TierLabel tier={tier === 'none' ? null : tier} /> <span class="cost">{formatUsd(sum(usd))}</span>
+        {bars.series.map(({ tier, name, isBilled, usd }) => (
+          <li key={name}>
+            <TierLabel tier={tier === 'none' ? null : tier} /> <span class="cost">{formatUsd(sum(usd))}</span>{' '}
+            {!isBilled && <NotBilled />}
           </li>
         ))}
       </ul>

@@ -31,11 +31,10 @@ export interface TurnViewContext {
 }
 
 export function Totals({ requests }: { requests: LoggedRequest[] }) {
-  const attempts = requests.flatMap((request) => request.attempts);
   const cached = computeCacheShare(withoutOverhead(requests).flatMap((request) => request.attempts));
   return (
     <span class="totals">
-      {cached !== null && <span class="muted">{formatPercent(cached)} cached</span>} <Cost attempts={attempts} />
+      {cached !== null && <span class="muted">{formatPercent(cached)} cached</span>} <Cost requests={requests} />
     </span>
   );
 }

@@ -97,6 +97,11 @@ const MIGRATIONS = [
   CREATE TABLE state (name TEXT PRIMARY KEY, value TEXT NOT NULL);
   CREATE TABLE abandoned_holds (id TEXT PRIMARY KEY, at BIGINT NOT NULL, claim TEXT NOT NULL);
   `,
+  `
+  ALTER TABLE unsummed ADD COLUMN subscription_cost BIGINT NOT NULL DEFAULT 0;
+  ALTER TABLE sums ADD COLUMN subscription_cost BIGINT NOT NULL DEFAULT 0;
+  ALTER TABLE timeline ADD COLUMN subscription_cost BIGINT NOT NULL DEFAULT 0;
+  `,
 ];
 
 export async function readVersion(sql: Sql, title: string): Promise<number> {

@@ -144,6 +144,20 @@ const MIGRATIONS = [
   CREATE TABLE state (name TEXT PRIMARY KEY, value TEXT NOT NULL);
   CREATE TABLE abandoned_holds (id TEXT PRIMARY KEY, at BIGINT NOT NULL, claim TEXT NOT NULL);
   `,
+  `
+  ALTER TABLE unsummed ADD COLUMN subscription_cost BIGINT NOT NULL DEFAULT 0;
+  ALTER TABLE sums ADD COLUMN subscription_cost BIGINT NOT NULL DEFAULT 0;
+  ALTER TABLE timeline ADD COLUMN subscription_cost BIGINT NOT NULL DEFAULT 0;
+
+  -- It gives a value for every column, so it needs one more.
+  DROP TRIGGER tallies_moved;
+  CREATE TRIGGER tallies_moved BEFORE INSERT ON tallies BEGIN
+    INSERT INTO unsummed VALUES (NULL, NEW.slot, '', NEW.tier, NEW.model, NEW.skill, NEW.workspace, NEW.cost,
+      NEW.estimated_cost, NEW.requests, NEW.tier_requests, NEW.model_requests, NEW.input, NEW.output, NEW.cache_read,
+      NEW.cache_write_5m, NEW.cache_write_1h, 0, 0, 0);
+    SELECT RAISE(IGNORE);
+  END;
+  `,
 ];
 
 export async function readVersion(sql: Sql, path: string): Promise<number> {

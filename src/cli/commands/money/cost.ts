@@ -43,6 +43,12 @@ function formatSummary(spend: CostReport, options: CostOptions): string[] {
   ];
   if (estimatedUsd > 0) lines.push(`${formatUsd(estimatedUsd)} of that is an estimate.`);
   if (refusals > 0) lines.push(`${formatUsd(refusedUsd)} of that went on ${formatCount(refusals, 'refusal')}.`);
+  if (spend.subscriptionUsd > 0) {
+    const covered = formatUsd(spend.subscriptionUsd);
+    lines.push(
+      `A subscription covered another ${covered} at list prices. That is not billed, and counts against no cap.`,
+    );
+  }
   if (cacheHitRate !== null) lines.push(`${formatPercent(cacheHitRate)} of prompt tokens were read from a cache.`);
   if (spend.fableAloneEstimateUsd) {
     lines.push(
@@ -55,10 +61,13 @@ function formatSummary(spend: CostReport, options: CostOptions): string[] {
 
 function formatCostReport(spend: CostReport, options: CostOptions): string[] {
   const clock = createTimeFormatter(spend.timezone);
-  const rows = spend.rows.map(({ name, requests, usd, cacheHitRate }) => [
+  const ifSubscription = (cell: string) => (spend.subscriptionUsd > 0 ? [cell] : []);
+  const heading = [spend.by, 'requests', 'cost', ...ifSubscription('not billed'), 'cache hits'];
+  const rows = spend.rows.map(({ name, requests, usd, subscriptionUsd, cacheHitRate }) => [
     toGroupLabel(name),
     String(requests),
     formatUsd(usd),
+    ...ifSubscription(formatUsd(subscriptionUsd)),
     formatPercent(cacheHitRate),
   ]);
   const caps = spend.budgets.map(({ scope, limitUsd, spentUsd, heldUsd, resetsAt }) => [
@@ -68,9 +77,7 @@ function formatCostReport(spend: CostReport, options: CostOptions): string[] {
   ]);
   return [
     ...formatSummary(spend, options),
-    ...(rows.length > 0
-      ? ['', ...formatTable([[spend.by, 'requests', 'cost', 'cache hits'], ...rows], [1, 2, 3])]
-      : []),
+    ...(rows.length > 0 ? ['', ...formatTable([heading, ...rows], [1, 2, 3, 4])] : []),
     '',
     ...(caps.length > 0
       ? formatTable([['cap', 'limit', 'spent', 'held', 'resets'], ...caps], [1, 2, 3])
@@ -84,13 +91,14 @@ function toCsvRows({ by, rows }: CostReport): CsvCell[][] {
     isPeriod && row.name ? { time: row.name } : row.name,
     ...FIGURES.map((figure) => row[figure]),
     ...toUsageCells(row.usage),
+    row.subscriptionUsd,
   ]);
 }
 
 export function showCost(options: CostOptions): Promise<void> {
   return withBudgetContext(options, async (context) => {
     const spend = await buildCostReport(context, options);
-    if (options.csv) printCsv([spend.by, ...FIGURES, ...USAGE_COLUMNS], toCsvRows(spend));
+    if (options.csv) printCsv([spend.by, ...FIGURES, ...USAGE_COLUMNS, 'subscriptionUsd'], toCsvRows(spend));
     else printReport('cost', spend, options, () => formatCostReport(spend, options));
   });
 }

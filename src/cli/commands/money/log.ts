@@ -20,6 +20,8 @@ function formatRequestTable(requests: LoggedRequest[], timezone: string): string
   const clock = createTimeFormatter(timezone);
   const keyed = requests.some(({ key }) => key !== undefined);
   const ifKeyed = (cell: string) => (keyed ? [cell] : []);
+  const hasSubscription = requests.some(({ subscription }) => subscription);
+  const ifSubscription = (cell: string) => (hasSubscription ? [cell] : []);
   const rows = requests.map((request) => [
     clock(request.at),
     ...ifKeyed(request.key ?? '-'),
@@ -28,9 +30,20 @@ function formatRequestTable(requests: LoggedRequest[], timezone: string): string
     request.skill ?? '-',
     request.outcome,
     `${request.attempts.some(({ estimated }) => estimated) ? '~' : ''}${formatUsd(request.costUsd)}`,
+    ...ifSubscription(request.subscription ? 'not billed' : 'API key'),
     describeAttempts(request),
   ]);
-  const heading = ['time', ...ifKeyed('key'), 'conversation', 'rule', 'skill', 'outcome', 'cost', 'attempts'];
+  const heading = [
+    'time',
+    ...ifKeyed('key'),
+    'conversation',
+    'rule',
+    'skill',
+    'outcome',
+    'cost',
+    ...ifSubscription('billing'),
+    'attempts',
+  ];
   return formatTable([heading, ...rows], [heading.indexOf('cost')]);
 }
 
@@ -47,10 +60,11 @@ const COLUMNS = [
   'costUsd',
   'estimatedUsd',
   ...USAGE_COLUMNS,
+  'subscriptionUsd',
 ];
 
 function toCsvRow(request: LoggedRequest): CsvCell[] {
-  const { at, id, key, conversation, workspace, rule, skill, outcome, attempts, costUsd } = request;
+  const { at, id, key, conversation, workspace, rule, skill, outcome, attempts, costUsd, subscription } = request;
   const estimated = attempts.reduce((sum, attempt) => sum + (attempt.estimated ? toNanos(attempt.costUsd) : 0), 0);
   const usage = toUsageCells(sumUsage(attempts.map((attempt) => attempt.usage)));
   return [
@@ -63,9 +77,11 @@ function toCsvRow(request: LoggedRequest): CsvCell[] {
     skill,
     outcome,
     describeAttempts(request),
-    costUsd,
-    toUsd(estimated),
+    // As in `cost`, these two hold only what was billed, so that a column adds up to the bill.
+    subscription ? 0 : costUsd,
+    subscription ? 0 : toUsd(estimated),
     ...usage,
+    subscription ? costUsd : 0,
   ];
 }
 
