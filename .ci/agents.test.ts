@@ -1,6 +1,5 @@
 // Real agents through tiergate. A new agent is a row in shared.ts, and a new situation is a row in CASES.
 // One case, keeping its files: KEEP_RUNS=1 CLIENTS_WORK=DIR npx vitest run --config .ci/vitest.config.js -t NAME
-import { readFileSync } from 'node:fs';
 import { test } from 'vitest';
 import {
   asksJudge,
@@ -22,7 +21,7 @@ import {
   visits,
 } from './agents.checks.ts';
 import { runAgent, type Scenario, TURN_LIMIT_S } from './agents.rig.ts';
-import { type AgentName, FIX_OTHER_BUG, PROMPTS } from './shared.ts';
+import { type AgentName, APPROVED_PLAN_MODE, FIX_OTHER_BUG, PROMPTS } from './shared.ts';
 import type { UpstreamName } from './upstreams.ts';
 
 /** Runs once for each agent on each upstream. */
@@ -39,14 +38,6 @@ const MESSAGES_AND_CHAT: AgentName[] = ['claude-code', 'opencode'];
 const EVERY_UPSTREAM: UpstreamName[] = ['anthropic', 'openai', 'openai-reasoning'];
 const TASKS = ['fix', 'why', 'spawn', 'edge'];
 const WORKS = [finishes, nothingFails, costAgrees];
-
-// Passed as text, because the agent has its own /tmp and /home, and so may not see this clone.
-const approver = readFileSync(new URL('agents.approver.cjs', import.meta.url), 'utf8');
-const APPROVED_PLAN_MODE = [
-  ...['--permission-mode', 'plan'],
-  ...['--mcp-config', JSON.stringify({ mcpServers: { person: { command: 'node', args: ['-e', approver] } } })],
-  ...['--permission-prompt-tool', 'mcp__person__approve'],
-];
 
 const steps = (count: number, tier: string) => Array(count).fill(`tool-loop ${tier}`);
 

@@ -1,4 +1,5 @@
 // What the checks take from the reference material beside the clone.
+import { readFileSync } from 'node:fs';
 import { fileURLToPath, pathToFileURL } from 'node:url';
 import type { Json, Reply } from '../test/support/simulator-types.ts';
 
@@ -59,3 +60,12 @@ export function rigReply(body: Json): Reply {
 
 /** The rig's project has a second bug, which its script leaves. With that gone beforehand, the script's fix is a true one. */
 export const FIX_OTHER_BUG = "sed -i '/mul/s/a + b/a * b/' calc.js";
+
+// Passed as text, because the agent has its own /tmp and /home, and so may not see this clone.
+const approver = readFileSync(new URL('agents.approver.cjs', import.meta.url), 'utf8');
+/** Claude Code's flags for plan mode, with a person who accepts the plan. */
+export const APPROVED_PLAN_MODE = [
+  ...['--permission-mode', 'plan'],
+  ...['--mcp-config', JSON.stringify({ mcpServers: { person: { command: 'node', args: ['-e', approver] } } })],
+  ...['--permission-prompt-tool', 'mcp__person__approve'],
+];

@@ -140,6 +140,11 @@ tiergate:
   loop.read: More files and folders that the sandbox may read, such as a toolchain, relative to this file.
   loop.ports: Ports of this machine's loopback that the sandbox may connect to, such as a test database's.
 
+  subscription: How routing inside an agent saves a subscription's usage. The fuller of the five-hour and weekly windows counts.
+  subscription.balancedAtPercent: From this percentage, the best profile gives way to balanced. null turns that off.
+  subscription.thriftyAtPercent: From this percentage, the profile is thrifty. null turns that off.
+  subscription.opusDecidesAtPercent: From this percentage, Opus takes Fable's turns. null turns that off.
+
   guards: The hooks that can deny an agent's step.
   guards.spawnChars: The longest delegation that passes the Spawn guard with no ledger. null turns it off.
   guards.trackerTasks: Which task made with no ledger the Task guard denies. null turns it off.

@@ -40,8 +40,8 @@ export interface ReserveRequest extends PlannedCall {
   keepFree?(cap: Cap): Nanos;
 }
 
-export type Reservation =
-  { kind: 'held'; hold: Hold; maxOutput: number; maxUses?: number } | { kind: 'stopped'; message: string; cap: Cap };
+type StoppedReservation = { kind: 'stopped'; message: string; cap: Cap };
+export type Reservation = { kind: 'held'; hold: Hold; maxOutput: number; maxUses?: number } | StoppedReservation;
 
 /** A row of `budgets` in the cost report. */
 export interface BudgetStatus {
@@ -65,6 +65,13 @@ export interface Budget {
   reestimate(hold: Hold): void;
   /** Replaces a hold with the cost of the record's last attempt. Never rejects: a failed write is retried. */
   settle(hold: Hold, record: RequestRecord): Promise<void>;
+  /** For a call that an agent makes itself, and that has no hold: the cap that is spent already, if one is. */
+  findSpentCap(
+    record: Pick<RequestRecord, 'conversation' | 'key'>,
+    tier: Tier | null,
+  ): Promise<StoppedReservation | undefined>;
+  /** Charges the record's last attempt, which had no hold, and saves the record. It may take a cap past its limit. */
+  charge(record: RequestRecord): Promise<void>;
   raiseToday(amount: Nanos): Promise<void>;
   /** Replaces the caps, also for requests that are already waiting. */
   setCaps(budgets: Config['budgets']): void;
@@ -94,7 +101,7 @@ function toAccounts(caps: Cap[]): string[] {
   return caps.map((cap) => cap.account);
 }
 
-function toConversationRef({ conversation, key }: RequestRecord) {
+function toConversationRef({ conversation, key }: Pick<RequestRecord, 'conversation' | 'key'>) {
   return { id: conversation, key };
 }
 
@@ -145,7 +152,14 @@ export function createBudget(options: BudgetOptions): Budget {
     return loading;
   }
 
-  function listRequestCaps({ tier, key, record }: ReserveRequest, calendar: Calendar): Cap[] {
+  function listRequestCaps(
+    {
+      tier,
+      key,
+      record,
+    }: Pick<ReserveRequest, 'tier' | 'key'> & { record: Pick<RequestRecord, 'conversation' | 'key'> },
+    calendar: Calendar,
+  ): Cap[] {
     return listCaps(budgets, calendar, {
       at: now(),
       tiers: tier ? [tier] : [],
@@ -239,6 +253,22 @@ export function createBudget(options: BudgetOptions): Budget {
       progress.end(hold, record.attempts.at(-1));
       // Copied, because the caller may add the next attempt before this one is written.
       return write(hold, { ...record, attempts: [...record.attempts] });
+    },
+    async findSpentCap(record, tier) {
+      const calendar = getCachedCalendar(now()) ?? (await loadCalendar());
+      const caps = listRequestCaps({ record, tier }, calendar);
+      const full = toCapBalances(caps, await store.balances(toAccounts(caps))).find(
+        ({ spent, limit }) => spent >= limit,
+      );
+      return full && { kind: 'stopped', message: describeStop(full, 0, calendar), cap: full.cap };
+    },
+    async charge(record) {
+      const calendar = getCachedCalendar(now()) ?? (await loadCalendar());
+      const caps = listRequestCaps({ record, tier: record.attempts.at(-1)?.tier ?? null }, calendar);
+      const hold = { id: randomUUID(), accounts: toAccounts(caps), amount: 0 };
+      capsByHold.set(hold, { caps, calendar });
+      await store.hold(hold.accounts, () => ({ hold, ifAbandoned: record, ended: true }));
+      await write(hold, record);
     },
     metered: meter.read,
     async raiseToday(amount) {

@@ -28,12 +28,14 @@ import {
   toTextSetting,
 } from './variables.ts';
 
-interface ConfigSources {
+export interface ConfigSources {
   env: Env;
   file?: string;
   host?: string;
   port?: number | string;
   profile?: string;
+  /** Changes what the file says, before anything is built from it. */
+  editSettings?(settings: FileSettings): FileSettings;
 }
 
 /** A broken link or an unreadable file does not count as absent, so that reading it reports the error. */
@@ -168,7 +170,8 @@ export function loadConfig(sources: ConfigSources): Config {
 function buildConfig(sources: ConfigSources, home: string, file?: string): Config {
   const { env } = sources;
   const text = file ? readTextFile(file) : '';
-  const settings = file ? parseYaml(text, settingsSchema, { file }) : defaultSettings();
+  const inFile = file ? parseYaml(text, settingsSchema, { file }) : defaultSettings();
+  const settings = sources.editSettings?.(inFile) ?? inFile;
   const fail: FailAtKey = (path, problem) => {
     throw toYamlError(text, { file: file ?? SETTINGS_FILE }, path, problem);
   };
@@ -209,6 +212,7 @@ function buildConfig(sources: ConfigSources, home: string, file?: string): Confi
     contracts: { enabled: settings.contracts.enabled, dirs: settings.contracts.dirs.map(besideFile) },
     evidence: { enabled: settings.evidence.enabled, runners: settings.evidence.runners.map(besideFile) },
     loop: { ...settings.loop, read: settings.loop.read.map(besideFile) },
+    subscription: settings.subscription,
     guards: settings.guards,
     tracing: resolveTracing(env, settings.tracing),
     store: { ...store(), home, retentionDays: settings.store.retentionDays },

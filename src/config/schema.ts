@@ -186,6 +186,13 @@ const sections = {
     })
     .prefault({}),
   cache: z.strictObject({ keepWarmMinutes: z.int().min(0).max(60).default(15) }).prefault({}),
+  subscription: z
+    .strictObject({
+      balancedAtPercent: z.int().min(0).max(100).nullable().default(50),
+      thriftyAtPercent: z.int().min(0).max(100).nullable().default(80),
+      opusDecidesAtPercent: z.int().min(0).max(100).nullable().default(90),
+    })
+    .prefault({}),
   contracts: z.strictObject({ enabled: z.boolean().default(true), dirs: z.array(text).prefault([]) }).prefault({}),
   evidence: z.strictObject({ enabled: z.boolean().default(true), runners: z.array(text).prefault([]) }).prefault({}),
   loop: z

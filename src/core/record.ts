@@ -91,10 +91,10 @@ export interface RequestRecord {
    * turn ended. Null if there were no edits.
    */
   verified?: boolean | null;
-  /** Set when the same request had come before, as when an agent retries. */
-  resent?: boolean;
   /** A subscription covered it. Its costs are list prices that nobody was billed, and count against no cap. */
   subscription?: boolean;
+  /** Set when the same request had come before, as when an agent retries. */
+  resent?: boolean;
   outcome: RequestOutcome;
   /** The tier or model that it first fell back from, and why, as in `x-tiergate-fallback`. */
   fallback?: { from: string; reason: string };

@@ -73,16 +73,18 @@ export async function runFreeChecks(
     const servers = await findRunningServers(config.store);
     // This check listens on the port briefly, so it runs alone. Another check could mistake it for a server.
     const port = await named('port', () => checkPort(config, connections, servers));
+    const wiring = await checkInstallations({ config, connections, env, cwd });
+    const routesInside = wiring.some(({ check }) => check.startsWith('route:'));
     const findings = await Promise.all([
       named('settings', () => checkSettingsFile(config)),
       servers.map((server) => ({ check: 'server', ...checkServer(server, config) })),
-      checkProviders(config, connections),
+      checkProviders(config, connections, routesInside),
       named('prices', () => checkPrices(config, Date.now())),
       named('store', () => checkStore(config.store)),
       port,
       named('traces', () => checkTraces(config)),
       named('keep-warm', () => checkKeepWarm(config, Date.now())),
-      checkInstallations({ config, connections, env, cwd }),
+      wiring,
       checkLoop(config, cwd, env),
     ]);
     return { findings: findings.flat(), config };

@@ -22,6 +22,7 @@ import {
   warn,
 } from './finding.ts';
 import { probeTiergate } from './probe.ts';
+import { checkRoutingPlugin } from './routing-plugin.ts';
 
 type InstalledPart = 'hooks' | 'mcp' | 'proxy' | 'extras';
 
@@ -147,13 +148,17 @@ async function checkProxy(
 }
 
 async function checkInstallation(installation: Installation, context: InstallCheckContext): Promise<DoctorFinding[]> {
-  const { host, folder } = installation;
+  const { host, folder, route, proxy } = installation;
   if (isGone(folder)) {
     const fix = `If you still use it, run \`tiergate install ${host}\` again.`;
     return [{ check: `wiring:${host}`, ...warn(`It was installed in ${folder}, which is gone.`, fix) }];
   }
+  const routing = {
+    ...(route && { route: () => checkRoutingPlugin(host, context.env) }),
+    ...((proxy || !route) && { proxy: checkProxy }),
+  };
   const checks = findAgent(host)
-    ? { hooks: checkHooks, mcp: checkMcp, skills: checkExtras, proxy: checkProxy }
+    ? { hooks: checkHooks, mcp: checkMcp, skills: checkExtras, ...routing }
     : { hooks: checkHooks };
   return Promise.all(
     Object.entries(checks).map(async ([name, check]) => ({

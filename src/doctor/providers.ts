@@ -14,11 +14,12 @@ export function listTierModels({ catalogue }: Config): Model[] {
   return [...new Map(Object.values(catalogue.tiers).map((model) => [model.id, model])).values()];
 }
 
-function checkKey(config: Config, provider: Provider): DoctorResult {
+function checkKey(config: Config, provider: Provider, routesInside: boolean): DoctorResult {
   const { apiKey, apiKeyEnv, usable } = provider;
   if (usable) return pass(apiKey ? `${nameKeySetting(config, provider)} is set.` : 'It is called with no key of ours.');
   if (config.runProxy)
     return notChecked('`tiergate run` keeps the keys from its agent.', 'Run this outside the agent.');
+  if (routesInside && config.mode === 'preview') return notChecked(`${apiKeyEnv} is not set. Only the proxy needs it.`);
   const result = config.mode === 'preview' ? 'no model is called (preview mode)' : 'its tiers cannot be used';
   return fail(`${apiKeyEnv} is not set, so ${result}.`, `Set ${apiKeyEnv} to an API key where tiergate starts.`);
 }
@@ -142,13 +143,18 @@ async function checkUpstream(
   ];
 }
 
-export async function checkProviders(config: Config, connections: Connections): Promise<DoctorFinding[]> {
+/** `routesInside` is set if an agent has the routing plugin, which works with no key. */
+export async function checkProviders(
+  config: Config,
+  connections: Connections,
+  routesInside: boolean,
+): Promise<DoctorFinding[]> {
   const ofTiers = listTierModels(config).map(({ provider }) => provider.name);
   const inUse = config.providers.filter(({ name, usable }) => usable || ofTiers.includes(name));
   const findings = inUse.map(async (provider) => {
     const [upstream, models] = await checkUpstream(config, connections, provider);
     return [
-      { check: `key:${provider.name}`, ...checkKey(config, provider) },
+      { check: `key:${provider.name}`, ...checkKey(config, provider, routesInside) },
       { check: `upstream:${provider.name}`, ...upstream },
       { check: `models:${provider.name}`, ...models },
     ];

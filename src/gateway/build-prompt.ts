@@ -1,4 +1,5 @@
 // The compile stage: the client's request, with the contract and all earlier injections added.
+import type { InjectionRequest } from '../../compiler/inject.ts';
 import { isLoopback } from '../config/listen-address.ts';
 import type { Config } from '../core/config.ts';
 import { getHeader, type HubRequest, isThinking, toBlocks } from '../core/hub.ts';
@@ -10,8 +11,11 @@ import { createScrubber } from '../lib/secrets/scrub.ts';
 import { isStrictPin } from '../routing/pin.ts';
 import type { RoutingDecision } from '../routing/types.ts';
 import { getUpstream } from '../upstreams/registry.ts';
+import type { RequestToRoute, TurnContext } from './read-request.ts';
 import type { RoutedRequest } from './route-request.ts';
 import type { Services } from './services.ts';
+
+type DecidedRequest = RequestToRoute & TurnContext & { decision: RoutingDecision };
 
 /**
  * The client's token is never sent unencrypted over a network. Nor is it sent if the proxy has a token or client keys,
@@ -39,7 +43,7 @@ function shouldHoistEffort({ routing }: Config, { messages }: HubRequest, { pin 
 /** Undefined unless an escalation gives this request to another model than the one that answered last. */
 function describeEscalation(
   { config, runners }: Services,
-  { call, headers, turn, decision, conversation }: RoutedRequest,
+  { call, headers, turn, decision, conversation }: DecidedRequest,
 ): string | undefined {
   const { escalationReason, plan, route } = decision;
   if (!escalationReason || plan.primary.id === conversation.past.route?.answered?.model) return undefined;
@@ -49,9 +53,17 @@ function describeEscalation(
   return writeEscalationNote(history, escalationReason, turns, createScrubber(listOwnSecrets(config)));
 }
 
+/** The contract and the notes that the request is to have. */
+export function chooseContract(services: Services, request: DecidedRequest): InjectionRequest['contract'] {
+  const { decision, note, turn } = request;
+  if (!decision.contract) return undefined;
+  const escalationNote = describeEscalation(services, request);
+  return { skill: decision.skill, note: note?.text, escalationNote, isHuman: turn.kind === 'human' };
+}
+
 /** The prompt that every attempt of this request gets. */
 export async function buildPrompt(services: Services, request: RoutedRequest): Promise<Prompt> {
-  const { call, dialect, headers, turn, decision, conversation, note } = request;
+  const { call, dialect, headers, turn, decision, conversation } = request;
   const { config, router } = services;
   // Every model that may answer gets the same prompt, so it holds what any of them needs.
   const { primary, findFallback } = decision.plan;
@@ -61,17 +73,7 @@ export async function buildPrompt(services: Services, request: RoutedRequest): P
   );
   const compiled = await conversation.compile(
     router.skills,
-    {
-      contract: decision.contract
-        ? {
-            skill: decision.skill,
-            note: note?.text,
-            escalationNote: describeEscalation(services, request),
-            isHuman: turn.kind === 'human',
-          }
-        : undefined,
-      instructions: [...instructions].join('\n'),
-    },
+    { contract: chooseContract(services, request), instructions: [...instructions].join('\n') },
     { hoistEffort: shouldHoistEffort(config, call.hub, decision), storeThinking: !dialect.carriesThinking },
   );
   return {

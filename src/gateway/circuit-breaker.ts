@@ -42,7 +42,7 @@ interface AttemptMonitor {
   /** The model has begun to answer, so a probe has succeeded, however long the rest takes. */
   onContent(): void;
   /** Without a result if nothing was sent. */
-  onEnd(result?: AttemptResult): void;
+  onEnd(result?: AttemptResult | { outcome: 'ok' }): void;
   /** Takes the place of `onEnd` for an attempt that counts against the model whatever its result was. */
   onFailure(): void;
 }

@@ -14,12 +14,13 @@ import { shippedPath } from '../lib/package.ts';
 import { startTimeline, type Timeline } from '../monitoring/timeline.ts';
 import { JUDGE_INSTRUCTIONS_FILE, parseVerdict, VERDICT_SCHEMA } from '../routing/judge/question.ts';
 import { getUpstream } from '../upstreams/registry.ts';
-import { type AttemptContext, type AttemptDeps, type AttemptResult, runAttempt } from './attempt.ts';
+import { type AttemptContext, type AttemptDeps, runAttempt } from './attempt.ts';
 import { createCircuitBreaker } from './circuit-breaker.ts';
 import type { Clock } from './clock.ts';
 
 /** A probe makes a person wait, and their messages are minutes apart, so the circuit stays open for long. */
 const BREAKER_TIMING = { minFailingMs: 0, minOpenMs: 60_000, maxOpenMs: 15 * 60_000 };
+const MAX_VERDICT_TOKENS = 300;
 
 interface JudgeRequest extends Pick<AttemptContext, 'keepFree'> {
   /** From `buildJudgeQuestion`. */
@@ -27,7 +28,15 @@ interface JudgeRequest extends Pick<AttemptContext, 'keepFree'> {
   origin: Pick<RequestRecord, 'conversation' | 'workspace' | 'agent'>;
   timeline?: Timeline;
   key?: ClientKey;
+  /** Replaces the call to the provider, where an agent makes the calls itself. */
+  call?: JudgeCall;
 }
+
+/** `text` is absent unless the model gave a whole answer in time. */
+export type JudgeCall = (
+  request: JudgeRequest,
+  settings: { model: Model; instructions: string; maxTokens: number },
+) => Promise<{ isSent: boolean; text?: string }>;
 
 /** Undefined when there is no verdict in time, for whatever reason. The request then goes as if there were no judge. */
 export type Judge = (request: JudgeRequest) => Promise<Classification | undefined>;
@@ -36,7 +45,7 @@ function buildJudgePrompt(instructions: string, question: string, model: Model):
   const hub: HubRequest = {
     model: model.id,
     messages: [{ role: 'user', content: question }],
-    max_tokens: 300,
+    max_tokens: MAX_VERDICT_TOKENS,
     thinking: { type: 'disabled' },
     output_config: { format: { type: 'json_schema', schema: VERDICT_SCHEMA } },
   };
@@ -56,8 +65,7 @@ export function createJudge(services: AttemptDeps & { clock: Clock }): Judge {
   const breaker = createCircuitBreaker(clock.monotonic, warn, BREAKER_TIMING);
   let instructions: string | undefined;
 
-  const call = ({ question, origin, timeline, key, keepFree }: JudgeRequest): Promise<AttemptResult> => {
-    instructions ??= readFileSync(shippedPath(...JUDGE_INSTRUCTIONS_FILE), 'utf8');
+  const callProvider: JudgeCall = async ({ question, origin, timeline, key, keepFree }, { instructions }) => {
     const prompt = buildJudgePrompt(instructions, question, model);
     const record: RequestRecord = {
       id: newId('req'),
@@ -74,22 +82,26 @@ export function createJudge(services: AttemptDeps & { clock: Clock }): Judge {
       attempts: [],
     };
     const context = { prompt, size: measureRequest(prompt.hub), record, key, keepFree };
-    return runAttempt(
+    const result = await runAttempt(
       services,
       { ...context, signal: AbortSignal.timeout(clock.judgeMs), timeline: timeline ?? startTimeline(record.id) },
       { model, effort: 'low', notes: [] },
     );
+    const text = result.outcome === 'ok' ? joinTextBlocks(result.reply.content, '') : undefined;
+    return { isSent: result.outcome !== 'blocked', text };
   };
 
   const ask: Judge = async (request) => {
     if (breaker.isOpen(model)) return undefined;
+    instructions ??= readFileSync(shippedPath(...JUDGE_INSTRUCTIONS_FILE), 'utf8');
     const monitor = breaker.monitor(model);
+    const { call = callProvider } = request;
     // It rejects only if nothing was sent: the store failed, or the deadline passed in the budget's queue.
-    const result = await call(request).catch(() => undefined);
-    const verdict =
-      result?.outcome === 'ok' ? parseVerdict(joinTextBlocks(result.reply.content, ''), model.id) : undefined;
-    if (verdict || !result || result.outcome === 'blocked') monitor.onEnd(result);
-    else monitor.onFailure();
+    const reply = await call(request, { model, instructions, maxTokens: MAX_VERDICT_TOKENS }).catch(() => undefined);
+    const verdict = reply?.text === undefined ? undefined : parseVerdict(reply.text, model.id);
+    if (verdict) monitor.onEnd({ outcome: 'ok' });
+    else if (reply?.isSent) monitor.onFailure();
+    else monitor.onEnd();
     return verdict;
   };
 

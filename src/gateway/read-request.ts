@@ -1,6 +1,7 @@
 // The first two stages of a request: decode its body, and read the turn, the conversation and the state of the work.
 
 import type { RequestHeaders } from '../core/hub.ts';
+import type { Model } from '../core/model.ts';
 import type { DecodedRequest } from '../core/prompt.ts';
 import { measureRequest, type RequestSize } from '../core/request-size.ts';
 import type { AgentTurn } from '../core/turn.ts';
@@ -36,12 +37,20 @@ export interface RequestToRoute extends Pick<Exchange, 'timeline' | 'headers'> {
   call: DecodedRequest;
   /** False for a token count and for a workflow's own call. These leave the work state alone, and get no judge. */
   isAgentWork: boolean;
+  /** Why a model is to be used only if no other can be, in words that follow its name. */
+  explainAvoided?(model: Model): string | undefined;
 }
 
-export interface DecodedExchange extends Exchange, RequestToRoute {
-  call: ClientRequest;
+/** As much of a request as recording it needs. An agent's plugin has this much of a request that the agent sends itself. */
+export interface RequestToRecord extends RequestToRoute, Pick<Exchange, 'stage'> {
+  dialect: Pick<Dialect, 'name'>;
   /** By `performance.now()`. */
   startedMs: number;
+}
+
+export interface DecodedExchange extends Exchange, RequestToRecord {
+  dialect: Dialect;
+  call: ClientRequest;
 }
 
 export interface TurnContext {

@@ -5,14 +5,13 @@ import type { WorkState } from '../core/work.ts';
 import { isVerified } from '../evidence/state.ts';
 import { getErrorMessage } from '../lib/errors.ts';
 import type { FallbackReason, RoutingDecision } from '../routing/types.ts';
-import type { DecodedExchange, TurnContext } from './read-request.ts';
-import type { RoutedRequest } from './route-request.ts';
+import type { RequestToRecord, TurnContext } from './read-request.ts';
 import type { Services } from './services.ts';
 
 /** Makes the record and attaches it to the timeline. It is stored with each attempt, or by `saveRecord`. */
 export function openRecord(
   { clock, key }: Services,
-  { timeline, dialect, stage, call }: DecodedExchange,
+  { timeline, dialect, stage, call }: RequestToRecord,
   { turn, conversation, work }: TurnContext,
   decision: RoutingDecision,
 ): RequestRecord {
@@ -69,7 +68,11 @@ export async function saveRecord(
 }
 
 /** Logs the request. The reply does not wait for the working tree to be read, so `verified` is updated afterwards. */
-export function closeRecord(services: Services, request: RoutedRequest, fallback?: FallbackReason): void {
+export function closeRecord(
+  services: Services,
+  request: RequestToRecord & TurnContext & { record: RequestRecord },
+  fallback?: FallbackReason,
+): void {
   const { record, conversation, work, startedMs } = request;
   if (work?.inspected) updateVerifiedLater(services, record, conversation.id, work.inspected);
   logRecord(services, record, performance.now() - startedMs, fallback);

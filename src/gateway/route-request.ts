@@ -14,7 +14,7 @@ import { timeWait } from '../monitoring/timeline.ts';
 import { needsJudge } from '../routing/judge/need.ts';
 import { mayAskJudge } from '../routing/judge/permission.ts';
 import { buildJudgeQuestion } from '../routing/judge/question.ts';
-import { readRequirements } from '../routing/requirements.ts';
+import { readRequirements, withAvoidedModels } from '../routing/requirements.ts';
 import { decideRoute } from '../routing/router.ts';
 import type { RoutingDecision, RoutingInput } from '../routing/types.ts';
 import { readLastExchange } from '../transcript/last-exchange.ts';
@@ -50,16 +50,17 @@ export async function routeRequest(
 
 function buildRoutingInput(
   { overrides, allowedTiers, runners }: Services,
-  { call, headers }: RequestToRoute,
+  { call, headers, explainAvoided }: RequestToRoute,
   { turn, size, conversation, now, work, note }: TurnContext,
 ): RoutingInput {
   const { chosen, current } = conversation.clientEffort;
   const history = { messages: call.hub.messages, headers, runners };
+  const requirements = readRequirements(call, size, getUpstreamLimits);
   return {
     turn,
     past: conversation.past,
     parentRoute: conversation.parentRoute,
-    requirements: readRequirements(call, size, getUpstreamLimits),
+    requirements: explainAvoided ? withAvoidedModels(requirements, explainAvoided) : requirements,
     model: overrides?.tier ?? call.hub.model,
     effort: chosen ?? current,
     isEffortChosen: chosen !== undefined,

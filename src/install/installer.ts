@@ -13,6 +13,7 @@ export interface InstallLocation {
 
 export interface InstallResult extends InstallLocation {
   guards: boolean;
+  route: boolean;
   proxy: string | null;
   changes: FileChange[];
   notes: string[];
@@ -65,7 +66,7 @@ export function openInstaller(home: string): Installer {
 
   function install(
     { host, folder }: InstallLocation,
-    { guards, proxy }: InstallChoices,
+    { guards, route, proxy }: InstallChoices,
     desired: DesiredConfig,
     self?: SelfCommand,
   ): InstallResult {
@@ -76,6 +77,7 @@ export function openInstaller(home: string): Installer {
       host,
       folder,
       guards,
+      route: route || undefined,
       proxy,
       needs,
       settings: collectRecords(settings),
@@ -87,7 +89,7 @@ export function openInstaller(home: string): Installer {
     const steps = [...settings, ...files];
     const changes = steps.flatMap(({ change }) => change ?? []);
     const notes = [...steps.flatMap((step) => step.notes), ...desired.notes];
-    return { host, folder, guards, proxy: proxy?.url ?? null, changes, notes };
+    return { host, folder, guards, route: route === true, proxy: proxy?.url ?? null, changes, notes };
   }
 
   function commit(): void {

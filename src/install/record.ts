@@ -32,6 +32,7 @@ const installationSchema = z.object({
   host: z.string(),
   folder: z.string(),
   guards: z.boolean(),
+  route: z.boolean().optional(),
   proxy: z.object({ url: z.string(), tokenVariable: z.string().optional() }).optional(),
   /** The files that its commands name: Node, this copy of tiergate and any settings file. */
   needs: z.array(z.string()).optional(),

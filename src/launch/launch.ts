@@ -33,6 +33,13 @@ export interface LaunchRequest {
   showsStatus?: boolean;
 }
 
+interface PreparedLaunch {
+  command: string[];
+  env: Env;
+  /** To be called once the agent has ended. */
+  finish(): void;
+}
+
 export interface AgentExit {
   code: number | null;
   signal: NodeJS.Signals | null;
@@ -66,7 +73,7 @@ export function toStartError(program: string, error: unknown): UsageError {
   return new UsageError(`Cannot run ${program}: ${cause}`);
 }
 
-function createPrivateFolder(parent: string): string {
+export function createPrivateFolder(parent: string): string {
   try {
     return mkdtempSync(join(parent, 'tiergate-run-'));
   } catch (error) {
@@ -76,7 +83,7 @@ function createPrivateFolder(parent: string): string {
   }
 }
 
-function removePrivateFolder(folder: string, setup?: LaunchSetup): void {
+export function removePrivateFolder(folder: string, setup?: LaunchSetup): void {
   try {
     setup?.saveFiles?.();
   } catch (error) {
@@ -87,8 +94,8 @@ function removePrivateFolder(folder: string, setup?: LaunchSetup): void {
   rmSync(folder, { recursive: true, force: true, maxRetries: 3 });
 }
 
-/** Builds the command and the environment that start the agent. Call `finish` once it has ended. */
-export async function prepareLaunch(request: LaunchRequest): Promise<{ command: string[]; env: Env; finish(): void }> {
+/** Builds the command and the environment that start the agent. */
+export async function prepareLaunch(request: LaunchRequest): Promise<PreparedLaunch> {
   const { command, config, url, cwd, scratch = tmpdir() } = request;
   const { agent, starter, args, assigned } = parseAgentCommand(command, cwd);
   const launcher = agent ? await agent.loadLauncher() : genericLauncher;
@@ -121,12 +128,15 @@ export async function prepareLaunch(request: LaunchRequest): Promise<{ command: 
   }
 }
 
-/** Starts the agent on this process's own terminal. */
 export async function launch(request: LaunchRequest): Promise<RunningAgent> {
-  const { command, env, finish } = await prepareLaunch({ showsStatus: process.stdout.isTTY, ...request });
+  return startAgent(await prepareLaunch({ showsStatus: process.stdout.isTTY, ...request }), request.cwd);
+}
+
+/** Starts the agent on this process's own terminal. */
+export function startAgent({ command, env, finish }: PreparedLaunch, cwd: string): RunningAgent {
   const [program = '', ...args] = command;
   try {
-    const child = spawn(program, args, { cwd: request.cwd, stdio: 'inherit', env });
+    const child = spawn(program, args, { cwd, stdio: 'inherit', env });
     const ended = once(child, 'exit').then(
       ([code, signal]): AgentExit => ({ code, signal }),
       (error: unknown) => Promise.reject(toStartError(program, error)),

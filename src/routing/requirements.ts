@@ -47,3 +47,10 @@ export function readRequirements(
     },
   };
 }
+
+export function withAvoidedModels(
+  requirements: Requirements,
+  explainAvoided: (model: Model) => string | undefined,
+): Requirements {
+  return { ...requirements, findDegraded: (model) => explainAvoided(model) ?? requirements.findDegraded(model) };
+}

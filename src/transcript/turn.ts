@@ -141,6 +141,6 @@ export function explainSubscriptionLogin(headers: RequestHeaders): string | unde
   return (
     `This request carries a ${login.name} subscription login. tiergate may not forward that login, and will not bill its ` +
     `own API key in its place without your consent. To use the API key, ${login.fix}. ` +
-    'To use the subscription, run the agent without the proxy.'
+    `To use the subscription, ${login.withoutProxy ?? 'run the agent without the proxy'}.`
   );
 }

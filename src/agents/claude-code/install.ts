@@ -23,6 +23,7 @@ import {
   resolveFolder,
 } from '../shared/install-parts.ts';
 import { hooks } from './hooks.ts';
+import { routingPlugin } from './mod-files.ts';
 
 const WORK_TOOL_MATCHER = hooks.workTools.join('|');
 
@@ -76,7 +77,10 @@ function buildFableCommandFiles({ folder, proxy }: InstallContext): DesiredFile[
 const BYPASS_NOTE =
   'Unset any CLAUDE_CODE_USE_* variable, which makes Claude Code bypass the proxy, and ANTHROPIC_MODEL, which pins a model.';
 
+const ROUTE_NOTE = `It routes in Claude Code ${routingPlugin.minVersion} or later, with the login that it has, while /model is set to Default.`;
+
 export const installer: AgentInstaller = {
+  routingPlugin,
   findFolder: resolveFolder('CLAUDE_CONFIG_DIR', '~/.claude'),
   buildConfig: (context) => ({
     settings: [
@@ -91,7 +95,12 @@ export const installer: AgentInstaller = {
       },
       buildMcpSettings(context),
     ],
-    files: [...buildSkillFiles(context), ...buildFableCommandFiles(context)],
-    notes: context.proxy ? [BYPASS_NOTE] : [],
+    files: [
+      ...buildSkillFiles(context),
+      ...buildFableCommandFiles(context),
+      // Claude Code loads a plugin in this folder without a marketplace or a setting.
+      ...(context.route ? routingPlugin.buildFiles(join(context.folder, 'skills', 'tiergate'), context.self) : []),
+    ],
+    notes: [...(context.proxy ? [BYPASS_NOTE] : []), ...(context.route ? [ROUTE_NOTE] : [])],
   }),
 };

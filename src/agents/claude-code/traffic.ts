@@ -74,6 +74,8 @@ export const traffic: TrafficSpec = {
     return {
       name: 'Claude',
       fix: "set ANTHROPIC_AUTH_TOKEN in the agent's environment to the proxy's token (any text, if it has none)",
+      withoutProxy:
+        'unset ANTHROPIC_BASE_URL and run `tiergate install claude --route --no-proxy`, which routes inside Claude Code',
     };
   },
 };

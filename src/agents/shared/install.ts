@@ -59,6 +59,8 @@ export interface ProxyAddress {
 /** What the user asked for. It is recorded, so that a later install keeps it. */
 export interface InstallChoices {
   guards: boolean;
+  /** Route inside the agent. Only for an installer with a `routingPlugin`. */
+  route?: boolean;
   proxy?: ProxyAddress;
 }
 
@@ -75,9 +77,19 @@ export interface InstallContext extends InstallChoices {
   limits: { context: number; output: number };
 }
 
+/** A plugin that routes inside the agent, with the agent's own login and no proxy. */
+export interface RoutingPlugin {
+  /** The oldest version of the agent that can run it. */
+  minVersion: string;
+  buildFiles(folder: string, self: SelfCommand): DesiredFile[];
+  /** The agent's arguments that load it from `folder` for one run, and that pick `model` if there is one. */
+  toArgs(folder: string, model?: string): string[];
+}
+
 export interface AgentInstaller {
   /** The folder in which the agent keeps its settings. */
   findFolder(env: Env, cwd: string): string;
+  routingPlugin?: RoutingPlugin;
   buildConfig(context: InstallContext): DesiredConfig;
 }
 

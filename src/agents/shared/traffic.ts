@@ -57,8 +57,8 @@ export interface TrafficSpec {
   systemPrompts?: { side?: string[]; compaction?: string[] };
   tools: AgentToolSpec;
   planMode?: PlanModeSpec;
-  /** If the request carries a subscription's login, returns the subscription's name and what to set instead. */
-  detectSubscription?(headers: RequestHeaders): { name: string; fix: string } | undefined;
+  /** If the request carries a subscription's login, returns its name, what to set instead, and how else to route. */
+  detectSubscription?(headers: RequestHeaders): { name: string; fix: string; withoutProxy?: string } | undefined;
 }
 
 export function toNonEmptyString(value: unknown): string | undefined {

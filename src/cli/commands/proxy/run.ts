@@ -1,10 +1,13 @@
 import { constants } from 'node:os';
+import type { RoutingPlugin } from '../../../agents/shared/install.ts';
 import type { MeteredSpend } from '../../../budget/meter.ts';
+import { loadAgentConfig } from '../../../config/agent-config.ts';
 import { loadConfig } from '../../../config/load.ts';
 import type { Config } from '../../../core/config.ts';
 import { formatUsd, toNanos, toUsd } from '../../../core/money.ts';
 import { parseAgentCommand } from '../../../launch/agent-command.ts';
-import { type AgentExit, launch, type RunningAgent } from '../../../launch/launch.ts';
+import { type AgentExit, type LaunchRequest, launch, type RunningAgent } from '../../../launch/launch.ts';
+import { findRoutingPlugin, launchWithPlugin } from '../../../launch/route-inside.ts';
 import { createRunConfig } from '../../../launch/run-config.ts';
 import { UsageError } from '../../../lib/errors.ts';
 import { parseUsd } from '../../arguments.ts';
@@ -77,6 +80,15 @@ function exitLikeAgent({ code, signal }: AgentExit): number {
   return 128 + constants.signals[signal];
 }
 
+async function runWithPlugin(plugin: RoutingPlugin, request: Omit<LaunchRequest, 'url'>): Promise<number> {
+  await writeToStderr([
+    `tiergate: no API key is set, so the agent uses its own login, and routing runs inside it (from its version ${plugin.minVersion} on). \`tiergate cost\` shows the use.`,
+  ]);
+  const agent = launchWithPlugin(plugin, request);
+  forwardSignals(agent);
+  return exitLikeAgent(await agent.ended);
+}
+
 export async function runAgent(
   command: string[],
   options: GlobalOptions & { budget?: string; model?: string; profile?: string },
@@ -87,6 +99,17 @@ export async function runAgent(
   const limit = budget === undefined ? undefined : toNanos(parseUsd(budget, 'tiergate run --budget 2.50 -- claude'));
   const load = () => createRunConfig(loadConfig({ env: process.env, file: options.config, profile }), limit);
   const config = load();
+  // The agent may start tiergate's MCP server or its routing helper, which must route as this run does.
+  const env = profile ? { ...process.env, TIERGATE_PROFILE: profile } : process.env;
+  const request = { command, model, env, cwd: process.cwd() };
+
+  const plugin = config.mode === 'preview' ? await findRoutingPlugin(command, request.cwd) : undefined;
+  if (plugin && limit !== undefined) {
+    throw new UsageError(
+      `--budget needs an API key, since only the proxy can hold a cap. Set ${describeMissingKeys(config)}, or leave out --budget to use the agent's own login.`,
+    );
+  }
+  if (plugin) return runWithPlugin(plugin, { ...request, config: loadAgentConfig({ env, file: options.config }) });
 
   // The agent owns the terminal, so the proxy's log lines are printed at the end.
   let warnings: string[] = [];
@@ -98,9 +121,7 @@ export async function runAgent(
   let exit: AgentExit;
   try {
     await writeToStderr([formatOpeningLine(config, parseAgentCommand(command, process.cwd()).agent !== undefined)]);
-    // The agent may start tiergate's MCP server, whose `route` tool must answer as this proxy would.
-    const env = profile ? { ...process.env, TIERGATE_PROFILE: profile } : process.env;
-    const agent = await launch({ command, config, url: server.url, model, env, cwd: process.cwd() });
+    const agent = await launch({ ...request, config, url: server.url });
     forwardSignals(agent);
     exit = await agent.ended;
   } finally {

@@ -41,6 +41,11 @@ export function declareSetupCommands(program: Command, exitWith: SetExitCode): v
       exitWith(await (await import('../../hook.ts')).hook(config ? [...words, '--config', config] : words));
     });
 
+  program
+    .command('routing-helper', { hidden: true })
+    .description("make the routing decisions of an agent's plugin, on standard input and output")
+    .action(async (_, command) => (await import('./routing-helper.ts')).runRoutingHelper(command.optsWithGlobals()));
+
   addReportCommand(
     program,
     'install',
@@ -51,6 +56,8 @@ export function declareSetupCommands(program: Command, exitWith: SetExitCode): v
     .argument('[agents...]', `${AGENT_IDS.join(', ')}, git, or all that are present`)
     .option('--guards', 'also add the hooks that can deny or block')
     .option('--no-guards', 'remove those hooks')
+    .option('--route', 'route inside the agent, with its own login and no proxy')
+    .option('--no-route', 'undo --route')
     .option('--proxy', 'also point the agent at `tiergate serve`, permanently')
     .option('--no-proxy', 'undo --proxy')
     .option('--url <url>', "the proxy's address, if not the one in the settings; implies --proxy")

@@ -19,6 +19,7 @@ import { printReport, type ReportOptions, toBold, toPrintable } from '../../outp
 interface InstallCommandOptions extends ReportOptions {
   /** Undefined keeps what an earlier install chose. */
   guards?: boolean;
+  route?: boolean;
   proxy?: boolean;
   url?: string;
   dryRun?: boolean;
@@ -57,6 +58,15 @@ function listPresentTargets(
   });
   if (present.length === 0) throw new UsageError('No agent was found here. Name one, as in `tiergate install claude`.');
   return present;
+}
+
+/** With `all`, it is enough that one of the chosen agents can route. */
+function requireRoutable(chosen: InstallTarget[], targets: InstallTarget[], isAll: boolean): void {
+  const unable = chosen.find(({ isAgent, routingPlugin }) => isAgent && !routingPlugin);
+  if (chosen.some(({ routingPlugin }) => routingPlugin) && (isAll || !unable)) return;
+  const able = targets.filter(({ routingPlugin }) => routingPlugin).map(({ name }) => name);
+  const fix = unable ? ` Route ${unable.name} through the proxy, with \`tiergate run -- ${unable.name}\`.` : '';
+  throw new UsageError(`--route works only for ${able.join(', ')}.${fix}`);
 }
 
 function resolveProxyUrl({ server }: Config, given?: string): string {
@@ -136,6 +146,7 @@ export async function install(names: string[], options: InstallCommandOptions): 
       name === 'all' ? listPresentTargets(targets, installer, options) : parseTarget(targets, name),
     ),
   );
+  if (options.route) requireRoutable([...chosen], targets, names.includes('all'));
   const self = buildSelfCommand(config, env);
   const common = {
     env,
@@ -151,6 +162,7 @@ export async function install(names: string[], options: InstallCommandOptions): 
     const choices = target.isAgent
       ? {
           guards: options.guards ?? earlier?.guards ?? false,
+          route: target.routingPlugin && (options.route ?? earlier?.route),
           proxy: resolveProxyAddress(config, options, earlier?.proxy),
         }
       : { guards: true };
@@ -160,7 +172,7 @@ export async function install(names: string[], options: InstallCommandOptions): 
       target.buildConfig({ ...common, target: target.name, ...choices, folder: location.folder }),
       self,
     );
-    if (target.isAgent) outcome.notes.push(...listKeyNotes(config));
+    if (target.isAgent && !choices.route) outcome.notes.push(...listKeyNotes(config));
     if (choices.proxy) outcome.notes.push(...listProxyNotes(choices.proxy));
     if (isInNpxCache)
       outcome.notes.push("This copy is in npx's cache, which does not last. Install tiergate, and run this again.");
