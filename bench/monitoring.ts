@@ -8,7 +8,7 @@ const TIMES = 100_000;
 const WAITS = 4;
 
 const { catalogue } = loadConfig({ env: { TIERGATE_HOME: 'no-such-folder' } });
-const metrics = createMetrics(catalogue);
+const metrics = createMetrics(() => catalogue);
 const attempt: Attempt = {
   ...{ tier: 'sonnet', model: catalogue.tiers.sonnet?.id ?? '', outcome: 'ok', cost: 1e6, estimated: false, ms: 9 },
   usage: { input: 10, output: 200, cacheRead: 9000, cacheWrite5m: 300, cacheWrite1h: 0 },

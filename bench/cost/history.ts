@@ -25,10 +25,15 @@ export interface History {
 export function createBlock(build: Block['build'], tag = '', fillerTokens = 0): Block {
   const value = build(`${tag} `.padEnd(Math.max(0, fillerTokens) * CHARS_PER_TOKEN - 1, WORDS).concat('.'));
   const tokens = countBlock(value);
-  return { build, fillerTokens: tokens - countBlock(build('')), tokens, value, json: toBytes(value) };
+  return {
+    build,
+    fillerTokens: tokens - countBlock(build('')),
+    tokens,
+    value,
+    json: Buffer.from(JSON.stringify(value)),
+  };
 }
 
-const toBytes = (value: Json) => Buffer.from(JSON.stringify(value));
 export const countAll = (blocks: Block[]) => sum(blocks.map(({ tokens }) => tokens));
 export const listBlocks = ({ system, messages }: History) => system.concat(...messages.map(({ blocks }) => blocks));
 
@@ -54,6 +59,7 @@ export function rewriteAfter(history: History, kept: number, excess: number, tag
 }
 
 const COMMA = Buffer.from(',');
+const MARKED_BLOCK_END = Buffer.from(',"cache_control":{"type":"ephemeral"}}');
 const MESSAGE_END = Buffer.from(']}');
 const MESSAGE_STARTS = {
   user: Buffer.from('{"role":"user","content":['),
@@ -66,8 +72,8 @@ export function serialise({ system, messages }: History, fields: Json, marked: (
   function addBlocks(blocks: Block[]): void {
     for (const [index, block] of blocks.entries()) {
       if (index > 0) chunks.push(COMMA);
-      const isMarked = marked.includes(block);
-      chunks.push(isMarked ? toBytes({ ...block.value, cache_control: { type: 'ephemeral' } }) : block.json);
+      if (marked.includes(block)) chunks.push(block.json.subarray(0, -1), MARKED_BLOCK_END);
+      else chunks.push(block.json);
     }
   }
   addBlocks(system);
@@ -78,5 +84,6 @@ export function serialise({ system, messages }: History, fields: Json, marked: (
     addBlocks(blocks);
     chunks.push(MESSAGE_END);
   }
-  return Buffer.concat([...chunks, MESSAGE_END]);
+  chunks.push(MESSAGE_END);
+  return Buffer.concat(chunks);
 }

@@ -4,6 +4,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { request as send } from 'undici';
 import { INTENTS, type Intent } from '../../src/core/turn.ts';
 import { eventsOf, messagesWire } from '../../test/support/clients.ts';
+import { readQuestion, verdict } from '../../test/support/judge.ts';
 import type { Json, Reply } from '../../test/support/simulator-types.ts';
 import { type Bill, createBill, createItemiser } from './bill.ts';
 import { API_KEY, type Rig } from './rig.ts';
@@ -42,8 +43,7 @@ export interface Replayed {
 }
 
 export const isDecision = (label: Intent) => label === 'plan' || label === 'review';
-/** Every scripted request has tools. */
-const isJudgeCall = (body: Json) => !body.tools;
+const isJudgeCall = (body: Json) => readQuestion(body) !== undefined;
 const isRefresh = (body: Json) => body.max_tokens === 0;
 
 /** It depends on the seed and the turn alone, so every arm meets the same mistakes. */
@@ -52,7 +52,7 @@ function answerAsJudge({ mode, wrong, seed }: JudgeOptions, label: Intent, turnI
   const random = createHash('sha256').update(`${seed} ${turnId}`).digest();
   const others = INTENTS.filter((intent) => intent !== label);
   const intent = random.readUInt32BE(0) / 2 ** 32 < wrong ? others[random.readUInt32BE(4) % others.length] : label;
-  return { text: JSON.stringify({ intent, difficulty: 'normal' }) };
+  return verdict(intent as Intent);
 }
 
 function answerAsModel({ answer: [{ text }, ...calls], shape }: ScriptedRequest): Reply {
@@ -111,7 +111,7 @@ export async function replay(rig: Rig, session: Session, judge: JudgeOptions): P
       played.failures.push(`${where}: ${answer.error ?? text.slice(0, 300)}`);
     }
 
-    const calls = upstream.calls.splice(0).filter((call) => call.body);
+    const calls = upstream.calls.splice(0).filter(({ rejection }) => !rejection);
     const judged = calls.some(({ body }) => isJudgeCall(body));
     const tier = rig.arm === 'direct' ? 'opus' : String(headers['x-tiergate-tier'] ?? 'none');
     const onTier = played.tiers[tier] ?? { requests: 0, usd: 0 };
