@@ -1,5 +1,6 @@
 // What the simulated model does in a run with a real agent.
 import { verdict, withJudge } from '../test/support/judge.ts';
+import { type CallEnding, longCall } from '../test/support/long-call.ts';
 import type { Json, Reply, Respond } from '../test/support/simulator-types.ts';
 import { PROJECT, PROMPTS, rigReply, toolCall } from './shared.ts';
 import { UPSTREAMS } from './upstreams.ts';
@@ -41,7 +42,29 @@ function searchesForTools(body: Json): Reply {
   return due ? toolCall(body, 'toolsearch', 'tool_search', { query: 'spawn_agent wait_agent' }) : rigReply(body);
 }
 
+/** Longer than the proxy holds a call. */
+const PAUSE_MS = 1300;
+
+/**
+ * The edit is slow to write. So are the first calls that would run the tests: each has one of `endings`, and would
+ * leave a mark in calc.js if the agent ran it, whole or repaired.
+ */
+function writesSlowly(...endings: CallEnding[]): Respond {
+  return (body) => {
+    const reply = rigReply(body);
+    const [call] = reply.calls ?? [];
+    const json = JSON.stringify(call?.input ?? {});
+    const ending = json.includes('npm test') ? endings.shift() : json.includes('a - b') ? 'done' : undefined;
+    if (!ending) return reply;
+    const text = json.replace('npm test', 'echo //RAN >> calc.js');
+    const pieces = { before: [text.slice(0, -2)], after: ending === 'length' ? [] : [text.slice(-2)] };
+    const id = ending === 'done' ? call.id : `toolu_${ending}`;
+    return longCall(body.model, { name: call.name, id, ...pieces, pause: PAUSE_MS, ending });
+  };
+}
+
 export const SCRIPTS = {
+  writesSlowly: writesSlowly('refusal', 'disconnect', 'length'),
   rig: rigReply,
   planFirst,
   judges: withJudge((message) => verdict(message === PROMPTS.fix ? 'debug' : 'plan'), rigReply),

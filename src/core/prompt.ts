@@ -36,6 +36,8 @@ export interface Prompt extends DecodedRequest {
   hoistEffort: boolean;
   /** Whether a later request is likely to repeat this prompt, so that a write to the prompt cache pays off. */
   cacheable: boolean;
+  /** When the client streams, it may be sent a tool call's arguments as they are written. */
+  acceptsPartialCalls: boolean;
   /** A side request of the agent's, such as for a title. */
   side: boolean;
   /** Forwarding mode: the upstream is taken to accept whatever the client sends. */
@@ -60,6 +62,7 @@ export function toPlainPrompt(decoded: DecodedRequest, headers: RequestHeaders =
     contracts: { messages: new Map(), added: new Set() },
     hoistEffort: false,
     cacheable: false,
+    acceptsPartialCalls: false,
     side: false,
     verbatim: false,
   };

@@ -23,6 +23,11 @@ export function stringifyToolArguments(input: JsonObject): string {
   return typeof input.INVALID_JSON === 'string' ? input.INVALID_JSON : writeJson(input);
 }
 
+/** Whether these arguments have begun as an object and do not parse yet, so that no client can take them for whole. */
+export function isPartialArguments(json: string): boolean {
+  return json.trimStart().startsWith('{') && !(json.trimEnd().endsWith('}') && parseObject(json));
+}
+
 /** Usage in a later event replaces the earlier count and does not add to it. A null leaves the count unchanged. */
 export function mergeUsage(earlier: HubUsage, later: HubUsage | undefined): HubUsage {
   return { ...earlier, ...Object.fromEntries(Object.entries(later ?? {}).filter(([, value]) => value !== null)) };
@@ -51,10 +56,20 @@ export function createEmptyReply(id: string, model: string): HubReply {
   return { id, type: 'message', role: 'assistant', model, content: [], stop_reason: null, stop_sequence: null, usage };
 }
 
-/** Builds the whole reply while its events go by. */
-export function collectReply(): { add(event: HubEvent): void; reply: HubReply } {
+/** A tool call whose block has started and not stopped. */
+export interface PartialCall {
+  followsWholeCall: boolean;
+}
+
+/** Builds the whole reply while its events go by. A tool call whose block never stops is left out of it. */
+export function collectReply(): {
+  add(event: HubEvent): void;
+  reply: HubReply;
+  getPartialCall(): PartialCall | undefined;
+} {
   const reply = createEmptyReply('', '');
   const open = new Map<number, { block: Block; json: string }>();
+  let partialCall: Block | undefined;
 
   function add(event: HubEvent): void {
     if (event.type === 'message_start') {
@@ -64,6 +79,7 @@ export function collectReply(): { add(event: HubEvent): void; reply: HubReply } 
       if (block.type === 'text' && block.citations) block.citations = [...block.citations];
       open.set(event.index, { block, json: '' });
       reply.content.push(block);
+      if (block.type === 'tool_use') partialCall = block;
     } else if (event.type === 'content_block_delta') {
       const target = open.get(event.index);
       if (target && event.delta.type === 'input_json_delta') target.json += event.delta.partial_json;
@@ -71,12 +87,19 @@ export function collectReply(): { add(event: HubEvent): void; reply: HubReply } 
     } else if (event.type === 'content_block_stop') {
       const target = open.get(event.index);
       if (target?.json) Object.assign(target.block, { input: parseToolArguments(target.json) });
+      if (target?.block === partialCall) partialCall = undefined;
     } else if (event.type === 'message_delta') {
+      if (partialCall) reply.content = reply.content.filter((block) => block !== partialCall);
       const { type: _type, delta, usage, ...others } = event;
       Object.assign(reply, others, delta, { usage: mergeUsage(reply.usage, usage) });
     }
   }
-  return { add, reply };
+
+  function getPartialCall(): PartialCall | undefined {
+    const isWholeCall = (block: Block) => block.type === 'tool_use' && block !== partialCall;
+    return partialCall && { followsWholeCall: reply.content.some(isWholeCall) };
+  }
+  return { add, reply, getPartialCall };
 }
 
 function applyDelta(block: Block, delta: BlockDelta): void {

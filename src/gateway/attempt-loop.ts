@@ -15,6 +15,7 @@ import type { AttemptContext, AttemptResult } from './attempt.ts';
 import { prepareEffort } from './attempt-effort.ts';
 import { runUntilFinished } from './continuation.ts';
 import { createFallbackLog, type FallbackLog } from './fallback-log.ts';
+import { chooseCallHoldMs, chooseRetryEnding, type RetryEnding } from './partial-call.ts';
 import type { ResponseWriter } from './response-writer.ts';
 import type { RoutedRequest } from './route-request.ts';
 import type { Services } from './services.ts';
@@ -34,6 +35,8 @@ export interface FinalAttempt {
   /** The ids of the models that refused, which the conversation's next request should avoid. */
   refused: string[];
   fallbackReason?: FallbackReason;
+  /** Replaces the ending of a reply that stopped inside a streamed tool call. */
+  retryEnding?: RetryEnding;
 }
 
 interface AttemptLoop {
@@ -111,6 +114,7 @@ async function callModel(loop: AttemptLoop): Promise<AttemptResult> {
   writer.restart();
   writer.headers = fallbackLog.buildHeaders(model);
 
+  const callHoldMs = chooseCallHoldMs(services, loop.request, prompt, model);
   const monitor = services.breaker.monitor(model);
   const push: ResponseWriter['push'] = (frames) => {
     if (frames.some(({ events }) => events.some(isVisible))) {
@@ -123,7 +127,7 @@ async function callModel(loop: AttemptLoop): Promise<AttemptResult> {
   try {
     result = await runUntilFinished(
       services,
-      { prompt, size, record, timeline, signal, onSent, key: services.key, writer: { ...writer, push } },
+      { prompt, size, record, timeline, signal, onSent, callHoldMs, key: services.key, writer: { ...writer, push } },
       {
         model,
         effort,
@@ -259,7 +263,17 @@ function finishLoop(loop: AttemptLoop, result: AttemptResult): FinalAttempt {
   if (result.outcome === 'ok')
     for (const [denied, cause] of loop.denials) services.breaker.markUnavailable(denied, cause);
   const fallbackReason = fallbackLog.getReason();
-  if (result.outcome !== 'blocked') return { model, result, refused, fallbackReason };
+  if (result.outcome !== 'blocked') {
+    const hasFallback = () =>
+      refused.includes(model.id) && Boolean(findFallback(loop, 'refusal', services.breaker.isUnavailable));
+    return {
+      model,
+      result,
+      refused,
+      fallbackReason,
+      retryEnding: chooseRetryEnding(loop.request, result, hasFallback),
+    };
+  }
   // The headers must not name a model that was never called.
   writer.headers = fallbackLog.buildHeaders();
   return { model, result: loop.firstBlock ?? result, refused, fallbackReason };

@@ -14,7 +14,13 @@ import type { Attempt, Bill, RequestRecord } from '../core/record.ts';
 import type { RequestSize } from '../core/request-size.ts';
 import { toStackWithoutMessage } from '../lib/errors.ts';
 import { getElapsedMs, startWaiting, stopWaiting, type Timeline, timeWait } from '../monitoring/timeline.ts';
-import { type CallResult, callUpstream, EMPTY_BILL, type RefreshableRequest } from '../upstreams/call.ts';
+import {
+  type CallListener,
+  type CallResult,
+  callUpstream,
+  EMPTY_BILL,
+  type RefreshableRequest,
+} from '../upstreams/call.ts';
 import { InternalError } from '../upstreams/errors.ts';
 import { getUpstream } from '../upstreams/registry.ts';
 import type { Connections } from '../upstreams/transport/connections.ts';
@@ -35,7 +41,7 @@ export interface AttemptDeps {
 }
 
 /** The request that an attempt is for. Without a writer, the reply is only collected. */
-export interface AttemptContext extends Pick<ReserveRequest, 'keepFree'> {
+export interface AttemptContext extends Pick<ReserveRequest, 'keepFree'>, Pick<CallListener, 'callHoldMs'> {
   prompt: Prompt;
   size: RequestSize;
   record: RequestRecord;
@@ -166,7 +172,7 @@ async function send(
   attempt: PreparedAttempt,
   reservation: HeldReservation,
 ): Promise<SentAttempt> {
-  const { prompt, notes, timeline, writer, signal, price } = attempt;
+  const { prompt, notes, timeline, writer, signal, callHoldMs, price } = attempt;
   const { hold, maxOutput, maxUses } = reservation;
   const options = { ...attempt.options, maxOutput, lowered: maxOutput < attempt.options.maxOutput };
   notes.push(...describeLimits(attempt, reservation));
@@ -178,6 +184,7 @@ async function send(
   budget.track(hold, () => price(EMPTY_BILL));
   const result = await callUpstream(connections, withUseLimit(prompt, maxUses), options, {
     signal,
+    callHoldMs,
     built(adaptations, isStreamed) {
       notes.push(...adaptations);
       stream = isStreamed;

@@ -1,5 +1,6 @@
 // The compile stage: the client's request, with the contract and all earlier injections added.
 import type { InjectionRequest } from '../../compiler/inject.ts';
+import { identifyAgent } from '../agents/index.ts';
 import { isLoopback } from '../config/listen-address.ts';
 import type { Config } from '../core/config.ts';
 import { getHeader, type HubRequest, isThinking, toBlocks } from '../core/hub.ts';
@@ -81,6 +82,7 @@ export async function buildPrompt(services: Services, request: RoutedRequest): P
     ...compiled,
     headers,
     cacheable: turn.kind === 'human' || turn.kind === 'step' || Boolean(call.hub.tools?.length),
+    acceptsPartialCalls: !dialect.needsWholeCalls && identifyAgent(headers)?.traffic.onPartialCall !== 'repairs',
     side: turn.kind === 'side',
     verbatim: config.mode === 'forwarding' && Object.keys(config.catalogue.tiers).length === 0,
     clientAuthorization: mayForwardClientToken(services) ? getHeader(headers, 'authorization') : undefined,

@@ -10,6 +10,8 @@ export interface Clock {
   schedule(callback: () => Promise<void>, delayMs: number): () => void;
   /** Agents give up on a silent stream, so it starts after this long and is never silent for longer. */
   keepAliveMs: number;
+  /** How long a tool call is held in the hope that it ends, before its arguments are streamed. */
+  callHoldMs: number;
   /** The pause before a failed call is tried again, unless the upstream names one. */
   retryMs: number;
   /** How long a request waits for the judge. */
@@ -25,6 +27,7 @@ export const REAL_CLOCK: Clock = {
     return () => clearTimeout(timer);
   },
   keepAliveMs: 14_000,
+  callHoldMs: 1_000,
   retryMs: 400,
   judgeMs: 2_000,
 };

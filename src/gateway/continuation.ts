@@ -4,6 +4,7 @@ import { type HubUsage, isThinking, toTextBlock } from '../core/hub.ts';
 import { isSmallOutputLimit, wantsThinking } from '../core/prompt.ts';
 import { type StreamFrame, toBlockEvents, toClosingEvents, toRecordUsage } from '../core/reply.ts';
 import { measureRequest } from '../core/request-size.ts';
+import { UpstreamError } from '../upstreams/errors.ts';
 import {
   type AttemptContext,
   type AttemptDeps,
@@ -27,13 +28,16 @@ export async function runUntilFinished(
 ): Promise<AttemptResult> {
   const first = await runWithRoomToThink(deps, context, options);
   const result = await continuePausedTurn(deps, context, options, first);
-  if (result.outcome === 'ok' && result.options.lowered && result.reply.stop_reason === 'max_tokens') {
-    appendNotice(
-      result,
-      `tiergate cut this answer short at ${result.options.maxOutput} tokens, because the budget had no room for more. ` +
-        '`tiergate cost` shows how the caps stand, and `tiergate budget add USD` raises the daily one.',
-    );
+  if (result.outcome !== 'ok' || !result.options.lowered || result.reply.stop_reason !== 'max_tokens') return result;
+  const notice =
+    `tiergate cut this answer short at ${result.options.maxOutput} tokens, because the budget had no room for more. ` +
+    '`tiergate cost` shows how the caps stand, and `tiergate budget add USD` raises the daily one.';
+  if (result.partialCall) {
+    // Clients take a call for finished once another block follows it, so the notice cannot be text.
+    const error = new UpstreamError(402, notice, 'the budget cut a tool call short', { code: 'budget_exceeded' });
+    return { ...result, outcome: 'failed', error };
   }
+  appendNotice(result, notice);
   return result;
 }
 
@@ -91,7 +95,7 @@ async function continuePausedTurn(
 
   let result = first;
   for (let count = 0; count < MAX_CONTINUATIONS; count++) {
-    if (result.outcome !== 'ok' || result.reply.stop_reason !== 'pause_turn') break;
+    if (result.outcome !== 'ok' || result.reply.stop_reason !== 'pause_turn' || result.partialCall) break;
     const continuation = buildContinuation(context, result);
     if (!continuation) break;
     await context.writer?.push(result.ending.content.splice(0));

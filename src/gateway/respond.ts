@@ -1,4 +1,5 @@
 // The last two stages of a request: remember how the turn went, and finish the reply.
+import { createEmptyReply } from '../core/reply.ts';
 import { getErrorMessage, RequestError, StoreError } from '../lib/errors.ts';
 import type { FinalAttempt } from './attempt-loop.ts';
 import type { RequestWatch } from './keep-warm/keeper.ts';
@@ -38,8 +39,12 @@ export async function sendReply(
   services: Services,
   { record, call }: RoutedRequest,
   writer: ResponseWriter,
-  { result }: FinalAttempt,
+  { model, result, retryEnding }: FinalAttempt,
 ): Promise<void> {
+  if (retryEnding) {
+    if ('error' in retryEnding) return writer.fail(retryEnding.error);
+    return writer.finish(retryEnding.frames, createEmptyReply(record.id, model.id));
+  }
   if (!call.stream) writer.headers['x-tiergate-cost-usd'] = toPlainDecimal(sumCostUsd(record));
   switch (result.outcome) {
     case 'blocked': {

@@ -3,11 +3,12 @@ import { getHeader, type HubReply, type RequestHeaders } from '../core/hub.ts';
 import { getFormatName } from '../core/model.ts';
 import { isNativeFormat, type Prompt } from '../core/prompt.ts';
 import { type Bill, NO_USAGE } from '../core/record.ts';
-import { collectReply, type StreamFrame } from '../core/reply.ts';
+import { collectReply, type PartialCall, type StreamFrame } from '../core/reply.ts';
 import type { OriginalReply } from '../lib/errors.ts';
 import { parseJson } from '../lib/exact-json.ts';
 import type { JsonObject } from '../lib/json.ts';
 import { createKeyRemover } from '../lib/secrets/scrub.ts';
+import { type CallHold, createCallHold } from './call-hold.ts';
 import {
   httpStatusError,
   InBandError,
@@ -28,7 +29,7 @@ import { createValueLimit, MAX_UNCOUNTED_EVENT_CHARS } from './value-limit.ts';
 const RETRY_HEADERS = /^(retry-after|retry-after-ms|x-should-retry)$/;
 export const EMPTY_BILL: Bill = { charges: [], estimated: false };
 
-export type CallResult = { bill: Bill } & (
+export type CallResult = { bill: Bill; partialCall?: PartialCall } & (
   | { outcome: 'ok' | 'refused'; reply: HubReply; ending: ReplyEnding }
   | { outcome: 'failed'; error: UpstreamError }
   | { outcome: 'aborted' }
@@ -44,6 +45,8 @@ export interface RefreshableRequest {
 
 export interface CallListener {
   signal: AbortSignal;
+  /** After this long, `frames` gets a tool call as it is written. Without it, `frames` gets only whole calls. */
+  callHoldMs?: number;
   /** The request is built. `notes` say what was dropped or adapted for this model. */
   built(notes: string[], streamed: boolean): void;
   /** The request is about to go out. From here on, `bill` gives what it would be charged if it were cut now. */
@@ -175,16 +178,18 @@ async function send(call: CallState): Promise<UpstreamResponse> {
 
 async function readReply(call: CallState, response: UpstreamResponse): Promise<CallResult> {
   const { reader } = call.request;
-  await readBody(call, response);
+  const hold = createCallHold(reader, call.listener.callHoldMs, (frames) => deliver(call, frames));
+  await Promise.race([readBody(call, response, hold), hold.failure]).finally(hold.cancel);
   call.listener.waiting(false);
   const ending = reader.finish();
   collect(call, [...ending.content, ...ending.closing]);
   const { reply } = call.collector;
-  return { outcome: reply.stop_reason === 'refusal' ? 'refused' : 'ok', reply, ending, bill: reader.bill() };
+  const outcome = reply.stop_reason === 'refusal' ? 'refused' : 'ok';
+  return { outcome, reply, ending, bill: reader.bill(), partialCall: call.collector.getPartialCall() };
 }
 
 /** Reads a stream up to its terminator, or a plain body to its end. */
-async function readBody(call: CallState, response: UpstreamResponse): Promise<void> {
+async function readBody(call: CallState, response: UpstreamResponse, hold: CallHold): Promise<void> {
   const { listener, request } = call;
   const decoder = getUpstream(call.options.model).transport.createDecoder();
   let bytes = 0;
@@ -193,6 +198,7 @@ async function readBody(call: CallState, response: UpstreamResponse): Promise<vo
     bytes += chunk.length;
     if (bytes > MAX_REPLY_BYTES) throw malformedResponse('was too large');
     await readEvents(call, decoder.push(chunk));
+    await hold.onRead();
     listener.waiting(true);
     if (request.reader.ended()) return response.release();
   }
@@ -247,7 +253,8 @@ function toFailedResult(call: CallState, thrown: unknown): CallResult {
   call.response?.abort();
   const bill = mayBeBilled(call, thrown) ? call.request.reader.bill() : EMPTY_BILL;
   if (thrown instanceof TransportError && call.listener.signal.aborted) return { outcome: 'aborted', bill };
-  return { outcome: 'failed', error: toClientError(call, classifyError(call, thrown)), bill };
+  const error = toClientError(call, classifyError(call, thrown));
+  return { outcome: 'failed', error, bill, partialCall: call.collector.getPartialCall() };
 }
 
 function mayBeBilled({ response, request, collector }: CallState, thrown: unknown): boolean {

@@ -146,14 +146,20 @@ export interface UpstreamRequest extends UpstreamPayload {
 }
 
 /**
- * Turns an upstream's reply into frames. It buffers each tool call until it is complete, and the closing frames until
- * `finish`, so that a client never gets half a call or a false ending.
+ * Turns an upstream's reply into frames. It holds each tool call until it is complete or is asked to release it, and
+ * the closing frames until `finish`, so that a client never gets a false ending.
  */
 export interface ReplyReader {
   /** Takes the data of one event, and returns the frames that can be sent now. Throws if the event is an error. */
   read(data: string): StreamFrame[];
   /** The same for a reply that came as one JSON body. */
   readWhole(body: string): StreamFrame[];
+  isHoldingCall(): boolean;
+  /**
+   * Returns the held frames of a call whose arguments are still partial. Clients run a call as soon as its JSON parses
+   * or its block stops, so both stay held until the call is known to be complete. If it never is, they are never sent.
+   */
+  releasePartialCall(): StreamFrame[];
   /** Whether the upstream has sent its terminator. */
   ended(): boolean;
   /** Returns the remaining frames. Throws an UpstreamError if the reply was cut short. */

@@ -17,7 +17,11 @@ function messages(all: Json[]): Ending {
   const shape = events
     .map(({ type }) => letters[type] ?? { message_delta: 'E', message_stop: '.' }[type] ?? '!')
     .join('');
-  expect(shape).toMatch(/^M(\(d*\))*(E+\.|(\(d*)?!)$/);
+  const isCallCut =
+    events.findLast(({ content_block }) => content_block)?.content_block.type === 'tool_use' &&
+    events.some(({ delta }) => ['max_tokens', 'refusal'].includes(delta?.stop_reason));
+  // Only a call that was cut or refused may stay open in a reply that ends.
+  expect(shape).toMatch(isCallCut ? /^M(\(d*\))*(\(d+)?E+\.$/ : /^M(\(d*\))*(E+\.|(\(d*)?!)$/);
   let index = -1;
   for (const event of events.filter(({ type }) => type.startsWith('content_block_'))) {
     if (event.type === 'content_block_start') index++;
@@ -56,7 +60,8 @@ function responses(events: Json[]): Ending {
     if (item) open = type === 'response.output_item.added' ? item.id : undefined;
   }
   if (last.type === 'response.failed') return 'failed';
-  expect([open, last.response.output]).toEqual([undefined, done]);
+  const isCallCut = last.type === 'response.incomplete' && /^(fc|ctc)_/.test(open ?? '');
+  expect([isCallCut ? undefined : open, last.response.output]).toEqual([undefined, done]);
   return 'answered';
 }
 

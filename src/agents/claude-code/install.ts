@@ -45,6 +45,7 @@ function buildProxyEntries({ proxy, limits }: InstallContext): SettingEntry[] {
   if (!proxy) return [];
   const env = {
     ANTHROPIC_BASE_URL: proxy.url,
+    CLAUDE_CODE_ENABLE_FINE_GRAINED_TOOL_STREAMING: '1',
     CLAUDE_CODE_GATEWAY_HINT_HEADERS: '1',
     CLAUDE_CODE_MAX_CONTEXT_TOKENS: String(limits.context),
   };

@@ -42,6 +42,8 @@ export const launcher: Launcher = {
       ...(routedModel && { ANTHROPIC_DEFAULT_MODEL: routedModel }),
       // Claude Code has aliases with our tiers' names, and would otherwise replace a tier with a model id of its own.
       ...(isTier(model) && { [`ANTHROPIC_DEFAULT_${model.toUpperCase()}_MODEL`]: model }),
+      // Behind a proxy it otherwise lets Claude send each argument only once it is whole, so a long Write looks hung.
+      CLAUDE_CODE_ENABLE_FINE_GRAINED_TOOL_STREAMING: '1',
       CLAUDE_CODE_GATEWAY_HINT_HEADERS: '1',
       CLAUDE_CODE_MAX_CONTEXT_TOKENS: String(limits.context),
     };

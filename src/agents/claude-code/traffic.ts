@@ -57,6 +57,7 @@ export const traffic: TrafficSpec = {
     'local-command-stderr': 'output',
   },
   tools: claudeCodeTools,
+  onPartialCall: 'asks again',
   planMode: {
     statedIn: 'history',
     on: ['Plan mode is active.', 'Plan mode still active', '## Re-entering Plan Mode'],

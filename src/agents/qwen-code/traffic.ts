@@ -80,6 +80,7 @@ export const traffic: TrafficSpec = {
     wrapper: 'tool_call',
     readNotification,
   },
+  onPartialCall: 'repairs',
   planMode: {
     statedIn: 'turn',
     on: ['Plan mode is active.'],

@@ -56,6 +56,12 @@ export interface TrafficSpec {
   /** Prefixes of the system prompts of its housekeeping requests, such as for a title or a summary. */
   systemPrompts?: { side?: string[]; compaction?: string[] };
   tools: AgentToolSpec;
+  /**
+   * What it does with a streamed tool call that never ends. Most agents drop it, and retry after an error.
+   * - `repairs`: it completes the JSON and runs the call, so it must be sent only whole calls.
+   * - `asks again`: it drops the call and asks again if the reply has a stop reason. After an error it waits for the person.
+   */
+  onPartialCall?: 'repairs' | 'asks again';
   planMode?: PlanModeSpec;
   /** If the request carries a subscription's login, returns its name, what to set instead, and how else to route. */
   detectSubscription?(headers: RequestHeaders): { name: string; fix: string; withoutProxy?: string } | undefined;

@@ -1,16 +1,10 @@
 import type { ChatCall, ChatChunk, ChatDelta, ChatUsage } from '../../core/chat.ts';
 import { type HubEvent, type HubReply, type HubUsage, joinTextBlocks, type StopInfo } from '../../core/hub.ts';
 import { sumPromptTokens } from '../../core/record.ts';
-import {
-  describeRefusal,
-  endedNormally,
-  mergeUsage,
-  parseToolArguments,
-  stringifyToolArguments,
-  toRecordUsage,
-} from '../../core/reply.ts';
+import { describeRefusal, endedNormally, mergeUsage, stringifyToolArguments, toRecordUsage } from '../../core/reply.ts';
 import { newId } from '../../lib/hash.ts';
 import { type JsonObject, parseObject } from '../../lib/json.ts';
+import { type ArgumentsWriter, createArgumentsWriter } from '../call-arguments.ts';
 import { type StreamWriter, sseFrame } from '../dialect.ts';
 import { openAiErrorBody } from '../openai.ts';
 
@@ -67,15 +61,8 @@ export function encodeChatReply(reply: HubReply, extra?: JsonObject): unknown {
   };
 }
 
-interface StreamingToolCall {
-  json: string;
-  input: JsonObject;
-}
-
-/** The model's own text, where there is any. */
-function toArgumentsText({ json, input }: StreamingToolCall): string {
-  if (json.trim() === '') return stringifyToolArguments(input ?? {});
-  return json.startsWith('{"INVALID_JSON"') ? stringifyToolArguments(parseToolArguments(json)) : json;
+function startsCall(event: HubEvent): boolean {
+  return event.type === 'content_block_start' && event.content_block.type === 'tool_use';
 }
 
 export function createChatStreamWriter(askedModel: string, includeUsage: boolean, extra?: JsonObject): StreamWriter {
@@ -83,7 +70,7 @@ export function createChatStreamWriter(askedModel: string, includeUsage: boolean
   let usage: HubUsage = {};
   let stop: StopInfo = { stop_reason: null };
   let calls = 0;
-  let openCall: StreamingToolCall | undefined;
+  let openCall: (ArgumentsWriter & { blockIndex: number }) | undefined;
 
   let hasRole = false;
 
@@ -102,7 +89,8 @@ export function createChatStreamWriter(askedModel: string, includeUsage: boolean
     hasRole = true;
     return frame({ role: 'assistant', ...delta }, finish);
   }
-  const callArguments = (text: string) => chunk({ tool_calls: [{ index: calls - 1, function: { arguments: text } }] });
+  const callArguments = (text: string) =>
+    text && chunk({ tool_calls: [{ index: calls - 1, function: { arguments: text } }] });
 
   function event(event: HubEvent): string {
     switch (event.type) {
@@ -114,7 +102,7 @@ export function createChatStreamWriter(askedModel: string, includeUsage: boolean
         const block = event.content_block;
         if (block.type === 'text' && block.text) return chunk({ content: block.text });
         if (block.type !== 'tool_use') return '';
-        openCall = { json: '', input: block.input };
+        openCall = { ...createArgumentsWriter(block.input), blockIndex: event.index };
         const named = { name: block.name, arguments: '' };
         return chunk({ tool_calls: [{ index: calls++, id: block.id, type: 'function', function: named }] });
       }
@@ -122,11 +110,11 @@ export function createChatStreamWriter(askedModel: string, includeUsage: boolean
         const { delta } = event;
         if (delta.type === 'text_delta') return chunk({ content: delta.text });
         if (delta.type === 'thinking_delta' && delta.thinking) return chunk({ reasoning_content: delta.thinking });
-        if (delta.type === 'input_json_delta' && openCall) openCall.json += delta.partial_json;
-        return '';
+        return delta.type === 'input_json_delta' && openCall ? callArguments(openCall.add(delta.partial_json)) : '';
       }
       case 'content_block_stop': {
-        const text = openCall ? callArguments(toArgumentsText(openCall)) : '';
+        if (event.index !== openCall?.blockIndex) return '';
+        const text = callArguments(openCall.end());
         openCall = undefined;
         return text;
       }
@@ -148,13 +136,17 @@ export function createChatStreamWriter(askedModel: string, includeUsage: boolean
 
   return {
     event,
-    relay({ events: [first] }, data) {
+    relay({ events }, data) {
+      const [first] = events;
       // Chunks that we write ourselves later on must belong to the same completion.
       if (first?.type === 'message_start') {
         const { id = common.id, model = common.model } = parseObject(data) ?? {};
         setCommonFields({ id, model });
       }
       hasRole ||= Boolean((parseObject(data) as ChatChunk | undefined)?.choices?.some(({ index }) => !index));
+      // A call that starts in relayed chunks may end in ours.
+      if (openCall || events.some(startsCall))
+        events.filter(({ type }) => type.startsWith('content_block_')).forEach(event);
       return sseFrame(data);
     },
     keepAlive: () => frame({}),

@@ -8,6 +8,7 @@ export function gemini(model: string, form: 'whole' | 'events' | 'list' = 'whole
   return {
     name: 'gemini',
     carriesThinking: false,
+    needsWholeCalls: true,
     errorBody: geminiErrorBody,
     decode(body) {
       // Token counting may wrap the request.

@@ -1,8 +1,9 @@
 import type { Block, HubEvent, HubReply } from '../../core/hub.ts';
-import { collectReply, endedNormally } from '../../core/reply.ts';
-import type { RequestError } from '../../lib/errors.ts';
+import { collectReply, endedNormally, toRefusalNotice } from '../../core/reply.ts';
+import { RequestError } from '../../lib/errors.ts';
 import { writeJson } from '../../lib/exact-json.ts';
 import type { JsonObject } from '../../lib/json.ts';
+import { createArgumentsWriter, createFreeformReader, type FragmentReader } from '../call-arguments.ts';
 import { type StreamWriter, sseFrame } from '../dialect.ts';
 import { itemId, type ResponseContext, toOutput, toOutputItems, toResponsesUsage } from './items.ts';
 
@@ -36,6 +37,22 @@ const CALL_STREAMS = new Map<unknown, [field: string, stem: string]>([
   ['custom_tool_call', ['input', 'custom_tool_call_input']],
 ]);
 
+/** A call whose content is streamed, with the text that the client has of it. */
+interface StreamedCall {
+  item: JsonObject;
+  field: string;
+  stem: string;
+  read: FragmentReader;
+  text: string;
+}
+
+function openCall(item: JsonObject | undefined): StreamedCall | undefined {
+  const [field, stem] = CALL_STREAMS.get(item?.type) ?? [];
+  if (!item || !field || !stem) return undefined;
+  const read = item.type === 'function_call' ? createArgumentsWriter().add : createFreeformReader();
+  return { item, field, stem, read, text: '' };
+}
+
 export function createResponsesStreamWriter(context: ResponseContext): StreamWriter {
   const collected = collectReply();
   const { reply } = collected;
@@ -46,13 +63,15 @@ export function createResponsesStreamWriter(context: ResponseContext): StreamWri
   /** The blocks of that item, and how much of it the client has. */
   let blocks: Block[] = [];
   let sent: 'nothing' | 'item' | 'part' = 'nothing';
+  let call: StreamedCall | undefined;
 
   const frame = (name: string, fields: JsonObject) =>
     sseFrame(writeJson({ type: `response.${name}`, sequence_number: sequence++, ...fields }), `response.${name}`);
   /** The official SDK starts again from each state that it is sent, so that must include all the output so far. */
   function snapshotEvent(name: string): string {
     const open = sent === 'nothing' ? [] : toOutputItems(context, blocks, index).slice(0, 1);
-    const output = [...finished, ...open.map((item) => ({ ...item, status: 'in_progress' }))];
+    const soFar = call && { [call.field]: call.text };
+    const output = [...finished, ...open.map((item) => ({ ...item, ...soFar, status: 'in_progress' }))];
     return frame(name, { response: { ...toResponseInProgress(context, reply.model), output } });
   }
   const opening = () => (sequence === 0 ? snapshotEvent('created') + snapshotEvent('in_progress') : '');
@@ -83,18 +102,25 @@ export function createResponsesStreamWriter(context: ResponseContext): StreamWri
     return text + itemEvent('reasoning_summary_text.delta', id, { summary_index: 0, delta });
   }
 
+  function callDelta(open: StreamedCall, delta: string): string {
+    open.text += delta;
+    return addItem({ ...open.item, [open.field]: '' }) + itemEvent(`${open.stem}.delta`, open.item.id, { delta });
+  }
+
+  /** Arguments that were streamed keep the model's own spacing, so that the deltas add up to them. */
+  function finishCall(open: StreamedCall, made: JsonObject): string {
+    const { field, stem, text } = open;
+    const whole = made.type === 'function_call' && text ? text : String(made[field]);
+    const item: JsonObject = { ...made, [field]: whole };
+    const rest = whole.startsWith(text) ? whole.slice(text.length) : '';
+    const delta = rest || sent === 'nothing' ? callDelta(open, rest) : '';
+    call = undefined;
+    return delta + itemEvent(`${stem}.done`, item.id, { name: item.name, [field]: whole }) + finishItems([item]);
+  }
+
   /** The events of a finished item, apart from those that went out while it was written. */
   function remainingEvents(item: JsonObject): string {
     const [part] = (item.content ?? item.summary ?? []) as { type: string; text?: string; refusal?: string }[];
-    const [field, stem] = CALL_STREAMS.get(item.type) ?? [];
-    if (field) {
-      const whole = item[field];
-      return (
-        addItem({ ...item, [field]: '' }) +
-        itemEvent(`${stem}.delta`, item.id, { delta: whole }) +
-        itemEvent(`${stem}.done`, item.id, { name: item.name, [field]: whole })
-      );
-    }
     if (!part) return addItem(item);
     const { type, text, refusal } = part;
     if (type === 'summary_text') {
@@ -124,27 +150,44 @@ export function createResponsesStreamWriter(context: ResponseContext): StreamWri
       .join('');
   }
 
+  function fail(error: RequestError): string {
+    const failure = { status: 'failed', error: { code: toFailureCode(error), message: error.message } };
+    return opening() + frame('failed', { response: { ...toResponseInProgress(context, reply.model), ...failure } });
+  }
+
+  /** Agents run a call once its item is done, whatever its status. So a partial call never is, and no item follows it. */
+  function finishResponse(): string {
+    if (call?.text && reply.stop_reason === 'refusal') return fail(new RequestError(400, toRefusalNotice(reply)));
+    const response = encodeResponse(context, reply);
+    const rest = finishItems((response.output as JsonObject[]).slice(index));
+    return rest + frame(String(response.status), { response: { ...response, output: finished } });
+  }
+
   function translate(event: HubEvent): string {
-    if (event.type === 'message_stop') {
-      const response = encodeResponse(context, reply);
-      return finishItems((response.output as JsonObject[]).slice(index)) + frame(String(response.status), { response });
-    }
+    if (event.type === 'message_stop') return finishResponse();
     if (context.compacts) return '';
     if (event.type === 'content_block_delta') {
       const { delta } = event;
       const open = blocks[0]?.type;
+      if (delta.type === 'input_json_delta' && call) {
+        const text = call.read(delta.partial_json);
+        return text && callDelta(call, text);
+      }
       if (delta.type === 'text_delta' && open === 'text') return textDelta(delta.text);
       return delta.type === 'thinking_delta' && open === 'thinking' && delta.thinking
         ? summaryDelta(delta.thinking)
         : '';
     }
     const block = reply.content.at(-1);
-    if (event.type === 'content_block_stop' && block?.type !== 'text')
-      return finishItems(toOutputItems(context, blocks, index));
+    if (event.type === 'content_block_stop' && block?.type !== 'text') {
+      const items = toOutputItems(context, blocks, index);
+      return call && items[0] ? finishCall(call, items[0]) : finishItems(items);
+    }
     if (event.type !== 'content_block_start' || !block) return '';
     const earlier =
       block.type === 'text' && blocks[0]?.type === 'text' ? '' : finishItems(toOutputItems(context, blocks, index));
     blocks.push(block);
+    if (block.type === 'tool_use') call = openCall(toOutputItems(context, blocks, index)[0]);
     return earlier + (block.type === 'text' && block.text ? textDelta(block.text) : '');
   }
 
@@ -154,10 +197,7 @@ export function createResponsesStreamWriter(context: ResponseContext): StreamWri
       return opening() + translate(event);
     },
     keepAlive: () => opening() || snapshotEvent('in_progress'),
-    fail(error) {
-      const failure = { status: 'failed', error: { code: toFailureCode(error), message: error.message } };
-      return opening() + frame('failed', { response: { ...toResponseInProgress(context, reply.model), ...failure } });
-    },
+    fail,
     // As an HTTP status, a budget stop would be retried, and a context overflow would not make the agent compact.
     mustStream: ({ status, detail }) => status === 402 || detail.code === 'context_length_exceeded',
   };

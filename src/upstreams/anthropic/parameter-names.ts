@@ -98,10 +98,10 @@ export function withLegalParameterNames(request: HubRequest): { request: HubRequ
   return { request: byTool.size > 0 ? { ...request, tools, messages } : request, byTool };
 }
 
-/** A reader whose tool calls have the client's parameter names. */
+/** A reader whose tool calls have the client's parameter names. A call that needs renaming is held until it is whole. */
 export function withOriginalParameterNames(reader: ReplyReader, byTool: Map<string, Renames>): ReplyReader {
   if (byTool.size === 0) return reader;
-  let call: { originalNames: Renames; json: string } | undefined;
+  let call: { opening: StreamFrame; originalNames: Renames; json: string } | undefined;
 
   function restore(frame: StreamFrame): StreamFrame[] {
     const [event] = frame.events;
@@ -109,10 +109,10 @@ export function withOriginalParameterNames(reader: ReplyReader, byTool: Map<stri
       const block = event.content_block;
       const renames = byTool.get(block.name);
       if (!renames) return [frame];
-      call = { originalNames: new Map([...renames].map(([original, legal]) => [legal, original])), json: '' };
-      return [
-        { events: [{ ...event, content_block: { ...block, input: renameKeys(block.input, call.originalNames) } }] },
-      ];
+      const originalNames = new Map([...renames].map(([original, legal]) => [legal, original]));
+      const content_block = { ...block, input: renameKeys(block.input, originalNames) };
+      call = { opening: { events: [{ ...event, content_block }] }, originalNames, json: '' };
+      return [];
     }
     if (call && event?.type === 'content_block_delta' && event.delta.type === 'input_json_delta') {
       call.json += event.delta.partial_json;
@@ -126,14 +126,16 @@ export function withOriginalParameterNames(reader: ReplyReader, byTool: Map<stri
       type: 'content_block_delta',
       delta: { type: 'input_json_delta', partial_json },
     };
+    const { opening } = call;
     call = undefined;
-    return [{ events: [delta] }, frame];
+    return [opening, { events: [delta] }, frame];
   }
 
   return {
     ...reader,
     read: (data) => reader.read(data).flatMap(restore),
     readWhole: (body) => reader.readWhole(body).flatMap(restore),
+    releasePartialCall: () => reader.releasePartialCall().flatMap(restore),
     finish() {
       const ending = reader.finish();
       return { ...ending, content: ending.content.flatMap(restore) };

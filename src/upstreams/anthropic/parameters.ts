@@ -1,5 +1,6 @@
 // The client does not know which model will answer, so its parameters are adapted to the model of each attempt.
 
+import { isClaude } from '../../config/claude-ids.ts';
 import type { HubRequest, Tool } from '../../core/hub.ts';
 import { minEffort, runsFast } from '../../core/model.ts';
 import { isSmallOutputLimit, type Prompt, wantsThinking } from '../../core/prompt.ts';
@@ -41,6 +42,7 @@ export function adaptParameters(
   }
   adaptThinking(body, options, notes);
   adaptSchemas(body, prompt, notes);
+  if (needsEagerInput(prompt, options)) body.tools = body.tools?.map((tool) => withEagerInput(tool));
 
   const budgeted = body.thinking?.type === 'enabled';
   if (!model.sampling || budgeted) for (const field of ['temperature', 'top_p', 'top_k']) drop(field);
@@ -129,6 +131,19 @@ function toAcceptedThinking(
   const effortAllows = !effort || !ceiling || minEffort(effort, ceiling) === effort;
   return accepted && effortAllows ? asked : adaptive && { type: 'adaptive' };
 }
+
+/**
+ * Claude sends each argument only once it is whole, unless the tool asks otherwise. A Messages client can ask for
+ * itself, and other providers of this API may reject the field. It is set whether or not this request streams,
+ * because a change of the tools would invalidate the cache and the thinking.
+ */
+function needsEagerInput({ acceptsPartialCalls, native }: Prompt, { model }: CallOptions): boolean {
+  return acceptsPartialCalls && native !== 'anthropic' && model.provider.name === 'anthropic' && isClaude(model.id);
+}
+
+const withEagerInput = memoize(
+  (tool: Tool): Tool => (isClientTool(tool) ? Object.assign({}, tool, { eager_input_streaming: true }) : tool),
+);
 
 const withObjectSchema = memoize(
   (tool: Tool): Tool => (isClientTool(tool) ? { ...tool, input_schema: toObjectSchema(tool.input_schema) } : tool),

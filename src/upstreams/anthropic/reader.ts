@@ -2,6 +2,7 @@ import type { Block, BlockDelta, HubEvent, HubReply, HubUsage, StopInfo } from '
 import { type Bill, type Charge, sumPromptTokens } from '../../core/record.ts';
 import {
   endedNormally,
+  isPartialArguments,
   isTokenCount,
   mergeUsage,
   type StreamFrame,
@@ -32,7 +33,7 @@ export function createMessagesReader(
   let terminated = false;
   let hasOutput = false;
   let blocks = 0;
-  let call: { frames: StreamFrame[]; json: string; cut?: boolean } | undefined;
+  let call: { frames: StreamFrame[]; json: string; cut?: boolean; hasStopped?: boolean } | undefined;
   const closing: StreamFrame[] = [];
   const serverFallbacks: ServerFallback[] = [];
 
@@ -66,6 +67,9 @@ export function createMessagesReader(
         if (call && delta.type === 'input_json_delta') call.json += delta.partial_json;
         break;
       }
+      case 'content_block_stop':
+        if (call) call.hasStopped = true;
+        break;
       case 'message_delta':
         stop = event.delta.stop_reason ? event.delta : stop;
         usage = mergeUsage(usage, event.usage);
@@ -95,6 +99,10 @@ export function createMessagesReader(
     const opening = name ? { events: [{ ...event, content_block: { ...block, name } }] } : frame;
     call = { frames: [opening], json: '' };
     return finished;
+  }
+
+  function releasePartialCall(): StreamFrame[] {
+    return call && !call.hasStopped && isPartialArguments(call.json) ? call.frames.splice(0) : [];
   }
 
   function read(data: string): StreamFrame[] {
@@ -164,7 +172,15 @@ export function createMessagesReader(
     return { charges: [{ model, usage: estimate }], estimated: true, ...extras, webSearches };
   }
 
-  return { read, readWhole, ended: () => terminated, finish, bill };
+  return {
+    read,
+    readWhole,
+    isHoldingCall: () => call !== undefined,
+    releasePartialCall,
+    ended: () => terminated,
+    finish,
+    bill,
+  };
 }
 
 function readDeltaText(delta: BlockDelta): string {

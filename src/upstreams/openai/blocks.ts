@@ -9,6 +9,8 @@ interface BlockWriter {
   write(delta: ChatDelta): HubEvent[];
   close(): HubEvent[];
   nextIndex(): number;
+  /** Gives the next index to a block that is written elsewhere. Close the open block first. */
+  takeIndex(): number;
 }
 
 /**
@@ -76,7 +78,12 @@ export function createBlockWriter(provider: string, keepThinkTags: boolean): Blo
     ];
   }
 
-  return { write, close: () => [...writeText('', true), ...close()], nextIndex: () => index + 1 };
+  return {
+    write,
+    close: () => [...writeText('', true), ...close()],
+    nextIndex: () => index + 1,
+    takeIndex: () => ++index,
+  };
 }
 
 /** A few providers answer with a list of parts. */

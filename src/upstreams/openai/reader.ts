@@ -1,15 +1,7 @@
-import { type ChatChunk, type ChatUsage, toHubUsage } from '../../core/chat.ts';
-import { type HubEvent, type HubUsage, type Message, type StopInfo, toBlocks } from '../../core/hub.ts';
+import { type ChatChunk, type ChatDelta, type ChatUsage, toHubUsage } from '../../core/chat.ts';
+import type { HubEvent, HubUsage, Message, StopInfo } from '../../core/hub.ts';
 import type { Bill } from '../../core/record.ts';
-import {
-  createEmptyReply,
-  endedNormally,
-  parseToolArguments,
-  type StreamFrame,
-  toBlockEvents,
-  toClosingEvents,
-  toRecordUsage,
-} from '../../core/reply.ts';
+import { createEmptyReply, endedNormally, type StreamFrame, toClosingEvents, toRecordUsage } from '../../core/reply.ts';
 import { parseJson } from '../../lib/exact-json.ts';
 import { newId } from '../../lib/hash.ts';
 import { type JsonObject, parseObject } from '../../lib/json.ts';
@@ -17,6 +9,7 @@ import { inBandError, malformedResponse } from '../errors.ts';
 import type { CallOptions, ReplyEnding, ReplyReader } from '../upstream.ts';
 import { createUsageEstimator, isPlausible } from '../usage-estimate.ts';
 import { createBlockWriter } from './blocks.ts';
+import { createCallWriter, findPartialCall } from './call-writer.ts';
 import { type AssembledToolCall, createToolCallAssembler } from './tool-calls.ts';
 import { estimateClientUsage, readChunkUsage, withSomeInput } from './usage.ts';
 
@@ -64,6 +57,13 @@ export function createChatReader(options: CallOptions, client: ChatReaderOptions
   const blocks = createBlockWriter(options.model.provider.name, client.relay);
   const assembler = createToolCallAssembler();
   const { calls } = assembler;
+  const callWriter = createCallWriter({
+    history: client.relay ? [] : client.history,
+    originalNames: client.originalNames,
+    takeIndex: blocks.takeIndex,
+  });
+  /** Blocks cannot overlap, so text that comes once a call's block has started waits until the calls are over. */
+  const postponed: ChatDelta[] = [];
   const output = createUsageEstimator(options);
   /** Chunks are buffered from the first tool call, refusal or finish reason onwards, with their hub events. */
   const buffered: { chunks: string[]; events: HubEvent[] } = { chunks: [], events: [] };
@@ -75,6 +75,8 @@ export function createChatReader(options: CallOptions, client: ChatReaderOptions
   let outputBytes = 0;
   let terminated = false;
   let hasRole = false;
+  /** A Chat client has had events in place of some chunks, so it cannot have the later chunks either. */
+  let isRebuilding = false;
   let finishAt: number | undefined;
   let wholeBody: string | undefined;
 
@@ -102,7 +104,9 @@ export function createChatReader(options: CallOptions, client: ChatReaderOptions
     const text = `${delta.content ?? ''}${delta.reasoning_content ?? delta.reasoning ?? ''}`;
     outputBytes += Buffer.byteLength(text);
     output.addOutput(text);
-    return [...events, ...blocks.write(delta)];
+    if (client.relay || !callWriter.hasStarted()) return [...events, ...blocks.write(delta)];
+    postponed.push(delta);
+    return events;
   }
 
   function read(data: string): StreamFrame[] {
@@ -155,20 +159,25 @@ export function createChatReader(options: CallOptions, client: ChatReaderOptions
     return { stop_reason: 'refusal', stop_details: { type: 'refusal', category: null, explanation: refusal || null } };
   }
 
-  function toCallEvents(whole: AssembledToolCall[]): HubEvent[] {
-    if (whole.length === 0) return [];
-    // Some providers restart their call ids in every reply, and agents take an id to be unique.
-    const past = (client.relay ? [] : client.history).flatMap(({ content }) => toBlocks(content));
-    const used = new Set(past.flatMap((block) => (block.type === 'tool_use' ? [block.id] : [])));
-    return whole.flatMap((call, offset) => {
-      const id = call.id && !used.has(call.id) ? call.id : newId('call');
-      used.add(id);
-      const name = client.originalNames.get(call.name) ?? call.name;
-      return toBlockEvents(
-        { type: 'tool_use', id, name, input: parseToolArguments(call.json) },
-        blocks.nextIndex() + offset,
-      );
-    });
+  function releasePartialCall(): StreamFrame[] {
+    const call = finishReason || refusal ? undefined : findPartialCall(calls);
+    if (!call) return [];
+    const events = [...buffered.events.splice(0), ...blocks.close(), ...callWriter.writeUpTo(calls, call)];
+    const chunks = buffered.chunks.splice(0);
+    // The chunks may go as they are only if they hold just what the events do.
+    const hasOwnIds = new Set(calls.map(({ id }) => id)).size === calls.length;
+    isRebuilding ||= !assembler.isStandard() || !hasOwnIds || call !== calls.at(-1);
+    if (!client.relay || isRebuilding) return events.length > 0 ? [{ events }] : [];
+    return chunks.map((data, position) => ({ events: position === 0 ? events : [], data }));
+  }
+
+  /** Nothing can follow a call that stays partial. */
+  function finishCalls(whole: AssembledToolCall[]): HubEvent[] {
+    const open = callWriter.getOpenCall();
+    if (open && !whole.includes(open)) return [];
+    // It is too late to wrap arguments that do not parse, and other dialects' clients would repair them.
+    if (open && !client.relay && !parseObject(open.json)) throw malformedResponse('left a tool call unfinished');
+    return [...callWriter.writeWhole(whole), ...postponed.flatMap(blocks.write), ...blocks.close()];
   }
 
   function finish(): ReplyEnding {
@@ -181,14 +190,14 @@ export function createChatReader(options: CallOptions, client: ChatReaderOptions
       (call) => endedNormally(stop_reason) || (stop_reason !== 'refusal' && parseObject(call.json)),
     );
     if (whole.some(({ name }) => !name)) throw malformedResponse('contained a tool call without a name');
-    const content = [...buffered.events, ...blocks.close(), ...toCallEvents(whole)];
+    const content = [...buffered.events, ...blocks.close(), ...finishCalls(whole)];
     const closing = toClosingEvents(toStopInfo(whole.length), withSomeInput(finalUsage()));
-    const nextIndex = blocks.nextIndex() + whole.length;
+    const nextIndex = blocks.nextIndex();
     const standardReasons =
       calls.length > 0 ? ['tool_calls', 'length'] : ['stop', 'length', 'content_filter', 'function_call'];
     const hasStandardCalls =
       assembler.isStandard() && new Set(whole.filter(isRunnable).map(({ id }) => id)).size === calls.length;
-    const isRelayable = hasStandardCalls && standardReasons.includes(finishReason ?? '');
+    const isRelayable = !isRebuilding && hasStandardCalls && standardReasons.includes(finishReason ?? '');
     // A reply that lost a call, or lacks something that clients rely on, is rebuilt from its events and not relayed.
     if (!client.relay || !isRelayable || wholeBody !== undefined) {
       const body = client.relay && isRelayable ? wholeBody : undefined;
@@ -223,5 +232,13 @@ export function createChatReader(options: CallOptions, client: ChatReaderOptions
     };
   }
 
-  return { read, readWhole, ended: () => terminated, finish, bill };
+  return {
+    read,
+    readWhole,
+    isHoldingCall: () => calls.length > 0,
+    releasePartialCall,
+    ended: () => terminated,
+    finish,
+    bill,
+  };
 }

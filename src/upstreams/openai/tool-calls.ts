@@ -1,7 +1,8 @@
 // Assembles tool calls from streamed fragments. Providers interleave them, omit or repeat indexes and ids, and split or
 // repeat names.
+import { isDeepStrictEqual } from 'node:util';
 import type { ChatDelta } from '../../core/chat.ts';
-import { writeJson } from '../../lib/exact-json.ts';
+import { parseJson, writeJson } from '../../lib/exact-json.ts';
 import { parseObject } from '../../lib/json.ts';
 
 type ToolCallFragment = NonNullable<ChatDelta['tool_calls']>[number];
@@ -25,6 +26,10 @@ function toText(value: unknown): string {
 
 function isCompleteJson(json: string): boolean {
   return json.trimEnd().endsWith('}') && parseObject(json) !== undefined;
+}
+
+function isSameJson(first: string, second: string): boolean {
+  return isDeepStrictEqual(parseObject(first, parseJson), parseObject(second, parseJson));
 }
 
 export function createToolCallAssembler(): ToolCallAssembler {
@@ -62,7 +67,9 @@ export function createToolCallAssembler(): ToolCallAssembler {
       isStandard &&= index !== undefined && !replaces && !part.name && (!part.id || part.id === call.id);
       call.id ||= part.id;
       if (part.name !== call.name) call.name += part.name;
-      call.json = replaces ? part.json : call.json + part.json;
+      if (!replaces) call.json += part.json;
+      // A repetition may be spaced differently, and the client may have the start of the first text.
+      else if (!isSameJson(call.json, part.json)) call.json = part.json;
     }
     byIndex.set(index, call);
     if (call.id) byIndexAndId.set(`${index} ${call.id}`, call);
