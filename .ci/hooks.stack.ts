@@ -5,16 +5,23 @@ import { appendFileSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Json, Reply } from '../test/support/simulator-types.ts';
 import { flowReply } from './mcp.script.ts';
-import { quoted, rigReply } from './shared.ts';
+import { quoted, rigReply, toolCall } from './shared.ts';
 import { UPSTREAMS } from './upstreams.ts';
 
 const [folder] = process.argv.slice(2);
 const home = join(folder, 'home');
 const given = JSON.parse(readFileSync(join(folder, 'stack.json'), 'utf8'));
 
+const WORKFLOW = `export const meta = { name: 'review', description: 'Review calc.js', phases: [] };
+await agent('${'Check every line. '.repeat(100)}');`;
+
 function respond(body: Json): Reply {
   appendFileSync(join(folder, 'requests.jsonl'), `${JSON.stringify(body)}\n`);
   if (given.flow) return flowReply(body);
+  const history = JSON.stringify(body.messages);
+  if (history.includes('Run a workflow.') && body.tools?.length && !history.includes('toolu_workflow')) {
+    return toolCall(body, 'workflow', 'Workflow', { script: WORKFLOW });
+  }
   const reply = rigReply(body);
   for (const { input } of reply.calls ?? []) {
     for (const brief of ['prompt', 'message']) if (input[brief]) input[brief] += ' Check every line.'.repeat(100);

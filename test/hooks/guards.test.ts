@@ -27,6 +27,7 @@ test('Start gives the state and the open items, and the profile when Fable leads
 describe('Spawn', () => {
   test.each([
     ['claude', call('Agent', { prompt: LONG }), DENIED],
+    ['claude', call('Workflow', { script: `await agent('${LONG}')` }), DENIED],
     ['codex', call('collaborationspawn_agent', { message: LONG, task_name: 'a', fork_turns: 'none' }), DENIED],
     ['qwen', call('agent', { prompt: LONG }), DENIED],
     ['gemini', call('invoke_agent', { prompt: LONG }), { decision: 'deny', reason }],
@@ -44,6 +45,26 @@ describe('Spawn', () => {
     expect(await hook('pre-tool', call('spawn_agent', { message: LONG, task_name: 'a' }), 'codex')).toBeUndefined();
     expect(await hook('post-tool', call('Read', { file_path: 'a' }))).toBeUndefined();
     expect(existsSync(join(home, 'tiergate.db'))).toBe(false);
+  });
+
+  test("counts a workflow's script, inline or in a file, with its arguments, and never rewrites the call", async () => {
+    const { hook, write } = createHookRig('guards: { spawnChars: 20 }');
+    const run = (input: object) => hook('pre-tool', call('Workflow', input, FABLE));
+    const [short, long] = ["await agent('Look')", "await agent('Look closely')"];
+    write('short.js', short);
+    write('long.js', long);
+    for (const input of [{ script: short }, { name: 'review' }, { scriptPath: 'short.js', script: long }]) {
+      expect(await run(input)).toBeUndefined();
+    }
+    for (const input of [
+      { scriptPath: 'long.js' },
+      { script: short, args: ['a'] },
+      { name: 'review', args: { long } },
+    ]) {
+      expect(denialOf(await run(input))).toMatch('over 20 characters');
+    }
+    write(LEDGER, OPEN);
+    expect(await run({ script: long })).toBeUndefined();
   });
 
   test('follows its setting, and a stale ledger does not satisfy it', async () => {

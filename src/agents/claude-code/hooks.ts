@@ -1,8 +1,9 @@
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { homedir } from 'node:os';
-import { join } from 'node:path';
+import { join, resolve } from 'node:path';
 import type { ShellExit } from '../../core/tool-effect.ts';
 import type { JsonObject } from '../../lib/json.ts';
+import { readTextFile } from '../../lib/text-file.ts';
 import { type HookAdapter, renderCommonDecision, toObjectOrEmpty } from '../shared/hooks.ts';
 import { toNonEmptyString } from '../shared/traffic.ts';
 
@@ -31,6 +32,16 @@ function findDefinedModel(type: string, cwd: string, root: string): string | und
   return readField(definition ?? '', 'model') ?? (CLAUDE_CODE_SUBAGENT_MODEL || 'inherit');
 }
 
+/**
+ * What a workflow hands to its subagents: its script and its arguments. A script that is only named is one that the
+ * person has saved, or a built-in one, so it does not count.
+ */
+function readWorkflowText({ scriptPath, script, args }: JsonObject, cwd: string): string {
+  const path = toNonEmptyString(scriptPath);
+  const text = path ? readTextFile(resolve(cwd, path)) : (toNonEmptyString(script) ?? '');
+  return text + (typeof args === 'string' ? args : (JSON.stringify(args) ?? ''));
+}
+
 /** In these cases Claude Code reports success for the tool although the command has not succeeded. */
 function readExit(response: JsonObject): ShellExit | undefined {
   if (response.backgroundTaskId) return { kind: 'running' };
@@ -43,11 +54,14 @@ export const hooks: HookAdapter = {
   workTools: ['Edit', 'MultiEdit', 'Write', 'NotebookEdit', 'Bash', 'PowerShell'],
   keepsDirectory: true,
   taskTool: 'TaskCreate',
-  readDelegation({ tool, input }) {
+  readDelegation({ tool, input, cwd }) {
+    if (tool === 'Workflow') return { prompt: readWorkflowText(input, cwd), fork: false };
     if (tool !== 'Agent' && tool !== 'Task') return undefined;
     return { prompt: toNonEmptyString(input.prompt) ?? '', fork: input.subagent_type === 'fork' };
   },
-  findSubagentModel({ input, cwd }, root) {
+  findSubagentModel({ tool, input, cwd }, root) {
+    // A workflow's script chooses its subagents' models, and the tool would reject a `model` field.
+    if (tool === 'Workflow') return undefined;
     const type = toNonEmptyString(input.subagent_type) ?? 'general-purpose';
     return toNonEmptyString(input.model) ?? findDefinedModel(type, cwd, root);
   },

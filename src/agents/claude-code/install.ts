@@ -36,7 +36,7 @@ const HOOKS: HookTable = {
     ['PostToolUseFailure', 'post-tool', WORK_TOOL_MATCHER],
   ],
   guards: [
-    ['PreToolUse', 'pre-tool', 'Agent|Task|TaskCreate'],
+    ['PreToolUse', 'pre-tool', 'Agent|Task|Workflow|TaskCreate'],
     ['Stop', 'stop'],
   ],
 };
