@@ -28,6 +28,11 @@ export function sumUsage(usages: Usage[]): Usage {
   return sum;
 }
 
+/** The first charge is for the prompt as it was sent. Any others are for later rounds and other models. */
+export function getPromptUsage({ charges }: Bill): Usage {
+  return sumUsage(charges.slice(0, 1).map(({ usage }) => usage));
+}
+
 function priceTokens(model: Model, usage: Usage, terms: BillingTerms, fast: boolean, percent: number): Nanos {
   const prices = getPromptPrices(model, sumPromptTokens(usage), fast);
   const fastPercent = fast && !model.fastPrices ? terms.unlistedFastPercent : 100;

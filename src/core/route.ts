@@ -60,6 +60,12 @@ export interface PromptCacheState {
   keptBy?: string;
 }
 
+/** The tokens in one prompt, as we estimated them and as its provider counted them. The names of its fields are stored. */
+export interface PromptCount {
+  estimated: number;
+  counted: number;
+}
+
 /** What routing needs to know of a conversation's past. */
 export interface RoutingHistory {
   route?: Route;
@@ -67,6 +73,8 @@ export interface RoutingHistory {
   refused: string[];
   /** By model id. Only caches that are still warm, and that hold a part of this very history. */
   warm: Record<string, PromptCacheState>;
+  /** Of the latest prompt that a provider counted. */
+  promptCount?: PromptCount;
 }
 
 export const EMPTY_ROUTING_HISTORY: RoutingHistory = { refused: [], warm: {} };

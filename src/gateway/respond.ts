@@ -1,4 +1,7 @@
 // The last two stages of a request: remember how the turn went, and finish the reply.
+
+import { getPromptUsage } from '../budget/price.ts';
+import { sumPromptTokens } from '../core/record.ts';
 import { createEmptyReply } from '../core/reply.ts';
 import { getErrorMessage, RequestError, StoreError } from '../lib/errors.ts';
 import type { FinalAttempt } from './attempt-loop.ts';
@@ -26,10 +29,12 @@ export function rememberTurn(
   const reply = result.outcome === 'ok' ? result.reply : undefined;
   const kept = watch.onAnswered(result.bill, reply?.content);
   const cache = { until: record.at + result.cacheMs, tokens: size.tokens, effort: result.options.effort, ...kept };
+  const counted = result.bill.estimated ? 0 : sumPromptTokens(getPromptUsage(result.bill));
   return conversation.remember({
     route: { ...route, answered: { tier: model.tier, model: model.id } },
     refused,
     cached: { model: model.id, cache },
+    promptCount: counted > 0 && size.tokens > 0 ? { estimated: size.tokens, counted } : undefined,
     answer: reply?.content,
     values: reply && call.toStore?.(reply),
   });

@@ -169,6 +169,7 @@ function buildSnapshot(
     read: (position.isOpening ? undefined : earlierTry?.read) ?? base?.read,
     refused: collectRefusals(state, base),
     warm: selectWarmCaches(state, caches),
+    promptCount: base?.promptCount,
     hoistEffort: Boolean(earlierTry?.hoistEffort || base?.hoistEffort),
     effort: keepEffortHistory(position, base, earlierTry),
     // A side request has settings of its own, so a difference from the conversation's is no choice.

@@ -1,6 +1,6 @@
 // Stores a conversation's state after a request, under the keys by which the next request will look for it.
 import type { Block, HubRequest } from '../core/hub.ts';
-import type { PromptCacheState, Route } from '../core/route.ts';
+import type { PromptCacheState, PromptCount, Route } from '../core/route.ts';
 import type { AgentTurn } from '../core/turn.ts';
 import { digest } from '../lib/hash.ts';
 import { createKeyedMutex } from '../lib/keyed-mutex.ts';
@@ -21,6 +21,8 @@ export interface TurnOutcome {
   refused: string[];
   /** The model that has read the prompt, and so has it in its cache. */
   cached?: { model: string; cache: PromptCacheState };
+  /** Set if the provider reported the prompt's size. */
+  promptCount?: PromptCount;
   /** Set only if the client got a whole answer. */
   answer?: Block[];
   /** What the client's dialect needs stored, such as a response that a later request may name by its id. */
@@ -69,7 +71,7 @@ export async function remember(state: ConversationState, outcome: TurnOutcome): 
   });
 }
 
-function updateSnapshot(state: ConversationState, { route, refused, cached }: TurnOutcome): Snapshot {
+function updateSnapshot(state: ConversationState, { route, refused, cached, promptCount }: TurnOutcome): Snapshot {
   const { snapshot, turn, now } = state;
   const { head, preamble } = state.position;
   // A step that got no answer leaves the turn on the model that answered last.
@@ -79,6 +81,7 @@ function updateSnapshot(state: ConversationState, { route, refused, cached }: Tu
     route: { ...route, answered },
     refused: [...new Set([...snapshot.refused, ...refused])],
     warm: cached ? { ...snapshot.warm, [cached.model]: { ...cached.cache, at: head, under: preamble } } : snapshot.warm,
+    promptCount: promptCount ?? snapshot.promptCount,
     read: state.hasRecordedEvidence ? { at: head, answeredAt: now } : snapshot.read,
     effort: cached ? recordAnswer(snapshot.effort, head, Boolean(state.hasEffortMessages)) : snapshot.effort,
     thinkingFrom: state.hasDroppedThinking && cached ? head : snapshot.thinkingFrom,

@@ -5,7 +5,7 @@ import type { Keyv, KeyvEntry } from 'keyv';
 import { LRUCache } from 'lru-cache';
 import type { Injection } from '../../compiler/inject.ts';
 import type { Effort } from '../core/model.ts';
-import type { ClientEffort, PromptCacheState, Route } from '../core/route.ts';
+import type { ClientEffort, PromptCacheState, PromptCount, Route } from '../core/route.ts';
 import type { Classification } from '../core/turn.ts';
 import { decrypt, deriveEntryKey, encrypt } from '../lib/encryption.ts';
 import { parseJson, writeJson } from '../lib/exact-json.ts';
@@ -49,6 +49,7 @@ export interface Snapshot {
   refused: string[];
   /** Prompt caches, by model id. `at` is the cached prefix, and `under` a hash of the system prompt and tools. */
   warm: Record<string, PromptCacheState & { at: string; under: string }>;
+  promptCount?: PromptCount;
   whereabouts: { workspace?: string; directory?: string };
   /** The prefix whose evidence is on record, and when that request was answered. */
   read?: { at: string; answeredAt: number };

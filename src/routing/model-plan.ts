@@ -1,6 +1,7 @@
 // The second half of a routing decision: the limits that turn the rule's tier into the model that is called first.
 
 import { type Model, TIERS, type Tier } from '../core/model.ts';
+import type { RoutingHistory } from '../core/route.ts';
 import { RequestError } from '../lib/errors.ts';
 import { tierNotAllowedError } from './allowed-tiers.ts';
 import { chooseEffort, explainEffort } from './effort.ts';
@@ -116,9 +117,18 @@ function findObjectionToFable({ config, input, decision }: PlanContext, fable: M
   const { tokens, newTokens } = requirements.size;
   const ways = '(open the message with tier:fable to use it anyway, or send it a summary with `tiergate review`)';
   if (newTokens > MAX_NEW_TOKENS_ON_FABLE) return `the request brings about ${newTokens} new tokens to read ${ways}`;
-  const uncachedTokens = tokens - (past.warm[fable.id]?.tokens ?? 0);
+  const uncachedTokens = countUncachedTokens(fable, past, tokens);
   if (uncachedTokens <= config.routing.fableColdTokens) return undefined;
   return `Fable would read about ${uncachedTokens} tokens that are not in its cache ${ways}`;
+}
+
+/** An estimate from bytes can be far off either way, so the part that a provider has counted is scaled to its count. */
+function countUncachedTokens(model: Model, { warm, promptCount }: RoutingHistory, tokens: number): number {
+  const cached = warm[model.id]?.tokens ?? 0;
+  if (!promptCount) return tokens - cached;
+  const { estimated, counted } = promptCount;
+  const known = Math.max(0, Math.min(tokens, estimated) - cached);
+  return Math.round(tokens - cached - known + (known * counted) / estimated);
 }
 
 /**

@@ -165,6 +165,26 @@ describe('Opus is used instead of Fable', () => {
     client.options.system += ' It is Tuesday.';
     expect((await client.say('Plan the end')).model).toBe(OPUS);
   });
+
+  // By its bytes, this history has about 62,000 tokens.
+  test.each([
+    [45_000, 50_000, FABLE],
+    [90_000, 80_000, OPUS],
+  ])('going by a count of %i tokens from the provider, under a limit of %i: %s', async (counted, limit, model) => {
+    const proxy = await startProxy({ settings: { routing: { fableColdTokens: limit } } });
+    const client = agent(proxy, { system: SYSTEM + PAGES });
+    proxy.claude.next({ usage: { input_tokens: counted } });
+    expect((await client.say('tier:sonnet Add a flag')).model).toBe(SONNET);
+    expect((await client.say('Plan this')).model).toBe(model);
+  });
+
+  test('but not because the count of a short prompt was far above its estimate', async () => {
+    const proxy = await startProxy({ settings: { routing: { fableColdTokens: 50_000 } } });
+    const client = agent(proxy);
+    proxy.claude.next({ usage: { input_tokens: 5_000 } });
+    await client.say('tier:sonnet Hello');
+    expect((await client.say(`Plan this:\n${PAGES.slice(0, 100_000)}`)).model).toBe(FABLE);
+  });
 });
 
 describe('the model must fit', () => {

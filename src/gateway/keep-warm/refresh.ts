@@ -1,8 +1,7 @@
 // One refresh that is due: decide whether it is still wanted, send it, and act on how it was billed.
 import { isDeepStrictEqual } from 'node:util';
-import { sumUsage } from '../../budget/price.ts';
+import { getPromptUsage } from '../../budget/price.ts';
 import type { Model } from '../../core/model.ts';
-import type { Bill, Usage } from '../../core/record.ts';
 import { DAY_MS } from '../../lib/time.ts';
 import { readKeptCaches, saveRefreshedUntil } from '../../memory/kept-caches.ts';
 import { isModelAllowed } from '../../routing/allowed-tiers.ts';
@@ -45,11 +44,6 @@ async function findRole({ memory }: Services, kept: KeptRequest): Promise<ModelR
 
 async function isStopped({ store, clock }: Services, model: Model): Promise<boolean> {
   return (await listRefreshStops(store, clock.now())).some((stop) => stop.model === model.id);
-}
-
-/** The first charge is for the prompt as it was sent. Any others are for later rounds and other models. */
-function getPromptUsage({ charges }: Bill): Usage {
-  return sumUsage(charges.slice(0, 1).map(({ usage }) => usage));
 }
 
 async function stopRefreshing({ store, clock, log }: Services, model: Model): Promise<void> {

@@ -20,7 +20,8 @@ const IDLE_MINUTES = [5, 10, 15, 30];
 
 /**
  * The chance that a model which has been idle for this long is next used in the five minutes that a refresh adds.
- * bench/README.md says how these were counted. They never rise, so once a refresh does not pay, no later one does.
+ * docs/reference/caching.md says how these were counted. They never rise, so once a refresh does not pay, no later one
+ * does.
  */
 const RETURN_CHANCES: Record<ModelRole, number[]> = {
   'awaiting-tools': [0.44, 0.11, 0.06, 0.02],
