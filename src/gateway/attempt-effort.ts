@@ -13,16 +13,16 @@ export async function prepareEffort(
   prompt: Prompt,
   model: Model,
 ): Promise<AttemptEffort> {
-  const support = getUpstream(model).format.effortMessages;
+  const { acceptsEffortMessages } = getUpstream(model).format;
   const wanted = plan.chooseEffort(model);
-  if (support?.isAccepted(prompt, model, wanted) && !conversation.hasRejectedEffortMessages(model.id)) {
+  if (acceptsEffortMessages?.(prompt, model, wanted) && !conversation.hasRejectedEffortMessages(model.id)) {
     const { hub, ...planned } = await conversation.withEffortMessages(prompt, model, wanted);
     const notes = wanted && planned.effort !== wanted ? [`effort stays ${planned.effort} until the next input`] : [];
     return { ...planned, prompt: { ...prompt, hub }, notes };
   }
 
   const effort = plan.chooseEffort(model, { perMessage: false });
-  if (!support) return { prompt, effort, notes: [] };
+  if (!acceptsEffortMessages) return { prompt, effort, notes: [] };
   const hub = conversation.withoutEffortMessages(prompt.hub);
   // The client's own effort messages were meant for the model that it named, and another may reject them.
   const isUnfit = !model.effortMessages && hub.model !== model.id;

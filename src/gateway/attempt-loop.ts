@@ -165,17 +165,12 @@ async function prepareNextAttempt(loop: AttemptLoop, result: AttemptResult): Pro
 
 async function recoverFromError(loop: AttemptLoop, error: UpstreamError, options: CallOptions): Promise<boolean> {
   if (isThinkingRejected(error) && dropThinking(loop)) return true;
-  if (options.effortMessages?.after.size && getUpstream(loop.model).format.effortMessages?.isRejected(error)) {
-    loop.request.conversation.rejectEffortMessages(loop.model.id);
-    loop.notes = ['effort messages left out, after the upstream rejected them'];
-    return true;
-  }
   if (error.detail.code === 'context_length_exceeded') return recoverFromOverflow(loop, error, options);
   if (isModelUnavailable(error)) {
     if (loop.model.tier) loop.denials.set(loop.model, error.summary);
     return fallBack(loop, 'unavailable');
   }
-  if (!isTransient(error)) return false;
+  if (!isTransient(error)) return dropEffortMessages(loop, error, options);
   return (await waitToRetry(loop, error)) || fallBack(loop, 'error');
 }
 
@@ -185,6 +180,17 @@ function dropThinking(loop: AttemptLoop): boolean {
   if (!hub.messages.some(({ content }) => toBlocks(content).some(isThinking))) return false;
   loop.prompt = { ...loop.prompt, hub: loop.request.conversation.dropThinking(hub) };
   loop.notes = [THINKING_LEFT_OUT];
+  return true;
+}
+
+/**
+ * False if they cannot be the cause. A relay may not know them, and each words that differently, so any request that is
+ * called invalid is tried once without them.
+ */
+function dropEffortMessages(loop: AttemptLoop, { status }: UpstreamError, { effortMessages }: CallOptions): boolean {
+  if (!effortMessages?.after.size || (status !== 400 && status !== 422)) return false;
+  loop.request.conversation.rejectEffortMessages(loop.model.id);
+  loop.notes = ['effort messages left out, after the upstream rejected the request'];
   return true;
 }
 

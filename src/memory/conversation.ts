@@ -55,7 +55,7 @@ export interface Conversation {
   withEffortMessages(prompt: Prompt, model: Model, wanted?: Effort): Promise<PlannedEffort & { hub: HubRequest }>;
   /** For an attempt without them: the request without the thinking that depends on them. */
   withoutEffortMessages(request: HubRequest): HubRequest;
-  /** Notes that this model's provider rejects effort messages, so that it is sent no more. */
+  /** Sends this model no effort messages. If it then answers, later requests leave them out too. */
   rejectEffortMessages(model: string): void;
   hasRejectedEffortMessages(model: string): boolean;
   /** The index of the last message that a model has in its cache. */
@@ -78,6 +78,9 @@ export async function openConversation(
   });
   const state: ConversationState = { ...input, ...recalled, memory };
   const { snapshot } = state;
+  const { rejectedBy = [] } = snapshot.effort;
+  /** The model that rejected this request while it had effort messages, which may not have been the cause. */
+  let rejectingModel: string | undefined;
   return {
     id: snapshot.conversation,
     thread: state.threadName,
@@ -115,16 +118,21 @@ export async function openConversation(
       return withValidThinking(state, hub, false);
     },
     rejectEffortMessages(model) {
-      snapshot.effort = { ...snapshot.effort, rejectedBy: [...(snapshot.effort.rejectedBy ?? []), model] };
+      rejectingModel = model;
     },
-    hasRejectedEffortMessages: (model) => snapshot.effort.rejectedBy?.includes(model) ?? false,
+    hasRejectedEffortMessages: (model) => model === rejectingModel || rejectedBy.includes(model),
     findLastCachedMessage: (model) => findLastCachedMessage(state, model),
     dropThinking(hub) {
       state.hasDroppedThinking = true;
       if (state.thinking) state.thinking.follows = undefined;
       return { ...hub, messages: withoutThinking(hub.messages, hub.messages.length) };
     },
-    remember: (outcome) => remember(state, outcome).catch(warn),
+    remember(outcome) {
+      if (rejectingModel && outcome.cached?.model === rejectingModel) {
+        snapshot.effort = { ...snapshot.effort, rejectedBy: [...rejectedBy, rejectingModel] };
+      }
+      return remember(state, outcome).catch(warn);
+    },
     saveValues: (values) => memory.save([], values).catch(warn),
   };
 }

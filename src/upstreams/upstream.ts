@@ -36,12 +36,8 @@ export interface WireFormat {
   sentOutputLimit(prompt: Prompt, options: CallOptions): number | undefined;
   /** Lines for the prompt that emulate parameters which this model does not support. */
   emulationInstructions(request: DecodedRequest, model: Model): string[];
-  /** Absent if the format has no effort messages. */
-  effortMessages?: {
-    /** Whether the model takes them in this request, at this effort. */
-    isAccepted(prompt: Prompt, model: Model, effort: Effort | undefined): boolean;
-    isRejected(error: UpstreamError): boolean;
-  };
+  /** Whether the model takes effort messages in this request, at this effort. Absent if the format has none. */
+  acceptsEffortMessages?(prompt: Prompt, model: Model, effort: Effort | undefined): boolean;
   /** How long the prompt stays in the provider's cache. */
   cacheTtlMs(prompt: Prompt, model: Model): number;
   /** Absent if the API cannot renew a prompt's cache without answering it. */

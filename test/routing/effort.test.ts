@@ -77,7 +77,7 @@ describe('a change of effort keeps the cache and the thinking', () => {
     const proxy = await startProxy();
     const client = agent(proxy, { headers: SESSION });
     await client.say('Fix the crash');
-    proxy.claude.next({ status: 400, error: 'No.' }, { status: 529 }, { status: 529 });
+    proxy.claude.next({ status: 413, error: 'No.' }, { status: 529 }, { status: 529 });
     await client.say(HARD);
     expect((await client.send()).model).not.toBe(SONNET);
     await client.say('tier:sonnet go on');
@@ -185,9 +185,24 @@ describe('what cannot take an effort message never gets one', () => {
     expect(proxy.claude.calls[3].thinkingRead).toBe(2);
   });
 
-  test('a relay that rejects one is asked again without it, and gets no more', async () => {
+  test('an error with another cause reaches the client, and costs the conversation nothing', async () => {
     const proxy = await startProxy();
-    const error = 'messages.3.output_config: Extra inputs are not permitted';
+    const client = agent(proxy, { headers: SESSION });
+    await client.say('Fix the crash');
+    const invalid = { status: 400, error: 'Your credit balance is too low.' };
+    proxy.claude.next(invalid, invalid);
+    expect(await client.say(HARD)).toMatchObject({ status: 400, error: invalid.error });
+    await client.send();
+    expect(efforts(proxy)).toEqual(['medium', 'high']);
+    expectNothingLost(proxy);
+  });
+
+  test.each([
+    'messages.3.output_config: Extra inputs are not permitted',
+    'messages: Unexpected role "system".',
+    'invalid beta flag',
+  ])('a relay that rejects one with %j is asked again without it, and gets no more', async (error) => {
+    const proxy = await startProxy();
     proxy.claude.respond = (body) => (effortMessages({ body }).length > 0 ? { status: 400, error } : undefined);
     const client = agent(proxy);
     for (const words of ['Fix the crash', HARD, PLAIN]) expect((await client.say(words)).model).toBe(SONNET);

@@ -2,7 +2,6 @@
 import type { HubRequest, Message } from '../../core/hub.ts';
 import { type Effort, isEffort, type Model } from '../../core/model.ts';
 import type { Prompt } from '../../core/prompt.ts';
-import type { UpstreamError } from '../errors.ts';
 import { nearestEffort } from '../shared/parameters.ts';
 import { forcesCall } from '../shared/tools.ts';
 import type { CallOptions } from '../upstream.ts';
@@ -34,10 +33,4 @@ export function withEffortBeta(headers: Record<string, string>, { effortMessages
   const betas = headers['anthropic-beta'];
   if (!effortMessages?.after.size || betas?.includes(BETA)) return headers;
   return { ...headers, 'anthropic-beta': betas ? `${betas},${BETA}` : BETA };
-}
-
-/** A relay in front of Claude may not know the beta, or may not pass its header on. */
-export function isEffortMessageRejected({ status, message }: UpstreamError): boolean {
-  const rejection = /messages\.\d+\S*\.output_config|mid-conversation-output-config|per-(?:message|turn) effort/i;
-  return status === 400 && rejection.test(message.slice(0, 2000));
 }

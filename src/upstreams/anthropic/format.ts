@@ -11,12 +11,7 @@ import {
   type WireFormat,
 } from '../upstream.ts';
 import { usesLongCache, withCacheMarkers, withValidMarkers } from './cache.ts';
-import {
-  acceptsEffortMessages,
-  isEffortMessageRejected,
-  withEffortBeta,
-  withEffortMessages,
-} from './effort-messages.ts';
+import { acceptsEffortMessages, withEffortBeta, withEffortMessages } from './effort-messages.ts';
 import { withinImageLimits } from './image-limits.ts';
 import { emulationInstructions } from './instructions.ts';
 import { messagesLimits } from './limits.ts';
@@ -91,7 +86,7 @@ export const messagesFormat: WireFormat = {
   outputLimit: (prompt, model) => Math.min(prompt.hub.max_tokens ?? DEFAULT_OUTPUT, model.maxOutput),
   sentOutputLimit: (_prompt, { maxOutput }) => maxOutput,
   emulationInstructions,
-  effortMessages: { isAccepted: acceptsEffortMessages, isRejected: isEffortMessageRejected },
+  acceptsEffortMessages,
   cacheTtlMs: ({ hub }) => (usesLongCache(hub) ? 60 * 60_000 : DEFAULT_CACHE_TTL_MS),
   refresh: { findLifetimeMs: findRefreshableMs, buildRequest: buildRefresh },
   hasReadableShape,
