@@ -54,6 +54,8 @@ export interface AgentTurn {
   session?: string;
   /** Set for a subagent, and different for each. */
   subagent?: string;
+  /** The agent exits after its answer, as `claude -p` does. */
+  isHeadless?: boolean;
   /** By header, else the first directory that the agent states. Only ever used as a key. */
   workspace?: string;
   /** The first directory that the agent states, whatever the header says. Its relative paths start there. */

@@ -106,8 +106,9 @@ function listKeptCachesEntries(state: ConversationState, { cached, answer }: Tur
   const { threadName, turn, snapshot, position } = state;
   if (!threadName || !cached || !(isPartOfConversation(turn) || turn.kind === 'compaction')) return [];
   const awaitsTools = answer?.some(({ type }) => type === 'tool_use') ?? false;
-  // A subagent ends with its first answer that calls no tool, and so does most of what opens without ids.
-  const isFinished = !awaitsTools && (turn.subagent !== undefined || (!turn.session && position.isOpening));
+  // These end with their first answer that calls no tool, and so does most of what opens without ids.
+  const hasOneTurn = turn.subagent !== undefined || turn.isHeadless || (!turn.session && position.isOpening);
+  const isFinished = hasOneTurn && !awaitsTools;
   const caches = isFinished || turn.kind === 'compaction' ? {} : { ...snapshot.warm, [cached.model]: cached.cache };
   const requests = Object.values(caches).flatMap(({ keptBy }) => keptBy ?? []);
   return [toKeptCachesEntry(threadName, { requests, lastModel: cached.model, awaitsTools })];

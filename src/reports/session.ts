@@ -1,14 +1,14 @@
 // Who answered last in one agent session, why, and what the session has cost.
-import { getFinalTier, KEEP_WARM, type RequestRecord } from '../core/record.ts';
+import { getFinalTier, isOverhead, type RequestRecord } from '../core/record.ts';
 import type { SessionSummary } from '../core/session-line.ts';
 import type { RequestFilter, Store } from '../store/store.ts';
 
 const MAX_SESSION_REQUESTS = 20_000;
-const HOUSEKEEPING_RULES = ['side-request', 'judge', KEEP_WARM];
 
 /** Whether it was for the person's own thread, and not for a subagent, a workflow or housekeeping. */
 export function isMainRequest({ subagent, stage, turn, rule }: RequestRecord): boolean {
-  return !subagent && !stage && turn !== 'side' && turn !== 'compaction' && !HOUSEKEEPING_RULES.includes(rule);
+  const isHousekeeping = turn === 'side' || turn === 'compaction' || rule === 'side-request';
+  return !subagent && !stage && !isHousekeeping && !isOverhead({ rule, turn });
 }
 
 function getModelName(record: RequestRecord): string {

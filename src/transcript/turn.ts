@@ -128,6 +128,7 @@ export function readTurn(request: HubRequest, headers: RequestHeaders): AgentTur
     words: parsed[lastHuman]?.words ?? '',
     session: toStorageKey(getHeader(headers, 'x-tiergate-conversation') ?? labels.session),
     subagent: identifySubagent(labels, messages),
+    isHeadless: labels.isHeadless,
     workspace: toStorageKey(workspace),
     directory,
     ...plan,

@@ -12,7 +12,7 @@ const MINUTE = 60_000;
 const LONG_SYSTEM = SYSTEM.repeat(15);
 const READ = { calls: [{ name: 'read', input: { path: 'a.js' } }] };
 const PLAN = 'Plan the migration of our billing service to the new database';
-const SESSION = { 'user-agent': 'claude-cli/2.1.0', 'x-claude-code-session-id': 'session-1' };
+const SESSION = { 'user-agent': 'claude-cli/2.1.0 (external, cli)', 'x-claude-code-session-id': 'session-1' };
 
 async function start(options: ProxyOptions = {}) {
   const clock = createVirtualClock(new Date().setHours(12));
@@ -171,13 +171,17 @@ describe('no refresh is sent', () => {
     expect([claude.rejections, proxy.host.calls.length]).toEqual([[], 1]);
   });
 
-  test('for a subagent once it has finished, though there is while it waits for a tool', async () => {
+  test.each([
+    ['a subagent', { ...SESSION, 'x-claude-code-agent-id': 'helper' }],
+    ['`claude -p`', { ...SESSION, 'user-agent': 'claude-cli/2.1.358 (external, sdk-cli)' }],
+    ['`codex exec`', { 'user-agent': 'codex_exec/0.177.3', originator: 'codex_exec', 'session-id': 'session-1' }],
+  ])('for %s once it has finished, though there is while it waits for a tool', async (_name, headers) => {
     const { claude, open, wait, refreshes } = await start();
-    const subagent = open({ headers: { ...SESSION, 'x-claude-code-agent-id': 'helper' } });
+    const client = open({ headers });
     claude.next(READ);
-    await subagent.say('Find the bug');
+    await client.say('Find the bug');
     await wait(5);
-    await subagent.report();
+    await client.report();
     await wait(20);
     expect(refreshes()).toHaveLength(1);
   });

@@ -23,6 +23,7 @@ export const traffic: TrafficSpec = {
       getHeader(headers, 'x-claude-code-session-id') ??
       toNonEmptyString(parseObject(request.metadata?.user_id ?? '')?.session_id),
     subagent: getHeader(headers, 'x-claude-code-agent-id'),
+    isHeadless: /, sdk-cli[,)]/.test(getHeader(headers, 'user-agent') ?? ''),
     purpose: isTitleRequest(request) ? 'side' : PURPOSES.get(getHeader(headers, 'x-claude-code-request-class')),
   }),
   directoryPattern: /^(?: - Primary w|W)orking directory: (.{1,4096}?)(?: \(was .{1,4096}\))?$/m,

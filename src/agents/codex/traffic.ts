@@ -15,13 +15,14 @@ export const traffic: TrafficSpec = {
     const turn = parseObject(getHeader(headers, 'x-codex-turn-metadata') ?? '') ?? {};
     const thread = getHeader(headers, 'thread-id') ?? toNonEmptyString(turn.thread_id);
     const isSubagent = turn.thread_source === 'subagent' || getHeader(headers, 'x-openai-subagent');
-    const ids = {
+    const labels = {
       session: getHeader(headers, 'session-id') ?? toNonEmptyString(turn.session_id),
       subagent: isSubagent ? thread : undefined,
+      isHeadless: getHeader(headers, 'originator') === 'codex_exec',
     };
-    if (turn.request_kind === 'compaction') return { ...ids, purpose: 'compaction' };
-    if (turn.thread_source === 'thread_title') return { ...ids, purpose: 'side' };
-    return turn.request_kind === 'turn' ? { ...ids, purpose: 'main' } : ids;
+    if (turn.request_kind === 'compaction') return { ...labels, purpose: 'compaction' };
+    if (turn.thread_source === 'thread_title') return { ...labels, purpose: 'side' };
+    return turn.request_kind === 'turn' ? { ...labels, purpose: 'main' } : labels;
   },
   directoryPattern: /<cwd>([^<\n]+)<\/cwd>/,
   textMarkers: {

@@ -8,6 +8,8 @@ export interface RequestLabels {
   subagent?: string;
   /** The request is from a subagent that has no id. A hash of its first message then serves as one. */
   isUnnamedSubagent?: boolean;
+  /** The agent was started with one prompt, and exits after its answer. */
+  isHeadless?: boolean;
   /** `main` marks the request as part of the conversation itself, even if its text looks like housekeeping. */
   purpose?: 'main' | 'side' | 'compaction';
 }
