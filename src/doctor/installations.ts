@@ -2,6 +2,7 @@
 import { existsSync } from 'node:fs';
 import { findAgent } from '../agents/index.ts';
 import type { SettingEntry } from '../agents/shared/install.ts';
+import { SESSION_SHOWN_VARIABLE } from '../agents/shared/launch.ts';
 import { toLocalUrl } from '../config/listen-address.ts';
 import { type Env, readVariable } from '../config/variables.ts';
 import type { Config } from '../core/config.ts';
@@ -29,7 +30,7 @@ type InstalledPart = 'hooks' | 'mcp' | 'proxy' | 'extras';
 function classifyEntry({ at }: SettingEntry): InstalledPart {
   if (at[0] === 'hooks') return 'hooks';
   if (at[0]?.startsWith('mcp')) return 'mcp';
-  return at.includes('statusLine') ? 'extras' : 'proxy';
+  return at.includes('statusLine') || at.includes(SESSION_SHOWN_VARIABLE) ? 'extras' : 'proxy';
 }
 
 /** Whatever is not a text for a model is a plugin or a git hook. */

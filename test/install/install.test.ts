@@ -195,3 +195,12 @@ test('a file that changes between the check and the write undoes the writes befo
   expect(() => draft.commit(at('a'))).toThrow('changed by another program');
   expect(snapshot()).toEqual(before);
 });
+
+test("Claude Code's status line leaves who answered to the mod, and its default model is routed by the proxy", async () => {
+  const { run, json } = createScratchUser({});
+  await run('install claude --route');
+  expect(json(CLAUDE).env).toEqual({ TIERGATE_SESSION_SHOWN: '1' });
+  await run('install claude --no-route --proxy');
+  expect(json(CLAUDE).env.TIERGATE_SESSION_SHOWN).toBeUndefined();
+  expect(json(CLAUDE).env.ANTHROPIC_DEFAULT_MODEL).toBe('auto');
+});

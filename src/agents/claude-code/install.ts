@@ -22,6 +22,7 @@ import {
   readInstallTexts,
   resolveFolder,
 } from '../shared/install-parts.ts';
+import { SESSION_SHOWN_VARIABLE } from '../shared/launch.ts';
 import { hooks } from './hooks.ts';
 import { routingPlugin } from './mod-files.ts';
 
@@ -45,6 +46,8 @@ function buildProxyEntries({ proxy, limits }: InstallContext): SettingEntry[] {
   if (!proxy) return [];
   const env = {
     ANTHROPIC_BASE_URL: proxy.url,
+    // This keeps routing in /model after another model has been picked.
+    ANTHROPIC_DEFAULT_MODEL: AUTO_MODEL,
     CLAUDE_CODE_ENABLE_FINE_GRAINED_TOOL_STREAMING: '1',
     CLAUDE_CODE_GATEWAY_HINT_HEADERS: '1',
     CLAUDE_CODE_MAX_CONTEXT_TOKENS: String(limits.context),
@@ -91,6 +94,8 @@ export const installer: AgentInstaller = {
         entries: [
           ...buildHookEntries(context, HOOKS),
           buildStatusLineEntry(context, ['statusLine']),
+          // The mod has a row of its own for who answered, unless it stands aside for the proxy.
+          ...(context.route && !context.proxy ? toSetEntries({ env: { [SESSION_SHOWN_VARIABLE]: '1' } }) : []),
           ...buildProxyEntries(context),
         ],
       },
