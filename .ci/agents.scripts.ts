@@ -46,25 +46,26 @@ function searchesForTools(body: Json): Reply {
 const PAUSE_MS = 1300;
 
 /**
- * The edit is slow to write. So are the first calls that would run the tests: each has one of `endings`, and would
- * leave a mark in calc.js if the agent ran it, whole or repaired.
+ * The first tries of the fix's steps are slow to write, and end as listed. One that does not end well would leave a
+ * mark in calc.js if the agent ran it, whole or repaired.
  */
-function writesSlowly(...endings: CallEnding[]): Respond {
+function writesSlowly(...steps: CallEnding[][]): Respond {
   return (body) => {
     const reply = rigReply(body);
     const [call] = reply.calls ?? [];
-    const json = JSON.stringify(call?.input ?? {});
-    const ending = json.includes('npm test') ? endings.shift() : json.includes('a - b') ? 'done' : undefined;
+    const ending = steps[Number(/fix(\d+)/.exec(call?.id ?? '')?.[1])]?.shift();
     if (!ending) return reply;
-    const text = json.replace('npm test', 'echo //RAN >> calc.js');
-    const pieces = { before: [text.slice(0, -2)], after: ending === 'length' ? [] : [text.slice(-2)] };
+    const json = JSON.stringify(call.input)
+      .replace('a + b', 'a + b /*RAN*/')
+      .replace('npm test', 'echo //RAN >> calc.js');
+    const pieces = { before: [json.slice(0, -2)], after: ending === 'length' ? [] : [json.slice(-2)] };
     const id = ending === 'done' ? call.id : `toolu_${ending}`;
     return longCall(body.model, { name: call.name, id, ...pieces, pause: PAUSE_MS, ending });
   };
 }
 
 export const SCRIPTS = {
-  writesSlowly: writesSlowly('refusal', 'disconnect', 'length'),
+  writesSlowly: writesSlowly(['done'], ['disconnect'], ['refusal', 'length']),
   rig: rigReply,
   planFirst,
   judges: withJudge((message) => verdict(message === PROMPTS.fix ? 'debug' : 'plan'), rigReply),

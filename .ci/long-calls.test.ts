@@ -1,9 +1,9 @@
-// Real agents meet a slow tool call that is refused, then one that breaks off, then one that is cut.
+// Real agents meet four slow tool calls: one that ends, one that breaks off, one that is refused and one that is cut.
 import { expect, test } from 'vitest';
 import { runAgent, TURN_LIMIT_S } from './agents.rig.ts';
 import type { AgentName } from './shared.ts';
 
-/** Qwen Code gets whole calls, so its first two endings are answered inside one request. */
+/** Qwen Code gets whole calls, so its retry and its fallback come inside one request. */
 const AGENTS: AgentName[] = ['claude-code', 'codex', 'opencode', 'pi', 'qwen-code'];
 
 // The agents mostly wait, so they run side by side.
@@ -14,8 +14,9 @@ test('no agent runs an unfinished call, and each goes on by itself', { timeout: 
     const agent = AGENTS[index];
     const attempts = log.map((record) => record.attempts.map(({ tier, outcome }) => `${tier} ${outcome}`).join(', '));
     expect.soft(calc, agent).toMatch(/^export const add = \(a, b\) => a \+ b;\nexport const mul = .*;\n$/);
+    const retry = agent === 'qwen-code' ? ', ' : ' | ';
     expect
       .soft(attempts.join(' | '), agent)
-      .toContain(['sonnet refused', 'opus failed', 'opus ok'].join(agent === 'qwen-code' ? ', ' : ' | '));
+      .toContain(`sonnet ok | sonnet failed${retry}sonnet ok | sonnet refused${retry}opus ok`);
   }
 });
