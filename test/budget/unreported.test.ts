@@ -2,6 +2,7 @@ import { createHash } from 'node:crypto';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { agent, chatWire } from '../support/clients.ts';
 import { FABLE, OPUS, SMALL, SONNET, startProxy } from '../support/proxy.ts';
+import { soon } from '../support/wait.ts';
 
 const text = 'word '.repeat(400);
 const simulatorOf = (proxy, model) => (model === SMALL ? proxy.host : proxy.claude);
@@ -30,13 +31,13 @@ test.each([
   const leaving = new AbortController();
   const client = agent(proxy, { model: SONNET, body: { max_tokens: 8000 } });
   const pending = client.type('Go').request(leaving.signal);
-  await vi.waitFor(() => expect(proxy.claude.calls).toHaveLength(1));
+  await soon(() => expect(proxy.claude.calls).toHaveLength(1));
   const now = performance.now.bind(performance);
   const later = vi.spyOn(performance, 'now').mockImplementation(() => now() + seconds * 1000);
   onTestFinished(() => later.mockRestore());
   leaving.abort();
   await pending.catch(() => {});
-  await vi.waitFor(async () => expect((await proxy.last())?.outcome).toBe('aborted'));
+  await soon(async () => expect((await proxy.last())?.outcome).toBe('aborted'));
   expect((await proxy.last()).attempts[0].usage.output).toSatisfy((output) => output >= tokens && output <= 8000);
 });
 

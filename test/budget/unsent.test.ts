@@ -2,9 +2,10 @@
 import { once } from 'node:events';
 import { connect, createServer } from 'node:net';
 import { setTimeout as pause } from 'node:timers/promises';
-import { expect, onTestFinished, test, vi } from 'vitest';
+import { expect, onTestFinished, test } from 'vitest';
 import { agent } from '../support/clients.ts';
 import { SMALL, SONNET, startProxy } from '../support/proxy.ts';
+import { soon } from '../support/wait.ts';
 
 const LARGE = 'const total = items.reduce((sum, item) => sum + item.price, 0);\n'.repeat(6300);
 
@@ -29,7 +30,7 @@ async function startWithPeer(onSocket, { scheme = 'http', env = () => ({}), sett
 }
 
 async function expectNothingCharged(proxy, outcome) {
-  await vi.waitFor(async () => expect((await proxy.last())?.outcome).toBe(outcome), 5000);
+  await soon(async () => expect((await proxy.last())?.outcome).toBe(outcome));
   expect((await proxy.get('/tiergate/cost')).budgets[0]).toMatchObject({ spentUsd: 0, heldUsd: 0 });
 }
 
@@ -123,7 +124,7 @@ test('a client that stops reading is disconnected at the silence limit, and its 
   onTestFinished(() => void socket.destroy());
   const head = `POST /v1/chat/completions HTTP/1.1\r\nhost: ${host}\r\ncontent-type: application/json`;
   socket.write(`${head}\r\ncontent-length: ${body.length}\r\n\r\n${body}`);
-  await vi.waitFor(async () => expect((await proxy.last())?.outcome).toBe('aborted'), 15_000);
+  await soon(async () => expect((await proxy.last())?.outcome).toBe('aborted'));
   const { costUsd } = await proxy.last();
   expect(costUsd).toBeGreaterThan(0);
   expect((await proxy.get('/tiergate/cost')).budgets[0]).toMatchObject({ spentUsd: costUsd, heldUsd: 0 });

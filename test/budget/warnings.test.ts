@@ -6,6 +6,7 @@ import { record } from '../store/fixtures.ts';
 import { runCli } from '../support/cli.ts';
 import { agent } from '../support/clients.ts';
 import { SONNET, startProxy } from '../support/proxy.ts';
+import { soon } from '../support/wait.ts';
 import { NOON, setUp } from './fixtures.ts';
 
 test('a cap warns once among processes, and again when it is raised or resets', async () => {
@@ -75,7 +76,7 @@ test('the webhook does not hold up the request, and a server that stops waits fo
   const replies = [];
   const hook = await startHook((response) => replies.push(response));
   const proxy = await spendMost({ webhook: hook.url });
-  await vi.waitFor(() => expect(replies).toHaveLength(1));
+  await soon(() => expect(replies).toHaveLength(1));
   setTimeout(() => replies[0].writeHead(307, { location: '/elsewhere' }).end(), 50);
   await proxy.restart();
   expect(hook.posts).toEqual([

@@ -1,11 +1,10 @@
 import { mkdirSync, renameSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as pause } from 'node:timers/promises';
-import { expect, it, onTestFinished, vi } from 'vitest';
+import { expect, it, onTestFinished } from 'vitest';
 import { runCli, scratchHome, serveCli } from '../support/cli.ts';
 import { startAnthropic } from '../support/simulators.ts';
-
-const soon = (check) => vi.waitFor(check, { timeout: 20_000, interval: 100 });
+import { soon } from '../support/wait.ts';
 
 async function start(settings?: string, variables = {}) {
   const claude = await startAnthropic();

@@ -7,7 +7,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { createServer as createTlsServer } from 'node:tls';
-import { describe, expect, onTestFinished, test, vi } from 'vitest';
+import { describe, expect, onTestFinished, test } from 'vitest';
 import { settledSpend, startCluster } from '../budget/cluster.ts';
 import { gate } from '../client-keys/support.ts';
 import { rawDatabase } from '../store/fixtures.ts';
@@ -16,9 +16,9 @@ import { clockAt } from '../support/clock.ts';
 import { startPostgres } from '../support/postgres.ts';
 import { FABLE, SMALL } from '../support/proxy.ts';
 import { ENGINES, scratchStore } from '../support/stores.ts';
+import { soon } from '../support/wait.ts';
 
 const onLinux = test.runIf(process.platform === 'linux');
-const soon = (check) => vi.waitFor(check, { timeout: 20_000, interval: 10 });
 const LONG = 'Keep to the conventions of the project. '.repeat(5000);
 const BIG_LIMIT = { max_tokens: 128_000 };
 const five = (server, options = {}) =>

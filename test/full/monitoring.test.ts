@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { createServer, request } from 'node:http';
 import { buffer } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { describe, expect, onTestFinished, test, vi } from 'vitest';
+import { describe, expect, onTestFinished, test } from 'vitest';
 import { connectToRunProxy } from '../../src/adviser/run-proxy.ts';
 import { createLogger } from '../../src/cli/logger.ts';
 import { loadConfig } from '../../src/config/load.ts';
@@ -13,6 +13,7 @@ import { scrape } from '../monitoring/scrape.ts';
 import { runCli, scratchHome, serveCli } from '../support/cli.ts';
 import { agent, promptSize } from '../support/clients.ts';
 import { FABLE, OPUS, startProxy } from '../support/proxy.ts';
+import { soon } from '../support/wait.ts';
 
 const ID = 'x-tiergate-request-id';
 const HELLO = { model: 'sonnet', max_tokens: 100, messages: [{ role: 'user', content: 'hello' }] };
@@ -57,7 +58,7 @@ describe('metrics', () => {
   // Each wait is a sleep that the request must contain, so a slow machine cannot make it look shorter.
   const WAIT_MS = 400;
   async function waitedMs(proxy) {
-    await vi.waitFor(async () => expect((await scrape(proxy)).sum('requests_in_flight')).toBe(0));
+    await soon(async () => expect((await scrape(proxy)).sum('requests_in_flight')).toBe(0));
     const { sum } = await scrape(proxy);
     expect(sum('overhead_seconds_sum')).toBeGreaterThan(0);
     return 1000 * (sum('request_duration_seconds_sum') - sum('overhead_seconds_sum')) + 10;
@@ -184,7 +185,7 @@ describe('traces', () => {
       const reply = await fetch(`${server.url}/v1/messages`, { method: 'POST', body: JSON.stringify(HELLO) });
       expect(reply.status).toBe(200);
     }
-    if (status !== undefined) await vi.waitFor(() => expect(collector.posts).not.toEqual([]), 10_000);
+    if (status !== undefined) await soon(() => expect(collector.posts).not.toEqual([]));
     server.child.kill('SIGTERM');
     expect((await server.exited).code).toBe(0);
     // It has five retries to make.
@@ -196,7 +197,7 @@ describe('traces', () => {
     const proxy = await startProxy({ env: { ...collector.env, OTEL_BSP_SCHEDULE_DELAY: '1' } });
     for (const count of [1, 2]) {
       await agent(proxy).say('hello');
-      await vi.waitFor(() => expect(collector.posts.length).toBeGreaterThanOrEqual(count), 10_000);
+      await soon(() => expect(collector.posts.length).toBeGreaterThanOrEqual(count));
     }
     await proxy.restart();
     expect(proxy.logged.filter((line) => /Traces did not reach 127.0.0.1:\d+ \(401\)/.test(line))).toHaveLength(1);

@@ -4,7 +4,7 @@ import { once } from 'node:events';
 import { readFileSync, renameSync, statSync, writeFileSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { describe, expect, onTestFinished, test, vi } from 'vitest';
+import { describe, expect, onTestFinished, test } from 'vitest';
 import { shippedPath } from '../../src/lib/package.ts';
 import { toShellWord } from '../../src/lib/shell-quote.ts';
 import { clientOf, settledSpend, startCluster } from '../budget/cluster.ts';
@@ -14,9 +14,9 @@ import { agent } from '../support/clients.ts';
 import { startPostgres } from '../support/postgres.ts';
 import { SONNET } from '../support/proxy.ts';
 import { ENGINES, scratchStore } from '../support/stores.ts';
+import { soon } from '../support/wait.ts';
 
 const onLinux = test.runIf(process.platform === 'linux');
-const soon = (check) => vi.waitFor(check, { timeout: 20_000 });
 const ask = (server) => agent(server, { model: SONNET }).say('Fix the bug');
 
 /** A request that the upstream answers only on `finish`. */

@@ -3,14 +3,13 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { describe, expect, onTestFinished, test, vi } from 'vitest';
+import { describe, expect, onTestFinished, test } from 'vitest';
 import { shippedPath } from '../../src/lib/package.ts';
 import { clientOf, startCluster } from '../budget/cluster.ts';
 import { rawDatabase } from '../store/fixtures.ts';
 import { agent } from '../support/clients.ts';
 import { askPostgres, ENGINES, scratchStore } from '../support/stores.ts';
-
-const soon = (check) => vi.waitFor(check, { timeout: 20_000 });
+import { soon } from '../support/wait.ts';
 
 describe.each(ENGINES)('GET routes on %s', (engine) => {
   const PATHS = [

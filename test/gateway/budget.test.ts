@@ -1,8 +1,9 @@
 import { once } from 'node:events';
-import { describe, expect, test, vi } from 'vitest';
+import { describe, expect, test } from 'vitest';
 import { runCli } from '../support/cli.ts';
 import { agent, CLIENTS, chatWire } from '../support/clients.ts';
 import { FABLE, HAIKU, OPUS, SMALL, SONNET, startProxy } from '../support/proxy.ts';
+import { soon } from '../support/wait.ts';
 
 const capped = (dailyUsd, more = {}) => ({ settings: { budgets: { dailyUsd, timezone: 'Asia/Tokyo', ...more } } });
 
@@ -78,7 +79,7 @@ test('a clock that jumps either way under a request loses no spend and frees no 
     const gate = new AbortController();
     proxy.claude.next({ delayMs: once(gate.signal, 'abort') });
     const answer = agent(proxy).say(`Fix bug ${days}`);
-    await vi.waitFor(() => expect(proxy.claude.calls).toHaveLength(index + 1));
+    await soon(() => expect(proxy.claude.calls).toHaveLength(index + 1));
     const before = await daily();
     now = today + days * 86_400_000;
     expect(await daily()).toMatchObject({ spentUsd: 0, heldUsd: 0 });

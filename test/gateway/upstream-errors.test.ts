@@ -1,6 +1,7 @@
-import { describe, expect, test, vi } from 'vitest';
+import { describe, expect, test } from 'vitest';
 import { agent, CLIENTS, chatWire, eventsOf, WIRES } from '../support/clients.ts';
 import { OPUS, SMALL, SONNET, startProxy } from '../support/proxy.ts';
+import { soon } from '../support/wait.ts';
 
 const asked = (proxy) => proxy.claude.calls.map((call) => call.body.model);
 const overloaded = { status: 529, error: { type: 'overloaded_error', message: 'Overloaded' } };
@@ -83,7 +84,7 @@ describe.each(WIRES)('$name', (wire) => {
       leaving.abort();
       await proxy[at].calls[0].done;
       expect(proxy[at].calls[0].closedEarly).toBe(true);
-      await vi.waitFor(async () => expect((await proxy.last())?.outcome).toBe('aborted'));
+      await soon(async () => expect((await proxy.last())?.outcome).toBe('aborted'));
       const [attempt] = (await proxy.last()).attempts;
       expect(attempt).toMatchObject({ estimated: true, usage: { output: 4000 + 100 } });
       expect(attempt.costUsd).toBeGreaterThan(proxy[at].billedUsd());
@@ -147,10 +148,10 @@ test('a client that leaves before a whole reply ends the call too', async () => 
     .type('Fix the bug')
     .request(leaving.signal)
     .catch(() => {});
-  await vi.waitFor(() => expect(proxy.claude.calls).toHaveLength(1));
+  await soon(() => expect(proxy.claude.calls).toHaveLength(1));
   leaving.abort();
   await Promise.all([pending, proxy.claude.calls[0].done]);
-  await vi.waitFor(async () =>
+  await soon(async () =>
     expect(await proxy.last()).toMatchObject({ outcome: 'aborted', attempts: [{ estimated: true }] }),
   );
 });

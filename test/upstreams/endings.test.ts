@@ -2,11 +2,12 @@
 import { request } from 'node:http';
 import { text as readText } from 'node:stream/consumers';
 import { setImmediate } from 'node:timers/promises';
-import { describe, expect, test, vi } from 'vitest';
+import { describe, expect, test } from 'vitest';
 import { agent, CLIENTS, chatWire, eventsOf, geminiWire, responsesWire, WIRES } from '../support/clients.ts';
 import { callBlock, chunk, DONE, messageEnd, messageStart, textBlock, usageChunk } from '../support/frames.ts';
 import { sentTo } from '../support/histories.ts';
 import { FABLE, OPUS, SMALL, SONNET, startProxy } from '../support/proxy.ts';
+import { soon } from '../support/wait.ts';
 
 const html = { body: '<html><body>Sign in to the network</body></html>', headers: { 'content-type': 'text/html' } };
 const opening = chunk({ role: 'assistant', content: '' });
@@ -183,7 +184,7 @@ describe('usage', () => {
     await response.body.getReader().read();
     leaving.abort();
     const record = { outcome: 'aborted', attempts: [{ estimated: true, costUsd: 0.13505 }] };
-    await vi.waitFor(async () => expect(await proxy.get('/tiergate/requests')).toMatchObject([record]));
+    await soon(async () => expect(await proxy.get('/tiergate/requests')).toMatchObject([record]));
   });
 });
 

@@ -335,8 +335,9 @@ test('many conversations, one in ten aborted, leave no sockets, timers, listener
   await converse(0, 10);
   const idle = { sockets: count('TCPSocketWrap'), timers: count('Timeout'), listeners: listeners() };
   await converse(10, 210);
-  // The pool may keep a spare connection, of which both ends are in this process.
-  await expect.poll(() => count('TCPSocketWrap')).toBeLessThanOrEqual(idle.sockets + 4);
+  // The pool may keep a spare connection, of which both ends are in this process. The wait is short, because leaked
+  // connections would in time be closed as idle.
+  await expect.poll(() => count('TCPSocketWrap'), { timeout: 1000 }).toBeLessThanOrEqual(idle.sockets + 4);
   expect(count('Timeout')).toBeLessThanOrEqual(idle.timers + 1);
   expect([listeners(), warnings]).toEqual([idle.listeners, []]);
   expect(proxy.claude.calls.filter(({ closedEarly }) => closedEarly)).toHaveLength(21);
