@@ -108,6 +108,9 @@ export function followSettings(initial: Services, source?: SettingsSource): Live
       }
       hadSettings = hasSettings(edited);
       latest = edited;
+      // The edit may name other files. Each is stamped before it is read, so that no later change to it is missed.
+      const named = await readStamps(edited);
+      loaded = new Map([...named].map(([path, stamp]) => [path, loaded?.get(path) ?? stamp]));
       const config = keepStartupSettings(edited, initial.config);
       services = await services.reconfigure(config, createLogger(config));
       const changed = Object.entries(NEEDS_RESTART).filter(
@@ -134,12 +137,11 @@ export function followSettings(initial: Services, source?: SettingsSource): Live
     const isSettled = isDeepStrictEqual(stamps, polled);
     polled = stamps;
     if (closed || !isSettled || isDeepStrictEqual(stamps, loaded)) return;
-    status = await apply(from);
     // The first reload is only in case a file was edited while the proxy started.
-    report(loaded !== undefined);
-    // The edit may have named other files. Those that were known keep their earlier stamps, so no edit is missed.
-    const named = await readStamps(latest);
-    loaded = new Map([...named].map(([path, stamp]) => [path, stamps.get(path) ?? stamp]));
+    const wasEdited = loaded !== undefined;
+    loaded = stamps;
+    status = await apply(from);
+    report(wasEdited);
     notify();
   }
 

@@ -1,7 +1,10 @@
 import { mkdirSync, renameSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as pause } from 'node:timers/promises';
-import { expect, it, onTestFinished } from 'vitest';
+import { expect, it, onTestFinished, vi } from 'vitest';
+import { startServer } from '../../routes/server.ts';
+import { createLogger } from '../../src/cli/logger.ts';
+import { loadConfig } from '../../src/config/load.ts';
 import { runCli, scratchHome, serveCli } from '../support/cli.ts';
 import { startAnthropic } from '../support/simulators.ts';
 import { soon } from '../support/wait.ts';
@@ -97,6 +100,20 @@ it('reloads rules and skills, also when they are written after the settings name
     '---\nname: pottery\ndescription: Kilns.\ntriggers: [kiln]\n---\nFire it slowly.',
   );
   await soon(async () => expect(await server.route('add a kiln')).toMatchObject({ tier: 'cheap', skill: 'pottery' }));
+});
+
+it('reloads rules that are written at the moment when they are found to be missing', async () => {
+  const home = scratchHome('{}');
+  const load = () => loadConfig({ port: '0', env: { TIERGATE_HOME: home } });
+  const writeRules = vi.fn(() => writeFileSync(join(home, 'rules.yaml'), 'rules: [{ name: all, tier: opus }]'));
+  const log = createLogger(load(), { write: (line) => line.includes('earlier settings stay') && writeRules() });
+  const server = await startServer(load(), log, { source: { load, createLogger: () => log } });
+  onTestFinished(() => server.close(0));
+
+  writeFileSync(join(home, 'tiergate.yaml'), 'routing: { rules: rules.yaml }');
+  const route = () => fetch(`${server.url}/tiergate/route`, { method: 'POST', body: '{"text":"add a flag"}' });
+  await soon(async () => expect(await (await route()).json()).toMatchObject({ rule: 'all' }));
+  expect(writeRules).toHaveBeenCalledOnce();
 });
 
 it("shows the running server's cap in cost and doctor, and the file's once the server has died", async () => {
