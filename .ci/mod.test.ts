@@ -121,3 +121,30 @@ test(
     expect(read('left')).toBe('');
   },
 );
+
+test('with no key, /fable gets its plan and review through MCP, and a consult from the shell', options, async () => {
+  const { steps, tiers, log, read } = await runWithMod(`
+    mkdir ~/bin; ln -s "$shown/node" ~/bin/node; ln -s "$shown/clone/bin/tiergate.js" ~/bin/tiergate
+    export PATH=~/bin:$PATH TIERGATE_HOME="$shown/home"
+    ${SUBSCRIBE}; ${setProvider({ percent: 10 })}
+    tiergate install claude --route
+    ${turn('claude-code', `/fable ${ASKS.fable}`)}
+    cp ~/consulted $OUT
+    grep -rl ${LOGIN} "$shown/home" >$OUT/leaks || true`);
+
+  expect(tiers('adviser')).toEqual(Array(6).fill('fable'));
+  expect(tiers('explore')).toEqual(['haiku']);
+  expect(new Set(tiers('fable'))).toEqual(new Set(['sonnet']));
+  expect(steps.map(({ status, thinkingDropped }) => [status, thinkingDropped])).toEqual(steps.map(() => [200, 0]));
+  const results = JSON.stringify(steps.at(-1).body.messages).replaceAll('\\', '');
+  expect(results).toMatch(/"verdict":"PLAN".*"verdict":"SHIP".*"warm":true/);
+  expect(read('consulted')).toMatch(/adopt.*at list prices, not billed/is);
+  expect(log.filter(({ skill }) => skill?.startsWith('workflow:'))).toMatchObject(
+    ['plan', 'plan', 'consult', 'consult', 'review', 'review'].map((stage, index) => ({
+      skill: `workflow:${stage}`,
+      subscription: true,
+      attempts: [{ usage: { output: steps.filter(({ task }) => task === 'adviser')[index].usage.output_tokens } }],
+    })),
+  );
+  expect(read('leaks')).toBe('');
+});

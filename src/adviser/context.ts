@@ -6,8 +6,10 @@ import { UsageError } from '../lib/errors.ts';
 
 export interface WorkflowContext {
   services: Services;
-  /** Makes a `fetch` that reaches the gateway: the one in this process, or that of the enclosing `tiergate run`. */
+  /** Makes a `fetch` that reaches this process's gateway, that of the enclosing `tiergate run`, or a routing helper. */
   sender(caller: InProcessCaller): typeof fetch;
+  /** Whether an agent's own login makes the calls, through its routing helper. Absent for a command that needs keys. */
+  usesLogin?: boolean;
   /** The workspace's name in the store. */
   workspace: string;
   /** The workspace's top folder. Nothing outside it is read. */

@@ -5,17 +5,21 @@ import { describeRefusal } from '../core/reply.ts';
 import { getErrorMessage } from '../lib/errors.ts';
 import { isObject } from '../lib/json.ts';
 import { createInterruptedError, type WorkflowContext, WorkflowError } from './context.ts';
+import { COST_HEADER, MODEL_HEADER } from './remote-sender.ts';
 
 /** The SDK's default timeout would refuse a long answer. The gateway has its own timeout for a silent upstream. */
 const NO_TIMEOUT_MS = 2 ** 31 - 1;
+const LOGIN_HINT =
+  ' To use a subscription instead, run `tiergate install claude --route`, and ask from a new session of Claude Code.';
 
 /** `name` is a tier, or a model's id. */
-export function requireModel({ services: { config } }: WorkflowContext, name: string): Model {
+export function requireModel({ services: { config }, usesLogin }: WorkflowContext, name: string): Model {
   const model = isTier(name) ? config.catalogue.tiers[name] : config.catalogue.models.get(name);
-  if (model && (model.provider.usable || config.runProxy)) return model;
+  if (model && (model.provider.usable || config.runProxy || usesLogin)) return model;
   const [subject, section] = isTier(name) ? [`The ${name} tier`, 'tiers'] : [`The model ${name}`, 'models'];
   const fix = model ? `${model.provider.apiKeyEnv} is not set` : `${section}.${name} is not in the settings`;
-  throw new WorkflowError('no-key', `${subject} cannot be asked, because ${fix}. Set it and try again.`);
+  const hint = model && usesLogin === false && !config.catalogue.tiers.fable?.provider.usable ? LOGIN_HINT : '';
+  throw new WorkflowError('no-key', `${subject} cannot be asked, because ${fix}. Set it and try again.${hint}`);
 }
 
 /** A provider may answer with the dated release of the requested id, such as `NAME-20260101`. */
@@ -34,7 +38,7 @@ function toWorkflowError(error: unknown): WorkflowError {
   return new WorkflowError('upstream', `The call failed, so there is no verdict: ${message}`);
 }
 
-function checkReply(reply: Anthropic.Message, { id }: Model): void {
+function checkReply(reply: Anthropic.Message, id: string): void {
   const types: string[] = reply.content.map(({ type }) => type);
   if (!isSameModel(reply.model, id) || types.includes('fallback')) {
     const other = types.includes('fallback') ? "The provider's fallback model" : reply.model;
@@ -78,7 +82,8 @@ export function createModelCaller(
       .withResponse()
       .catch((error: unknown) => Promise.reject(signal.aborted ? createInterruptedError() : toWorkflowError(error)));
     if (signal.aborted) throw createInterruptedError();
-    checkReply(reply, model);
-    return { reply, costUsd: Number(response.headers.get('x-tiergate-cost-usd')) };
+    // A routing helper chooses Opus where the plan has no Fable left to give. The report names the model either way.
+    checkReply(reply, (context.usesLogin && response.headers.get(MODEL_HEADER)) || model.id);
+    return { reply, costUsd: Number(response.headers.get(COST_HEADER)) };
   };
 }

@@ -1,5 +1,5 @@
 // Counts this process's own spend. The store cannot, since it adds up the spend of all processes that share it.
-import type { Nanos } from '../core/money.ts';
+import { formatUsd, type Nanos, toUsd } from '../core/money.ts';
 import { isOverhead, type RequestRecord } from '../core/record.ts';
 
 export interface MeteredSpend {
@@ -10,8 +10,17 @@ export interface MeteredSpend {
   requests: number;
   /** A model with no tier is listed under its id. A request that fell back counts under each tier that it tried. */
   byTier: Map<string, { cost: Nanos; requests: number }>;
+  /** A subscription covered the cost, which is at list prices. */
+  subscription?: boolean;
   /** Why a cap last stopped an attempt, if one has. */
   stopped?: string;
+}
+
+/** As in `about $0.42`. */
+export function formatSpend(spent: MeteredSpend[]): string {
+  const about = spent.some(({ estimatedCost }) => estimatedCost > 0) ? 'about ' : '';
+  const covered = spent.some(({ subscription }) => subscription) ? ' at list prices, not billed' : '';
+  return `${about}${formatUsd(toUsd(spent.reduce((sum, { cost }) => sum + cost, 0)))}${covered}`;
 }
 
 export function createMeter() {

@@ -203,6 +203,7 @@ function buildConfig(sources: ConfigSources, home: string, file?: string): Confi
     providers,
     corporateProxy: readCorporateProxy(env),
     runProxy: readRunProxy(env),
+    agentPid: Number(env.CLAUDE_PID) || undefined,
     catalogue,
     fallback: settings.fallback,
     budgets: resolveBudgets(env, settings.budgets),

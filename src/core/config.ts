@@ -40,6 +40,8 @@ export interface Config {
   corporateProxy: { httpProxy: string; httpsProxy: string; noProxy: string };
   /** The proxy of the `tiergate run` that this process is under. */
   runProxy?: { url: string; token: string };
+  /** The process id of the Claude Code whose shell started this process. */
+  agentPid?: number;
   catalogue: Catalogue;
   fallback: Record<'refusal' | 'error', Partial<Record<Tier, Tier>>>;
   /** An absent cap is no cap. */

@@ -8,12 +8,16 @@ import type { OpenStep } from './types.ts';
 
 const CHARS_PER_TOKEN = 3.5;
 
+export function estimateTokens(chars: number): number {
+  return Math.ceil(chars / CHARS_PER_TOKEN);
+}
+
 /** The agent reports no usage for an answer that was refused or cut short, so that is estimated. */
 function toBill({ size, conversation, model }: OpenStep, { outcome, usage, answer }: AttemptReport): Bill {
   if (usage) return { charges: [{ usage }], estimated: false };
   if (outcome === 'failed' && answer.outputChars === 0) return { charges: [], estimated: false };
   const cacheRead = Math.min(size.tokens, conversation.past.warm[model.id]?.tokens ?? 0);
-  const output = Math.ceil(answer.outputChars / CHARS_PER_TOKEN);
+  const output = estimateTokens(answer.outputChars);
   return {
     charges: [{ usage: { ...NO_USAGE, cacheRead, cacheWrite5m: size.tokens - cacheRead, output } }],
     estimated: true,

@@ -1,48 +1,80 @@
-// The helper's own small calls. The agent makes them, and they are recorded like any other.
-import type { HostCall, HostCallResult } from '../agents/shared/helper-protocol.ts';
+// The calls that the helper asks the agent to make. They are recorded like any other.
+import type { AttemptReport, HostCall, HostCallResult } from '../agents/shared/helper-protocol.ts';
 import { priceBill } from '../budget/price.ts';
 import type { Model } from '../core/model.ts';
-import type { RequestRecord } from '../core/record.ts';
+import type { Nanos } from '../core/money.ts';
+import { type Bill, type RequestRecord, sumPromptTokens } from '../core/record.ts';
 import type { JudgeCall } from '../gateway/judge.ts';
 import { newId } from '../lib/hash.ts';
 import { VERDICT_SCHEMA } from '../routing/judge/question.ts';
+import { estimateTokens } from './attempt.ts';
 import type { RoutingSession } from './session.ts';
 
 export type CallHost = (call: HostCall) => Promise<HostCallResult>;
-type CallOrigin = Pick<RequestRecord, 'rule' | 'conversation' | 'workspace' | 'agent'>;
+type CallOrigin = Pick<RequestRecord, 'rule' | 'conversation' | 'workspace' | 'agent' | 'stage'> & {
+  reasons?: string[];
+};
+type ModelCall = Omit<HostCall, 'model'> & { model: Model };
+type AttemptOutcome = AttemptReport['outcome'];
 
 const PROBE_TIMEOUT_MS = 5_000;
 const OUTAGE_MS = 2 * 60_000;
-const DENIAL_STATUSES = [402, 403, 404];
 
-async function callAndRecord(
-  { services: { clock, config }, recorder }: RoutingSession,
-  callHost: CallHost,
-  { model, ...call }: Omit<HostCall, 'model'> & { model: Model },
-  { rule, conversation, workspace, agent }: CallOrigin,
-): Promise<HostCallResult> {
-  const at = clock.now();
-  const result = await callHost({ ...call, model: model.id });
-  const outcome = result.usage.input > 0 || result.text !== undefined ? 'ok' : 'failed';
-  const price = priceBill({ charges: [{ usage: result.usage }], estimated: false }, model, config.catalogue);
-  const error = outcome === 'failed' ? (result.status ? `status ${result.status}` : 'no reply in time') : undefined;
-  await recorder.add({
+export function isDenial(status: number): boolean {
+  return [402, 403, 404].includes(status);
+}
+
+export function openCallRecord({ services }: RoutingSession, origin: CallOrigin): RequestRecord {
+  const { rule, conversation, workspace, agent, stage, reasons = [] } = origin;
+  return {
     id: newId('req'),
-    at,
-    dialect: 'internal',
+    at: services.clock.now(),
+    dialect: stage ? 'messages' : 'internal',
     rule,
     conversation,
     workspace,
     agent,
+    stage,
     subagent: false,
-    skill: null,
-    reasons: [],
-    outcome,
-    attempts: [
-      { tier: model.tier ?? null, model: model.id, outcome, ...price, error, notes: [], ms: clock.now() - at },
-    ],
-  });
-  return result;
+    skill: stage ? `workflow:${stage}` : null,
+    reasons,
+    outcome: 'failed',
+    attempts: [],
+  };
+}
+
+function readOutcome({ text, content, status, usage }: HostCallResult, call: ModelCall): AttemptOutcome {
+  if (status) return 'failed';
+  // Only a workflow's prompt is made of messages, and only its calls can be cancelled.
+  if (typeof call.prompt === 'string') return usage.input > 0 || text !== undefined ? 'ok' : 'failed';
+  if (!content) return 'aborted';
+  return content.length > 0 || usage.output >= call.maxTokens ? 'ok' : 'refused';
+}
+
+function toBill({ usage }: HostCallResult, outcome: AttemptOutcome, { system, prompt }: ModelCall): Bill {
+  if (outcome !== 'aborted') return { charges: [{ usage }], estimated: false };
+  // The agent may report no usage for a call that was cut short.
+  const input = sumPromptTokens(usage) > 0 ? usage.input : estimateTokens(JSON.stringify([system, prompt]).length);
+  return { charges: [{ usage: { ...usage, input } }], estimated: true };
+}
+
+export async function callAndRecord(
+  session: RoutingSession,
+  callHost: CallHost,
+  call: ModelCall,
+  origin: CallOrigin,
+): Promise<{ result: HostCallResult; outcome: AttemptOutcome; cost: Nanos }> {
+  const { clock, config } = session.services;
+  const { model, effort } = call;
+  const record = openCallRecord(session, origin);
+  const result = await callHost({ ...call, model: model.id });
+  const outcome = readOutcome(result, call);
+  const price = priceBill(toBill(result, outcome, call), model, config.catalogue);
+  const error = outcome === 'failed' ? (result.status ? `status ${result.status}` : 'no reply in time') : undefined;
+  const ms = clock.now() - record.at;
+  const attempt = { tier: model.tier ?? null, model: model.id, effort, outcome, ...price, error, notes: [], ms };
+  await session.recorder.add({ ...record, outcome, attempts: [attempt] });
+  return { result, outcome, cost: price.cost };
 }
 
 export function callJudge(session: RoutingSession, callHost: CallHost): JudgeCall {
@@ -51,8 +83,8 @@ export function callJudge(session: RoutingSession, callHost: CallHost): JudgeCal
     if (session.payer.isBilled() && (await budget.findSpentCap(origin, 'cheap'))) return { isSent: false };
     const call = { model, system: instructions, prompt: question, schema: VERDICT_SCHEMA, maxTokens };
     const timing = { effort: 'low' as const, timeoutMs: clock.judgeMs };
-    const { text } = await callAndRecord(session, callHost, { ...call, ...timing }, { ...origin, rule: 'judge' });
-    return { isSent: true, text };
+    const { result } = await callAndRecord(session, callHost, { ...call, ...timing }, { ...origin, rule: 'judge' });
+    return { isSent: true, text: result.text };
   };
 }
 
@@ -64,15 +96,16 @@ export async function probeModel(
   session: RoutingSession,
   callHost: CallHost,
   model: Model,
-  origin: RequestRecord,
+  { conversation, workspace, agent }: CallOrigin,
 ): Promise<void> {
   const call = { model, prompt: 'Hi', maxTokens: 1, timeoutMs: PROBE_TIMEOUT_MS };
-  const { status = 200 } = await callAndRecord(session, callHost, call, { ...origin, rule: 'probe' });
+  const { result } = await callAndRecord(session, callHost, call, { conversation, workspace, agent, rule: 'probe' });
+  const { status = 200 } = result;
   const now = session.services.clock.now();
-  if (DENIAL_STATUSES.includes(status)) {
+  if (isDenial(status)) {
     session.excluded.set(model.id, { reason: 'is not included in this plan', until: Infinity });
   } else if (status === 429 || status >= 500) {
     const reason = status === 429 ? 'is at its usage limit' : 'is overloaded';
-    session.excluded.set(model.id, { reason, until: now + OUTAGE_MS });
+    session.excluded.set(model.id, { reason, until: now + OUTAGE_MS, isOutage: status !== 429 });
   } else session.probedAt.set(model.id, now);
 }

@@ -3,6 +3,7 @@
 import { createInterface } from 'node:readline';
 import type { Logger } from 'pino';
 import type {
+  BackgroundMessage,
   HelperMessage,
   HelperMethods,
   HostCallResult,
@@ -10,12 +11,15 @@ import type {
   ProtocolVersion,
 } from '../agents/shared/helper-protocol.ts';
 import type { Config } from '../core/config.ts';
+import { NO_USAGE } from '../core/record.ts';
 import { REQUEST_ID_HEADER } from '../gateway/headers.ts';
 import { getErrorMessage } from '../lib/errors.ts';
 import type { CallHost } from './host-calls.ts';
 import { findRouted } from './routed-answers.ts';
 import { openSession, type RoutingSession } from './session.ts';
 import { abandonSteps, checkModel, endAttempt, prepareStep, startStep } from './steps.ts';
+import type { CallInBackground } from './workflow-calls.ts';
+import { listenForWorkflows } from './workflow-socket.ts';
 
 const PROTOCOL_VERSION: ProtocolVersion = 1;
 const PROXY_CHECK_MS = 1_000;
@@ -57,10 +61,23 @@ async function answer(
 /** Returns once standard input has ended or `signal` has fired, and everything is on record. */
 export async function serveRouting(config: Config, log: Logger, signal: AbortSignal): Promise<void> {
   const session = await openSession(config, log);
-  const write = (message: HelperMessage) => process.stdout.write(`${JSON.stringify(message)}\n`);
+  const write = (message: HelperMessage | BackgroundMessage) => process.stdout.write(`${JSON.stringify(message)}\n`);
   // The agent may have gone, which the end of standard input also shows.
   process.stdout.on('error', () => {});
   const calls = new Map<number, (result: HostCallResult) => void>();
+  let lastBackgroundId = 0;
+  const callInBackground: CallInBackground = (backgroundCall, cancelled) =>
+    new Promise((resolve) => {
+      if (cancelled.aborted) return resolve({ usage: NO_USAGE });
+      const id = --lastBackgroundId;
+      calls.set(id, resolve);
+      cancelled.addEventListener('abort', () => calls.has(id) && write({ id, cancel: true }));
+      write({ id, backgroundCall });
+    });
+  // Routing needs no socket, so it goes on without one.
+  const closeSocket = await listenForWorkflows(session, callInBackground).catch((error: unknown) =>
+    log.error(`The adviser cannot use this session. ${getErrorMessage(error)}`),
+  );
 
   for await (const line of createInterface({ input: process.stdin, signal })) {
     const message: PluginMessage = JSON.parse(line);
@@ -81,6 +98,9 @@ export async function serveRouting(config: Config, log: Logger, signal: AbortSig
     );
   }
   process.stdin.destroy();
+  const closed = closeSocket?.();
+  for (const [id, resolve] of calls) if (id < 0) resolve({ usage: NO_USAGE });
+  await closed;
   await abandonSteps(session);
   await session.recorder.flush();
   await session.services.close();

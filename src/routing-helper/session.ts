@@ -21,7 +21,7 @@ export interface RoutingSession {
   /** By request id. */
   steps: Map<string, OpenStep>;
   /** By model id: why it is not to be called, in words that follow its name, and until when. */
-  excluded: Map<string, { reason: string; until: number }>;
+  excluded: Map<string, { reason: string; until: number; isOutage?: boolean }>;
   /** By model id: when a probe last succeeded. */
   probedAt: Map<string, number>;
   /** How long the provider keeps the agent's prompts, as its latest cache write showed. */

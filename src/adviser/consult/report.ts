@@ -51,7 +51,7 @@ function formatVeto({ class: name, source, matched }: Veto): string {
     return `Veto: ${name}. The vetoes read only English, and the ${source} has "${matched}". Write it in English.`;
   }
   const title = listVetoClasses().find((known) => known.name === name)?.title;
-  const origin = source === 'adviser' ? 'Fable raised it' : `The ${source} has "${matched}"`;
+  const origin = source === 'adviser' ? 'The adviser raised it' : `The ${source} has "${matched}"`;
   return `Veto: ${name}${title ? ` (${title})` : ''}. ${origin}.`;
 }
 

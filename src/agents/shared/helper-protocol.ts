@@ -1,6 +1,6 @@
 // What an agent's plugin and the routing helper say to each other, as lines of JSON on the helper's standard input and
 // output. An installed plugin is a copy that may be older than the helper, so a change here needs a new version.
-import type { Message } from '../../core/hub.ts';
+import type { Block, Message } from '../../core/hub.ts';
 import type { Effort } from '../../core/model.ts';
 import type { Usage } from '../../core/record.ts';
 import type { UsageWindow } from '../../core/usage-window.ts';
@@ -73,17 +73,23 @@ export interface HelperMethods {
 /** A call that the agent makes for the helper, with its own credentials. */
 export interface HostCall {
   model: string;
-  prompt: string;
+  prompt: string | Message[];
   system?: string;
+  tools?: { name: string; description: string; inputSchema: Record<string, unknown> }[];
+  thinking?: boolean;
   schema?: Record<string, unknown>;
   effort?: Effort;
   maxTokens: number;
   timeoutMs: number;
 }
 
-/** With neither `text` nor `status`, no reply came in time. */
+/** With no `text`, `content` or `status`, no reply came in time. */
 export interface HostCallResult {
   text?: string;
+  /** The whole reply to a prompt of messages. It is empty if the model said nothing, as after a refusal. */
+  content?: Block[];
+  /** The model that the agent asked. */
+  model?: string;
   /** The HTTP status of an error. */
   status?: number;
   usage: Usage;
@@ -98,3 +104,9 @@ export type PluginMessage = { id: number } & (
 
 /** Before its result, the helper may ask for calls, one at a time. */
 export type HelperMessage = { id: number } & ({ result: unknown } | { error: string } | { call: HostCall });
+
+/**
+ * At any time, the helper may also ask for a call that is part of no request, or cancel one. Its id is negative, and
+ * its `callResult` gets no answer.
+ */
+export type BackgroundMessage = { id: number } & ({ backgroundCall: HostCall } | { cancel: true });

@@ -49,7 +49,12 @@ export function withLoopContext(
       return server;
     },
   });
-  return withWorkflowContext(options, (context) => work(toLoopContext(context)), { adjustConfig, meters, toExitCode });
+  return withWorkflowContext(options, (context) => work(toLoopContext(context)), {
+    adjustConfig,
+    meters,
+    needsKeys: true,
+    toExitCode,
+  });
 }
 
 /** For a loop that nobody watches: each kind of failure has its own exit code, and some notify a person. */

@@ -2,10 +2,9 @@
 
 import { type WorkflowContext, WorkflowError } from '../../adviser/context.ts';
 import { openWorkflowContext } from '../../adviser/open-context.ts';
-import type { MeteredSpend } from '../../budget/meter.ts';
+import { formatSpend, type MeteredSpend } from '../../budget/meter.ts';
 import { loadConfig } from '../../config/load.ts';
 import type { Config } from '../../core/config.ts';
-import { formatUsd, toUsd } from '../../core/money.ts';
 import { StoreError, UsageError } from '../../lib/errors.ts';
 import { createLogger } from '../logger.ts';
 import { printMessage, printMultilineMessage } from '../output.ts';
@@ -19,21 +18,26 @@ export interface WorkflowCommandOptions {
   adjustConfig?(config: Config): Config;
   /** The meters of any proxies that the command has started, whose spend counts towards its cost. */
   meters?: (() => MeteredSpend)[];
+  needsKeys?: boolean;
   toExitCode?(error: unknown): number;
 }
 
 function printCost(spent: MeteredSpend[]): void {
-  const sum = (field: 'cost' | 'estimatedCost' | 'requests') => spent.reduce((total, each) => total + each[field], 0);
-  const calls = `${sum('requests')} ${sum('requests') === 1 ? 'call' : 'calls'}`;
-  const about = sum('estimatedCost') > 0 ? 'about ' : '';
-  if (sum('requests') > 0) printMessage(`this cost ${about}${formatUsd(toUsd(sum('cost')))}, in ${calls}.`);
+  const requests = spent.reduce((sum, each) => sum + each.requests, 0);
+  const calls = `${requests} ${requests === 1 ? 'call' : 'calls'}`;
+  if (requests > 0) printMessage(`this cost ${formatSpend(spent)}, in ${calls}.`);
 }
 
 /** Returns the exit code of `work`, or by default 2 if it fails in any way. */
 export async function withWorkflowContext(
   options: WorkspaceOptions,
   work: (context: WorkflowContext) => Promise<number>,
-  { adjustConfig = (config) => config, meters = [], toExitCode = () => FAILURE_EXIT_CODE }: WorkflowCommandOptions = {},
+  {
+    adjustConfig = (config) => config,
+    meters = [],
+    needsKeys,
+    toExitCode = () => FAILURE_EXIT_CODE,
+  }: WorkflowCommandOptions = {},
 ): Promise<number> {
   const line = createProgressLine();
   const stopping = new AbortController();
@@ -47,6 +51,7 @@ export async function withWorkflowContext(
       directory: options.workspace ?? '.',
       signal: stopping.signal,
       progress: line.show,
+      needsKeys,
     });
     return await work(context);
   } catch (error) {

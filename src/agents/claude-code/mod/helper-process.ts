@@ -1,7 +1,14 @@
 // One run of the routing helper, and the requests to it.
-import type { HelperMessage, HelperMethods, HostCall, PluginMessage } from '../../shared/helper-protocol.ts';
+import type {
+  BackgroundMessage,
+  HelperMessage,
+  HelperMethods,
+  HostCall,
+  PluginMessage,
+} from '../../shared/helper-protocol.ts';
 import type { SelfCommand } from '../../shared/install.ts';
-import { type Host, toUsage } from './host.ts';
+import type { Host } from './host.ts';
+import { callModel, streamModel } from './model-calls.ts';
 
 /** The helper has no use for a credential, so it inherits none. */
 const NO_CREDENTIALS = { ANTHROPIC_API_KEY: '', ANTHROPIC_AUTH_TOKEN: '', CLAUDE_CODE_OAUTH_TOKEN: '' };
@@ -13,6 +20,8 @@ export interface HelperProcess {
   nextId: number;
   /** By request id. */
   waiting: Map<number, (message: HelperMessage) => void>;
+  /** The calls that are part of no request, by their ids. */
+  backgroundCalls: Map<number, AbortController>;
   /** Why it ended, once it has. */
   ending?: string;
   /** For each thread, the signatures of the messages that this run of the helper has. */
@@ -22,18 +31,26 @@ export interface HelperProcess {
 export async function startHelper($: Host, { program, flags, env }: SelfCommand): Promise<HelperProcess> {
   const argv = [...program, 'routing-helper', ...flags];
   const { token } = await $.process.open({ argv, env: { ...env, ...NO_CREDENTIALS } });
-  const helper: HelperProcess = { token, nextId: 0, waiting: new Map(), threads: new Map() };
+  const helper: HelperProcess = {
+    token,
+    nextId: 0,
+    waiting: new Map(),
+    backgroundCalls: new Map(),
+    threads: new Map(),
+  };
   void readMessages($, helper)
     .catch(() => 'its output could not be read')
     .then((ending) => {
       helper.ending = ending;
       for (const [id, resolve] of helper.waiting) resolve({ id, error: ending });
+      for (const call of helper.backgroundCalls.values()) call.abort();
     });
   return helper;
 }
 
 /** Returns why the helper ended. */
-async function readMessages($: Host, { token, waiting }: HelperProcess): Promise<string> {
+async function readMessages($: Host, helper: HelperProcess): Promise<string> {
+  const { token, waiting, backgroundCalls } = helper;
   let unread = '';
   let complaint = '';
   for (;;) {
@@ -46,15 +63,31 @@ async function readMessages($: Host, { token, waiting }: HelperProcess): Promise
     const lines = (unread + piece.text).split('\n');
     unread = lines.pop() ?? '';
     for (const line of lines) {
-      const message: HelperMessage = JSON.parse(line);
-      waiting.get(message.id)?.(message);
+      const message: HelperMessage | BackgroundMessage = JSON.parse(line);
+      if ('backgroundCall' in message) void callInBackground($, helper, message.id, message.backgroundCall);
+      else if ('cancel' in message) backgroundCalls.get(message.id)?.abort();
+      else waiting.get(message.id)?.(message);
     }
   }
 }
 
+/** If a write fails, the helper has ended, and the reader reports why. */
+function write($: Host, { token }: HelperProcess, message: PluginMessage): void {
+  for (const text of `${JSON.stringify(message)}\n`.match(WRITE_PIECES) ?? []) {
+    $.process.send({ token, text }).catch(() => {});
+  }
+}
+
+async function callInBackground($: Host, helper: HelperProcess, id: number, call: HostCall): Promise<void> {
+  const stop = new AbortController();
+  helper.backgroundCalls.set(id, stop);
+  write($, helper, { id, callResult: await streamModel($, call, stop.signal) });
+  helper.backgroundCalls.delete(id);
+}
+
 function exchange($: Host, helper: HelperProcess, message: PluginMessage, timeoutMs: number): Promise<HelperMessage> {
   const { id } = message;
-  const { token, waiting, ending } = helper;
+  const { waiting, ending } = helper;
   if (ending) return Promise.resolve({ id, error: ending });
   return new Promise((resolve) => {
     const timer = $.clock.after(timeoutMs, () => finish({ id, error: 'its helper process did not answer in time' }));
@@ -64,21 +97,8 @@ function exchange($: Host, helper: HelperProcess, message: PluginMessage, timeou
       resolve(reply);
     }
     waiting.set(id, finish);
-    // If a write fails, the helper has ended, and the reader reports why.
-    for (const text of `${JSON.stringify(message)}\n`.match(WRITE_PIECES) ?? []) {
-      $.process.send({ token, text }).catch(() => {});
-    }
+    write($, helper, message);
   });
-}
-
-async function callModel($: Host, call: HostCall) {
-  // It rejects, where it would otherwise report a 403, for a model that the organisation's settings do not allow.
-  const { text, status, usage } = await $.model.complete(call).catch(() => ({
-    text: undefined,
-    status: 403,
-    usage: { input_tokens: 0, output_tokens: 0, cache_read_input_tokens: 0, cache_creation_input_tokens: 0 },
-  }));
-  return { text, status: status ?? undefined, usage: toUsage(usage) };
 }
 
 /** Rejects with the cause if the helper fails, or is silent for `timeoutMs`. */

@@ -3,7 +3,7 @@
 // The files of this folder are copied into a plugin and run inside Claude Code, where there is no Node. They may import
 // only each other, apart from types. Claude Code reads their source, and wants each use of the host spelled out as
 // `$.noun.verb(…)`.
-import type { Message } from '../../../core/hub.ts';
+import type { Block, Message } from '../../../core/hub.ts';
 import type { Effort } from '../../../core/model.ts';
 import type { Usage } from '../../../core/record.ts';
 import type { HostCall } from '../../shared/helper-protocol.ts';
@@ -14,6 +14,16 @@ export interface HostUsage {
   cache_read_input_tokens: number;
   cache_creation_input_tokens: number;
   ephemeral_1h_input_tokens?: number;
+}
+
+export interface Completion {
+  text?: string;
+  content?: Block[];
+  model?: string;
+  /** Why there is no text. */
+  reason?: 'api-error' | 'empty-reply' | 'aborted';
+  status?: number | null;
+  usage: HostUsage;
 }
 
 export interface StepEvent {
@@ -40,7 +50,8 @@ export interface Host {
   };
   env: { get(name: string): Promise<string | undefined> };
   model: {
-    complete(call: HostCall): Promise<{ text?: string; status?: number | null; usage: HostUsage }>;
+    complete(call: HostCall): Promise<Completion>;
+    stream(call: HostCall, options: { signal: AbortSignal }): AsyncGenerator<unknown, Completion>;
   };
   process: {
     open(request: { argv: string[]; env: Record<string, string> }): Promise<{ token: unknown }>;

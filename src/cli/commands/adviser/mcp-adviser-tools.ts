@@ -9,9 +9,9 @@ import { checkpoint, critique, plan } from '../../../adviser/plan/plan.ts';
 import { formatCheckpoint, formatCritique, formatPlan } from '../../../adviser/plan/report.ts';
 import { formatReview } from '../../../adviser/review/report.ts';
 import { review } from '../../../adviser/review/review.ts';
+import { formatSpend } from '../../../budget/meter.ts';
 import { loadConfig } from '../../../config/load.ts';
 import { TIERS } from '../../../core/model.ts';
-import { formatUsd, toUsd } from '../../../core/money.ts';
 import { getErrorMessage, UsageError } from '../../../lib/errors.ts';
 import { defineTool, type McpCallContext, type McpTool, type McpToolOutput } from '../../../mcp/tool.ts';
 import type { WorkspaceOptions } from '../../context/workspace.ts';
@@ -21,7 +21,7 @@ import { createLogger } from '../../logger.ts';
 const annotations = { readOnlyHint: false, destructiveHint: false, idempotentHint: false, openWorldHint: true };
 const PAID = 'A paid call that can take minutes. Fable reads the workspace, but does not see this conversation.';
 const NO_KEY =
-  "This server has only the variables that its agent gives it, so the user must set that one where the agent starts, and restart it. Don't look for a key yourself.";
+  "This server has only the variables that its agent gives it, so the user must set a key where the agent starts, and restart it. Don't look for a key yourself.";
 
 const optionalText = (description: string) => z.string().optional().describe(description);
 const optionalTexts = (description: string) => z.array(z.string()).optional().describe(description);
@@ -31,8 +31,8 @@ function toToolOutput<Result extends object>(data: Result, lines: (result: Resul
 }
 
 function formatCost({ services }: WorkflowContext): string[] {
-  const { cost, estimatedCost, requests } = services.budget.metered();
-  return requests > 0 ? [`This cost ${estimatedCost > 0 ? 'about ' : ''}${formatUsd(toUsd(cost))}.`] : [];
+  const spent = services.budget.metered();
+  return spent.requests > 0 ? [`This cost ${formatSpend([spent])}.`] : [];
 }
 
 /** Each call has its own context, so that its cost and its cancellation affect no other call. */
