@@ -31,6 +31,8 @@ export interface ClientEffort {
   current?: Effort;
   /** Set once the client has changed its effort within the conversation. */
   chosen?: Effort;
+  /** Set during a turn for which the agent may have raised its effort by itself. `from` is the effort before it. */
+  raised?: { from?: Effort };
 }
 
 /** How a conversation was last routed. Routing of its next request starts from this. */

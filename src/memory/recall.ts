@@ -173,7 +173,7 @@ function buildSnapshot(
     hoistEffort: Boolean(earlierTry?.hoistEffort || base?.hoistEffort),
     effort: keepEffortHistory(position, base, earlierTry),
     // A side request has settings of its own, so a difference from the conversation's is no choice.
-    clientEffort: readClientEffort(request, turn.kind === 'side' ? undefined : base?.clientEffort),
+    clientEffort: readClientEffort(request, turn.words, turn.kind === 'side' ? undefined : base?.clientEffort),
     thinkingFrom: findThinkingStart(state, sources),
   };
 }

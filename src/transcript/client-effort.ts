@@ -4,6 +4,9 @@ import type { HubRequest, Message } from '../core/hub.ts';
 import { type Effort, isEffort } from '../core/model.ts';
 import type { ClientEffort } from '../core/route.ts';
 
+/** Claude Code raises its effort for one turn when it finds this word anywhere in the message. */
+const RAISING_WORD = /\bultrathink\b/i;
+
 function readEffort(source: Pick<Message, 'output_config'> | undefined): Effort | undefined {
   const effort = source?.output_config?.effort;
   return isEffort(effort) ? effort : undefined;
@@ -22,14 +25,19 @@ function readOpening(request: HubRequest): ClientEffort {
   return { model, topLevel: readEffort(request), current: findCurrentEffort(request, opening) };
 }
 
-/** `before` is the result for the conversation's previous request. */
-export function readClientEffort(request: HubRequest, before = readOpening(request)): ClientEffort {
+/** `words` opened the turn, and `previous` is the result for the conversation's previous request. */
+export function readClientEffort(request: HubRequest, words: string, previous?: ClientEffort): ClientEffort {
+  const before = previous ?? readOpening(request);
   const { model } = request;
   const topLevel = readEffort(request);
   const current = findCurrentEffort(request, request.messages);
   const sent = { model, topLevel, current };
   // An agent's default depends on the model's name, so an effort that changes along with the name is no choice.
   if (model !== before.model) return { ...sent, chosen: before.chosen && current };
+  if (RAISING_WORD.test(words)) {
+    return { ...sent, chosen: before.chosen, raised: before.raised ?? { from: previous?.current } };
+  }
+  if (before.raised) return { ...sent, chosen: (before.raised.from ?? current) === current ? before.chosen : current };
   if (current !== before.current) return { ...sent, chosen: current };
   return { ...sent, chosen: topLevel && topLevel !== before.topLevel ? topLevel : before.chosen };
 }

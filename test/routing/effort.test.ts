@@ -330,6 +330,21 @@ describe('plain words', () => {
     expect(efforts(proxy)).toEqual(['xhigh', 'xhigh']);
   });
 
+  test.for([
+    [['medium', 'high', 'medium'], 'high'],
+    [[undefined, 'high', 'medium'], 'high'],
+    [['medium', 'high', 'low'], 'low'],
+  ])("that raise the agent's own effort for one turn, as in %j, leave a later plan at %s", async ([sent, expected]) => {
+    const proxy = await startProxy();
+    const client = agent(proxy, { headers: SESSION });
+    const messages = ['Fix the crash', 'Fix the hang. Ultrathink.', 'Design the architecture of the billing service'];
+    for (const [index, effort] of sent.entries()) {
+      client.options.body = { output_config: { effort } };
+      if (effort) await client.say(messages[index]);
+    }
+    expect(efforts(proxy).slice(-2)).toEqual(['max', expected]);
+  });
+
   test('that name a tier whose cap is spent step down', async () => {
     const proxy = await startProxy({ settings: { budgets: { tierDailyUsd: { fable: 0.0001 } } } });
     expect((await agent(proxy).say('Fix the crash. Ask Fable.')).model).toBe(OPUS);
