@@ -9,6 +9,7 @@ const REQUEST_TIMEOUT_MS = 2_000;
 const MAX_STARTS = 3;
 
 let running: Promise<HelperProcess | undefined> | undefined;
+let reports: Promise<unknown> = Promise.resolve();
 let starts = 0;
 let hasWarned = false;
 
@@ -53,12 +54,18 @@ function giveUp($: Host, error: unknown): undefined {
   $.ui.log(`Routing is off, and Claude Code goes on with its own model: ${cause}. Run \`tiergate doctor\`.`);
 }
 
+/** Lets Claude Code go on while a request is answered. Later requests wait for it, so the order is kept. */
+export function finishInBackground(request: Promise<unknown>): void {
+  reports = request;
+}
+
 /** `buildParams` may give undefined to ask nothing. */
 export async function ask<Method extends keyof HelperMethods>(
   $: Host,
   method: Method,
   buildParams: (helper: HelperProcess) => Promise<HelperMethods[Method]['params'] | undefined>,
 ): Promise<HelperMethods[Method]['result'] | undefined> {
+  await reports;
   const asked = running;
   const helper = await asked;
   if (!helper) return undefined;

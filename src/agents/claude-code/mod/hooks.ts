@@ -4,7 +4,7 @@ import { ask, connect } from './connection.ts';
 import type { AddHook, Host } from './host.ts';
 import { noteModelSwitch, noteSessionStart, resetRestoredModel } from './resume.ts';
 import { routeStep } from './step.ts';
-import { addText, readThread } from './thread.ts';
+import { addText, forgetModelChoice, readThread } from './thread.ts';
 
 /** By the time of a step its request is fixed, so the contract is added at the last event before it. */
 async function prepare($: Host, agentId?: string, prompt?: { text: string; planMode: boolean }): Promise<void> {
@@ -26,11 +26,13 @@ export function addHooks(on: AddHook, self: SelfCommand): void {
   });
   on('classic.PostModelSwitch', async (_, event, next) => {
     noteModelSwitch(event.source);
+    forgetModelChoice();
     return next(event);
   });
   on('classic.UserPromptSubmit', async ($, event, next) => {
     connect($, self);
     await resetRestoredModel($);
+    forgetModelChoice();
     // What a command asks for is known only once it has been expanded.
     if (!event.prompt.startsWith('/')) {
       await prepare($, undefined, { text: event.prompt, planMode: event.permission_mode === 'plan' });

@@ -1,6 +1,6 @@
 // Sends one step to the model that the helper names, and to its fallbacks.
 import type { AttemptReport, StepTarget } from '../../shared/helper-protocol.ts';
-import { ask } from './connection.ts';
+import { ask, finishInBackground } from './connection.ts';
 import { type Host, type SendStep, type StepChunk, type StepEvent, type StepStream, toUsage } from './host.ts';
 import { addText, readThread, readWindows } from './thread.ts';
 
@@ -31,8 +31,13 @@ export async function* routeStep($: Host, event: StepEvent, send: SendStep): Ste
       yield* runAttempt($, step, send({ ...event, ...target }), attempt);
     } finally {
       if (send.signal.aborted && attempt.outcome === 'failed') attempt.outcome = 'aborted';
-      ended = await reportAttempt($, step, attempt);
-      showStatus(ended?.status);
+      const report = reportAttempt($, step, attempt).then((result) => {
+        showStatus(result?.status);
+        return result;
+      });
+      // An answer with calls has no fallback, and Claude Code will not exit before its next request.
+      if (attempt.outcome === 'ok' && answer.callIds.length > 0) finishInBackground(report);
+      else ended = await report;
     }
     // The helper has failed too, so the step is left to the model that Claude Code would have called.
     if (!ended && target && attempt.outcome === 'failed' && !attempt.isCommitted) return yield* send(event);

@@ -36,15 +36,22 @@ export async function readWindows($: Host): Promise<UsageWindow[]> {
   });
 }
 
+/** Reading it takes milliseconds, so it is kept until the next message or change of model. */
+let modelChoice: Promise<unknown> | undefined;
+
+export function forgetModelChoice(): void {
+  modelChoice = undefined;
+}
+
 /** A step names another model than the session's after Claude Code's own fallback, and for a skill or a subagent. */
 async function readModel(
   $: Host,
   agentId?: string,
   step?: StepEvent,
 ): Promise<Pick<ThreadUpdate, 'model' | 'pickedBy'>> {
-  const [sessionModel, rows] = await Promise.all([$.session.model(), $.config.list()]);
+  modelChoice ??= $.config.list().then((rows) => rows.find(({ key }) => key === 'model')?.value ?? 'default');
+  const [sessionModel, choice] = await Promise.all([$.session.model(), modelChoice]);
   const model = step?.model ?? (agentId ? undefined : sessionModel);
-  const choice = rows.find(({ key }) => key === 'model')?.value ?? 'default';
   if (!/^default\b/i.test(String(choice))) return { model, pickedBy: 'person' };
   return { model, pickedBy: model && model !== sessionModel ? 'agent' : undefined };
 }
@@ -60,7 +67,8 @@ export async function readThread(
     $.session.id(),
     $.session.root(),
     $.session.messages({ as: 'api', agentId: subagent }),
-    readWindows($),
+    // They change only with a reply, and the report of each reply has them.
+    threads.size === 0 ? readWindows($) : [],
     readModel($, subagent, step),
   ]);
   if (!Array.isArray(messages)) return undefined;
