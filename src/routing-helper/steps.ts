@@ -93,6 +93,7 @@ function fallBack(session: RoutingSession, step: OpenStep, reason: FallbackReaso
   const next = planned ?? (mayUseOwn && !explainExcluded(session, agentModel.id) ? agentModel : undefined);
   if (!next) return false;
   step.fallback = `${model.tier ?? model.id} ${cause}`;
+  record.fallback ??= { from: model.tier ?? model.id, reason: reason === 'unexplained' ? 'error' : reason };
   record.reasons.push(`${model.id} ${cause}, so the request fell back to ${next.id}`);
   step.model = next;
   return true;

@@ -40,6 +40,10 @@ test('a model that the plan lacks is tried once, and a failure with no cause goe
   expect(tierOf(build)).toBe('sonnet');
   expect((await helper.end(build, 'failed')).target.model).toBe(OWN_MODEL);
   expect((await helper.end(build, 'failed')).target).toBeUndefined();
+  expect((await helper.close()).find(({ rule }) => rule === 'decision').fallback).toEqual({
+    from: 'fable',
+    reason: 'unavailable',
+  });
 });
 
 test('no other model takes over once the person has seen a part of a refused answer', async () => {
