@@ -18,6 +18,9 @@ const WRITE_PIECES = /[\s\S]{1,500000}/gu;
 export interface HelperProcess {
   token: unknown;
   nextId: number;
+  /** What is yet to be written, and how to tell the writer of more. */
+  unsent: string[];
+  wakeWriter(): void;
   /** By request id. */
   waiting: Map<number, (message: HelperMessage) => void>;
   /** The calls that are part of no request, by their ids. */
@@ -34,14 +37,18 @@ export async function startHelper($: Host, { program, flags, env }: SelfCommand)
   const helper: HelperProcess = {
     token,
     nextId: 0,
+    unsent: [],
+    wakeWriter() {},
     waiting: new Map(),
     backgroundCalls: new Map(),
     threads: new Map(),
   };
+  void writeMessages($, helper);
   void readMessages($, helper)
     .catch(() => 'its output could not be read')
     .then((ending) => {
       helper.ending = ending;
+      helper.wakeWriter();
       for (const [id, resolve] of helper.waiting) resolve({ id, error: ending });
       for (const call of helper.backgroundCalls.values()) call.abort();
     });
@@ -71,17 +78,25 @@ async function readMessages($: Host, helper: HelperProcess): Promise<string> {
   }
 }
 
-/** If a write fails, the helper has ended, and the reader reports why. */
-function write($: Host, { token }: HelperProcess, message: PluginMessage): void {
-  for (const text of `${JSON.stringify(message)}\n`.match(WRITE_PIECES) ?? []) {
-    $.process.send({ token, text }).catch(() => {});
+/** Claude Code refuses the writes of a hook that the person has interrupted, so they are all made from this loop. */
+async function writeMessages($: Host, helper: HelperProcess): Promise<void> {
+  while (!helper.ending) {
+    const text = helper.unsent.shift();
+    // If a write fails, the helper has ended, and the reader reports why.
+    if (text) await $.process.send({ token: helper.token, text }).catch(() => {});
+    else await new Promise<void>((resolve) => Object.assign(helper, { wakeWriter: resolve }));
   }
+}
+
+function write(helper: HelperProcess, message: PluginMessage): void {
+  helper.unsent.push(...(`${JSON.stringify(message)}\n`.match(WRITE_PIECES) ?? []));
+  helper.wakeWriter();
 }
 
 async function callInBackground($: Host, helper: HelperProcess, id: number, call: HostCall): Promise<void> {
   const stop = new AbortController();
   helper.backgroundCalls.set(id, stop);
-  write($, helper, { id, callResult: await streamModel($, call, stop.signal) });
+  write(helper, { id, callResult: await streamModel($, call, stop.signal) });
   helper.backgroundCalls.delete(id);
 }
 
@@ -97,7 +112,7 @@ function exchange($: Host, helper: HelperProcess, message: PluginMessage, timeou
       resolve(reply);
     }
     waiting.set(id, finish);
-    write($, helper, message);
+    write(helper, message);
   });
 }
 
