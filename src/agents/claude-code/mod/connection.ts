@@ -13,7 +13,7 @@ let reports: Promise<unknown> = Promise.resolve();
 let starts = 0;
 let hasWarned = false;
 
-/** Starts a helper unless one is running, or too many have failed. */
+/** Starts a helper unless one is running, or too many in a row have failed before the end of a step. */
 export function connect($: Host, self: SelfCommand): void {
   if (running || starts >= MAX_STARTS) return;
   starts++;
@@ -71,7 +71,9 @@ export async function ask<Method extends keyof HelperMethods>(
   if (!helper) return undefined;
   try {
     const params = await buildParams(helper);
-    return params && (await askHelper($, helper, { method, params }, REQUEST_TIMEOUT_MS));
+    const result = params && (await askHelper($, helper, { method, params }, REQUEST_TIMEOUT_MS));
+    if (result && method === 'end') starts = 0;
+    return result;
   } catch (error) {
     closeHelper($, helper);
     // Another thread may have seen the same failure, and a new helper may have started since.

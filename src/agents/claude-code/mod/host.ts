@@ -32,6 +32,14 @@ export interface StepEvent {
   agentId?: string;
 }
 
+export interface SpawnEvent {
+  subagentType: string;
+  description: string;
+  model?: string;
+  /** Where the definition comes from. */
+  provider: { plugin: string };
+}
+
 export type StepChunk =
   | { kind: 'engine' }
   | { kind: 'text' | 'thinking'; index: number; text: string }
@@ -43,6 +51,7 @@ export type StepStream = AsyncGenerator<StepChunk, unknown>;
 export type SendStep = ((event: StepEvent) => StepStream) & { signal: AbortSignal };
 
 export interface Host {
+  agent: { list(): Promise<{ id: string; type: string; description: string }[]> };
   clock: { after(ms: number, run: () => void): { cancel(): void } };
   config: {
     list(): Promise<{ key: string; value: unknown }[]>;
@@ -71,14 +80,21 @@ export interface Host {
   ui: { status(text: string | undefined): void; log(text: string): void };
 }
 
-type HostHook<Event> = ($: Host, event: Event, next: (event: Event) => Promise<unknown>) => Promise<unknown>;
+type HostHook<Event, Result = unknown> = (
+  $: Host,
+  event: Event,
+  next: (event: Event) => Promise<Result>,
+) => Promise<Result>;
 
 export interface HostHooks {
   'session.start': HostHook<unknown>;
   'turn.step': ($: Host, event: StepEvent, next: SendStep) => StepStream;
+  'turn.complete': HostHook<{ agentId?: string }>;
+  'agent.spawn': HostHook<SpawnEvent>;
+  'skill.prompt': HostHook<{ frontmatter: { model?: unknown } }>;
   'classic.SessionStart': HostHook<{ source: string }>;
   'classic.PostModelSwitch': HostHook<{ source: string }>;
-  'classic.UserPromptSubmit': HostHook<{ prompt: string; permission_mode?: string }>;
+  'classic.UserPromptSubmit': HostHook<{ prompt: string; permission_mode?: string }, { additionalContext?: string[] }>;
   'classic.PostToolBatch': HostHook<{ agent_id?: string }>;
 }
 

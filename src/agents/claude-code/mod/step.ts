@@ -1,11 +1,13 @@
 // Sends one step to the model that the helper names, and to its fallbacks.
 import type { AttemptReport, StepTarget } from '../../shared/helper-protocol.ts';
 import { ask, finishInBackground } from './connection.ts';
+import type { HelperProcess } from './helper-process.ts';
 import { type Host, type SendStep, type StepChunk, type StepEvent, type StepStream, toUsage } from './host.ts';
 import { addText, readThread, readWindows } from './thread.ts';
 
-/** Claude Code's notices of its own retries are among the chunks that are held back, so they are not held for long. */
-const MAX_HOLD_MS = 4_000;
+const FIRST_HOLD_MS = 4_000;
+/** Claude Code's own chunks all look alike. An answer begins with several at once, and its retries are further apart. */
+const BURST_MS = 300;
 
 interface StepAttempt extends Omit<AttemptReport, 'windows'> {
   /** The chunks that have not been passed on. They are dropped if another model takes over. */
@@ -14,13 +16,24 @@ interface StepAttempt extends Omit<AttemptReport, 'windows'> {
 }
 
 export async function* routeStep($: Host, event: StepEvent, send: SendStep): StepStream {
-  const started = await ask($, 'start', (helper) => readThread($, helper, event.agentId, event));
+  let owner: HelperProcess | undefined;
+  const started = await ask($, 'start', (helper) => {
+    owner = helper;
+    return readThread($, helper, event.agentId, event);
+  });
   const showStatus = (status?: string) => status && !event.agentId && $.ui.status(status);
   showStatus(started?.status);
   if (started?.stop) return yield* answerWith(event, started.stop);
   if (!started?.step) return yield* send(event);
   const { step } = started;
   await addText($, event.agentId, started.text).catch(() => {});
+  // A helper that was started during the step knows nothing of it.
+  const isDown = async () =>
+    (await ask($, 'check', async (helper) => (helper === owner ? { step } : undefined)))?.isDown === true;
+  const reportAttempt = ({ outcome, usage, isCommitted, answer }: StepAttempt) =>
+    ask($, 'end', async (helper) =>
+      helper === owner ? { step, outcome, usage, isCommitted, answer, windows: await readWindows($) } : undefined,
+    );
 
   let target: StepTarget | undefined = started.target;
   for (;;) {
@@ -28,10 +41,11 @@ export async function* routeStep($: Host, event: StepEvent, send: SendStep): Ste
     const attempt: StepAttempt = { outcome: 'aborted', isCommitted: false, answer, held: [] };
     let ended: Awaited<ReturnType<typeof reportAttempt>>;
     try {
-      yield* runAttempt($, step, send({ ...event, ...target }), attempt);
+      const isOwnModel = !target || target.model === event.model;
+      yield* runAttempt($, send({ ...event, ...target }), attempt, { isOwnModel, isDown });
     } finally {
       if (send.signal.aborted && attempt.outcome === 'failed') attempt.outcome = 'aborted';
-      const report = reportAttempt($, step, attempt).then((result) => {
+      const report = reportAttempt(attempt).then((result) => {
         showStatus(result?.status);
         return result;
       });
@@ -49,40 +63,54 @@ export async function* routeStep($: Host, event: StepEvent, send: SendStep): Ste
   }
 }
 
-function reportAttempt($: Host, step: string, { outcome, usage, isCommitted, answer }: StepAttempt) {
-  return ask($, 'end', async () => ({ step, outcome, usage, isCommitted, answer, windows: await readWindows($) }));
-}
-
 async function* answerWith(event: StepEvent, text: string): StepStream {
   yield { kind: 'text', index: 0, text };
   yield { kind: 'stop', stopReason: 'end_turn', usage: null };
   return { ...event, answer: text, toolUses: [], stopReason: 'end_turn', usage: null };
 }
 
-/** Holds chunks back until the person would see one, since until then another model can still take over. */
-async function* runAttempt($: Host, step: string, stream: StepStream, attempt: StepAttempt): AsyncGenerator<StepChunk> {
+/**
+ * Holds chunks back until the person would see one, since until then another model can still take over. Claude Code's
+ * notices of its own retries are among them, so no chunk is held for long.
+ */
+async function* runAttempt(
+  $: Host,
+  stream: StepStream,
+  attempt: StepAttempt,
+  { isOwnModel, isDown }: { isOwnModel: boolean; isDown(): Promise<boolean> },
+): AsyncGenerator<StepChunk> {
   let timer: { cancel(): void } | undefined;
-  let holdEnded: Promise<'holdEnded'> | undefined;
+  let hold: Promise<'down' | 'release'> | undefined;
+  let holdMs = FIRST_HOLD_MS;
+  let lastChunkAt = 0;
+  let hasBegun = false;
   let outcome: AttemptReport['outcome'] = 'failed';
   try {
     for (let reading = stream.next(); ; ) {
-      const next = await (holdEnded && !attempt.isCommitted ? Promise.race([reading, holdEnded]) : reading);
-      if (next === 'holdEnded') {
-        if ((await ask($, 'check', async () => ({ step })))?.isDown) break;
-        attempt.isCommitted = true;
-      } else if (next.done) {
+      const next = await (hold && !attempt.isCommitted ? Promise.race([reading, hold]) : reading);
+      if (next === 'down' && !hasBegun) break;
+      if (typeof next === 'string') {
+        // After mere notices, a routed model that never answers can still give way to Claude Code's own.
+        attempt.isCommitted = hasBegun || isOwnModel;
+        hold = undefined;
+        holdMs = BURST_MS;
+        yield* attempt.held.splice(0);
+        continue;
+      }
+      if (next.done) {
         attempt.result = next.value;
         break;
-      } else {
-        const chunk = next.value;
-        if (chunk.kind === 'stop') outcome = chunk.stopReason === 'refusal' ? 'refused' : 'ok';
-        noteChunk(attempt, chunk);
-        holdEnded ??= new Promise((resolve) => {
-          timer = $.clock.after(MAX_HOLD_MS, () => resolve('holdEnded'));
-        });
       }
+      const chunk = next.value;
+      if (chunk.kind === 'stop') outcome = chunk.stopReason === 'refusal' ? 'refused' : 'ok';
+      noteChunk(attempt, chunk);
+      hasBegun ||= attempt.isCommitted || Date.now() - lastChunkAt < BURST_MS;
+      lastChunkAt = Date.now();
+      hold ??= new Promise((resolve) => {
+        timer = $.clock.after(holdMs, async () => resolve(!hasBegun && (await isDown()) ? 'down' : 'release'));
+      });
       if (attempt.isCommitted) yield* attempt.held.splice(0);
-      if (next !== 'holdEnded') reading = stream.next();
+      reading = stream.next();
     }
     attempt.outcome = outcome;
   } finally {

@@ -4,6 +4,7 @@ import type { UsageWindow } from '../../../core/usage-window.ts';
 import type { ThreadUpdate } from '../../shared/helper-protocol.ts';
 import type { HelperProcess } from './helper-process.ts';
 import type { Host, StepEvent } from './host.ts';
+import { hasNamedModel } from './named-models.ts';
 
 const WINDOW_NAMES: Record<string, UsageWindow['name']> = { five_hour: 'five-hour', seven_day: 'weekly' };
 const SIGNATURE_CHARS = 200;
@@ -53,7 +54,8 @@ async function readModel(
   const [sessionModel, choice] = await Promise.all([$.session.model(), modelChoice]);
   const model = step?.model ?? (agentId ? undefined : sessionModel);
   if (!/^default\b/i.test(String(choice))) return { model, pickedBy: 'person' };
-  return { model, pickedBy: model && model !== sessionModel ? 'agent' : undefined };
+  const isNamed = model && (model !== sessionModel || (await hasNamedModel($, agentId)));
+  return { model, pickedBy: isNamed ? 'agent' : undefined };
 }
 
 /** Undefined for a thread whose history Claude Code does not show. */
