@@ -109,12 +109,15 @@ export const KEEP_WARM = 'keep-warm';
 /** The rule under which a call to the judge is recorded. */
 export const JUDGE = 'judge';
 
+/** The rule under which the routing helper records a call that only asks whether a model answers. */
+export const PROBE = 'probe';
+
 /**
- * A refresh or a call to the judge. It costs money, but is no request of a client's, so reports count only its cost. A
- * client's request has a `turn`, which tells it apart if a user's own rule has one of these names.
+ * A refresh, a probe or a call to the judge. It costs money, but is no request of a client's, so reports count only its
+ * cost. A client's request has a `turn`, which tells it apart if a user's own rule has one of these names.
  */
 export function isOverhead({ rule, turn }: Pick<RequestRecord, 'rule' | 'turn'>): boolean {
-  return turn === undefined && (rule === KEEP_WARM || rule === JUDGE);
+  return turn === undefined && (rule === KEEP_WARM || rule === JUDGE || rule === PROBE);
 }
 
 /** The tier that was called last, or if none was, the one that routing chose. */

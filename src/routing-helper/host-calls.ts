@@ -3,7 +3,7 @@ import type { AttemptReport, HostCall, HostCallResult } from '../agents/shared/h
 import { priceBill } from '../budget/price.ts';
 import type { Model } from '../core/model.ts';
 import type { Nanos } from '../core/money.ts';
-import { type Bill, type RequestRecord, sumPromptTokens } from '../core/record.ts';
+import { type Bill, JUDGE, PROBE, type RequestRecord, sumPromptTokens } from '../core/record.ts';
 import type { JudgeCall } from '../gateway/judge.ts';
 import { newId } from '../lib/hash.ts';
 import { VERDICT_SCHEMA } from '../routing/judge/question.ts';
@@ -36,7 +36,8 @@ export function openCallRecord({ services }: RoutingSession, origin: CallOrigin)
     agent,
     stage,
     subagent: false,
-    skill: stage ? `workflow:${stage}` : null,
+    // Reports group by skill, so this gives the judge and the probes rows of their own.
+    skill: stage ? `workflow:${stage}` : (rule ?? null),
     reasons,
     outcome: 'failed',
     attempts: [],
@@ -83,14 +84,14 @@ export function callJudge(session: RoutingSession, callHost: CallHost): JudgeCal
     if (session.payer.isBilled() && (await budget.findSpentCap(origin, 'cheap'))) return { isSent: false };
     const call = { model, system: instructions, prompt: question, schema: VERDICT_SCHEMA, maxTokens };
     const timing = { effort: 'low' as const, timeoutMs: clock.judgeMs };
-    const { result } = await callAndRecord(session, callHost, { ...call, ...timing }, { ...origin, rule: 'judge' });
+    const { result } = await callAndRecord(session, callHost, { ...call, ...timing }, { ...origin, rule: JUDGE });
     return { isSent: true, text: result.text };
   };
 }
 
 /**
  * A plugin is not told why a step failed, but it is told why a call of its own did. So this asks the model for one
- * token, and excludes the model if that fails too.
+ * token, and excludes the model if that fails too. No reply counts, since the agent waits out a limit before it retries.
  */
 export async function probeModel(
   session: RoutingSession,
@@ -98,8 +99,9 @@ export async function probeModel(
   model: Model,
   { conversation, workspace, agent }: CallOrigin,
 ): Promise<void> {
-  const call = { model, prompt: 'Hi', maxTokens: 1, timeoutMs: PROBE_TIMEOUT_MS };
-  const { result } = await callAndRecord(session, callHost, call, { conversation, workspace, agent, rule: 'probe' });
+  const call = { model, prompt: 'Hi', maxTokens: 1, effort: 'low' as const, timeoutMs: PROBE_TIMEOUT_MS };
+  const origin = { conversation, workspace, agent, rule: PROBE };
+  const { result, outcome } = await callAndRecord(session, callHost, call, origin);
   const { status = 200 } = result;
   const now = session.services.clock.now();
   if (isDenial(status)) {
@@ -107,5 +109,7 @@ export async function probeModel(
   } else if (status === 429 || status >= 500) {
     const reason = status === 429 ? 'is at its usage limit' : 'is overloaded';
     session.excluded.set(model.id, { reason, until: now + OUTAGE_MS, isOutage: status !== 429 });
+  } else if (outcome === 'failed' && !result.status) {
+    session.excluded.set(model.id, { reason: 'is not answering', until: now + OUTAGE_MS, isOutage: true });
   } else session.probedAt.set(model.id, now);
 }

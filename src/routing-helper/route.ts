@@ -1,6 +1,6 @@
 // Routes a thread's next step with the proxy's own stages, given a request that is rebuilt from the thread's history.
 import type { ThreadUpdate } from '../agents/shared/helper-protocol.ts';
-import { type HubRequest, type Message, toTextBlock } from '../core/hub.ts';
+import { type HubRequest, type Message, toBlocks, toTextBlock } from '../core/hub.ts';
 import type { Model } from '../core/model.ts';
 import { chooseContract } from '../gateway/build-prompt.ts';
 import { type RequestToRecord, readContext } from '../gateway/read-request.ts';
@@ -59,6 +59,14 @@ export function findPermittedAgentModel(session: RoutingSession, thread: ThreadS
   return thread.isSubagent && thread.pickedBy !== 'person' && model?.tier === 'fable' ? undefined : model;
 }
 
+/** As the agent will send it: joined to what has no answer yet, such as a command or an interrupted message. */
+function withPrompt(messages: Message[], text: string): Message[] {
+  const last = messages.at(-1);
+  const unanswered = last?.role === 'user' ? toBlocks(last.content) : undefined;
+  const typed: Message = { role: 'user', content: [...(unanswered ?? []), toTextBlock(text)] };
+  return [...(unanswered ? messages.slice(0, -1) : messages), typed];
+}
+
 /** `prompt` is a message of the person's that is not in the history yet. */
 export async function routeThread(
   session: RoutingSession,
@@ -82,12 +90,11 @@ export async function routeThread(
       return thread.judged.verdict;
     },
   };
-  const typed: Message[] = prompt ? [{ role: 'user', content: [toTextBlock(prompt.text)] }] : [];
   const hub: HubRequest = {
     model: (thread.pickedBy && findPermittedAgentModel(session, thread)?.id) || 'auto',
     system: thread.system,
     tools: TOOLS,
-    messages: [...thread.messages, ...typed],
+    messages: prompt ? withPrompt(thread.messages, prompt.text) : thread.messages,
     output_config: { effort: thread.effort },
   };
   const request: RequestToRecord = {
@@ -112,14 +119,24 @@ export async function routeThread(
   return { ...routed, texts: thread.pickedBy === 'person' ? [] : await compileNewTexts(services, routed) };
 }
 
-/** What the proxy would add to this request. Earlier texts are in the agent's own history already. */
+export function hasText(messages: Message[], text: string): boolean {
+  return messages.some(({ content }) =>
+    toBlocks(content).some((block) => block.type === 'text' && block.text.includes(text)),
+  );
+}
+
+/** What the proxy would add to this request, unless it is in the agent's own history already. */
 async function compileNewTexts(services: Services, step: Omit<RoutedStep, 'texts'>): Promise<string[]> {
   const wanted = { contract: chooseContract(services, step) };
   const options = { hoistEffort: false, storeThinking: false };
-  const { hub, contracts } = await step.conversation.compile(services.router.skills, wanted, options);
-  const lastAnswer = hub.messages.findLastIndex(({ role }) => role === 'assistant');
+  const { messages } = step.call.hub;
+  const { contracts } = await step.conversation.compile(services.router.skills, wanted, options);
+  const lastAnswer = messages.findLastIndex(({ role }) => role === 'assistant');
   const inNewMessages = [...(contracts?.messages ?? [])]
     .filter(([index]) => index > lastAnswer)
-    .map(([, text]) => text);
-  return lastAnswer < 0 && contracts?.system ? [contracts.system, ...inNewMessages] : inNewMessages;
+    .map(([, text]) => text)
+    .filter((text) => !hasText(messages.slice(lastAnswer + 1), text));
+  // The proxy keeps the first contract in the system prompt. Here it is in the history, which a compaction replaces.
+  const first = contracts?.system;
+  return first && !hasText(messages, first) ? [first, ...inNewMessages] : inNewMessages;
 }

@@ -6,7 +6,7 @@ import { closeRecord, openRecord } from '../gateway/request-record.ts';
 import type { FallbackReason } from '../routing/types.ts';
 import { getEffort, toAttempt } from './attempt.ts';
 import { type CallHost, probeModel } from './host-calls.ts';
-import { findAgentModel, findPermittedAgentModel, routeThread, updateThread } from './route.ts';
+import { findAgentModel, findPermittedAgentModel, hasText, routeThread, updateThread } from './route.ts';
 import { noteRouted } from './routed-answers.ts';
 import { explainExcluded, type RoutingSession, SHORT_CACHE_MS } from './session.ts';
 import { formatStatus } from './status.ts';
@@ -32,6 +32,8 @@ export async function prepareStep(
 ): Result<'prepare'> {
   const thread = await updateThread(session, update);
   if (thread.pickedBy === 'person') return {};
+  // What was given for an earlier message is in the history by now, or was taken back along with that message.
+  if (prompt) thread.given = [];
   return { text: takeText(thread, await routeThread(session, thread, callHost, prompt)) };
 }
 
@@ -47,7 +49,9 @@ export async function startStep(session: RoutingSession, update: Params<'start'>
   const record = openRecord(session.services, routed, routed, decision);
   record.resent = undefined;
   if (windowReason && !decision.pin) record.reasons.push(windowReason);
-  const model = (thread.pickedBy === 'person' && agentModel) || decision.plan.primary;
+  // Once every tier has refused, the agent's own ways around a refusal are left, and they begin with its own model.
+  const isExhausted = !decision.pin && routed.conversation.past.refused.includes(decision.plan.primary.id);
+  const model = ((thread.pickedBy === 'person' || isExhausted) && agentModel) || decision.plan.primary;
   const step: OpenStep = { ...routed, thread, record, model, agentModel, refused: [], attemptStartedMs: 0 };
 
   const exclusion = explainExcluded(session, model.id);
@@ -122,6 +126,8 @@ export async function checkModel(
 export async function endAttempt(session: RoutingSession, report: Params<'end'>, callHost: CallHost): Result<'end'> {
   const step = getStep(session, report.step);
   await session.payer.noteWindows(report.windows, report.outcome === 'ok');
+  // A probe may have timed out while the model was at work on this answer.
+  if (report.outcome === 'ok') session.excluded.delete(step.model.id);
   await recordAttempt(session, step, report);
   if (!report.isCommitted && (await recover(session, step, report, callHost)) && !(await applyCaps(session, step))) {
     return beginAttempt(session, step);
@@ -155,7 +161,8 @@ async function finishStep(session: RoutingSession, step: OpenStep, report: Attem
   if (outcome !== 'ok' && !(outcome === 'aborted' && isCommitted)) await conversation.remember({ route, refused });
   else {
     if (!thread.isSubagent && thread.pickedBy !== 'person') await noteRouted(session, model.id, answer);
-    thread.given = [];
+    // A text that came too late for this request shows in the history only after the next.
+    thread.given = thread.given.filter((text) => !hasText(thread.messages, text));
     thread.judged = undefined;
     const tokens = usage ? sumPromptTokens(usage) : size.tokens;
     thread.unseenTokens += tokens - size.tokens;

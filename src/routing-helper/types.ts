@@ -20,7 +20,7 @@ export interface ThreadState extends Omit<ThreadUpdate, 'kept' | 'added' | 'wind
   unseenTokens: number;
   /** The latest question to the judge. */
   judged?: { question: string; verdict: Promise<Classification | undefined> };
-  /** The texts that the agent has been given since its last answer. */
+  /** The texts that the agent has been given for its next answer. */
   given: string[];
 }
 

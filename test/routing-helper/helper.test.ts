@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { isOverhead } from '../../src/core/record.ts';
 import { runCli, scratchHome, serveCli } from '../support/cli.ts';
 import { verdict } from '../support/judge.ts';
 import { OWN_MODEL, says, startHelper, thenSays } from './support.ts';
@@ -97,4 +98,47 @@ test('it knows a tiergate proxy by its address, and refuses a plugin of another 
   expect(await helper.ask('open', { version: 1, baseUrl: url })).toEqual({ isProxied: true });
   expect(await helper.ask('open', { version: 1 })).toEqual({ isProxied: false });
   await expect(helper.ask('open', { version: 0 })).rejects.toThrow('`tiergate install` replaces');
+});
+
+test('a probe with no reply moves the step on, and neither it nor the judge counts as a request', async () => {
+  const helper = startHelper({ host: ({ schema }) => (schema ? verdict('plan') : {}) });
+  const step = await helper.start(says('Think about where calc.js goes next.'));
+  expect(await helper.ask('check', step)).toEqual({ isDown: true });
+  expect((await helper.end(step, 'failed')).status).toContain('fable is not answering');
+  await helper.end(step);
+  const internal = (await helper.close()).filter(({ dialect }) => dialect === 'internal');
+  expect(internal.map(({ skill }) => skill)).toEqual(['judge', 'probe']);
+  expect(internal.every(isOverhead)).toBe(true);
+});
+
+test("once every tier has refused, the agent's retry goes to its own model", async () => {
+  const helper = startHelper({ home: scratchHome('routing: {judge: false}') });
+  const step = await helper.start(says(PLAN));
+  while ((await helper.end(step, 'refused')).target);
+  expect((await helper.start([])).target.model).toBe(OWN_MODEL);
+});
+
+test('the first contract is given again after a compaction, and not while it is on its way', async () => {
+  const helper = startHelper({ home: scratchHome('routing: {judge: false}') });
+  const first = await helper.start(says(BUILD));
+  await helper.end(first);
+  const second = await helper.start(thenSays('Add a mul function to calc.js.'));
+  await helper.end(second);
+  const third = await helper.start(thenSays(`<system-reminder>${first.text}</system-reminder>\n${BUILD}`));
+  await helper.end(third);
+  const summary = says('This session is being continued from a previous conversation. It added functions.');
+  const compacted = await helper.start([...summary, ...thenSays(BUILD)], { kept: 0 });
+  expect(first.text).toContain('<tiergate-contract>');
+  expect([second.text, third.text, compacted.text]).toEqual([undefined, undefined, first.text]);
+});
+
+test('a message that follows an interrupted one is judged once', async () => {
+  const helper = startHelper({ host: () => verdict('plan') });
+  const [interrupted] = says('Think about where calc.js goes next.');
+  const prompt = { text: 'Think about the parser too.', planMode: false };
+  const thread = { thread: 'one', isSubagent: false, headers: { 'x-claude-code-session-id': 'one' }, windows: [] };
+  const system = `Working directory: ${helper.home}`;
+  await helper.ask('prepare', { ...thread, system, kept: 0, added: [interrupted], prompt });
+  await helper.start([{ role: 'user', content: [...interrupted.content, { type: 'text', text: prompt.text }] }]);
+  expect(helper.calls).toHaveLength(1);
 });

@@ -1,6 +1,6 @@
 // A conversation's records, arranged as a person thinks of it: their turns, and what the agent did in each.
 
-import { getFinalTier, isOverhead, JUDGE } from '../../core/record.ts';
+import { getFinalTier, isOverhead, JUDGE, PROBE } from '../../core/record.ts';
 import type { LoggedRequest } from '../../reports/cost.ts';
 
 export const ROLE_NAMES = {
@@ -11,6 +11,7 @@ export const ROLE_NAMES = {
   compaction: 'Compaction',
   judge: 'Judge',
   refresh: 'Cache refresh',
+  probe: 'Model probe',
   adviser: 'Adviser',
   subagent: "Subagent's task",
   subagentStep: 'Subagent step',
@@ -29,7 +30,7 @@ export interface ConversationTurn {
 
 export function getRole({ turn, rule, stage, subagent, resent }: LoggedRequest): RequestRole {
   if (stage) return 'adviser';
-  if (isOverhead({ rule, turn })) return rule === JUDGE ? 'judge' : 'refresh';
+  if (isOverhead({ rule, turn })) return rule === JUDGE ? 'judge' : rule === PROBE ? 'probe' : 'refresh';
   // An older record has no kind, but its rule mostly tells.
   const kind = turn ?? (rule === 'tool-loop' ? 'step' : rule === 'side-request' ? 'side' : 'human');
   if (kind === 'side') return 'housekeeping';
@@ -44,7 +45,7 @@ export function isMainWork(request: LoggedRequest): boolean {
   return ['message', 'resent', 'step'].includes(getRole(request));
 }
 
-/** Leaves out cache refreshes and the judge's calls, which are no requests of a client's. */
+/** Leaves out cache refreshes, probes and the judge's calls, which are no requests of a client's. */
 export function withoutOverhead(requests: LoggedRequest[]): LoggedRequest[] {
   return requests.filter((request) => !isOverhead(request));
 }
