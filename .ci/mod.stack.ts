@@ -2,6 +2,7 @@
 // `provider.json` at any time, to report a usage window or to deny a model.
 import { appendFileSync, existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
+import type { Json } from '../test/support/simulator-types.ts';
 import { startAnthropic } from '../test/support/simulators.ts';
 import { findTask, respond } from './mod.script.ts';
 
@@ -16,6 +17,14 @@ function toWindowHeaders(percent: number): Record<string, string> {
   );
 }
 
+/** The script names Claude Code's tools. pi has the same ones in lower case, with `path` for `file_path`. */
+function toOfferedCall(call: Json, { tools }: Json): Json {
+  const tool = tools.find(({ name }: Json) => name.toLowerCase() === call.name.toLowerCase());
+  const { file_path: path, ...rest } = call.input;
+  const input = path && tool?.input_schema.properties.path ? { ...rest, path } : call.input;
+  return { ...call, name: tool?.name ?? call.name, input };
+}
+
 await startAnthropic({
   port: 8400,
   apiKey: null,
@@ -27,6 +36,8 @@ await startAnthropic({
       appendFileSync(join(folder, 'calls.jsonl'), `${JSON.stringify(line)}\n`);
     });
     if (body.model === denied) return { status, error: `model: ${denied}` };
-    return { ...(await respond(body, call)), headers: percent === undefined ? undefined : toWindowHeaders(percent) };
+    const reply = await respond(body, call);
+    const calls = reply?.calls?.map((one) => toOfferedCall(one, body));
+    return { ...reply, calls, headers: percent === undefined ? undefined : toWindowHeaders(percent) };
   },
 });

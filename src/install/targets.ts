@@ -1,7 +1,7 @@
 // What `tiergate install` can install into: each coding agent, and git.
 import { existsSync } from 'node:fs';
 import { AGENTS } from '../agents/index.ts';
-import type { DesiredConfig, InstallContext, RoutingPlugin } from '../agents/shared/install.ts';
+import type { AgentInstaller, DesiredConfig, InstallContext } from '../agents/shared/install.ts';
 import type { Env } from '../config/variables.ts';
 import { buildGitConfig, findGitHooksFolder } from './git.ts';
 import { findOnPath } from './self-command.ts';
@@ -9,7 +9,7 @@ import { findOnPath } from './self-command.ts';
 export interface InstallTarget {
   name: string;
   isAgent: boolean;
-  routingPlugin?: RoutingPlugin;
+  routingPlugin?: AgentInstaller['routingPlugin'];
   /** The folder to install into. Only git can have none, outside a repository. */
   findFolder(env: Env, cwd: string): string | undefined;
   buildConfig(context: InstallContext): DesiredConfig;

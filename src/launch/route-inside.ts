@@ -16,7 +16,8 @@ import {
 } from './launch.ts';
 
 export async function findRoutingPlugin(command: string[], cwd: string): Promise<RoutingPlugin | undefined> {
-  return (await parseAgentCommand(command, cwd).agent?.loadInstaller())?.routingPlugin;
+  const plugin = (await parseAgentCommand(command, cwd).agent?.loadInstaller())?.routingPlugin;
+  return plugin && 'toArgs' in plugin ? plugin : undefined;
 }
 
 function toModelId({ catalogue }: Config, name = 'auto'): string | undefined {

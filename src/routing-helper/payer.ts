@@ -18,6 +18,15 @@ export interface Payer {
   noteWindows(windows: UsageWindow[], hasReply: boolean): Promise<void>;
 }
 
+/** For an agent whose use no subscription covers. The windows that another agent's sessions saw are left alone. */
+export const BILLED_PAYER: Payer = {
+  isKnown: () => true,
+  isBilled: () => true,
+  noteApiKey() {},
+  getWindows: () => [],
+  async noteWindows() {},
+};
+
 export async function openPayer({ store }: Services): Promise<Payer> {
   let latest = await store.memory.get<UsageWindow[]>(LAST_WINDOWS_KEY);
   let isKnown = false;

@@ -24,6 +24,13 @@ import { listenForWorkflows } from './workflow-socket.ts';
 const PROTOCOL_VERSION: ProtocolVersion = 1;
 const PROXY_CHECK_MS = 1_000;
 
+export interface HelperOptions {
+  /** Every call is billed, whatever the agent's login. */
+  billed?: boolean;
+  /** The plugin makes the calls of `plan`, `review` and `consult`. */
+  workflows: boolean;
+}
+
 /** Whether the agent's base URL is that of a tiergate proxy, which routes the session itself. */
 async function isProxy(baseUrl: string | undefined): Promise<boolean> {
   if (!baseUrl) return false;
@@ -59,8 +66,13 @@ async function answer(
 }
 
 /** Returns once standard input has ended or `signal` has fired, and everything is on record. */
-export async function serveRouting(config: Config, log: Logger, signal: AbortSignal): Promise<void> {
-  const session = await openSession(config, log);
+export async function serveRouting(
+  config: Config,
+  log: Logger,
+  signal: AbortSignal,
+  { billed, workflows }: HelperOptions,
+): Promise<void> {
+  const session = await openSession(config, log, billed);
   const write = (message: HelperMessage | BackgroundMessage) => process.stdout.write(`${JSON.stringify(message)}\n`);
   // The agent may have gone, which the end of standard input also shows.
   process.stdout.on('error', () => {});
@@ -75,7 +87,8 @@ export async function serveRouting(config: Config, log: Logger, signal: AbortSig
       write({ id, backgroundCall });
     });
   // Routing needs no socket, so it goes on without one.
-  const closeSocket = await listenForWorkflows(session, callInBackground).catch((error: unknown) =>
+  const listening = workflows ? listenForWorkflows(session, callInBackground) : undefined;
+  const closeSocket = await listening?.catch((error: unknown) =>
     log.error(`The adviser cannot use this session. ${getErrorMessage(error)}`),
   );
 

@@ -7,7 +7,7 @@ import type { Profile } from '../core/rule.ts';
 import { openServices, type Services } from '../gateway/services.ts';
 import { loadRouter } from '../routing/router.ts';
 import type { Router } from '../routing/types.ts';
-import { openPayer, type Payer } from './payer.ts';
+import { BILLED_PAYER, openPayer, type Payer } from './payer.ts';
 import { openRecorder, type Recorder } from './recorder.ts';
 import type { OpenStep, ThreadState } from './types.ts';
 
@@ -30,9 +30,9 @@ export interface RoutingSession {
 
 export const SHORT_CACHE_MS = 5 * 60_000;
 
-export async function openSession(config: Config, log: Logger): Promise<RoutingSession> {
+export async function openSession(config: Config, log: Logger, isAlwaysBilled = false): Promise<RoutingSession> {
   const services = await openServices(config, log);
-  const payer = await openPayer(services);
+  const payer = isAlwaysBilled ? BILLED_PAYER : await openPayer(services);
   const loadProfile = (profile: Profile) =>
     loadRouter({ ...config, routing: { ...config.routing, profile, rules: getProfileFile(profile) } });
   return {

@@ -9,7 +9,7 @@ export async function formatStatus({ recorder, payer }: RoutingSession, step: Op
   return formatSessionLine({
     model: model.tier ?? model.id,
     reason: isPicked ? 'your pick' : decision.route.rule,
-    remarks: isPicked ? ['/model default routes again'] : [fallback, windowReason],
+    remarks: isPicked ? [`/model ${thread.routedName ?? 'default'} routes again`] : [fallback, windowReason],
     cost: await recorder.readCost(record.conversation),
     subscription: !payer.isBilled(),
   });

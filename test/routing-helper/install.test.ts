@@ -1,4 +1,4 @@
-import { existsSync } from 'node:fs';
+import { existsSync, readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { createScratchUser } from '../install/support.ts';
 
@@ -19,7 +19,25 @@ test('--route is kept by a later install, and --no-route and uninstall undo it e
   expect(user.snapshot()).toEqual(before);
 });
 
+test('pi is told to route only with --route and no proxy, and none of its settings is changed for that', async () => {
+  const user = createScratchUser({ '.pi/agent/settings.json': '{"defaultProvider":"openai"}' });
+  const read = (name) => readFileSync(user.at(`.pi/agent/${name}`), 'utf8');
+  const before = user.snapshot();
+  await user.run('install pi');
+  const plain = user.snapshot();
+  await user.run('install pi --route');
+  expect(read('extensions/tiergate.js')).toContain('"route": true');
+  expect(read('settings.json')).toBe('{"defaultProvider":"openai"}');
+  await user.run('install pi --no-route');
+  expect(user.snapshot()).toEqual(plain);
+  await user.run('install pi --route --proxy');
+  expect(read('extensions/tiergate.js')).not.toContain('"route"');
+  await user.run('uninstall');
+  expect(user.snapshot()).toEqual(before);
+});
+
 test.for([
+  ['install opencode --route', 'Route opencode through the proxy'],
   ['install codex --route', 'Route codex through the proxy'],
   ['run --budget 5 -- claude', '--budget needs an API key'],
 ])('%s says what to do', async ([words, message]) => {

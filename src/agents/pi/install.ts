@@ -45,11 +45,15 @@ function buildMcpSettings({ folder, self }: InstallContext): DesiredSettings {
   return { path: join(folder, 'mcp.json'), format: 'json', entries };
 }
 
+const routingPlugin = { minVersion: '1.10.0' };
+const ROUTE_NOTE = `It routes in pi ${routingPlugin.minVersion} or later, in sessions whose default model is Anthropic's. All use counts as billed.`;
+
 export const installer: AgentInstaller = {
+  routingPlugin,
   findFolder: resolveFolder('PI_CODING_AGENT_DIR', '~/.pi/agent'),
   buildConfig: (context) => ({
     settings: [buildMcpSettings(context), ...buildProxySettings(context)],
     files: [buildPluginStub(context, 'extensions'), ...buildSkillFiles(context)],
-    notes: [],
+    notes: context.route && !context.proxy ? [ROUTE_NOTE] : [],
   }),
 };

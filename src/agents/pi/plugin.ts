@@ -1,40 +1,13 @@
 // The extension that `install` adds to pi. It runs inside the agent, and calls `tiergate hook` at each event.
-import { createStopwatch, type PluginOptions, runHook, runTiergate, toReminder } from '../shared/plugin.ts';
+import { createStopwatch, type PluginOptions, runHook, runTiergate } from '../shared/plugin.ts';
+import type { PiApi, PiContext } from './api.ts';
+import { toCustomMessage } from './messages.ts';
+import { addRouting } from './routing.ts';
 
 const WORK_TOOLS = ['edit', 'write', 'bash'];
 
-// The parts of pi's extension API that are used here.
-interface PiContext {
-  cwd: string;
-  hasUI: boolean;
-  model?: { id: string };
-  sessionManager: { getSessionId(): string };
-  ui: { setStatus(key: string, text?: string): void };
-}
-
-interface PiToolEvent {
-  toolName: string;
-  toolCallId: string;
-  input: unknown;
-}
-
-interface PiEvents {
-  session_start: unknown;
-  session_shutdown: { reason?: string };
-  before_agent_start: unknown;
-  tool_call: PiToolEvent;
-  tool_result: PiToolEvent & { content: { text?: string }[]; isError: boolean };
-  agent_before_settle: { entries: unknown[]; outcome?: string };
-  agent_settled: unknown;
-}
-
-interface PiApi {
-  on<Name extends keyof PiEvents>(name: Name, handler: (event: PiEvents[Name], context: PiContext) => unknown): void;
-}
-
-const toCustomMessage = (text: string) => ({ customType: 'tiergate', content: toReminder(text), display: false });
-
-export function connect(pi: PiApi, { self, guards }: PluginOptions): void {
+export function connect(pi: PiApi, { self, guards, route }: PluginOptions): void {
+  if (route) addRouting(pi, self);
   const stopwatch = createStopwatch();
   let hasStarted = false;
   let wasBlocked = false;

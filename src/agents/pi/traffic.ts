@@ -8,6 +8,12 @@ import {
 } from '../shared/tools.ts';
 import type { TrafficSpec } from '../shared/traffic.ts';
 
+/** How pi opens each kind of summary when it sends one. */
+export const SUMMARY_OPENINGS = {
+  compactionSummary: 'The conversation history before this point was compacted',
+  branchSummary: 'The following is a summary of a branch that this conversation',
+};
+
 const STATUS =
   /(?:^|\n\n)(?:Command (?:exited with code (-?\d+)|timed out after .{1,300}|aborted|terminated without an exit code)|Operation aborted)$/;
 const TRUNCATED = /\n\n\[Showing .{1,1000}\]$/;
@@ -32,10 +38,7 @@ export const traffic: TrafficSpec = {
     // From the extension that `install` adds.
     tags: ['system-reminder'],
     blocks: ['Attached image(s) from tool result:'],
-    summaries: [
-      'The conversation history before this point was compacted',
-      'The following is a summary of a branch that this conversation',
-    ],
+    summaries: Object.values(SUMMARY_OPENINGS),
   },
   systemPrompts: { compaction: ['You are a context summarization'] },
   tools: {

@@ -22,6 +22,8 @@ export interface ThreadUpdate {
   model?: string;
   /** Set if that is not just the default. The person's choice is left alone, and the agent's own is a pin. */
   pickedBy?: 'person' | 'agent';
+  /** What the person gives `/model` to go back to routing, if that is not `default`. */
+  routedName?: string;
   effort?: Effort;
   windows: UsageWindow[];
 }

@@ -65,9 +65,10 @@ export function buildSkillFiles({ folder, skills }: InstallContext): DesiredFile
 }
 
 /** The stub only imports the plugin from this package, so an upgrade takes effect and a removal does no harm. */
-export function buildPluginStub({ target, folder, self, guards }: InstallContext, subfolder: string): DesiredFile {
+export function buildPluginStub(context: InstallContext, subfolder: string): DesiredFile {
+  const { target, folder, self, guards, route, proxy } = context;
   const module = pathToFileURL(shippedPath('dist', 'src', 'install', 'plugins', `${target}.js`)).href;
-  const options: PluginOptions = { self, guards };
+  const options: PluginOptions = { self, guards, ...(route && !proxy && { route }) };
   const text = `// ${SIGNATURE}. \`tiergate uninstall ${target}\` removes it.
 const wiring = ${JSON.stringify(options, null, 2)};
 

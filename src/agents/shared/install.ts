@@ -89,7 +89,8 @@ export interface RoutingPlugin {
 export interface AgentInstaller {
   /** The folder in which the agent keeps its settings. */
   findFolder(env: Env, cwd: string): string;
-  routingPlugin?: RoutingPlugin;
+  /** With only a version, `install` adds the plugin and `run` does not. */
+  routingPlugin?: RoutingPlugin | Pick<RoutingPlugin, 'minVersion'>;
   buildConfig(context: InstallContext): DesiredConfig;
 }
 

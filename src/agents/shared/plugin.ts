@@ -1,5 +1,5 @@
 // Helpers for the plugins, which run inside an agent's own process. They must never throw into the agent, and may import
-// only Node's own modules. Installed stubs pass `PluginOptions` to a plugin's `connect`, so both must stay compatible.
+// no other package. Installed stubs pass `PluginOptions` to a plugin's `connect`, so both must stay compatible.
 import { execFile } from 'node:child_process';
 import type { SelfCommand } from './install.ts';
 
@@ -8,6 +8,7 @@ const TIMEOUT_MS = 30_000;
 export interface PluginOptions {
   self: SelfCommand;
   guards: boolean;
+  route?: boolean;
 }
 
 interface PluginHookReply {

@@ -44,6 +44,9 @@ export function declareSetupCommands(program: Command, exitWith: SetExitCode): v
   program
     .command('routing-helper', { hidden: true })
     .description("make the routing decisions of an agent's plugin, on standard input and output")
+    .option('--models <ids>', 'the only models that the agent can call, with commas between them')
+    .option('--billed', 'every call is billed, whatever the login')
+    .option('--no-workflows', 'the plugin makes no calls for plan, review or consult')
     .action(async (_, command) => (await import('./routing-helper.ts')).runRoutingHelper(command.optsWithGlobals()));
 
   addReportCommand(
