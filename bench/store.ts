@@ -38,7 +38,7 @@ const COMMANDS = [
 ];
 const RUNS_PER_POLL = 21;
 /** What the dashboard asks for. */
-const POLLS = ['requests?limit=50', 'cost', 'overview', 'trend?days=1', 'trend?days=30'];
+const POLLS = ['requests?limit=50', 'conversations?limit=8', 'cost', 'overview', 'trend?days=1', 'trend?days=30'];
 
 const undo: (() => unknown)[] = [];
 const interrupted = new AbortController();

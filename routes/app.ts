@@ -17,6 +17,7 @@ import { trackInFlight } from './in-flight.ts';
 import { monitorRequests, showMetrics } from './metrics.ts';
 import { listModels, showModel } from './models.ts';
 import { limitCallers } from './rate-limit.ts';
+import { createRejectionRecorder } from './rejections.ts';
 import { reportRoutes } from './reports.ts';
 
 function toRequestError(error: Error, { budgetStopStatus }: Dialect): RequestError | undefined {
@@ -30,6 +31,7 @@ function toRequestError(error: Error, { budgetStopStatus }: Dialect): RequestErr
 }
 
 function handleErrors(live: LiveServices): ErrorHandler<RouteEnv> {
+  const recordRejection = createRejectionRecorder();
   return (thrown, c) => {
     const { log } = live.current();
     const timeline = c.get('timeline');
@@ -39,6 +41,7 @@ function handleErrors(live: LiveServices): ErrorHandler<RouteEnv> {
     else log.error({ id, stack: toStackWithoutMessage(thrown) }, 'an internal error in tiergate');
     const error = known ?? new RequestError(500, `tiergate failed on this request. Its log has the cause under ${id}.`);
     timeline.turnedAway = { status: error.status, code: error.detail.code };
+    recordRejection(c, thrown instanceof RequestError ? thrown : error);
     const { outgoing } = c.env;
     if (outgoing.headersSent) outgoing.destroy();
     else sendError(outgoing, detectDialect(c), error);

@@ -9,6 +9,7 @@ import { buildStatus } from '../src/evidence/status.ts';
 import type { Services } from '../src/gateway/services.ts';
 import { RequestError } from '../src/lib/errors.ts';
 import { shippedPath } from '../src/lib/package.ts';
+import { listConversations } from '../src/reports/conversations.ts';
 import { buildCostReport, readRequestLog } from '../src/reports/cost.ts';
 import { readSessionSummary } from '../src/reports/session.ts';
 import { buildSpendTrend } from '../src/reports/trend.ts';
@@ -85,6 +86,13 @@ export function reportRoutes(settingsStatus: () => SettingsStatus): Hono<RouteEn
     .get('/openapi.json', async (c) => {
       const description = await readFile(shippedPath('dist', 'schemas', 'openapi.json'), 'utf8');
       return c.body(description, 200, { 'content-type': 'application/json' });
+    })
+    .get('/conversations', async (c) => {
+      const { store, budget, clock, key } = await resolveScope(c);
+      const { conversation, search, until, limit } = c.req.query();
+      const query = { conversation, search, until, limit: limit === undefined ? undefined : Number(limit) };
+      const sources = { store, calendar: await budget.calendar(), now: clock.now() };
+      return c.json(await listConversations(sources, { ...query, key: key?.name }));
     })
     .get('/requests', async (c) => {
       const { store, key, background } = await resolveScope(c);

@@ -95,6 +95,40 @@ paths:
           description: What `tiergate log --json` prints
           content: { application/json: { schema: { type: array, items: { $ref: '#/components/schemas/Request' } } } }
         default: *error
+  /tiergate/conversations:
+    get:
+      operationId: conversations
+      summary: Conversations with the totals of their records, by their last request, latest first
+      parameters:
+        - name: search
+          in: query
+          description: Words that must each be part of the id, or of the last record's workspace, agent or key
+          schema: { type: string }
+        - name: until
+          in: query
+          description: Only those whose last request is before this. As `tiergate cost --until`, or a page's `next`
+          schema: { type: string }
+        - name: limit
+          in: query
+          description: A page is longer only to keep together those that ended in the same millisecond
+          schema: { type: integer, minimum: 1, maximum: 100, default: 20 }
+        - name: conversation
+          in: query
+          description: Only those with this id, one for each key that used it. `search` and `until` are then ignored
+          schema: { type: string }
+        - *keyName
+      responses:
+        200:
+          description: One page. A long search returns early, so a short or empty page can have a `next`
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [conversations, next]
+                properties:
+                  conversations: { type: array, items: { $ref: '#/components/schemas/Conversation' } }
+                  next: { type: [string, 'null'], format: date-time, description: The `until` of the next page }
+        default: *error
   /tiergate/status:
     get:
       operationId: status
@@ -193,7 +227,7 @@ components:
     Tier: { type: string, enum: [fable, opus, sonnet, cheap] }
     Effort: { type: string, enum: [low, medium, high, xhigh, max] }
     Outcome: { type: string, enum: [ok, refused, failed, aborted, blocked, preview] }
-    Dimension: { type: string, enum: [tier, model, skill, workspace, key, hour, day, week, month] }
+    Dimension: { type: string, enum: [tier, model, skill, workspace, key, rule, conversation, hour, day, week, month] }
 
     Usage:
       type: object
@@ -374,6 +408,26 @@ components:
         costUsd: *usd
         attempts: { type: array, items: { $ref: '#/components/schemas/Attempt' } }
 
+    Conversation:
+      type: object
+      required:
+        [conversation, agent, workspace, firstAt, lastAt, tiers, requests, unanswered, usd, subscriptionUsd, estimatedUsd,
+         cacheHitRate]
+      properties:
+        conversation: *text
+        key: *text
+        agent: *textOrNull
+        workspace: *textOrNull
+        firstAt: *time
+        lastAt: *time
+        tiers: { type: array, description: Those on which its requests ended, items: { $ref: '#/components/schemas/Tier' } }
+        requests: *count
+        unanswered: { <<: *count, description: 'The requests that were refused, failed or were stopped by a cap' }
+        usd: *usd
+        subscriptionUsd: *usd
+        estimatedUsd: *usd
+        cacheHitRate: { type: [number, 'null'] }
+
     Check:
       type: object
       description: The latest result of one check
@@ -458,7 +512,9 @@ components:
 
     Overview:
       type: object
-      required: [version, mode, timezone, caller, keys, tiers, conversationLimitUsd, rules, skills, workspaces, loops]
+      required:
+        [version, mode, timezone, caller, keys, keyStates, rejections, tiers, conversationLimitUsd, rules, skills,
+         workspaces, loops]
       properties:
         version: *text
         mode: { type: string, enum: [live, preview, forwarding] }
@@ -466,6 +522,31 @@ components:
         settings: *settings
         caller: { <<: *textOrNull, description: The client key that asked. Null for the operator }
         keys: { <<: *texts, description: The names that the caller may give as `keyName` }
+        keyStates:
+          type: array
+          description: One for each of `keys`
+          items:
+            type: object
+            required: [name, state, budgets]
+            properties:
+              name: *text
+              state:
+                type: string
+                enum: [active, revoked, spent, stopped]
+                description: It is `stopped` if a cap of its own stopped its last request, and has not reset since
+              budgets: *caps
+        rejections:
+          type: array
+          description: The latest requests that were turned away with no record, one for each caller and cause
+          items:
+            type: object
+            required: [id, at, status]
+            properties:
+              id: *text
+              at: *time
+              key: *text
+              status: { type: integer }
+              message: { <<: *text, description: Absent where it could quote the request }
         tiers:
           type: array
           items:

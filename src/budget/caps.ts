@@ -37,11 +37,20 @@ function toKeyAccount(name: string, account: string): string {
   return `key/${encodeURIComponent(name)}/${account}`;
 }
 
+/** The title of the cap with this scope. A stopped request's record has it in `stoppedBy`. */
+export function toCapTitle(scope: string, key?: string | null): string {
+  const [kind, detail] = scope.split(':');
+  if (kind === 'key') return `${detail} budget of the key ${key}`;
+  if (kind === 'tier') return `daily budget for the ${detail} tier`;
+  if (kind === 'loop') return "daily budget of this workspace's loop";
+  return kind === 'daily' || kind === 'monthly' ? `${kind} budget` : `budget for this ${kind}`;
+}
+
 export function getDailyCap(budgets: BudgetConfig, calendar: Calendar, at: number): Cap {
   const day = calendar.day(at);
   return {
     scope: 'daily',
-    title: 'daily budget',
+    title: toCapTitle('daily'),
     setting: 'budgets.dailyUsd',
     account: `daily/${day.name}`,
     limit: budgets.daily,
@@ -56,7 +65,7 @@ export function listKeyCaps(key: ClientKey, calendar: Calendar, at: number): Cap
   ] as const;
   return periods.map(([span, period]) => ({
     scope: `key:${span}`,
-    title: `${span} budget of the key ${key.name}`,
+    title: toCapTitle(`key:${span}`, key.name),
     setting: `tiergate keys set ${key.name} --${span}-usd`,
     account: toKeyAccount(key.name, `${span}/${period.name}`),
     limit: key[span],
@@ -73,7 +82,7 @@ export function listCaps(budgets: BudgetConfig, calendar: Calendar, { at, tiers,
     getDailyCap(budgets, calendar, at),
     {
       scope: 'monthly',
-      title: 'monthly budget',
+      title: toCapTitle('monthly'),
       setting: 'budgets.monthlyUsd',
       account: `monthly/${month.name}`,
       limit: budgets.monthly,
@@ -81,7 +90,7 @@ export function listCaps(budgets: BudgetConfig, calendar: Calendar, { at, tiers,
     },
     ...tiers.map((tier) => ({
       scope: `tier:${tier}`,
-      title: `daily budget for the ${tier} tier`,
+      title: toCapTitle(`tier:${tier}`),
       setting: `budgets.tierDailyUsd.${tier}`,
       account: `tier/${tier}/${day.name}`,
       limit: budgets.tierDaily[tier],
@@ -93,7 +102,7 @@ export function listCaps(budgets: BudgetConfig, calendar: Calendar, { at, tiers,
     const account = `conversation/${conversation.id}`;
     caps.push({
       scope: 'conversation',
-      title: 'budget for this conversation',
+      title: toCapTitle('conversation'),
       setting: 'budgets.conversationUsd',
       account: conversation.key === undefined ? account : toKeyAccount(conversation.key, account),
       limit: budgets.conversation,
@@ -103,12 +112,12 @@ export function listCaps(budgets: BudgetConfig, calendar: Calendar, { at, tiers,
   }
   if (budgets.run) {
     const { id, limit } = budgets.run;
-    caps.push({ scope: 'run', title: 'budget for this run', setting: '--budget', account: `run/${id}`, limit });
+    caps.push({ scope: 'run', title: toCapTitle('run'), setting: '--budget', account: `run/${id}`, limit });
   }
   if (budgets.loop) {
     caps.push({
       scope: 'loop',
-      title: "daily budget of this workspace's loop",
+      title: toCapTitle('loop'),
       setting: 'dailyUsd in .tiergate/loop.yaml',
       account: `loop/${budgets.loop.id}/${day.name}`,
       limit: budgets.loop.daily,

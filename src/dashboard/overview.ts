@@ -8,10 +8,13 @@ import { buildStatus, type WorkStatus } from '../evidence/status.ts';
 import type { Services } from '../gateway/services.ts';
 import { VERSION } from '../lib/package.ts';
 import { listLoopWorkspaces, readLoopOverview } from '../loop/state/overview.ts';
+import { listRejections, type Rejection } from '../store/rejections.ts';
 import type { SettingsStatus } from '../store/servers.ts';
+import { type KeyState, readKeyState } from './key-states.ts';
 import { describeRules } from './rule-descriptions.ts';
 
 const MAX_SHOWN_WORKSPACES = 12;
+const MAX_SHOWN_REJECTIONS = 5;
 
 export interface Overview {
   version: string;
@@ -23,6 +26,9 @@ export interface Overview {
   caller: string | null;
   /** The names that the caller may give as `keyName`. */
   keys: string[];
+  keyStates: KeyState[];
+  /** The latest requests that were turned away, one for each caller and cause, newest first. */
+  rejections: (Omit<Rejection, 'at'> & { at: string })[];
   /** `needs` is the variable that must be set before the tier can answer. */
   tiers: { tier: string; model: string; needs: string | null }[];
   conversationLimitUsd: number | null;
@@ -47,6 +53,7 @@ export async function buildOverview(
   const keys = config.server.authToken && !caller ? await store.keys() : [];
   const work = await store.recentWork({ limit: MAX_SHOWN_WORKSPACES });
   const looping = services.key ? [] : await listLoopWorkspaces(store);
+  const rejections = await listRejections(store, services.key?.name);
   return {
     version: VERSION,
     mode: config.mode,
@@ -54,6 +61,10 @@ export async function buildOverview(
     settings: caller ? undefined : settings,
     caller: caller?.name ?? null,
     keys: keys.map(({ name }) => name),
+    keyStates: await Promise.all(keys.map((key) => readKeyState(services, key))),
+    rejections: rejections
+      .slice(0, MAX_SHOWN_REJECTIONS)
+      .map((each) => ({ ...each, at: new Date(each.at).toISOString() })),
     tiers: Object.entries(config.catalogue.tiers).map(([tier, { id, provider }]) => ({
       tier,
       model: id,

@@ -6,8 +6,8 @@ import { type Nanos, toUsd } from '../core/money.ts';
 import { type Attempt, NO_USAGE, type RequestRecord, sumPromptTokens, type Usage } from '../core/record.ts';
 import { UsageError } from '../lib/errors.ts';
 import type { SpendSums, Store } from '../store/store.ts';
-import type { ReportDimension } from './dimensions.ts';
-import { groupSpend, parseDimension, sumSpend, toGroupLabel } from './groups.ts';
+import type { ReportDimension, SummedDimension } from './dimensions.ts';
+import { groupRecords, groupSpend, parseDimension, type SpendGroup, sumSpend, toGroupLabel } from './groups.ts';
 import { parsePeriod } from './period.ts';
 
 const DEFAULT_LOG_LIMIT = 20;
@@ -33,6 +33,8 @@ interface CostFigures {
   fableAloneEstimateUsd: number | null;
 }
 
+export type CostRow = { name: string | null; usd: number } & CostFigures;
+
 export interface CostReport extends CostFigures {
   since: string;
   /** Exclusive. */
@@ -50,7 +52,7 @@ export interface CostReport extends CostFigures {
   byKey: CostBreakdown;
   /** The dimension of `rows`. */
   by: ReportDimension;
-  rows: ({ name: string | null; usd: number } & CostFigures)[];
+  rows: CostRow[];
   budgets: BudgetStatus[];
 }
 
@@ -92,6 +94,10 @@ function toCostFigures(sums: SpendSums, fable?: Model): CostFigures {
   };
 }
 
+export function toCostRow([name, sums]: SpendGroup, fable?: Model): CostRow {
+  return { name: name || null, usd: toUsd(sums.cost), ...toCostFigures(sums, fable) };
+}
+
 async function requireKey(store: Store, name: string | undefined): Promise<ClientKey | undefined> {
   if (name === undefined) return undefined;
   const key = (await store.keys()).find((each) => each.name === name);
@@ -108,10 +114,14 @@ export async function buildCostReport(
   const by = parseDimension(options.by ?? 'tier');
   const { since, until } = parsePeriod(options, calendar, now());
   const budgets = await budget.listStatuses(await requireKey(store, options.key));
-  const spend = await store.spend({ since, until, key: options.key });
+  const filter = { since, until, key: options.key };
+  const spend = await store.spend(filter);
   const total = sumSpend(spend.byKind);
-  const groups = groupSpend(by, spend, calendar);
-  const breakdown = (dimension: ReportDimension): CostBreakdown =>
+  const groups =
+    by === 'rule' || by === 'conversation'
+      ? await groupRecords(store, by, filter, total)
+      : groupSpend(by, spend, calendar);
+  const breakdown = (dimension: SummedDimension): CostBreakdown =>
     Object.fromEntries(
       (dimension === by ? groups : groupSpend(dimension, spend, calendar)).map(([name, { cost, requests }]) => [
         toGroupLabel(name),
@@ -132,11 +142,7 @@ export async function buildCostReport(
     byWorkspace: breakdown('workspace'),
     byKey: breakdown('key'),
     by,
-    rows: groups.map(([name, sums]) => ({
-      name: name || null,
-      usd: toUsd(sums.cost),
-      ...toCostFigures(sums, fable),
-    })),
+    rows: groups.map((group) => toCostRow(group, fable)),
     budgets,
   };
 }

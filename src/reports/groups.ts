@@ -4,8 +4,9 @@ import type { Calendar } from '../budget/calendar.ts';
 import { NO_USAGE } from '../core/record.ts';
 import { UsageError } from '../lib/errors.ts';
 import { HOUR_MS } from '../lib/time.ts';
-import type { Spend, SpendSums } from '../store/store.ts';
-import { DIMENSIONS, type ReportDimension } from './dimensions.ts';
+import type { Spend, SpendFilter, SpendSums, Store } from '../store/store.ts';
+import { toAttemptSums } from '../store/tallies.ts';
+import { DIMENSIONS, type RecordDimension, type ReportDimension, type SummedDimension } from './dimensions.ts';
 
 /** The name is empty for spend that has no value in this dimension. */
 export type SpendGroup = [name: string, sums: SpendSums];
@@ -86,7 +87,7 @@ function toMonday(day: string): string {
 }
 
 /** Periods are sorted by time, and all other groups by cost, highest first. */
-export function groupSpend(by: ReportDimension, { byKind, byTime }: Spend, calendar: Calendar): SpendGroup[] {
+export function groupSpend(by: SummedDimension, { byKind, byTime }: Spend, calendar: Calendar): SpendGroup[] {
   // The calendar caches its last period, so the rows are sorted by time first.
   const periods = (nameAt: (at: number) => string) =>
     groupRows(
@@ -109,6 +110,29 @@ export function groupSpend(by: ReportDimension, { byKind, byTime }: Spend, calen
     default:
       return sortByCost(groupRows(byKind, (row) => row[by]));
   }
+}
+
+/** Sorted by cost, highest first. The part of `total` whose records have been pruned is a group with no name. */
+export async function groupRecords(
+  store: Store,
+  by: RecordDimension,
+  filter: SpendFilter,
+  total: SpendSums,
+): Promise<SpendGroup[]> {
+  const groups = new Map<string, SpendSums>();
+  const add = (name: string, rows: SpendSums[]) => groups.set(name, sumSpend([groups.get(name) ?? [], rows].flat()));
+  await store.forEachRequest(filter, (record) => add(record[by], toAttemptSums(record)));
+  const pruned = sumSpend([...groups.values()]);
+  // A request that came after the total was read must not make this negative.
+  for (const field of Object.keys(pruned) as (keyof SpendSums)[])
+    pruned[field] = Math.max(0, total[field] - pruned[field]);
+  add('', [pruned]);
+  return sortByCost(
+    groupRows(
+      [...groups].map(([name, sums]) => ({ name, ...sums })),
+      ({ name }) => name,
+    ),
+  );
 }
 
 /** A missing name is shown as `none`, so a real name that reads the same gets quotes. */

@@ -15,7 +15,7 @@ function parseInstant(text: string, calendar: Calendar): number {
 }
 
 /** A span counts back from now. A date or time with no offset is in the calendar's zone. */
-function parseBound(bound: 'since' | 'until', text: string, calendar: Calendar, now: number): number {
+export function parseBound(bound: 'since' | 'until', text: string, calendar: Calendar, now: number): number {
   const [, count, unit = ''] = SPAN.exec(text.trim()) ?? [];
   const unitMs = UNIT_MS[unit];
   const at = unitMs ? now - Math.round(Number(count) * unitMs) : parseInstant(text.trim(), calendar);

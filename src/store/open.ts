@@ -1,5 +1,6 @@
 import type { Config } from '../core/config.ts';
 import { addToBalances, raiseSpentTo, readBalances } from './balances.ts';
+import { findConversationEnds } from './conversations.ts';
 import type { StoreEngine } from './engine.ts';
 import { watchHealth } from './health.ts';
 import { createHolds, MONEY_LOCK } from './holds.ts';
@@ -7,7 +8,7 @@ import { openJournal } from './journal.ts';
 import { changeKey, findKeyByHash, listKeys } from './keys.ts';
 import { startMaintenance } from './maintenance.ts';
 import { createMemory } from './memory.ts';
-import { listNewestRequests, readSpend, saveRequest } from './requests.ts';
+import { forEachRequest, listNewestRequests, readSpend, saveRequest } from './requests.ts';
 import { readSharedValue, writeSharedValue } from './shared-values.ts';
 import { readSpendByTier } from './spend.ts';
 import type { Store, StoredCalendar } from './store.ts';
@@ -35,6 +36,8 @@ export async function openStore(settings: Config['store']): Promise<Store> {
     memory: createMemory(engine),
     saveRequest: (record) => write((sql) => saveRequest(sql, record), MONEY_LOCK).finally(maintenance.recorded),
     requests: (filter) => read((sql) => listNewestRequests(sql, filter)),
+    forEachRequest: (range, visit) => forEachRequest(read, range, visit),
+    conversationEnds: (until, key) => read((sql) => findConversationEnds(sql, until, key)),
     spend: (filter) => snapshot((sql) => readSpend(sql, filter)),
     spendByTier: (filter) => read((sql) => readSpendByTier(sql, filter)),
     balances: (accounts) => read((sql) => readBalances(sql, accounts)),

@@ -1,8 +1,11 @@
+import { setImmediate as yieldToEventLoop } from 'node:timers/promises';
 import type { RequestRecord } from '../core/record.ts';
-import type { Sql, SqlValue } from './engine.ts';
+import type { DatabaseConnection, Sql, SqlValue } from './engine.ts';
 import { readSpendInSlots } from './spend.ts';
-import type { RequestFilter, Spend, SpendFilter } from './store.ts';
+import type { RecordRange, RequestFilter, Spend, SpendFilter } from './store.ts';
 import { countRecord, SLOT_MS, toSlot, toTallies } from './tallies.ts';
+
+const BATCH = 1000;
 
 async function select(sql: Sql, clauses: string, ...values: SqlValue[]): Promise<RequestRecord[]> {
   const rows = await sql.all<{ record: string }>(`SELECT record FROM requests ${clauses}`, ...values);
@@ -13,13 +16,43 @@ export async function findRequest(sql: Sql, id: string): Promise<RequestRecord |
   return (await select(sql, 'WHERE id = ?', id))[0];
 }
 
-export function listNewestRequests(sql: Sql, { limit, conversation, key }: RequestFilter): Promise<RequestRecord[]> {
-  const wanted = Object.entries({ conversation, key }).filter(
-    (pair): pair is [string, string] => pair[1] !== undefined,
-  );
+/** A condition that each column that is given has its value, followed by the condition's values. */
+export function matchColumns(sql: Sql, columns: Pick<RequestFilter, 'conversation' | 'key'>): [string, ...SqlValue[]] {
+  const wanted = Object.entries(columns).filter((pair): pair is [string, string] => pair[1] !== undefined);
   const conditions = ['TRUE', ...wanted.map(([column]) => `${column} = ?`)].join(' AND ');
-  const values = wanted.map(([, name]) => sql.name(name));
+  return [conditions, ...wanted.map(([, name]) => sql.name(name))];
+}
+
+export function listNewestRequests(sql: Sql, { limit, conversation, key }: RequestFilter): Promise<RequestRecord[]> {
+  const [conditions, ...values] = matchColumns(sql, { conversation, key });
   return select(sql, `WHERE ${conditions} ORDER BY at DESC, seq DESC LIMIT ?`, ...values, limit);
+}
+
+/** Reads in batches, so that neither memory nor the wait of other requests grows with the number of records. */
+export async function forEachRequest(
+  read: DatabaseConnection['read'],
+  { since = 0, until = Number.MAX_SAFE_INTEGER, conversation, key }: RecordRange,
+  visit: (record: RequestRecord) => void,
+): Promise<void> {
+  let after = { at: since, seq: -1 };
+  for (;;) {
+    const rows = await read((sql) => {
+      // The key is compared below for one conversation, or SQLite would search all of that key's records.
+      const [conditions, ...values] = matchColumns(sql, conversation === undefined ? { key } : { conversation });
+      return sql.all<{ at: number; seq: number; record: string }>(
+        `SELECT at, seq, record FROM requests WHERE ${conditions} AND at >= ? AND at < ? AND (at > ? OR seq > ?)
+         ORDER BY at, seq LIMIT ${BATCH}`,
+        ...[...values, after.at, until, after.at, after.seq],
+      );
+    });
+    for (const row of rows) {
+      const record = JSON.parse(row.record) as RequestRecord;
+      if (key === undefined || record.key === key) visit(record);
+      after = row;
+    }
+    await yieldToEventLoop();
+    if (rows.length < BATCH) return;
+  }
 }
 
 /** Writes a record in place of `stored`, its earlier state, and keeps the tallies in step. */

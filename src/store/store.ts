@@ -96,6 +96,17 @@ export interface RequestFilter {
   key?: string;
 }
 
+/** A record must match all that is given. */
+export type RecordRange = Partial<SpendFilter> & { conversation?: string };
+
+/** The conversations whose last request is in one part of the records. */
+export interface ConversationEnds {
+  /** Latest first. `at` is when the last request came, and `record` is the one that was written last. */
+  ends: { at: number; record: RequestRecord }[];
+  /** The `until` of the part before this one, if there is one. */
+  next?: number;
+}
+
 /** Workspaces whose names start with `prefix`, and not with `except`. */
 export interface WorkFilter {
   limit: number;
@@ -147,6 +158,10 @@ export interface Store {
   saveRequest(record: RequestRecord): Promise<void>;
   /** Newest first. */
   requests(filter: RequestFilter): Promise<RequestRecord[]>;
+  /** Oldest first. It is not atomic: a record that is written meanwhile may or may not be visited. */
+  forEachRequest(range: RecordRange, visit: (record: RequestRecord) => void): Promise<void>;
+  /** Searches a bounded number of the records before `until`. */
+  conversationEnds(until: number, key?: string): Promise<ConversationEnds>;
   /** Covers pruned records too, by whole quarters of an hour. */
   spend(filter: SpendFilter): Promise<Spend>;
   /** Reads far less than `spend`. Both bounds fall on a quarter of an hour. */

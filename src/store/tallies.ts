@@ -44,14 +44,12 @@ export function toSlot(at: number, span = SLOT_MS): number {
 /** Of overhead, only the cost is summed. Its tokens would distort the cache hit rate and the estimate for Fable alone. */
 const UNCOUNTED = { refusals: 0, refusedCost: 0, requests: 0, tierRequests: 0, modelRequests: 0, ...NO_USAGE };
 
-export function toTallies(sql: Sql, record: RequestRecord): Tally[] {
+/** What each attempt adds to a report. A request with none still counts. */
+export function toAttemptSums(record: RequestRecord): (SpendSums & Pick<Tally, 'tier' | 'model'>)[] {
   const attempts = record.attempts.length > 0 ? record.attempts : [NO_ATTEMPT];
   return attempts.map(({ tier, model, outcome, cost, estimated, usage }, index) => ({
-    key: record.key ?? '',
     tier: tier ?? '',
-    model: sql.name(model),
-    skill: sql.name(record.skill ?? ''),
-    workspace: sql.name(record.workspace ?? ''),
+    model,
     cost,
     subscriptionCost: 0,
     estimatedCost: estimated ? cost : 0,
@@ -63,6 +61,16 @@ export function toTallies(sql: Sql, record: RequestRecord): Tally[] {
     ...usage,
     ...(record.subscription && { cost: 0, subscriptionCost: cost, estimatedCost: 0, refusedCost: 0 }),
     ...(isOverhead(record) && UNCOUNTED),
+  }));
+}
+
+export function toTallies(sql: Sql, record: RequestRecord): Tally[] {
+  return toAttemptSums(record).map((sums) => ({
+    ...sums,
+    key: record.key ?? '',
+    model: sql.name(sums.model),
+    skill: sql.name(record.skill ?? ''),
+    workspace: sql.name(record.workspace ?? ''),
   }));
 }
 

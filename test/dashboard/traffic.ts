@@ -1,5 +1,6 @@
-// A working day, sent through the proxy to the simulator, and a loop's state beside it.
+// A working week, sent through the proxy to the simulator, and a loop's state beside it.
 import { loadConfig } from '../../src/config/load.ts';
+import type { RequestRecord } from '../../src/core/record.ts';
 import { saveMirroredGoals } from '../../src/loop/goals/records.ts';
 import { createItem, saveItem } from '../../src/loop/state/items.ts';
 import { addTrustRun } from '../../src/loop/state/trust.ts';
@@ -7,6 +8,7 @@ import { openStore } from '../../src/store/open.ts';
 import type { Store } from '../../src/store/store.ts';
 import { agent } from '../support/clients.ts';
 import { type ProxyOptions, startProxy, type Proxy as Tiergate } from '../support/proxy.ts';
+import { scratchStore } from '../support/stores.ts';
 import { EDIT, FAILS, PASSES, work } from '../support/work.ts';
 
 const HOUR_MS = 3_600_000;
@@ -23,6 +25,15 @@ export function agentIn(proxy: Tiergate, workspace: string, conversation: string
 export async function withStore<T>({ home }: { home: string }, use: (store: Store) => Promise<T>): Promise<T> {
   const store = await openStore(loadConfig({ env: { TIERGATE_HOME: home } }).store);
   return use(store).finally(() => store.close());
+}
+
+/** The store is named in the settings file, where `withStore`, `addKey` and the commands find it too. */
+export async function startProxyOn(engine: string, options: ProxyOptions = {}) {
+  return startProxy({ ...options, settings: { ...options.settings, store: { url: await scratchStore(engine) } } });
+}
+
+export function saveRecords(proxy: Tiergate, records: RequestRecord[]) {
+  return withStore(proxy, (store) => Promise.all(records.map((record) => store.saveRequest(record))));
 }
 
 /** A plan, its building with a tool loop, and a turn that Opus refuses and Sonnet answers. */
@@ -49,10 +60,10 @@ export function fillLoop(proxy: Tiergate, workspace: string, { item, skill, goal
   });
 }
 
-/** The clock starts at nine this morning, in UTC, and moves only with the traffic. */
-export async function workingDay(options: ProxyOptions = {}) {
+/** The week ends today. Each day starts at nine, in UTC, and the clock moves only with the traffic. */
+export async function workingWeek(options: ProxyOptions = {}) {
   const midnight = new Date().setUTCHours(0, 0, 0, 0);
-  let time = midnight;
+  let time = midnight - 6 * 24 * HOUR_MS;
   const now = () => time;
   const budgets = { dailyUsd: 20, monthlyUsd: 300, tierDailyUsd: { fable: 5 }, timezone: 'UTC' };
   const proxy = await startProxy({ settings: { budgets }, anthropic: { now }, clock: { now }, ...options });
@@ -71,15 +82,19 @@ export async function workingDay(options: ProxyOptions = {}) {
     ['Summarise this changelog', []],
     ['Fix the failing invoice test', [READ, FAILS, EDIT, FAILS]],
   ] as const;
-  for (const [hour, picks] of [
+  const sessions = [
     [9, [0, 1]],
     [10, [1, 2, 4]],
     [11, [1, 3, 4]],
     [13, [0, 2, 3]],
     [14, [1, 2, 1, 4]],
     [15, [3, 4]],
-  ] as const) {
-    time = midnight + hour * HOUR_MS;
+  ] as const;
+  const days = [4, 6, 5, 1, 2, 5, 6].flatMap((length, day) =>
+    sessions.slice(0, length).map((session) => [day, ...session] as const),
+  );
+  for (const [day, hour, picks] of days) {
+    time = midnight + ((day - 6) * 24 + hour) * HOUR_MS;
     for (const [index, pick] of picks.entries()) {
       const [words, steps] = asks[pick];
       const workspace = ['/srv/billing', '/srv/billing', '/srv/website', '/srv/website', '/srv/billing'][pick];
@@ -87,7 +102,7 @@ export async function workingDay(options: ProxyOptions = {}) {
         JSON.parse(JSON.stringify(call).replace('/srv/app', workspace)),
         result,
       ]);
-      const name = `task-${hour}-${index}`;
+      const name = `task-${day}-${hour}-${index}`;
       await work(proxy.claude, agentIn(proxy, workspace, name, { system: `${name}\n${system}` }), words, inside);
     }
   }

@@ -1,23 +1,20 @@
 // The dashboard in real Chromium, in front of the real proxy. A page's clock is moved by hand instead of waited for.
 import { once } from 'node:events';
-import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { mkdirSync, writeFileSync } from 'node:fs';
 import { createServer, request } from 'node:http';
-import { createRequire } from 'node:module';
 import { join } from 'node:path';
 import type { Browser } from 'playwright-core';
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
-import { formatUsd } from '../../src/core/money.ts';
+import { formatUsd } from '../../src/dashboard/page/format.ts';
 import { recordWork } from '../../src/evidence/journal.ts';
 import { addKey, caller, TOKEN, WITH_TOKEN } from '../client-keys/support.ts';
-import { launchChromium, newTab } from '../dashboard/browser.ts';
-import { agentIn, fillLoop, planAndBuild, withStore } from '../dashboard/traffic.ts';
+import { launchChromium, PATIENT, visitPage } from '../dashboard/browser.ts';
+import { agentIn, fillLoop, planAndBuild, startProxyOn, withStore } from '../dashboard/traffic.ts';
 import { attempt, record } from '../store/fixtures.ts';
 import { runCli, scratchHome, serveCli } from '../support/cli.ts';
 import { agent } from '../support/clients.ts';
 import { OPUS, SONNET, startProxy } from '../support/proxy.ts';
-
-const AXE = readFileSync(createRequire(import.meta.url).resolve('axe-core/axe.min.js'), 'utf8');
-const PATIENT = { timeout: 30_000 };
+import { ENGINES } from '../support/stores.ts';
 
 let browser: Browser;
 beforeAll(async () => {
@@ -25,74 +22,59 @@ beforeAll(async () => {
 });
 afterAll(() => browser?.close());
 
-async function visit(url, options?) {
-  const tab = await newTab(browser, options);
-  const { page } = tab;
-  await page.clock.install();
-  await page.goto(url);
-  const read = async (selector) => (await page.locator(selector).allInnerTexts()).join(' ').replace(/\s+/g, ' ');
-  /** Lets time pass until the text is there. */
-  async function shows(selector, text) {
-    const look = async () => {
-      const seen = await read(selector);
-      if (!seen.includes(text)) await page.clock.runFor(1000);
-      return seen;
-    };
-    await expect.poll(look, PATIENT).toContain(text);
-  }
-  async function barriers() {
-    await page.evaluate(AXE);
-    const { violations } = await page.evaluate('axe.run()');
-    return violations.flatMap(({ id, nodes }) => nodes.map(({ target }) => `${id}: ${target}`));
-  }
-  const overflow = () => page.evaluate(() => document.documentElement.scrollWidth - innerWidth);
-  return { ...tab, read, shows, barriers, overflow };
-}
+const visit = (url, options?) => visitPage(browser, url, options);
 
-test('it explains each turn, and shows the caps, the chart, the evidence, the loop and a tried route', async () => {
-  const proxy = await startProxy({ settings: { budgets: { dailyUsd: 20, tierDailyUsd: { fable: 5 } } } });
-  await planAndBuild(proxy);
-  await fillLoop(proxy, '/srv/app', { item: 'Fix the flaky test', skill: 'fix', goal: 'green' });
-  const { totalUsd, byTier } = await proxy.get('/tiergate/cost');
-  const logged = proxy.logged.length;
-  const { page, read, shows, barriers, asked, faults } = await visit(proxy.url);
+test.for(ENGINES)(
+  'it explains each turn, and shows the caps, the chart, the evidence, the loop and a tried route (%s)',
+  async (engine) => {
+    const proxy = await startProxyOn(engine, { settings: { budgets: { dailyUsd: 20, tierDailyUsd: { fable: 5 } } } });
+    await planAndBuild(proxy);
+    await fillLoop(proxy, '/srv/app', { item: 'Fix the flaky test', skill: 'fix', goal: 'green' });
+    const { totalUsd, byTier } = await proxy.get('/tiergate/cost');
+    const logged = proxy.logged.length;
+    const { page, read, shows, barriers, asked, faults } = await visit(proxy.url);
 
-  await shows('#conversation', 'Turn 3');
-  expect(await read('.turn:nth-child(1)')).toMatch(
-    /3 requests.*Your message fable.*decision Planning.*"plan" suggests plan.*plan Decide, and cut.*Tool step × 2 fable plan contract \d+% cached/,
-  );
-  expect(await read('.turn:nth-child(2)')).toMatch(
-    /5 requests work verified.*handover.*plan was accepted.*Tool step × 4 sonnet/,
-  );
-  expect(await read('.turn:nth-child(3)')).toMatch(
-    new RegExp(`fallback.*is the fallback for.*${OPUS}.*refused: cyber.*${SONNET}`),
-  );
-  expect(await read('#conversation > header .cost')).toBe(formatUsd(totalUsd));
-  await shows('#today', `Daily cap ${formatUsd(totalUsd)} of $20.00`);
-  await shows('#today', `Daily cap on fable ${formatUsd(byTier.fable.usd)} of $5.00`);
-  await page.getByRole('button', { name: '7 days' }).click();
-  await shows('.legend', `fable ${formatUsd(byTier.fable.usd)}`);
-  const hasFableBar = (canvas) =>
-    new Uint32Array(canvas.getContext('2d').getImageData(0, 0, canvas.width, canvas.height).data.buffer).includes(
-      0xffe65782,
+    await shows('#conversation', 'Turn 3');
+    expect(await read('.turn:nth-child(1)')).toMatch(
+      /3 requests.*Your message fable.*decision Planning.*"plan" suggests plan.*plan Decide, and cut.*Tool step × 2 fable plan contract \d+% cached/,
     );
-  await expect.poll(() => page.locator('canvas').evaluate(hasFableBar), PATIENT).toBe(true);
-  expect(await read('#workspaces')).toMatch(/app verified.*calc\.js.*npm test.*Next move/);
-  expect(await read('#loops')).toMatch(/1 waiting.*Fix the flaky test.*11 of 12 runs.*green satisfied/);
+    expect(await read('.turn:nth-child(2)')).toMatch(
+      /5 requests work verified.*handover.*plan was accepted.*Tool step × 4 sonnet/,
+    );
+    expect(await read('.turn:nth-child(3)')).toMatch(
+      new RegExp(`fallback.*is the fallback for.*${OPUS}.*refused: cyber.*${SONNET}`),
+    );
+    await shows('#conversation > header .cost', formatUsd(totalUsd));
+    await shows('#today', `Daily cap ${formatUsd(totalUsd)} of $20.00`);
+    await shows('#today', `Daily cap on fable ${formatUsd(byTier.fable.usd)} of $5.00`);
+    await page.getByRole('button', { name: '7 days' }).click();
+    await shows('.legend', `fable ${formatUsd(byTier.fable.usd)}`);
+    const hasFableBar = (canvas) =>
+      new Uint32Array(canvas.getContext('2d').getImageData(0, 0, canvas.width, canvas.height).data.buffer).includes(
+        0xffe65782,
+      );
+    await expect.poll(() => page.locator('canvas').evaluate(hasFableBar), PATIENT).toBe(true);
+    expect(await read('#workspaces')).toMatch(/app verified.*calc\.js.*npm test.*Next move/);
+    expect(await read('#loops')).toMatch(/1 waiting.*Fix the flaky test.*11 of 12 runs.*green satisfied/);
 
-  await page.fill('#prompt', 'Review this diff');
-  await page.keyboard.press('Enter');
-  await shows('#try', 'Goes to fable');
-  expect(await barriers()).toEqual([]);
-  await page.getByRole('button', { name: 'Dark theme' }).click();
-  await page.reload();
-  await shows('#conversation', 'Turn 3');
-  expect([await page.getAttribute('html', 'data-theme'), await barriers()]).toEqual(['dark', []]);
-  expect([faults, asked.filter((url) => !url.startsWith(proxy.url)), proxy.logged.slice(logged)]).toEqual([[], [], []]);
-});
+    await page.fill('#prompt', 'Review this diff');
+    await page.keyboard.press('Enter');
+    await shows('#try', 'Goes to fable');
+    expect(await barriers()).toEqual([]);
+    await page.getByRole('button', { name: 'Dark theme' }).click();
+    await page.reload();
+    await shows('#conversation', 'Turn 3');
+    expect([await page.getAttribute('html', 'data-theme'), await barriers()]).toEqual(['dark', []]);
+    expect([faults, asked.filter((url) => !url.startsWith(proxy.url)), proxy.logged.slice(logged)]).toEqual([
+      [],
+      [],
+      [],
+    ]);
+  },
+);
 
-test('it keeps what a subscription covered apart from what was billed', async () => {
-  const proxy = await startProxy();
+test.for(ENGINES)('it keeps what a subscription covered apart from what was billed (%s)', async (engine) => {
+  const proxy = await startProxyOn(engine);
   await withStore(proxy, async (store) => {
     await store.saveRequest(record({ turn: 'human', attempts: [attempt(2)] }));
     await store.saveRequest(record({ turn: 'human', subscription: true, attempts: [attempt(30)] }));
@@ -101,7 +83,7 @@ test('it keeps what a subscription covered apart from what was billed', async ()
   await shows('#today', 'Spent $2.00 Not billed $30.00');
   await shows('.legend', 'fable $2.00 fable $30.00 not billed');
   await shows('#conversation > header', '$2.00 and $30.00 not billed');
-  expect(await read('#requests')).toMatch(/\$30\.00 not billed.*\$2\.00(?! not billed)/);
+  expect(await read('#requests')).toMatch(/\$30\.0000 not billed.*\$2\.0000(?! not billed)/);
   expect([await barriers(), faults]).toEqual([[], []]);
 });
 
@@ -121,7 +103,7 @@ test('with no traffic it shows how to connect, and serve shows what tiergate run
   })`;
   await runCli(['run', '--', process.execPath, '-e', script], { home });
   await shows('#conversation', 'Your message fable preview');
-  expect(await read('main')).not.toContain('Connect an agent');
+  expect(await read('main')).not.toContain('No request has come');
 });
 
 test("it points out a pin by model name, but not a person's own", async () => {
@@ -134,51 +116,54 @@ test("it points out a pin by model name, but not a person's own", async () => {
   await shows('.notice', `1 of the latest 2 requests was not routed. The agent asked for ${OPUS} by name`);
 });
 
-test('it asks for the token, keeps it out of every address, and shows a key only its own', async () => {
-  const proxy = await startProxy({ env: WITH_TOKEN });
-  const key = await addKey(proxy, 'ci', { daily: 5e9 });
-  await agentIn(proxy, '/srv/theirs', 'same', { headers: key.headers }).say('Fix the bug');
-  await agentIn(proxy, '/srv/ours', 'same', { headers: caller(proxy, TOKEN).headers }).say('Plan the migration');
-  const { page, read, shows, barriers, asked, faults } = await visit(proxy.url);
-  async function signIn(secret) {
-    await page.fill('#token', secret);
-    await page.keyboard.press('Enter');
-  }
+test.for(ENGINES)(
+  'it asks for the token, keeps it out of every address, and shows a key only its own (%s)',
+  async (engine) => {
+    const proxy = await startProxyOn(engine, { env: WITH_TOKEN });
+    const key = await addKey(proxy, 'ci', { daily: 5e9 });
+    await agentIn(proxy, '/srv/theirs', 'same', { headers: key.headers }).say('Fix the bug');
+    await agentIn(proxy, '/srv/ours', 'same', { headers: caller(proxy, TOKEN).headers }).say('Plan the migration');
+    const { page, read, shows, barriers, asked, faults } = await visit(proxy.url);
+    async function signIn(secret) {
+      await page.fill('#token', secret);
+      await page.keyboard.press('Enter');
+    }
 
-  await signIn('wrong');
-  await shows('#sign-in', 'wrong, or has been revoked');
-  const count = asked.length;
-  await page.clock.runFor(120_000);
-  expect([await barriers(), asked.length]).toEqual([[], count]);
+    await signIn('wrong');
+    await shows('#sign-in', 'wrong, or has been revoked');
+    const count = asked.length;
+    await page.clock.runFor(120_000);
+    expect([await barriers(), asked.length]).toEqual([[], count]);
 
-  await signIn(TOKEN);
-  await shows('#conversation', 'decision');
-  expect([await read('#requests'), await page.locator('.turn').count()]).toEqual([
-    expect.stringMatching(/ours.*theirs/),
-    1,
-  ]);
-  await page.getByLabel('Whose traffic').selectOption('ci');
-  await shows('#today', "This key's daily cap");
-  await page.getByRole('button', { name: 'Sign out' }).click();
+    await signIn(TOKEN);
+    await shows('#conversation', 'decision');
+    expect([await read('#requests'), await page.locator('.turn').count()]).toEqual([
+      expect.stringMatching(/ours.*theirs/),
+      1,
+    ]);
+    await page.getByLabel('Whose traffic').selectOption('ci');
+    await shows('#today', "This key's daily cap");
+    await page.getByRole('button', { name: 'Sign out' }).click();
 
-  await signIn(key.secret);
-  await shows('#requests', 'theirs');
-  await page.reload();
-  await shows('#conversation', 'Turn 1');
-  expect(await read('body')).not.toMatch(/ours|decision|Queue/);
-  await withStore(proxy, (store) => store.changeKey('ci', (stored) => ({ ...stored, revokedAt: 1 })));
-  await shows('#sign-in', 'revoked');
-  expect(await read('body')).not.toContain('theirs');
-  expect([faults, asked.filter((url) => url.includes(TOKEN) || url.includes(key.secret))]).toEqual([[], []]);
-});
+    await signIn(key.secret);
+    await shows('#requests', 'theirs');
+    await page.reload();
+    await shows('#conversation', 'Turn 1');
+    expect(await read('body')).not.toMatch(/ours|decision|Queue/);
+    await withStore(proxy, (store) => store.changeKey('ci', (stored) => ({ ...stored, revokedAt: 1 })));
+    await shows('#sign-in', 'revoked');
+    expect(await read('body')).not.toContain('theirs');
+    expect([faults, asked.filter((url) => url.includes(TOKEN) || url.includes(key.secret))]).toEqual([[], []]);
+  },
+);
 
-test('hostile text stays text in every field, and breaks no layout', async () => {
+test.for(ENGINES)('hostile text stays text in every field, and breaks no layout (%s)', async (engine) => {
   const hostile = (field) => `${field}"'><img src=x onerror=alert(1)><style>*{color:red}<b>&amp;${'W'.repeat(60)}`;
   const skills = scratchHome();
   mkdirSync(join(skills, 'own'));
   const front = { name: 'constructor', description: hostile('description'), gates: [hostile('gate')] };
   writeFileSync(join(skills, 'own', 'SKILL.md'), `---\n${JSON.stringify(front)}\n---\nDo it well.\n`);
-  const proxy = await startProxy({ settings: { contracts: { dirs: [skills] } } });
+  const proxy = await startProxyOn(engine, { settings: { contracts: { dirs: [skills] } } });
   await agentIn(proxy, hostile('workspace'), hostile('conversation')).say(`skill:constructor ${hostile('prompt')}`);
   await withStore(proxy, async (store) => {
     const [record] = await store.requests({ limit: 1 });
@@ -318,9 +303,12 @@ test('it keeps retries in their turn, and says what failed, which cap stopped a 
   const proxy = await startProxy({ settings: { budgets: { dailyUsd: 1 } } });
   const client = agentIn(proxy, '/srv/app', 'troubled');
   const broke = { status: 400, error: 'Your credit balance is too low.' };
-  proxy.claude.next(broke, broke, broke, { usage: { input_tokens: 500_000, output_tokens: 10 } });
+  proxy.claude.next(broke, broke, broke);
   await client.say('Fix the bug');
   for (let retry = 0; retry < 3; retry++) await client.send();
+  // Another conversation spends the cap, since one this long would not move to Fable.
+  proxy.claude.next({ usage: { input_tokens: 500_000, output_tokens: 10 } });
+  await agentIn(proxy, '/srv/app', 'costly').say('Fix the test');
   await client.say('Plan the migration');
   const { read, shows } = await visit(proxy.url);
   await shows('#conversation', 'Turn 2');

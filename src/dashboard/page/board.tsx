@@ -6,10 +6,13 @@ import { type ApiAccess, type ApiFailure, toReportPath, usePoll } from './api.ts
 import { Today } from './caps.tsx';
 import { Connect } from './connect.tsx';
 import { Conversation } from './conversation.tsx';
+import { Conversations } from './conversations.tsx';
+import { Keys } from './keys.tsx';
 import { Loops } from './loops.tsx';
 import { Notice, Notices } from './notices.tsx';
-import { Requests } from './requests.tsx';
-import { type ConversationSelection, useSelection } from './selection.ts';
+import { LATEST_REQUESTS, Requests } from './requests.tsx';
+import type { ConversationSelection, Navigation } from './selection.ts';
+import { findStopped } from './stops.ts';
 import { TrendPanel } from './trend.tsx';
 import { TryRoute } from './try.tsx';
 import { isMainWork } from './turns.ts';
@@ -18,6 +21,7 @@ import { Workspaces } from './workspaces.tsx';
 interface BoardProps {
   overview: Overview;
   access: ApiAccess;
+  navigation: Navigation;
   theme: string;
   failure?: ApiFailure;
 }
@@ -32,15 +36,22 @@ function useFirstConversation(requests: LoggedRequest[] = []): ConversationSelec
   return choice;
 }
 
-export function Board({ overview, access, theme, failure }: BoardProps) {
-  const log = usePoll<LoggedRequest[]>(toReportPath('requests', access, { limit: '50' }), access, 2000);
-  const cost = usePoll<CostReport>(toReportPath('cost', access), access, 5000);
-  const [chosen, choose] = useSelection();
+export function Board({ overview, access, navigation, theme, failure }: BoardProps) {
+  const log = usePoll<LoggedRequest[]>(
+    toReportPath('requests', access, { limit: String(LATEST_REQUESTS) }),
+    access,
+    2000,
+  );
+  const cost = usePoll<CostReport>(toReportPath('cost', access, { by: 'key' }), access, 5000);
+  const { chosen } = navigation;
   const first = useFirstConversation(log.data);
   const viewed = overview.caller || access.keyName;
   const choice = chosen && (!viewed || chosen.owner === viewed) ? chosen : first;
   const error = log.failure ?? cost.failure ?? failure;
   const requests = log.data;
+  const { timezone, keyStates } = overview;
+  const stopped = findStopped(requests ?? [], timezone);
+  const connect = <Connect overview={overview} access={access} hasTraffic={Boolean(requests?.length)} />;
 
   return (
     <>
@@ -53,15 +64,16 @@ export function Board({ overview, access, theme, failure }: BoardProps) {
       </div>
       {requests && (
         <>
-          <Notices overview={overview} requests={requests} />
-          {requests.length === 0 && <Connect overview={overview} hasToken={access.token !== undefined} />}
+          <Notices overview={overview} requests={requests} stopped={stopped} />
+          {requests.length === 0 && connect}
           <div class="row">
-            <Today cost={cost.data} />
+            <Today cost={cost.data} stopped={stopped} />
             <TrendPanel access={access} theme={theme} />
           </div>
+          {requests.length > 0 && <Conversations {...{ access, timezone, choice, navigation }} />}
           {choice && (
             <div class="row traffic">
-              <Requests requests={requests} timezone={overview.timezone} choice={choice} choose={choose} />
+              <Requests requests={requests} timezone={timezone} choice={choice} navigation={navigation} />
               <Conversation
                 key={`${choice.owner}/${choice.conversation}`}
                 choice={choice}
@@ -71,9 +83,13 @@ export function Board({ overview, access, theme, failure }: BoardProps) {
               />
             </div>
           )}
+          {!viewed && keyStates.length > 0 && (
+            <Keys keys={keyStates} today={cost.data} access={access} navigation={navigation} />
+          )}
           <Workspaces workspaces={overview.workspaces} />
           {!viewed && <Loops loops={overview.loops} />}
           <TryRoute overview={overview} access={access} />
+          {requests.length > 0 && connect}
         </>
       )}
     </>

@@ -1,7 +1,8 @@
 // Today's figures, and spend against each cap.
 import type { BudgetStatus } from '../../budget/budget.ts';
+import { toCapTitle } from '../../budget/caps.ts';
 import { formatCount } from '../../evidence/status-words.ts';
-import type { CostReport } from '../../reports/cost.ts';
+import type { CostReport, LoggedRequest } from '../../reports/cost.ts';
 import { Badge, Fact, Panel } from './components.tsx';
 import { formatAt, formatInteger, formatPercent, formatUsd, lookUp } from './format.ts';
 
@@ -17,14 +18,18 @@ const TITLES = {
 function Cap({
   cap: { scope, limitUsd, spentUsd, heldUsd, resetsAt },
   timezone,
+  hasStopped,
 }: {
   cap: BudgetStatus;
+  /** A cap stops a request whose worst case does not fit, which can be long before it is spent. */
+  hasStopped: boolean;
   timezone: string;
 }) {
   const title = lookUp(TITLES, scope) ?? `Daily cap on ${scope.replace('tier:', '')}`;
   const share = (usd: number) => (limitUsd > 0 ? Math.min(1, usd / limitUsd) : 1);
   const spent = share(spentUsd);
-  const tone = spent >= 1 ? 'bad' : spent >= NEARLY_SPENT ? 'warn' : 'plain';
+  const tone = spent >= 1 || hasStopped ? 'bad' : spent >= NEARLY_SPENT ? 'warn' : 'plain';
+  const mark = spent >= 1 ? 'spent' : hasStopped ? 'stopped a request' : 'nearly spent';
   const remarks = [
     `${formatUsd(Math.max(0, limitUsd - spentUsd))} left`,
     heldUsd > 0 && `${formatUsd(heldUsd)} held for requests under way`,
@@ -33,7 +38,7 @@ function Cap({
   return (
     <li class="cap">
       <span>
-        {title} {tone !== 'plain' && <Badge tone={tone}>{tone === 'bad' ? 'spent' : 'nearly spent'}</Badge>}
+        {title} {tone !== 'plain' && <Badge tone={tone}>{mark}</Badge>}
       </span>
       <span class="cost">
         {formatUsd(spentUsd)} <span class="muted">of {formatUsd(limitUsd)}</span>
@@ -55,7 +60,7 @@ function Cap({
   );
 }
 
-export function Today({ cost }: { cost?: CostReport }) {
+export function Today({ cost, stopped }: { cost?: CostReport; stopped: LoggedRequest[] }) {
   if (!cost)
     return (
       <Panel id="today" title="Today">
@@ -79,7 +84,12 @@ export function Today({ cost }: { cost?: CostReport }) {
       </dl>
       <ul class="caps">
         {budgets.map((cap) => (
-          <Cap key={cap.scope} cap={cap} timezone={timezone} />
+          <Cap
+            key={cap.scope}
+            cap={cap}
+            timezone={timezone}
+            hasStopped={stopped.some(({ stoppedBy }) => stoppedBy === toCapTitle(cap.scope, cost.key))}
+          />
         ))}
         {budgets.length === 0 && (
           <li class="muted">

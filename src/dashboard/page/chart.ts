@@ -9,6 +9,16 @@ export interface ChartBars {
   series: { tier: string; name: string; isBilled: boolean; usd: number[] }[];
 }
 
+/** The places that show an axis's step in full, and at least two. */
+function countPlaces(step: number): number {
+  return (
+    step
+      .toFixed(6)
+      .replace(/0{1,4}$/, '')
+      .split('.')[1]?.length ?? 2
+  );
+}
+
 export function createChart(canvas: HTMLCanvasElement) {
   const colour = (name: string) => () => getComputedStyle(canvas).getPropertyValue(`--${name}`);
   Chart.defaults.font.family = getComputedStyle(canvas).fontFamily;
@@ -35,7 +45,7 @@ export function createChart(canvas: HTMLCanvasElement) {
             color: colour('muted'),
             maxTicksLimit: 5,
             padding: 8,
-            callback: (usd) => formatUsd(Number(Number(usd).toFixed(6))),
+            callback: (usd, _, ticks) => formatUsd(Number(usd), countPlaces(ticks[1]?.value ?? 0)),
           },
         },
       },

@@ -1,7 +1,7 @@
 // Small pieces that several panels use.
 import type { ComponentChildren, Ref } from 'preact';
 import { useState } from 'preact/hooks';
-import type { LoggedRequest } from '../../reports/cost.ts';
+import type { CostRow, LoggedRequest } from '../../reports/cost.ts';
 import { formatUsd, sum } from './format.ts';
 import { fellBack, wasRetried } from './turns.ts';
 
@@ -63,31 +63,51 @@ export function OutcomeBadge({ request }: { request: LoggedRequest }) {
   return wasRetried(request) ? <Badge tone="warn">retried</Badge> : null;
 }
 
+interface Amount {
+  usd: number;
+  estimated?: boolean;
+}
+
+function Dollars({ usd, estimated, places }: Amount & { places: number }) {
+  return (
+    <span class="cost" title={estimated ? 'Partly an estimate' : undefined}>
+      {estimated && '~'}
+      {formatUsd(usd, places)}
+    </span>
+  );
+}
+
 /** What was billed, and apart from it what a subscription covered. */
-export function Cost({ requests }: { requests: Pick<LoggedRequest, 'attempts' | 'subscription'>[] }) {
-  const billed = requests.flatMap(({ subscription, attempts }) => (subscription ? [] : attempts));
-  const covered = requests.flatMap(({ subscription, attempts }) => (subscription ? attempts : []));
+function Amounts({ billed, covered, places }: { billed: Amount; covered: Amount; places: number }) {
   return (
     <>
-      {(billed.length > 0 || covered.length === 0) && <Amount attempts={billed} />}
-      {billed.length > 0 && covered.length > 0 && ' and '}
-      {covered.length > 0 && (
+      {(billed.usd > 0 || covered.usd === 0) && <Dollars {...billed} places={places} />}
+      {billed.usd > 0 && covered.usd > 0 && ' and '}
+      {covered.usd > 0 && (
         <>
-          <Amount attempts={covered} /> <NotBilled />
+          <Dollars {...covered} places={places} /> <NotBilled />
         </>
       )}
     </>
   );
 }
 
-function Amount({ attempts }: Pick<LoggedRequest, 'attempts'>) {
-  const estimated = attempts.some((attempt) => attempt.estimated);
-  return (
-    <span class="cost" title={estimated ? 'Partly an estimate' : undefined}>
-      {estimated && '~'}
-      {formatUsd(sum(attempts.map(({ costUsd }) => costUsd)))}
-    </span>
-  );
+export function Cost({ requests }: { requests: Pick<LoggedRequest, 'attempts' | 'subscription'>[] }) {
+  function addUp(isCovered: boolean): Amount {
+    const attempts = requests.flatMap(({ subscription = false, attempts }) =>
+      subscription === isCovered ? attempts : [],
+    );
+    return { usd: sum(attempts.map(({ costUsd }) => costUsd)), estimated: attempts.some(({ estimated }) => estimated) };
+  }
+  return <Amounts billed={addUp(false)} covered={addUp(true)} places={4} />;
+}
+
+export function TotalCost({
+  usd,
+  estimatedUsd,
+  subscriptionUsd,
+}: Pick<CostRow, 'usd' | 'estimatedUsd' | 'subscriptionUsd'>) {
+  return <Amounts billed={{ usd, estimated: estimatedUsd > 0 }} covered={{ usd: subscriptionUsd }} places={2} />;
 }
 
 export function NotBilled() {

@@ -3,15 +3,17 @@ import { useLayoutEffect, useRef, useState } from 'preact/hooks';
 import { formatCount } from '../../evidence/status-words.ts';
 import type { LoggedRequest } from '../../reports/cost.ts';
 import type { ApiAccess } from './api.ts';
-import { Panel, Scroller } from './components.tsx';
-import { formatInteger, formatUsd, toShortName } from './format.ts';
+import { Panel, Scroller, TotalCost } from './components.tsx';
+import { formatInteger, formatPercent, formatUsd, toShortName } from './format.ts';
 import { useRecords } from './records.ts';
-import { Totals, TurnView, type TurnViewContext } from './turn.tsx';
+import type { ConversationSelection } from './selection.ts';
+import { TurnView, type TurnViewContext } from './turn.tsx';
 import { type ConversationTurn, groupIntoTurns } from './turns.ts';
 
 /** Turns shown on each side of the one that it opens at, and how many more a button adds. */
 const TURNS_AROUND = 4;
 const TURNS_PER_CLICK = 10;
+const NEAR_END_PX = 24;
 
 /** Counted from a request's turn, as the turns' places shift when earlier ones are loaded. */
 interface TurnWindow {
@@ -47,16 +49,37 @@ function useTurnWindow(turns: ConversationTurn[], chosen?: string) {
   };
 }
 
+/** Opens at the newest turn, and follows new requests unless the reader has scrolled away from them. */
+function useScrollToNewest(choice: ConversationSelection, newestRequest?: string) {
+  const box = useRef<HTMLDivElement>(null);
+  const placedAt = useRef<number | undefined>(undefined);
+  // This is read while rendering, when the new request is not on the page yet.
+  const { scrollTop = 0, scrollHeight = 0, clientHeight = 0 } = box.current ?? {};
+  const isFollowing = scrollTop === placedAt.current || scrollHeight - scrollTop - clientHeight < NEAR_END_PX;
+  const isFirst = !box.current?.querySelector('.turn');
+
+  useLayoutEffect(() => {
+    const newest = box.current?.querySelector<HTMLElement>('.turn:last-child');
+    if (!box.current || !newest || !isFollowing) return;
+    // A chosen request brings itself into view.
+    if (box.current.querySelector('.chosen') && (isFirst || choice.request === newestRequest)) return;
+    box.current.scrollTo({ top: isFirst ? newest.offsetTop : box.current.scrollHeight });
+    placedAt.current = box.current.scrollTop;
+  }, [newestRequest]);
+
+  return box;
+}
+
 export function Conversation({
   access,
   latest,
   ...shown
 }: TurnViewContext & { access: ApiAccess; latest: LoggedRequest[] }) {
   const { overview, choice } = shown;
-  const { requests, loading, failure, missing, searching, loadEarlier } = useRecords(choice, access, latest);
+  const { requests, summary, loading, failure, missing, searching, loadEarlier } = useRecords(choice, access, latest);
   const turns = groupIntoTurns(requests);
   const { start, end, widen } = useTurnWindow(turns, choice.request);
-  const box = useRef<HTMLDivElement>(null);
+  const box = useScrollToNewest(choice, requests.at(-1)?.id);
   const { agent, workspace } = requests.findLast((request) => request.workspace) ?? requests[0] ?? {};
   const about = [
     agent,
@@ -69,12 +92,6 @@ export function Conversation({
   // With earlier turns not loaded, a turn's number is not known.
   const titles = turns.map(({ opener }) => (!opener ? 'Requests' : loadEarlier ? 'Turn' : `Turn ${++number}`));
 
-  // A chosen request brings itself into view.
-  useLayoutEffect(() => {
-    const newest = box.current?.querySelector<HTMLElement>('.turn:last-child');
-    if (newest && !box.current?.querySelector('.chosen')) box.current?.scrollTo({ top: newest.offsetTop });
-  }, [turns.length > 0]);
-
   /** The button may go, or be pushed out of sight, so the focus moves to the box around it. */
   function show(side: 'before' | 'after'): void {
     box.current?.focus({ preventScroll: true });
@@ -82,10 +99,14 @@ export function Conversation({
     if (side === 'before' && start === 0) loadEarlier?.();
   }
 
-  const totals = requests.length > 0 && (
-    <span>
-      <Totals requests={requests} />
-      {cap !== null && !loadEarlier && <span class="muted"> of a cap of {formatUsd(cap)}</span>}
+  const totals = summary && (
+    <span class="totals">
+      <span class="muted">{formatCount(summary.requests, 'request')}</span>{' '}
+      {summary.cacheHitRate !== null && <span class="muted">{formatPercent(summary.cacheHitRate)} cached</span>}{' '}
+      <span>
+        <TotalCost {...summary} />
+        {cap !== null && <span class="muted"> of a cap of {formatUsd(cap)}</span>}
+      </span>
     </span>
   );
   const lost = searching

@@ -1,7 +1,5 @@
 import { sumPromptTokens, type Usage } from '../../core/record.ts';
 
-export { formatUsd } from '../../core/money.ts';
-
 const WHOLE = new Intl.NumberFormat('en');
 const formats = new Map<string, Intl.DateTimeFormat>();
 
@@ -25,6 +23,12 @@ export function formatAt(at: string | number, style: keyof typeof STYLES, timeZo
 export function formatWhen(at: string, timeZone: string): string {
   const today = formatAt(at, 'date', timeZone) === formatAt(Date.now(), 'date', timeZone);
   return formatAt(at, today ? 'time' : 'dayAndHour', timeZone);
+}
+
+/** Amounts that stand together have the same places: totals two, and single requests and turns four. */
+export function formatUsd(usd: number, places = 2): string {
+  const least = 10 ** -places;
+  return usd > 0 && usd < least / 2 ? `<$${least.toFixed(places)}` : `$${usd.toFixed(places)}`;
 }
 
 export function formatInteger(count: number): string {

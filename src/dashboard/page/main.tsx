@@ -1,13 +1,15 @@
 // The frame of the page: who is looking, and whether they are let in. Preact patches the page in place on each poll,
 // and writes every value as text.
 import { render } from 'preact';
-import { useRef, useState } from 'preact/hooks';
+import { useEffect, useRef, useState } from 'preact/hooks';
 import type { Overview } from '../overview.ts';
 import { isDenial, toReportPath, usePoll } from './api.ts';
 import { Board } from './board.tsx';
 import { Badge } from './components.tsx';
+import { KEY_MARKS } from './keys.tsx';
 import { Notice } from './notices.tsx';
 import { useSaved } from './saved.ts';
+import { useNavigation } from './selection.ts';
 import { SignIn } from './sign-in.tsx';
 import { useTheme } from './theme.ts';
 
@@ -19,10 +21,16 @@ interface SessionProps {
 }
 
 function Session({ token, setToken, theme, toggleTheme }: SessionProps) {
-  const [keyName, setKeyName] = useState('');
+  const navigation = useNavigation();
+  const { keyName } = navigation;
   const access = { token, keyName };
   const { data, failure } = usePoll<Overview>(toReportPath('overview', access), access, 5000);
-  const denied = isDenial(failure);
+  // A link can name a key that does not exist, or that this caller may not see.
+  const isWrongKey = keyName !== '' && (failure?.status === 400 || failure?.status === 403);
+  useEffect(() => {
+    if (isWrongKey) navigation.go({ ...navigation.chosen, keyName: '' }, 'replaceState');
+  }, [isWrongKey]);
+  const denied = isDenial(failure) && !isWrongKey;
   // The header stays as it is while another key's overview loads.
   const last = useRef(data);
   last.current = denied ? undefined : (data ?? last.current);
@@ -39,10 +47,13 @@ function Session({ token, setToken, theme, toggleTheme }: SessionProps) {
         {about?.caller && <Badge tone="plain">key {about.caller}</Badge>}
         {about && (
           <nav aria-label="Sections">
+            <a href="#conversations">Conversations</a>
             <a href="#requests">Requests</a>
+            {about.keys.length > 0 && !keyName && <a href="#keys">Keys</a>}
             <a href="#workspaces">Workspaces</a>
             {!about.caller && !keyName && <a href="#loops">Queue</a>}
             <a href="#try">Try a prompt</a>
+            <a href="#connect">Connect</a>
           </nav>
         )}
         <div class="buttons">
@@ -50,12 +61,13 @@ function Session({ token, setToken, theme, toggleTheme }: SessionProps) {
             <select
               aria-label="Whose traffic"
               value={keyName}
-              onChange={(event) => setKeyName(event.currentTarget.value)}
+              onChange={(event) => navigation.go({ keyName: event.currentTarget.value })}
             >
               <option value="">Everyone</option>
-              {about.keys.map((name) => (
+              {about.keyStates.map(({ name, state }) => (
                 <option key={name} value={name}>
                   Key {name}
+                  {KEY_MARKS[state] && ` (${KEY_MARKS[state]})`}
                 </option>
               ))}
             </select>
@@ -72,7 +84,16 @@ function Session({ token, setToken, theme, toggleTheme }: SessionProps) {
       </header>
       <main>
         {denied && <SignIn refusal={token && refusal} signIn={setToken} />}
-        {!denied && data && <Board key={keyName} overview={data} access={access} theme={theme} failure={failure} />}
+        {!denied && data && (
+          <Board
+            key={keyName}
+            overview={data}
+            access={access}
+            navigation={navigation}
+            theme={theme}
+            failure={failure}
+          />
+        )}
         {!denied && !data && failure && (
           <Notice tone="bad" title="Nothing to show yet.">
             {failure.message} This page keeps trying.
@@ -89,10 +110,15 @@ function Session({ token, setToken, theme, toggleTheme }: SessionProps) {
 }
 
 function Page() {
-  const [token, setToken] = useSaved('sessionStorage', 'token');
+  const [token, saveToken] = useSaved('sessionStorage', 'token');
+  const [signIns, setSignIns] = useState(0);
+  function setToken(next?: string): void {
+    saveToken(next);
+    setSignIns(signIns + 1);
+  }
   const [theme, toggleTheme] = useTheme();
-  // Keyed, so that nothing that one token saw is left for the next.
-  return <Session key={token ?? ''} {...{ token, setToken, theme, toggleTheme }} />;
+  // Keyed, so that nothing that one token saw is left for the next, and so that the same token is tried again.
+  return <Session key={signIns} {...{ token, setToken, theme, toggleTheme }} />;
 }
 
 render(<Page />, document.getElementById('page') ?? document.body);

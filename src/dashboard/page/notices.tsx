@@ -1,9 +1,15 @@
 // What someone should know before they read the figures.
 import type { ComponentChildren } from 'preact';
+import { toCapTitle } from '../../budget/caps.ts';
 import type { LoggedRequest } from '../../reports/cost.ts';
 import type { Overview } from '../overview.ts';
 import type { Tone } from './components.tsx';
+import { formatWhen } from './format.ts';
+import { LATEST_REQUESTS } from './requests.tsx';
 import { isPinnedByName, withoutOverhead } from './turns.ts';
+
+/** A rejection is shown for this long, and after that until its caller's next request is served. */
+const RECENT_MS = 10 * 60_000;
 
 export function Notice({ tone, title, children }: { tone: Tone; title: string; children: ComponentChildren }) {
   return (
@@ -13,7 +19,56 @@ export function Notice({ tone, title, children }: { tone: Tone; title: string; c
   );
 }
 
-export function Notices({ overview, requests }: { overview: Overview; requests: LoggedRequest[] }) {
+interface NoticesProps {
+  overview: Overview;
+  /** Newest first, as is `stopped`. */
+  requests: LoggedRequest[];
+  stopped: LoggedRequest[];
+}
+
+function Stops({ overview, stopped }: NoticesProps) {
+  const latest = stopped.filter(
+    (request) => request === stopped.find(({ stoppedBy }) => stoppedBy === request.stoppedBy),
+  );
+  return latest.map(({ stoppedBy, at }) => (
+    <Notice
+      key={stoppedBy}
+      tone="bad"
+      title={`The ${stoppedBy?.replace('this conversation', 'one conversation')} is stopping requests.`}
+    >
+      The last, at {formatWhen(at, overview.timezone)}, could have cost more than was left.{' '}
+      {stoppedBy === toCapTitle('daily') && !overview.caller ? (
+        <>
+          To go on today, run <code>tiergate budget add USD</code> and send it again.
+        </>
+      ) : (
+        "The agent's error says how to raise that cap."
+      )}
+    </Notice>
+  ));
+}
+
+function Rejections({ overview, requests }: NoticesProps) {
+  const oldest = requests.at(-1)?.at ?? '';
+  const unresolved = overview.rejections.filter(
+    ({ at, key }) =>
+      Date.now() - Date.parse(at) < RECENT_MS ||
+      ((requests.length < LATEST_REQUESTS || at > oldest) &&
+        !requests.some((request) => request.key === key && request.at > at)),
+  );
+  return unresolved.map(({ id, at, key, status, message }) => (
+    <Notice
+      key={id}
+      tone="warn"
+      title={`A request${key ? ` of the key ${key}` : ''} was turned away (${formatWhen(at, overview.timezone)}).`}
+    >
+      {message ?? `It got HTTP ${status}. The agent's error has the cause, as does tiergate's log under ${id}.`}
+    </Notice>
+  ));
+}
+
+export function Notices(props: NoticesProps) {
+  const { overview, requests } = props;
   const { mode, tiers, settings } = overview;
   const lacking = tiers.filter(({ needs }) => needs);
   const variables = [...new Set(lacking.map(({ needs }) => needs))];
@@ -21,6 +76,8 @@ export function Notices({ overview, requests }: { overview: Overview; requests: 
   const models = [...new Set(pinned.flatMap(({ attempts, routedTo }) => attempts[0]?.model ?? routedTo ?? []))];
   return (
     <>
+      <Stops {...props} />
+      <Rejections {...props} />
       {settings?.error && (
         <Notice tone="warn" title="The earlier settings stay in force.">
           {settings.error}

@@ -1,5 +1,6 @@
 // One conversation's records, loaded from the newest backwards.
 import { useEffect, useMemo, useRef, useState } from 'preact/hooks';
+import type { ConversationList } from '../../reports/conversations.ts';
 import type { LoggedRequest } from '../../reports/cost.ts';
 import { type ApiAccess, toReportPath, usePoll } from './api.ts';
 import { type ConversationSelection, isInConversation } from './selection.ts';
@@ -19,6 +20,8 @@ export function useRecords(choice: ConversationSelection, access: ApiAccess, lat
   );
   const path = toReportPath('requests', access, { conversation: choice.conversation, limit: String(limit) });
   const { data, failure } = usePoll<LoggedRequest[]>(path, access, 15_000, refreshKey.join());
+  const summaryPath = toReportPath('conversations', access, { conversation: choice.conversation });
+  const summaries = usePoll<ConversationList>(summaryPath, access, 15_000, refreshKey.join()).data?.conversations;
   const known = useRef<{ records: LoggedRequest[]; more: boolean } | undefined>(undefined);
   known.current = useMemo(() => {
     if (!data) return known.current;
@@ -39,6 +42,8 @@ export function useRecords(choice: ConversationSelection, access: ApiAccess, lat
 
   return {
     requests: records.filter((request) => isInConversation(request, choice)),
+    /** It covers the records that are not loaded too. */
+    summary: summaries?.find((summary) => isInConversation(summary, choice)),
     loading: !known.current && !failure,
     failure,
     missing,

@@ -4,9 +4,10 @@ import { getFinalTier } from '../../core/record.ts';
 import type { LoggedRequest } from '../../reports/cost.ts';
 import { Cost, OutcomeBadge, Panel, TierLabel } from './components.tsx';
 import { formatWhen, toShortName } from './format.ts';
-import { type ConversationSelection, isInConversation, toSelection, toSelectionLink } from './selection.ts';
+import { type ConversationSelection, isInConversation, type Navigation, toSelection } from './selection.ts';
 import { getRole, ROLE_NAMES } from './turns.ts';
 
+export const LATEST_REQUESTS = 50;
 const MAX_KEPT = 500;
 const MOVES = new Map([
   ['ArrowDown', 1],
@@ -19,7 +20,7 @@ interface RequestsProps {
   requests: LoggedRequest[];
   timezone: string;
   choice?: ConversationSelection;
-  choose(choice: ConversationSelection): void;
+  navigation: Navigation;
 }
 
 function isInUse(list: HTMLElement | null): boolean {
@@ -36,7 +37,7 @@ function onArrow(event: KeyboardEvent & { currentTarget: HTMLElement }): void {
   links[Math.max(0, Math.min(links.length - 1, links.indexOf(event.currentTarget) + move))]?.focus();
 }
 
-export function Requests({ requests, timezone, choice, choose }: RequestsProps) {
+export function Requests({ requests, timezone, choice, navigation }: RequestsProps) {
   const list = useRef<HTMLOListElement>(null);
   const shown = useRef(requests);
   const [paused, setPaused] = useState(false);
@@ -63,18 +64,14 @@ export function Requests({ requests, timezone, choice, choose }: RequestsProps) 
       <ol class="requests" ref={list}>
         {shown.current.map((request) => {
           const { id, at, rule, workspace, key, agent } = request;
-          const open = (event: MouseEvent) => {
-            if (event.ctrlKey || event.metaKey || event.shiftKey) return;
-            event.preventDefault();
-            choose(toSelection(request));
-          };
+          const { href, onClick } = navigation.linkTo(toSelection(request));
           return (
             <li key={id} class={isInConversation(request, choice) ? 'related' : undefined}>
               <a
-                href={toSelectionLink(toSelection(request))}
+                href={href}
+                onClick={onClick}
                 aria-current={id === choice?.request || undefined}
                 tabIndex={request === stop ? 0 : -1}
-                onClick={open}
                 onFocus={() => setFocused(id)}
                 onKeyDown={onArrow}
               >

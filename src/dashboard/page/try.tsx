@@ -15,9 +15,16 @@ export function TryRoute({ access, overview }: { access: ApiAccess; overview: Ov
   const latest = useRef(0);
   const route = answer?.data;
 
-  async function explain(words: string): Promise<void> {
+  /** The route of the earlier text goes, also if it is still on its way. */
+  function edit(words: string): void {
     setText(words);
-    const turn = ++latest.current;
+    setAnswer(undefined);
+    latest.current++;
+  }
+
+  async function explain(words: string): Promise<void> {
+    edit(words);
+    const turn = latest.current;
     const answered = words.trim()
       ? await callApi<RouteExplanation>(toReportPath('route', access), access, { text: words })
       : { failure: { message: 'Type a prompt first.' } };
@@ -39,7 +46,7 @@ export function TryRoute({ access, overview }: { access: ApiAccess; overview: Ov
           id="prompt"
           rows={2}
           value={text}
-          onInput={(event) => setText(event.currentTarget.value)}
+          onInput={(event) => edit(event.currentTarget.value)}
           onKeyDown={(event) => {
             if (event.key !== 'Enter' || event.shiftKey || event.isComposing) return;
             event.preventDefault();
