@@ -42,6 +42,9 @@ describe.each(ENGINES)('on %s', (engine) => {
 
     await page.getByLabel('Search conversations').fill('nowhere');
     await shows('#conversations', 'No conversation matches');
+    // On a large store, a search first comes back empty and says where to go on.
+    const unfinished = { conversations: [], next: new Date(old + DAY).toISOString() };
+    await page.route(/search=LEDGER$/, (route) => route.fulfill({ json: unfinished }));
     await page.getByLabel('Search conversations').fill('LEDGER');
     await expect.poll(listed, PATIENT).toEqual(['ledger · long']);
     await page.getByLabel('Search conversations').fill('');

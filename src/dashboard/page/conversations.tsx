@@ -8,6 +8,8 @@ import { formatInteger, formatPercent, formatWhen, toShortName } from './format.
 import { type ConversationSelection, isInConversation, type Navigation } from './selection.ts';
 
 const PAGE_SIZE = 8;
+/** A search can read many records, so it waits for a pause in typing. */
+const TYPING_PAUSE_MS = 250;
 
 interface ConversationsProps {
   access: ApiAccess;
@@ -61,7 +63,8 @@ function Row({
 }
 
 export function Conversations({ access, ...shown }: ConversationsProps) {
-  const [filter, setFilter] = useState({ search: '', day: '' });
+  const [typed, setTyped] = useState({ search: '', day: '' });
+  const [filter, setFilter] = useState(typed);
   // The `until` of each page after the first, up to the one that is shown.
   const [pages, setPages] = useState<string[]>([]);
   // How far back a search has got that has found nothing for this page yet.
@@ -78,12 +81,17 @@ export function Conversations({ access, ...shown }: ConversationsProps) {
     setPages(wanted);
     setSearchedTo(undefined);
   }
-  const toField = (name: keyof typeof filter) => ({
-    value: filter[name],
-    onInput(event: { currentTarget: HTMLInputElement }) {
-      setFilter({ ...filter, [name]: event.currentTarget.value });
+  useEffect(() => {
+    if (typed === filter) return;
+    const timer = setTimeout(() => {
+      setFilter(typed);
       turnTo([]);
-    },
+    }, TYPING_PAUSE_MS);
+    return () => clearTimeout(timer);
+  }, [typed]);
+  const toField = (name: keyof typeof typed) => ({
+    value: typed[name],
+    onInput: (event: { currentTarget: HTMLInputElement }) => setTyped({ ...typed, [name]: event.currentTarget.value }),
   });
 
   // A disabled button would lose the focus while the next page loads.
