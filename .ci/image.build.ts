@@ -48,7 +48,8 @@ function run(stage, script: string): void {
   const mapped = script
     .replace(/\/[^\s;&|]*|[^\s;&|]+/g, (word) => (word.startsWith('/') ? `'${stage.at(word)}'` : word))
     .replace('-o node -g node', `-o ${NODE_USER.uid} -g ${NODE_USER.gid}`);
-  const env = { ...process.env, NODE_ENV: undefined, npm_config_cache: stage.at('/tmp/npm'), ...stage.env };
+  // npm uses this machine's cache, which holds the locked packages since they were installed for the clone.
+  const env = { ...process.env, NODE_ENV: undefined, ...stage.env };
   execFileSync('sh', ['-c', mapped], { cwd: stage.at('.'), env, stdio: 'inherit', ...stage.user });
 }
 

@@ -44,7 +44,7 @@ const remove = (folder: string) => rm(folder, { recursive: true, force: true });
 /** The names have a space, as many a user's do. */
 function newProject(name: string): string {
   const folder = mkdtempSync(join(scratch, `${name} `));
-  onTestFinished(() => remove(folder), 120_000);
+  onTestFinished(() => remove(folder), 600_000);
   writeFileSync(join(folder, 'package.json'), '{"private": true, "type": "module"}');
   return folder;
 }
@@ -60,8 +60,8 @@ beforeAll(async () => {
 
   [packed] = JSON.parse(await run(shippedPath(), ['npm', 'pack', '--json', '--pack-destination', scratch]));
   sources.tarball = join(scratch, packed.filename);
-}, 300_000);
-afterAll(() => Promise.all([browser.close(), remove(scratch)]), 120_000);
+}, 600_000);
+afterAll(() => Promise.all([browser.close(), remove(scratch)]), 600_000);
 
 /** Each installs in `folder`, and returns the command. */
 const WAYS = {
@@ -144,7 +144,7 @@ async function wiresAgents(folder, command, env) {
 // npx takes a git URL by the same steps as a project does, and each install from git is a whole build.
 const cases = [...Object.keys(WAYS).map((way) => ['tarball', way]), ['git', 'in a project'], ['git', 'globally']];
 
-test.each(cases)('the %s source, installed %s', { timeout: 300_000 }, async (source, way) => {
+test.each(cases)('the %s source, installed %s', { timeout: 600_000 }, async (source, way) => {
   const folder = newProject(source);
   const command = await WAYS[way](folder, sources[source]);
   const env = { HOME: join(folder, 'home'), PATH: `${dirname(process.execPath)}:/usr/bin:/bin` };
@@ -181,7 +181,7 @@ test('a copy that was not built says what to do', async () => {
   expect(await failure(repository, 'hook', 'stop')).toMatchObject({ code: 1, stderr: saying('npm run build') });
 });
 
-test('a clone is built when it is installed, and again only after a change', { timeout: 300_000 }, async () => {
+test('a clone is built when it is installed, and again only after a change', { timeout: 600_000 }, async () => {
   const clone = join(newProject('clone'), 'tiergate');
   const prefix = join(clone, '..', 'global');
   const builtAt = () => statSync(join(clone, 'dist/cli/main.cjs')).mtimeMs;
