@@ -2,6 +2,7 @@ import type { HookAdapter } from './shared/hooks.ts';
 import type { AgentInstaller } from './shared/install.ts';
 import type { Launcher } from './shared/launch.ts';
 import type { TrafficSpec } from './shared/traffic.ts';
+import type { TranscriptReader } from './shared/transcripts.ts';
 
 /**
  * All that tiergate knows about one coding agent. Every command and hook loads each agent's `index.ts` and
@@ -37,4 +38,6 @@ export interface CodingAgent {
   loadHooks(): Promise<HookAdapter>;
   loadLauncher(): Promise<Launcher>;
   loadInstaller(): Promise<AgentInstaller>;
+  /** Absent if `replay` does not read its transcripts. */
+  loadTranscripts?(): Promise<TranscriptReader>;
 }

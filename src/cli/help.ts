@@ -1,7 +1,7 @@
 // `tiergate --help` lists only the everyday commands. With --all, and for any single command, the help is Commander's.
 import { type Command, Help } from 'commander';
 
-const EVERYDAY_COMMANDS = ['run', 'serve', 'route', 'cost', 'status', 'install', 'doctor'];
+const EVERYDAY_COMMANDS = ['run', 'serve', 'route', 'cost', 'replay', 'status', 'install', 'doctor'];
 
 const FOOTER = [
   'To start, run an agent through the proxy:  tiergate run -- claude',

@@ -38,7 +38,7 @@ function listFailureAges(history: CallHistory, rounds: ToolRound[], { use }: Too
 }
 
 /** Of the newest round's calls, the one that has failed most often in a row, if any has failed before. */
-function findRepeatedCall(history: CallHistory): RepeatedCall | undefined {
+export function findRepeatedCall(history: CallHistory): RepeatedCall | undefined {
   const rounds = listRounds(history, MAX_ROUNDS);
   const [newest, ...earlier] = rounds;
   // Reading a result costs far more than comparing inputs, and most calls are no repeats.
@@ -50,7 +50,7 @@ function findRepeatedCall(history: CallHistory): RepeatedCall | undefined {
 }
 
 /** Whether the call with this hash succeeded in the newest round. */
-function hasCallSucceeded(history: CallHistory, hash: string): boolean {
+export function hasCallSucceeded(history: CallHistory, hash: string): boolean {
   const [newest] = listRounds(history, 1);
   const same = newest?.calls.findLast(({ use }) => hashCall(use) === hash);
   return same !== undefined && readPastCall(history, same).outcome === 'succeeded';

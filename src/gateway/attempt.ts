@@ -24,13 +24,10 @@ import {
 import { InternalError } from '../upstreams/errors.ts';
 import { getUpstream } from '../upstreams/registry.ts';
 import type { Connections } from '../upstreams/transport/connections.ts';
-import type { CallOptions } from '../upstreams/upstream.ts';
+import { type CallOptions, LONG_CACHE_MS } from '../upstreams/upstream.ts';
 import { estimateInitialBill, tokensPerSecond } from '../upstreams/usage-estimate.ts';
 import type { ResponseWriter } from './response-writer.ts';
 import type { SentPrompts } from './sent-prompts.ts';
-
-/** Only a cache of this lifetime has a write price of its own. */
-const LONG_CACHE_MS = 60 * 60_000;
 
 export interface AttemptDeps {
   config: Config;

@@ -17,6 +17,8 @@ export function isObject(value: unknown): value is JsonObject {
  * `parseJson` as `parse` where the object will be sent on.
  */
 export function parseObject(text: string, parse: (text: string) => unknown = JSON.parse): JsonObject | undefined {
+  // A failed parse is slow, and an absent header or field often comes here as ''.
+  if (text === '') return undefined;
   if (text.length > MAX_DEPTH && findExceededLimit(text)) return undefined;
   try {
     const value = parse(text);

@@ -1,5 +1,6 @@
 // What the processes of one store tell each other about the prompt caches that they keep warm. The process that has a
 // request's body refreshes it, and any process may serve the conversation's next request.
+import type { AgentTurn } from '../core/turn.ts';
 import { digest } from '../lib/hash.ts';
 import type { ConversationMemory, Snapshot } from './snapshots.ts';
 
@@ -12,6 +13,16 @@ export interface KeptCaches {
   awaitsTools?: boolean;
   /** The session is over, for its subagents too. */
   ended?: boolean;
+}
+
+/** Whether no later request will read the thread's caches, once this turn has its answer. */
+export function leavesCachesUnread(
+  turn: AgentTurn,
+  { awaitsTools, isOpening }: { awaitsTools: boolean; isOpening?: boolean },
+): boolean {
+  // These end with their first answer that calls no tool, and so does most of what opens without ids.
+  const hasOneTurn = turn.subagent !== undefined || turn.isHeadless || (!turn.session && isOpening);
+  return Boolean(hasOneTurn && !awaitsTools) || turn.kind === 'compaction';
 }
 
 export function toThreadName(conversation: string, subagent = ''): string {

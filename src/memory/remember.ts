@@ -5,7 +5,7 @@ import type { AgentTurn } from '../core/turn.ts';
 import { digest } from '../lib/hash.ts';
 import { createKeyedMutex } from '../lib/keyed-mutex.ts';
 import { recordAnswer } from './effort.ts';
-import { type KeptCaches, toKeptCachesEntry } from './kept-caches.ts';
+import { type KeptCaches, leavesCachesUnread, toKeptCachesEntry } from './kept-caches.ts';
 import { extendPrefixHash, fingerprintAnswer, hasUniqueCall } from './prefix-hash.ts';
 import type { RecalledConversation, RecallInput } from './recall.ts';
 import { type ConversationMemory, type Snapshot, toAnsweredKey, toAskedKey, withoutPrefixHashes } from './snapshots.ts';
@@ -106,10 +106,8 @@ function listKeptCachesEntries(state: ConversationState, { cached, answer }: Tur
   const { threadName, turn, snapshot, position } = state;
   if (!threadName || !cached || !(isPartOfConversation(turn) || turn.kind === 'compaction')) return [];
   const awaitsTools = answer?.some(({ type }) => type === 'tool_use') ?? false;
-  // These end with their first answer that calls no tool, and so does most of what opens without ids.
-  const hasOneTurn = turn.subagent !== undefined || turn.isHeadless || (!turn.session && position.isOpening);
-  const isFinished = hasOneTurn && !awaitsTools;
-  const caches = isFinished || turn.kind === 'compaction' ? {} : { ...snapshot.warm, [cached.model]: cached.cache };
+  const isOver = leavesCachesUnread(turn, { awaitsTools, isOpening: position.isOpening });
+  const caches = isOver ? {} : { ...snapshot.warm, [cached.model]: cached.cache };
   const requests = Object.values(caches).flatMap(({ keptBy }) => keptBy ?? []);
   return [toKeptCachesEntry(threadName, { requests, lastModel: cached.model, awaitsTools })];
 }

@@ -23,6 +23,7 @@ import type { Router, RoutingInput, RuleDecision } from './types.ts';
 
 /** Every step of a turn comes with the same words, so they are read only once. */
 const classifyMemoized = memoizeByText(classify);
+const readCuesMemoized = memoizeByText((words) => ({ statesDone: statesDone(words), needsSkill: needsSkill(words) }));
 const readPlainRequestMemoized = memoizeByText(readPlainRequest);
 
 /** All that is worked out about a turn before any rule is looked at. */
@@ -41,7 +42,7 @@ export function applyRules(router: Router, input: RoutingInput): RuleDecision {
   const { skill, contract, routeSkill, reasons: skillReasons } = chooseSkill(router, input, analysis, match);
   // The higher effort was for the escalation, so it ends with it.
   const effort = escalation.ended && !rule.effort ? undefined : match.route.effort;
-  const route: Route = { ...match.route, effort, skill: routeSkill, struggle: escalation.state };
+  const route: Route = Object.assign({}, match.route, { effort, skill: routeSkill, struggle: escalation.state });
   const reasons = [...explainMatch(input, analysis, rule), ...skillReasons];
   const { pin, refusal, effortInWords } = readAsked(router.config, input, typed);
   if (refusal) reasons.push(refusal);
@@ -64,8 +65,8 @@ export function applyRules(router: Router, input: RoutingInput): RuleDecision {
   const { tier, reason } = resolveTier(match, input.past.route, escalation);
   if (reason) reasons.push(reason);
   const nextRoute = chooseNextRoute(input, route);
+  // In Node 20, a spread is many times slower when new fields follow it, and `replay` comes here for every request.
   return {
-    ...common,
     rule: rule.name,
     reasons,
     route,
@@ -73,6 +74,7 @@ export function applyRules(router: Router, input: RoutingInput): RuleDecision {
     tier,
     alwaysMoves: rule.alwaysMoves,
     escalationReason: escalation.reason,
+    ...common,
   };
 }
 
@@ -90,7 +92,7 @@ function analyzeTurn(config: Config, input: RoutingInput): TurnAnalysis {
   const { turn, past, requirements, failingChecks = [], repeatedCall, hasCallSucceeded } = input;
   const typed = readOverrides(isHousekeeping(turn) ? '' : turn.words);
   const words = typed.rest;
-  const read = input.verdict ?? (turn.kind === 'step' ? classifyMemoized(words) : classify(words));
+  const read = input.verdict ?? classifyMemoized(words);
   const classification = correctIntent(words, read);
   const intent = classification.confidence >= MIN_CONFIDENCE ? classification.intent : undefined;
   const isHuman = turn.kind === 'human';
@@ -102,6 +104,7 @@ function analyzeTurn(config: Config, input: RoutingInput): TurnAnalysis {
     repeatedCall,
     hasCallSucceeded,
   });
+  const cues = readCuesMemoized(words);
   const facts: RuleFacts = {
     kind: turn.kind,
     intent,
@@ -114,8 +117,8 @@ function analyzeTurn(config: Config, input: RoutingInput): TurnAnalysis {
     planMode: turn.planMode,
     planAccepted: turn.planApproved || acceptsDecision(input, words, intent),
     edited: !isHuman && turn.edited,
-    statesDone: statesDone(words),
-    needsSkill: needsSkill(words),
+    statesDone: cues.statesDone,
+    needsSkill: cues.needsSkill,
     stillWrong: escalation.isComplaint,
     missed: escalation.reason !== undefined,
     escalated: escalation.state.tier !== undefined,

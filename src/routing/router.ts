@@ -24,7 +24,7 @@ export function loadRouter(config: Config): Router {
 export function decideRoute(router: Router, input: RoutingInput): RoutingDecision {
   const decision = applyRules(router, input);
   const { plan, reasons } = planModels({ config: router.config, input, decision });
-  return { ...decision, plan, reasons: [...decision.reasons, ...reasons] };
+  return Object.assign(decision, { plan, reasons: [...decision.reasons, ...reasons] });
 }
 
 export function explainDecision({ classification, skill, rule, reasons, plan }: RoutingDecision): RouteExplanation {

@@ -19,7 +19,16 @@ describe('the command line', () => {
 
   it('lists the everyday commands in its help, and every command with --all', async () => {
     const listCommands = async (...args) => (await runCli(args)).stdout.match(/(?<=^ {2})[a-z][a-z-]*/gm);
-    expect(await listCommands('--help')).toEqual(['run', 'serve', 'route', 'cost', 'status', 'install', 'doctor']);
+    expect(await listCommands('--help')).toEqual([
+      'run',
+      'serve',
+      'route',
+      'cost',
+      'replay',
+      'status',
+      'install',
+      'doctor',
+    ]);
     expect((await runCli(['--help'])).stdout).toContain('tiergate help --all');
     const all = buildProgram(() => {}).commands.map((command) => command.name());
     expect(await listCommands('help', '--all')).toEqual(expect.arrayContaining(all));

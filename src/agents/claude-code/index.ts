@@ -16,4 +16,5 @@ export const claudeCode: CodingAgent = {
   loadHooks: async () => (await import('./hooks.ts')).hooks,
   loadLauncher: async () => (await import('./launch.ts')).launcher,
   loadInstaller: async () => (await import('./install.ts')).installer,
+  loadTranscripts: async () => (await import('./transcripts.ts')).transcripts,
 };

@@ -15,4 +15,5 @@ export const codex: CodingAgent = {
   loadHooks: async () => (await import('./hooks.ts')).hooks,
   loadLauncher: async () => (await import('./launch.ts')).launcher,
   loadInstaller: async () => (await import('./install.ts')).installer,
+  loadTranscripts: async () => (await import('./transcripts.ts')).transcripts,
 };

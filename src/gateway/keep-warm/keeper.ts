@@ -10,9 +10,8 @@ import type { RoutedRequest } from '../route-request.ts';
 import type { Services } from '../services.ts';
 import { type KeptRequest, toKeptRequest } from './kept-request.ts';
 import { refreshCache } from './refresh.ts';
+import { LEAD_MS } from './saving.ts';
 
-/** Time enough to hold the cost and upload a large body. */
-const LEAD_MS = 20_000;
 /** Beyond this total, the bodies that were used longest ago are forgotten. */
 const MAX_KEPT_BYTES = 64 * 1024 * 1024;
 /** Rate limits are counted by the minute. */

@@ -1,16 +1,12 @@
 // Which requests are kept so that their caches can be refreshed, and what is kept of one.
 import type { Nanos } from '../../core/money.ts';
 import type { Bill, RequestRecord } from '../../core/record.ts';
-import type { Intent } from '../../core/turn.ts';
 import { isPartOfConversation } from '../../memory/remember.ts';
 import type { RefreshableRequest } from '../../upstreams/call.ts';
 import type { CallOptions } from '../../upstreams/upstream.ts';
 import type { OutgoingAttempt } from '../attempt.ts';
 import type { RoutedRequest } from '../route-request.ts';
-import { MIN_CACHED_TOKENS, type ModelRole } from './saving.ts';
-
-/** A conversation leaves the model that it called for one of these as soon as the task is done. */
-const OCCASIONAL_INTENTS: Intent[] = ['plan', 'review', 'security', 'polish', 'summarize', 'chat'];
+import { chooseLaterRole, MIN_CACHED_TOKENS, type ModelRole } from './saving.ts';
 
 /** A refresh parses its body, and a larger one would hold up other requests noticeably. */
 const MAX_BODY_BYTES = 8 * 1024 * 1024;
@@ -35,11 +31,6 @@ export interface KeptRequest {
   answeredAt?: number;
 }
 
-function chooseLaterRole({ decision }: RoutedRequest, { model }: CallOptions): ModelRole {
-  const isRoutine = model.id === decision.plan.primary.id && !decision.pin && model.tier !== 'fable';
-  return isRoutine && !OCCASIONAL_INTENTS.includes(decision.route.intent) ? 'working' : 'occasional';
-}
-
 /** Undefined if this request's cache is not to be refreshed. */
 export function toKeptRequest(request: RoutedRequest, attempt: OutgoingAttempt, now: number): KeptRequest | undefined {
   const { turn, size, conversation, record } = request;
@@ -58,7 +49,7 @@ export function toKeptRequest(request: RoutedRequest, attempt: OutgoingAttempt, 
     sent,
     options,
     held,
-    laterRole: chooseLaterRole(request, options),
+    laterRole: chooseLaterRole(request.decision, options.model),
     // The lifetime counts from the start of a request, not from the end of its answer.
     expiresAt: now + sent.lifetimeMs,
     getBill,

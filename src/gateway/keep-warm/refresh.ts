@@ -8,7 +8,7 @@ import { isModelAllowed } from '../../routing/allowed-tiers.ts';
 import { listRefreshStops, saveRefreshStop } from '../../store/refresh-stops.ts';
 import type { Services } from '../services.ts';
 import type { KeptRequest } from './kept-request.ts';
-import { estimateRefreshSaving, type ModelRole, wasBilledAsRead } from './saving.ts';
+import { chooseRole, isWorthRefreshing, type ModelRole, wasBilledAsRead } from './saving.ts';
 import { type RefreshControl, sendRefresh } from './send.ts';
 
 /** How long a model is not refreshed after a refresh was billed as more than a read. */
@@ -38,8 +38,7 @@ async function findRole({ memory }: Services, kept: KeptRequest): Promise<ModelR
   if (kept.answeredAt === undefined) return 'awaiting-tools';
   const caches = await readKeptCaches(memory, kept.thread, kept.origin.conversation);
   if (!caches?.requests.includes(kept.id)) return undefined;
-  if (caches.lastModel !== kept.options.model.id) return kept.laterRole;
-  return caches.awaitsTools ? 'awaiting-tools' : 'awaiting-person';
+  return chooseRole(caches, kept.options.model, kept.laterRole);
 }
 
 async function isStopped({ store, clock }: Services, model: Model): Promise<boolean> {
@@ -59,13 +58,12 @@ export async function refreshCache(services: Services, kept: KeptRequest, contro
   const model = findModel(services, kept);
   const bill = kept.getBill();
   if (!model || !bill || breaker.isFailing(model) || !control.maySend()) return false;
-  if (idleMs >= config.cache.keepWarmMinutes * 60_000) return false;
 
   const caller = await findCaller(services, kept.origin.key, model);
   const role = caller && (await findRole(caller, kept));
   if (!caller || !role) return false;
   const cache = { model, fast: bill.fast, usage: getPromptUsage(bill), idleMs, role };
-  if (estimateRefreshSaving(cache) <= 0 || (await isStopped(services, model))) return false;
+  if (!isWorthRefreshing(config, cache) || (await isStopped(services, model))) return false;
 
   const until = clock.now() + kept.sent.lifetimeMs;
   const result = await sendRefresh(caller, kept, cache, control);

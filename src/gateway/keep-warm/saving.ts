@@ -1,7 +1,11 @@
 // What one refresh of a prompt cache is expected to save. It is pure, so that a replay can call it without a proxy.
+import type { Config } from '../../core/config.ts';
 import { getPromptPrices, type Model } from '../../core/model.ts';
 import type { Nanos } from '../../core/money.ts';
 import { sumPromptTokens, type Usage } from '../../core/record.ts';
+import type { Intent } from '../../core/turn.ts';
+import type { KeptCaches } from '../../memory/kept-caches.ts';
+import type { RoutingDecision } from '../../routing/types.ts';
 
 /**
  * What a model is to its conversation.
@@ -11,6 +15,27 @@ import { sumPromptTokens, type Usage } from '../../core/record.ts';
  * - `occasional`: another model answered last, and this one was called for a decision or another special task.
  */
 export type ModelRole = 'awaiting-tools' | 'awaiting-person' | 'working' | 'occasional';
+
+/** How long before a cache expires it is refreshed: time enough to hold the cost and upload a large body. */
+export const LEAD_MS = 20_000;
+
+/** A conversation leaves the model that it called for one of these as soon as the task is done. */
+const OCCASIONAL_INTENTS: Intent[] = ['plan', 'review', 'security', 'polish', 'summarize', 'chat'];
+
+/** The role of the model that takes this request, once another model has answered. */
+export function chooseLaterRole(decision: RoutingDecision, model: Model): ModelRole {
+  const isRoutine = model.id === decision.plan.primary.id && !decision.pin && model.tier !== 'fable';
+  return isRoutine && !OCCASIONAL_INTENTS.includes(decision.route.intent) ? 'working' : 'occasional';
+}
+
+export function chooseRole(
+  { lastModel, awaitsTools }: Pick<KeptCaches, 'lastModel' | 'awaitsTools'>,
+  model: Model,
+  laterRole: ModelRole,
+): ModelRole {
+  if (lastModel !== model.id) return laterRole;
+  return awaitsTools ? 'awaiting-tools' : 'awaiting-person';
+}
 
 /** Rewriting a smaller cache costs a few cents at most, and much of it is a system prompt that others keep warm. */
 export const MIN_CACHED_TOKENS = 8_000;
@@ -50,6 +75,10 @@ export function estimateRefreshSaving({ model, fast = false, usage, idleMs, role
   const cost = cachedTokens * cacheRead + usage.input * input;
   // Tokens times a price are thousandths of a nano.
   return Math.round((chance * spared - cost) / 1000);
+}
+
+export function isWorthRefreshing({ cache: settings }: Config, cache: IdleCache): boolean {
+  return cache.idleMs < settings.keepWarmMinutes * 60_000 && estimateRefreshSaving(cache) > 0;
 }
 
 /** Whether a refresh cost what it should. A few tokens that the provider appends may be written, or counted as output. */

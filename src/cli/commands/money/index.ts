@@ -38,6 +38,11 @@ export function declareMoneyCommands(program: Command): void {
     .addOption(createCsvOption())
     .action(async (_, command) => (await import('./cost.ts')).showCost(command.optsWithGlobals()));
 
+  addReportCommand(program, 'replay', "price your agents' past sessions under each profile, offline")
+    .argument('[path...]', 'transcripts, or folders that hold them (default: where each agent keeps its own)')
+    .option('--since <when>', 'a date, a time, or a span such as 7d (default: everything)')
+    .action(async (paths, _, command) => (await import('./replay.ts')).showReplay(paths, command.optsWithGlobals()));
+
   addReportCommand(program, 'log', 'list recent requests with their attempts, newest first')
     .option('--limit <count>', 'how many (default: 20)')
     .option('--conversation <id>', 'only those of one conversation')
