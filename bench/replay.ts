@@ -17,12 +17,13 @@ const PROMPTS = [
 const SOURCE = '  const total = rows.reduce((sum, row) => sum + row.amount, 0); // "net"\n';
 const REPORT_USAGE = `process.on('exit', () => console.log(JSON.stringify(process.resourceUsage())))`;
 
-function scriptCall(step: number, name: string): ScriptedReply['call'] {
+function scriptCall(step: number, name: string, hasFailed: boolean): ScriptedReply['call'] {
   const file_path = `/srv/shop/src/${name}.js`;
   if (step % 4 === 0) return ['Read', { file_path }, SOURCE.repeat(160)];
   if (step % 4 === 1) return ['Bash', { command: `grep -rn ${name} src | head -40` }, SOURCE.repeat(40)];
   if (step % 4 === 2) return ['Edit', { file_path, old_string: SOURCE, new_string: SOURCE.repeat(9) }, 'Updated.'];
-  return ['Bash', { command: 'npm test' }, `${'✔ adds a row (1.2ms)\n'.repeat(60)}ℹ tests 60\nℹ pass 60\nℹ fail 0\n`];
+  const summary = `ℹ tests 60\nℹ pass ${hasFailed ? 59 : 60}\nℹ fail ${Number(hasFailed)}\n`;
+  return ['Bash', { command: 'npm test' }, '✔ adds a row (1.2ms)\n'.repeat(60) + summary, hasFailed];
 }
 
 function scriptSession(number: number): string {
@@ -32,9 +33,10 @@ function scriptSession(number: number): string {
     session.wait(60 * (turn % 9)).say(`${PROMPTS[turn % PROMPTS.length]} for ticket ${number * TURNS + turn}.`);
     for (let step = 0; step <= STEPS; step++) {
       prompt += 600;
-      session
-        .wait(6)
-        .reply({ prompt, call: step < STEPS ? scriptCall(step, `m${number}x${turn}x${step}`) : undefined });
+      session.wait(6).reply({
+        prompt,
+        call: step < STEPS ? scriptCall(step, `m${number}x${turn}x${step}`, turn % 3 === 0 && step === 3) : undefined,
+      });
     }
   }
   return toJsonLines(session.entries);

@@ -1,7 +1,8 @@
 // Rebuilds as much of a thread's history as routing reads, and reads each request with the proxy's own functions.
+import { identifyAgent } from '../agents/index.ts';
 import type { RecordedRequest, RecordedThread } from '../agents/shared/transcripts.ts';
 import type { Config } from '../core/config.ts';
-import { type HubRequest, joinTextBlocks, type Message, toBlocks } from '../core/hub.ts';
+import { type HubRequest, joinTextBlocks, type Message, toBlocks, toReminderBlock, toTextBlock } from '../core/hub.ts';
 import { measureRequest, type RequestSize } from '../core/request-size.ts';
 import type { AgentTurn } from '../core/turn.ts';
 import { type StateNote, writeStateNote } from '../evidence/note.ts';
@@ -48,12 +49,12 @@ function mayShowFailure({ content }: Message): boolean {
   });
 }
 
-/** The newest rounds, after the words that opened the turn. */
-function shorten(messages: Message[], { words, planMode }: AgentTurn): Message[] {
+/** The newest rounds, after one message with what routing needs of the older ones: the turn's words, and its mode. */
+function shorten(messages: Message[], { words, planMode }: AgentTurn, planAnnouncement = ''): Message[] {
   const from = messages.flatMap(({ role }, index) => (role === 'assistant' ? index : [])).at(-KEPT_ROUNDS);
-  // Plan mode is known from its announcement, which may be of any age.
-  if (planMode || from === undefined) return messages;
-  return [markCacheable({ role: 'user', content: words }), ...messages.slice(from)];
+  if (from === undefined) return messages;
+  const content = [toTextBlock(words), ...(planMode ? [toReminderBlock(planAnnouncement)] : [])];
+  return [markCacheable({ role: 'user', content }), ...messages.slice(from)];
 }
 
 export function createHistoryReader(
@@ -81,7 +82,7 @@ export function createHistoryReader(
       messages = [];
       media = { images: false, documents: false };
     } else if (lastTurn && rounds % KEPT_ROUNDS === 0) {
-      messages = shorten(messages, lastTurn);
+      messages = shorten(messages, lastTurn, identifyAgent(headers)?.traffic.planMode?.on[0]);
     }
     const from = messages.length;
     const sent = [...messages, ...added.map((message) => markCacheable(message))];
