@@ -42,7 +42,7 @@ export function declareSetupCommands(program: Command, exitWith: SetExitCode): v
     });
 
   program
-    .command('routing-helper', { hidden: true })
+    .command('routing-helper')
     .description("make the routing decisions of an agent's plugin, on standard input and output")
     .option('--models <ids>', 'the only models that the agent can call, with commas between them')
     .option('--billed', 'every call is billed, whatever the login')
