@@ -24,7 +24,7 @@ beforeAll(() => {
   chmodSync(scratch, 0o755);
   image = buildImage(shippedPath(), scratch);
 }, 600_000);
-afterAll(() => rmSync(scratch, { recursive: true, force: true }), 60_000);
+afterAll(() => rmSync(scratch, { recursive: true, force: true }), 600_000);
 
 function start([program, ...args]: string[], env = {}) {
   const child = spawn(program, args, { cwd: image.at('.'), env: { ...image.env, ...env }, ...image.user });
