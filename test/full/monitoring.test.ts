@@ -3,7 +3,7 @@ import { createServer, request } from 'node:http';
 import { buffer } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, onTestFinished, test } from 'vitest';
-import { connectToRunProxy } from '../../src/adviser/run-proxy.ts';
+import { connectToRemote } from '../../src/adviser/remote-sender.ts';
 import { createLogger } from '../../src/cli/logger.ts';
 import { loadConfig } from '../../src/config/load.ts';
 import { createGatewayFetch } from '../../src/gateway/in-process.ts';
@@ -252,10 +252,7 @@ describe('one request id', () => {
       await idFrom(createGatewayFetch(services, caller), HELLO),
       await idFrom(createGatewayFetch(services, caller), {}),
     ];
-    const relayed = await idFrom(
-      connectToRunProxy(services, { url: proxy.url, token: 'unused' }).sender(caller),
-      HELLO,
-    );
+    const relayed = await idFrom(connectToRemote(services, { url: proxy.url, token: 'unused' }).sender(caller), HELLO);
     expect((await services.store.requests({ limit: 5 })).map(({ id }) => id)).toEqual([ids[0]]);
     await services.close();
     expect(idsIn(logged)).toEqual(ids);
