@@ -7,7 +7,7 @@ test('docs/dashboard.png', async () => {
   const { proxy, now } = await workingWeek();
   const browser = await launchChromium();
   onTestFinished(() => browser.close());
-  const { page, faults } = await newTab(browser, { viewport: { width: 1280, height: 1200 }, deviceScaleFactor: 1.5 });
+  const { page, faults } = await newTab(browser, { viewport: { width: 1280, height: 1200 } });
   await page.clock.setFixedTime(now);
   await page.goto(proxy.url);
   await page.getByRole('button', { name: '7 days' }).click();
