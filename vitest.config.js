@@ -5,14 +5,14 @@ export const SLOW = [
   'test/full/**/*.test.ts',
   'test/{doctor,routing-helper}/*.test.ts',
   'test/adviser/{review,consult,plan-commands,with-login}.test.ts',
-  'test/install/install.test.ts',
+  'test/{install/install,memory/conversations,replay/replay}.test.ts',
   'test/{cli/run,evidence/commands,evidence/verified,mcp/adviser}.test.ts',
   'test/loop/{autonomy,everyday,faults,optional,goals,supervise,sandbox,isolation,upgrade}.test.ts',
   'test/loop/diff-policy-*.test.ts',
   'test/{budget/trials,budget/unsent,cli/reload,evidence/shell-results,gateway/{long-calls,upstream-errors},install/git}.test.ts',
   'test/properties/{histories,streams}.test.ts',
   'test/routes/{history-cache,value-limit}.test.ts',
-  'test/upstreams/{endings,images,transport}.test.ts',
+  'test/upstreams/{chat-providers,endings,images,streamed-calls,transport}.test.ts',
 ];
 
 export default defineConfig({
