@@ -5,7 +5,7 @@ import { estimateTokens } from '../lib/tokens/estimate.ts';
 import { listLoadedTools } from './deferred-tools.ts';
 import { type Block, type HubRequest, type MediaBlock, type Message, type Tool, toBlocks } from './hub.ts';
 
-const BYTES_PER_TOKEN = 3.5;
+export const BYTES_PER_TOKEN = 3.5;
 const IMAGE_TOKENS = 2_800;
 const PDF_PAGE_TOKENS = 3_000;
 const PDF_PAGE_BYTES = 20_000;

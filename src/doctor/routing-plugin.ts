@@ -1,4 +1,4 @@
-// Checks that the agent is new enough for the plugin that routes inside it. An older one ignores it without a word.
+// Checks that the agent is new enough for the plugin that routes inside it. An older one ignores it silently.
 import spawn from 'cross-spawn';
 import { findAgent } from '../agents/index.ts';
 import type { Env } from '../config/variables.ts';

@@ -4,12 +4,11 @@ import { priceBill } from '../budget/price.ts';
 import type { Catalogue } from '../core/config.ts';
 import type { Effort } from '../core/model.ts';
 import { type Attempt, type Bill, NO_USAGE } from '../core/record.ts';
+import { BYTES_PER_TOKEN } from '../core/request-size.ts';
 import type { OpenStep } from './types.ts';
 
-const CHARS_PER_TOKEN = 3.5;
-
-export function estimateTokens(chars: number): number {
-  return Math.ceil(chars / CHARS_PER_TOKEN);
+export function estimateTokensByLength(chars: number): number {
+  return Math.ceil(chars / BYTES_PER_TOKEN);
 }
 
 /** The agent reports no usage for an answer that was refused or cut short, so that is estimated. */
@@ -17,7 +16,7 @@ function toBill({ size, conversation, model }: OpenStep, { outcome, usage, answe
   if (usage) return { charges: [{ usage }], estimated: false };
   if (outcome === 'failed' && answer.outputChars === 0) return { charges: [], estimated: false };
   const cacheRead = Math.min(size.tokens, conversation.past.warm[model.id]?.tokens ?? 0);
-  const output = estimateTokens(answer.outputChars);
+  const output = estimateTokensByLength(answer.outputChars);
   return {
     charges: [{ usage: { ...NO_USAGE, cacheRead, cacheWrite5m: size.tokens - cacheRead, output } }],
     estimated: true,

@@ -7,7 +7,7 @@ import { type Bill, JUDGE, PROBE, type RequestRecord, sumPromptTokens } from '..
 import type { JudgeCall } from '../gateway/judge.ts';
 import { newId } from '../lib/hash.ts';
 import { VERDICT_SCHEMA } from '../routing/judge/question.ts';
-import { estimateTokens } from './attempt.ts';
+import { estimateTokensByLength } from './attempt.ts';
 import type { RoutingSession } from './session.ts';
 
 export type CallHost = (call: HostCall) => Promise<HostCallResult>;
@@ -55,7 +55,8 @@ function readOutcome({ text, content, status, usage }: HostCallResult, call: Mod
 function toBill({ usage }: HostCallResult, outcome: AttemptOutcome, { system, prompt }: ModelCall): Bill {
   if (outcome !== 'aborted') return { charges: [{ usage }], estimated: false };
   // The agent may report no usage for a call that was cut short.
-  const input = sumPromptTokens(usage) > 0 ? usage.input : estimateTokens(JSON.stringify([system, prompt]).length);
+  const input =
+    sumPromptTokens(usage) > 0 ? usage.input : estimateTokensByLength(JSON.stringify([system, prompt]).length);
   return { charges: [{ usage: { ...usage, input } }], estimated: true };
 }
 

@@ -2,7 +2,7 @@
 import type { UsageWindow } from '../core/usage-window.ts';
 import type { Services } from '../gateway/services.ts';
 
-/** The windows that a session saw last, and none for an API key. They stand for the next one until its first reply. */
+/** The windows that a session saw last, and none for an API key. A new session uses them until its first reply. */
 const LAST_WINDOWS_KEY = 'routing-helper:windows';
 const KEPT_MS = 40 * 24 * 60 * 60_000;
 

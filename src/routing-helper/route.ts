@@ -30,7 +30,7 @@ export async function updateThread(
     unseenTokens: USUAL_UNSEEN_TOKENS,
   };
   threads.set(update.thread, thread);
-  // Before a step, the agent may not have said yet which model and effort it will ask for. The last ones then stand.
+  // Before a step, the agent may not have said yet which model and effort it will ask for. The last ones then apply.
   const { model, pickedBy } = update.model ? update : thread;
   Object.assign(thread, update, {
     model,

@@ -7,6 +7,7 @@ import type { Profile } from '../core/rule.ts';
 import { openServices, type Services } from '../gateway/services.ts';
 import { loadRouter } from '../routing/router.ts';
 import type { Router } from '../routing/types.ts';
+import { DEFAULT_CACHE_TTL_MS } from '../upstreams/upstream.ts';
 import { BILLED_PAYER, openPayer, type Payer } from './payer.ts';
 import { openRecorder, type Recorder } from './recorder.ts';
 import type { OpenStep, ThreadState } from './types.ts';
@@ -28,8 +29,6 @@ export interface RoutingSession {
   cacheMs: number;
 }
 
-export const SHORT_CACHE_MS = 5 * 60_000;
-
 export async function openSession(config: Config, log: Logger, isAlwaysBilled = false): Promise<RoutingSession> {
   const services = await openServices(config, log);
   const payer = isAlwaysBilled ? BILLED_PAYER : await openPayer(services);
@@ -44,7 +43,7 @@ export async function openSession(config: Config, log: Logger, isAlwaysBilled = 
     steps: new Map(),
     excluded: new Map(),
     probedAt: new Map(),
-    cacheMs: SHORT_CACHE_MS,
+    cacheMs: DEFAULT_CACHE_TTL_MS,
   };
 }
 

@@ -4,18 +4,18 @@ import { toTextBlock } from '../core/hub.ts';
 import { sumPromptTokens } from '../core/record.ts';
 import { closeRecord, openRecord } from '../gateway/request-record.ts';
 import type { FallbackReason } from '../routing/types.ts';
+import { DEFAULT_CACHE_TTL_MS, LONG_CACHE_MS } from '../upstreams/upstream.ts';
 import { getEffort, toAttempt } from './attempt.ts';
 import { type CallHost, probeModel } from './host-calls.ts';
 import { findAgentModel, findPermittedAgentModel, hasText, routeThread, updateThread } from './route.ts';
 import { noteRouted } from './routed-answers.ts';
-import { explainExcluded, type RoutingSession, SHORT_CACHE_MS } from './session.ts';
+import { explainExcluded, type RoutingSession } from './session.ts';
 import { formatStatus } from './status.ts';
 import type { OpenStep, RoutedStep, ThreadState } from './types.ts';
 
 type Params<Method extends keyof HelperMethods> = HelperMethods[Method]['params'];
 type Result<Method extends keyof HelperMethods> = Promise<HelperMethods[Method]['result']>;
 
-const LONG_CACHE_MS = 60 * 60_000;
 const PROBE_VALID_MS = 2 * 60_000;
 
 /** The step's texts that the agent has not been given yet. */
@@ -167,7 +167,7 @@ async function finishStep(session: RoutingSession, step: OpenStep, report: Attem
     const tokens = usage ? sumPromptTokens(usage) : size.tokens;
     thread.unseenTokens += tokens - size.tokens;
     if (usage?.cacheWrite1h || usage?.cacheWrite5m)
-      session.cacheMs = usage.cacheWrite1h ? LONG_CACHE_MS : SHORT_CACHE_MS;
+      session.cacheMs = usage.cacheWrite1h ? LONG_CACHE_MS : DEFAULT_CACHE_TTL_MS;
     const calls = answer.callIds.map((id) => ({ type: 'tool_use' as const, id, name: '', input: {} }));
     await conversation.remember({
       route: { ...route, answered: { tier: model.tier, model: model.id } },

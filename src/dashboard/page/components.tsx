@@ -26,6 +26,21 @@ export function Panel({ id, title, tools, children }: PanelProps) {
   );
 }
 
+/** The columns of text come first, and then those of numbers. */
+export function TableHead({ text, numbers }: { text: string[]; numbers: string[] }) {
+  return (
+    <thead>
+      <tr>
+        {[...text, ...numbers].map((name) => (
+          <th scope="col" class={numbers.includes(name) ? 'number' : undefined} key={name}>
+            {name}
+          </th>
+        ))}
+      </tr>
+    </thead>
+  );
+}
+
 export function TierLabel({ tier }: { tier: string | null }) {
   return (
     <span class="tier" data-tier={tier}>

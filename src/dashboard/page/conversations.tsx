@@ -3,7 +3,7 @@ import { useEffect, useState } from 'preact/hooks';
 import { DAY_MS } from '../../lib/time.ts';
 import type { ConversationList, ConversationSummary } from '../../reports/conversations.ts';
 import { type ApiAccess, toReportPath, usePoll } from './api.ts';
-import { Badge, Panel, Scroller, TierLabel, TotalCost } from './components.tsx';
+import { Badge, Panel, Scroller, TableHead, TierLabel, TotalCost } from './components.tsx';
 import { formatInteger, formatPercent, formatWhen, toShortName } from './format.ts';
 import { type ConversationSelection, isInConversation, type Navigation } from './selection.ts';
 
@@ -120,20 +120,10 @@ export function Conversations({ access, ...shown }: ConversationsProps) {
       {data?.conversations.length ? (
         <Scroller label="Conversations found">
           <table class="list">
-            <thead>
-              <tr>
-                {['Conversation', 'Agent', 'Tiers'].map((name) => (
-                  <th scope="col" key={name}>
-                    {name}
-                  </th>
-                ))}
-                {['Last active', 'Requests', 'Cached', 'Cost'].map((name) => (
-                  <th scope="col" class="number" key={name}>
-                    {name}
-                  </th>
-                ))}
-              </tr>
-            </thead>
+            <TableHead
+              text={['Conversation', 'Agent', 'Tiers']}
+              numbers={['Last active', 'Requests', 'Cached', 'Cost']}
+            />
             <tbody>
               {data.conversations.map((summary) => (
                 <Row key={`${summary.key}/${summary.conversation}`} summary={summary} {...shown} />

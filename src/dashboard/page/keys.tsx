@@ -2,7 +2,7 @@
 import type { CostReport } from '../../reports/cost.ts';
 import type { KeyState } from '../key-states.ts';
 import { type ApiAccess, toReportPath, usePoll } from './api.ts';
-import { Badge, Panel, Scroller } from './components.tsx';
+import { Badge, Panel, Scroller, TableHead } from './components.tsx';
 import { formatInteger, formatUsd } from './format.ts';
 import type { Navigation } from './selection.ts';
 
@@ -48,17 +48,7 @@ export function Keys({ keys, today, access, navigation }: KeysProps) {
     <Panel id="keys" title="Spend by key">
       <Scroller label="Keys">
         <table class="list">
-          <thead>
-            <tr>
-              <th scope="col">Key</th>
-              <th scope="col">Its caps</th>
-              {['Requests today', 'Today', '30 days'].map((name) => (
-                <th scope="col" class="number" key={name}>
-                  {name}
-                </th>
-              ))}
-            </tr>
-          </thead>
+          <TableHead text={['Key', 'Its caps']} numbers={['Requests today', 'Today', '30 days']} />
           <tbody>
             {keys
               .toSorted((a, b) => spentToday(b) - spentToday(a))
