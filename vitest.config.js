@@ -20,6 +20,7 @@ export default defineConfig({
   test: {
     include: ['test/**/*.test.ts'],
     exclude: SLOW,
+    setupFiles: ['test/support/no-metadata-server.ts'],
     isolate: false,
     unstubEnvs: true,
     testTimeout: 60_000,
