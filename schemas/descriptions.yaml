@@ -10,11 +10,12 @@ tiergate:
   server.corsOrigin: One browser origin that may call the proxy, such as https://app.example.com. * needs a proxy token.
   logLevel: The least severe messages that are logged.
 
+  use: The provider whose models serve all four tiers, unless `tiers` says otherwise.
   providers: Providers by name. An entry overrides single fields of a shipped provider, or adds one.
   providers.*.api: The API that the provider speaks, Anthropic's Messages or OpenAI's Chat Completions.
   providers.*.baseUrl: The provider's URL, with no user name, password or key in it.
   providers.*.apiKeyEnv: The name of the variable that holds the key, and never the key. null if it needs none.
-  providers.*.apiKeyHeader: The header for the bare key, in place of a bearer token.
+  providers.*.apiKeyHeader: The header that carries the key. With authorization it is sent as a bearer token.
   providers.*.like: The shipped provider profile whose quirks it has, such as deepseek. null is none.
   providers.*.headers: Further headers for every request. They may not hold a key.
   providers.*.maxTokensField: The field that carries the output limit.
@@ -38,6 +39,7 @@ tiergate:
   extraBody: Fields to merge into every request's body, over the client's. A model's add to its provider's.
 
   models: Models by id. An entry overrides single fields and prices of a shipped model, or adds one.
+  models.*.sentId: What the provider calls the model, such as the name of a deployment. By default it is the model's id.
   models.*.provider: The provider that serves it. Required for a new model.
   prices: US dollars per million tokens. 0 is a real price.
   input: US dollars per million prompt tokens.

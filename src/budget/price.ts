@@ -1,5 +1,5 @@
 import type { Catalogue } from '../core/config.ts';
-import { getPromptPrices, type Model } from '../core/model.ts';
+import { getPromptPrices, type Model, namesModel } from '../core/model.ts';
 import { type Nanos, toNanos } from '../core/money.ts';
 import { type Bill, NO_USAGE, sumPromptTokens, type Usage } from '../core/record.ts';
 import { type BillingTerms, getBillingTerms, getProviderTerms } from './billing-terms.ts';
@@ -50,7 +50,7 @@ function priceSearches(terms: BillingTerms, searches?: number): Nanos {
 /** The cost that the upstream reported, if it is known to be in dollars and is near the cost at list prices. */
 function acceptReportedCost({ reportedUsd }: Bill, model: Model, listed: Nanos): Nanos | undefined {
   if (reportedUsd === undefined || !getProviderTerms(model).reportsUsd) return undefined;
-  if (reportedUsd === 0) return listed === 0 || model.id.endsWith(':free') ? 0 : undefined;
+  if (reportedUsd === 0) return listed === 0 || model.sentId.endsWith(':free') ? 0 : undefined;
   const least = model.priceKnown ? listed / REPORTED_FACTOR.listed : 0;
   const most = listed * REPORTED_FACTOR[model.priceKnown ? 'listed' : 'assumed'] + REPORTED_FEES;
   return reportedUsd * 1e9 >= least && reportedUsd * 1e9 <= most ? toNanos(reportedUsd) : undefined;
@@ -78,7 +78,7 @@ export function priceBill(
   let estimated = bill.estimated || assumesSearch;
   for (const charge of bill.charges) {
     if (charge.earlyRefusal && terms.freeEarlyRefusals.includes(charge.earlyRefusal.category)) continue;
-    const model = (charge.model && charge.model !== asked.id && catalogue.models.get(charge.model)) || asked;
+    const model = (charge.model && !namesModel(charge.model, asked) && catalogue.models.get(charge.model)) || asked;
     cost += priceTokens(model, charge.usage, terms, fast, percent);
     estimated ||= !model.priceKnown || (fast && !model.fastPrices);
   }

@@ -12,6 +12,7 @@ function withAnthropicTiers(settings: FileSettings): FileSettings {
     isWellFormed(id) && (settings.models[id]?.provider ?? 'anthropic') === 'anthropic';
   return {
     ...settings,
+    use: 'anthropic',
     tiers: Object.fromEntries(Object.entries(settings.tiers).filter(([, id]) => isAnthropic(id))),
     models: Object.fromEntries(Object.entries(settings.models).filter(([id]) => isAnthropic(id))),
     providers: { anthropic: { apiKeyEnv: null } },
@@ -23,7 +24,7 @@ function withAnthropicTiers(settings: FileSettings): FileSettings {
 function withCallableTiers(settings: FileSettings, callable: string[]): FileSettings {
   const newestFirst = Object.keys(shipped.models).filter((id) => callable.includes(id));
   const tiers = TIERS.map((tier) => {
-    const wanted = settings.tiers[tier] ?? shipped.tiers[tier];
+    const wanted = settings.tiers[tier] ?? shipped.uses.anthropic[tier];
     const nearest = newestFirst.find((id) => getFamilyTier(id) === getFamilyTier(wanted));
     return [tier, callable.includes(wanted) ? wanted : (nearest ?? wanted)];
   });

@@ -3,12 +3,19 @@ import { getFormatName, hasServerContext, type Model, type Provider, TIERS, type
 import { suggest } from '../lib/suggest.ts';
 import type { FailAtKey } from '../lib/yaml/normalise.ts';
 import { findNearestClaude, getFamilyTier, isClaude, isOlder, isWellFormed } from './claude-ids.ts';
+import { findShippedProvider, splitModelName } from './model-name.ts';
 import { hasInputAndOutput, resolvePricing } from './prices.ts';
 import type { FileSettings, ModelSettings } from './schema.ts';
 import { matchName, shipped } from './shipped.ts';
 
 /** A model's settings, shipped and overridden, before its provider is looked up. */
-type CatalogueEntry = ModelSettings & { pricesBorrowed?: boolean };
+type CatalogueEntry = ModelSettings & { baseId?: string; pricesBorrowed?: boolean };
+
+/** `upstream` is given in forwarding mode, and then serves every model. */
+interface CatalogueProviders {
+  providers: Provider[];
+  upstream?: Provider;
+}
 
 /** The limits of an unknown model in forwarding mode. They are generous, so that it is the upstream that rejects. */
 const FORWARDED: CatalogueEntry = { context: 2_000_000, maxOutput: 128_000, documents: true };
@@ -26,39 +33,73 @@ function withOverrides(base: CatalogueEntry, overrides: ModelSettings = {}): Cat
   return { ...base, ...overrides, prices: { ...base.prices, ...(followsInput && stale), ...overrides.prices } };
 }
 
+function getShippedEntry(baseId: string): CatalogueEntry | undefined {
+  const listed = shipped.models[baseId];
+  if (!listed) return undefined;
+  const { aliases: _, ...settings } = listed;
+  const defaults = shipped.defaults[shipped.providers[listed.provider]?.api ?? 'openai-chat'];
+  return { ...defaults, ...shipped.hosts[listed.provider]?.models, ...settings, baseId };
+}
+
 function borrowNearestEntry(id: string, entries: Map<string, CatalogueEntry>): CatalogueEntry | undefined {
   const nearest = entries.get(findNearestClaude(id, SHIPPED_IDS) ?? '');
-  return nearest && { ...nearest, pricesBorrowed: true };
+  return nearest && { ...nearest, baseId: undefined, sentId: undefined, pricesBorrowed: true };
+}
+
+function findOverrides({ models }: FileSettings, id: string): ModelSettings | undefined {
+  return models[matchName(id, Object.keys(models)) ?? ''];
+}
+
+/** Applies how the model differs on this provider. */
+function onProvider(entry: CatalogueEntry, name: string, providers: Provider[]): CatalogueEntry {
+  const provider = providers.find((other) => matchName(name, [other.name]));
+  const served = provider && shipped.serves[provider.like ?? provider.api]?.[entry.baseId ?? ''];
+  return { ...withOverrides(entry, served), provider: name };
 }
 
 function mergeEntries(
-  declared: FileSettings['models'],
-  forwarding: boolean,
+  settings: FileSettings,
+  { providers, upstream }: CatalogueProviders,
   fail: FailAtKey,
 ): Map<string, CatalogueEntry> {
-  const findOverrides = (id: string) => declared[matchName(id, Object.keys(declared)) ?? ''];
   const entries = new Map<string, CatalogueEntry>();
-  for (const [id, { aliases = [], ...listed }] of Object.entries(shipped.models)) {
-    const defaults = shipped.defaults[shipped.providers[listed.provider]?.api ?? 'openai-chat'];
-    const entry = withOverrides(
-      { ...defaults, ...shipped.hosts[listed.provider]?.models, ...listed },
-      findOverrides(id),
-    );
+  for (const [id, { provider, aliases = [] }] of Object.entries(shipped.models)) {
+    const overrides = findOverrides(settings, id);
+    const providerName = overrides?.provider ?? findShippedProvider(id, settings.use) ?? provider;
+    const entry = withOverrides(onProvider(getShippedEntry(id) ?? {}, providerName, providers), overrides);
     entries.set(id, entry);
-    for (const alias of aliases) entries.set(alias, withOverrides(entry, findOverrides(alias)));
+    for (const alias of aliases) entries.set(alias, withOverrides(entry, findOverrides(settings, alias)));
   }
   const listedIds = [...entries.keys()];
-  for (const [id, settings] of Object.entries(declared)) {
-    if (matchName(id, listedIds)) continue;
-    if (!settings.provider && !forwarding) {
+  for (const [id, declared] of Object.entries(settings.models)) {
+    if (matchName(id, listedIds) || splitModelName(id, settings).provider) continue;
+    if (!declared.provider && !upstream) {
       fail(['models', id], `not a shipped model, so it needs a provider. ${suggest(id, listedIds)}`);
     }
-    if (settings.prices && !hasInputAndOutput(settings.prices)) {
+    if (declared.prices && !hasInputAndOutput(declared.prices)) {
       fail(['models', id, 'prices'], 'a new model needs both input and output, in US dollars per million tokens.');
     }
-    entries.set(id, withOverrides(borrowNearestEntry(id, entries) ?? (forwarding ? FORWARDED : {}), settings));
+    entries.set(id, withOverrides(borrowNearestEntry(id, entries) ?? (upstream ? FORWARDED : {}), declared));
   }
   return entries;
+}
+
+/** The id and the entry that a name such as `MODEL@PROVIDER` means. Undefined if MODEL is not in the catalogue. */
+function resolveName(
+  name: string,
+  entries: Map<string, CatalogueEntry>,
+  settings: FileSettings,
+  providers: Provider[],
+): [string, CatalogueEntry] | undefined {
+  const { id: written, provider } = splitModelName(name, settings);
+  const id = matchName(written, entries.keys()) ?? '';
+  const usual = entries.get(id);
+  if (!usual || !provider) return usual && [id, usual];
+  const overrides = findOverrides(settings, name);
+  if (matchName(provider, [usual.provider ?? ''])) return [id, withOverrides(usual, overrides)];
+  // What the settings say of a shipped model, such as its price, holds for its usual provider alone.
+  const base = getShippedEntry(usual.baseId ?? '') ?? { ...usual, baseId: id };
+  return [`${id}@${provider}`, withOverrides(onProvider({ ...base, sentId: id }, provider, providers), overrides)];
 }
 
 function toModel(id: string, { pricesBorrowed, ...entry }: CatalogueEntry, provider: Provider): Model {
@@ -70,19 +111,31 @@ function toModel(id: string, { pricesBorrowed, ...entry }: CatalogueEntry, provi
     ...capabilities,
     ...priced,
     id,
+    baseId: entry.baseId ?? id,
+    sentId: entry.sentId ?? id,
     provider,
-    tier: getFamilyTier(id),
+    tier: getFamilyTier(entry.baseId ?? id),
     priceKnown: priced.priceKnown && !pricesBorrowed,
   };
 }
 
-/** `upstream` is given in forwarding mode, and then serves every model. */
 export function buildCatalogue(
   settings: FileSettings,
-  { providers, upstream }: { providers: Provider[]; upstream?: Provider },
+  { providers, upstream }: CatalogueProviders,
   fail: FailAtKey,
 ): Catalogue {
-  const entries = mergeEntries(settings.models, upstream !== undefined, fail);
+  const entries = mergeEntries(settings, { providers, upstream }, fail);
+  const tierNames = upstream ? settings.tiers : { ...shipped.uses[settings.use], ...settings.tiers };
+  const idsByName = new Map<string, string>();
+  for (const name of new Set([...Object.keys(settings.models), ...Object.values(tierNames)])) {
+    const resolved = resolveName(name, entries, settings, providers);
+    if (resolved) {
+      entries.set(...resolved);
+      idsByName.set(name, resolved[0]);
+    } else if (name in settings.models) {
+      fail(['models', name], `names no model in the catalogue before its @. ${suggest(name, [...entries.keys()])}`);
+    }
+  }
   const providerNames = providers.map(({ name }) => name);
   const findProvider = (id: string, { provider: written = '' }: CatalogueEntry) =>
     upstream ??
@@ -92,14 +145,14 @@ export function buildCatalogue(
   const models = new Map([...entries].map(([id, entry]) => [id, toModel(id, entry, findProvider(id, entry))]));
 
   for (const [id, { provider }] of models) {
-    const declared = settings.models[matchName(id, Object.keys(settings.models)) ?? ''];
+    const declared = findOverrides(settings, id);
     if (!upstream && declared && !declared.context && hasServerContext(provider)) {
       fail(['models', id], `needs context: the number of tokens that the ${provider.name} server was started with.`);
     }
   }
 
   function tierModel(tier: Tier, written: string): Model {
-    const listed = models.get(matchName(written, models.keys()) ?? '');
+    const listed = models.get(idsByName.get(written) ?? '');
     if (listed) return listed;
     const entry = borrowNearestEntry(written, entries);
     if (upstream) return toModel(written, entry ?? FORWARDED, upstream);
@@ -108,15 +161,14 @@ export function buildCatalogue(
     return fail(['tiers', tier], `not a model in the catalogue. Add it under models, with its provider. ${hint}`);
   }
 
-  const tierIds = upstream ? settings.tiers : { ...shipped.tiers, ...settings.tiers };
   const tiers: Catalogue['tiers'] = {};
   for (const tier of TIERS) {
-    const id = tierIds[tier];
+    const id = tierNames[tier];
     if (id) tiers[tier] = { ...tierModel(tier, id), tier };
   }
   // A model may serve several tiers. Requested by its id, it counts as its family's tier, or else as the lowest.
   for (const model of Object.values(tiers)) {
-    const ofFamily = tiers[getFamilyTier(model.id) ?? 'cheap'];
+    const ofFamily = tiers[getFamilyTier(model.baseId) ?? 'cheap'];
     models.set(model.id, ofFamily?.id === model.id ? ofFamily : model);
   }
 

@@ -34,6 +34,7 @@ export interface ConfigSources {
   host?: string;
   port?: number | string;
   profile?: string;
+  use?: string;
   /** Changes what the file says, before anything is built from it. */
   editSettings?(settings: FileSettings): FileSettings;
 }
@@ -171,7 +172,9 @@ function buildConfig(sources: ConfigSources, home: string, file?: string): Confi
   const { env } = sources;
   const text = file ? readTextFile(file) : '';
   const inFile = file ? parseYaml(text, settingsSchema, { file }) : defaultSettings();
-  const settings = sources.editSettings?.(inFile) ?? inFile;
+  const use =
+    parseScalar(toTextSetting('--use', sources.use) ?? readVariable(env, 'TIERGATE_USE'), 'use') ?? inFile.use;
+  const settings = sources.editSettings?.({ ...inFile, use }) ?? { ...inFile, use };
   const fail: FailAtKey = (path, problem) => {
     throw toYamlError(text, { file: file ?? SETTINGS_FILE }, path, problem);
   };

@@ -2,10 +2,12 @@ import { getFormatName, type Provider, UPSTREAM_APIS } from '../core/model.ts';
 import { suggest } from '../lib/suggest.ts';
 import type { FailAtKey } from '../lib/yaml/normalise.ts';
 import { isLoopback } from './listen-address.ts';
+import { findShippedProvider, splitModelName } from './model-name.ts';
 import type { FileSettings, ProviderSettings } from './schema.ts';
 import { matchName, shipped } from './shipped.ts';
 import { type Env, parseSecret, readAliasedVariable, readVariable, type TextSetting } from './variables.ts';
 
+const CHAT_QUIRKS = Object.keys(shipped.quirks).filter((key) => key !== 'headers' && key !== 'apiKeyHeader');
 const CREDENTIAL_PARAMETER = /key|token|secret|password|sig|auth/i;
 
 /** The variable that overrides a provider's `baseUrl`, if it has one. */
@@ -48,7 +50,10 @@ function toProvider(
     apiKey,
     usable: !apiKeyEnv || apiKey !== undefined,
   };
-  if (getFormatName({ api }) !== 'chat') return { ...common, api, headers: {}, apiKeyHeader: 'x-api-key' };
+  if (getFormatName({ api }) !== 'chat') {
+    const { headers = {}, apiKeyHeader = 'x-api-key' } = overrides;
+    return { ...common, api, headers, apiKeyHeader };
+  }
 
   // A known address implies its profile, whatever the provider is called.
   const like = namedProfile === undefined ? findProfileByAddress(url) : (namedProfile ?? undefined);
@@ -69,20 +74,19 @@ export function readForwardingProvider(env: Env): Provider | undefined {
 }
 
 /**
- * The providers that the file or the default tiers name. No other provider's key is read, so that a key which happens
- * to be in the environment is never billed.
+ * The providers that the settings name. No other provider's key is read, so that a key which happens to be in the
+ * environment is never billed.
  */
 function listNamedProviders(settings: FileSettings): string[] {
-  const findProvider = (id: string) =>
-    Object.entries(shipped.models).find(([listed, { aliases = [] }]) => matchName(id, [listed, ...aliases]))?.[1]
-      .provider;
-  const declared = Object.keys(settings.models);
-  const tierModels = Object.values(settings.tiers);
+  const findProvider = (name: string) => {
+    const { id, provider } = splitModelName(name, settings);
+    const declared = settings.models[matchName(id, Object.keys(settings.models)) ?? ''];
+    return provider ?? declared?.provider ?? findShippedProvider(id, settings.use);
+  };
   return [
-    findProvider(shipped.tiers.sonnet),
+    settings.use,
     ...Object.keys(settings.providers),
-    ...Object.entries(settings.models).map(([id, model]) => model.provider ?? findProvider(id)),
-    ...tierModels.filter((id) => !matchName(id, declared)).map(findProvider),
+    ...[...Object.keys(settings.models), ...Object.values(settings.tiers)].map(findProvider),
   ].filter((name) => name !== undefined);
 }
 
@@ -90,7 +94,7 @@ function listNamedProviders(settings: FileSettings): string[] {
 function withProfile(name: string, settings: ProviderSettings, fail: FailAtKey): ProviderSettings {
   const profiles = Object.keys(shipped.hosts);
   if (settings.api && getFormatName({ api: settings.api }) !== 'chat') {
-    const quirk = Object.keys(settings).find((key) => key === 'like' || key in shipped.quirks);
+    const quirk = Object.keys(settings).find((key) => key === 'like' || CHAT_QUIRKS.includes(key));
     return quirk ? fail(['providers', name, quirk], 'applies only to api: openai-chat. Remove it.') : settings;
   }
   const written = settings.like === undefined ? matchName(name, profiles) : settings.like;

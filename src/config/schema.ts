@@ -6,6 +6,7 @@ import { PROFILES } from '../core/rule.ts';
 import { isTimeZone } from '../lib/time-zone.ts';
 import { isLoopback } from './listen-address.ts';
 import { extraRulesSchema } from './rules-schema.ts';
+import { shipped } from './shipped.ts';
 
 /** Keeps every sum of billionths of a dollar an exact integer. */
 export const MAX_USD = 1_000_000;
@@ -52,6 +53,7 @@ export const scalars = {
   ),
   logLevel: z.enum(['trace', 'debug', 'info', 'warn', 'error', 'fatal', 'silent']),
   profile: z.enum(PROFILES),
+  use: z.enum(Object.keys(shipped.uses)),
   cap,
   yesOrNo: z.boolean(),
 };
@@ -120,6 +122,7 @@ const provider = z
 const model = z
   .strictObject({
     provider: text,
+    sentId: text,
     prices,
     longPrompt: z.strictObject({ aboveTokens: count, prices: requiredPrices }).nullable(),
     fastPrices: requiredPrices.nullable(),
@@ -157,6 +160,7 @@ const sections = {
     })
     .prefault({}),
   logLevel: scalars.logLevel.default('info'),
+  use: scalars.use.default('anthropic'),
   providers: z.record(z.string(), provider).prefault({}),
   models: z.record(z.string(), model).prefault({}),
   tiers: z.partialRecord(tier, text).prefault({}),

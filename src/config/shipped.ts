@@ -5,7 +5,7 @@ import type { ModelSettings, ProviderSettings, UsdPrices } from './schema.ts';
 
 export type ModelCapabilities = Omit<
   Model,
-  'id' | 'provider' | 'tier' | 'prices' | 'longPrompt' | 'fastPrices' | 'priceKnown'
+  'id' | 'baseId' | 'sentId' | 'provider' | 'tier' | 'prices' | 'longPrompt' | 'fastPrices' | 'priceKnown'
 >;
 
 interface ProviderProfile {
@@ -23,7 +23,13 @@ interface ShippedCatalogue {
   /** The quirks of a provider that has no profile. */
   quirks: ChatQuirks & Pick<Provider, 'headers' | 'apiKeyHeader'>;
   hosts: Record<string, ProviderProfile>;
-  tiers: Record<Tier, string>;
+  /** The tiers that `use` sets, by the name of their provider. */
+  uses: Record<string, Record<Tier, string>> & { anthropic: Record<Tier, string> };
+  /**
+   * The models that a provider serves besides its own, with how each differs there. A provider is looked up by its
+   * profile, or else by its API.
+   */
+  serves: Record<string, Record<string, ModelSettings>>;
   /** Claude's advisor tool may name only a model whose rank is at least that of the model which calls it. */
   advisorRanks: Record<string, number>;
   /** For a model of which no price is known. */

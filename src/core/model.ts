@@ -108,7 +108,12 @@ export interface Prices {
 }
 
 export interface Model {
+  /** Its name in settings, records and messages: `MODEL`, or `MODEL@PROVIDER` away from its usual provider. */
   id: string;
+  /** The model itself, which is the same on every provider. */
+  baseId: string;
+  /** What its provider calls it. */
+  sentId: string;
   provider: Provider;
   /** The tier that it is configured for, else the one that its family belongs to. */
   tier?: Tier;
@@ -146,10 +151,17 @@ export interface Model {
   extraBody?: JsonObject;
 }
 
+/** Whether a client's or a provider's name for a model means this one. */
+export function namesModel(name: string, { id, baseId, sentId }: Model): boolean {
+  return name === id || name === baseId || name === sentId;
+}
+
 /** Fast mode doubles the price, so it applies only to the model or the tier that the client named. */
 export function runsFast(request: { model: string; speed?: unknown }, model: Model): boolean {
   if (request.speed !== 'fast') return false;
-  return request.model === model.id || (request.model.toLowerCase() === model.tier && model.fastPrices !== undefined);
+  return (
+    namesModel(request.model, model) || (request.model.toLowerCase() === model.tier && model.fastPrices !== undefined)
+  );
 }
 
 /** The prices of a request whose prompt has this many tokens. */

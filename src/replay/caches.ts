@@ -74,7 +74,7 @@ export function useCache(
 /** The proxy refreshes only Claude's five-minute caches. */
 export function keepWarm({ byModel }: ThreadCaches, kept: RefreshedRequest, { lifetimeMs }: PromptShape): void {
   const cache = byModel[kept.model.id];
-  if (cache && isClaude(kept.model.id) && kept.model.priceKnown && lifetimeMs === DEFAULT_CACHE_TTL_MS)
+  if (cache && isClaude(kept.model.baseId) && kept.model.priceKnown && lifetimeMs === DEFAULT_CACHE_TTL_MS)
     cache.kept = kept;
 }
 

@@ -12,7 +12,7 @@ export function prices(input, output, cacheRead, cacheWrite5m = input * 1.25, ca
 }
 
 export function model(id, listed, fields = {}) {
-  return { id, provider: { api: 'anthropic' }, prices: listed, priceKnown: true, ...fields };
+  return { id, baseId: id, sentId: id, provider: { api: 'anthropic' }, prices: listed, priceKnown: true, ...fields };
 }
 
 /** Its host has no surcharges, so 20,000 tokens of output hold exactly $1. */

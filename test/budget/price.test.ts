@@ -63,7 +63,7 @@ test("a guess is marked as one, and the upstream's own figure wins", () => {
   expect(price(fable5, charges, { fast: true })).toMatchObject({ cost: 100e6, estimated: true });
   const resold = { ...standIn, provider: { api: 'openai-chat', like: 'openrouter' } };
   expect(price(resold, charges, { reportedUsd: 0.002 })).toMatchObject({ cost: 2e6, estimated: false });
-  expect(usd({ ...resold, id: 'small:free' }, charges, { reportedUsd: 0 })).toBe(0);
+  expect(usd({ ...resold, sentId: 'small:free' }, charges, { reportedUsd: 0 })).toBe(0);
   expect(usd(fable5, charges, { reportedUsd: -1 })).toBe(0.05);
 });
 

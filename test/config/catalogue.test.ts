@@ -11,10 +11,15 @@ const modelOf = (id, yaml?) => load(yaml).catalogue.models.get(id);
 
 describe('the shipped catalogue', () => {
   it("is valid by the rules for a user's file", () => {
-    const { providers, tiers } = shipped;
+    const { providers, uses, serves } = shipped;
     const listed = Object.entries(shipped.models).map(([id, { aliases, ...entry }]) => [id, entry]);
     const models = { ...Object.fromEntries(listed), ...shipped.defaults };
-    expect(settingsSchema.safeParse({ providers, tiers, models }).error).toBeUndefined();
+    expect(settingsSchema.safeParse({ providers, models }).error).toBeUndefined();
+    for (const tiers of Object.values(uses)) expect(settingsSchema.safeParse({ tiers }).error).toBeUndefined();
+    for (const served of Object.values(serves)) {
+      expect(settingsSchema.safeParse({ models: served }).error).toBeUndefined();
+      expect(Object.keys(shipped.models)).toEqual(expect.arrayContaining(Object.keys(served)));
+    }
     for (const host of [{ quirks: shipped.quirks, models: {} }, ...Object.values(shipped.hosts)]) {
       const asSettings = { providers: { host: host.quirks }, models: { model: host.models } };
       expect(settingsSchema.safeParse(asSettings).error).toBeUndefined();
@@ -32,6 +37,31 @@ describe('the shipped catalogue', () => {
     expect(tiers.cheap.longPrompt).toMatchObject({ aboveTokens: 100_000, prices: { cacheWrite5m: 625_000 } });
     expect(models.get('claude-haiku-4-5-20251001')).toMatchObject({ tier: 'cheap', efforts: [], priceKnown: true });
     expect([...models.values()].filter(({ priceKnown }) => !priceKnown)).toEqual([]);
+  });
+
+  it.each(Object.keys(shipped.uses))('gives every tier to the provider that `use: %s` names', (use) => {
+    const tiers = Object.values(load(`use: ${use}`, {}).catalogue.tiers);
+    expect(tiers.map(({ provider, priceKnown }) => [provider.name, priceKnown])).toEqual(Array(4).fill([use, true]));
+  });
+
+  it('reads MODEL@PROVIDER as the same model on another provider', () => {
+    const { tiers, models } = load(`
+providers: { second: { api: anthropic, baseUrl: "https://llm.example.com" } }
+models:
+  claude-opus-5-6: { prices: { input: 1 } }
+  claude-sonnet-5-6@second: { sentId: team-sonnet }
+tiers: { fable: claude-fable-5-2@anthropic, opus: claude-opus-5-6@Second, sonnet: claude-sonnet-5-6@second }
+`).catalogue;
+    expect(tiers.fable.id).toBe('claude-fable-5-2');
+    expect(tiers.opus).toMatchObject({
+      id: 'claude-opus-5-6@second',
+      baseId: 'claude-opus-5-6',
+      sentId: 'claude-opus-5-6',
+      provider: { name: 'second' },
+      prices: { input: 4e6 },
+    });
+    expect(tiers.sonnet.sentId).toBe('team-sonnet');
+    expect(models.get('claude-opus-5-6')).toMatchObject({ provider: { name: 'anthropic' }, prices: { input: 1e6 } });
   });
 
   it('does not use a stray key', () => {
@@ -116,7 +146,13 @@ describe("the user's models", () => {
 describe('unlisted models', () => {
   it('shapes a Claude model as the newest of its family, and marks its price as unknown', () => {
     const { unlisted, tiers } = load().catalogue;
-    expect(unlisted('claude-opus-6')).toEqual({ ...tiers.opus, id: 'claude-opus-6', priceKnown: false });
+    expect(unlisted('claude-opus-6')).toEqual({
+      ...tiers.opus,
+      id: 'claude-opus-6',
+      baseId: 'claude-opus-6',
+      sentId: 'claude-opus-6',
+      priceKnown: false,
+    });
     expect(unlisted('claude-opus-4-8-20260101').prices.input).toBe(5e6);
     expect(unlisted('claude-epic-1').prices).toEqual(tiers.fable.prices);
     expect(['claude-auto', 'auto', 'gpt-9'].map(unlisted)).toEqual([undefined, undefined, undefined]);

@@ -26,7 +26,7 @@ function listSearches(prompt: Prompt, model: Model): unknown[] {
     ...filterObjects(field('tools')).filter(
       ({ type }) => typeof type === 'string' && /search|^builtin_function$/.test(type),
     ),
-    ...(SEARCHING_MODEL.test(model.id) ? [true] : []),
+    ...(SEARCHING_MODEL.test(model.baseId) ? [true] : []),
   ];
 }
 

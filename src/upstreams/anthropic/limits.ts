@@ -14,7 +14,7 @@ export const messagesLimits: UpstreamLimits = {
   findDegraded({ hub }, _size, model) {
     const advisor = hub.tools?.find(({ type }) => type?.startsWith('advisor'))?.model;
     // Naming another advisor would change the tools, which invalidates the thinking blocks and the cache.
-    if (outranks(model.id, advisor)) return "outranks the advisor tool's model";
+    if (outranks(model.baseId, advisor)) return "outranks the advisor tool's model";
     return !model.systemMessages && changesTools(hub) ? TOOL_CHANGE_REASON : undefined;
   },
   countReservedOutput: () => 0,

@@ -2,7 +2,7 @@
 
 import { isClaude } from '../../config/claude-ids.ts';
 import type { HubRequest, Tool } from '../../core/hub.ts';
-import { minEffort, runsFast } from '../../core/model.ts';
+import { minEffort, namesModel, runsFast } from '../../core/model.ts';
 import { isSmallOutputLimit, type Prompt, wantsThinking } from '../../core/prompt.ts';
 import { isObject } from '../../lib/json.ts';
 import { memoize } from '../../lib/memoize.ts';
@@ -26,7 +26,7 @@ export function adaptParameters(
   // A limit of 0 only warms the cache, and may not be streamed.
   const body: HubRequest = {
     ...request,
-    model: model.id,
+    model: model.sentId,
     max_tokens: options.maxOutput,
     stream: options.maxOutput > 0,
   };
@@ -60,7 +60,7 @@ export function adaptParameters(
     body.stop_sequences = body.stop_sequences.filter((stop) => stop.trim() !== '');
     notes.push('blank stop sequence dropped');
   }
-  if (request.model !== model.id) {
+  if (!namesModel(request.model, model)) {
     // These apply only to the model that the client named.
     if (!runsFast(request, model)) drop('speed');
     if (Array.isArray(body.fallbacks)) drop('fallbacks');
@@ -138,7 +138,7 @@ function toAcceptedThinking(
  * because a change of the tools would invalidate the cache and the thinking.
  */
 function needsEagerInput({ acceptsPartialCalls, native }: Prompt, { model }: CallOptions): boolean {
-  return acceptsPartialCalls && native !== 'anthropic' && model.provider.name === 'anthropic' && isClaude(model.id);
+  return acceptsPartialCalls && native !== 'anthropic' && model.provider.name === 'anthropic' && isClaude(model.baseId);
 }
 
 const withEagerInput = memoize(

@@ -102,7 +102,7 @@ function buildRequest(prompt: Prompt, options: CallOptions): UpstreamRequest {
   const { chat } = prompt;
   const notes: string[] = [];
   const { body, originalNames } = buildBody(prompt, options.model, notes);
-  body.model = options.model.id;
+  body.model = options.model.sentId;
   if (!chat || prompt.stream) {
     body.stream = true;
     body.stream_options = { ...(isObject(body.stream_options) && body.stream_options), include_usage: true };

@@ -3,6 +3,7 @@ import type { Command } from 'commander';
 import { addReportCommand, addWorkspaceCommand, type SetExitCode } from '../../declare.ts';
 
 const PROFILE_FLAG = ['--profile <name>', 'best, balanced or thrifty (default: the settings, or balanced)'] as const;
+const USE_FLAG = ['--use <provider>', 'the provider of all four tiers (default: the settings, or anthropic)'] as const;
 
 export function declareProxyCommands(program: Command, exitWith: SetExitCode): void {
   program
@@ -12,6 +13,7 @@ export function declareProxyCommands(program: Command, exitWith: SetExitCode): v
     .argument('[port]', 'the port to listen on; 0 picks a free one (default: 8080)')
     .option('--host <address>', 'the address to listen on (default: 127.0.0.1)')
     .option(...PROFILE_FLAG)
+    .option(...USE_FLAG)
     .action(async (port, _, command) => (await import('./serve.ts')).serve(port, command.optsWithGlobals()));
 
   program
@@ -22,6 +24,7 @@ export function declareProxyCommands(program: Command, exitWith: SetExitCode): v
     .option('--budget <usd>', 'a cap on this run, in US dollars')
     .option('--model <name>', 'a tier or a model to pin (default: auto, which is routed)')
     .option(...PROFILE_FLAG)
+    .option(...USE_FLAG)
     .showHelpAfterError("The agent's own flags go after --, as in `tiergate run -- claude --continue`.")
     .action(async (words, _, command) =>
       exitWith(await (await import('./run.ts')).runAgent(words, command.optsWithGlobals())),
@@ -38,6 +41,7 @@ export function declareProxyCommands(program: Command, exitWith: SetExitCode): v
     .option('--apply', "save the chosen skill and its phase in the workspace's state")
     .option('--judge', 'ask the judge, if its verdict could change the route (a paid call)')
     .option(...PROFILE_FLAG)
+    .option(...USE_FLAG)
     .action(async (words, _, command) => (await import('./route.ts')).showRoute(words, command.optsWithGlobals()));
 
   addReportCommand(program, 'eval', 'score the router on labelled prompts, with no key, server or network')

@@ -57,9 +57,9 @@ async function askJudge(config: Config, text: string): Promise<Classification | 
 
 export async function showRoute(
   words: string[],
-  options: WorkspaceOptions & { apply?: boolean; judge?: boolean; profile?: string },
+  options: WorkspaceOptions & { apply?: boolean; judge?: boolean; profile?: string; use?: string },
 ): Promise<void> {
-  const config = loadConfig({ env: process.env, file: options.config, profile: options.profile });
+  const config = loadConfig({ env: process.env, file: options.config, profile: options.profile, use: options.use });
   const typed = words.join(' ');
   const text = typed === '-' ? await readStandardInput(config.server.maxBodyBytes) : typed;
   if (text.trim() === '') throw new UsageError('There is no text to route. Try: tiergate route "plan the migration"');

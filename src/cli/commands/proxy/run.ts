@@ -91,16 +91,16 @@ async function runWithPlugin(plugin: RoutingPlugin, request: Omit<LaunchRequest,
 
 export async function runAgent(
   command: string[],
-  options: GlobalOptions & { budget?: string; model?: string; profile?: string },
+  options: GlobalOptions & { budget?: string; model?: string; profile?: string; use?: string },
 ) {
   if (!command[0]) throw new UsageError('There is no command to run. Name an agent, as in `tiergate run -- claude`.');
-  const { budget, model, profile } = options;
+  const { budget, model, profile, use } = options;
   if (model?.trim() === '') throw new UsageError('--model needs a name, such as auto, a tier or the id of a model.');
   const limit = budget === undefined ? undefined : toNanos(parseUsd(budget, 'tiergate run --budget 2.50 -- claude'));
-  const load = () => createRunConfig(loadConfig({ env: process.env, file: options.config, profile }), limit);
+  const load = () => createRunConfig(loadConfig({ env: process.env, file: options.config, profile, use }), limit);
   const config = load();
   // The agent may start tiergate's MCP server or its routing helper, which must route as this run does.
-  const env = profile ? { ...process.env, TIERGATE_PROFILE: profile } : process.env;
+  const env = { ...process.env, ...(profile && { TIERGATE_PROFILE: profile }), ...(use && { TIERGATE_USE: use }) };
   const request = { command, model, env, cwd: process.cwd() };
 
   const plugin = config.mode === 'preview' ? await findRoutingPlugin(command, request.cwd) : undefined;

@@ -13,10 +13,10 @@ function waitForStopSignal(): Promise<NodeJS.Signals> {
 
 export async function serve(
   port: string | undefined,
-  options: GlobalOptions & { host?: string; profile?: string },
+  options: GlobalOptions & { host?: string; profile?: string; use?: string },
 ): Promise<void> {
-  const { host, profile } = options;
-  const load = () => loadConfig({ env: process.env, file: options.config, host, port, profile });
+  const { host, profile, use } = options;
+  const load = () => loadConfig({ env: process.env, file: options.config, host, port, profile, use });
   const config = load();
   const log = createLogger(config);
   const stopping = waitForStopSignal();

@@ -17,6 +17,8 @@ const STARTER = `# yaml-language-server: $schema=${pathToFileURL(shippedPath('di
 # Keys never go here: a provider names the variable that holds its key.
 # To change a setting, remove the "# " in front of it. The values shown are the defaults, except under "For example".
 
+# use: anthropic # the provider of all four tiers: ${Object.keys(shipped.uses).join(', ')}
+
 budgets:
   # dailyUsd: 50 # null is no cap
   # monthlyUsd: null
@@ -26,7 +28,7 @@ budgets:
   # timezone: Europe/Paris # when a day starts; by default this machine's zone
 
 tiers:
-${Object.entries(shipped.tiers)
+${Object.entries(shipped.uses.anthropic)
   .map(([tier, model]) => `  # ${tier}: ${model}`)
   .join('\n')}
 
