@@ -9,7 +9,12 @@ export type ChatPart =
   | { type: 'image_url'; image_url: { url: string } }
   | { type: 'file'; file: { filename?: string; file_data?: string } };
 
-export interface ChatCall {
+/** Gemini puts a call's thought signature here. */
+interface SignedCall {
+  extra_content?: { google?: { thought_signature?: string } } | null;
+}
+
+export interface ChatCall extends SignedCall {
   id: string;
   type: 'function';
   function: { name: string; arguments: string };
@@ -37,7 +42,12 @@ export interface ChatDelta extends ChatReasoning {
   role?: string;
   content?: string | null;
   refusal?: string | null;
-  tool_calls?: { index?: number; id?: string; type?: string; function?: { name?: string; arguments?: string } }[];
+  tool_calls?: (SignedCall & {
+    index?: number;
+    id?: string;
+    type?: string;
+    function?: { name?: string; arguments?: string };
+  })[];
 }
 
 export interface ChatUsage {

@@ -180,5 +180,5 @@ export function isModelUnavailable({ status, message, summary, detail }: Upstrea
 export function isThinkingRejected({ status, message }: UpstreamError): boolean {
   const opening = message.slice(0, 2000);
   const aboutThinking = /thinking/i.test(opening) && /signature|cannot be modified|`data`/i.test(opening);
-  return status === 400 && (aboutThinking || opening.includes('bound to a different conversation'));
+  return status === 400 && (aboutThinking || /bound to a different conversation|thought signature/i.test(opening));
 }

@@ -6,13 +6,13 @@ import type { Prompt } from '../../core/prompt.ts';
 import { isObject, type JsonObject } from '../../lib/json.ts';
 import { restrictionNotes } from '../shared/instructions.ts';
 import { toObjectSchema } from '../shared/json-schema.ts';
+import { createTranslatedLimits } from '../shared/limits.ts';
 import { droppedNotes } from '../shared/parameters.ts';
 import { repairToolHistory } from '../shared/tool-history.ts';
 import { isClientTool, withLegalToolNames } from '../shared/tools.ts';
 import { type CallOptions, DEFAULT_CACHE_TTL_MS, type UpstreamRequest, type WireFormat } from '../upstream.ts';
 import { checkContext, estimateOutputRoom } from './context.ts';
 import { emulationInstructions } from './instructions.ts';
-import { chatLimits } from './limits.ts';
 import { toChatMessages } from './messages.ts';
 import { countChoices, setOutputLimit } from './output-limit.ts';
 import { patchMessages } from './patch.ts';
@@ -94,7 +94,7 @@ function buildBody(
   const fields = chat
     ? { ...chat.body, ...(!areToolsValid && toChatTools(request)) }
     : translateFields(request, prompt, notes);
-  return { body: { ...fields, messages: toChatMessages({ ...request, messages }, model.provider) }, originalNames };
+  return { body: { ...fields, messages: toChatMessages({ ...request, messages }, model) }, originalNames };
 }
 
 function buildRequest(prompt: Prompt, options: CallOptions): UpstreamRequest {
@@ -148,7 +148,7 @@ export const chatFormat: WireFormat = {
   name: 'chat',
   headers: {},
   passedHeaders: /^(x-request-id$|x-ratelimit-)/,
-  limits: chatLimits,
+  limits: createTranslatedLimits(getChatQuirks),
   buildRequest,
   outputLimit,
   sentOutputLimit,

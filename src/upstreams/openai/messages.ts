@@ -1,50 +1,28 @@
 // The hub's history as Chat messages.
 
-import { withoutAttribution } from '../../core/attribution.ts';
 import type { ChatCall, ChatMessage, ChatPart, ChatReasoning } from '../../core/chat.ts';
-import {
-  type Block,
-  type HubRequest,
-  joinTextBlocks,
-  type MediaBlock,
-  type Message,
-  toBlocks,
-  toReminderBlock,
-} from '../../core/hub.ts';
-import type { Provider } from '../../core/model.ts';
+import { type Block, type HubRequest, type MediaBlock, toBlocks } from '../../core/hub.ts';
+import type { Model, Provider } from '../../core/model.ts';
 import { writeJson } from '../../lib/exact-json.ts';
 import { normaliseMedia } from '../shared/media.ts';
-import { readReasoningOrigin } from '../shared/reasoning.ts';
+import { readOwnReasoning } from '../shared/reasoning.ts';
+import { listCallSignatures } from '../shared/thought-signatures.ts';
+import { joinSystemText, mergeTurns } from '../shared/turns.ts';
 import { THINK_CLOSE, THINK_OPEN } from './think-tags.ts';
 
-export function toChatMessages(request: HubRequest, provider: Provider): ChatMessage[] {
-  const system = toBlocks(request.system)
-    .map((block) => (block.type === 'text' ? withoutAttribution(block.text) : ''))
-    .filter(Boolean)
-    .join('\n\n');
+/** Many chat templates want the roles to alternate, and a system message only at the start. */
+export function toChatMessages(request: HubRequest, model: Model): ChatMessage[] {
+  const system = joinSystemText(request);
   const messages: ChatMessage[] = system ? [{ role: 'system', content: system }] : [];
   for (const { role, blocks } of mergeTurns(request.messages)) {
-    if (role === 'assistant') messages.push(toAssistantMessage(blocks, provider));
+    if (role === 'assistant') messages.push(toAssistantMessage(blocks, model));
     else for (const message of toUserMessages(blocks)) messages.push(message);
   }
   return messages;
 }
 
-/** Many chat templates want the roles to alternate, and a system message only at the start. */
-function mergeTurns(messages: Message[]): { role: string; blocks: Block[] }[] {
-  const turns: { role: string; blocks: Block[] }[] = [];
-  for (const message of messages) {
-    const role = message.role === 'assistant' ? 'assistant' : 'user';
-    const notice = message.role === 'system' ? joinTextBlocks(message.content) : undefined;
-    if (notice === '') continue;
-    if (turns.at(-1)?.role !== role) turns.push({ role, blocks: [] });
-    for (const block of notice ? [toReminderBlock(notice)] : toBlocks(message.content))
-      turns.at(-1)?.blocks.push(block);
-  }
-  return turns;
-}
-
-function toAssistantMessage(blocks: Block[], provider: Provider): ChatMessage {
+function toAssistantMessage(blocks: Block[], model: Model): ChatMessage {
+  const { provider } = model;
   const calls = blocks.flatMap((block): ChatCall[] =>
     block.type === 'tool_use'
       ? [{ id: block.id, type: 'function', function: { name: block.name, arguments: writeJson(block.input) } }]
@@ -53,7 +31,7 @@ function toAssistantMessage(blocks: Block[], provider: Provider): ChatMessage {
   return {
     role: 'assistant',
     content: blocks.map((block) => toAssistantText(block, provider)).join('') || (calls.length > 0 ? null : ''),
-    tool_calls: calls.length > 0 ? calls : undefined,
+    tool_calls: calls.length > 0 ? withOwnSignatures(calls, blocks, model) : undefined,
     ...collectOwnReasoning(blocks, provider),
   };
 }
@@ -61,18 +39,32 @@ function toAssistantMessage(blocks: Block[], provider: Provider): ChatMessage {
 /** Reasoning that this provider wrote into its text goes back there. */
 function toAssistantText(block: Block, provider: Provider): string {
   if (block.type !== 'thinking') return block.type === 'text' ? block.text : '';
-  const origin = readReasoningOrigin(block);
-  const inText = origin?.provider === provider.name && origin.field === 'content';
+  const inText = readOwnReasoning(block, provider)?.field === 'content';
   return inText ? `${THINK_OPEN}${block.thinking}${THINK_CLOSE}\n\n` : '';
+}
+
+/** Gemini rejects a step without a signature. OpenRouter keeps them in `reasoning_details`, and fills the gaps itself. */
+function requiresSignatures({ id, provider }: Model): boolean {
+  return /(^|\/)gemini-/.test(id) && provider.like !== 'openrouter';
+}
+
+/** The calls of one answer, with the thought signatures that this provider made and with no others. */
+export function withOwnSignatures(calls: ChatCall[], answer: Block[], model: Model): ChatCall[] {
+  const signatures = listCallSignatures(answer, model.provider, requiresSignatures(model));
+  return calls.map((call, index) => {
+    const thought_signature = signatures[index];
+    if (!thought_signature && !call.extra_content) return call;
+    return { ...call, extra_content: thought_signature ? { google: { thought_signature } } : undefined };
+  });
 }
 
 /** The reasoning in these blocks that this provider made, in the field that it used. */
 export function collectOwnReasoning(blocks: Block[], provider: Provider): ChatReasoning {
   const fields: ChatReasoning = {};
   for (const block of blocks) {
-    const origin = block.type === 'thinking' ? readReasoningOrigin(block) : undefined;
-    if (block.type !== 'thinking' || origin?.provider !== provider.name || origin.field === 'content') continue;
-    const field = origin.field === 'reasoning' ? 'reasoning' : 'reasoning_content';
+    const origin = readOwnReasoning(block, provider);
+    if (block.type !== 'thinking' || (origin?.field !== 'reasoning' && origin?.field !== 'reasoning_content')) continue;
+    const { field } = origin;
     if (origin.details) {
       fields.reasoning_details ??= [];
       for (const detail of origin.details) fields.reasoning_details.push(detail);

@@ -3,7 +3,7 @@ import type { ChatMessage } from '../../core/chat.ts';
 import { toBlocks, toReminderBlock } from '../../core/hub.ts';
 import { getChatQuirks, type Model } from '../../core/model.ts';
 import type { Prompt } from '../../core/prompt.ts';
-import { collectOwnReasoning } from './messages.ts';
+import { collectOwnReasoning, withOwnSignatures } from './messages.ts';
 
 function isSystem({ role }: ChatMessage): boolean {
   return role === 'system' || role === 'developer';
@@ -50,9 +50,9 @@ export function patchMessages(prompt: Prompt, chat: NonNullable<Prompt['chat']>,
       // The client may echo reasoning that another provider made, and an upstream may reject a field that it lacks.
       const { reasoning_content, reasoning: _text, reasoning_details: _details, ...plain } = message;
       const echoed = getChatQuirks(model).echoReasoning ? { reasoning_content } : {};
-      return [
-        { ...plain, ...echoed, ...collectOwnReasoning(toBlocks(prompt.hub.messages[hubIndex]?.content), provider) },
-      ];
+      const answer = toBlocks(prompt.hub.messages[hubIndex]?.content);
+      const signed = plain.tool_calls && { tool_calls: withOwnSignatures(plain.tool_calls, answer, model) };
+      return [{ ...plain, ...signed, ...echoed, ...collectOwnReasoning(answer, provider) }];
     }
     const contract = prompt.contracts.messages.get(hubIndex);
     if (!contract) return [message];

@@ -6,12 +6,13 @@ import { parseJson } from '../../lib/exact-json.ts';
 import { newId } from '../../lib/hash.ts';
 import { type JsonObject, parseObject } from '../../lib/json.ts';
 import { inBandError, malformedResponse } from '../errors.ts';
+import { type AssembledToolCall, createCallWriter, findPartialCall } from '../shared/call-writer.ts';
+import { estimateClientUsage, withSomeInput } from '../shared/client-usage.ts';
 import type { CallOptions, ReplyEnding, ReplyReader } from '../upstream.ts';
 import { createUsageEstimator, isPlausible } from '../usage-estimate.ts';
-import { createBlockWriter } from './blocks.ts';
-import { createCallWriter, findPartialCall } from './call-writer.ts';
-import { type AssembledToolCall, createToolCallAssembler } from './tool-calls.ts';
-import { estimateClientUsage, readChunkUsage, withSomeInput } from './usage.ts';
+import { createDeltaWriter } from './blocks.ts';
+import { createToolCallAssembler } from './tool-calls.ts';
+import { readChunkUsage } from './usage.ts';
 
 /** Providers pass on their inference engine's finish reason. An unknown one is treated as truncation. */
 const FINISHED = /^(stop|eos|eos_token|end_turn|stop_sequence|tool_calls?|tool_use|function_call)$/i;
@@ -54,10 +55,11 @@ function withoutFinishReason(data: string): string {
 }
 
 export function createChatReader(options: CallOptions, client: ChatReaderOptions): ReplyReader {
-  const blocks = createBlockWriter(options.model.provider.name, client.relay);
+  const blocks = createDeltaWriter(options.model.provider.name, client.relay);
   const assembler = createToolCallAssembler();
   const { calls } = assembler;
   const callWriter = createCallWriter({
+    provider: options.model.provider.name,
     history: client.relay ? [] : client.history,
     originalNames: client.originalNames,
     takeIndex: blocks.takeIndex,

@@ -4,14 +4,9 @@ import { isDeepStrictEqual } from 'node:util';
 import type { ChatDelta } from '../../core/chat.ts';
 import { parseJson, writeJson } from '../../lib/exact-json.ts';
 import { parseObject } from '../../lib/json.ts';
+import type { AssembledToolCall } from '../shared/call-writer.ts';
 
 type ToolCallFragment = NonNullable<ChatDelta['tool_calls']>[number];
-
-export interface AssembledToolCall {
-  id: string;
-  name: string;
-  json: string;
-}
 
 interface ToolCallAssembler {
   calls: AssembledToolCall[];
@@ -52,7 +47,7 @@ export function createToolCallAssembler(): ToolCallAssembler {
     return json && !known && isCompleteJson(call.json) ? undefined : call;
   }
 
-  function add({ index: given, id, type, function: called }: ToolCallFragment): void {
+  function add({ index: given, id, type, function: called, extra_content }: ToolCallFragment): void {
     const index = given ?? undefined;
     const part = { id: toText(id), name: toText(called?.name), json: toText(called?.arguments) };
     isStandard &&= [called?.name, called?.arguments].every((field) => typeof (field ?? '') === 'string');
@@ -71,6 +66,7 @@ export function createToolCallAssembler(): ToolCallAssembler {
       // A repetition may be spaced differently, and the client may have the start of the first text.
       else if (!isSameJson(call.json, part.json)) call.json = part.json;
     }
+    call.signature ||= toText(extra_content?.google?.thought_signature);
     byIndex.set(index, call);
     if (call.id) byIndexAndId.set(`${index} ${call.id}`, call);
   }

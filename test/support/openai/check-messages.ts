@@ -44,7 +44,7 @@ export function checkMessages(body: Json, host: OpenAIOptions): void {
     }
     checkAnswered();
     if (message.role !== 'assistant') return;
-    open = new Set(checkCalls(message, path));
+    open = new Set(checkCalls(message, path, host));
     ensure(
       !needsReasoning || typeof message.reasoning_content === 'string',
       `Invalid '${path}': the \`reasoning_content\` in the thinking mode must be passed back to the API.`,
@@ -104,7 +104,7 @@ function isDataUrl(url: string, head: RegExp): boolean {
 }
 
 /** Returns the ids of an assistant message's calls. */
-function checkCalls(message: Json, parent: string): string[] {
+function checkCalls(message: Json, parent: string, { signer }: OpenAIOptions): string[] {
   ensure(
     message.content != null || message.tool_calls || message.refusal,
     `Invalid '${parent}': an assistant message must have 'content' or 'tool_calls'.`,
@@ -112,7 +112,12 @@ function checkCalls(message: Json, parent: string): string[] {
   ensure(message.tool_calls?.length !== 0, `Invalid '${parent}.tool_calls': empty array.`);
   const ids = (message.tool_calls ?? []).map((call: Json, index: number) => {
     const path = `${parent}.tool_calls[${index}]`;
-    checkShape(call, path, { id: 'string', type: 'string', function: 'object' });
+    checkShape(call, path, {
+      id: 'string',
+      type: 'string',
+      function: 'object',
+      ...(signer && { extra_content: 'object?' }),
+    });
     ensure(call.type === 'function', invalidValue(`${path}.type`, ['function']));
     ensure(call.id.length >= 1 && call.id.length <= 40, `Invalid '${path}.id': expected 1 to 40 characters.`);
     checkShape(call.function, `${path}.function`, { name: 'string', arguments: 'string' });

@@ -1,4 +1,5 @@
 import { ensure, shapeCheck } from '../checks.ts';
+import type { Signer } from '../gemini/signatures.ts';
 import type { Json, SimulatorOptions } from '../simulator-types.ts';
 
 /** How one compatible host differs from OpenAI's own. */
@@ -12,6 +13,8 @@ export interface OpenAIOptions extends SimulatorOptions {
   efforts?: string[];
   /** Where the host puts reasoning. Without this it sends none and takes none. */
   reasoning?: 'reasoning_content' | 'reasoning' | 'openrouter';
+  /** With this, it signs tool calls and wants the signatures back, as Gemini does. */
+  signer?: Signer;
   /** USD per million tokens. */
   prices?: { input: number; output: number; cacheRead?: number };
   /** The tier that serves every request, whatever it asks for. */

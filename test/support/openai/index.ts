@@ -6,6 +6,7 @@ import { completionAnswer, DONE, deltasOf, finishOf, messageOf } from './answer.
 import { type Cache, type Prefix, passThroughCache, prefixesOf } from './cache.ts';
 import { checkRequest } from './check-request.ts';
 import { type OpenAIOptions, thinkingIsOff } from './host.ts';
+import { checkSignedCalls, signFirstCall } from './signed-calls.ts';
 
 const DEFAULT_PRICES = { input: 0.3, output: 1.2, cacheRead: 0.006 };
 const TIER_FACTORS: Record<string, number> = { flex: 0.5, priority: 2, fast: 2, ultrafast: 6 };
@@ -27,7 +28,9 @@ export function startOpenAI(host: OpenAIOptions = {}): Promise<Simulator> {
       tokens <= context,
       `This model's maximum context length is ${context} tokens. However, your messages resulted in ${tokens} tokens.`,
     );
-    call.thinkingRead = call.body.messages.filter(hasReasoning).length;
+    call.thinkingRead = host.signer
+      ? checkSignedCalls(call.body.messages, host.signer)
+      : call.body.messages.filter(hasReasoning).length;
     return { answer: (reply) => answer(call, prefixes, tokens, reply) };
   };
 
@@ -43,6 +46,7 @@ export function startOpenAI(host: OpenAIOptions = {}): Promise<Simulator> {
     call.costUsd = failedAtOnce ? 0 : (usage.cost ?? tokensUsd + (searches ? SEARCH_USD : 0));
     call.usage = host.reasoning === 'openrouter' ? { ...usage, cost: call.costUsd } : usage;
     call.content = messageOf(output, host);
+    if (host.signer) signFirstCall(call.content, host.signer);
     const completion = {
       model: reply.model ?? body.model,
       message: call.content,

@@ -3,9 +3,18 @@ import { type HubEvent, type Message, toBlocks } from '../../core/hub.ts';
 import { isPartialArguments, parseToolArguments, toBlockEvents } from '../../core/reply.ts';
 import { newId } from '../../lib/hash.ts';
 import { malformedResponse } from '../errors.ts';
-import type { AssembledToolCall } from './tool-calls.ts';
+import { toCarrierBlock } from './reasoning.ts';
+
+export interface AssembledToolCall {
+  id: string;
+  name: string;
+  json: string;
+  /** Gemini's thought signature. */
+  signature?: string;
+}
 
 interface CallWriterOptions {
+  provider: string;
   /** The messages whose call ids must not be used again. */
   history: Message[];
   /** Maps the tool names that were sent to the client's. */
@@ -29,7 +38,7 @@ export function findPartialCall(calls: AssembledToolCall[]): AssembledToolCall |
   return call?.name && call.json.trimStart().startsWith('{') ? call : undefined;
 }
 
-export function createCallWriter({ history, originalNames, takeIndex }: CallWriterOptions): CallWriter {
+export function createCallWriter({ provider, history, originalNames, takeIndex }: CallWriterOptions): CallWriter {
   const written = new Map<AssembledToolCall, { index: number; name: string; json: string }>();
   let open: AssembledToolCall | undefined;
   let usedIds: Set<string> | undefined;
@@ -44,6 +53,11 @@ export function createCallWriter({ history, originalNames, takeIndex }: CallWrit
     const id = call.id && !usedIds.has(call.id) ? call.id : newId('call');
     usedIds.add(id);
     return { type: 'tool_use' as const, id, name: originalNames.get(call.name) ?? call.name, input: {} };
+  }
+
+  /** A call's block has no place for a signature, so that goes in a block before it. */
+  function writeSignature({ signature: opaque }: AssembledToolCall): HubEvent[] {
+    return opaque ? toBlockEvents(toCarrierBlock({ provider, field: 'callSignature', opaque }), takeIndex()) : [];
   }
 
   /** Writes the arguments of a started call up to `json`. */
@@ -62,9 +76,10 @@ export function createCallWriter({ history, originalNames, takeIndex }: CallWrit
   function finishCall(call: AssembledToolCall): HubEvent[] {
     const sent = written.get(call);
     if (!sent) {
+      const signature = writeSignature(call);
       const index = takeIndex();
       written.set(call, { index, name: call.name, json: call.json });
-      return toBlockEvents({ ...toBlock(call), input: parseToolArguments(call.json) }, index);
+      return [...signature, ...toBlockEvents({ ...toBlock(call), input: parseToolArguments(call.json) }, index)];
     }
     const rest = extend(call, call.json);
     if (call !== open) return rest;
@@ -75,6 +90,7 @@ export function createCallWriter({ history, originalNames, takeIndex }: CallWrit
   function writeUpTo(calls: AssembledToolCall[], last: AssembledToolCall): HubEvent[] {
     const events = calls.slice(0, calls.indexOf(last)).flatMap(finishCall);
     if (!written.has(last)) {
+      events.push(...writeSignature(last));
       const index = takeIndex();
       written.set(last, { index, name: last.name, json: '' });
       open = last;
