@@ -6,6 +6,7 @@ import { forecastCall } from '../budget/forecast.ts';
 import { withAdvisorLimits, withUseLimit } from '../budget/hosted-tools.ts';
 import { priceBill, priceWorstCase } from '../budget/price.ts';
 import { noteServedTier } from '../budget/rates.ts';
+import { LONG_CACHE_MS } from '../core/cache-lifetime.ts';
 import type { ClientKey } from '../core/client-key.ts';
 import type { Config } from '../core/config.ts';
 import type { Nanos } from '../core/money.ts';
@@ -24,7 +25,7 @@ import {
 import { InternalError } from '../upstreams/errors.ts';
 import { getUpstream } from '../upstreams/registry.ts';
 import type { Connections } from '../upstreams/transport/connections.ts';
-import { type CallOptions, LONG_CACHE_MS } from '../upstreams/upstream.ts';
+import type { CallOptions } from '../upstreams/upstream.ts';
 import { estimateInitialBill, tokensPerSecond } from '../upstreams/usage-estimate.ts';
 import type { ResponseWriter } from './response-writer.ts';
 import type { SentPrompts } from './sent-prompts.ts';

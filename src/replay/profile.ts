@@ -9,11 +9,12 @@ import { hasCallSucceeded } from '../evidence/repeated-call.ts';
 import { chooseLaterRole } from '../gateway/keep-warm/saving.ts';
 import { RequestError } from '../lib/errors.ts';
 import { leavesCachesUnread } from '../memory/kept-caches.ts';
+import { advanceCaches, useCache } from '../reports/cache-model.ts';
 import { decideRoute } from '../routing/router.ts';
 import type { Router, RoutingDecision } from '../routing/types.ts';
-import { advanceCaches, keepWarm, refreshCaches, stopKeepingWarm, type ThreadCaches, useCache } from './caches.ts';
 import type { ReplayedTurn } from './history.ts';
 import { type PricedRequest, priceOnModel } from './recorded.ts';
+import { keepWarm, type RefreshedCaches, refreshCaches, stopKeepingWarm } from './refreshes.ts';
 
 export interface ProfileTotals {
   /** It includes `refreshCost`. */
@@ -39,7 +40,7 @@ function countOn(counts: Partial<Record<Tier, number>>, tier: Tier | undefined):
 
 export function createProfileReplay(router: Router): ProfileReplay {
   const { config, skills } = router;
-  const caches: ThreadCaches = { byModel: {} };
+  const caches: RefreshedCaches = { byModel: {} };
   let route: Route | undefined;
   let injections: Injection[] = [];
   let addedTokens = 0;
@@ -77,7 +78,10 @@ export function createProfileReplay(router: Router): ProfileReplay {
     const { sentAt, answeredAt, answer, purpose } = request;
     refreshCaches(config, caches, sentAt);
     advanceCaches(caches, request, recorded.shape);
-    if (request.followsCompaction) [injections, addedTokens] = [[], 0];
+    if (request.followsCompaction) {
+      [injections, addedTokens] = [[], 0];
+      stopKeepingWarm(caches);
+    }
     const decision = decide(read);
     if (!decision) {
       if (totals) Object.assign(totals, { cost: totals.cost + recorded.cost, unserved: totals.unserved + 1 });

@@ -1,28 +1,14 @@
-// What a request cost as it was recorded, and what its token counts show of the prompt.
+// What a request cost as it was recorded, and on another model.
 import type { RecordedRequest } from '../agents/shared/transcripts.ts';
 import { priceBill } from '../budget/price.ts';
-import { findNearestClaude, isClaude } from '../config/claude-ids.ts';
+import { findNearestClaude } from '../config/claude-ids.ts';
 import { resolvePricing } from '../config/prices.ts';
 import type { Catalogue } from '../core/config.ts';
 import type { Model } from '../core/model.ts';
 import type { Nanos } from '../core/money.ts';
-import { type Bill, NO_USAGE, sumPromptTokens, type Usage } from '../core/record.ts';
+import { type Bill, NO_USAGE, type Usage } from '../core/record.ts';
+import { createShapeReader, type PromptShape, withMoreRead } from '../reports/cache-model.ts';
 import { listCharges } from '../upstreams/anthropic/charges.ts';
-import { DEFAULT_CACHE_TTL_MS, LONG_CACHE_MS } from '../upstreams/upstream.ts';
-
-/** One request's prompt, in terms that hold for any model. */
-export interface PromptShape {
-  tokens: number;
-  /** At its end, which the agent does not have cached. */
-  uncachedTokens: number;
-  /** At its start, as they were in the thread's request before. */
-  keptTokens: number;
-  /** At its start, which another thread has in the cache. */
-  sharedTokens: number;
-  /** What Claude's cache was seen to hold, and so would hold for any one Claude model. */
-  seenTokens: number;
-  lifetimeMs: number;
-}
 
 export interface PricedRequest {
   model: Model;
@@ -61,58 +47,16 @@ export function toRecordedBill({ usage }: RecordedRequest): Bill {
   };
 }
 
-/** The usage of a prompt of which `cacheRead` tokens are found in the cache, and the rest are written to it. */
-export function toCachedUsage({ tokens, uncachedTokens, lifetimeMs }: PromptShape, cacheRead: number, output: number) {
-  const written = tokens - uncachedTokens - cacheRead;
-  const [cacheWrite5m, cacheWrite1h] = lifetimeMs === LONG_CACHE_MS ? [0, written] : [written, 0];
-  return { input: uncachedTokens, output, cacheRead, cacheWrite5m, cacheWrite1h };
-}
-
-/** The usage if `tokens` more had been read from the cache. */
-function withMoreRead(usage: Usage, tokens: number): Usage {
-  const changed = { ...usage, cacheRead: usage.cacheRead + tokens };
-  let left = tokens;
-  for (const kind of ['cacheWrite1h', 'cacheWrite5m', 'input'] as const) {
-    const moved = Math.min(left, usage[kind]);
-    changed[kind] -= moved;
-    left -= moved;
-  }
-  return changed;
-}
-
 /** The returned function takes one thread's requests in order. */
 export function createRecordedPricer(catalogue: Catalogue) {
-  let last: { model: string; sentAt: number; tokens: number; cachedTokens: number } | undefined;
-  let lifetimeMs = DEFAULT_CACHE_TTL_MS;
-  /** No more than this can be shared with other threads. */
-  let openingTokens: number | undefined;
-
-  return ({ sentAt, purpose, followsCompaction }: RecordedRequest, model: Model, bill: Bill): PricedRequest => {
+  const readShape = createShapeReader();
+  return (request: RecordedRequest, model: Model, bill: Bill): PricedRequest => {
     const usage = bill.charges[0]?.usage ?? NO_USAGE;
-    const { input, cacheRead, cacheWrite5m, cacheWrite1h } = usage;
-    const tokens = sumPromptTokens(usage);
-    const written = cacheWrite5m + cacheWrite1h;
-    const hasExpired = last !== undefined && sentAt - last.sentAt >= lifetimeMs;
-    if (written > 0 && !purpose) lifetimeMs = cacheWrite1h > 0 ? LONG_CACHE_MS : DEFAULT_CACHE_TTL_MS;
-    openingTokens ??= tokens;
-
-    // Other providers cache unasked, for their own lengths of time, and miss now and then for no reason.
-    const isLikeClaude = isClaude(model.id) || written > 0;
-    const uncachedTokens = isLikeClaude || purpose ? input : 0;
-    const wasWarm = last?.model === model.id && !hasExpired;
-    // Where the cache could have been read, what was read shows how much of the prompt the agent left as it was.
-    const grown = last && !followsCompaction && tokens >= last.tokens && !(wasWarm && isLikeClaude) ? last : undefined;
-    const keptTokens = Math.min(Math.max(grown?.cachedTokens ?? 0, cacheRead), tokens - uncachedTokens);
-    const sharedTokens = wasWarm && !followsCompaction ? 0 : Math.min(cacheRead, openingTokens);
-    const seenTokens = isLikeClaude ? cacheRead : 0;
-
-    const price = (priced: Bill) => priceBill(priced, model, catalogue, { times: [sentAt] }).cost;
+    const { shape, expiredTokens } = readShape(request, model.id, usage);
+    const price = (priced: Bill) => priceBill(priced, model, catalogue, { times: [request.sentAt] }).cost;
     const cost = price(bill);
-    const lostTokens = hasExpired && last?.model === model.id ? keptTokens - cacheRead : 0;
-    const unexpired = lostTokens > 0 && bill.charges.with(0, { usage: withMoreRead(usage, lostTokens) });
+    const unexpired = expiredTokens > 0 && bill.charges.with(0, { usage: withMoreRead(usage, expiredTokens) });
     const expiredCost = unexpired ? cost - price({ ...bill, charges: unexpired }) : 0;
-    if (!purpose) last = { model: model.id, sentAt, tokens, cachedTokens: tokens - uncachedTokens };
-    const shape = { tokens, uncachedTokens, keptTokens, sharedTokens, seenTokens, lifetimeMs };
     return { model, bill, usage, cost, expiredCost, shape };
   };
 }

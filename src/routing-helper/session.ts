@@ -2,12 +2,12 @@
 import { LRUCache } from 'lru-cache';
 import type { Logger } from 'pino';
 import { getProfileFile } from '../config/profile.ts';
+import { DEFAULT_CACHE_TTL_MS } from '../core/cache-lifetime.ts';
 import type { Config } from '../core/config.ts';
 import type { Profile } from '../core/rule.ts';
 import { openServices, type Services } from '../gateway/services.ts';
 import { loadRouter } from '../routing/router.ts';
 import type { Router } from '../routing/types.ts';
-import { DEFAULT_CACHE_TTL_MS } from '../upstreams/upstream.ts';
 import { BILLED_PAYER, openPayer, type Payer } from './payer.ts';
 import { openRecorder, type Recorder } from './recorder.ts';
 import type { OpenStep, ThreadState } from './types.ts';

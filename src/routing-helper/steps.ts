@@ -1,10 +1,10 @@
 // The life of a step: it is prepared, it starts, and each of its attempts ends in a record and perhaps a fallback.
 import type { AttemptReport, HelperMethods, StepTarget } from '../agents/shared/helper-protocol.ts';
+import { DEFAULT_CACHE_TTL_MS, LONG_CACHE_MS } from '../core/cache-lifetime.ts';
 import { toTextBlock } from '../core/hub.ts';
 import { sumPromptTokens } from '../core/record.ts';
 import { closeRecord, openRecord } from '../gateway/request-record.ts';
 import type { FallbackReason } from '../routing/types.ts';
-import { DEFAULT_CACHE_TTL_MS, LONG_CACHE_MS } from '../upstreams/upstream.ts';
 import { getEffort, toAttempt } from './attempt.ts';
 import { type CallHost, probeModel } from './host-calls.ts';
 import { findAgentModel, findPermittedAgentModel, hasText, routeThread, updateThread } from './route.ts';

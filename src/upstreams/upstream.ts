@@ -7,10 +7,6 @@ import type { JsonObject } from '../lib/json.ts';
 import type { UpstreamLimits } from '../routing/requirements.ts';
 import type { UpstreamError } from './errors.ts';
 
-export const DEFAULT_CACHE_TTL_MS = 5 * 60_000;
-/** Only a cache of this lifetime has a write price of its own. */
-export const LONG_CACHE_MS = 60 * 60_000;
-
 export interface Upstream {
   format: WireFormat;
   transport: Transport;

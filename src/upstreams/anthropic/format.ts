@@ -1,15 +1,10 @@
+import { DEFAULT_CACHE_TTL_MS, LONG_CACHE_MS } from '../../core/cache-lifetime.ts';
 import { getHeader, type HubRequest, type RequestHeaders } from '../../core/hub.ts';
 import type { Prompt } from '../../core/prompt.ts';
 import { restrictionNotes } from '../shared/instructions.ts';
 import { droppedNotes } from '../shared/parameters.ts';
 import { findSearchNameConflict, withLegalToolNames } from '../shared/tools.ts';
-import {
-  type CallOptions,
-  DEFAULT_CACHE_TTL_MS,
-  type UpstreamPayload,
-  type UpstreamRequest,
-  type WireFormat,
-} from '../upstream.ts';
+import type { CallOptions, UpstreamPayload, UpstreamRequest, WireFormat } from '../upstream.ts';
 import { usesLongCache, withCacheMarkers, withValidMarkers } from './cache.ts';
 import { acceptsEffortMessages, withEffortBeta, withEffortMessages } from './effort-messages.ts';
 import { withinImageLimits } from './image-limits.ts';
@@ -87,7 +82,7 @@ export const messagesFormat: WireFormat = {
   sentOutputLimit: (_prompt, { maxOutput }) => maxOutput,
   emulationInstructions,
   acceptsEffortMessages,
-  cacheTtlMs: ({ hub }) => (usesLongCache(hub) ? 60 * 60_000 : DEFAULT_CACHE_TTL_MS),
+  cacheTtlMs: ({ hub }) => (usesLongCache(hub) ? LONG_CACHE_MS : DEFAULT_CACHE_TTL_MS),
   refresh: { findLifetimeMs: findRefreshableMs, buildRequest: buildRefresh },
   hasReadableShape,
   compactionTrigger: /prompt is too long/,

@@ -1,9 +1,10 @@
 // Renews a prompt cache without an answer: with `max_tokens: 0`, Claude reads the prompt and bills only that.
 import { isClaude } from '../../config/claude-ids.ts';
+import { DEFAULT_CACHE_TTL_MS } from '../../core/cache-lifetime.ts';
 import type { HubRequest } from '../../core/hub.ts';
 import type { Model } from '../../core/model.ts';
 import { forcesCall } from '../shared/tools.ts';
-import { type CallOptions, DEFAULT_CACHE_TTL_MS, type UpstreamPayload, type UpstreamRequest } from '../upstream.ts';
+import type { CallOptions, UpstreamPayload, UpstreamRequest } from '../upstream.ts';
 import { findLastHistoryMarker } from './cache.ts';
 import { createMessagesReader } from './reader.ts';
 

@@ -1,3 +1,4 @@
+import { getDefaultCacheMs } from '../../core/cache-lifetime.ts';
 import { type ChatRequest, wantsUsageChunk } from '../../core/chat.ts';
 import { listLoadedTools } from '../../core/deferred-tools.ts';
 import type { HubRequest } from '../../core/hub.ts';
@@ -10,7 +11,7 @@ import { createTranslatedLimits } from '../shared/limits.ts';
 import { droppedNotes } from '../shared/parameters.ts';
 import { repairToolHistory } from '../shared/tool-history.ts';
 import { isClientTool, withLegalToolNames } from '../shared/tools.ts';
-import { type CallOptions, DEFAULT_CACHE_TTL_MS, type UpstreamRequest, type WireFormat } from '../upstream.ts';
+import type { CallOptions, UpstreamRequest, WireFormat } from '../upstream.ts';
 import { checkContext, estimateOutputRoom } from './context.ts';
 import { emulationInstructions } from './instructions.ts';
 import { toChatMessages } from './messages.ts';
@@ -127,12 +128,6 @@ function buildRequest(prompt: Prompt, options: CallOptions): UpstreamRequest {
   };
 }
 
-/** OpenAI keeps a prompt for 30 minutes from GPT-5.6 on. */
-function cacheTtlMs(_prompt: Prompt, { id }: Model): number {
-  const [, major = 0, minor = 0] = /^(?:openai\/)?gpt-(\d)(?:\.(\d+))?\b/.exec(id) ?? [];
-  return Number(major) > 5 || (Number(major) === 5 && Number(minor) >= 6) ? 30 * 60_000 : DEFAULT_CACHE_TTL_MS;
-}
-
 function outputLimit(prompt: Prompt, model: Model): number {
   const asked = prompt.hub.max_tokens ?? model.maxOutput;
   return (prompt.verbatim ? asked : Math.min(asked, model.maxOutput)) * countChoices(prompt);
@@ -153,7 +148,7 @@ export const chatFormat: WireFormat = {
   outputLimit,
   sentOutputLimit,
   emulationInstructions,
-  cacheTtlMs,
+  cacheTtlMs: (_prompt, { baseId }) => getDefaultCacheMs(baseId),
   hasReadableShape,
   compactionTrigger: /maximum context length|context_length_exceeded/,
   finalRefusals: [],
