@@ -17,6 +17,8 @@ import type { UpstreamName } from './upstreams.ts';
 export interface Scenario {
   agent: AgentName;
   upstream: UpstreamName;
+  /** The `use` setting, whose provider is then simulated in place of `upstream`. */
+  use?: string;
   /** The rig's lenient mock, or the strict simulator. */
   server: 'mock' | 'simulator';
   /** Names from the rig's script, or text without commas. */

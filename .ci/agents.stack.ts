@@ -7,11 +7,12 @@ import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { prepareLaunches } from './agents.launch.ts';
 import { SCRIPTS } from './agents.scripts.ts';
+import { PROVIDERS } from './providers.ts';
 import { UPSTREAMS } from './upstreams.ts';
 
 const [folder] = process.argv.slice(2);
 const { scenario, command, port, stopPort } = JSON.parse(readFileSync(join(folder, 'stack.json'), 'utf8'));
-const upstream = UPSTREAMS[scenario.upstream];
+const upstream = scenario.use ? PROVIDERS[scenario.use] : UPSTREAMS[scenario.upstream];
 
 const simulator = scenario.server === 'simulator' && (await upstream.simulate(SCRIPTS[scenario.script ?? 'rig']));
 const { settings, env } = upstream.configure(simulator ? simulator.url : process.env.MOCK_URL);
