@@ -12,6 +12,7 @@ const LAYERS = [
   ['src/dashboard', 'src/mcp', 'src/replay', 'src/routing-helper'],
   ['src/loop'],
   ['src/adviser'],
+  ['src/service'],
   ['src/install', 'src/launch', 'src/hooks'],
   ['src/gateway'],
   ['src/monitoring'],

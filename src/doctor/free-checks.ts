@@ -18,12 +18,13 @@ import { checkPort } from './port.ts';
 import { checkPrices } from './prices.ts';
 import { checkProviders } from './providers.ts';
 import { checkServer, findRunningServers, findServersDespiteFile } from './servers.ts';
+import { checkService } from './service.ts';
 import { checkStore } from './store.ts';
 
 const AFTER_SETTINGS = ['key', 'upstream', 'models', 'prices', 'store', 'port', 'traces', 'keep-warm', 'wiring'];
 
 /** With the rules, skills and checks that it names, as `serve` would load them. */
-async function loadSettings(env: Env, file?: string): Promise<Config> {
+export async function loadSettings(env: Env, file?: string): Promise<Config> {
   const config = loadConfig({ env, file });
   loadRouter(config);
   await loadRunners(config.evidence.runners);
@@ -82,6 +83,7 @@ export async function runFreeChecks(
       named('prices', () => checkPrices(config, Date.now())),
       named('store', () => checkStore(config.store)),
       port,
+      checkService(config, env, connections),
       named('traces', () => checkTraces(config)),
       named('keep-warm', () => checkKeepWarm(config, Date.now())),
       wiring,

@@ -8,7 +8,7 @@ import type { Connections } from '../upstreams/transport/connections.ts';
 import { type DoctorResult, fail, pass, warn } from './finding.ts';
 import { probeTiergate } from './probe.ts';
 
-async function isFree({ host, port }: Config['server']): Promise<boolean> {
+export async function isFree({ host, port }: Config['server']): Promise<boolean> {
   const server = createServer((socket) => socket.destroy());
   try {
     await once(server.listen(port, host), 'listening');

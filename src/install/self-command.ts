@@ -37,6 +37,10 @@ export function buildSelfCommand({ home, file, store }: Config, env: Env): SelfC
   };
 }
 
+export function isInNpxCache(program: string[]): boolean {
+  return program.some((path) => /[/\\]_npx[/\\]/.test(path));
+}
+
 /** These may hold a key or a password, and are passed on by name only. */
 const SECRET_SETTINGS = [
   'TIERGATE_RUN_TOKEN',

@@ -26,6 +26,18 @@ function declareSkillCommands(skills: Command, exitWith: SetExitCode): void {
   ).action(async (paths, _, command) => exitWith((await import('./skills.ts')).lint(paths, command.optsWithGlobals())));
 }
 
+function declareServiceCommands(service: Command, exitWith: SetExitCode): void {
+  addReportCommand(service, 'install', 'start the proxy now and at each login, or restart it with new settings')
+    .option('--dry-run', 'check the settings and show the file, and change nothing')
+    .action(async (_, command) => exitWith(await (await import('./service.ts')).install(command.optsWithGlobals())));
+  addReportCommand(service, 'status', 'check the service; exit 1 unless it is serving').action(async (_, command) =>
+    exitWith(await (await import('./service.ts')).showStatus(command.optsWithGlobals())),
+  );
+  addReportCommand(service, 'uninstall', 'stop the service and remove it').action(async (_, command) =>
+    (await import('./service.ts')).uninstall(command.optsWithGlobals()),
+  );
+}
+
 export function declareSetupCommands(program: Command, exitWith: SetExitCode): void {
   declareSkillCommands(program.command('skills').description('list, show and check the skills'), exitWith);
 
@@ -71,6 +83,11 @@ export function declareSetupCommands(program: Command, exitWith: SetExitCode): v
     .argument('[agents...]', 'as for install (default: everything that was installed)')
     .option('--dry-run', 'show the changes, and write nothing')
     .action(async (names, _, command) => (await import('./install.ts')).uninstall(names, command.optsWithGlobals()));
+
+  declareServiceCommands(
+    program.command('service').description('keep the proxy running from login, by systemd or launchd'),
+    exitWith,
+  );
 
   addReportCommand(
     program,

@@ -8,13 +8,14 @@ import { resolveHome } from '../../../config/paths.ts';
 import { readVariable } from '../../../config/variables.ts';
 import type { Config } from '../../../core/config.ts';
 import { type Installer, type InstallLocation, type InstallResult, openInstaller } from '../../../install/installer.ts';
-import { buildSelfCommand, listMcpVariables } from '../../../install/self-command.ts';
+import { buildSelfCommand, isInNpxCache, listMcpVariables } from '../../../install/self-command.ts';
 import type { FileChange } from '../../../install/steps.ts';
 import { type InstallTarget, isAgentPresent, loadInstallTargets } from '../../../install/targets.ts';
 import { resolveTokenLimits } from '../../../launch/launch.ts';
 import { UsageError } from '../../../lib/errors.ts';
 import { resolveRealPath } from '../../../lib/file-transaction.ts';
-import { printReport, type ReportOptions, toBold, toPrintable } from '../../output.ts';
+import { findServiceManager, readServiceFile } from '../../../service/installed.ts';
+import { printMessage, printReport, type ReportOptions, toBold, toPrintable } from '../../output.ts';
 
 interface InstallCommandOptions extends ReportOptions {
   /** Undefined keeps what an earlier install chose. */
@@ -92,9 +93,12 @@ function resolveProxyAddress(
   return { url: resolveProxyUrl(config, url), tokenVariable };
 }
 
-function listProxyNotes({ url, tokenVariable }: ProxyAddress): string[] {
+function listProxyNotes({ url, tokenVariable }: ProxyAddress, { server }: Config): string[] {
+  const manager = url === toLocalUrl(server) ? findServiceManager(env) : undefined;
+  const offersService = manager && !readServiceFile(manager);
   return [
     `It needs \`tiergate serve\` at ${url}, and is billed to that proxy's API keys, never to a subscription.`,
+    ...(offersService ? ['To keep that proxy running from login, run `tiergate service install`.'] : []),
     ...(tokenVariable ? [`Start it with ${tokenVariable} set. The token is written to no file.`] : []),
   ];
 }
@@ -155,7 +159,6 @@ export async function install(names: string[], options: InstallCommandOptions): 
     skills: [...loadSkills(config.contracts.dirs).skills.values()],
     limits: resolveTokenLimits(config, AUTO_MODEL),
   };
-  const isInNpxCache = self.program.some((path) => /[/\\]_npx[/\\]/.test(path));
   const outcomes = [...chosen].map((target) => {
     const location = requireInstallLocation(target);
     const earlier = installer.find(location);
@@ -173,8 +176,8 @@ export async function install(names: string[], options: InstallCommandOptions): 
       self,
     );
     if (target.isAgent && !choices.route) outcome.notes.push(...listKeyNotes(config));
-    if (choices.proxy) outcome.notes.push(...listProxyNotes(choices.proxy));
-    if (isInNpxCache)
+    if (choices.proxy) outcome.notes.push(...listProxyNotes(choices.proxy, config));
+    if (isInNpxCache(self.program))
       outcome.notes.push("This copy is in npx's cache, which does not last. Install tiergate, and run this again.");
     return outcome;
   });
@@ -198,4 +201,6 @@ export async function uninstall(names: string[], options: InstallCommandOptions)
     );
   }
   commitAndReport('uninstall', installer, outcomes, options);
+  const manager = everything && findServiceManager(env);
+  if (manager && readServiceFile(manager)) printMessage('The service stays. `tiergate service uninstall` removes it.');
 }

@@ -1,0 +1,131 @@
+// What the service runs, and how its settings would differ from the shell's. A service sees none of the shell's
+// variables, so those that hold no secret are copied into its definition.
+import { existsSync } from 'node:fs';
+import { delimiter, isAbsolute, join, resolve } from 'node:path';
+import { parseEnv } from 'node:util';
+import { loadConfig } from '../config/load.ts';
+import { type Env, readVariable } from '../config/variables.ts';
+import type { Config } from '../core/config.ts';
+import { buildSelfCommand } from '../install/self-command.ts';
+import { readTextFile } from '../lib/text-file.ts';
+import { planTracing } from '../monitoring/trace-plan.ts';
+import type { ServiceDefinition, ServiceFileOptions } from './manager.ts';
+
+/** The user's own file of secret variables, in TIERGATE_HOME. Node reads it as the service starts. */
+const ENV_FILE = 'service.env';
+const ENV_FILE_FLAG = '--env-file=';
+
+const withAlias = (suffix: string) => [`TIERGATE_${suffix}`, `FABLE_${suffix}`];
+const PLAIN_VARIABLES = [
+  ...['PROFILE', 'DAILY_USD', 'PORT', 'LOG_LEVEL', 'SHUTDOWN_MS', 'TRACING'].map((suffix) => `TIERGATE_${suffix}`),
+  ...['HOST', 'CORS_ORIGIN', 'MAX_BODY_BYTES', 'UPSTREAM_TIMEOUT_MS', 'TRUST_PROXY_TLS_TERMINATION'].flatMap(withAlias),
+  ...['NO_PROXY', 'no_proxy', 'TZ'],
+];
+const PATH_VARIABLES = ['NODE_EXTRA_CA_CERTS'];
+/** An address is copied unless it has a user, a password or a query. */
+const ADDRESS_VARIABLES = [
+  ...['TIERGATE_ANTHROPIC_BASE_URL', 'UPSTREAM_OPENAI_URL', 'TIERGATE_TRACING_ENDPOINT'],
+  ...['HTTP_PROXY', 'http_proxy', 'HTTPS_PROXY', 'https_proxy'],
+];
+const SECRET_VARIABLES = [
+  ...['PROXY_AUTH_TOKEN', 'UPSTREAM_AUTH_TOKEN'].flatMap(withAlias),
+  ...['TIERGATE_BUDGET_WEBHOOK', 'TIERGATE_STORE_URL'],
+];
+
+export function defineService(config: Config, env: Env): ServiceDefinition {
+  const self = buildSelfCommand(config, env);
+  const read = (names: string[]) =>
+    names.flatMap((name): [string, string][] => {
+      const text = readVariable(env, name)?.text;
+      return text ? [[name, text]] : [];
+    });
+  const envFile = join(config.home, ENV_FILE);
+  const nodeFlags = existsSync(envFile) ? [ENV_FILE_FLAG + envFile] : [];
+  return {
+    command: [...self.program.toSpliced(1, 0, ...nodeFlags), 'serve', ...self.flags],
+    env: {
+      HOME: config.userHome,
+      // For git, and for a command that prints a key.
+      PATH: [...new Set((env.PATH ?? '').split(delimiter).filter(isAbsolute))].join(delimiter),
+      TIERGATE_HOME: config.home,
+      ...self.env,
+      ...Object.fromEntries([
+        ...read(PLAIN_VARIABLES),
+        ...read(PATH_VARIABLES).map(([name, path]) => [name, resolve(path)]),
+        ...read(ADDRESS_VARIABLES).filter(([, address]) => !/[@?]/.test(address)),
+      ]),
+    },
+  };
+}
+
+export function getFileOptions({ providers, server }: Config, definition: ServiceDefinition): ServiceFileOptions {
+  const env = readServiceVariables(definition);
+  const keys = providers.flatMap(({ apiKeyEnv }) => apiKeyEnv ?? []);
+  const names = ['TIERGATE_CONFIG', ...PLAIN_VARIABLES, ...ADDRESS_VARIABLES, ...SECRET_VARIABLES, ...keys];
+  return {
+    unset: [...new Set(names)].filter((name) => !(name in env)),
+    stopSeconds: Math.ceil(server.shutdownMs / 1000) + 10,
+  };
+}
+
+/** Node, tiergate and the other files that the command names. */
+export function listServiceFiles({ command }: ServiceDefinition): string[] {
+  return command.map((word) => word.replace(ENV_FILE_FLAG, '')).filter(isAbsolute);
+}
+
+function readServiceVariables({ command, env }: ServiceDefinition): Env {
+  const envFile = command.find((word) => word.startsWith(ENV_FILE_FLAG))?.slice(ENV_FILE_FLAG.length);
+  return { ...(envFile && parseEnv(readTextFile(envFile))), ...env };
+}
+
+/** The settings that the service gets if it starts now. */
+export function loadServiceConfig(definition: ServiceDefinition): Config {
+  const { command } = definition;
+  const file = command.includes('--config') ? command[command.indexOf('--config') + 1] : undefined;
+  return loadConfig({ env: readServiceVariables(definition), file });
+}
+
+/** Why the service could not call a tier's model: a sentence and its fix for each provider. */
+export function listMissingKeys({ catalogue }: Config): string[] {
+  const lacking = Object.values(catalogue.tiers).flatMap(({ provider }) => (provider.usable ? [] : provider));
+  return [...new Map(lacking.map((provider) => [provider.name, provider])).values()].map(describeMissingKey);
+}
+
+function describeMissingKey({ name, apiKeyEnv }: Config['providers'][number]): string {
+  return (
+    `The service has no key for ${name}, since it does not see ${apiKeyEnv}. Put the key in a file that only you can ` +
+    `read, and add \`providers: { ${name}: { apiKeyFile: PATH } }\` to the settings. \`apiKeyCommand\` can ask a keychain instead.`
+  );
+}
+
+/** Leaves out what is about the calling process, what follows from the rest, and variables meant for other programs. */
+function toComparable({ runProxy, agentPid, catalogue, mode, tracing, ...settings }: Config): Map<string, string> {
+  const parts = { ...settings, tracing: planTracing(tracing).state === 'on' && tracing };
+  return new Map(Object.entries(parts).map(([name, value]) => [name, JSON.stringify(value)]));
+}
+
+/** How the service's settings differ from the shell's, each with its fix. No value is quoted. */
+export function listDifferences(shell: Config, env: Env, service: Config, definition: ServiceDefinition): string[] {
+  const lost = service.providers.filter(
+    ({ name, usable }) => !usable && shell.providers.some((other) => other.name === name && other.usable),
+  );
+  if (lost.length > 0) return lost.map(describeMissingKey);
+
+  const theirs = toComparable(service);
+  const parts = [...toComparable(shell)].flatMap(([name, value]) => (theirs.get(name) === value ? [] : name));
+  if (parts.length === 0) return [];
+  const seen = readServiceVariables(definition);
+  const copied = defineService(shell, env).env;
+  const secrets = [
+    ...ADDRESS_VARIABLES,
+    ...SECRET_VARIABLES,
+    ...shell.providers.flatMap(({ apiKey, apiKeyEnv }) => (apiKey && apiKeyEnv) || []),
+    ...(parts.includes('tracing') ? Object.keys(shell.tracing.variables) : []),
+  ].filter((name) => readVariable(env, name) && !(name in copied) && env[name] !== seen[name]);
+  const envFile = join(shell.home, ENV_FILE);
+  const fix =
+    secrets.length > 0
+      ? `${secrets.join(', ')} may hold a secret, which is never copied. Set it as NAME=VALUE in ${envFile}, readable only by you, or unset it here.`
+      : `Give both the same variables. The service has only those in its own file, and in ${envFile}.`;
+  return [`The service's settings differ from this shell's in: ${parts.join(', ')}. ${fix}`];
+}
