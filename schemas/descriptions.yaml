@@ -15,6 +15,8 @@ tiergate:
   providers.*.api: The API that the provider speaks, Anthropic's Messages or OpenAI's Chat Completions.
   providers.*.baseUrl: The provider's URL, with no user name, password or key in it.
   providers.*.apiKeyEnv: The name of the variable that holds the key, and never the key. null if it needs none.
+  providers.*.apiKeyFile: A file that holds the key alone, in place of a variable.
+  providers.*.apiKeyCommand: A shell command that prints the key, in place of a variable. It runs again when the key is rejected.
   providers.*.apiKeyHeader: The header that carries the key. With authorization it is sent as a bearer token.
   providers.*.like: The shipped provider profile whose quirks it has, such as deepseek. null is none.
   providers.*.headers: Further headers for every request. They may not hold a key.

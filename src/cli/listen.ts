@@ -3,7 +3,8 @@ import { isatty } from 'node:tty';
 import type { Logger } from 'pino';
 import { type RunningServer, type ServerOptions, startServer } from '../../routes/server.ts';
 import type { Config } from '../core/config.ts';
-import { StoreError, UsageError } from '../lib/errors.ts';
+import { getErrorMessage, StoreError, UsageError } from '../lib/errors.ts';
+import { withStoredKey } from '../upstreams/stored-key.ts';
 
 /** At exit Node restores the terminal's settings, and aborts if its window has been closed. It skips closed files. */
 function releaseTerminalAtExit(): void {
@@ -13,7 +14,13 @@ function releaseTerminalAtExit(): void {
 }
 
 /** Starts the proxy for a command that may outlive its terminal. */
-export function listen(config: Config, log: Logger, options: ServerOptions): Promise<RunningServer> {
+export async function listen(config: Config, log: Logger, options: ServerOptions): Promise<RunningServer> {
+  // A password manager can still ask its questions now, before an agent has the terminal.
+  for (const provider of config.providers) {
+    await withStoredKey(provider).catch((error: unknown) => {
+      throw new UsageError(getErrorMessage(error));
+    });
+  }
   releaseTerminalAtExit();
   return startServer(config, log, options).catch((error: unknown) => {
     // A store that cannot be opened at start-up is a configuration error, and exits as one.

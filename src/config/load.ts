@@ -16,7 +16,7 @@ import { buildCatalogue } from './catalogue.ts';
 import { readCorporateProxy } from './corporate-proxy.ts';
 import { parseStoreUrl, resolveHome, resolvePath, SETTINGS_FILE } from './paths.ts';
 import { getProfileFile } from './profile.ts';
-import { buildProviders, readForwardingProvider } from './providers.ts';
+import { buildProviders, listOtherUses, readForwardingProvider } from './providers.ts';
 import { type FileSettings, scalars, settingsSchema } from './schema.ts';
 import {
   type Env,
@@ -193,7 +193,7 @@ function buildConfig(sources: ConfigSources, home: string, file?: string): Confi
   }
 
   const upstream = readForwardingProvider(env);
-  const providers = upstream ? [upstream] : buildProviders(settings, env, fail);
+  const providers = upstream ? [upstream] : buildProviders(settings, folder, env, fail);
   const catalogue = buildCatalogue(settings, { providers, upstream }, fail);
   const canServe = Object.values(catalogue.tiers).some(({ provider }) => provider.usable);
   return {
@@ -204,6 +204,7 @@ function buildConfig(sources: ConfigSources, home: string, file?: string): Confi
     logLevel: parseScalar(readVariable(env, 'TIERGATE_LOG_LEVEL'), 'logLevel') ?? settings.logLevel,
     server: resolveServer(sources, settings.server),
     providers,
+    otherUses: upstream || canServe ? [] : listOtherUses(settings.use, env),
     corporateProxy: readCorporateProxy(env),
     runProxy: readRunProxy(env),
     agentPid: Number(env.CLAUDE_PID) || undefined,

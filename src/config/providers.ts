@@ -1,13 +1,16 @@
-import { getFormatName, type Provider, UPSTREAM_APIS } from '../core/model.ts';
+import type { Config } from '../core/config.ts';
+import { getFormatName, type KeySource, type Provider, UPSTREAM_APIS } from '../core/model.ts';
 import { suggest } from '../lib/suggest.ts';
 import type { FailAtKey } from '../lib/yaml/normalise.ts';
 import { isLoopback } from './listen-address.ts';
 import { findShippedProvider, splitModelName } from './model-name.ts';
+import { resolvePath, SETTINGS_FILE } from './paths.ts';
 import type { FileSettings, ProviderSettings } from './schema.ts';
 import { matchName, shipped } from './shipped.ts';
 import { type Env, parseSecret, readAliasedVariable, readVariable, type TextSetting } from './variables.ts';
 
 const CHAT_QUIRKS = Object.keys(shipped.quirks).filter((key) => key !== 'headers' && key !== 'apiKeyHeader');
+const KEY_SETTINGS = ['apiKeyEnv', 'apiKeyFile', 'apiKeyCommand'] as const;
 const CREDENTIAL_PARAMETER = /key|token|secret|password|sig|auth/i;
 
 /** The variable that overrides a provider's `baseUrl`, if it has one. */
@@ -39,15 +42,17 @@ function toProvider(
   settings: ProviderSettings & Pick<Provider, 'api'>,
   address: TextSetting,
   key?: TextSetting,
+  keySource?: KeySource,
 ): Provider {
-  const { api, like: namedProfile, apiKeyEnv, ...overrides } = settings;
+  const { api, like: namedProfile, apiKeyEnv, apiKeyFile: _file, apiKeyCommand: _command, ...overrides } = settings;
   const apiKey = parseSecret(key);
-  const url = parseBaseUrl(address, apiKey !== undefined);
+  const url = parseBaseUrl(address, apiKey !== undefined || keySource !== undefined);
   const common = {
     name,
     baseUrl: url.origin + url.pathname.replace(/\/$/, '') + url.search,
     apiKeyEnv: apiKeyEnv ?? undefined,
     apiKey,
+    keySource,
     usable: !apiKeyEnv || apiKey !== undefined,
   };
   if (getFormatName({ api }) !== 'chat') {
@@ -105,12 +110,21 @@ function withProfile(name: string, settings: ProviderSettings, fail: FailAtKey):
   return { api: 'openai-chat', ...settings, like };
 }
 
-export function buildProviders(settings: FileSettings, env: Env, fail: FailAtKey): Provider[] {
+function toKeySource(name: string, settings: ProviderSettings, folder: string, env: Env): KeySource | undefined {
+  const { apiKeyFile: file, apiKeyCommand: command } = settings;
+  if (file) return { setting: `providers.${name}.apiKeyFile`, file: resolvePath(file, folder, env) };
+  return command ? { setting: `providers.${name}.apiKeyCommand`, command, cwd: folder } : undefined;
+}
+
+/** `folder` is that of the settings file. */
+export function buildProviders(settings: FileSettings, folder: string, env: Env, fail: FailAtKey): Provider[] {
   const shippedNames = Object.keys(shipped.providers);
   const merged = new Map<string, ProviderSettings>(Object.entries(shipped.providers));
   for (const [written, overrides] of Object.entries(settings.providers)) {
     const name = matchName(written, shippedNames) ?? written;
-    merged.set(name, { ...merged.get(name), ...overrides });
+    const [first, second] = KEY_SETTINGS.filter((setting) => overrides[setting]);
+    if (second) fail(['providers', written, second], `cannot be set together with ${first}. Remove one.`);
+    merged.set(name, { ...merged.get(name), ...(first && { apiKeyEnv: null }), ...overrides });
   }
   const named = listNamedProviders(settings);
   return [...merged].map(([name, entry]) => {
@@ -127,7 +141,23 @@ export function buildProviders(settings: FileSettings, env: Env, fail: FailAtKey
     const address = (variable && readVariable(env, variable)) || inFile;
     const wanted = matchName(name, named) !== undefined;
     const key = rest.apiKeyEnv && wanted ? readVariable(env, rest.apiKeyEnv) : undefined;
-    const provider = toProvider(name, { api, ...rest }, address, key);
+    const provider = toProvider(name, { api, ...rest }, address, key, toKeySource(name, rest, folder, env));
     return { ...provider, usable: provider.usable && wanted };
   });
+}
+
+/** The values of `use` for which the environment has a key. Only whether each variable is set is read. */
+export function listOtherUses(current: string, env: Env): Config['otherUses'] {
+  return Object.keys(shipped.uses).flatMap((use) => {
+    const variable = shipped.providers[use]?.apiKeyEnv;
+    return use !== current && variable && readVariable(env, variable) ? { use, variable } : [];
+  });
+}
+
+/** For each key in the environment that no setting names, the line that would use it. */
+export function describeOtherUses({ otherUses }: Config): string[] {
+  return otherUses.map(
+    ({ use, variable }) =>
+      `${variable} is set. To use it, add \`use: ${use}\` to ${SETTINGS_FILE}, or give --use ${use}.`,
+  );
 }

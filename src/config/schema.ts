@@ -94,6 +94,8 @@ const provider = z
     apiKeyEnv: text
       .refine(isVariableName, 'must be the name of the variable that holds the key, with no $, and never the key.')
       .nullable(),
+    apiKeyFile: text,
+    apiKeyCommand: text,
     like: text.nullable(),
     maxTokensField: z.enum(['max_tokens', 'max_completion_tokens']),
     effortField: z.enum(['reasoning_effort', 'reasoning.effort']),

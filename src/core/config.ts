@@ -36,6 +36,8 @@ export interface Config {
   };
   /** In forwarding mode, only the one upstream. */
   providers: Provider[];
+  /** In preview mode, the values of `use` for which the environment has a key. */
+  otherUses: { use: string; variable: string }[];
   /** The HTTP proxy for upstreams that are not on loopback. An empty URL means no proxy. */
   corporateProxy: { httpProxy: string; httpsProxy: string; noProxy: string };
   /** The proxy of the `tiergate run` that this process is under. */

@@ -70,6 +70,9 @@ export interface ChatQuirks {
   extraBody: JsonObject;
 }
 
+/** A file or a shell command that gives a provider's key. `setting` is its path in the settings, for messages. */
+export type KeySource = { setting: string } & ({ file: string } | { command: string; cwd: string });
+
 export interface Provider {
   name: string;
   api: UpstreamApi;
@@ -78,7 +81,9 @@ export interface Provider {
   headers: Record<string, string>;
   apiKeyHeader: string;
   apiKeyEnv?: string;
+  /** With a `keySource`, it is filled in only for each request. */
   apiKey?: string;
+  keySource?: KeySource;
   /** The shipped provider profile that it follows, if any. */
   like?: string;
   /** False if its key variable is not set, or if it is a shipped provider that the settings do not use. */

@@ -1,11 +1,13 @@
 // For each provider in use: its key, whether it answers, and whether it knows our models. No call here is billed.
 import { isLoopback } from '../config/listen-address.ts';
-import { getAddressVariable } from '../config/providers.ts';
+import { describeOtherUses, getAddressVariable } from '../config/providers.ts';
 import type { Config } from '../core/config.ts';
 import type { Model, Provider } from '../core/model.ts';
 import { toPlainPrompt } from '../core/prompt.ts';
+import { getErrorMessage } from '../lib/errors.ts';
 import { isObject } from '../lib/json.ts';
 import { prepareModelList, prepareTokenCount } from '../upstreams/prepare.ts';
+import { withStoredKey } from '../upstreams/stored-key.ts';
 import type { Connections } from '../upstreams/transport/connections.ts';
 import { type DoctorFinding, type DoctorResult, fail, notChecked, pass, warn } from './finding.ts';
 import { type ProbeResponse, probe } from './probe.ts';
@@ -19,9 +21,15 @@ function checkKey(config: Config, provider: Provider, routesInside: boolean): Do
   if (usable) return pass(apiKey ? `${nameKeySetting(config, provider)} is set.` : 'It is called with no key of ours.');
   if (config.runProxy)
     return notChecked('`tiergate run` keeps the keys from its agent.', 'Run this outside the agent.');
-  if (routesInside && config.mode === 'preview') return notChecked(`${apiKeyEnv} is not set. Only the proxy needs it.`);
+  const others = describeOtherUses(config).join(' ') || undefined;
+  if (routesInside && config.mode === 'preview') {
+    return notChecked(`${apiKeyEnv} is not set. Only the proxy needs it.`, others);
+  }
   const result = config.mode === 'preview' ? 'no model is called (preview mode)' : 'its tiers cannot be used';
-  return fail(`${apiKeyEnv} is not set, so ${result}.`, `Set ${apiKeyEnv} to an API key where tiergate starts.`);
+  return fail(
+    `${apiKeyEnv} is not set, so ${result}.`,
+    others ?? `Set ${apiKeyEnv} to an API key where tiergate starts.`,
+  );
 }
 
 function nameAddressSetting({ mode }: Config, { name }: Provider): string {
@@ -30,8 +38,9 @@ function nameAddressSetting({ mode }: Config, { name }: Provider): string {
   return `providers.${name}.baseUrl${variable ? ` (${variable})` : ''}`;
 }
 
-function nameKeySetting({ mode }: Config, { name, apiKeyEnv }: Provider): string {
-  return mode === 'forwarding' ? 'TIERGATE_UPSTREAM_AUTH_TOKEN' : (apiKeyEnv ?? `providers.${name}.apiKeyEnv`);
+function nameKeySetting({ mode }: Config, { name, apiKeyEnv, keySource }: Provider): string {
+  if (mode === 'forwarding') return 'TIERGATE_UPSTREAM_AUTH_TOKEN';
+  return keySource?.setting ?? apiKeyEnv ?? `providers.${name}.apiKeyEnv`;
 }
 
 /** The problem that a reply shows, if any. The provider's message is left out, since it may quote part of the key. */
@@ -151,7 +160,13 @@ export async function checkProviders(
 ): Promise<DoctorFinding[]> {
   const ofTiers = listTierModels(config).map(({ provider }) => provider.name);
   const inUse = config.providers.filter(({ name, usable }) => usable || ofTiers.includes(name));
-  const findings = inUse.map(async (provider) => {
+  const findings = inUse.map(async (listed) => {
+    let provider: Provider;
+    try {
+      provider = await withStoredKey(listed);
+    } catch (error) {
+      return [{ check: `key:${listed.name}`, ...fail(getErrorMessage(error), 'Correct that setting.') }];
+    }
     const [upstream, models] = await checkUpstream(config, connections, provider);
     return [
       { check: `key:${provider.name}`, ...checkKey(config, provider, routesInside) },

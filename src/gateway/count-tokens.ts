@@ -26,14 +26,10 @@ export async function countTokens(
   if (!model.provider.usable) return estimate;
 
   const prompt = toPlainPrompt(decoded, headers);
-  const call = await prepareTokenCount(prompt, {
-    model,
-    maxOutput: model.maxOutput,
-    lowered: false,
-    promptTokens: size.tokens,
-  });
-  if (!call) return estimate;
+  const options = { model, maxOutput: model.maxOutput, lowered: false, promptTokens: size.tokens };
   try {
+    const call = await prepareTokenCount(prompt, options);
+    if (!call) return estimate;
     const response = await services.connections.send(call, headers, AbortSignal.timeout(COUNT_TIMEOUT_MS));
     const tokens = parseObject(await readBodyText(response).finally(response.abort))?.input_tokens;
     return typeof tokens === 'number' ? { tokens, estimated: false } : estimate;

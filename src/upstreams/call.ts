@@ -19,6 +19,7 @@ import {
 } from './errors.ts';
 import { prepareRequest } from './prepare.ts';
 import { getUpstream } from './registry.ts';
+import { renewStoredKey } from './stored-key.ts';
 import type { Connections } from './transport/connections.ts';
 import { MAX_REPLY_BYTES, readBodyText, type UpstreamResponse } from './transport/response.ts';
 import { TransportError } from './transport/transmission.ts';
@@ -138,8 +139,11 @@ function runCall(
     });
 }
 
-/** Resolves with a successful response. A request that is rejected for our default output limit is sent again. */
-async function send(call: CallState): Promise<UpstreamResponse> {
+/**
+ * Resolves with a successful response. A request is sent again if it is rejected for our default output limit, or for a
+ * stored key that has since changed.
+ */
+async function send(call: CallState, mayRenewKey = true): Promise<UpstreamResponse> {
   const { connections, prompt, listener, request } = call;
   const { model } = call.options;
   const { provider } = model;
@@ -150,7 +154,7 @@ async function send(call: CallState): Promise<UpstreamResponse> {
     signal,
   });
   call.url = httpRequest.url;
-  call.scrub = createKeyRemover([provider.apiKey, ...httpRequest.secrets]);
+  call.scrub = createKeyRemover([httpRequest.apiKey, ...httpRequest.secrets]);
 
   const { body } = httpRequest;
   const lifetimeMs = getUpstream(model).format.refresh?.findLifetimeMs(request.body, model);
@@ -172,7 +176,9 @@ async function send(call: CallState): Promise<UpstreamResponse> {
   response.abort();
   const headers = { ...passed, ...pickHeaders(response.headers, RETRY_HEADERS, call.scrub) };
   const error = httpStatusError(toOriginalReply(response, text), headers);
-  if (request.defaultLimit?.adjust(error)) return send(call);
+  if (request.defaultLimit?.adjust(error)) return send(call, mayRenewKey);
+  const isKeyRejected = response.status === 401 || response.status === 403;
+  if (isKeyRejected && mayRenewKey && (await renewStoredKey(provider, httpRequest.apiKey))) return send(call, false);
   throw error;
 }
 

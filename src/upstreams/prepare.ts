@@ -2,12 +2,14 @@
 import type { Provider } from '../core/model.ts';
 import type { Prompt } from '../core/prompt.ts';
 import { getUpstream, UPSTREAMS } from './registry.ts';
+import { withStoredKey } from './stored-key.ts';
 import { encodeBody } from './transport/encode-body.ts';
 import type { CallOptions, CredentialContext, HttpRequest, UpstreamOperation, UpstreamPayload } from './upstream.ts';
 
 export interface AuthorisedRequest extends HttpRequest {
   /** What the credentials added, which must be removed from any reply that quotes it. */
   secrets: string[];
+  apiKey?: string;
 }
 
 export async function prepareRequest(
@@ -15,7 +17,7 @@ export async function prepareRequest(
   { headers, body }: UpstreamPayload,
   context: CredentialContext,
 ): Promise<AuthorisedRequest> {
-  const { provider } = context;
+  const provider = await withStoredKey(context.provider);
   const { format, transport, credentials } = UPSTREAMS[provider.api];
   const request: HttpRequest = {
     method: body ? 'POST' : 'GET',
@@ -23,9 +25,9 @@ export async function prepareRequest(
     headers: { 'content-type': 'application/json', ...format.headers, ...headers, ...provider.headers },
     body: body && encodeBody(body),
   };
-  const authorisation = await credentials(request, context);
+  const authorisation = await credentials(request, { ...context, provider });
   const secrets = Object.values(authorisation).map((value) => value.replace(/^bearer\s+/i, ''));
-  return { secrets, ...request, headers: Object.assign({}, request.headers, authorisation) };
+  return { secrets, apiKey: provider.apiKey, ...request, headers: Object.assign({}, request.headers, authorisation) };
 }
 
 export function prepareModelList(provider: Provider): Promise<HttpRequest> {

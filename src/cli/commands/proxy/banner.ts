@@ -2,6 +2,7 @@
 import { describeLimits } from '../../../budget/caps.ts';
 import { toLocalUrl } from '../../../config/listen-address.ts';
 import { describeProfile } from '../../../config/profile.ts';
+import { describeOtherUses } from '../../../config/providers.ts';
 import type { Config } from '../../../core/config.ts';
 import type { Model } from '../../../core/model.ts';
 import { VERSION } from '../../../lib/package.ts';
@@ -41,6 +42,7 @@ export function formatBanner(config: Config, listening: string): string[] {
   const settings = alignColumns([
     ['dashboard', `${url}/`],
     ['mode', describeMode(config)],
+    ...describeOtherUses(config).map((line) => ['', line]),
     ...(tiers.length > 0 ? [['profile', describeProfile(config)]] : []),
     ...tiers.map(([tier, served]) => [tier, describeModel(served)]),
     ...(tiers.length > 0 ? [['judge', describeJudge(loadRouter(config))]] : []),

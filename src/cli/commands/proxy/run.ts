@@ -3,6 +3,7 @@ import type { RoutingPlugin } from '../../../agents/shared/install.ts';
 import type { MeteredSpend } from '../../../budget/meter.ts';
 import { loadAgentConfig } from '../../../config/agent-config.ts';
 import { loadConfig } from '../../../config/load.ts';
+import { describeOtherUses } from '../../../config/providers.ts';
 import type { Config } from '../../../core/config.ts';
 import { formatUsd, toNanos, toUsd } from '../../../core/money.ts';
 import { parseAgentCommand } from '../../../launch/agent-command.ts';
@@ -21,7 +22,10 @@ function describeBilling({ mode, providers, catalogue }: Config): string {
   const serving = mode === 'forwarding' ? providers : Object.values(catalogue.tiers).map(({ provider }) => provider);
   const usable = serving.filter((provider) => provider.usable);
   const keys = new Set(
-    usable.filter(({ apiKey }) => apiKey).map(({ apiKeyEnv }) => apiKeyEnv ?? 'TIERGATE_UPSTREAM_AUTH_TOKEN'),
+    usable.flatMap(({ name, apiKey, apiKeyEnv, keySource }) => {
+      if (keySource) return `${name} key`;
+      return apiKey ? (apiKeyEnv ?? 'TIERGATE_UPSTREAM_AUTH_TOKEN') : [];
+    }),
   );
   if (keys.size > 0) return `this run is billed to your ${[...keys].join(' and ')}, never to a subscription`;
   const hosts = new Set(usable.map(({ baseUrl }) => new URL(baseUrl).host));
@@ -82,7 +86,7 @@ function exitLikeAgent({ code, signal }: AgentExit): number {
 
 async function runWithPlugin(plugin: RoutingPlugin, request: Omit<LaunchRequest, 'url'>): Promise<number> {
   await writeToStderr([
-    `tiergate: no API key is set, so the agent uses its own login, and routing runs inside it (from its version ${plugin.minVersion} on). \`tiergate cost\` shows the use.`,
+    `tiergate: no API key is in use, so the agent uses its own login, and routing runs inside it (from its version ${plugin.minVersion} on). \`tiergate cost\` shows the use.`,
   ]);
   const agent = launchWithPlugin(plugin, request);
   forwardSignals(agent);
@@ -103,6 +107,7 @@ export async function runAgent(
   const env = { ...process.env, ...(profile && { TIERGATE_PROFILE: profile }), ...(use && { TIERGATE_USE: use }) };
   const request = { command, model, env, cwd: process.cwd() };
 
+  if (config.otherUses.length > 0) await writeToStderr(describeOtherUses(config).map((line) => `tiergate: ${line}`));
   const plugin = config.mode === 'preview' ? await findRoutingPlugin(command, request.cwd) : undefined;
   if (plugin && limit !== undefined) {
     throw new UsageError(

@@ -1,0 +1,84 @@
+import { readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { describe, expect, it, onTestFinished } from 'vitest';
+import { runCli, scratchHome, serveCli } from '../support/cli.ts';
+import { startAnthropic } from '../support/simulators.ts';
+
+const KEY = 'sk-test-anthropic';
+
+async function setUp(provider, key = `${KEY}\n`) {
+  const claude = await startAnthropic();
+  onTestFinished(() => claude.close());
+  const settings = { providers: { anthropic: { baseUrl: claude.url, ...provider } }, routing: { judge: false } };
+  const home = scratchHome(JSON.stringify(settings));
+  const writeKey = (text) => writeFileSync(join(home, 'key'), text);
+  writeKey(key);
+  return { claude, home, writeKey };
+}
+
+const ask = ({ url }) =>
+  fetch(`${url}/v1/messages`, {
+    method: 'POST',
+    headers: { 'content-type': 'application/json' },
+    body: JSON.stringify({ model: 'sonnet', max_tokens: 100, messages: [{ role: 'user', content: 'hello' }] }),
+  });
+
+describe('a key from a file or a command', () => {
+  it.each([
+    ['with a line end', `${KEY}\n`],
+    ['as Notepad saves it', `\ufeff${KEY}\r\n`],
+    ['as PowerShell writes it', Buffer.from(`\ufeff${KEY}\r\n`, 'utf16le')],
+  ])('is read from a file %s, and replaces the variable', async (_, key) => {
+    const { home } = await setUp({ apiKeyFile: 'key' }, key);
+    expect((await ask(await serveCli({ home, env: { ANTHROPIC_API_KEY: 'another' } }))).status).toBe(200);
+  });
+
+  it('runs the command once, and once more when the key is rejected', async () => {
+    const { home, writeKey } = await setUp({ apiKeyCommand: 'echo ran >> runs; cat key' }, 'sk-expired');
+    const server = await serveCli({ home });
+    writeKey(KEY);
+    const replies = await Promise.all([ask(server), ask(server), ask(server)]);
+    expect([...replies, await ask(server)].map(({ status }) => status)).toEqual([200, 200, 200, 200]);
+    expect(readFileSync(join(home, 'runs'), 'utf8')).toBe('ran\nran\n');
+  });
+
+  it('gives up on a command whose every key is rejected', async () => {
+    const { claude, home } = await setUp({
+      apiKeyCommand: 'echo ran >> runs; echo "sk-wrong-$(wc -l < runs | tr -d " ")"',
+    });
+    expect((await ask(await serveCli({ home }))).status).toBe(401);
+    expect(claude.calls.filter(({ body }) => body.model === 'claude-sonnet-5-6')).toHaveLength(2);
+  });
+
+  it.each([
+    [{ apiKeyFile: 'absent' }, KEY, /providers.anthropic.apiKeyFile: Cannot read .*absent: there is no such file/],
+    [{ apiKeyFile: 'key' }, '\n', /It gave no key/],
+    [{ apiKeyFile: 'key' }, `ANTHROPIC_API_KEY=${KEY}`, /the key alone/],
+    [{ apiKeyCommand: 'cat key; echo login: me' }, `${KEY}\n`, /the key alone, on one line/],
+    [{ apiKeyCommand: `echo ${KEY} >&2; exit 3` }, KEY, /apiKeyCommand: The command failed \(3\)/],
+    [{ apiKeyFile: 'key', apiKeyEnv: 'MY_KEY' }, KEY, /cannot be set together with apiKeyEnv/],
+    [{ apiKeyFile: 'key', baseUrl: 'http://llm.example.com' }, KEY, /would travel unencrypted/],
+  ])('stops the start with the cause, and without the key: %j', async (provider, key, cause) => {
+    const { home } = await setUp(provider, key);
+    const { code, stderr } = await runCli(['serve', '0'], { home });
+    expect([code, stderr]).toEqual([2, expect.stringMatching(cause)]);
+    expect(stderr).not.toContain(KEY);
+  });
+
+  it('is checked by doctor', async () => {
+    const findKeyCheck = async (provider) => {
+      const { stdout } = await runCli(['doctor', '--json'], await setUp(provider));
+      return JSON.parse(stdout).checks.find(({ check }) => check === 'key:anthropic');
+    };
+    expect(await findKeyCheck({ apiKeyFile: 'key' })).toMatchObject({ status: 'pass' });
+    expect(await findKeyCheck({ apiKeyCommand: 'exit 1' })).toMatchObject({ status: 'fail' });
+  });
+});
+
+it('sends a bearer key and further headers to a Messages provider', async () => {
+  const provider = { apiKeyFile: 'key', apiKeyHeader: 'Authorization', headers: { 'x-team': 'blue' } };
+  const { claude, home } = await setUp(provider);
+  expect((await ask(await serveCli({ home }))).status).toBe(200);
+  expect(claude.calls[0].headers).toMatchObject({ authorization: `Bearer ${KEY}`, 'x-team': 'blue' });
+  expect(claude.calls[0].headers['x-api-key']).toBeUndefined();
+});
