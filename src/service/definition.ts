@@ -7,8 +7,10 @@ import { loadConfig } from '../config/load.ts';
 import { type Env, readVariable } from '../config/variables.ts';
 import type { Config } from '../core/config.ts';
 import { buildSelfCommand } from '../install/self-command.ts';
+import { getErrorMessage } from '../lib/errors.ts';
 import { readTextFile } from '../lib/text-file.ts';
 import { planTracing } from '../monitoring/trace-plan.ts';
+import { readKey } from '../upstreams/stored-key.ts';
 import type { ServiceDefinition, ServiceFileOptions } from './manager.ts';
 
 /** The user's own file of secret variables, in TIERGATE_HOME. Node reads it as the service starts. */
@@ -17,7 +19,9 @@ const ENV_FILE_FLAG = '--env-file=';
 
 const withAlias = (suffix: string) => [`TIERGATE_${suffix}`, `FABLE_${suffix}`];
 const PLAIN_VARIABLES = [
-  ...['PROFILE', 'DAILY_USD', 'PORT', 'LOG_LEVEL', 'SHUTDOWN_MS', 'TRACING'].map((suffix) => `TIERGATE_${suffix}`),
+  ...['USE', 'PROFILE', 'DAILY_USD', 'PORT', 'LOG_LEVEL', 'SHUTDOWN_MS', 'TRACING'].map(
+    (suffix) => `TIERGATE_${suffix}`,
+  ),
   ...['HOST', 'CORS_ORIGIN', 'MAX_BODY_BYTES', 'UPSTREAM_TIMEOUT_MS', 'TRUST_PROXY_TLS_TERMINATION'].flatMap(withAlias),
   ...['NO_PROXY', 'no_proxy', 'TZ'],
 ];
@@ -30,6 +34,17 @@ const ADDRESS_VARIABLES = [
 const SECRET_VARIABLES = [
   ...['PROXY_AUTH_TOKEN', 'UPSTREAM_AUTH_TOKEN'].flatMap(withAlias),
   ...['TIERGATE_BUDGET_WEBHOOK', 'TIERGATE_STORE_URL'],
+];
+/** The manager sets these itself. A keychain's command may need them. */
+const SESSION_VARIABLES = [
+  'USER',
+  'LOGNAME',
+  'LANG',
+  'TMPDIR',
+  'XDG_RUNTIME_DIR',
+  'DBUS_SESSION_BUS_ADDRESS',
+  'DISPLAY',
+  'WAYLAND_DISPLAY',
 ];
 
 export function defineService(config: Config, env: Env): ServiceDefinition {
@@ -85,10 +100,21 @@ export function loadServiceConfig(definition: ServiceDefinition): Config {
   return loadConfig({ env: readServiceVariables(definition), file });
 }
 
-/** Why the service could not call a tier's model: a sentence and its fix for each provider. */
-export function listMissingKeys({ catalogue }: Config): string[] {
-  const lacking = Object.values(catalogue.tiers).flatMap(({ provider }) => (provider.usable ? [] : provider));
-  return [...new Map(lacking.map((provider) => [provider.name, provider])).values()].map(describeMissingKey);
+/** Why the service would lack a key that it needs: a sentence and its fix for each provider. */
+export async function listKeyProblems(service: Config, definition: ServiceDefinition, env: Env): Promise<string[]> {
+  const ofTiers = Object.values(service.catalogue.tiers).map(({ provider }) => provider.name);
+  const session = Object.fromEntries(SESSION_VARIABLES.map((name) => [name, env[name]]));
+  const problems: string[] = [];
+  for (const provider of service.providers) {
+    if (!provider.usable && ofTiers.includes(provider.name)) problems.push(describeMissingKey(provider));
+    if (!provider.usable || !provider.keySource) continue;
+    const hint =
+      'command' in provider.keySource ? " It was run as in the service, without this shell's variables." : '';
+    await readKey(provider.keySource, { ...session, ...readServiceVariables(definition) }).catch((error: unknown) =>
+      problems.push(getErrorMessage(error) + hint),
+    );
+  }
+  return problems;
 }
 
 function describeMissingKey({ name, apiKeyEnv }: Config['providers'][number]): string {
@@ -99,7 +125,15 @@ function describeMissingKey({ name, apiKeyEnv }: Config['providers'][number]): s
 }
 
 /** Leaves out what is about the calling process, what follows from the rest, and variables meant for other programs. */
-function toComparable({ runProxy, agentPid, catalogue, mode, tracing, ...settings }: Config): Map<string, string> {
+function toComparable({
+  runProxy,
+  agentPid,
+  otherUses,
+  catalogue,
+  mode,
+  tracing,
+  ...settings
+}: Config): Map<string, string> {
   const parts = { ...settings, tracing: planTracing(tracing).state === 'on' && tracing };
   return new Map(Object.entries(parts).map(([name, value]) => [name, JSON.stringify(value)]));
 }

@@ -1,5 +1,6 @@
 // A provider's key that a file or a command holds. It is kept in memory until the provider rejects it.
 import { exec } from 'node:child_process';
+import type { Env } from '../config/variables.ts';
 import type { KeySource, Provider } from '../core/model.ts';
 import { getErrorMessage } from '../lib/errors.ts';
 import { decodeText, readTextFile } from '../lib/text-file.ts';
@@ -11,9 +12,9 @@ const COMMAND_TIMEOUT_MS = 60_000;
 /** By source and not by provider, so that reloading the settings does not make a password manager ask again. */
 const keys = new Map<string, Promise<string>>();
 
-function runCommand(command: string, cwd: string): Promise<string> {
+function runCommand(command: string, cwd: string, env?: Env): Promise<string> {
   return new Promise((resolve, reject) => {
-    const options = { cwd, timeout: COMMAND_TIMEOUT_MS, encoding: 'buffer' as const };
+    const options = { cwd, env, timeout: COMMAND_TIMEOUT_MS, encoding: 'buffer' as const };
     const child = exec(command, options, (error, stdout) => {
       if (!error) return resolve(decodeText(stdout));
       // The error's own message quotes the command and its output, and either may hold a secret.
@@ -24,9 +25,12 @@ function runCommand(command: string, cwd: string): Promise<string> {
   });
 }
 
-async function readKey(source: KeySource): Promise<string> {
+/** Keeps nothing in memory. A command gets `env`, or else this process's variables. */
+export async function readKey(source: KeySource, env?: Env): Promise<string> {
   try {
-    const key = ('file' in source ? readTextFile(source.file) : await runCommand(source.command, source.cwd)).trim();
+    const key = (
+      'file' in source ? readTextFile(source.file) : await runCommand(source.command, source.cwd, env)
+    ).trim();
     if (!key) throw new Error('It gave no key.');
     if (/[^\x21-\x7e]|^["']|^[A-Z]+_\w+=./.test(key)) {
       throw new Error('It must give the key alone, on one line, with no name or quotes.');

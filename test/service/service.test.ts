@@ -116,6 +116,29 @@ it('refuses a service with no key, or with another', async () => {
   expect(existsSync(file)).toBe(false);
 });
 
+it("takes a key from a file or a command, unless that needs the shell's variables", async () => {
+  const { run, write, health } = await createUser('systemctl');
+  const useKey = (setting) => write('.tiergate/tiergate.yaml', `providers: { anthropic: { ${setting} } }`);
+  const shell = { VAULT_SESSION: KEY, OPENAI_API_KEY: 'sk-unused' };
+  write('.tiergate/service.env', '');
+  useKey('apiKeyCommand: echo $VAULT_SESSION');
+  expect(await run('service install', shell)).toEqual(refusal("without this shell's variables"));
+  useKey('apiKeyFile: key');
+  expect(await run('service install', shell)).toEqual(refusal('providers.anthropic.apiKeyFile'));
+  write('.tiergate/key', KEY);
+  expect(await run('service install', shell)).toEqual(report(0, 'starts at login'));
+  expect(await health()).toMatchObject({ mode: 'live' });
+  write('.tiergate/key', '');
+  expect(await run('service status', shell)).toEqual(report(1, 'gave no key'));
+});
+
+it('sets or unsets every variable in the manual', async () => {
+  const { run } = await createUser('systemctl');
+  const unit = (await run('service install --dry-run')).stdout;
+  const names = readFileSync(shippedPath('docs/reference/configuration.md'), 'utf8').match(/\bTIERGATE_[A-Z_]+/g);
+  expect(names.filter((name) => !new RegExp(`\\b${name}\\b`).test(unit))).toEqual([]);
+});
+
 it.each([
   ['TIERGATE_PROXY_AUTH_TOKEN', 'hunter2'],
   ['TIERGATE_BUDGET_WEBHOOK', 'http://127.0.0.1:9/hunter2'],

@@ -15,7 +15,7 @@ import {
   defineService,
   getFileOptions,
   listDifferences,
-  listMissingKeys,
+  listKeyProblems,
   loadServiceConfig,
 } from '../../../service/definition.ts';
 import { findServiceManager, readServiceFile } from '../../../service/installed.ts';
@@ -35,15 +35,15 @@ function requireManager(): ServiceManager {
   );
 }
 
-function requireSameSettings(config: Config, definition: ServiceDefinition): void {
+async function requireSameSettings(config: Config, definition: ServiceDefinition): Promise<void> {
   if (isInNpxCache(definition.command)) {
     throw new UsageError("This copy is in npx's cache, which does not last. Install tiergate, and run this again.");
   }
   if (config.server.port === 0) throw new UsageError('Port 0 changes at every start. Set a fixed port.');
   checkExposure(config.server);
   const service = loadServiceConfig(definition);
-  const missingKeys = listMissingKeys(service);
-  const problems = missingKeys.length > 0 ? missingKeys : listDifferences(config, env, service, definition);
+  const keyProblems = await listKeyProblems(service, definition, env);
+  const problems = keyProblems.length > 0 ? keyProblems : listDifferences(config, env, service, definition);
   if (problems.length > 0) throw new UsageError(problems.join('\n'));
 }
 
@@ -108,7 +108,7 @@ export async function install(options: ReportOptions & { dryRun?: boolean }): Pr
   }
   const config = await loadSettings(env, options.config);
   const definition = defineService(config, env);
-  requireSameSettings(config, definition);
+  await requireSameSettings(config, definition);
   const text = manager.format(definition, getFileOptions(config, definition));
   const report = { manager: name, file, url: toLocalUrl(config.server), dryRun: options.dryRun === true, text };
   if (options.dryRun) {
