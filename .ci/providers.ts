@@ -1,4 +1,5 @@
 // The simulator behind each value of `use`, and how to read its calls.
+import { OPENROUTER_KEY, startOpenRouter } from '../test/support/openrouter.ts';
 import type { Call, Json, Respond, Simulator } from '../test/support/simulator-types.ts';
 import { UPSTREAMS } from './upstreams.ts';
 
@@ -35,6 +36,14 @@ export const PROVIDERS: Record<string, SimulatedProvider> = {
   anthropic: {
     simulate: UPSTREAMS.anthropic.simulate,
     configure: (url) => ({ settings: toSettings('anthropic', url), env: { ANTHROPIC_API_KEY: 'sk-test-anthropic' } }),
+    readStep: readMessagesStep,
+  },
+  openrouter: {
+    simulate: (respond) => startOpenRouter({ respond }),
+    configure: (url) => ({
+      settings: toSettings('openrouter', `${url}/api/v1`),
+      env: { OPENROUTER_API_KEY: OPENROUTER_KEY },
+    }),
     readStep: readMessagesStep,
   },
 };

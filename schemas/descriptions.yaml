@@ -29,6 +29,8 @@ tiergate:
   providers.*.jsonMode: The provider's support for JSON replies. With object or none, a schema becomes an instruction.
   providers.*.strictTools: Whether the provider takes `strict` on a tool.
   providers.*.cacheMarkers: Whether a Chat client's `cache_control` is passed on.
+  providers.*.markedModels: How the ids begin of the models that it caches only when the prompt is marked. tiergate marks it for them.
+  providers.*.sessionHeader: A header that gets an id of the conversation, by which the provider keeps it where its cache is.
   providers.*.imageUrls: Whether the provider fetches an image by its URL. If not, a routed request with one goes to another tier.
   providers.*.maxTemperature: The highest temperature that the provider takes.
   providers.*.maxStops: The most stop sequences that the provider takes. Further ones are dropped.
@@ -42,6 +44,8 @@ tiergate:
 
   models: Models by id. An entry overrides single fields and prices of a shipped model, or adds one.
   models.*.sentId: What the provider calls the model, such as the name of a deployment. By default it is the model's id.
+  models.*.api: anthropic, if its Chat provider also takes Messages at the same base URL and that is to be used for this model.
+  models.*.refreshes: Whether its provider renews Claude's prompt cache on a request with no output. If not, the cache is not kept warm.
   models.*.provider: The provider that serves it. Required for a new model.
   prices: US dollars per million tokens. 0 is a real price.
   input: US dollars per million prompt tokens.

@@ -102,7 +102,8 @@ function resolveName(
   return [`${id}@${provider}`, withOverrides(onProvider({ ...base, sentId: id }, provider, providers), overrides)];
 }
 
-function toModel(id: string, { pricesBorrowed, ...entry }: CatalogueEntry, provider: Provider): Model {
+function toModel(id: string, { pricesBorrowed, api, ...entry }: CatalogueEntry, listed: Provider): Model {
+  const provider = api && listed.quirks ? { ...listed, api, quirks: undefined } : listed;
   const { prices, longPrompt, fastPrices, ...capabilities } = entry;
   const priced = resolvePricing({ prices, longPrompt, fastPrices }, provider.api);
   return {

@@ -44,7 +44,15 @@ function toProvider(
   key?: TextSetting,
   keySource?: KeySource,
 ): Provider {
-  const { api, like: namedProfile, apiKeyEnv, apiKeyFile: _file, apiKeyCommand: _command, ...overrides } = settings;
+  const {
+    api,
+    like: namedProfile,
+    apiKeyEnv,
+    apiKeyFile: _file,
+    apiKeyCommand: _command,
+    sessionHeader,
+    ...overrides
+  } = settings;
   const apiKey = parseSecret(key);
   const url = parseBaseUrl(address, apiKey !== undefined || keySource !== undefined);
   const common = {
@@ -53,6 +61,7 @@ function toProvider(
     apiKeyEnv: apiKeyEnv ?? undefined,
     apiKey,
     keySource,
+    sessionHeader,
     usable: !apiKeyEnv || apiKey !== undefined,
   };
   if (getFormatName({ api }) !== 'chat') {
@@ -62,12 +71,17 @@ function toProvider(
 
   // A known address implies its profile, whatever the provider is called.
   const like = namedProfile === undefined ? findProfileByAddress(url) : (namedProfile ?? undefined);
-  const { headers, apiKeyHeader, ...quirks } = {
+  const {
+    headers,
+    apiKeyHeader,
+    sessionHeader: profileHeader,
+    ...quirks
+  } = {
     ...shipped.quirks,
     ...shipped.hosts[like ?? '']?.quirks,
     ...overrides,
   };
-  return { ...common, api, like, headers, apiKeyHeader, quirks };
+  return { ...common, api, like, headers, apiKeyHeader, sessionHeader: sessionHeader ?? profileHeader, quirks };
 }
 
 /** The one provider of forwarding mode, if that mode is on. */

@@ -106,6 +106,7 @@ const provider = z
     jsonMode: z.enum(['schema', 'object', 'none']),
     strictTools: z.boolean(),
     cacheMarkers: z.boolean(),
+    markedModels: z.array(text),
     imageUrls: z.boolean(),
     maxTemperature: z.number().min(0),
     maxStops: count,
@@ -118,6 +119,7 @@ const provider = z
     extraBody: bodyFields,
     headers,
     apiKeyHeader: text.toLowerCase().refine(isHeaderName, HEADER_NAME),
+    sessionHeader: text.toLowerCase().refine(isHeaderName, HEADER_NAME),
   })
   .partial();
 
@@ -125,6 +127,8 @@ const model = z
   .strictObject({
     provider: text,
     sentId: text,
+    api: z.enum(['anthropic']),
+    refreshes: z.boolean(),
     prices,
     longPrompt: z.strictObject({ aboveTokens: count, prices: requiredPrices }).nullable(),
     fastPrices: requiredPrices.nullable(),

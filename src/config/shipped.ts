@@ -11,7 +11,7 @@ export type ModelCapabilities = Omit<
 interface ProviderProfile {
   /** The host names, or `:port`, by which a base URL is known to be this provider's. */
   addresses: string[];
-  quirks: Partial<ChatQuirks>;
+  quirks: Partial<ChatQuirks> & Pick<Provider, 'sessionHeader'>;
   /** How its models differ from the defaults. */
   models: Partial<ModelCapabilities>;
 }

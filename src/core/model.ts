@@ -54,6 +54,8 @@ export interface ChatQuirks {
   strictTools: boolean;
   /** Whether it takes `cache_control`. */
   cacheMarkers: boolean;
+  /** How the ids begin of the models that it caches only when the prompt is marked. */
+  markedModels: string[];
   /** Whether it fetches an image by its URL. */
   imageUrls: boolean;
   maxTemperature: number;
@@ -80,6 +82,8 @@ export interface Provider {
   /** Sent with every request. */
   headers: Record<string, string>;
   apiKeyHeader: string;
+  /** The header by which it keeps a conversation on the host that has its cache. */
+  sessionHeader?: string;
   apiKeyEnv?: string;
   /** With a `keySource`, it is filled in only for each request. */
   apiKey?: string;
@@ -138,6 +142,8 @@ export interface Model {
   efforts: Effort[];
   /** Whether it takes effort messages, which change the effort and keep the prompt cache. */
   effortMessages?: boolean;
+  /** False where a request with no output is not known to renew Claude's prompt cache. */
+  refreshes?: boolean;
   /** The effort that applies when none is sent. Only a model that takes effort messages needs it. */
   defaultEffort?: Effort;
   /** The values of `thinking.type` that it accepts. */

@@ -25,6 +25,7 @@ export interface DecodedRequest {
 /** What every attempt of one request starts from: `hub` now holds the contracts and the thinking that we kept. */
 export interface Prompt extends DecodedRequest {
   headers: RequestHeaders;
+  conversationId?: string;
   /** The injected text that `hub` holds, by position, so that it can also be added to a Chat client's own body. */
   contracts: {
     system?: string;

@@ -81,6 +81,7 @@ export async function buildPrompt(services: Services, request: RoutedRequest): P
     ...call,
     ...compiled,
     headers,
+    conversationId: conversation.id,
     cacheable: turn.kind === 'human' || turn.kind === 'step' || Boolean(call.hub.tools?.length),
     acceptsPartialCalls: !dialect.needsWholeCalls && identifyAgent(headers)?.traffic.onPartialCall !== 'repairs',
     side: turn.kind === 'side',

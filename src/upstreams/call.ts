@@ -6,6 +6,7 @@ import { type Bill, NO_USAGE } from '../core/record.ts';
 import { collectReply, type PartialCall, type StreamFrame } from '../core/reply.ts';
 import type { OriginalReply } from '../lib/errors.ts';
 import { parseJson } from '../lib/exact-json.ts';
+import { digest } from '../lib/hash.ts';
 import type { JsonObject } from '../lib/json.ts';
 import { createKeyRemover } from '../lib/secrets/scrub.ts';
 import { type CallHold, createCallHold } from './call-hold.ts';
@@ -92,6 +93,10 @@ export async function callUpstream(
   let request: UpstreamRequest;
   try {
     request = getUpstream(options.model).format.buildRequest(prompt, options);
+    const { sessionHeader } = options.model.provider;
+    if (sessionHeader && prompt.conversationId) {
+      request.headers = { ...request.headers, [sessionHeader]: digest('session', prompt.conversationId) };
+    }
     listener.built(request.notes, request.stream);
   } catch (thrown) {
     const error = thrown instanceof UpstreamError ? thrown : new InternalError(thrown);

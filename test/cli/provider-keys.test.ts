@@ -82,3 +82,27 @@ it('sends a bearer key and further headers to a Messages provider', async () => 
   expect(claude.calls[0].headers).toMatchObject({ authorization: `Bearer ${KEY}`, 'x-team': 'blue' });
   expect(claude.calls[0].headers['x-api-key']).toBeUndefined();
 });
+
+describe("another provider's key in the shell", () => {
+  const env = { OPENROUTER_API_KEY: 'sk-or-test' };
+  const LINE = 'OPENROUTER_API_KEY is set. To use it, add `use: openrouter` to tiergate.yaml';
+
+  it.each([[['run', '--', 'true']], [['doctor']]])('is named by %j, and is not billed', async (args) => {
+    const { stdout, stderr } = await runCli(args, { env });
+    expect(stdout + stderr).toContain(LINE);
+    expect(stdout + stderr).toContain('preview mode');
+  });
+
+  it('is named by serve', async () => {
+    const server = await serveCli({ env });
+    await expect.poll(() => server.output.stdout).toContain(LINE);
+  });
+
+  it('is not mentioned when a key is in use', async () => {
+    const { stderr } = await runCli(['run', '--use', 'openrouter', '--', 'true'], {
+      env: { ...env, OPENAI_API_KEY: 'o' },
+    });
+    expect(stderr).toContain('this run is billed to your OPENROUTER_API_KEY');
+    expect(stderr).not.toContain('OPENAI_API_KEY');
+  });
+});

@@ -37,7 +37,10 @@ export async function startProxy({ settings = {}, env, anthropic, openai, clock,
   const { providers, models, ...others } = settings;
   const routing = { judge: false, ...settings.routing };
   const declared = {
-    providers: { host: { api: 'openai-chat', baseUrl: `${host.url}/v1`, apiKeyEnv: 'HOST_KEY', ...providers?.host } },
+    providers: {
+      ...providers,
+      host: { api: 'openai-chat', baseUrl: `${host.url}/v1`, apiKeyEnv: 'HOST_KEY', ...providers?.host },
+    },
     models: {
       ...models,
       [SMALL]: { provider: 'host', prices, context: 200_000, maxOutput: 16_000, documents: true, ...models?.[SMALL] },

@@ -17,7 +17,8 @@ function needsAnswer(body: HubRequest): boolean {
 
 export function findRefreshableMs(body: HubRequest, model: Model): number | undefined {
   // Another vendor's model may take a limit of 0 for no limit. A client that sends 0 keeps its own cache warm.
-  if (!isClaude(model.baseId) || needsAnswer(body) || body.max_tokens === 0) return undefined;
+  if (!isClaude(model.baseId) || model.refreshes === false || needsAnswer(body) || body.max_tokens === 0)
+    return undefined;
   const marker = findLastHistoryMarker(body);
   // After an hour, too few conversations go on for a refresh to pay.
   return marker && marker.ttl !== '1h' ? DEFAULT_CACHE_TTL_MS : undefined;

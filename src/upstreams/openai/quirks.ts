@@ -5,6 +5,7 @@ import type { Prompt } from '../../core/prompt.ts';
 import { isObject, type JsonObject } from '../../lib/json.ts';
 import { droppedNotes, nearestEffort } from '../shared/parameters.ts';
 import type { CallOptions } from '../upstream.ts';
+import { adaptCacheMarkers } from './cache-markers.ts';
 import { emulationInstructions, withInstructions } from './instructions.ts';
 import { toTypedSchema } from './typed-schema.ts';
 
@@ -120,16 +121,6 @@ function withBlanksFilled({ messages, tools }: ChatRequest, { echoReasoning, bla
   });
 }
 
-/** Some Chat clients mark the cache for Claude. A schema's property of the same name is left alone. */
-function dropCacheMarkers(body: ChatRequest): void {
-  const unmarked = <T extends object>(item: T): T => ({ ...item, cache_control: undefined });
-  body.cache_control = undefined;
-  if (Array.isArray(body.tools)) body.tools = body.tools.map(unmarked);
-  body.messages = body.messages.map((message) =>
-    unmarked(Array.isArray(message.content) ? { ...message, content: message.content.map(unmarked) } : message),
-  );
-}
-
 export function applyQuirks(body: ChatRequest, prompt: Prompt, options: CallOptions, notes: string[]): void {
   const { model } = options;
   const quirks = getChatQuirks(model);
@@ -141,7 +132,7 @@ export function applyQuirks(body: ChatRequest, prompt: Prompt, options: CallOpti
   const thinkingOff = shouldDisableThinking(body, prompt, model, notes);
   if (!thinkingOff) adaptEffort(body, prompt, options, notes);
   body.messages = withInstructions(withBlanksFilled(body, quirks), emulationInstructions(prompt, model));
-  if (prompt.chat && !quirks.cacheMarkers) dropCacheMarkers(body);
+  adaptCacheMarkers(body, prompt, model);
   if (!body.stream) body.stream_options = undefined;
   drop(body, unwanted, notes);
   Object.assign(body, deepMerge(body, deepMerge(quirks.extraBody, model.extraBody ?? {})));

@@ -17,6 +17,8 @@ export interface AnthropicOptions extends SimulatorOptions {
   aliases?: Record<string, string>;
   /** Which model can read which model's thinking. */
   reads?: Reads;
+  /** A reseller's own rules, which come first. */
+  check?(call: Call): void;
 }
 
 const VERSIONS = ['2023-06-01', '2026-10-21'];
@@ -39,6 +41,7 @@ export function startAnthropic(options: AnthropicOptions = {}): Promise<Simulato
   const cache: Cache = new Map();
 
   const accept: Api['accept'] = (call) => {
+    options.check?.(call);
     const path = call.path.replace(/\?.*/, '');
     const counting = path.endsWith('/v1/messages/count_tokens');
     ensure(counting || path.endsWith('/v1/messages'), `Not found: ${path}`, 404);

@@ -70,7 +70,13 @@ export function completionAnswer(completion: Completion, body: Json, host: OpenA
   const openRouter = host.reasoning === 'openrouter';
   const usageChunk = { ...chunk({ content: '' }, null), ...(!openRouter && { choices: [] }), usage };
   return {
-    whole: { ...head, object: 'chat.completion', choices: [{ index: 0, message, finish_reason: finish }], usage },
+    whole: {
+      ...head,
+      object: 'chat.completion',
+      system_fingerprint: null,
+      choices: [{ index: 0, message, finish_reason: finish }],
+      usage,
+    },
     events: deltas.map((delta) => chunk(delta, null)),
     ending: [chunk({}, finish), ...(usage && (asked || openRouter) ? [usageChunk] : []), DONE],
   };

@@ -11,21 +11,22 @@ export type Cache = Map<string, number>;
 export interface Prefix {
   key: string;
   tokens: number;
+  isMarked?: boolean;
 }
 
 /** The prompt up to the end of the tools, and up to the end of each message. */
 export function prefixesOf(body: Json): Prefix[] {
   let key = fingerprint([body.model, body.tools, body.response_format]);
   let tokens = body.tools ? tokensIn(JSON.stringify(body.tools)) : 0;
-  const prefixes = [{ key, tokens }];
+  const prefixes: Prefix[] = [{ key, tokens }];
   for (const message of body.messages) {
     const { content } = message;
     const parts: Json[] = typeof content === 'string' ? [{ type: 'text', text: content }] : (content ?? []);
     const calls: Json[] = message.tool_calls ?? [];
-    key = fingerprint([key, { ...message, content: parts }]);
+    key = fingerprint([key, { ...message, content: parts.map(({ cache_control, ...part }) => part) }]);
     tokens += sum(parts.map((part) => (part.image_url || part.file ? MEDIA_TOKENS : tokensIn(part[part.type]))));
     tokens += sum(calls.map((call) => tokensIn(call.function.name + call.function.arguments)));
-    prefixes.push({ key, tokens });
+    prefixes.push({ key, tokens, isMarked: parts.some((part) => part.cache_control) });
   }
   return prefixes;
 }

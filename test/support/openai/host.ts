@@ -16,6 +16,8 @@ export interface OpenAIOptions extends SimulatorOptions {
   /** With this, it signs tool calls and wants the signatures back, as Gemini does. */
   signer?: Signer;
   /** USD per million tokens. */
+  /** The models whose prompts are cached only up to a `cache_control`. */
+  needsMarkers?: RegExp;
   prices?: { input: number; output: number; cacheRead?: number };
   /** The tier that serves every request, whatever it asks for. */
   serviceTier?: string;

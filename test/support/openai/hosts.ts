@@ -89,6 +89,7 @@ export const HOSTS: Record<string, OpenAIOptions> = {
   openrouter: {
     reasoning: 'openrouter',
     extraFields: ['cache_control', 'provider'],
+    needsMarkers: /^(anthropic|qwen)\//,
     check({ reasoning = {}, reasoning_effort: shorthand }) {
       ensure(!shorthand || !reasoning.effort || shorthand === reasoning.effort, 'The two efforts differ.');
       ensure(!reasoning.max_tokens || !(shorthand ?? reasoning.effort), 'Give an effort or a budget, not both.');

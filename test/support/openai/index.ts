@@ -38,7 +38,8 @@ export function startOpenAI(host: OpenAIOptions = {}): Promise<Simulator> {
     const { body } = call;
     const limit = body.max_completion_tokens ?? body.max_tokens ?? host.maxOutput ?? DEFAULT_MAX_OUTPUT;
     const output = writeOutput(reply, Boolean(host.reasoning) && !thinkingIsOff(body), limit);
-    const usage = usageOf(prompt, passThroughCache(cache, prefixes, now()), output, reply.usage ?? {}, limit);
+    const cacheable = host.needsMarkers?.test(body.model) ? prefixes.filter(({ isMarked }) => isMarked) : prefixes;
+    const usage = usageOf(prompt, passThroughCache(cache, cacheable, now()), output, reply.usage ?? {}, limit);
     const failedAtOnce = (reply.errorEvent || reply.cut) && output.tokens === 0;
     const serviceTier = host.serviceTier ?? body.service_tier;
     const searches = body.web_search_options || body.plugins?.some(({ id }: Json) => id === 'web');
