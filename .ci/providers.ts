@@ -1,6 +1,7 @@
 // The simulator behind each value of `use`, and how to read its calls.
 import { OPENROUTER_KEY, startOpenRouter } from '../test/support/openrouter.ts';
 import type { Call, Json, Respond, Simulator } from '../test/support/simulator-types.ts';
+import { startGemini } from '../test/support/simulators.ts';
 import { UPSTREAMS } from './upstreams.ts';
 
 /** One call of the agent's main work, as its provider saw it. */
@@ -32,6 +33,34 @@ function readMessagesStep({ body, usage, content, thinkingDropped }: Call): Step
   return { model: body.model, prompt: input + cacheRead + written, cacheRead, reasons };
 }
 
+const readGeminiModel = ({ path }: Call) => /models\/([^:]+)/.exec(path)?.[1] ?? '';
+
+/** A script looks for the model, the history and the tools where the other formats have them. */
+function toScriptBody(call: Call): Json {
+  const { contents, tools, generationConfig } = call.body;
+  const format = generationConfig.responseJsonSchema;
+  return {
+    model: readGeminiModel(call),
+    messages: contents,
+    tools: tools?.[0].functionDeclarations,
+    response_format: format,
+  };
+}
+
+function readGeminiStep(call: Call): Step | undefined {
+  const { body, usage, thinkingRead } = call;
+  if (!body.tools) return undefined;
+  const earlierSteps = body.contents.filter(({ parts }: Json) => parts.some((part: Json) => part.functionCall));
+  const reasons =
+    usage.thoughtsTokenCount > 0 && thinkingRead >= earlierSteps.length && !call.text.includes('skip_thought');
+  return {
+    model: readGeminiModel(call),
+    prompt: usage.promptTokenCount,
+    cacheRead: usage.cachedContentTokenCount ?? 0,
+    reasons,
+  };
+}
+
 export const PROVIDERS: Record<string, SimulatedProvider> = {
   anthropic: {
     simulate: UPSTREAMS.anthropic.simulate,
@@ -45,5 +74,10 @@ export const PROVIDERS: Record<string, SimulatedProvider> = {
       env: { OPENROUTER_API_KEY: OPENROUTER_KEY },
     }),
     readStep: readMessagesStep,
+  },
+  google: {
+    simulate: (respond) => startGemini({ respond: (_body, call) => respond(toScriptBody(call), call) }),
+    configure: (url) => ({ settings: toSettings('google', url), env: { GEMINI_API_KEY: 'test-gemini-key' } }),
+    readStep: readGeminiStep,
   },
 };

@@ -49,3 +49,14 @@ openai-chat:
     openrouter: { reportsUsd: true }
     # The listed prices hold in these hours, from Monday to Friday.
     deepseek: { offPeak: { percent: 50, peakHoursUtc: [[1, 4], [6, 10]] } }
+
+# Thoughts are billed as output. No request has a hosted tool or a service tier.
+gemini:
+  freeEarlyRefusals: []
+  geoPercent: {}
+  webSearchUsd: 0
+  unlistedFastPercent: 100
+  mostTokens: *mostTokens
+  serviceTierPercent: {}
+  hostedTools: { mostRounds: 0, mostUses: 0, resultTokens: {} }
+  hosts: {}

@@ -64,7 +64,7 @@ tiergate:
   models.*.efforts: The efforts that it takes.
   models.*.effortMessages: Whether it takes effort messages, which change the effort and keep the prompt cache.
   models.*.defaultEffort: The effort that applies when none is sent. It matters only with effortMessages.
-  models.*.thinking: The `thinking.type` values that it takes. On openai-chat, [disabled] says that it can be switched off.
+  models.*.thinking: The `thinking.type` values that it takes. On other APIs than anthropic, [disabled] says that it can be switched off.
   models.*.thinkingOffMaxEffort: The highest effort that it takes with thinking off.
   models.*.sampling: Whether it takes temperature and the like.
   models.*.prefill: Whether it continues a final assistant message.

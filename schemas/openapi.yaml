@@ -275,7 +275,7 @@ components:
             required: [name, api, usable]
             properties:
               name: *text
-              api: { type: string, enum: [anthropic, openai-chat] }
+              api: { type: string, enum: [anthropic, openai-chat, gemini] }
               usable: { type: boolean, description: 'It has its key, or needs none' }
               unreachable: { const: true }
               failingModels: &texts { type: array, items: *text }

@@ -8,6 +8,7 @@ type CacheRatios = Omit<Prices, 'input' | 'output'>;
 const CACHE_RATIOS: Record<UpstreamApi, CacheRatios> = {
   anthropic: { cacheRead: 0.1, cacheWrite5m: 1.25, cacheWrite1h: 2 },
   'openai-chat': { cacheRead: 1, cacheWrite5m: 1, cacheWrite1h: 1 },
+  gemini: { cacheRead: 0.1, cacheWrite5m: 1, cacheWrite1h: 1 },
 };
 
 function toPrices(usd: UsdPrices, ratios: CacheRatios): Prices {

@@ -65,7 +65,7 @@ function toProvider(
     usable: !apiKeyEnv || apiKey !== undefined,
   };
   if (getFormatName({ api }) !== 'chat') {
-    const { headers = {}, apiKeyHeader = 'x-api-key' } = overrides;
+    const { headers = {}, apiKeyHeader = api === 'gemini' ? 'x-goog-api-key' : 'x-api-key' } = overrides;
     return { ...common, api, headers, apiKeyHeader };
   }
 

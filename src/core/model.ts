@@ -20,7 +20,7 @@ export function minEffort(a: Effort, b: Effort): Effort {
   return EFFORTS.indexOf(a) <= EFFORTS.indexOf(b) ? a : b;
 }
 
-export type WireFormatName = 'messages' | 'chat';
+export type WireFormatName = 'messages' | 'chat' | 'gemini';
 
 /**
  * Each value of a provider's `api` setting, with the wire format that it speaks. APIs may share a format, so code that
@@ -29,6 +29,7 @@ export type WireFormatName = 'messages' | 'chat';
 export const API_FORMATS = {
   anthropic: 'messages',
   'openai-chat': 'chat',
+  gemini: 'gemini',
 } as const satisfies Record<string, WireFormatName>;
 export type UpstreamApi = keyof typeof API_FORMATS;
 export const UPSTREAM_APIS = Object.keys(API_FORMATS) as UpstreamApi[];

@@ -5,8 +5,8 @@ import type { Config } from '../core/config.ts';
 import type { Model, Provider } from '../core/model.ts';
 import { toPlainPrompt } from '../core/prompt.ts';
 import { getErrorMessage } from '../lib/errors.ts';
-import { isObject } from '../lib/json.ts';
-import { prepareModelList, prepareTokenCount } from '../upstreams/prepare.ts';
+import { rejectsKey } from '../upstreams/errors.ts';
+import { prepareModelList, prepareTokenCount, readModelList, readTokenCount } from '../upstreams/prepare.ts';
 import { withStoredKey } from '../upstreams/stored-key.ts';
 import type { Connections } from '../upstreams/transport/connections.ts';
 import { type DoctorFinding, type DoctorResult, fail, notChecked, pass, warn } from './finding.ts';
@@ -47,7 +47,7 @@ function nameKeySetting({ mode }: Config, { name, apiKeyEnv, keySource }: Provid
 function findProblem(
   config: Config,
   provider: Provider,
-  { status, isTiergate }: ProbeResponse,
+  { status, body, isTiergate }: ProbeResponse,
 ): DoctorResult | undefined {
   const { host, hostname, port } = new URL(provider.baseUrl);
   const setting = nameAddressSetting(config, provider);
@@ -58,7 +58,7 @@ function findProblem(
     return warn(`${host} asks for a key.`, 'Set TIERGATE_UPSTREAM_AUTH_TOKEN, unless each client brings its own.');
   }
   const keyFix = `Check ${nameKeySetting(config, provider)}`;
-  if (status === 401) return fail(`${host} rejects the key (401).`, `${keyFix}.`);
+  if (rejectsKey(status, body?.error)) return fail(`${host} rejects the key (${status}).`, `${keyFix}.`);
   if (status === 402) return fail(`${host} asks for payment (402).`, "Add credit to the key's account.");
   // A key may be allowed to call models and not to list them.
   if (status === 403) return warn(`${host} denies access (403).`, `${keyFix}, its permissions, and any firewall.`);
@@ -70,11 +70,6 @@ function findProblem(
   }
   if (status !== 429 && status < 500) return undefined;
   return warn(`${host} answers ${status}.`, "Try again later, and look at the provider's status page.");
-}
-
-function listModelIds({ status, body }: ProbeResponse): string[] | undefined {
-  if (status !== 200 || !Array.isArray(body?.data)) return undefined;
-  return body.data.filter(isObject).map(({ id }) => String(id));
 }
 
 /** A list may give a dated release or a default tag for an id, and leave out a variant such as `:nitro`. */
@@ -98,7 +93,7 @@ function checkModels(
   counts: Map<Model, ProbeResponse | undefined>,
 ): DoctorResult {
   const names = (some: Model[]) => some.map(({ id }) => id).join(', ');
-  const isCounted = (model: Model) => typeof counts.get(model)?.body?.input_tokens === 'number';
+  const isCounted = (model: Model) => readTokenCount(model, counts.get(model)?.body) !== undefined;
   // A provider with no such route answers 404 too, but does not name the model.
   const isDenied = (model: Model) =>
     counts.get(model)?.status === 404 && JSON.stringify(counts.get(model)?.body ?? '').includes(model.id);
@@ -133,7 +128,7 @@ async function checkUpstream(
   const problem = findProblem(config, provider, list);
   if (problem) return only(problem);
 
-  const listed = listModelIds(list);
+  const listed = list.status === 200 ? readModelList(provider, list.body) : undefined;
   const models = listTierModels(config).filter((model) => model.provider.name === provider.name);
   const unlisted = models.filter(({ id }) => !listed || !isListed(id, listed));
   const counts = new Map(

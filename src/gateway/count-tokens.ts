@@ -2,7 +2,7 @@ import type { RequestHeaders } from '../core/hub.ts';
 import { type DecodedRequest, toPlainPrompt } from '../core/prompt.ts';
 import { parseObject } from '../lib/json.ts';
 import type { Timeline } from '../monitoring/timeline.ts';
-import { prepareTokenCount } from '../upstreams/prepare.ts';
+import { prepareTokenCount, readTokenCount } from '../upstreams/prepare.ts';
 import { readBodyText } from '../upstreams/transport/response.ts';
 import { readContext } from './read-request.ts';
 import { routeRequest } from './route-request.ts';
@@ -31,8 +31,8 @@ export async function countTokens(
     const call = await prepareTokenCount(prompt, options);
     if (!call) return estimate;
     const response = await services.connections.send(call, headers, AbortSignal.timeout(COUNT_TIMEOUT_MS));
-    const tokens = parseObject(await readBodyText(response).finally(response.abort))?.input_tokens;
-    return typeof tokens === 'number' ? { tokens, estimated: false } : estimate;
+    const tokens = readTokenCount(model, parseObject(await readBodyText(response).finally(response.abort)));
+    return tokens === undefined ? estimate : { tokens, estimated: false };
   } catch {
     return estimate;
   }

@@ -38,6 +38,23 @@ function readMessage({ message, detail, metadata }: JsonObject): string | undefi
   return parts.length > 0 ? parts.join(': ') : undefined;
 }
 
+/** Google lists an error's particulars as typed objects. */
+function readGoogleDetail(error: unknown, field: string): unknown {
+  const details = isObject(error) && Array.isArray(error.details) ? error.details.filter(isObject) : [];
+  return details.find((detail) => detail[field] !== undefined)?.[field];
+}
+
+/** Google answers a wrong key with a 400. */
+export function rejectsKey(status: number, error: unknown): boolean {
+  return status === 401 || readGoogleDetail(error, 'reason') === 'API_KEY_INVALID';
+}
+
+/** Google says how long to wait in the body, as in `34s`. */
+function readRetryHeader(error: unknown): Record<string, string> {
+  const seconds = Math.ceil(Number.parseFloat(String(readGoogleDetail(error, 'retryDelay'))));
+  return seconds > 0 ? { 'retry-after': String(seconds) } : {};
+}
+
 function parseError(error: unknown): { message?: string; code?: string; status?: number } {
   if (!isObject(error)) return typeof error === 'string' ? parseError({ message: error }) : {};
   const message = readMessage(error);
@@ -60,8 +77,10 @@ const KNOWN_TYPES = new Set([
 /** Anchored, so that a prompt which the message quotes is not taken for the cause. */
 const NO_CREDIT =
   /^(?:your credit balance is too low|you have reached your specified|you exceeded your current quota)/i;
-const NO_MODEL = /^(?:model: |(?:the )?model \S+ (?:does not exist|not found)|\S+ is not a valid model)/i;
+const NO_MODEL =
+  /^(?:model: |(?:the )?model \S+ (?:does not exist|not found)|\S+ is not a valid model|models\/\S+ is not found)/i;
 const NO_RETENTION = /^[^"{]{0,300}\bdata retention\b/i;
+const RATE_LIMITED = 'a rate limit was reached';
 const UNKNOWN_MODEL = 'the model is unknown to it';
 const RETENTION_REQUIRED = 'the model requires data retention, which the account has off';
 
@@ -69,16 +88,18 @@ function identifyCause(status: number, error: unknown): string | undefined {
   const { message = '', code = '' } = parseError(error);
   const named = isObject(error) && isObject(error.details) ? error.details.error_code : undefined;
   const detail = typeof named === 'string' ? named : code;
+  // Google words a limit for each minute as OpenAI words an empty account.
+  if (status === 429 && readGoogleDetail(error, 'retryDelay')) return RATE_LIMITED;
   if (status === 402 || NO_CREDIT.test(message) || /^insufficient_quota$|_spend_limit_reached$/.test(detail)) {
     return 'the account is out of credit, or at its spending limit';
   }
-  if (status === 401 || code === 'invalid_api_key') return 'the API key was not accepted';
+  if (rejectsKey(status, error) || code === 'invalid_api_key') return 'the API key was not accepted';
   if (code === 'context_length_exceeded' || status === 413) return 'the prompt is too long';
   // Claude starts any validation error with the field's name, so `model: ` means an unknown model only with a 404.
   const lacksModel = NO_MODEL.test(message) && (status === 404 || !message.startsWith('model:'));
   if (code === 'model_not_found' || lacksModel) return UNKNOWN_MODEL;
   if (status < 500 && NO_RETENTION.test(message)) return RETENTION_REQUIRED;
-  if (status === 429) return 'a rate limit was reached';
+  if (status === 429) return RATE_LIMITED;
   return undefined;
 }
 
@@ -108,7 +129,7 @@ export function httpStatusError(original: OriginalReply, headers: Record<string,
   const clientStatus = code === 'context_length_exceeded' && status >= 500 ? 400 : status;
   return new UpstreamError(clientStatus, clientMessage, summary, {
     code,
-    headers,
+    headers: { ...readRetryHeader(error), ...headers },
     original: { ...original, status: clientStatus },
   });
 }

@@ -1,6 +1,7 @@
 // Combines an upstream's three parts into an HTTP request.
-import type { Provider } from '../core/model.ts';
+import type { Model, Provider } from '../core/model.ts';
 import type { Prompt } from '../core/prompt.ts';
+import { isObject, type JsonObject } from '../lib/json.ts';
 import { getUpstream, UPSTREAMS } from './registry.ts';
 import { withStoredKey } from './stored-key.ts';
 import { encodeBody } from './transport/encode-body.ts';
@@ -32,6 +33,19 @@ export async function prepareRequest(
 
 export function prepareModelList(provider: Provider): Promise<HttpRequest> {
   return prepareRequest({ kind: 'listModels' }, {}, { provider });
+}
+
+/** Undefined if the reply is no list of models. */
+export function readModelList({ api }: Provider, list: JsonObject = {}): string[] | undefined {
+  const { readModelIds } = UPSTREAMS[api].format;
+  if (readModelIds) return readModelIds(list);
+  return Array.isArray(list.data) ? list.data.filter(isObject).map(({ id }) => String(id)) : undefined;
+}
+
+/** Undefined if the reply holds no count. */
+export function readTokenCount(model: Model, reply: JsonObject = {}): number | undefined {
+  const tokens = reply[getUpstream(model).format.tokenCountField ?? ''];
+  return typeof tokens === 'number' ? tokens : undefined;
 }
 
 /** Undefined if the model's API cannot count tokens. */

@@ -2,8 +2,9 @@ import type { Model, UpstreamApi } from '../core/model.ts';
 import type { UpstreamLimits } from '../routing/requirements.ts';
 import { messagesFormat } from './anthropic/format.ts';
 import { apiKeyCredentials } from './credentials.ts';
+import { geminiFormat } from './gemini/format.ts';
 import { chatFormat } from './openai/format.ts';
-import { buildChatUrl, buildMessagesUrl } from './transport/endpoints.ts';
+import { buildChatUrl, buildGeminiUrl, buildMessagesUrl } from './transport/endpoints.ts';
 import { createSseDecoder } from './transport/sse.ts';
 import type { Upstream } from './upstream.ts';
 
@@ -17,6 +18,11 @@ export const UPSTREAMS: Record<UpstreamApi, Upstream> = {
   'openai-chat': {
     format: chatFormat,
     transport: { buildUrl: buildChatUrl, createDecoder: createSseDecoder },
+    credentials: apiKeyCredentials,
+  },
+  gemini: {
+    format: geminiFormat,
+    transport: { buildUrl: buildGeminiUrl, createDecoder: createSseDecoder },
     credentials: apiKeyCredentials,
   },
 };

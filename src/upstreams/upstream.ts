@@ -25,6 +25,10 @@ export interface WireFormat {
   buildRequest(prompt: Prompt, options: CallOptions): UpstreamRequest;
   /** Absent if the API cannot count a prompt's tokens. */
   buildTokenCountRequest?(prompt: Prompt, options: CallOptions): UpstreamPayload;
+  /** The field of the reply that holds that count. */
+  tokenCountField?: string;
+  /** The ids in the provider's list of its models. Absent if the list has the usual shape, with an `id` for each in `data`. */
+  readModelIds?(list: JsonObject): string[] | undefined;
   /** The most output that the request can cause, before any budget lowers it. */
   outputLimit(prompt: Prompt, model: Model): number;
   /**

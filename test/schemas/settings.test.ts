@@ -46,7 +46,7 @@ const FILES = {
       'server: { corsOrigin: "https://a.example/path" }',
       'tiers: { best: gpt }',
       'fallback: { refusal: { fable: haiku } }',
-      'providers: { mine: { api: gemini } }',
+      'providers: { mine: { api: cohere } }',
       'providers: { mine: { apiKey: sk-1 } }',
       'models: { mine: { fastPrices: { input: 1 } } }',
       'contracts: { dirs: 3 }',

@@ -20,6 +20,10 @@ export interface Answer {
 export interface Api {
   /** Throws a Rejection, answers at once (`body`), or says how to turn the next scripted reply into an answer. */
   accept(call: Call): { body: Json } | { answer(reply: Reply): Answer };
+  /** Answers a GET, such as for the list of models. Without it, any GET is a 404. */
+  get?(call: Call): Json;
+  /** Whether the call asks for a stream. By default, `stream` in the body says so. */
+  streams?(call: Call): boolean;
   errorBody(status: number, error: Json): Json;
   /** The status of a failure that a stream would have reported as an event. */
   failureStatus(error: Json): number;
@@ -34,6 +38,7 @@ export async function startSimulator(api: Api, options: SimulatorOptions): Promi
 
   async function decide(call: Call, method: string | undefined, bytes: Buffer): Promise<Transmission> {
     try {
+      if (method === 'GET' && api.get) return plain(200, api.get(call));
       ensure(method === 'POST', `Not found: ${method} ${call.path}`, 404);
       call.text = bytes.toString();
       ensure(bytes.length <= MAX_BODY_BYTES, 'Request exceeds the maximum size', 413);
@@ -43,7 +48,7 @@ export async function startSimulator(api: Api, options: SimulatorOptions): Promi
       const reply = queue.shift() ?? (await simulator.respond(call.body, call)) ?? {};
       call.reply = reply;
       if (reply.status === undefined && reply.error === undefined && reply.body === undefined) {
-        return present(api, accepted.answer(reply), reply, call.body.stream === true);
+        return present(api, accepted.answer(reply), reply, api.streams?.(call) ?? call.body.stream === true);
       }
       const status = reply.status ?? (reply.error ? 500 : 200);
       const error = typeof reply.error === 'string' ? { message: reply.error } : reply.error;

@@ -1,9 +1,14 @@
 import { getFormatName, type Model, type WireFormatName } from '../../core/model.ts';
 import { chatBilling } from './chat.ts';
 import type { FormatBilling } from './format.ts';
+import { geminiBilling } from './gemini.ts';
 import { messagesBilling } from './messages.ts';
 
-const BILLING: Record<WireFormatName, FormatBilling> = { messages: messagesBilling, chat: chatBilling };
+const BILLING: Record<WireFormatName, FormatBilling> = {
+  messages: messagesBilling,
+  chat: chatBilling,
+  gemini: geminiBilling,
+};
 
 export function getFormatBilling({ provider }: Model): FormatBilling {
   return BILLING[getFormatName(provider)];

@@ -84,6 +84,7 @@ export const messagesFormat: WireFormat = {
   acceptsEffortMessages,
   cacheTtlMs: ({ hub }) => (usesLongCache(hub) ? LONG_CACHE_MS : DEFAULT_CACHE_TTL_MS),
   refresh: { findLifetimeMs: findRefreshableMs, buildRequest: buildRefresh },
+  tokenCountField: 'input_tokens',
   hasReadableShape,
   compactionTrigger: /prompt is too long/,
   finalRefusals: ['reasoning_extraction', 'general_harms'],

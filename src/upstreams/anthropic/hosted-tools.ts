@@ -14,7 +14,8 @@ import {
 import { mapChanged } from '../../lib/json.ts';
 import { memoize } from '../../lib/memoize.ts';
 import { isClientTool } from '../shared/tools.ts';
-import { isBlank, PLACEHOLDER } from './messages.ts';
+import { PLACEHOLDER } from '../shared/turns.ts';
+import { isBlank } from './messages.ts';
 
 export const DROPPED_NOTE = 'a hosted tool call that cannot be resumed was dropped';
 

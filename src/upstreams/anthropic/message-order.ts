@@ -3,8 +3,9 @@ import { type Block, type HubRequest, isToolChange, type Message, opensWithSumma
 import type { Model } from '../../core/model.ts';
 import type { Prompt } from '../../core/prompt.ts';
 import { repairToolHistory } from '../shared/tool-history.ts';
+import { CONTINUE_PREFILL, PLACEHOLDER } from '../shared/turns.ts';
 import { DROPPED_NOTE, endsAtHostedTool, repairHostedCalls } from './hosted-tools.ts';
-import { PLACEHOLDER, toReminder } from './messages.ts';
+import { toReminder } from './messages.ts';
 
 const MOVED_NOTE = 'a change of tools moved to where a system message may stand';
 
@@ -79,8 +80,5 @@ export function orderMessages(request: HubRequest, prompt: Prompt, model: Model,
   if (!last || !isPrefill(last, request)) return messages;
   if (model.prefill && request.thinking?.type !== 'enabled') return messages.with(-1, trimPrefill(last));
   notes.push('prefill turned into a request to continue');
-  return [
-    ...messages,
-    { role: 'user', content: 'Continue your last message from where it stops, without repeating it.' },
-  ];
+  return [...messages, { role: 'user', content: CONTINUE_PREFILL }];
 }

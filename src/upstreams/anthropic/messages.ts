@@ -15,8 +15,8 @@ import { inheritCacheable, memoize } from '../../lib/memoize.ts';
 import { readLongestSide } from '../shared/image-size.ts';
 import { normaliseMedia, toOmissionNotice } from '../shared/media.ts';
 import { isUnsigned } from '../shared/reasoning.ts';
+import { PLACEHOLDER } from '../shared/turns.ts';
 
-export const PLACEHOLDER = '(no content)';
 const MEDIA_NOTE = 'an attachment that the model cannot read was left out';
 const MAX_IMAGE_BYTES = 10 * 1024 * 1024;
 const MAX_IMAGE_SIDE = 8000;

@@ -44,8 +44,8 @@ function toAssistantText(block: Block, provider: Provider): string {
 }
 
 /** Gemini rejects a step without a signature. OpenRouter keeps them in `reasoning_details`, and fills the gaps itself. */
-function requiresSignatures({ id, provider }: Model): boolean {
-  return /(^|\/)gemini-/.test(id) && provider.like !== 'openrouter';
+function requiresSignatures({ baseId, provider }: Model): boolean {
+  return /(^|\/)gemini-/.test(baseId) && provider.like !== 'openrouter';
 }
 
 /** The calls of one answer, with the thought signatures that this provider made and with no others. */

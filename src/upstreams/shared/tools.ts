@@ -21,37 +21,42 @@ export function findSearchNameConflict({ tools = [] }: HubRequest): string | und
   return name && tools.some((tool) => isClientTool(tool) && tool.name === name) ? name : undefined;
 }
 
-function isLegalName(name: string, maxLength: number, taken?: string): boolean {
-  return name !== taken && name.length <= maxLength && /^[\w-]+$/.test(name);
+function isLegalName(name: string, maxLength: number, letterFirst: boolean, taken?: string): boolean {
+  return name !== taken && name.length <= maxLength && (letterFirst ? /^[a-z_][\w-]*$/i : /^[\w-]+$/).test(name);
 }
 
 const hasLegalNames = memoize(
-  ({ role, content }: Message, maxLength: number, taken?: string) =>
+  ({ role, content }: Message, maxLength: number, letterFirst: boolean, taken?: string) =>
     role !== 'assistant' ||
-    toBlocks(content).every((block) => block.type !== 'tool_use' || isLegalName(block.name, maxLength, taken)),
+    toBlocks(content).every(
+      (block) => block.type !== 'tool_use' || isLegalName(block.name, maxLength, letterFirst, taken),
+    ),
 );
 
 /**
  * Renames tools that the upstream would reject, in the tool list, the tool choice and the history. Of two tools with
- * one name, the first is kept. `originalNames` maps each new name to the client's.
+ * one name, the first is kept. `originalNames` maps each new name to the client's. With `letterFirst`, a name may not
+ * start with a digit or a dash.
  */
 export function withLegalToolNames(
   request: HubRequest,
   maxLength: number,
+  { letterFirst = false } = {},
 ): { request: HubRequest; originalNames: Map<string, string> } {
   const originalNames = new Map<string, string>();
   const taken = findSearchNameConflict(request);
 
   function rename<T extends { name?: string }>(named: T): T {
     const { name } = named;
-    if (typeof name !== 'string' || isLegalName(name, maxLength, taken)) return named;
-    const legal = `${name.slice(0, maxLength - 9).replace(/[^\w-]/g, '_')}_${digest(name).slice(0, 8)}`;
+    if (typeof name !== 'string' || isLegalName(name, maxLength, letterFirst, taken)) return named;
+    const stem = letterFirst && /^[\d-]/.test(name) ? `_${name}` : name;
+    const legal = `${stem.slice(0, maxLength - 9).replace(/[^\w-]/g, '_')}_${digest(name).slice(0, 8)}`;
     originalNames.set(legal, name);
     return { ...named, name: legal };
   }
 
   const messages = mapChanged(request.messages, (message) => {
-    if (typeof message.content === 'string' || hasLegalNames(message, maxLength, taken)) return message;
+    if (typeof message.content === 'string' || hasLegalNames(message, maxLength, letterFirst, taken)) return message;
     const content = mapChanged(message.content, (block): Block => (block.type === 'tool_use' ? rename(block) : block));
     return content === message.content ? message : { ...message, content };
   });

@@ -10,6 +10,11 @@ import {
   toReminderBlock,
 } from '../../core/hub.ts';
 
+/** Stands for a turn with nothing in it, which upstreams reject. */
+export const PLACEHOLDER = '(no content)';
+/** Follows a final assistant message, for a model that cannot continue one. */
+export const CONTINUE_PREFILL = 'Continue your last message from where it stops, without repeating it.';
+
 export function joinSystemText({ system }: HubRequest): string {
   return listBlockTexts(system).map(withoutAttribution).filter(Boolean).join('\n\n');
 }

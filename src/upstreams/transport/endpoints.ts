@@ -29,3 +29,15 @@ export function buildChatUrl({ baseUrl }: Provider, { kind }: UpstreamOperation)
   if (kind !== 'listModels') return joinEndpointUrl(baseUrl, '/chat/completions', 'v1');
   return joinEndpointUrl(baseUrl.replace(/\/chat(\/completions)?(?=$|\?)/, ''), '/models', 'v1');
 }
+
+/** The model and the choice to stream are in the URL. */
+export function buildGeminiUrl({ baseUrl }: Provider, operation: UpstreamOperation): string {
+  const url = new URL(joinEndpointUrl(baseUrl, '/models', 'v1beta'));
+  if (operation.kind === 'listModels') url.searchParams.set('pageSize', '1000');
+  else {
+    const method = operation.kind === 'generate' ? 'streamGenerateContent' : 'countTokens';
+    url.pathname += `/${encodeURIComponent(operation.model.sentId)}:${method}`;
+    if (operation.kind === 'generate') url.searchParams.set('alt', 'sse');
+  }
+  return url.href;
+}
