@@ -19,6 +19,7 @@ import type { RequestRecord } from '../src/core/record.ts';
 import { getErrorMessage } from '../src/lib/errors.ts';
 import { shippedPath } from '../src/lib/package.ts';
 import type { CostReport } from '../src/reports/cost.ts';
+import type { OutcomeReport } from '../src/reports/outcomes.ts';
 import { openStore } from '../src/store/open.ts';
 import type { Hold, Store } from '../src/store/store.ts';
 import { wholeNumber } from './flags.ts';
@@ -31,14 +32,24 @@ const ROUNDS = 20;
 const HOLDS_PER_ROUND = 250;
 const RUNS_PER_COMMAND = 5;
 const COMMANDS = [
-  '',
-  '--by hour',
-  ...['tier', 'workspace', 'key', 'day', 'hour --csv'].map((by) => `--since 90d --by ${by}`),
-  `--since 90d --key ${KEYS[0]?.name}`,
+  'cost',
+  'cost --by hour',
+  ...['tier', 'workspace', 'key', 'day', 'hour --csv'].map((by) => `cost --since 90d --by ${by}`),
+  `cost --since 90d --key ${KEYS[0]?.name}`,
+  'outcomes',
+  'outcomes --since 90d',
 ];
 const RUNS_PER_POLL = 21;
 /** What the dashboard asks for. */
-const POLLS = ['requests?limit=50', 'conversations?limit=8', 'cost', 'overview', 'trend?days=1', 'trend?days=30'];
+const POLLS = [
+  'requests?limit=50',
+  'conversations?limit=8',
+  'cost',
+  'overview',
+  'trend?days=1',
+  'trend?days=30',
+  'outcomes',
+];
 
 const undo: (() => unknown)[] = [];
 const interrupted = new AbortController();
@@ -110,8 +121,8 @@ async function fill({ store, holdFor, next }: Scratch, count: number): Promise<n
   return toUsd(cost);
 }
 
-async function cost({ env }: Scratch, flags: string): Promise<string> {
-  const args = [shippedPath('bin', 'tiergate.js'), 'cost', ...flags.split(' ').filter(Boolean)];
+async function runCommand({ env }: Scratch, command: string): Promise<string> {
+  const args = [shippedPath('bin', 'tiergate.js'), ...command.split(' ')];
   const inherited = Object.entries(process.env).filter(([name]) => !name.startsWith('TIERGATE_'));
   const options = { env: { ...Object.fromEntries(inherited), ...env }, maxBuffer: 2 ** 26 };
   return (await promisify(execFile)(process.execPath, args, options)).stdout;
@@ -119,14 +130,14 @@ async function cost({ env }: Scratch, flags: string): Promise<string> {
 
 async function timeCommands(empty: Scratch, full: Scratch): Promise<string[]> {
   const rows = [['ms', 'empty, median', 'full, median', 'full, slowest']];
-  for (const flags of COMMANDS) {
+  for (const command of COMMANDS) {
     const [onEmpty, onFull]: [number[], number[]] = [[], []];
     for (let run = 0; run < RUNS_PER_COMMAND; run++) {
-      onEmpty.push(await timed(() => cost(empty, flags)));
-      onFull.push(await timed(() => cost(full, flags)));
+      onEmpty.push(await timed(() => runCommand(empty, command)));
+      onFull.push(await timed(() => runCommand(full, command)));
     }
     const figures = [quantile(onEmpty, 0.5), quantile(onFull, 0.5), quantile(onFull, 1)];
-    rows.push([`cost ${flags}`, ...figures.map((ms) => ms.toFixed(0))]);
+    rows.push([command, ...figures.map((ms) => ms.toFixed(0))]);
   }
   return formatTable(rows, [1, 2, 3]);
 }
@@ -200,12 +211,14 @@ async function main(): Promise<void> {
   const totalUsd = await fill(full, count);
   await fillWorkspaces(full.store);
 
-  const reported = JSON.parse(await cost(full, '--since 90d --json')) as CostReport;
+  const reported = JSON.parse(await runCommand(full, 'cost --since 90d --json')) as CostReport;
   if (reported.requests !== count || reported.totalUsd !== totalUsd) {
     throw new Error(
       `Wrote ${count} requests for $${totalUsd}, but cost gives ${reported.requests} for $${reported.totalUsd}.`,
     );
   }
+  const { total } = JSON.parse(await runCommand(full, 'outcomes --since 90d --json')) as OutcomeReport;
+  if (total.usd !== totalUsd) throw new Error(`Wrote turns for $${totalUsd}, but outcomes gives $${total.usd}.`);
   console.log(
     `${values.postgres ? 'PostgreSQL' : 'SQLite'}: ${count} requests over 90 days, and cost adds them up exactly.`,
   );

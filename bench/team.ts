@@ -5,6 +5,8 @@ import type { ClientKey } from '../src/core/client-key.ts';
 import type { Catalogue } from '../src/core/config.ts';
 import type { Tier } from '../src/core/model.ts';
 import { type Attempt, NO_USAGE, type RequestOutcome, type RequestRecord } from '../src/core/record.ts';
+import { INTENTS } from '../src/core/turn.ts';
+import { newOrderedId } from '../src/lib/hash.ts';
 import { seeded } from './random.ts';
 
 export const KEYS: ClientKey[] = Array.from({ length: 40 }, (_, n) => ({
@@ -20,6 +22,7 @@ const REQUESTS_PER_CONVERSATION = 50;
 const REQUESTS_PER_TURN = 8;
 const SKILLS = [null, ...'execute debug discover research plan polish release verify review tdd security'.split(' ')];
 const TIER_MIX: Tier[] = ['sonnet', 'sonnet', 'sonnet', 'sonnet', 'opus', 'opus', 'fable', 'cheap'];
+const RULES = ['default', 'default', 'follow-up', 'decision', 'hard-task', 'light', 'security', 'pinned'];
 const REFUSED = 0.02;
 
 /** Returns a function that makes the team's next request. */
@@ -27,7 +30,7 @@ export function teamRequests(catalogue: Catalogue): (at: number) => RequestRecor
   const random = seeded(1);
   const below = (count: number) => Math.floor(random() * count);
   const oneOf = <Item>(items: Item[]) => items[below(items.length)] as Item;
-  const newTurn = () => ({ skill: oneOf(SKILLS), tier: oneOf(TIER_MIX) });
+  const newTurn = () => ({ skill: oneOf(SKILLS), tier: oneOf(TIER_MIX), turnId: '' });
 
   function newConversation() {
     const member = below(KEYS.length);
@@ -54,7 +57,9 @@ export function teamRequests(catalogue: Catalogue): (at: number) => RequestRecor
     const current = oneOf(open);
     if (random() < 1 / REQUESTS_PER_CONVERSATION) Object.assign(current, newConversation());
     else if (random() < 1 / REQUESTS_PER_TURN) Object.assign(current, newTurn());
-    const { tier, ...request } = current;
+    const opens = current.turnId === '';
+    current.turnId ||= newOrderedId('req');
+    const { tier, turnId, ...request } = current;
     const fellBack = tier !== 'opus' && random() < REFUSED;
     return {
       ...request,
@@ -63,9 +68,16 @@ export function teamRequests(catalogue: Catalogue): (at: number) => RequestRecor
       dialect: 'messages',
       agent: 'claude-code',
       subagent: false,
-      rule: 'sticky',
+      turn: opens ? 'human' : 'step',
+      rule: opens ? oneOf(RULES) : 'tool-loop',
       reasons: ['a tool result continues the turn on the model that began it'],
       verified: null,
+      inTurn: {
+        id: turnId,
+        intent: opens ? oneOf([...INTENTS]) : undefined,
+        edited: !opens && random() < 0.2,
+        work: random() < 0.7 ? 'verified' : 'unverified',
+      },
       outcome: 'ok',
       attempts: fellBack ? [attempt(tier, 'refused'), attempt('opus', 'ok')] : [attempt(tier, 'ok')],
     };

@@ -11,10 +11,12 @@ import { RequestError } from '../src/lib/errors.ts';
 import { shippedPath } from '../src/lib/package.ts';
 import { listConversations } from '../src/reports/conversations.ts';
 import { buildCostReport, readRequestLog } from '../src/reports/cost.ts';
+import { buildOutcomeReport } from '../src/reports/outcomes.ts';
 import { readSessionSummary } from '../src/reports/session.ts';
 import { buildSpendTrend } from '../src/reports/trend.ts';
 import { classifyIfConfident } from '../src/routing/classifier/classify.ts';
 import { explainRoute } from '../src/routing/router.ts';
+import { writeExtraRule } from '../src/routing/write-rule.ts';
 import type { SettingsStatus } from '../src/store/servers.ts';
 import { readJson } from './body.ts';
 import type { RouteEnv } from './context.ts';
@@ -57,6 +59,13 @@ export function reportRoutes(settingsStatus: () => SettingsStatus): Hono<RouteEn
       const sources = { store, budget, fable: config.catalogue.tiers.fable, now: clock.now };
       const { since, until, by } = c.req.query();
       return c.json(await buildCostReport(sources, { since, until, by, key: key?.name }));
+    })
+    .get('/outcomes', async (c) => {
+      const { store, budget, clock, router, key, background } = await resolveScope(c);
+      await background.idle();
+      const sources = { store, budget, now: clock.now, writeRule: writeExtraRule.bind(null, router) };
+      const { since, until } = c.req.query();
+      return c.json(await buildOutcomeReport(sources, { since, until, key: key?.name }));
     })
     .get('/trend', async (c) => {
       const { budget, store, clock, key } = await resolveScope(c);

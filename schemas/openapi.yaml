@@ -67,6 +67,19 @@ paths:
           description: What `tiergate cost --json` prints
           content: { application/json: { schema: { $ref: '#/components/schemas/Cost' } } }
         default: *error
+  /tiergate/outcomes:
+    get:
+      operationId: outcomes
+      summary: How the turns of a period ended, by tier, rule and week
+      parameters:
+        - { name: since, in: query, description: As `tiergate outcomes --since`. By default 30d, schema: { type: string } }
+        - { name: until, in: query, description: As `tiergate outcomes --until`, schema: { type: string } }
+        - *keyName
+      responses:
+        200:
+          description: What `tiergate outcomes --json` prints
+          content: { application/json: { schema: { $ref: '#/components/schemas/Outcomes' } } }
+        default: *error
   /tiergate/trend:
     get:
       operationId: trend
@@ -341,6 +354,63 @@ components:
         rows: { type: array, items: { $ref: '#/components/schemas/CostRow' } }
         budgets: *caps
 
+    Estimate:
+      description: A figure and its 95% interval. Null when there are too few turns to tell
+      type: [object, 'null']
+      required: [value, low, high]
+      properties: { value: { type: number }, low: { type: number }, high: { type: number } }
+
+    TurnRate:
+      type: object
+      required: [count, of, estimate]
+      properties: { count: *count, of: *count, estimate: { $ref: '#/components/schemas/Estimate' } }
+
+    OutcomeRow:
+      type: object
+      required: [turns, usd, verified, usdPerVerified, escalated, overridden, stillWrong, refused]
+      properties:
+        name: { type: [string, 'null'], description: 'The tier, the rule or the Monday. The total has none' }
+        turns: *count
+        usd: { type: number, description: 'At list prices, whether billed or covered by a subscription' }
+        verified: { $ref: '#/components/schemas/TurnRate', description: Of the turns that edited what a test could check }
+        usdPerVerified: { $ref: '#/components/schemas/Estimate', description: 'What those turns cost, for each verified one' }
+        escalated: &turnRate { $ref: '#/components/schemas/TurnRate' }
+        overridden: *turnRate
+        stillWrong: *turnRate
+        refused: *turnRate
+
+    Outcomes:
+      type: object
+      required: [since, until, timezone, key, minTurns, total, unjudged, byTier, byRule, byWeek, suggestions, olderRequests]
+      properties:
+        since: *time
+        until: *time
+        timezone: *text
+        key: *textOrNull
+        minTurns: { type: integer, description: The fewest turns from which a figure is estimated }
+        total: { $ref: '#/components/schemas/OutcomeRow' }
+        unjudged:
+          type: object
+          description: The turns that are neither verified nor unverified, by cause
+          required: [noEdits, untestable, noEvidence]
+          properties: { noEdits: *count, untestable: *count, noEvidence: *count }
+        byTier: &outcomeRows { type: array, items: { $ref: '#/components/schemas/OutcomeRow' } }
+        byRule: *outcomeRows
+        byWeek: *outcomeRows
+        suggestions:
+          type: array
+          items:
+            type: object
+            description: The person chose `tier` for `count` of the turns that began such work
+            required: [intent, tier, count, of, rule]
+            properties:
+              intent: *text
+              tier: { $ref: '#/components/schemas/Tier' }
+              count: *count
+              of: *count
+              rule: { type: string, description: 'An entry for `routing.extraRules`, in YAML' }
+        olderRequests: { type: integer, description: 'Requests from a release that did not record turns, which are left out' }
+
     Trend:
       type: object
       required: [timezone, by, periods]
@@ -403,6 +473,25 @@ components:
         skill: *textOrNull
         reasons: *texts
         verified: { type: [boolean, 'null'], description: Whether the work was verified as it came in. Null with no edits }
+        inTurn:
+          type: object
+          description: What it says about the person's turn that it is part of, and about the turns before
+          required: [id]
+          properties:
+            id: *text
+            intent: { type: string, description: The kind of work that the message begins }
+            edited: *yesOrNo
+            work: { type: string, enum: [verified, unverified, untestable] }
+            escalated: *yesOrNo
+            previous:
+              type: object
+              required: [id]
+              properties: { id: *text, stillWrong: *yesOrNo, overridden: *yesOrNo, escalated: *yesOrNo }
+            wanted:
+              type: object
+              description: The tier that the person chose over the rules', for the work that the turn `taskId` began
+              required: [taskId, tier]
+              properties: { taskId: *text, tier: { $ref: '#/components/schemas/Tier' } }
         outcome: *outcome
         stoppedBy: { type: string, description: 'For `blocked`: the cap that the error names, in words' }
         costUsd: *usd

@@ -1,6 +1,6 @@
 import type { Effort, Tier } from './model.ts';
 import type { Nanos } from './money.ts';
-import type { AgentTurn } from './turn.ts';
+import type { AgentTurn, Intent } from './turn.ts';
 
 export type RequestOutcome = 'ok' | 'refused' | 'failed' | 'aborted' | 'blocked' | 'preview';
 
@@ -59,6 +59,23 @@ export interface Attempt {
   ms: number;
 }
 
+/** What a request says about the person's turn that it is part of, and about the turns before. */
+export interface TurnReport {
+  id: string;
+  /** For a message that begins new work: its kind. Absent if that is unsure, or if the client's setting pins the model. */
+  intent?: Intent;
+  /** The turn has edited files. */
+  edited?: boolean;
+  /** How the work stood when the request came. It is `untestable` if there is no test to run. Absent without evidence. */
+  work?: 'verified' | 'unverified' | 'untestable';
+  /** This step moved the turn up a tier. */
+  escalated?: boolean;
+  /** What the message says of the turn before it. */
+  previous?: { id: string; stillWrong?: boolean; overridden?: boolean; escalated?: boolean };
+  /** The tier that the person chose over the rules', for the work that the turn `taskId` began. */
+  wanted?: { taskId: string; tier: Tier };
+}
+
 /** What is kept of a request. It holds no prompt and no answer. */
 export interface RequestRecord {
   id: string;
@@ -91,6 +108,8 @@ export interface RequestRecord {
    * turn ended. Null if there were no edits.
    */
   verified?: boolean | null;
+  /** Absent for overhead, side requests and workflows, and in older records. */
+  inTurn?: TurnReport;
   /** A subscription covered it. Its costs are list prices that nobody was billed, and count against no cap. */
   subscription?: boolean;
   /** Set when the same request had come before, as when an agent retries. */

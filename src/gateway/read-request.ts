@@ -46,6 +46,8 @@ export interface RequestToRecord extends RequestToRoute, Pick<Exchange, 'stage'>
   dialect: Pick<Dialect, 'name'>;
   /** By `performance.now()`. */
   startedMs: number;
+  /** The agent named the model by itself, as for a skill, so the pin is no choice of the person's. */
+  isPinnedByAgent?: boolean;
 }
 
 export interface DecodedExchange extends Exchange, RequestToRecord {
@@ -89,6 +91,7 @@ export async function readContext(services: Services, request: RequestToRoute): 
   const work = request.isAgentWork
     ? await services.observer.observe({ hub, headers, turn, conversation, requestId: timeline.id, arrivedAt: now })
     : undefined;
+  if (request.isAgentWork) conversation.enterTurn(timeline.id, work?.state.mutationGeneration);
   const author = { by: conversation.id, subagent: turn.subagent };
   const note = work && writeStateNote(work.state, author, turn.kind === 'human', now);
   return { turn, size, conversation, now, work, note };

@@ -1,4 +1,5 @@
 // The record of a request, which the reports and the dashboard read, and its line in the log.
+import { isDeepStrictEqual } from 'node:util';
 import { toUsd } from '../core/money.ts';
 import { getFinalTier, type RequestOutcome, type RequestRecord } from '../core/record.ts';
 import type { WorkState } from '../core/work.ts';
@@ -7,14 +8,17 @@ import { getErrorMessage } from '../lib/errors.ts';
 import type { FallbackReason, RoutingDecision } from '../routing/types.ts';
 import type { RequestToRecord, TurnContext } from './read-request.ts';
 import type { Services } from './services.ts';
+import { reportTurn, reportWork } from './turn-report.ts';
 
 /** Makes the record and attaches it to the timeline. It is stored with each attempt, or by `saveRecord`. */
 export function openRecord(
   { clock, key }: Services,
-  { timeline, dialect, stage, call }: RequestToRecord,
-  { turn, conversation, work }: TurnContext,
+  request: RequestToRecord,
+  context: TurnContext,
   decision: RoutingDecision,
 ): RequestRecord {
+  const { timeline, dialect, stage, call } = request;
+  const { turn, conversation, work } = context;
   const verified = areEditsVerified(work?.state, conversation.id);
   const record: RequestRecord = {
     id: timeline.id,
@@ -36,6 +40,7 @@ export function openRecord(
     reasons: [...decision.reasons],
     // While the working tree is still being read, nothing counts as verified.
     verified: verified && work?.inspected ? false : verified,
+    inTurn: reportTurn(request, context, decision),
     outcome: 'failed',
     attempts: [],
   };
@@ -73,8 +78,8 @@ export function closeRecord(
   request: RequestToRecord & TurnContext & { record: RequestRecord },
   fallback?: FallbackReason,
 ): void {
-  const { record, conversation, work, startedMs } = request;
-  if (work?.inspected) updateVerifiedLater(services, record, conversation.id, work.inspected);
+  const { record, work, startedMs } = request;
+  if (work?.inspected) updateVerifiedLater(services, record, request, work.inspected);
   logRecord(services, record, performance.now() - startedMs, fallback);
 }
 
@@ -95,11 +100,14 @@ export function logRecord(
 function updateVerifiedLater(
   services: Services,
   record: RequestRecord,
-  conversation: string,
+  context: TurnContext,
   inspected: Promise<WorkState | undefined>,
 ): void {
   void services.background.run(record.id, async () => {
-    const verified = areEditsVerified(await inspected, conversation);
-    if (verified !== record.verified) await saveRecord(services, { ...record, verified }, record.outcome);
+    const state = await inspected;
+    const verified = areEditsVerified(state, context.conversation.id);
+    const inTurn = record.inTurn && { ...record.inTurn, ...reportWork(context, state) };
+    const hasChanged = verified !== record.verified || !isDeepStrictEqual(inTurn, record.inTurn);
+    if (hasChanged) await saveRecord(services, { ...record, verified, inTurn }, record.outcome);
   });
 }

@@ -7,6 +7,7 @@ import type { Prompt } from '../core/prompt.ts';
 import type { ClientEffort, Route, RoutingHistory } from '../core/route.ts';
 import type { AgentTurn, Classification } from '../core/turn.ts';
 import { digest } from '../lib/hash.ts';
+import { type CurrentTurn, findCurrentTurn } from './current-turn.ts';
 import { type PlannedEffort, planEffortMessages, withoutLoneEfforts, withValidThinking } from './effort.ts';
 import { EMPTY_MEMORY, type RecallInput, recall } from './recall.ts';
 import { type ConversationState, isPartOfConversation, remember, type TurnOutcome } from './remember.ts';
@@ -43,6 +44,10 @@ export interface Conversation {
   verdict?: Classification | null;
   /** Stores the turn's verdict along with its route. */
   keepVerdict(verdict: Classification | null): void;
+  /** Set by `enterTurn`. Changes to it are stored along with the route. */
+  readonly currentTurn?: CurrentTurn;
+  /** Finds the person's turn that this request opens or continues. `generation` is the work's, as it is now. */
+  enterTurn(requestId: string, generation?: number): void;
   /** As the agent last stated them. A compacted history may no longer state them. */
   location: Pick<AgentTurn, 'workspace' | 'directory'>;
   /** The first message whose evidence is not on record, and when the request before it came (0 if unknown). */
@@ -91,6 +96,13 @@ export async function openConversation(
     verdict: snapshot.verdict,
     keepVerdict(verdict) {
       snapshot.verdict = verdict;
+    },
+    get currentTurn() {
+      return snapshot.turn;
+    },
+    enterTurn(requestId, generation) {
+      snapshot.turn = findCurrentTurn(input.turn, state.turnSources, requestId);
+      if (snapshot.turn) snapshot.turn.generation ??= generation;
     },
     location: snapshot.whereabouts,
     unread: { from: (findMessage(state, snapshot.read?.at) ?? -1) + 1, since: snapshot.read?.answeredAt ?? 0 },

@@ -4,6 +4,7 @@ import type { Route } from '../core/route.ts';
 import type { AgentTurn } from '../core/turn.ts';
 import { newOrderedId } from '../lib/hash.ts';
 import { readClientEffort } from '../transcript/client-effort.ts';
+import type { TurnSources } from './current-turn.ts';
 import { keepEffortHistory } from './effort.ts';
 import { toThreadName, withRefreshes } from './kept-caches.ts';
 import { type FoundSnapshots, type HistoryPosition, loadSnapshots, locateRequest } from './lookup.ts';
@@ -41,6 +42,7 @@ export interface RecalledConversation {
   /** The name under which its caches are kept warm. Absent for a one-off request. */
   threadName?: string;
   parentRoute?: Route;
+  turnSources: TurnSources;
   /** Snapshots to write again, marked as continued by this request. */
   continued: [key: string, Snapshot][];
   /** The snapshot may be an unrelated client's, so any client's own text in it must not be sent. */
@@ -72,6 +74,8 @@ export async function recall(memory: MemoryReader, input: RecallInput): Promise<
   const caches = await withRefreshes(memory, { ...base?.warm, ...earlierTry?.warm }, input.now);
   const snapshot = buildSnapshot(state, { base, earlierTry }, caches);
   const threadKey = chooseThreadKey(state, base);
+  // An unrelated client can send the same history, and its turns are not this conversation's.
+  const ifOwn = (other?: Snapshot) => (other?.conversation === snapshot.conversation ? other : undefined);
   return {
     position,
     snapshot,
@@ -80,6 +84,12 @@ export async function recall(memory: MemoryReader, input: RecallInput): Promise<
     threadKey,
     threadName: isOneOff(state, threadKey) ? undefined : toThreadName(snapshot.conversation, input.turn.subagent),
     parentRoute: found.parent?.route,
+    turnSources: {
+      earlierTry: ifOwn(earlierTry),
+      base: isUnproven(state) ? ifOwn(base) : base,
+      latest: threadKey ? found.thread : undefined,
+      parent: found.parent,
+    },
     continued: await markContinued(memory, state),
     isUnproven: isUnproven(state),
   };

@@ -11,6 +11,7 @@ import { decrypt, deriveEntryKey, encrypt } from '../lib/encryption.ts';
 import { parseJson, writeJson } from '../lib/exact-json.ts';
 import { digest } from '../lib/hash.ts';
 import { DAY_MS } from '../lib/time.ts';
+import type { CurrentTurn } from './current-turn.ts';
 
 const MEMORY_TTL_MS = 30 * DAY_MS;
 
@@ -43,6 +44,7 @@ export interface Snapshot {
   /** Until when the same request counts as a retry. Without it, the same request always does. */
   retryUntil?: number;
   route?: Route;
+  turn?: CurrentTurn;
   /** The judge's verdict on the turn. Null if the turn was routed without one. */
   verdict?: Classification | null;
   /** The ids of the models that refused a turn of this history. */

@@ -98,7 +98,7 @@ export function toCostRow([name, sums]: SpendGroup, fable?: Model): CostRow {
   return { name: name || null, usd: toUsd(sums.cost), ...toCostFigures(sums, fable) };
 }
 
-async function requireKey(store: Store, name: string | undefined): Promise<ClientKey | undefined> {
+export async function requireKey(store: Store, name: string | undefined): Promise<ClientKey | undefined> {
   if (name === undefined) return undefined;
   const key = (await store.keys()).find((each) => each.name === name);
   if (key) return key;

@@ -80,7 +80,7 @@ function toHourLabel(at: number, calendar: Calendar): string {
   return `${name} ${String(Math.floor((at - start) / HOUR_MS)).padStart(2, '0')}:00`;
 }
 
-function toMonday(day: string): string {
+export function toMonday(day: string): string {
   const date = new Date(day);
   date.setUTCDate(date.getUTCDate() - ((date.getUTCDay() + 6) % 7));
   return date.toISOString().slice(0, 10);

@@ -1,11 +1,10 @@
 // Records the agent's calls, and charges those that an API key pays for.
-import type { Nanos } from '../core/money.ts';
+import { type Nanos, toNanos } from '../core/money.ts';
 import type { RequestRecord } from '../core/record.ts';
 import type { Services } from '../gateway/services.ts';
 import { getErrorMessage } from '../lib/errors.ts';
+import { listConversations } from '../reports/conversations.ts';
 import type { Payer } from './payer.ts';
-
-const MAX_COUNTED_REQUESTS = 10_000;
 
 export interface Recorder {
   /** Charges the record's last attempt and saves the record, once it is known who pays. It never rejects. */
@@ -16,17 +15,21 @@ export interface Recorder {
   readCost(conversation: string): Promise<Nanos>;
 }
 
-export function openRecorder({ store, budget, log }: Services, payer: Payer): Recorder {
+async function readStoredCost({ store, budget, clock }: Services, conversation: string): Promise<Nanos> {
+  const sources = { store, calendar: await budget.calendar(), now: clock.now() };
+  const own = (await listConversations(sources, { conversation })).conversations.find(({ key }) => key === undefined);
+  return own ? toNanos(own.usd + own.subscriptionUsd) : 0;
+}
+
+export function openRecorder(services: Services, payer: Payer): Recorder {
+  const { store, budget, log } = services;
   const waiting: { record: RequestRecord; copy: RequestRecord }[] = [];
   const costs = new Map<string, { earlier: Promise<Nanos>; added: Nanos }>();
 
   function getCosts(conversation: string) {
     const known = costs.get(conversation);
     if (known) return known;
-    const earlier = store.requests({ conversation, limit: MAX_COUNTED_REQUESTS }).then(
-      (records) => records.flatMap(({ attempts }) => attempts).reduce((sum, { cost }) => sum + cost, 0),
-      () => 0,
-    );
+    const earlier = readStoredCost(services, conversation).catch(() => 0);
     const fresh = { earlier, added: 0 };
     costs.set(conversation, fresh);
     return fresh;

@@ -104,6 +104,7 @@ export async function routeThread(
     headers: thread.headers,
     call: { hub, stream: true, dropped: [] },
     isAgentWork: true,
+    isPinnedByAgent: thread.pickedBy === 'agent',
     explainAvoided: ({ id, tier }) =>
       explainExcluded(session, id) ??
       (tier === 'fable' && limits.withoutFable ? 'would use up the usage window' : undefined),

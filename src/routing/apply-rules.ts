@@ -46,7 +46,8 @@ export function applyRules(router: Router, input: RoutingInput): RuleDecision {
   const reasons = [...explainMatch(input, analysis, rule), ...skillReasons];
   const { pin, refusal, effortInWords } = readAsked(router.config, input, typed);
   if (refusal) reasons.push(refusal);
-  const common = { classification, skill, contract, effortInWords, workingTier: findWorkingTier(router.rules) };
+  const workingTier = findWorkingTier(router.rules);
+  const common = { classification, skill, contract, effortInWords, workingTier, isComplaint: escalation.isComplaint };
 
   if (pin) {
     // The route keeps the rule's own tier, so that the conversation goes back to it when the pin ends.

@@ -72,6 +72,8 @@ export interface RuleDecision {
   effortInWords?: Effort;
   /** Why this request moves the conversation up a tier, if it does. */
   escalationReason?: string;
+  /** The person says that the last turn's work is still wrong. */
+  isComplaint: boolean;
   skill?: Skill;
   /** False if the request gets no contract at all, not even the core. */
   contract: boolean;

@@ -11,6 +11,7 @@ import { pruneRequests } from './requests.ts';
 import type { Store } from './store.ts';
 import { watchSilentHolds } from './suspended-holds.ts';
 import { rollUpTallies } from './tallies.ts';
+import { pruneTurns } from './turns.ts';
 import { pruneWork } from './work.ts';
 
 const WATCH_MS = 1000;
@@ -46,7 +47,8 @@ export async function startMaintenance(engine: StoreEngine, options: Maintenance
     await pruneAbandoned(sql, before);
     const memories = await pruneMemory(sql, now, BATCH);
     const entries = await pruneJournal(sql, before, BATCH);
-    return memories + entries + (await pruneRequests(sql, before, BATCH)) + (await pruneWork(sql, before, BATCH));
+    const records = (await pruneRequests(sql, before, BATCH)) + (await pruneTurns(sql, before, BATCH));
+    return memories + entries + records + (await pruneWork(sql, before, BATCH));
   }
 
   const sum = () => inBatches((sql) => rollUpTallies(sql, BATCH), MONEY_LOCK);

@@ -1,3 +1,4 @@
+import { setImmediate as yieldToEventLoop } from 'node:timers/promises';
 import type { Config } from '../core/config.ts';
 import { addToBalances, raiseSpentTo, readBalances } from './balances.ts';
 import { findConversationEnds } from './conversations.ts';
@@ -12,6 +13,7 @@ import { forEachRequest, listNewestRequests, readSpend, saveRequest } from './re
 import { readSharedValue, writeSharedValue } from './shared-values.ts';
 import { readSpendByTier } from './spend.ts';
 import type { Store, StoredCalendar } from './store.ts';
+import { readTurnGroups, readTurnsStart } from './turns.ts';
 import { addWork, listRecentWork, readWorkState } from './work.ts';
 
 /** Only the driver in use is loaded. */
@@ -40,6 +42,8 @@ export async function openStore(settings: Config['store']): Promise<Store> {
     conversationEnds: (until, key) => read((sql) => findConversationEnds(sql, until, key)),
     spend: (filter) => snapshot((sql) => readSpend(sql, filter)),
     spendByTier: (filter) => read((sql) => readSpendByTier(sql, filter)),
+    turnGroups: (filter) => read((sql) => readTurnGroups(sql, filter)).finally(yieldToEventLoop),
+    turnsStart: () => read(readTurnsStart),
     balances: (accounts) => read((sql) => readBalances(sql, accounts)),
     hold: holds.hold,
     settle: (hold, record) => holds.settle(hold, record).finally(maintenance.recorded),

@@ -4,6 +4,7 @@ import type { DatabaseConnection, Sql, SqlValue } from './engine.ts';
 import { readSpendInSlots } from './spend.ts';
 import type { RecordRange, RequestFilter, Spend, SpendFilter } from './store.ts';
 import { countRecord, SLOT_MS, toSlot, toTallies } from './tallies.ts';
+import { updateTurn } from './turns.ts';
 
 const BATCH = 1000;
 
@@ -55,7 +56,7 @@ export async function forEachRequest(
   }
 }
 
-/** Writes a record in place of `stored`, its earlier state, and keeps the tallies in step. */
+/** Writes a record in place of `stored`, its earlier state, and keeps the tallies and its turn in step. */
 export async function replaceRequest(sql: Sql, stored: RequestRecord | undefined, record: RequestRecord) {
   const text = JSON.stringify(record);
   if (stored && JSON.stringify(stored) === text) return;
@@ -70,6 +71,7 @@ export async function replaceRequest(sql: Sql, stored: RequestRecord | undefined
   );
   if (stored) await countRecord(sql, stored, -1);
   await countRecord(sql, record, 1);
+  await updateTurn(sql, stored, record);
 }
 
 export async function saveRequest(sql: Sql, record: RequestRecord): Promise<void> {

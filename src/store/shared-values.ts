@@ -2,7 +2,7 @@
 import type { Sql } from './engine.ts';
 
 /** These names are stored, so they never change. */
-type SharedValueName = 'calendar' | 'clock';
+type SharedValueName = 'calendar' | 'clock' | 'turns start';
 
 export async function readSharedValue<T>(sql: Sql, name: SharedValueName): Promise<T | undefined> {
   const [row] = await sql.all<{ value: string }>('SELECT value FROM state WHERE name = ?', name);

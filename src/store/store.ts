@@ -1,7 +1,7 @@
 import type { Keyv } from 'keyv';
 import type { ClientKey } from '../core/client-key.ts';
 import type { Nanos } from '../core/money.ts';
-import type { Attempt, RequestOutcome, RequestRecord, Usage } from '../core/record.ts';
+import type { Attempt, RequestOutcome, RequestRecord, TurnReport, Usage } from '../core/record.ts';
 import type { WorkEvent, WorkState } from '../core/work.ts';
 
 /** The running totals of an account. An account is any name under which money is counted, such as one cap's day. */
@@ -107,6 +107,33 @@ export interface ConversationEnds {
   next?: number;
 }
 
+/** The sums of turns that are alike. A missing value is the empty string. */
+export interface TurnGroup {
+  /** Where the turns began. */
+  tier: string;
+  rule: string;
+  intent: string;
+  /** The tier that the person chose over the rules', for the work that they began. */
+  wanted: string;
+  edited: 0 | 1;
+  work: Required<TurnReport>['work'] | '';
+  turns: number;
+  /** At list prices, whoever paid. */
+  cost: Nanos;
+  /** The sum of the square of each turn's cost. */
+  squaredCost: number;
+  escalated: number;
+  overridden: number;
+  stillWrong: number;
+  refused: number;
+}
+
+export interface TurnsInPart {
+  groups: TurnGroup[];
+  /** When the first turn after this part began, if there is one. It may lie beyond the period. */
+  next?: number;
+}
+
 /** Workspaces whose names start with `prefix`, and not with `except`. */
 export interface WorkFilter {
   limit: number;
@@ -166,6 +193,10 @@ export interface Store {
   spend(filter: SpendFilter): Promise<Spend>;
   /** Reads far less than `spend`. Both bounds fall on a quarter of an hour. */
   spendByTier(filter: SpendFilter): Promise<TierSpend[]>;
+  /** Sums a bounded number of the turns that began in a period, the earliest first. */
+  turnGroups(filter: SpendFilter): Promise<TurnsInPart>;
+  /** The records from before this time were written by a release that did not keep turns. */
+  turnsStart(): Promise<number>;
   balances(accounts: string[]): Promise<Balance[]>;
   /**
    * Calls `decide` with the balances, and places the hold that it returns, if any, in one transaction. After a

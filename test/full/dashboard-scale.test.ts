@@ -6,6 +6,7 @@ import { launchChromium, PATIENT, visitPage } from '../dashboard/browser.ts';
 import { agentIn, planAndBuild, saveRecords, startProxyOn, withStore } from '../dashboard/traffic.ts';
 import { attempt, DAY, record } from '../store/fixtures.ts';
 import { ENGINES } from '../support/stores.ts';
+import { EDIT, PASSES, work } from '../support/work.ts';
 
 let browser: Browser;
 beforeAll(async () => {
@@ -56,6 +57,40 @@ describe.each(ENGINES)('on %s', (engine) => {
     await shows('#conversation', 'Tool step × 300');
     await shows('#conversation > header', '369 requests $1.48');
     expect([await barriers(), faults]).toEqual([[], []]);
+  });
+
+  test('outcomes are shown by tier, rule and week, with a suggested rule, and a key sees only its own', async () => {
+    const proxy = await startProxyOn(engine, { env: WITH_TOKEN });
+    const [ann, bob] = [await addKey(proxy, 'ann'), await addKey(proxy, 'bob')];
+    for (let n = 0; n < 20; n++) {
+      const client = agentIn(proxy, '/srv/app', `fix-${n}`, ann);
+      await work(proxy.claude, client, 'Fix the failing invoice test', [EDIT, PASSES]);
+      if (n < 11) await client.say('tier:opus That is still wrong');
+    }
+    await agentIn(proxy, '/srv/app', 'plan', bob).say('Plan the migration');
+    async function signIn(secret) {
+      const tab = await visitPage(browser, proxy.url, { viewport: { width: 390, height: 800 } });
+      await tab.page.locator('input[type=password]').fill(secret);
+      await tab.page.keyboard.press('Enter');
+      return tab;
+    }
+
+    const { page, read, shows, barriers, overflow, faults } = await signIn(TOKEN);
+    await shows('#outcomes', 'fable 1 - - 0 of 1');
+    expect(await read('#outcomes')).toMatch(/sonnet 20 100% \(83-100\) \$0\.\d+ \(.*?\) 0% \(0-17\) 55% \(34-75\) 55%/);
+    await shows('#outcomes .suggestion', 'You chose opus for 11 of 20 debug turns.');
+    expect(await read('#outcomes .command code')).toBe(
+      '- { name: debug-on-opus, when: { intent: debug }, tier: opus }',
+    );
+    await page.getByRole('button', { name: 'By rule' }).click();
+    await shows('#outcomes tbody th', 'default pinned decision All');
+    await page.getByRole('button', { name: 'By week' }).click();
+    await shows('#outcomes thead', 'Week');
+    expect([await barriers(), await overflow(), faults]).toEqual([[], 0, []]);
+
+    const own = await signIn(bob.secret);
+    await own.shows('#outcomes', 'All 1 ');
+    expect(await own.read('#outcomes')).not.toMatch(/sonnet|opus/);
   });
 
   test('it says why a request was turned away, and that a cap far from spent is stopping requests', async () => {

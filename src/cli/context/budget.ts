@@ -22,7 +22,7 @@ async function loadSettings({ config: file }: GlobalOptions): Promise<{ config: 
 /** Opens the store for one command. While a server has it open too, the caps are that server's. */
 export async function withBudgetContext(
   options: GlobalOptions,
-  work: (context: ReportSources & { timezone: string }) => Promise<void>,
+  work: (context: ReportSources & { timezone: string; config: Config }) => Promise<void>,
 ): Promise<void> {
   const { config, loaded } = await loadSettings(options);
   const store = await openStore(config.store);
@@ -33,7 +33,7 @@ export async function withBudgetContext(
     }
     const budget = createBudget({ store, budgets: getEffectiveBudgets(config, servers) });
     const timezone = (await budget.calendar()).zoneAt(Date.now());
-    const context = { store, budget, timezone, fable: config.catalogue.tiers.fable };
+    const context = { store, budget, timezone, config, fable: config.catalogue.tiers.fable };
     await work(context).finally(budget.close);
   } finally {
     await store.close();

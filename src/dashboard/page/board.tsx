@@ -10,6 +10,7 @@ import { Conversations } from './conversations.tsx';
 import { Keys } from './keys.tsx';
 import { Loops } from './loops.tsx';
 import { Notice, Notices } from './notices.tsx';
+import { OutcomesPanel } from './outcomes.tsx';
 import { LATEST_REQUESTS, Requests } from './requests.tsx';
 import type { ConversationSelection, Navigation } from './selection.ts';
 import { findStopped } from './stops.ts';
@@ -83,6 +84,7 @@ export function Board({ overview, access, navigation, theme, failure }: BoardPro
               />
             </div>
           )}
+          {requests.length > 0 && <OutcomesPanel access={access} />}
           {!viewed && keyStates.length > 0 && (
             <Keys keys={keyStates} today={cost.data} access={access} navigation={navigation} />
           )}

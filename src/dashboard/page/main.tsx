@@ -49,6 +49,7 @@ function Session({ token, setToken, theme, toggleTheme }: SessionProps) {
           <nav aria-label="Sections">
             <a href="#conversations">Conversations</a>
             <a href="#requests">Requests</a>
+            <a href="#outcomes">Outcomes</a>
             {about.keys.length > 0 && !keyName && <a href="#keys">Keys</a>}
             <a href="#workspaces">Workspaces</a>
             {!about.caller && !keyName && <a href="#loops">Queue</a>}

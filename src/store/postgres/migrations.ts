@@ -102,6 +102,20 @@ const MIGRATIONS = [
   ALTER TABLE sums ADD COLUMN subscription_cost BIGINT NOT NULL DEFAULT 0;
   ALTER TABLE timeline ADD COLUMN subscription_cost BIGINT NOT NULL DEFAULT 0;
   `,
+  `
+  CREATE TABLE turns (
+    id TEXT PRIMARY KEY,
+    at BIGINT NOT NULL,
+    key TEXT NOT NULL, rule TEXT NOT NULL, intent TEXT NOT NULL,
+    -- Null until a model has answered or refused.
+    tier TEXT,
+    wanted TEXT NOT NULL DEFAULT '', work TEXT NOT NULL DEFAULT '', work_at BIGINT NOT NULL DEFAULT 0,
+    cost BIGINT NOT NULL DEFAULT 0, edited INTEGER NOT NULL DEFAULT 0, escalated INTEGER NOT NULL DEFAULT 0,
+    overridden INTEGER NOT NULL DEFAULT 0, still_wrong INTEGER NOT NULL DEFAULT 0, refused INTEGER NOT NULL DEFAULT 0
+  );
+  CREATE INDEX turns_by_time ON turns (at);
+  INSERT INTO state SELECT 'turns start', CAST(at + 1 AS TEXT) FROM requests ORDER BY at DESC LIMIT 1;
+  `,
 ];
 
 export async function readVersion(sql: Sql, title: string): Promise<number> {

@@ -158,6 +158,20 @@ const MIGRATIONS = [
     SELECT RAISE(IGNORE);
   END;
   `,
+  `
+  CREATE TABLE turns (
+    id TEXT PRIMARY KEY,
+    at BIGINT NOT NULL,
+    key TEXT NOT NULL, rule TEXT NOT NULL, intent TEXT NOT NULL,
+    -- Null until a model has answered or refused.
+    tier TEXT,
+    wanted TEXT NOT NULL DEFAULT '', work TEXT NOT NULL DEFAULT '', work_at BIGINT NOT NULL DEFAULT 0,
+    cost BIGINT NOT NULL DEFAULT 0, edited INTEGER NOT NULL DEFAULT 0, escalated INTEGER NOT NULL DEFAULT 0,
+    overridden INTEGER NOT NULL DEFAULT 0, still_wrong INTEGER NOT NULL DEFAULT 0, refused INTEGER NOT NULL DEFAULT 0
+  );
+  CREATE INDEX turns_by_time ON turns (at);
+  INSERT INTO state SELECT 'turns start', CAST(at + 1 AS TEXT) FROM requests ORDER BY at DESC LIMIT 1;
+  `,
 ];
 
 export async function readVersion(sql: Sql, path: string): Promise<number> {

@@ -90,6 +90,9 @@ test.each(ENGINES)('a %s store opens whole', async (engine) => {
   expect(claude.calls[0].thinkingRead).toBe(3);
   expect((await get('/tiergate/requests'))[0].conversation).toBe(records[4].conversation);
 
+  // The fifteenth was never answered, and was recorded only after the upgrade.
+  expect(await json('outcomes')).toMatchObject({ total: { turns: 1 }, olderRequests: 14 });
+
   const respond = (body) => server.post('/v1/responses', { model: 'sonnet', ...body }, { headers });
   await respond({ previous_response_id: made.responseId, input: 'Say both.' });
   expect(JSON.stringify(claude.calls[1].body.messages)).toMatch(/is heliotrope.*Noted: heliotrope.*is seven.*Say both/);

@@ -38,6 +38,12 @@ export function declareMoneyCommands(program: Command): void {
     .addOption(createCsvOption())
     .action(async (_, command) => (await import('./cost.ts')).showCost(command.optsWithGlobals()));
 
+  addReportCommand(program, 'outcomes', 'report how turns ended, by tier, rule and week')
+    .option('--since <when>', 'a date, a time, or a span such as 7d (default: 30d)')
+    .option('--until <when>', 'the end of the report, exclusive (default: the end of today)')
+    .option('--key <name>', "only one client key's turns")
+    .action(async (_, command) => (await import('./outcomes.ts')).showOutcomes(command.optsWithGlobals()));
+
   addReportCommand(program, 'replay', "price your agents' past sessions under each profile, offline")
     .argument('[path...]', 'transcripts, or folders that hold them (default: where each agent keeps its own)')
     .option('--since <when>', 'a date, a time, or a span such as 7d (default: everything)')
