@@ -30,6 +30,8 @@ interface Case extends Omit<Scenario, 'agent' | 'upstream'> {
   agents: AgentName[];
   upstreams: UpstreamName[];
   checks: Check[];
+  /** Of its pairs of an agent and an upstream, those that run without MATRIX set. By default all do. */
+  usual?: string[];
 }
 
 const DELEGATING: AgentName[] = ['claude-code', 'codex', 'opencode', 'qwen-code', 'gemini-cli'];
@@ -49,6 +51,7 @@ const CASES: Case[] = [
     server: 'mock',
     turns: TASKS,
     checks: [...WORKS, subagentIsKnown],
+    usual: ['claude-code openai'],
   },
   {
     name: 'four tasks',
@@ -57,6 +60,13 @@ const CASES: Case[] = [
     server: 'simulator',
     turns: TASKS,
     checks: [...WORKS, subagentIsKnown, keepsThinkingAndCache, edgeProvesNothing],
+    // Every agent meets Claude in the case that goes through `tiergate run`.
+    usual: [
+      ...DELEGATING.map((agent) => `${agent} openai-reasoning`),
+      'claude-code anthropic',
+      'codex openai',
+      'codex-auto anthropic',
+    ],
   },
   {
     name: 'three tasks',
@@ -65,6 +75,7 @@ const CASES: Case[] = [
     server: 'simulator',
     turns: ['fix', 'why', 'edge'],
     checks: [...WORKS, keepsThinkingAndCache, edgeProvesNothing],
+    usual: ['pi openai-reasoning', 'codex-5.5 anthropic'],
   },
   {
     name: 'a subagent found by tool search',
@@ -193,8 +204,9 @@ const CASES: Case[] = [
   },
 ];
 
-for (const { name, agents, upstreams, checks, ...rest } of CASES) {
+for (const { name, agents, upstreams, checks, usual, ...rest } of CASES) {
   for (const scenario of agents.flatMap((agent) => upstreams.map((upstream) => ({ agent, upstream, ...rest })))) {
+    if (usual && !usual.includes(`${scenario.agent} ${scenario.upstream}`) && !process.env.MATRIX) continue;
     const timeout = (scenario.turns.length + 1) * TURN_LIMIT_S * 1000;
     test(`${scenario.agent}: ${name}, ${scenario.upstream} ${scenario.server}`, { timeout }, async () => {
       const run = await runAgent(scenario);
