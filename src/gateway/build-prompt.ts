@@ -4,7 +4,7 @@ import { identifyAgent } from '../agents/index.ts';
 import { isLoopback } from '../config/listen-address.ts';
 import type { Config } from '../core/config.ts';
 import { getHeader, type HubRequest, isThinking, toBlocks } from '../core/hub.ts';
-import { isEffort, minEffort } from '../core/model.ts';
+import { getFormatName, isEffort, minEffort } from '../core/model.ts';
 import type { Prompt } from '../core/prompt.ts';
 import { listOwnSecrets } from '../core/secret.ts';
 import { writeEscalationNote } from '../evidence/escalation-note.ts';
@@ -62,6 +62,15 @@ export function chooseContract(services: Services, request: DecidedRequest): Inj
   return { skill: decision.skill, note: note?.text, escalationNote, isHuman: turn.kind === 'human' };
 }
 
+/**
+ * Some dialects have no place for thinking. And when Claude Code resumes a session, it drops the thinking of models that
+ * it does not know, which would cost them their reasoning and their cache.
+ */
+function mayLoseThinking({ dialect, call, decision }: RoutedRequest): boolean {
+  if (!dialect.carriesThinking) return true;
+  return call.native === 'anthropic' && getFormatName(decision.plan.primary.provider) !== 'messages';
+}
+
 /** The prompt that every attempt of this request gets. */
 export async function buildPrompt(services: Services, request: RoutedRequest): Promise<Prompt> {
   const { call, dialect, headers, turn, decision, conversation } = request;
@@ -75,7 +84,7 @@ export async function buildPrompt(services: Services, request: RoutedRequest): P
   const compiled = await conversation.compile(
     router.skills,
     { contract: chooseContract(services, request), instructions: [...instructions].join('\n') },
-    { hoistEffort: shouldHoistEffort(config, call.hub, decision), storeThinking: !dialect.carriesThinking },
+    { hoistEffort: shouldHoistEffort(config, call.hub, decision), storeThinking: mayLoseThinking(request) },
   );
   return {
     ...call,

@@ -1,6 +1,7 @@
-// Signed thinking, stored for clients whose dialect has no place for it. Each answer's is stored under a hash of the
-// exact prompt that it was made under, so thinking whose prompt has changed is simply not found.
+// Signed thinking, stored for clients that may not send it back. Each answer's is stored under a hash of the exact
+// prompt that it was made under, so thinking whose prompt has changed is simply not found.
 
+import { withoutAttribution } from '../core/attribution.ts';
 import {
   type Block,
   type HubRequest,
@@ -48,7 +49,10 @@ export function listThinkingLookups(
   request: HubRequest,
   scope: string,
 ): { lookups: (ThinkingLookup | undefined)[]; prompt: string } {
-  let prompt = digest(scope, serializeContent(request.system), stringifyTools(request));
+  const system = toBlocks(request.system).map((block) =>
+    block.type === 'text' ? { ...block, text: withoutAttribution(block.text) } : block,
+  );
+  let prompt = digest(scope, serializeContent(system), stringifyTools(request));
   const lookups = request.messages.map((message) => {
     const step = hashPromptThrough(message, prompt);
     prompt = step.prompt;
@@ -100,7 +104,10 @@ export function completeLookup(lookup: ThinkingLookup, found: StoredThinking | u
   if (found) chargeCacheBytes(lookup, () => JSON.stringify(found).length);
 }
 
-/** Puts stored thinking back, from a message on. `newest` is the key of the last, which the next answer's follows. */
+/**
+ * Puts stored thinking back from a message on, and leaves out any before it. `newest` is the key of the last, which the
+ * next answer's follows.
+ */
 export function restoreThinking(
   messages: Message[],
   lookups: (ThinkingLookup | undefined)[],
@@ -109,7 +116,8 @@ export function restoreThinking(
   let newest: string | undefined;
   const restored = messages.map((message, index) => {
     const { key, found = 'nothing' } = lookups[index] ?? {};
-    if (index < from || found === 'nothing' || (newest !== undefined && found.follows !== newest)) return message;
+    if (index < from) return dropThinkingBlocks(message);
+    if (found === 'nothing' || (newest !== undefined && found.follows !== newest)) return message;
     newest = key;
     return withLayout(message, found.layout);
   });

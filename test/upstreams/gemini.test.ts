@@ -87,6 +87,23 @@ describe('thought signatures', () => {
     expect(Object.values(upstreams).flatMap(({ rejections }) => rejections)).toEqual([]);
   });
 
+  test('are put back for Claude Code, which drops them when it resumes', async () => {
+    const proxy = await startGoogleProxy();
+    const billing = (n) => `x-anthropic-billing-header: cch=${n};\n${SYSTEM}`;
+    const coder = agent(proxy, { model: 'sonnet', system: billing(1) });
+    proxy.gemini.next({ text: 'Reading.', calls: [read('a')] }, { calls: [read('b')] });
+    await coder.say('Read them');
+    await coder.report();
+    await coder.report();
+    const before = proxy.sent().contents;
+    for (const message of coder.history.filter(({ role }) => role === 'assistant'))
+      message.content = message.content.filter(({ type }) => type !== 'thinking');
+    coder.options.system = billing(2);
+    await coder.say('Why?');
+    expect(proxy.sent().contents.slice(0, before.length)).toEqual(before);
+    expect(proxy.gemini.calls.at(-1).thinkingRead).toBe(2);
+  });
+
   test.each(WIRES)('that are no longer valid are left out from then on: $name', async (wire) => {
     const signer = createSigner();
     const proxy = await startGoogleProxy({ gemini: { signer } });
