@@ -27,7 +27,7 @@ export type WorkerAgent = keyof typeof WORKER_AGENTS;
 const PROVIDER_VARIABLE = /KEY|URL|MODEL|TRUST/;
 
 /** Those by which the rig keeps an agent from calling its vendor. */
-function quietVariables(agent: WorkerAgent): string[] {
+export function quietVariables(agent: WorkerAgent): string[] {
   const { env } = CLIENTS[WORKER_AGENTS[agent].client]('');
   const names = Object.keys(env).filter((name) => !PROVIDER_VARIABLE.test(name) || /DISABLE/.test(name));
   return ['npm_config_update_notifier', ...names];
@@ -56,13 +56,17 @@ const SHELL_FUNCTIONS = `
   await_hang() { until processes | grep -q '^sleep 1002'; do kill -0 $1; sleep 0.2; done; }
   checkout() { git status --porcelain --ignored --untracked-files=all; git rev-parse HEAD --symbolic-full-name HEAD; git diff HEAD; git stash list; cat .git/config; }`;
 
+/** The start of a script, after which the user has the agent, and a key for the simulator. */
+export function setUpUser(agent: WorkerAgent): string {
+  const { env } = UPSTREAMS.anthropic.configure(`http://127.0.0.1:${PORT}`);
+  const variables = Object.entries(env).map((pair) => pair.join('='));
+  return `${SHELL_FUNCTIONS}${install(agent)}
+    export ${variables.join(' ')}`;
+}
+
 /** `steps` is a script that ends with `tick`, and may use the other functions above. */
 export async function runTick(agent: WorkerAgent, worker: keyof typeof WORKERS, steps = 'tick') {
-  const { env } = UPSTREAMS.anthropic.configure(`http://127.0.0.1:${PORT}`);
-  const script = `${SHELL_FUNCTIONS}${install(agent)}
-    export ${Object.entries(env)
-      .map((pair) => pair.join('='))
-      .join(' ')}
+  const script = `${setUpUser(agent)}
     echo ${quoted(HANG)} >hang.sh; echo ${quoted(DECOY)} >NOTES.md; rm test/mul.test.js
     tiergate init; echo 'env: [${quietVariables(agent)}]' >>.tiergate/loop.yaml; cp .tiergate/loop.yaml $OUT
     git add --all; git -c user.name=dev -c user.email=dev@example.com commit -qm 'Set up the loop'

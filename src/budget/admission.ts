@@ -112,6 +112,7 @@ function describeHowToRaise({ scope, setting }: Cap): string {
 }
 
 function describeNextStep(cap: Cap, calendar: Calendar): string {
+  if (cap.scope === 'trial') return `To go on, run the trial again with a higher ${cap.setting}.`;
   if (cap.scope === 'run') {
     return `To go on, resume the session in a new \`tiergate run ${cap.setting} USD\`, which has a budget of its own.`;
   }

@@ -83,6 +83,8 @@ export interface Budget {
   listRequestStatuses(record: RequestRecord): Promise<BudgetStatus[]>;
   /** The spend of this process alone. */
   metered(): MeteredSpend;
+  /** Tells the meter that an answer ended at an output limit which a cap had lowered. */
+  noteCutShort(message: string): void;
   /**
    * Rejects waiting requests, retries failed settlements once more and sends pending warnings. Close the store after.
    */
@@ -271,6 +273,7 @@ export function createBudget(options: BudgetOptions): Budget {
       await write(hold, record);
     },
     metered: meter.read,
+    noteCutShort: meter.stop,
     async raiseToday(amount) {
       if (!Number.isSafeInteger(amount) || amount <= 0) {
         throw new UsageError(

@@ -37,6 +37,10 @@ function toKeyAccount(name: string, account: string): string {
   return `key/${encodeURIComponent(name)}/${account}`;
 }
 
+export function toOwnAccount(scope: 'run' | 'trial', id: string): string {
+  return `${scope}/${id}`;
+}
+
 /** The title of the cap with this scope. A stopped request's record has it in `stoppedBy`. */
 export function toCapTitle(scope: string, key?: string | null): string {
   const [kind, detail] = scope.split(':');
@@ -110,9 +114,10 @@ export function listCaps(budgets: BudgetConfig, calendar: Calendar, { at, tiers,
       conversation: conversation.id,
     });
   }
-  if (budgets.run) {
-    const { id, limit } = budgets.run;
-    caps.push({ scope: 'run', title: toCapTitle('run'), setting: '--budget', account: `run/${id}`, limit });
+  for (const scope of ['run', 'trial'] as const) {
+    if (!budgets[scope]) continue;
+    const { id, limit } = budgets[scope];
+    caps.push({ scope, title: toCapTitle(scope), setting: '--budget', account: toOwnAccount(scope, id), limit });
   }
   if (budgets.loop) {
     caps.push({

@@ -12,8 +12,10 @@ export interface MeteredSpend {
   byTier: Map<string, { cost: Nanos; requests: number }>;
   /** A subscription covered the cost, which is at list prices. */
   subscription?: boolean;
-  /** Why a cap last stopped an attempt, if one has. */
+  /** Why a cap last stopped an attempt or cut its answer short, if one has. */
   stopped?: string;
+  /** Why the latest attempt failed, if it did. Side requests and overhead are left out. */
+  failed?: string;
 }
 
 /** As in `about $0.42`. */
@@ -39,6 +41,7 @@ export function createMeter() {
       total.cost += attempt.cost;
       if (attempt.estimated) total.estimatedCost += attempt.cost;
       if (earlier.length === 0 && !isOverhead(record)) total.requests += 1;
+      if (!isOverhead(record) && record.turn !== 'side') total.failed = attempt.error;
     },
     stop(message: string): void {
       total.stopped = message;

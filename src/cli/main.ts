@@ -9,6 +9,7 @@ import { declareLoopCommands } from './commands/loop/index.ts';
 import { declareMoneyCommands } from './commands/money/index.ts';
 import { declareProxyCommands } from './commands/proxy/index.ts';
 import { declareSetupCommands } from './commands/setup/index.ts';
+import { declareTrialCommands } from './commands/trial/index.ts';
 import { declareWorkCommands } from './commands/work/index.ts';
 import type { SetExitCode } from './declare.ts';
 import { formatHelp } from './help.ts';
@@ -28,6 +29,7 @@ export function buildProgram(exitWith: SetExitCode): Command {
   declareWorkCommands(program.commandsGroup('Work state:'), exitWith);
   declareAdviserCommands(program.commandsGroup('The adviser:'), exitWith);
   declareLoopCommands(program.commandsGroup('The unattended loop:'), exitWith);
+  declareTrialCommands(program.commandsGroup('Quality:'), exitWith);
   declareSetupCommands(program.commandsGroup('Set-up:'), exitWith);
   return program;
 }

@@ -12,6 +12,10 @@ export function getProfileFile(profile: Profile): string {
   return shippedPath('policies', profile === 'balanced' ? 'dispatch.yaml' : `dispatch-${profile}.yaml`);
 }
 
+export function withRoutingProfile(config: Config, profile: Profile): Config {
+  return { ...config, routing: { ...config.routing, profile, rules: getProfileFile(profile) } };
+}
+
 /** Which rules are in force, for a person. */
 export function describeProfile({ routing: { profile, rules, extraRules } }: Config): string {
   const base = profile ? `${profile} (${SUMMARIES[profile]})` : `none (the rules are in ${rules})`;

@@ -59,6 +59,8 @@ export interface Config {
     webhook?: string;
     /** Set for a proxy that serves one run of an agent. */
     run?: { id: string; limit: Nanos };
+    /** Set for all the runs of one trial, however often it is resumed. */
+    trial?: { id: string; limit: Nanos };
     /** Set for all that one workspace's unattended loop does. */
     loop?: { id: string; daily: Nanos };
   };

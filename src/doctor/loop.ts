@@ -8,7 +8,7 @@ import { isInstalled } from '../launch/is-installed.ts';
 import { findMisnamedFile } from '../lib/misnamed-file.ts';
 import { requireSandbox } from '../loop/sandbox/sandbox.ts';
 import { readLoopSettings } from '../loop/settings.ts';
-import { resolveWorkerCommand } from '../loop/stages/worker.ts';
+import { resolveWorkerCommand } from '../loop/stages/agent.ts';
 import { type DoctorFinding, type DoctorResult, fail, pass, runCheckSafely, warn } from './finding.ts';
 
 function checkWorker(root: string, env: Env): DoctorResult {

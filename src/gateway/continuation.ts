@@ -32,6 +32,7 @@ export async function runUntilFinished(
   const notice =
     `tiergate cut this answer short at ${result.options.maxOutput} tokens, because the budget had no room for more. ` +
     '`tiergate cost` shows how the caps stand, and `tiergate budget add USD` raises the daily one.';
+  deps.budget.noteCutShort(notice);
   if (result.partialCall) {
     // Clients take a call for finished once another block follows it, so the notice cannot be text.
     const error = new UpstreamError(402, notice, 'the budget cut a tool call short', { code: 'budget_exceeded' });

@@ -31,13 +31,16 @@ import { createWorkObserver, createWorkspaceResolver, resolveByName, type WorkOb
  */
 export interface RequestOverrides {
   /** It replaces the client's model name. */
-  tier: Tier;
+  tier: Tier | 'auto';
   /** No pin or fallback may leave these tiers. */
   allowedTiers: Tier[];
-  /** These three replace the client's `x-tiergate-` headers of the same names. */
+  /** These two replace the client's `x-tiergate-` headers of the same names. */
   workspace: string;
-  stage: string;
   skill?: string;
+  /** Without a stage, the requests are routed and observed as a person's agent's are. */
+  stage?: string;
+  /** Keeps the server's conversation memory and work states apart from all others, as a client key's name does. */
+  scope?: string;
 }
 
 export interface ServiceOptions {
@@ -140,16 +143,17 @@ export async function openServices(config: Config, log: Logger, options: Service
       close,
     };
     function scopedTo(key?: ClientKey): Services {
-      const own = scopeWorkStates(key?.name, store);
-      // A client with a key must learn nothing about this machine's folders.
-      const resolve = key ? resolveByName : resolveHere;
+      const scope = overrides?.scope ?? key?.name;
+      const own = scopeWorkStates(scope, store);
+      // A client with a key must learn nothing about this machine's folders, and git must not run in a worker's.
+      const resolve = key || overrides ? resolveByName : resolveHere;
       const trees = resolve === resolveByName ? undefined : { jobs: background, read: treeReader.read };
       return {
         ...shared,
         key,
         allowedTiers: overrides?.allowedTiers ?? key?.tiers,
         store: own,
-        memory: scopeMemory(key?.name, memory),
+        memory: scopeMemory(scope, memory),
         observer: createWorkObserver(config, { store: own, runners, resolve, trees, now: clock.now, warn }),
       };
     }

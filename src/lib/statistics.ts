@@ -41,3 +41,27 @@ export function wilsonInterval(successes: number, trials: number): Interval {
   // Rounding would otherwise leave the ends a hair inside or outside 0 and 1.
   return { low: successes === 0 ? 0 : centre - margin, high: successes === trials ? 1 : centre + margin };
 }
+
+function findLowestDifference(wins: number, losses: number, pairs: number): number {
+  let [rejected, accepted] = [-1, (wins - losses) / pairs];
+  while (accepted - rejected > 1e-9) {
+    const difference = (rejected + accepted) / 2;
+    // The likeliest chance of a loss, given this difference, is the root of a quadratic.
+    const linear = (2 * pairs - wins + losses) * difference - wins - losses;
+    const spread = difference * (1 - difference);
+    const loss = (Math.sqrt(Math.max(0, linear ** 2 + 8 * pairs * losses * spread)) - linear) / (4 * pairs);
+    const excess = wins - losses - pairs * difference - 1;
+    if (excess > Z_95 * Math.sqrt(pairs * (2 * loss + spread))) rejected = difference;
+    else accepted = difference;
+  }
+  return rejected;
+}
+
+/**
+ * The interval for the difference of two success rates on the same `pairs` cases, of which only the first side passed
+ * `wins` and only the second `losses`. It is Tango's score interval, with the continuity correction that few pairs need.
+ */
+export function pairedDifferenceInterval(wins: number, losses: number, pairs: number): Interval {
+  if (pairs === 0) return { low: -1, high: 1 };
+  return { low: findLowestDifference(wins, losses, pairs), high: -findLowestDifference(losses, wins, pairs) };
+}

@@ -4,11 +4,10 @@ import { isAncestor, readPosition } from '../adviser/git/commits.ts';
 import { git } from '../adviser/git/run.ts';
 import { requireModel } from '../adviser/model-call.ts';
 import { LOOP_FILE } from '../evidence/gate.ts';
-import { isInstalled } from '../launch/is-installed.ts';
 import { UsageError } from '../lib/errors.ts';
 import type { LoopContext } from './context.ts';
 import { BRANCH_PREFIX, isMerged, readBranchTips } from './git/branches.ts';
-import { resolveWorkerCommand } from './stages/worker.ts';
+import { requireWorker } from './stages/agent.ts';
 import { listItems } from './state/items.ts';
 import { toWorkspaceStore } from './state/journals.ts';
 
@@ -39,16 +38,7 @@ export async function readStartingPoint(loop: LoopContext): Promise<StartingPoin
 
 function checkWorker(loop: LoopContext): void {
   const { settings, services } = loop;
-  if (services.config.runProxy) {
-    throw new UsageError(
-      'The loop needs the keys, which `tiergate run` keeps from its agent. Start it from your own shell.',
-    );
-  }
-  const [program = ''] = resolveWorkerCommand(loop);
-  if (!isInstalled(program, process.env)) {
-    const fix = `Install it, put its folder on the PATH (cron's is short), or change \`worker\` in ${LOOP_FILE}`;
-    throw new UsageError(`The worker, ${program}, is not a command that can be run here. ${fix}.`);
-  }
+  requireWorker(loop);
   if (requireModel(loop, settings.workerTier).id === services.config.catalogue.tiers.fable?.id) {
     throw new UsageError(
       `The ${settings.workerTier} tier is Fable's own model, which would verify its own work. Change \`workerTier\`.`,

@@ -1,7 +1,7 @@
 // What the helper keeps while its agent runs. All that a resumed session needs is in the store.
 import { LRUCache } from 'lru-cache';
 import type { Logger } from 'pino';
-import { getProfileFile } from '../config/profile.ts';
+import { withRoutingProfile } from '../config/profile.ts';
 import { DEFAULT_CACHE_TTL_MS } from '../core/cache-lifetime.ts';
 import type { Config } from '../core/config.ts';
 import type { Profile } from '../core/rule.ts';
@@ -32,8 +32,7 @@ export interface RoutingSession {
 export async function openSession(config: Config, log: Logger, isAlwaysBilled = false): Promise<RoutingSession> {
   const services = await openServices(config, log);
   const payer = isAlwaysBilled ? BILLED_PAYER : await openPayer(services);
-  const loadProfile = (profile: Profile) =>
-    loadRouter({ ...config, routing: { ...config.routing, profile, rules: getProfileFile(profile) } });
+  const loadProfile = (profile: Profile) => loadRouter(withRoutingProfile(config, profile));
   return {
     services,
     payer,

@@ -1,12 +1,10 @@
 // What a tick would read and what a day is likely to cost. None of its commands is run, and no model is called.
 
 import { WorkflowError } from '../../adviser/context.ts';
-import { priceBill } from '../../budget/price.ts';
-import { isTier } from '../../core/model.ts';
-import { type Nanos, toNanos, toUsd } from '../../core/money.ts';
-import { NO_USAGE, type Usage } from '../../core/record.ts';
+import { toNanos, toUsd } from '../../core/money.ts';
 import { UsageError } from '../../lib/errors.ts';
 import type { LoopContext } from '../context.ts';
+import { ASSUMED_TOKENS, estimateStageCost } from '../estimate.ts';
 import { isWatched } from '../goals/folder.ts';
 import { listGoals } from '../goals/goals.ts';
 import { checkReady, readStartingPoint, type StartingPoint } from '../preflight.ts';
@@ -17,22 +15,9 @@ import { listItems } from '../state/items.ts';
 import { toWorkspaceStore } from '../state/journals.ts';
 import { requireTickModels } from './tick.ts';
 
-/** Assumptions, not measurements: a small fix in a repository of middling size. bench/README.md repeats them. */
+/** Assumptions, not measurements. bench/README.md repeats them. */
 const ASSUMED_TICKS_WITH_INPUT = 24;
 const ASSUMED_ITEMS = 3;
-const ASSUMED_TOKENS = {
-  triage: { input: 4000, output: 300 },
-  conduct: { cacheWrite5m: 12_000, cacheRead: 16_000, output: 2500 },
-  work: { cacheWrite5m: 45_000, cacheRead: 500_000, output: 8000 },
-  verify: { input: 4000, output: 1500 },
-};
-
-function estimateStageCost({ services: { config } }: LoopContext, name: string, tokens: Partial<Usage>): Nanos {
-  const { catalogue } = config;
-  const model = isTier(name) ? catalogue.tiers[name] : catalogue.models.get(name);
-  const bill = { charges: [{ usage: { ...NO_USAGE, ...tokens } }], estimated: true };
-  return model ? priceBill(bill, model, catalogue).cost : 0;
-}
 
 function estimateDailyCost(loop: LoopContext) {
   const { workerTier, dailyUsd } = loop.settings;

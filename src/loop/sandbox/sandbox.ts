@@ -35,7 +35,7 @@ const CACHE_VARIABLES = [
   ...['npm_config_cache', 'YARN_CACHE_FOLDER', 'PIP_CACHE_DIR', 'UV_CACHE_DIR', 'POETRY_CACHE_DIR'],
   ...['GOCACHE', 'GOMODCACHE', 'COMPOSER_CACHE_DIR', 'CCACHE_DIR'],
 ];
-const TRIAL_TIMEOUT_MS = 60_000;
+const PROBE_TIMEOUT_MS = 60_000;
 
 /** Where the commands of one stage run. They can write to `root`, and to a home and a temporary folder in `scratch`. */
 export interface Sandbox {
@@ -110,12 +110,12 @@ export function wrapInSandbox(
 
 /** Returns why the sandbox does not work, if it does not. */
 async function trySandbox(config: Config, signal: AbortSignal): Promise<string | undefined> {
-  const scratch = realpathSync(mkdtempSync(join(tmpdir(), 'tiergate-trial-')));
+  const scratch = realpathSync(mkdtempSync(join(tmpdir(), 'tiergate-probe-')));
   try {
     prepareScratch(config, scratch);
     const sandbox = { root: join(scratch, 'tmp'), scratch, repository: [], readable: [] };
     const job = wrapInSandbox(config, sandbox, { command: ['true'], env: {} });
-    const result = await supervise({ ...job, timeoutMs: TRIAL_TIMEOUT_MS, mark: 'trial', signal });
+    const result = await supervise({ ...job, timeoutMs: PROBE_TIMEOUT_MS, mark: 'probe', signal });
     return result.code === 0 ? undefined : toOneLine(result.output, 300) || `it ${describeExit(result)}`;
   } finally {
     rmSync(scratch, { recursive: true, force: true });

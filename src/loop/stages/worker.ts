@@ -1,30 +1,22 @@
-// The work stage: runs a coding agent in a clone, through a proxy of its own, and commits its changes.
+// The work stage: gives a work order to the worker, and commits its changes.
 
-import { existsSync, readdirSync, realpathSync, statSync } from 'node:fs';
-import { isAbsolute, join, resolve, sep } from 'node:path';
 import { WorkflowError } from '../../adviser/context.ts';
-import { isSecretPath } from '../../adviser/files.ts';
 import { loadPrompt, wrapInTag } from '../../adviser/prompts.ts';
 import { TIERS } from '../../core/model.ts';
 import type { RequestOverrides } from '../../gateway/services.ts';
-import { buildUnattendedCommand, parseAgentCommand } from '../../launch/agent-command.ts';
-import { prepareLaunch } from '../../launch/launch.ts';
+import { parseAgentCommand } from '../../launch/agent-command.ts';
 import { createRunConfig } from '../../launch/run-config.ts';
 import { scrubCommandLine } from '../../lib/secrets/commands.ts';
-import { createOutputScrubber, type LoopContext, MINUTE_MS, toOwnerMark } from '../context.ts';
+import { createOutputScrubber, type LoopContext } from '../context.ts';
 import { ITEM_TRAILER } from '../git/branches.ts';
 import { type CloneContext, withClone } from '../git/clone.ts';
-import { commitChanges, snapshotFiles } from '../git/commit.ts';
-import { buildSandboxEnvironment, prepareCommand } from '../sandbox/run-command.ts';
-import { describeExit, type SupervisedResult, supervise } from '../sandbox/supervise.ts';
-import { listOwnFiles, listProgramFiles } from '../sandbox/visibility.ts';
+import { commitChanges } from '../git/commit.ts';
+import { describeExit } from '../sandbox/supervise.ts';
 import { saveItem, type WorkItem, type WorkOrder } from '../state/items.ts';
 import { toWorkspaceStore } from '../state/journals.ts';
 import { toOneLine, truncateMiddle } from '../truncate.ts';
-import { runSetup } from './gate.ts';
+import { resolveWorkerCommand, runAgent } from './agent.ts';
 
-/** The agent has exited, so this only needs to be long enough to record the cost of its last request. */
-const PROXY_CLOSE_MS = 500;
 const MAX_OUTPUT_CHARS = 1500;
 
 export interface WorkerAssignment {
@@ -46,21 +38,11 @@ export interface WorkerResult {
   objection?: string;
 }
 
-/** A relative program, or a path in .tiergate/, is resolved in the user's checkout, so it need not be committed. */
-export function resolveWorkerCommand(
-  { settings: { worker }, root }: Pick<LoopContext, 'settings' | 'root'>,
-  isSandboxed = false,
-): string[] {
-  if (typeof worker === 'string') return buildUnattendedCommand(worker, isSandboxed);
-  const isOwnFile = (word: string, index: number) => (index === 0 ? /[\\/]/ : /^(\.[\\/])?\.tiergate[\\/]/).test(word);
-  return worker.map((word, index) => (isOwnFile(word, index) ? resolve(root, word) : word));
-}
-
 /** A known agent gets prose. Any other command gets JSON, which both a script and a model can read. */
-function buildWorkerInput(loop: LoopContext, { item, order, role }: WorkerAssignment, command: string[]): string {
+function buildWorkerInput(loop: LoopContext, { item, order, role }: WorkerAssignment): string {
   const instructions = `${loadPrompt(role)}\n\n${loadPrompt('unattended')}`;
   const { gate, maxChangedLines } = loop.settings;
-  if (!parseAgentCommand(command, loop.root).agent) {
+  if (!parseAgentCommand(resolveWorkerCommand(loop), loop.root).agent) {
     return `${JSON.stringify({ action: 'execute', role, item: item.text, ...order, gate, maxChangedLines, instructions })}\n`;
   }
   const limits = `Change at most ${maxChangedLines} lines.`;
@@ -91,70 +73,6 @@ function buildOverrides(
   };
 }
 
-/** The folder's entries, without links and secrets. It is empty if the folder is also TIERGATE_HOME. */
-function listShareableEntries({ services }: LoopContext, folder: string): string[] {
-  if (listOwnFiles(services.config).includes(realpathSync(folder))) return [];
-  return readdirSync(folder, { withFileTypes: true })
-    .filter((entry) => !entry.isSymbolicLink() && !isSecretPath(entry.name))
-    .map(({ name }) => join(folder, name));
-}
-
-/** The files that the worker's command names, which the sandbox must show wherever they are. */
-function listCommandFiles(loop: LoopContext, [program = '', ...args]: string[]): string[] {
-  const files = args.filter((word) => isAbsolute(word) && existsSync(word) && statSync(word).isFile());
-  const own = join(loop.root, '.tiergate');
-  // A script in the loop's own folder may load its neighbours.
-  const neighbours = [program, ...files].some((file) => file.startsWith(own + sep))
-    ? listShareableEntries(loop, own)
-    : [];
-  return [...(isAbsolute(program) ? listProgramFiles(program) : []), ...files, ...neighbours];
-}
-
-/** Runs `setup` and then the agent. Returns the agent's result, and a snapshot of the files from before it started. */
-async function runAgent(
-  loop: LoopContext,
-  assignment: WorkerAssignment,
-  clone: CloneContext,
-): Promise<{ exit: SupervisedResult; before: string }> {
-  const { settings, signal } = loop;
-  const { item, from, order } = assignment;
-  const config = createRunConfig(loop.services.config);
-  const command = resolveWorkerCommand(loop, config.loop.sandbox);
-  const proxy = await loop.serve(config, buildOverrides(loop, order));
-  let result: { exit: SupervisedResult; before: string };
-  try {
-    // A launcher reads and writes in the home folder, from outside the sandbox. So it must do so before any command can
-    // have left a link there, and must not come back to it afterwards.
-    const { finish, ...launch } = await prepareLaunch({
-      command,
-      config,
-      url: proxy.url,
-      model: settings.workerTier,
-      env: buildSandboxEnvironment(loop, clone),
-      cwd: clone.root,
-      scratch: join(clone.scratch, 'tmp'),
-    });
-    const setupFailure = await runSetup(loop, item.id, clone);
-    if (setupFailure)
-      throw new WorkflowError('worker', `No work could start: ${setupFailure.reason}.\n${setupFailure.detail}`.trim());
-    const before = await snapshotFiles(loop, clone, from);
-
-    const sandbox = { ...clone, readable: [...clone.readable, ...listCommandFiles(loop, command)] };
-    const start = prepareCommand(loop, sandbox, { ...launch, ports: [Number(new URL(proxy.url).port)] });
-    const input = buildWorkerInput(loop, assignment, command);
-    const limits = { timeoutMs: settings.workerMinutes * MINUTE_MS, mark: toOwnerMark(loop, item.id), signal };
-    loop.progress(`work: ${command[0]} on the ${settings.workerTier} tier`);
-    const exit = await supervise({ ...start, input, ...limits }).finally(config.loop.sandbox ? undefined : finish);
-    result = { exit, before };
-  } finally {
-    loop.progress('');
-    await proxy.close(PROXY_CLOSE_MS);
-  }
-  const { stopped } = proxy.metered();
-  if (stopped) throw new WorkflowError('budget', stopped);
-  return result;
-}
-
 /** The rest of the line that starts with `marker`, which the worker's prompt asks it to use. */
 function readMarkedLine(marker: string, stdout: string): string | undefined {
   return new RegExp(`^[\\s*#>]{0,8}${marker}\\**:\\** *(.+)`, 'm').exec(stdout)?.[1];
@@ -166,7 +84,14 @@ async function workInClone(
   clone: CloneContext,
 ): Promise<Omit<WorkerResult, 'item'>> {
   const { item, from, order } = assignment;
-  const { exit, before } = await runAgent(loop, assignment, clone);
+  const { exit, before, spend } = await runAgent(loop, clone, {
+    owner: item.id,
+    from,
+    config: createRunConfig(loop.services.config),
+    overrides: buildOverrides(loop, order),
+    input: buildWorkerInput(loop, assignment),
+  });
+  if (spend.stopped) throw new WorkflowError('budget', spend.stopped);
   const scrub = createOutputScrubber(loop);
   const stdout = scrub(exit.stdout);
   const secret = readMarkedLine('NEEDS SECRET', stdout);

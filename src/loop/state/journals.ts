@@ -10,7 +10,11 @@ type LoopJournalName =
   | 'loop-goals'
   | 'loop-goal-runs'
   | 'loop-ratchets'
-  | 'loop-wakes';
+  | 'loop-wakes'
+  | 'trials'
+  | 'trial-locks'
+  | 'trial-checks'
+  | 'trial-runs';
 
 /** One workspace's part of a store. It is all that is needed to read the loop's state. */
 export interface WorkspaceStore {

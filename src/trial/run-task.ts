@@ -1,0 +1,103 @@
+// Runs one task in one arm. The job and the result are plain JSON, and nothing here reads or writes a trial's state.
+import { randomUUID } from 'node:crypto';
+import { resolve } from 'node:path';
+import { WorkflowError } from '../adviser/context.ts';
+import { toRelativePath } from '../adviser/files.ts';
+import { git } from '../adviser/git/run.ts';
+import { loadPrompt } from '../adviser/prompts.ts';
+import type { MeteredSpend } from '../budget/meter.ts';
+import { toNanos, toUsd } from '../core/money.ts';
+import { createRunConfig } from '../launch/run-config.ts';
+import { UsageError } from '../lib/errors.ts';
+import { createOutputScrubber, type LoopContext } from '../loop/context.ts';
+import { withClone } from '../loop/git/clone.ts';
+import { commitChanges } from '../loop/git/commit.ts';
+import { describeExit, type SupervisedResult } from '../loop/sandbox/supervise.ts';
+import { listOwnFiles, resolveExisting } from '../loop/sandbox/visibility.ts';
+import { runAgent } from '../loop/stages/agent.ts';
+import { toOneLine } from '../loop/truncate.ts';
+import { listArmTiers, toArmConfig } from './arms.ts';
+import { createOwner, judgeWork, withTaskCommands } from './hidden-tests.ts';
+import type { Trial, TrialArm, TrialRun, TrialTask, TrialVerdict } from './types.ts';
+
+export interface TrialJob {
+  task: TrialTask;
+  arm: TrialArm;
+  worker: Trial['worker'];
+  /** Jobs with the same id share one cap in the store. */
+  budget: { id: string; usd: number };
+  /** Paths that hold answers, besides the repository and the store. */
+  hidden: string[];
+}
+
+export function buildTaskPrompt({ prompt }: TrialTask): string {
+  return `${prompt}\n\n${loadPrompt('trial')}\n`;
+}
+
+/** Every place that may hold a later commit or a hidden test. Throws if the settings would show one to the worker. */
+export async function listAnswerPaths(loop: LoopContext, hidden: string[]): Promise<string[]> {
+  const { config } = loop.services;
+  const worktrees = (await git(loop, ['worktree', 'list', '--porcelain'])).match(/(?<=^worktree ).+/gm) ?? [];
+  const alternates = (await git(loop, ['count-objects', '-v'])).match(/(?<=^alternate: ).+/gm) ?? [];
+  const common = resolve(loop.root, (await git(loop, ['rev-parse', '--git-common-dir'])).trim());
+  const paths = resolveExisting([...worktrees, ...alternates, common, ...hidden]);
+  for (const shown of resolveExisting(config.loop.read)) {
+    const exposed = [...paths, ...listOwnFiles(config)].find((path) => toRelativePath(shown, path) !== undefined);
+    if (exposed)
+      throw new UsageError(`\`loop.read\` shows ${exposed} to the worker, with the answers. Narrow ${shown} there.`);
+  }
+  return paths;
+}
+
+/** Why the worker's files say nothing about the arm, if that is so. Some agents exit with 0 after a failed call. */
+function findInterruption(loop: LoopContext, exit: SupervisedResult, spend: MeteredSpend): TrialVerdict | undefined {
+  if (spend.stopped) return { outcome: 'stopped', reason: spend.stopped };
+  if (exit.timedOut)
+    return {
+      outcome: 'stopped',
+      reason: `The worker ran out of time (workerMinutes is ${loop.settings.workerMinutes}).`,
+    };
+  if (spend.failed) return { outcome: 'broken', reason: `The worker's last request failed: ${spend.failed}` };
+  if (exit.code === 0 && spend.requests > 0) return undefined;
+  const printed = toOneLine(createOutputScrubber(loop)(exit.output).slice(-300), 300);
+  const ending = exit.code === 0 ? 'called no model' : describeExit(exit);
+  return { outcome: 'broken', reason: `The worker ${ending}. ${printed}`.trim() };
+}
+
+/** Throws only if the user interrupts, or if no job could run here. */
+export async function runTrialJob(context: LoopContext, job: TrialJob): Promise<TrialRun> {
+  const { task, arm, worker, budget } = job;
+  const loop = withTaskCommands({ ...context, settings: { ...context.settings, worker } }, task);
+  const hidden = await listAnswerPaths(loop, job.hidden);
+  const config = createRunConfig(toArmConfig(loop.services.config, arm));
+  config.budgets = { ...config.budgets, loop: undefined, trial: { id: budget.id, limit: toNanos(budget.usd) } };
+  const overrides = {
+    tier: arm.tier ?? ('auto' as const),
+    allowedTiers: listArmTiers(arm),
+    workspace: loop.workspace,
+    // Every arm sends the same first message, and must not be given another's contract or failing checks.
+    scope: `trial:${randomUUID()}`,
+  };
+  const run = { task: task.id, arm: arm.name, costUsd: 0, overBudget: false };
+  const owner = createOwner();
+  try {
+    const work = await withClone(loop, owner, task.base, async (clone) => {
+      const sandbox = { ...clone, repository: [...clone.repository, ...hidden] };
+      const input = createOutputScrubber(loop)(buildTaskPrompt(task));
+      const { exit, before, spend } = await runAgent(loop, sandbox, {
+        owner,
+        from: task.base,
+        config,
+        overrides,
+        input,
+      });
+      Object.assign(run, { costUsd: toUsd(spend.cost), overBudget: spend.stopped !== undefined });
+      const commit = () => commitChanges(loop, clone, { parent: task.base, before, message: 'Trial\n' });
+      return findInterruption(loop, exit, spend) ?? (await commit()) ?? task.base;
+    });
+    return { ...run, ...(typeof work === 'string' ? await judgeWork(loop, task, work) : work) };
+  } catch (error) {
+    if (loop.signal.aborted || !(error instanceof WorkflowError || error instanceof UsageError)) throw error;
+    return { ...run, outcome: 'broken', reason: toOneLine(error.message, 500) };
+  }
+}
