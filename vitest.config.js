@@ -10,7 +10,7 @@ export const SLOW = [
   'test/loop/{autonomy,everyday,faults,optional,goals,supervise,sandbox,isolation,upgrade}.test.ts',
   'test/trial/trial.test.ts',
   'test/loop/diff-policy-*.test.ts',
-  'test/{budget/trials,budget/unsent,cli/reload,evidence/shell-results,gateway/{long-calls,upstream-errors},install/git}.test.ts',
+  'test/{budget/trials,budget/unsent,cli/reload,evidence/shell-results,gateway/{hosts,long-calls,upstream-errors},install/git}.test.ts',
   'test/properties/{histories,streams}.test.ts',
   'test/routes/{history-cache,value-limit}.test.ts',
   'test/upstreams/{chat-providers,openrouter,endings,gemini,images,streamed-calls,transport}.test.ts',

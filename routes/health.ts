@@ -1,5 +1,6 @@
 import type { Handler } from 'hono';
 import type { BudgetStatus } from '../src/budget/budget.ts';
+import { listServingModels } from '../src/core/config.ts';
 import type { Services } from '../src/gateway/services.ts';
 import { getErrorMessage } from '../src/lib/errors.ts';
 import { VERSION } from '../src/lib/package.ts';
@@ -46,7 +47,7 @@ export function showHealth(inFlight: InFlight, settingsStatus: () => SettingsSta
     if (inFlight.isDraining()) return c.json({ status: 'degraded', ...about, draining: true }, 503);
 
     const { spent, ...checked } = await checkStore(services);
-    const tiers = Object.values(config.catalogue.tiers);
+    const tiers = listServingModels(config.catalogue);
     const keyMissing = config.mode !== 'preview' && tiers.some(({ provider }) => !provider.usable);
     const settings = settingsStatus();
     const well = checked.store.ok && !settings.error && !spent && !keyMissing && breaker.listOpen().length === 0;

@@ -1,5 +1,5 @@
 import type { Context } from 'hono';
-import type { Config } from '../src/core/config.ts';
+import { type Config, listServingModels } from '../src/core/config.ts';
 import type { Model } from '../src/core/model.ts';
 import type { Services } from '../src/gateway/services.ts';
 import { RequestError } from '../src/lib/errors.ts';
@@ -37,7 +37,10 @@ function describeModels({ config, key }: Services) {
     ...usableTiers.map(({ id, model }) => ({ id, name: `The ${id} tier (${model.id})`, serving: [model] })),
     ...usable(models)
       // An upstream that we merely forward to may have none of the catalogue's models.
-      .filter(({ id }) => config.mode !== 'forwarding' || Object.values(tiers).some((model) => model.id === id))
+      .filter(
+        ({ id }) =>
+          config.mode !== 'forwarding' || listServingModels(config.catalogue).some((model) => model.id === id),
+      )
       .map(({ id, model }) => ({ id, name: id, serving: [model] })),
   ];
   const created_at = new Date(0).toISOString();

@@ -72,7 +72,7 @@ tiergate:
   models.*.typedSchemas: Whether tool schemas are rewritten into the subset of JSON Schema that Moonshot takes.
   models.*.systemMessages: Whether it takes a system message in mid-conversation.
 
-  tiers: The model of each tier.
+  tiers: The model of each tier, or a list of them in which the next takes over when one fails.
   tiers.fable: The model that plans, chooses and reviews.
   tiers.opus: The model for security and for what users will see.
   tiers.sonnet: The model that does most of the work.

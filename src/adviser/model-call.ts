@@ -38,9 +38,16 @@ function toWorkflowError(error: unknown): WorkflowError {
   return new WorkflowError('upstream', `The call failed, so there is no verdict: ${message}`);
 }
 
-function checkReply(reply: Anthropic.Message, id: string): void {
+/** Another host may answer for a model, and each has its own name for it. */
+function listNames({ services: { config } }: WorkflowContext, id: string): string[] {
+  const { models } = config.catalogue;
+  const hosts = [...models.values()].filter(({ baseId }) => baseId === models.get(id)?.baseId);
+  return [id, ...hosts.flatMap((host) => [host.id, host.baseId, host.sentId])];
+}
+
+function checkReply(context: WorkflowContext, reply: Anthropic.Message, id: string): void {
   const types: string[] = reply.content.map(({ type }) => type);
-  if (!isSameModel(reply.model, id) || types.includes('fallback')) {
+  if (!listNames(context, id).some((name) => isSameModel(reply.model, name)) || types.includes('fallback')) {
     const other = types.includes('fallback') ? "The provider's fallback model" : reply.model;
     throw new WorkflowError('substituted', `${other} answered in place of ${id}, so its verdict does not count.`);
   }
@@ -83,7 +90,7 @@ export function createModelCaller(
       .catch((error: unknown) => Promise.reject(signal.aborted ? createInterruptedError() : toWorkflowError(error)));
     if (signal.aborted) throw createInterruptedError();
     // A routing helper chooses Opus where the plan has no Fable left to give. The report names the model either way.
-    checkReply(reply, (context.usesLogin && response.headers.get(MODEL_HEADER)) || model.id);
+    checkReply(context, reply, (context.usesLogin && response.headers.get(MODEL_HEADER)) || model.id);
     return { reply, costUsd: Number(response.headers.get(COST_HEADER)) };
   };
 }

@@ -78,12 +78,19 @@ export function priceBill(
   let estimated = bill.estimated || assumesSearch;
   for (const charge of bill.charges) {
     if (charge.earlyRefusal && terms.freeEarlyRefusals.includes(charge.earlyRefusal.category)) continue;
-    const model = (charge.model && !namesModel(charge.model, asked) && catalogue.models.get(charge.model)) || asked;
+    const model = findChargedModel(charge.model, asked, catalogue);
     cost += priceTokens(model, charge.usage, terms, fast, percent);
     estimated ||= !model.priceKnown || (fast && !model.fastPrices);
   }
   const reported = acceptReportedCost(bill, asked, cost);
   return reported === undefined ? { cost, estimated, usage } : { cost: reported, estimated: false, usage };
+}
+
+/** A provider may name another model than was asked for, and then charges its own price for it. */
+function findChargedModel(name: string | undefined, asked: Model, { models }: Catalogue): Model {
+  if (!name || namesModel(name, asked)) return asked;
+  const named = models.get(`${name}@${asked.provider.name}`) ?? models.get(name);
+  return !named || (named.baseId === asked.baseId && named.provider.name !== asked.provider.name) ? asked : named;
 }
 
 /** What is known of a call before it is made. */

@@ -10,10 +10,11 @@ import { shipped } from './shipped.ts';
 function withAnthropicTiers(settings: FileSettings): FileSettings {
   const isAnthropic = (id: string) =>
     isWellFormed(id) && (settings.models[id]?.provider ?? 'anthropic') === 'anthropic';
+  const tiers = Object.entries(settings.tiers).map(([tier, names]) => [tier, [names].flat().find(isAnthropic)]);
   return {
     ...settings,
     use: 'anthropic',
-    tiers: Object.fromEntries(Object.entries(settings.tiers).filter(([, id]) => isAnthropic(id))),
+    tiers: Object.fromEntries(tiers.filter(([, id]) => id)),
     models: Object.fromEntries(Object.entries(settings.models).filter(([id]) => isAnthropic(id))),
     providers: { anthropic: { apiKeyEnv: null } },
     routing: { ...settings.routing, routeModels: [] },
@@ -24,7 +25,7 @@ function withAnthropicTiers(settings: FileSettings): FileSettings {
 function withCallableTiers(settings: FileSettings, callable: string[]): FileSettings {
   const newestFirst = Object.keys(shipped.models).filter((id) => callable.includes(id));
   const tiers = TIERS.map((tier) => {
-    const wanted = settings.tiers[tier] ?? shipped.uses.anthropic[tier];
+    const [wanted = shipped.uses.anthropic[tier]] = [settings.tiers[tier]].flat();
     const nearest = newestFirst.find((id) => getFamilyTier(id) === getFamilyTier(wanted));
     return [tier, callable.includes(wanted) ? wanted : (nearest ?? wanted)];
   });

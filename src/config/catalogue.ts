@@ -7,6 +7,7 @@ import { findShippedProvider, splitModelName } from './model-name.ts';
 import { hasInputAndOutput, resolvePricing } from './prices.ts';
 import type { FileSettings, ModelSettings } from './schema.ts';
 import { matchName, shipped } from './shipped.ts';
+import { listSubstituteNames } from './substitutes.ts';
 
 /** A model's settings, shipped and overridden, before its provider is looked up. */
 type CatalogueEntry = ModelSettings & { baseId?: string; pricesBorrowed?: boolean };
@@ -28,7 +29,8 @@ function withOverrides(base: CatalogueEntry, overrides: ModelSettings = {}): Cat
   }
   // A cache write is priced as a multiple of input, so it follows a new input price.
   const stale = overrides.prices?.input === undefined ? {} : { cacheWrite5m: undefined, cacheWrite1h: undefined };
-  const provider = shipped.providers[base.provider ?? ''];
+  const maker = shipped.models[base.baseId ?? '']?.provider;
+  const provider = shipped.providers[base.provider ?? ''] ?? shipped.providers[maker ?? ''];
   const followsInput = provider && getFormatName(provider) === 'messages';
   return { ...base, ...overrides, prices: { ...base.prices, ...(followsInput && stale), ...overrides.prices } };
 }
@@ -128,7 +130,7 @@ export function buildCatalogue(
   const entries = mergeEntries(settings, { providers, upstream }, fail);
   const tierNames = upstream ? settings.tiers : { ...shipped.uses[settings.use], ...settings.tiers };
   const idsByName = new Map<string, string>();
-  for (const name of new Set([...Object.keys(settings.models), ...Object.values(tierNames)])) {
+  for (const name of new Set([...Object.keys(settings.models), ...Object.values(tierNames).flat()])) {
     const resolved = resolveName(name, entries, settings, providers);
     if (resolved) {
       entries.set(...resolved);
@@ -159,18 +161,45 @@ export function buildCatalogue(
     if (upstream) return toModel(written, entry ?? FORWARDED, upstream);
     if (entry && isWellFormed(written)) return toModel(written, entry, findProvider(written, entry));
     const hint = suggest(written, [...models.keys()]);
+    const [, id = '', provider = ''] = /^(.+)@(.+)$/.exec(written) ?? [];
+    if (models.has(id)) {
+      fail(
+        ['tiers', tier],
+        `${provider} is not a provider. Add it under providers. ${suggest(provider, providerNames)}`,
+      );
+    }
     return fail(['tiers', tier], `not a model in the catalogue. Add it under models, with its provider. ${hint}`);
   }
 
   const tiers: Catalogue['tiers'] = {};
+  const tierLists: Catalogue['tierLists'] = {};
   for (const tier of TIERS) {
-    const id = tierNames[tier];
-    if (id) tiers[tier] = { ...tierModel(tier, id), tier };
+    const list = [tierNames[tier] ?? []].flat().map((name) => ({ ...tierModel(tier, name), tier }));
+    const repeated = list.find((model) => model !== list.find(({ id }) => id === model.id));
+    if (repeated) {
+      fail(['tiers', tier], `lists ${repeated.id} twice. For a second key, add a provider and write MODEL@PROVIDER.`);
+    }
+    if (list.length === 0) continue;
+    tierLists[tier] = list;
+    tiers[tier] = list.find(({ provider }) => provider.usable) ?? list[0];
   }
+  const serving = Object.values(tierLists).flat();
   // A model may serve several tiers. Requested by its id, it counts as its family's tier, or else as the lowest.
-  for (const model of Object.values(tiers)) {
-    const ofFamily = tiers[getFamilyTier(model.baseId) ?? 'cheap'];
-    models.set(model.id, ofFamily?.id === model.id ? ofFamily : model);
+  for (const model of serving) {
+    const ofFamily = tierLists[getFamilyTier(model.baseId) ?? 'cheap'];
+    models.set(model.id, ofFamily?.find(({ id }) => id === model.id) ?? model);
+  }
+
+  const substitutes: Catalogue['substitutes'] = {};
+  // An upstream that we merely forward to may have none of the catalogue's models.
+  for (const tier of upstream ? [] : TIERS) {
+    substitutes[tier] = listSubstituteNames(tier, tierLists[tier] ?? [], serving).flatMap((name) => {
+      const [id, entry] = resolveName(name, entries, settings, providers) ?? [];
+      if (!id || !entry) return [];
+      const model = models.get(id) ?? toModel(id, entry, findProvider(id, entry));
+      models.set(id, model);
+      return [{ ...model, tier }];
+    });
   }
 
   const claudeProvider = [...models.values()].find(
@@ -184,5 +213,5 @@ export function buildCatalogue(
     return claudeProvider && toModel(id, entry, claudeProvider);
   }
 
-  return { models, tiers, unlisted };
+  return { models, tiers, tierLists, substitutes, unlisted };
 }

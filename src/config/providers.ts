@@ -105,7 +105,7 @@ function listNamedProviders(settings: FileSettings): string[] {
   return [
     settings.use,
     ...Object.keys(settings.providers),
-    ...[...Object.keys(settings.models), ...Object.values(settings.tiers)].map(findProvider),
+    ...[...Object.keys(settings.models), ...Object.values(settings.tiers).flat()].map(findProvider),
   ].filter((name) => name !== undefined);
 }
 

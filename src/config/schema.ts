@@ -169,7 +169,7 @@ const sections = {
   use: scalars.use.default('anthropic'),
   providers: z.record(z.string(), provider).prefault({}),
   models: z.record(z.string(), model).prefault({}),
-  tiers: z.partialRecord(tier, text).prefault({}),
+  tiers: z.partialRecord(tier, z.union([text, z.array(text).min(1)])).prefault({}),
   fallback: z.strictObject({ refusal: fallback, error: fallback }).prefault({}),
   budgets: z
     .strictObject({

@@ -5,13 +5,22 @@ import type { Profile, RoutingRule } from './rule.ts';
 export interface Catalogue {
   /** The shipped and the configured models, usable or not. */
   models: ReadonlyMap<string, Model>;
-  /** Empty in forwarding mode unless tiers are configured. A tier's provider may be unusable. */
+  /** Each tier's models, in the order of the settings. Empty in forwarding mode unless tiers are configured. */
+  tierLists: Partial<Record<Tier, Model[]>>;
+  /** The first of each list whose provider is usable, or failing that its first. */
   tiers: Partial<Record<Tier, Model>>;
+  /** Models of each tier's class, for a request that none in its list can take. */
+  substitutes: Partial<Record<Tier, Model[]>>;
   /**
    * A model for an id that is not listed: a newer model of a known family, or in forwarding mode any name at all.
    * Undefined for every other id.
    */
   unlisted(id: string): Model | undefined;
+}
+
+/** Every model that some tier lists, once. */
+export function listServingModels({ tierLists }: Catalogue): Model[] {
+  return [...new Map(Object.values(tierLists).flatMap((list) => list.map((model) => [model.id, model]))).values()];
 }
 
 /** The settings in force, after flags, variables, the file and the defaults have been merged and checked. */

@@ -1,5 +1,6 @@
 import type { Effort, Tier } from './model.ts';
 import type { Nanos } from './money.ts';
+import type { Substitution } from './route.ts';
 import type { AgentTurn, Intent } from './turn.ts';
 
 export type RequestOutcome = 'ok' | 'refused' | 'failed' | 'aborted' | 'blocked' | 'preview';
@@ -117,6 +118,7 @@ export interface RequestRecord {
   outcome: RequestOutcome;
   /** The tier or model that it first fell back from, and why, as in `x-tiergate-fallback`. */
   fallback?: { from: string; reason: string };
+  substitution?: Substitution;
   /** For a blocked request: the cap that its error names, in words. */
   stoppedBy?: string;
   attempts: Attempt[];

@@ -52,6 +52,25 @@ export interface Route {
   answered?: { tier?: Tier; model: string };
 }
 
+/** A request went to a model that its tier does not list, because the tier's own could not take it. */
+export interface Substitution {
+  tier: Tier;
+  from: string;
+  to: string;
+  /** It reads on from the model's name, as in "does not take images". */
+  cause: string;
+}
+
+export function describeSubstitution({ tier, from, to, cause }: Substitution): { detail: string; fix: string } {
+  const choose = `choose the model for such requests, list it after ${from} under tiers.${tier}.`;
+  return {
+    detail: `Work for the ${tier} tier went to ${to}, because ${from} ${cause}.`,
+    fix: cause.endsWith('safeguards')
+      ? `Claude Code sends those in its auto permission mode, so leave that mode to use ${from}. Or, to ${choose}`
+      : `To ${choose}`,
+  };
+}
+
 /** How much of a conversation is in one model's prompt cache. */
 export interface PromptCacheState {
   /** When it expires, in milliseconds since the epoch. */

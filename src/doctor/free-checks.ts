@@ -1,5 +1,6 @@
 // The checks that cost nothing, in the order of the report.
 import { join } from 'node:path';
+import { AGENTS } from '../agents/index.ts';
 import { loadConfig } from '../config/load.ts';
 import { SETTINGS_FILE } from '../config/paths.ts';
 import { describeProfile } from '../config/profile.ts';
@@ -20,8 +21,20 @@ import { checkProviders } from './providers.ts';
 import { checkServer, findRunningServers, findServersDespiteFile } from './servers.ts';
 import { checkService } from './service.ts';
 import { checkStore } from './store.ts';
+import { checkTiers } from './tiers.ts';
 
-const AFTER_SETTINGS = ['key', 'upstream', 'models', 'prices', 'store', 'port', 'traces', 'keep-warm', 'wiring'];
+const AFTER_SETTINGS = [
+  'key',
+  'upstream',
+  'models',
+  'tiers',
+  'prices',
+  'store',
+  'port',
+  'traces',
+  'keep-warm',
+  'wiring',
+];
 
 /** With the rules, skills and checks that it names, as `serve` would load them. */
 export async function loadSettings(env: Env, file?: string): Promise<Config> {
@@ -76,10 +89,15 @@ export async function runFreeChecks(
     const port = await named('port', () => checkPort(config, connections, servers));
     const wiring = await checkInstallations({ config, connections, env, cwd });
     const routesInside = wiring.some(({ check }) => check.startsWith('route:'));
+    const agents = AGENTS.filter(({ id }) => wiring.some(({ check }) => check.endsWith(`:${id}`)));
     const findings = await Promise.all([
       named('settings', () => checkSettingsFile(config)),
       servers.map((server) => ({ check: 'server', ...checkServer(server, config) })),
       checkProviders(config, connections, routesInside),
+      checkTiers(
+        config,
+        agents.map(({ name }) => name),
+      ),
       named('prices', () => checkPrices(config, Date.now())),
       named('store', () => checkStore(config.store)),
       port,

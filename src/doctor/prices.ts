@@ -1,15 +1,14 @@
 import { shipped } from '../config/shipped.ts';
-import type { Config } from '../core/config.ts';
+import { type Config, listServingModels } from '../core/config.ts';
 import { DAY_MS } from '../lib/time.ts';
 import { type DoctorResult, pass, warn } from './finding.ts';
-import { listTierModels } from './providers.ts';
 
 const STALE_DAYS = 90;
 
 export function checkPrices(config: Config, now: number): DoctorResult {
   const days = Math.max(0, Math.floor((now - Date.parse(shipped.asOf)) / DAY_MS));
   const age = `The catalogue is dated ${shipped.asOf}, ${days} ${days === 1 ? 'day' : 'days'} old.`;
-  const models = listTierModels(config);
+  const models = listServingModels(config.catalogue);
   const unpriced = models.filter(({ priceKnown }) => !priceKnown).map(({ id }) => id);
   if (unpriced.length > 0) {
     return warn(

@@ -1,7 +1,7 @@
 // For each provider in use: its key, whether it answers, and whether it knows our models. No call here is billed.
 import { isLoopback } from '../config/listen-address.ts';
 import { describeOtherUses, getAddressVariable } from '../config/providers.ts';
-import type { Config } from '../core/config.ts';
+import { type Config, listServingModels } from '../core/config.ts';
 import type { Model, Provider } from '../core/model.ts';
 import { toPlainPrompt } from '../core/prompt.ts';
 import { getErrorMessage } from '../lib/errors.ts';
@@ -12,10 +12,6 @@ import type { Connections } from '../upstreams/transport/connections.ts';
 import { type DoctorFinding, type DoctorResult, fail, notChecked, pass, warn } from './finding.ts';
 import { type ProbeResponse, probe } from './probe.ts';
 
-export function listTierModels({ catalogue }: Config): Model[] {
-  return [...new Map(Object.values(catalogue.tiers).map((model) => [model.id, model])).values()];
-}
-
 function checkKey(config: Config, provider: Provider, routesInside: boolean): DoctorResult {
   const { apiKey, apiKeyEnv, usable } = provider;
   if (usable) return pass(apiKey ? `${nameKeySetting(config, provider)} is set.` : 'It is called with no key of ours.');
@@ -25,7 +21,7 @@ function checkKey(config: Config, provider: Provider, routesInside: boolean): Do
   if (routesInside && config.mode === 'preview') {
     return notChecked(`${apiKeyEnv} is not set. Only the proxy needs it.`, others);
   }
-  const result = config.mode === 'preview' ? 'no model is called (preview mode)' : 'its tiers cannot be used';
+  const result = config.mode === 'preview' ? 'no model is called (preview mode)' : 'its models cannot be used';
   return fail(
     `${apiKeyEnv} is not set, so ${result}.`,
     others ?? `Set ${apiKeyEnv} to an API key where tiergate starts.`,
@@ -96,7 +92,7 @@ function checkModels(
   const isCounted = (model: Model) => readTokenCount(model, counts.get(model)?.body) !== undefined;
   // A provider with no such route answers 404 too, but does not name the model.
   const isDenied = (model: Model) =>
-    counts.get(model)?.status === 404 && JSON.stringify(counts.get(model)?.body ?? '').includes(model.id);
+    counts.get(model)?.status === 404 && JSON.stringify(counts.get(model)?.body ?? '').includes(model.sentId);
   const unconfirmed = [...counts.keys()].filter((model) => !isCounted(model));
   const unknown = unconfirmed.filter((model) => listed || isDenied(model));
   if (unknown.length > 0) {
@@ -129,8 +125,8 @@ async function checkUpstream(
   if (problem) return only(problem);
 
   const listed = list.status === 200 ? readModelList(provider, list.body) : undefined;
-  const models = listTierModels(config).filter((model) => model.provider.name === provider.name);
-  const unlisted = models.filter(({ id }) => !listed || !isListed(id, listed));
+  const models = listServingModels(config.catalogue).filter((model) => model.provider.name === provider.name);
+  const unlisted = models.filter(({ sentId }) => !listed || !isListed(sentId, listed));
   const counts = new Map(
     await Promise.all(unlisted.map(async (model) => [model, await probeTokenCount(connections, model)] as const)),
   );
@@ -153,7 +149,7 @@ export async function checkProviders(
   connections: Connections,
   routesInside: boolean,
 ): Promise<DoctorFinding[]> {
-  const ofTiers = listTierModels(config).map(({ provider }) => provider.name);
+  const ofTiers = listServingModels(config.catalogue).map(({ provider }) => provider.name);
   const inUse = config.providers.filter(({ name, usable }) => usable || ofTiers.includes(name));
   const findings = inUse.map(async (listed) => {
     let provider: Provider;

@@ -7,7 +7,13 @@ import type { Prompt } from '../core/prompt.ts';
 import { isVisible } from '../core/reply.ts';
 import { getElapsedMs, timeWait } from '../monitoring/timeline.ts';
 import type { FallbackReason } from '../routing/types.ts';
-import { isModelUnavailable, isThinkingRejected, isTransient, type UpstreamError } from '../upstreams/errors.ts';
+import {
+  isKeyRejected,
+  isModelUnavailable,
+  isThinkingRejected,
+  isTransient,
+  type UpstreamError,
+} from '../upstreams/errors.ts';
 import { readReportedOutputRoom } from '../upstreams/output-room.ts';
 import { getUpstream } from '../upstreams/registry.ts';
 import type { CallOptions } from '../upstreams/upstream.ts';
@@ -19,6 +25,7 @@ import { chooseCallHoldMs, chooseRetryEnding, type RetryEnding } from './partial
 import type { ResponseWriter } from './response-writer.ts';
 import type { RoutedRequest } from './route-request.ts';
 import type { Services } from './services.ts';
+import { warnOfSubstitution } from './tier-notices.ts';
 
 /** If an upstream asks for a longer wait than this, the request falls back instead. */
 const MAX_RETRY_DELAY_MS = 2_000;
@@ -32,12 +39,14 @@ export interface FinalAttempt {
   /** The last model that was tried, and how that went. */
   model: Model;
   result: AttemptResult;
-  /** The ids of the models that refused, which the conversation's next request should avoid. */
+  /** The base ids of the models that refused, which the conversation's next request should avoid. */
   refused: string[];
   fallbackReason?: FallbackReason;
   /** Replaces the ending of a reply that stopped inside a streamed tool call. */
   retryEnding?: RetryEnding;
 }
+
+type FailedAttempt = Extract<AttemptResult, { outcome: 'failed' }>;
 
 interface AttemptLoop {
   readonly services: Services;
@@ -49,7 +58,7 @@ interface AttemptLoop {
   model: Model;
   prompt: Prompt;
   notes: string[];
-  /** The ids of the models that the request has moved on from, and of those that refused it. */
+  /** The ids of the models that the request has moved on from, and the base ids of those that refused it. */
   readonly tried: string[];
   readonly refused: string[];
   /** The models that said the account may not use them, each with its error. */
@@ -60,6 +69,8 @@ interface AttemptLoop {
   skipped?: Model;
   /** The first block by a cap. It is the one to report if every model is blocked. */
   firstBlock?: AttemptResult;
+  /** The latest transient failure that the request has moved on from, while it has stayed in that tier. */
+  outage?: { model: Model; result: AttemptResult };
 }
 
 /** Rejects only if an attempt could not be started: on an abort, or a StoreError. */
@@ -70,7 +81,9 @@ export async function runAttempts(
   writer: ResponseWriter,
   onSent: AttemptContext['onSent'],
 ): Promise<FinalAttempt> {
-  const { primary } = request.decision.plan;
+  const { primary, substitution } = request.decision.plan;
+  request.record.substitution = substitution;
+  if (substitution) warnOfSubstitution(services, substitution);
   const loop: AttemptLoop = {
     services,
     request,
@@ -154,24 +167,49 @@ async function prepareNextAttempt(loop: AttemptLoop, result: AttemptResult): Pro
       return fallBack(loop, 'budget');
     case 'refused':
       if (getUpstream(model).format.finalRefusals.includes(result.reply.stop_details?.category ?? '')) return false;
-      loop.refused.push(model.id);
+      loop.refused.push(model.baseId);
       return !writer.isCommitted() && fallBack(loop, 'refusal');
     case 'failed':
-      return !writer.isCommitted() && recoverFromError(loop, result.error, result.options);
+      return !writer.isCommitted() && recoverFromError(loop, result);
     default:
       return false;
   }
 }
 
-async function recoverFromError(loop: AttemptLoop, error: UpstreamError, options: CallOptions): Promise<boolean> {
+async function recoverFromError(loop: AttemptLoop, result: FailedAttempt): Promise<boolean> {
+  const { error, options } = result;
+  const { model } = loop;
   if (isThinkingRejected(error) && dropThinking(loop)) return true;
   if (error.detail.code === 'context_length_exceeded') return recoverFromOverflow(loop, error, options);
   if (isModelUnavailable(error)) {
-    if (loop.model.tier) loop.denials.set(loop.model, error.summary);
+    if (model.tier) loop.denials.set(model, error.summary);
     return fallBack(loop, 'unavailable');
   }
+  if (isKeyRejected(error)) {
+    if (leaveRejectedKey(loop, error)) return true;
+    if (!isTransient(error)) return loop.outage !== undefined && fallBack(loop, 'error');
+  }
   if (!isTransient(error)) return dropEffortMessages(loop, error, options);
-  return (await waitToRetry(loop, error)) || fallBack(loop, 'error');
+  if (await waitToRetry(loop, error)) return true;
+  loop.outage = { model, result };
+  return fallBack(loop, 'error');
+}
+
+/** Another tier would only hide a bad key, so the request moves no further than to another of this tier's hosts. */
+function leaveRejectedKey(loop: AttemptLoop, { summary }: UpstreamError): boolean {
+  const { model } = loop;
+  const isExcluded = (next: Model) => next.provider.name === model.provider.name || !isInSameTier(next, model);
+  const next = findFallback(loop, 'unavailable', isExcluded);
+  if (!next) return false;
+  if (model.tier) loop.denials.set(model, summary);
+  loop.fallbackLog.onFallback(model, 'unavailable', summary);
+  switchTo(loop, next);
+  return true;
+}
+
+/** The same model on another host counts too, whichever tier lists it. */
+function isInSameTier(a: Model, b: Model): boolean {
+  return a.baseId === b.baseId || a.tier === b.tier;
 }
 
 /** False if the prompt has no thinking to drop. */
@@ -229,8 +267,9 @@ function fallBack(loop: AttemptLoop, reason: FallbackReason): boolean {
   const healthy = isFailure ? findFallback(loop, reason, breaker.isOpen) : undefined;
   const next = healthy ?? findFallback(loop, reason, breaker.isUnavailable);
   // Passing a spent cap or a model that the account lacks costs nothing, so a request may do that any number of times.
+  // It may also try each host of a tier.
   const isFree = reason === 'budget' || reason === 'unavailable';
-  if (!next || !(isFree || useRemedy(loop, reason))) return false;
+  if (!next || !(isFree || (isFailure && isInSameTier(next, loop.model)) || useRemedy(loop, reason))) return false;
   loop.fallbackLog.onFallback(loop.model, reason, reason === 'unavailable' ? 'this account may not use it' : reason);
   switchTo(loop, next);
   return true;
@@ -244,13 +283,14 @@ function findFallback(
   const passed = [...loop.tried];
   for (;;) {
     const next = loop.request.decision.plan.findFallback(loop.model, reason, passed);
-    if (!next || !isExcluded(next)) return next;
+    if (!next || !(isExcluded(next) || loop.refused.includes(next.baseId))) return next;
     passed.push(next.id);
   }
 }
 
 function switchTo(loop: AttemptLoop, next: Model): void {
   loop.tried.push(loop.model.id);
+  if (!isInSameTier(next, loop.model)) loop.outage = undefined;
   loop.model = next;
   if (next.id === loop.skipped?.id) loop.skipped = undefined;
 }
@@ -269,9 +309,14 @@ function finishLoop(loop: AttemptLoop, result: AttemptResult): FinalAttempt {
   if (result.outcome === 'ok')
     for (const [denied, cause] of loop.denials) services.breaker.markUnavailable(denied, cause);
   const fallbackReason = fallbackLog.getReason();
+  // A spare host's bad key must not stop an agent that would have waited for the outage to pass.
+  if (loop.outage && result.outcome === 'failed' && (isKeyRejected(result.error) || isModelUnavailable(result.error))) {
+    writer.headers = fallbackLog.buildHeaders(loop.outage.model);
+    return { ...loop.outage, refused, fallbackReason };
+  }
   if (result.outcome !== 'blocked') {
     const hasFallback = () =>
-      refused.includes(model.id) && Boolean(findFallback(loop, 'refusal', services.breaker.isUnavailable));
+      refused.includes(model.baseId) && Boolean(findFallback(loop, 'refusal', services.breaker.isUnavailable));
     return {
       model,
       result,

@@ -116,8 +116,8 @@ export function createCircuitBreaker(
     const key = toCircuitKey(provider.name, id);
     if (!circuits.get(key)?.isUnavailable) {
       warn(
-        `This account may not use ${id} (${cause}). Routed requests go to other tiers, and it is tried again every ` +
-          `${UNAVAILABLE_MS / 60_000} minutes. Get access to it, or name another model under \`tiers\`.`,
+        `This account may not use ${id} (${cause}). Requests go to another host or tier, and it is tried again every ` +
+          `${UNAVAILABLE_MS / 60_000} minutes. Check the key and its access, or name another model under \`tiers\`.`,
       );
     }
     const open = startOpenPeriod(UNAVAILABLE_MS);

@@ -26,6 +26,8 @@ interface JudgeRequest extends Pick<AttemptContext, 'keepFree'> {
   /** From `buildJudgeQuestion`. */
   question: string;
   origin: Pick<RequestRecord, 'conversation' | 'workspace' | 'agent'>;
+  /** The models that may be asked, in order. By default, all of the cheap tier's. */
+  models?: Model[];
   timeline?: Timeline;
   key?: ClientKey;
   /** Replaces the call to the provider, where an agent makes the calls itself. */
@@ -56,8 +58,6 @@ function buildJudgePrompt(instructions: string, question: string, model: Model):
 
 export function createJudge(services: AttemptDeps & { clock: Clock }): Judge {
   const { config, clock, log } = services;
-  const model = config.catalogue.tiers.cheap;
-  if (!model?.provider.usable) return async () => undefined;
   /** Calls under way are here too, so that the same question is paid for once. */
   const verdicts = new LRUCache<string, ReturnType<Judge>>({ max: 500 });
   // It is not the requests' breaker, because a model that is too slow to judge may still serve them well.
@@ -65,7 +65,7 @@ export function createJudge(services: AttemptDeps & { clock: Clock }): Judge {
   const breaker = createCircuitBreaker(clock.monotonic, warn, BREAKER_TIMING);
   let instructions: string | undefined;
 
-  const callProvider: JudgeCall = async ({ question, origin, timeline, key, keepFree }, { instructions }) => {
+  const callProvider: JudgeCall = async ({ question, origin, timeline, key, keepFree }, { model, instructions }) => {
     const prompt = buildJudgePrompt(instructions, question, model);
     const record: RequestRecord = {
       id: newId('req'),
@@ -92,7 +92,11 @@ export function createJudge(services: AttemptDeps & { clock: Clock }): Judge {
   };
 
   const ask: Judge = async (request) => {
-    if (breaker.isOpen(model)) return undefined;
+    const { models = config.catalogue.tierLists.cheap ?? [] } = request;
+    const callable = models.filter((one) => one.provider.usable && !breaker.isOpen(one));
+    // The deadline leaves no time for a second host, so a failure moves the next question there.
+    const model = callable.find((one) => !breaker.isFailing(one)) ?? callable[0];
+    if (!model) return undefined;
     instructions ??= readFileSync(shippedPath(...JUDGE_INSTRUCTIONS_FILE), 'utf8');
     const monitor = breaker.monitor(model);
     const { call = callProvider } = request;

@@ -6,6 +6,7 @@ import type { Prompt } from '../core/prompt.ts';
 import { type StreamFrame, toClosingEvents } from '../core/reply.ts';
 import { RequestError } from '../lib/errors.ts';
 import { isPartOfConversation } from '../memory/remember.ts';
+import { hasRefused } from '../routing/fallback-order.ts';
 import type { CallResult } from '../upstreams/call.ts';
 import { isTransient } from '../upstreams/errors.ts';
 import type { RoutedRequest } from './route-request.ts';
@@ -29,7 +30,7 @@ export function chooseCallHoldMs(
   // A refusal of housekeeping is not remembered.
   if (!prompt.stream || !prompt.acceptsPartialCalls || !isPartOfConversation(turn)) return undefined;
   const { findFallback } = decision.plan;
-  const mayRefuseAgain = conversation.past.refused.includes(model.id) && findFallback(model, 'refusal');
+  const mayRefuseAgain = hasRefused(conversation.past.refused, model) && findFallback(model, 'refusal');
   return mayRefuseAgain || breaker.isFailing(model) ? undefined : clock.callHoldMs;
 }
 

@@ -33,7 +33,7 @@ export function rememberTurn(
   return conversation.remember({
     route: { ...route, answered: { tier: model.tier, model: model.id } },
     refused,
-    cached: { model: model.id, cache },
+    cached: { model: model.id, cache, replaces: decision.plan.listOtherHosts(model).map(({ id }) => id) },
     promptCount: counted > 0 && size.tokens > 0 ? { estimated: size.tokens, counted } : undefined,
     answer: reply?.content,
     values: reply && call.toStore?.(reply),

@@ -12,7 +12,7 @@ import { readCallSignals } from '../evidence/repeated-call.ts';
 import { recentFailures } from '../evidence/state.ts';
 import { timeWait } from '../monitoring/timeline.ts';
 import { needsJudge } from '../routing/judge/need.ts';
-import { mayAskJudge } from '../routing/judge/permission.ts';
+import { listPermittedJudges } from '../routing/judge/permission.ts';
 import { buildJudgeQuestion } from '../routing/judge/question.ts';
 import { readRequirements, withAvoidedModels } from '../routing/requirements.ts';
 import { decideRoute } from '../routing/router.ts';
@@ -39,8 +39,9 @@ export async function routeRequest(
 
   // A retry and a later step have the turn's verdict in their input already.
   if (context.conversation.verdict === undefined && !decision.pin) {
-    const isAsked = mayAskJudge(services.router, input, decision) && needsJudge(services.router, input, decision);
-    const verdict = isAsked ? await askJudge(services, request, context, decision.plan.primary) : undefined;
+    const judges = listPermittedJudges(services.router, input, decision);
+    const isAsked = judges.length > 0 && needsJudge(services.router, input, decision);
+    const verdict = isAsked ? await askJudge(services, request, context, decision.plan.primary, judges) : undefined;
     context.conversation.keepVerdict(verdict ?? null);
     if (verdict) decision = decideRoute(services.router, { ...input, verdict });
   }
@@ -81,6 +82,7 @@ function askJudge(
   { call, timeline }: RequestToRoute,
   { turn, conversation }: TurnContext,
   model: Model,
+  judges: Model[],
 ): Promise<Classification | undefined> {
   const question = buildJudgeQuestion(turn.words, readLastExchange(call.hub.messages));
   const origin = { conversation: conversation.id, workspace: turn.workspace ?? null, agent: turn.agent ?? null };
@@ -88,7 +90,7 @@ function askJudge(
   // It is doubled, since the request's prompt has yet to gain its contracts and its stored thinking.
   const needed = 2 * computeLeastHold(forecast, call.hub.max_tokens ?? model.maxOutput);
   const keepFree = ({ scope }: Cap) => (scope === 'tier:cheap' && model.tier !== 'cheap' ? 0 : needed);
-  return timeWait(timeline, judge({ question, origin, timeline, key, keepFree }));
+  return timeWait(timeline, judge({ question, origin, models: judges, timeline, key, keepFree }));
 }
 
 /** A person's new turn moves the workspace's work into the phase of the turn's skill. */

@@ -4,7 +4,7 @@ import { basename, delimiter, isAbsolute, join } from 'node:path';
 import type { InstallContext, SelfCommand } from '../agents/shared/install.ts';
 import { resolveHome, SETTINGS_FILE } from '../config/paths.ts';
 import { type Env, readVariable } from '../config/variables.ts';
-import type { Config } from '../core/config.ts';
+import { type Config, listServingModels } from '../core/config.ts';
 import { shippedPath } from '../lib/package.ts';
 
 /** Every file of this name in the folders of PATH. */
@@ -69,7 +69,7 @@ export function listMcpVariables({ mode, catalogue }: Config, self: SelfCommand)
   const keys =
     mode === 'forwarding'
       ? ['TIERGATE_UPSTREAM_AUTH_TOKEN', 'FABLE_UPSTREAM_AUTH_TOKEN']
-      : Object.values(catalogue.tiers).flatMap(({ provider }) => provider.apiKeyEnv ?? []);
+      : listServingModels(catalogue).flatMap(({ provider }) => provider.apiKeyEnv ?? []);
   const unset = (names: string[]) => [...new Set(names)].filter((name) => !(name in self.env));
   return { secret: unset([...keys, ...SECRET_SETTINGS]), plain: unset(PLAIN_SETTINGS) };
 }

@@ -20,7 +20,12 @@ export interface TurnOutcome {
   /** The ids of the models that refused it. */
   refused: string[];
   /** The model that has read the prompt, and so has it in its cache. */
-  cached?: { model: string; cache: PromptCacheState };
+  cached?: {
+    model: string;
+    cache: PromptCacheState;
+    /** The same model's ids on other hosts. The conversation now stays here, so their caches are left to expire. */
+    replaces?: string[];
+  };
   /** Set if the provider reported the prompt's size. */
   promptCount?: PromptCount;
   /** Set only if the client got a whole answer. */
@@ -71,16 +76,25 @@ export async function remember(state: ConversationState, outcome: TurnOutcome): 
   });
 }
 
+function updateCaches(
+  { snapshot, position }: ConversationState,
+  { model, cache, replaces = [] }: NonNullable<TurnOutcome['cached']>,
+): Snapshot['warm'] {
+  const caches = { ...snapshot.warm, [model]: { ...cache, at: position.head, under: position.preamble } };
+  for (const id of replaces) if (caches[id]) caches[id] = { ...caches[id], keptBy: undefined };
+  return caches;
+}
+
 function updateSnapshot(state: ConversationState, { route, refused, cached, promptCount }: TurnOutcome): Snapshot {
   const { snapshot, turn, now } = state;
-  const { head, preamble } = state.position;
+  const { head } = state.position;
   // A step that got no answer leaves the turn on the model that answered last.
   const answered = route.answered ?? (turn.kind === 'step' ? snapshot.route?.answered : undefined);
   return {
     ...snapshot,
     route: { ...route, answered },
     refused: [...new Set([...snapshot.refused, ...refused])],
-    warm: cached ? { ...snapshot.warm, [cached.model]: { ...cached.cache, at: head, under: preamble } } : snapshot.warm,
+    warm: cached ? updateCaches(state, cached) : snapshot.warm,
     promptCount: promptCount ?? snapshot.promptCount,
     read: state.hasRecordedEvidence ? { at: head, answeredAt: now } : snapshot.read,
     effort: cached ? recordAnswer(snapshot.effort, head, Boolean(state.hasEffortMessages)) : snapshot.effort,
@@ -103,11 +117,11 @@ function listRequestEntries(state: ConversationState, snapshot: Snapshot, isAnsw
 
 /** Tells every process which of the thread's caches are still worth a refresh. */
 function listKeptCachesEntries(state: ConversationState, { cached, answer }: TurnOutcome): [string, KeptCaches][] {
-  const { threadName, turn, snapshot, position } = state;
+  const { threadName, turn, position } = state;
   if (!threadName || !cached || !(isPartOfConversation(turn) || turn.kind === 'compaction')) return [];
   const awaitsTools = answer?.some(({ type }) => type === 'tool_use') ?? false;
   const isOver = leavesCachesUnread(turn, { awaitsTools, isOpening: position.isOpening });
-  const caches = isOver ? {} : { ...snapshot.warm, [cached.model]: cached.cache };
+  const caches = isOver ? {} : updateCaches(state, cached);
   const requests = Object.values(caches).flatMap(({ keptBy }) => keptBy ?? []);
   return [toKeptCachesEntry(threadName, { requests, lastModel: cached.model, awaitsTools })];
 }

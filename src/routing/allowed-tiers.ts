@@ -7,7 +7,7 @@ import { isObject, type JsonObject } from '../lib/json.ts';
 /** `name` is a tier or a model's id. One model may fill several tiers, and then any of them will do. */
 export function isModelAllowed({ catalogue }: Config, allowed: Tier[] | undefined, name: string): boolean {
   if (!allowed) return true;
-  return allowed.some((tier) => catalogue.tiers[tier] && (name === tier || name === catalogue.tiers[tier].id));
+  return allowed.some((tier) => catalogue.tierLists[tier]?.some(({ id }) => name === tier || name === id));
 }
 
 /** The status is 402 because agents then stop and show the message, where after a 403 they would retry. */

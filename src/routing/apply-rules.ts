@@ -195,12 +195,12 @@ function findTriggeredSkill(router: Router, { past }: RoutingInput, { typed, fac
 }
 
 /** A tier that the person typed outranks the client's model name. */
-function findPin(config: Config, clientModel: string, typedTier?: Tier): Pin | undefined {
+function findPin(config: Config, input: RoutingInput, typedTier?: Tier): Pin | undefined {
   const hasTiers = Object.keys(config.catalogue.tiers).length > 0;
   const pin =
     typedTier && hasTiers
       ? pinTier(config, typedTier, `the message opens with tier:${typedTier}`)
-      : findClientPin(config, clientModel);
+      : findClientPin(config, input.model, input);
   return pin && { ...pin, byPerson: typedTier !== undefined };
 }
 
@@ -210,7 +210,7 @@ function readAsked(
   input: RoutingInput,
   typed: TypedOverrides,
 ): { pin?: Pin; refusal?: string; effortInWords?: Effort } {
-  const pin = findPin(config, input.model, typed.tier);
+  const pin = findPin(config, input, typed.tier);
   // A client that names a model decides for itself, as the loop does for its workers.
   if ((pin && !pin.byPerson) || input.turn.subagent !== undefined) return { pin };
   const { tier, effort: effortInWords } = readPlainRequestMemoized(typed.rest);

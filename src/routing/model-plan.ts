@@ -1,68 +1,87 @@
 // The second half of a routing decision: the limits that turn the rule's tier into the model that is called first.
 
 import { type Model, TIERS, type Tier } from '../core/model.ts';
-import type { RoutingHistory } from '../core/route.ts';
+import type { Substitution } from '../core/route.ts';
 import { RequestError } from '../lib/errors.ts';
 import { tierNotAllowedError } from './allowed-tiers.ts';
 import { chooseEffort, explainEffort } from './effort.ts';
 import { explainUnsuitable, isCapable, isPermitted, isSuitable } from './eligibility.ts';
-import { findFallback, NEAREST_TIERS } from './fallback-order.ts';
+import { findObjectionToFable } from './fable-limits.ts';
+import { findFallback, hasRefused, NEAREST_TIERS } from './fallback-order.ts';
+import type { Pin } from './pin.ts';
 import { isWorthSwitching } from './switch-cost.ts';
-import type { ModelPlan, PlanContext } from './types.ts';
+import { listClassModels, listOtherHosts, listOwnModels, sortByCache } from './tier-models.ts';
+import type { EligibilityContext, ModelPlan, PlanContext } from './types.ts';
 
 interface ModelChoice {
   model: Model;
   /** Set if this is not the model that was asked for. */
   reason?: string;
+  substitution?: Substitution;
 }
-
-/** Above this, what has come since the last answer is a mass of material to read, and not a matter to decide. */
-const MAX_NEW_TOKENS_ON_FABLE = 50_000;
 
 /** In order. Each sees the model chosen so far, and returns another if that one should not be used. */
 const LIMITS = [limitFable, stayOnCachedModel, avoidEarlierRefusal];
 
 /** `reasons` has one entry for each limit that changed the model or the effort. */
 export function planModels(context: PlanContext): { plan: ModelPlan; reasons: string[] } {
-  checkPin(context);
-  const { model: primary, reasons } = choosePrimary(context);
+  const { model: primary, reasons, substitution } = choosePrimary(context);
   const plan: ModelPlan = {
     primary,
+    substitution,
     findFallback: (model, reason, tried) => findFallback(context, model, reason, tried),
+    listOtherHosts: (model) => listOtherHosts(context, model),
     chooseEffort: (model, options) => chooseEffort(context, model, options?.perMessage),
   };
   return { plan, reasons: [...reasons, explainEffort(context, primary)].filter((reason) => reason !== undefined) };
 }
 
-function choosePrimary(context: PlanContext): { model: Model; reasons: (string | undefined)[] } {
+function choosePrimary(context: PlanContext): ModelChoice & { reasons: (string | undefined)[] } {
+  const { pin, workingTier, tier = workingTier } = context.decision;
+  const asked = pin ? choosePinnedHost(context, pin) : findNearestModel(context, tier);
   const kept = keepFallbackOfPin(context);
   if (kept) return { model: kept.model, reasons: [kept.reason] };
 
-  const { pin, workingTier, tier = workingTier } = context.decision;
-  let choice: ModelChoice = pin ? { model: pin.model } : findNearestModel(context, tier);
-  const reasons = [choice.reason];
+  let { model, substitution } = asked;
+  const reasons = [asked.reason];
   for (const limit of LIMITS) {
-    const changed = limit(context, choice.model);
+    const changed = limit(context, model);
     if (!changed) continue;
-    choice = changed;
+    model = changed.model;
+    substitution &&= { ...substitution, to: model.id };
     reasons.push(changed.reason);
   }
-  return { model: choice.model, reasons };
+  return { model, reasons, substitution };
 }
 
 /** A pinned model that cannot be used is an error, where a routed request would go to another tier. */
-function checkPin(context: PlanContext): void {
-  const { pin } = context.decision;
-  const { allowedTiers } = context.input;
-  if (!pin) return;
+function choosePinnedHost(context: PlanContext, pin: Pin): ModelChoice {
+  const { allowedTiers, past } = context.input;
   if (allowedTiers && !isPermitted(context, pin.model)) {
     const what = pin.tier ? `the ${pin.tier} tier` : 'the model that it named';
     throw tierNotAllowedError(allowedTiers, what, pin.byPerson ? `Leave out tier:${pin.tier}` : 'Ask for "auto"');
   }
-  if (!isCapable(context, pin.model)) throw cannotServeError(context, pin.model);
+  const hosts = pin.tier ? listOwnModels(context, pin.tier) : [pin.model, ...listOtherHosts(context, pin.model)];
+  // A client that begins to name a host wants to move there, wherever the cache is.
+  const namesNewHost = pin.name.endsWith(`@${pin.model.provider.name}`) && past.route?.pin !== pin.name;
+  const model = findBestModel(context, namesNewHost ? hosts : sortByCache(context, hosts));
+  if (!model) throw cannotServeError(context, pin.model);
+  return { model, reason: explainHost(context, pin.model, model) };
 }
 
-function cannotServeError({ input, decision }: PlanContext, model: Model | undefined): RequestError {
+/** The first that is suitable. Failing that, the first that is capable. */
+function findBestModel(context: EligibilityContext, models: Model[]): Model | undefined {
+  return models.find((one) => isSuitable(context, one)) ?? models.find((one) => isCapable(context, one));
+}
+
+/** Why a request goes to a later model of a list than its first. */
+function explainHost(context: EligibilityContext, first: Model, chosen: Model): string | undefined {
+  if (chosen.id === first.id) return undefined;
+  const objection = explainUnsuitable(context, first);
+  return objection ? `${first.id} ${objection}` : `the request stays on ${chosen.id}, which has its cache`;
+}
+
+function cannotServeError({ input, decision }: EligibilityContext, model: Model | undefined): RequestError {
   const cause = model
     ? `${model.id} ${input.requirements.findUnsupported(model)}`
     : `no tier ${input.allowedTiers ? 'of this key ' : ''}is set up`;
@@ -75,60 +94,45 @@ function keepFallbackOfPin(context: PlanContext): ModelChoice | undefined {
   const { turn, past, fallbackDisabled } = context.input;
   const { pin } = context.decision;
   if (!pin || fallbackDisabled || turn.kind === 'human' || past.route?.pin !== pin.name) return undefined;
-  const { answered } = past.route;
-  if (!answered?.tier || answered.model === pin.model.id) return undefined;
-  const model = context.config.catalogue.tiers[answered.tier];
-  if (!isCapable(context, model)) return undefined;
+  const model = findLastAnswered(context);
+  if (!isCapable(context, model) || model.id === pin.model.id) return undefined;
   return { model, reason: `this turn fell back to ${model.id} earlier, and stays on it` };
 }
 
-/** The tier's own model if it is suitable, or else the nearest that is. Failing that, the nearest that is capable. */
-function findNearestModel(context: PlanContext, tier: Tier): ModelChoice {
-  const { tiers } = context.config.catalogue;
-  const candidates = [tier, ...NEAREST_TIERS[tier]].map((name) => tiers[name]);
-  const model = candidates.find((one) => isSuitable(context, one)) ?? candidates.find((one) => isCapable(context, one));
+/** Undefined if it no longer serves the tier that it answered for. */
+function findLastAnswered(context: PlanContext): Model | undefined {
+  const { tier, model } = context.input.past.route?.answered ?? {};
+  return tier && listClassModels(context, tier).find(({ id }) => id === model);
+}
+
+/** One of the tier's own models, or else one of its class, or else one of the nearest tier. */
+export function findNearestModel(context: EligibilityContext, tier: Tier): ModelChoice {
+  const { tiers, tierLists } = context.config.catalogue;
+  const candidates = [tier, ...NEAREST_TIERS[tier]].flatMap((name) => listClassModels(context, name));
+  const model = findBestModel(context, candidates);
   if (!model) {
     const permitted = candidates.find((one) => isPermitted(context, one));
     throw cannotServeError(context, permitted);
   }
-  if (model === tiers[tier]) return { model };
-  return { model, reason: `the ${tier} tier ${explainUnsuitable(context, tiers[tier])}` };
+  const first = tiers[tier];
+  if (first && tierLists[tier]?.includes(model)) return { model, reason: explainHost(context, first, model) };
+  const cause = `${explainUnsuitable(context, first)}`;
+  // A tier that is missing or forbidden gives way whatever the request holds, which the settings already show.
+  const substitution = isPermitted(context, first) ? { tier, from: first.id, to: model.id, cause } : undefined;
+  return { model, reason: `the ${tier} tier ${cause}`, substitution };
 }
 
 function limitFable(context: PlanContext, model: Model): ModelChoice | undefined {
   const objection = model.tier === 'fable' && findObjectionToFable(context, model);
   if (!objection) return undefined;
-  const { opus, sonnet } = context.config.catalogue.tiers;
-  const other = [opus, sonnet].find((one) => isSuitable(context, one));
+  const lower = [...listClassModels(context, 'opus'), ...listClassModels(context, 'sonnet')];
+  const other = lower.find((one) => isSuitable(context, one));
   return (
-    other && { model: other, reason: `${other === opus ? 'Opus' : 'Sonnet'} is used instead of Fable: ${objection}` }
+    other && {
+      model: other,
+      reason: `${other.tier === 'opus' ? 'Opus' : 'Sonnet'} is used instead of Fable: ${objection}`,
+    }
   );
-}
-
-function findObjectionToFable({ config, input, decision }: PlanContext, fable: Model): string | undefined {
-  const { turn, past, parentRoute, requirements } = input;
-  const { pin } = decision;
-  if (pin) {
-    const isInherited = turn.subagent && !pin.byPerson && (!parentRoute || parentRoute.pin === pin.name);
-    return isInherited ? 'a subagent does not inherit a pin on Fable' : undefined;
-  }
-  if (decision.route.intent === 'security') return 'Fable often refuses security work';
-  if (turn.subagent) return 'subagents do not run on Fable';
-  const { tokens, newTokens } = requirements.size;
-  const ways = '(open the message with tier:fable to use it anyway, or send it a summary with `tiergate review`)';
-  if (newTokens > MAX_NEW_TOKENS_ON_FABLE) return `the request brings about ${newTokens} new tokens to read ${ways}`;
-  const uncachedTokens = countUncachedTokens(fable, past, tokens);
-  if (uncachedTokens <= config.routing.fableColdTokens) return undefined;
-  return `Fable would read about ${uncachedTokens} tokens that are not in its cache ${ways}`;
-}
-
-/** An estimate from bytes can be far off either way, so the part that a provider has counted is scaled to its count. */
-function countUncachedTokens(model: Model, { warm, promptCount }: RoutingHistory, tokens: number): number {
-  const cached = warm[model.id]?.tokens ?? 0;
-  if (!promptCount) return tokens - cached;
-  const { estimated, counted } = promptCount;
-  const known = Math.max(0, Math.min(tokens, estimated) - cached);
-  return Math.round(tokens - cached - known + (known * counted) / estimated);
 }
 
 /**
@@ -141,9 +145,9 @@ function stayOnCachedModel(context: PlanContext, lower: Model): ModelChoice | un
   const answered = past.route?.answered;
   if (pin || alwaysMoves || !answered?.tier || !lower.tier) return undefined;
   if (TIERS.indexOf(lower.tier) <= TIERS.indexOf(workingTier)) return undefined;
-  const current = context.config.catalogue.tiers[answered.tier];
+  const current = findLastAnswered(context);
   const isMoveDown = TIERS.indexOf(lower.tier) > TIERS.indexOf(answered.tier);
-  const isCached = current?.id === answered.model && past.warm[answered.model] !== undefined;
+  const isCached = past.warm[answered.model] !== undefined;
   if (!isMoveDown || !isCached || !isSuitable(context, current)) return undefined;
   // A pin on Fable lasts for one turn, and the limits on Fable apply however much it has cached.
   if (answered.tier === 'fable' && (past.route?.pin || findObjectionToFable(context, current))) return undefined;
@@ -158,7 +162,7 @@ function stayOnCachedModel(context: PlanContext, lower: Model): ModelChoice | un
 function avoidEarlierRefusal(context: PlanContext, model: Model): ModelChoice | undefined {
   const { turn, past } = context.input;
   const isAskedForNow = context.decision.pin?.byPerson && turn.kind === 'human';
-  if (isAskedForNow || !past.refused.includes(model.id)) return undefined;
+  if (isAskedForNow || !hasRefused(past.refused, model)) return undefined;
   const fallback = findFallback(context, model, 'refusal');
   return fallback && { model: fallback, reason: `${model.id} refused a turn that is still in the history` };
 }

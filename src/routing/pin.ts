@@ -1,8 +1,15 @@
-import type { Config } from '../core/config.ts';
+import { getFamilyTier, isClaude } from '../config/claude-ids.ts';
+import { type Config, listServingModels } from '../core/config.ts';
 import { isTier, type Model, type Tier } from '../core/model.ts';
+import type { AgentTurn } from '../core/turn.ts';
 import { RequestError } from '../lib/errors.ts';
 import { isModelAllowed } from './allowed-tiers.ts';
 import type { Requirements } from './requirements.ts';
+
+interface PinInput {
+  allowedTiers?: Tier[];
+  requirements: Requirements;
+}
 
 /** A tier or a model that was asked for by name, and so overrides the rules. */
 export interface Pin {
@@ -38,24 +45,40 @@ export function pinTier(config: Config, tier: Tier, reason: string): Pin {
   throw new RequestError(400, `The ${tier} tier cannot be used. ${fix} and restart tiergate, or ask for "auto".`);
 }
 
+/** Why a tier that is set up should not be given a request, as the end of a sentence about it. */
+function findObjection(config: Config, tier: Tier, { allowedTiers, requirements }: PinInput): string | undefined {
+  if (!isModelAllowed(config, allowedTiers, tier)) return 'is not allowed for this key';
+  const objections = (config.catalogue.tierLists[tier] ?? [])
+    .filter((model) => isUsable(config, model))
+    .map((model) => requirements.findUnsupported(model) ?? requirements.findDegraded(model));
+  return objections.includes(undefined) ? undefined : objections[0];
+}
+
 /** The pin for a tier that a message asks for in plain words, or why the request is routed after all. */
-export function pinWishedTier(
-  config: Config,
-  tier: Tier,
-  { allowedTiers, requirements }: { allowedTiers?: Tier[]; requirements: Requirements },
-): { pin?: Pin; refusal?: string } {
+export function pinWishedTier(config: Config, tier: Tier, input: PinInput): { pin?: Pin; refusal?: string } {
   const model = config.catalogue.tiers[tier];
   const reason = `the message asks for the ${tier} tier`;
   if (!isUsable(config, model)) return { refusal: `${reason}, which is not set up` };
-  const objection = isModelAllowed(config, allowedTiers, tier)
-    ? (requirements.findUnsupported(model) ?? requirements.findDegraded(model))
-    : 'is not allowed for this key';
+  const objection = findObjection(config, tier, input);
   if (objection) return { refusal: `${reason}, which ${objection}` };
   return { pin: { name: tier, model, tier, reason, byPerson: true, inWords: true } };
 }
 
+/**
+ * Agents name Claude models for their subagents and side requests, whoever serves them. Where that model cannot be
+ * called, the name stands for its class. Fable's stands for opus, since a subagent may only have inherited it.
+ */
+function pinClass(config: Config, name: string, input: PinInput & { turn: AgentTurn }): Pin | undefined {
+  const family = getFamilyTier(name);
+  if (!family || (input.turn.subagent === undefined && input.turn.kind !== 'side')) return undefined;
+  const tier = family === 'fable' ? 'opus' : family;
+  const model = config.catalogue.tiers[tier];
+  if (!isUsable(config, model) || isClaude(model.baseId) || findObjection(config, tier, input)) return undefined;
+  return { name, model, tier, reason: `the client named a Claude model, which stands for the ${tier} tier here` };
+}
+
 /** What the client's model name pins. Undefined when the request is to be routed. */
-export function findClientPin(config: Config, name: string): Pin | undefined {
+export function findClientPin(config: Config, name: string, input: PinInput & { turn: AgentTurn }): Pin | undefined {
   const { catalogue } = config;
   const forwarding = config.mode === 'forwarding';
   if (forwarding && Object.keys(catalogue.tiers).length === 0) {
@@ -65,7 +88,9 @@ export function findClientPin(config: Config, name: string): Pin | undefined {
   if (config.routing.routeModels.some((pattern) => pattern.test(name))) return undefined;
   const lowered = name.toLowerCase();
   if (isTier(lowered)) return pinTier(config, lowered, `the client asked for the ${lowered} tier`);
-  const model = catalogue.models.get(name) ?? (forwarding ? undefined : catalogue.unlisted(name));
-  if (!isUsable(config, model)) return undefined;
+  const named = catalogue.models.get(name) ?? (forwarding ? undefined : catalogue.unlisted(name));
+  const hosts = listServingModels(catalogue).filter(({ baseId }) => baseId === named?.baseId);
+  const model = [named, ...hosts].find((one) => isUsable(config, one));
+  if (!model) return pinClass(config, name, input);
   return { name, model, reason: 'the client named the model; ask for "auto" to have the request routed' };
 }

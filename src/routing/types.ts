@@ -2,7 +2,7 @@
 import type { Skill, SkillLibrary } from '../../compiler/skills.ts';
 import type { Config } from '../core/config.ts';
 import type { Effort, Model, Tier } from '../core/model.ts';
-import type { RepeatedCall, Route, RoutingHistory } from '../core/route.ts';
+import type { RepeatedCall, Route, RoutingHistory, Substitution } from '../core/route.ts';
 import type { RoutingRule } from '../core/rule.ts';
 import type { AgentTurn, Classification } from '../core/turn.ts';
 import type { FailingCheck } from './escalation.ts';
@@ -84,6 +84,10 @@ export type FallbackReason = 'refusal' | 'error' | 'budget' | 'context' | 'unava
 /** The model to call first, and the ones to fall back to. */
 export interface ModelPlan {
   primary: Model;
+  /** Set if the rule's tier does not list `primary`, and its own model could not take the request. */
+  substitution?: Substitution;
+  /** The same model on the other hosts that the tiers have for it. */
+  listOtherHosts(model: Model): Model[];
   /** The next model to try after `model`, leaving out those whose ids are in `tried`. */
   findFallback(model: Model, reason: FallbackReason, tried?: string[]): Model | undefined;
   /** `perMessage` says whether the effort can change without the loss of the cache. By default, the catalogue says. */
@@ -92,6 +96,13 @@ export interface ModelPlan {
 
 export interface RoutingDecision extends RuleDecision {
   plan: ModelPlan;
+}
+
+/** The part of a PlanContext that decides which models can take a request. */
+export interface EligibilityContext {
+  config: Config;
+  input: Pick<RoutingInput, 'past' | 'requirements' | 'allowedTiers'>;
+  decision: Pick<RuleDecision, 'pin'>;
 }
 
 /** What the steps that make a model plan work from. */

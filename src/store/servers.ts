@@ -16,7 +16,7 @@ export interface ServerSettings extends SettingsStatus {
   url: string;
   file?: string;
   caps: Pick<Config['budgets'], 'daily' | 'monthly' | 'conversation' | 'tierDaily'>;
-  /** The model of each tier. */
+  /** The models of each tier. */
   tiers: Record<string, string>;
 }
 
@@ -28,7 +28,9 @@ export function summariseSettings({
   catalogue,
 }: Config): Pick<ServerSettings, 'file' | 'caps' | 'tiers'> {
   const { daily, monthly, conversation, tierDaily } = budgets;
-  const tiers = Object.fromEntries(Object.entries(catalogue.tiers).map(([tier, { id }]) => [tier, id]));
+  const tiers = Object.fromEntries(
+    Object.entries(catalogue.tierLists).map(([tier, models]) => [tier, models.map(({ id }) => id).join(' or ')]),
+  );
   return { file, caps: { daily, monthly, conversation, tierDaily }, tiers };
 }
 

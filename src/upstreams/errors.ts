@@ -81,6 +81,8 @@ const NO_MODEL =
   /^(?:model: |(?:the )?model \S+ (?:does not exist|not found)|\S+ is not a valid model|models\/\S+ is not found)/i;
 const NO_RETENTION = /^[^"{]{0,300}\bdata retention\b/i;
 const RATE_LIMITED = 'a rate limit was reached';
+const OUT_OF_CREDIT = 'the account is out of credit, or at its spending limit';
+const KEY_NOT_ACCEPTED = 'the API key was not accepted';
 const UNKNOWN_MODEL = 'the model is unknown to it';
 const RETENTION_REQUIRED = 'the model requires data retention, which the account has off';
 
@@ -91,9 +93,9 @@ function identifyCause(status: number, error: unknown): string | undefined {
   // Google words a limit for each minute as OpenAI words an empty account.
   if (status === 429 && readGoogleDetail(error, 'retryDelay')) return RATE_LIMITED;
   if (status === 402 || NO_CREDIT.test(message) || /^insufficient_quota$|_spend_limit_reached$/.test(detail)) {
-    return 'the account is out of credit, or at its spending limit';
+    return OUT_OF_CREDIT;
   }
-  if (rejectsKey(status, error) || code === 'invalid_api_key') return 'the API key was not accepted';
+  if (rejectsKey(status, error) || code === 'invalid_api_key') return KEY_NOT_ACCEPTED;
   if (code === 'context_length_exceeded' || status === 413) return 'the prompt is too long';
   // Claude starts any validation error with the field's name, so `model: ` means an unknown model only with a 404.
   const lacksModel = NO_MODEL.test(message) && (status === 404 || !message.startsWith('model:'));
@@ -196,6 +198,11 @@ export function isModelUnavailable({ status, message, summary, detail }: Upstrea
   // A page from a firewall or a load balancer says nothing of the model either.
   const isApiError = /^\s*[[{]/.test(detail.original?.text ?? '{');
   return (status === 403 || status === 404) && isApiError && !ABOUT_THE_REQUEST.test(message.slice(0, 300));
+}
+
+/** Whether the key could not be read, was not accepted or has no credit, so that only another key can help. */
+export function isKeyRejected({ status, summary }: UpstreamError): boolean {
+  return status === 401 || summary.endsWith(KEY_NOT_ACCEPTED) || summary.endsWith(OUT_OF_CREDIT);
 }
 
 export function isThinkingRejected({ status, message }: UpstreamError): boolean {

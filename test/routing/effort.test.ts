@@ -189,7 +189,7 @@ describe('what cannot take an effort message never gets one', () => {
     const proxy = await startProxy();
     const client = agent(proxy, { headers: SESSION });
     await client.say('Fix the crash');
-    const invalid = { status: 400, error: 'Your credit balance is too low.' };
+    const invalid = { status: 400, error: 'metadata.user_id: String is too long' };
     proxy.claude.next(invalid, invalid);
     expect(await client.say(HARD)).toMatchObject({ status: 400, error: invalid.error });
     await client.send();

@@ -16,8 +16,8 @@ const STOP_MS = DAY_MS;
 
 /** The model under the newest settings. Undefined if they no longer send it to the same place with the same key. */
 function findModel({ config }: Services, { options: { model: sentTo } }: KeptRequest): Model | undefined {
-  const { models, tiers } = config.catalogue;
-  const model = (sentTo.tier && tiers[sentTo.tier]?.id === sentTo.id && tiers[sentTo.tier]) || models.get(sentTo.id);
+  const { models, tierLists } = config.catalogue;
+  const model = (sentTo.tier && tierLists[sentTo.tier]?.find(({ id }) => id === sentTo.id)) || models.get(sentTo.id);
   return config.mode !== 'preview' && isDeepStrictEqual(model?.provider, sentTo.provider) ? model : undefined;
 }
 

@@ -24,7 +24,7 @@ const OCCASIONAL_INTENTS: Intent[] = ['plan', 'review', 'security', 'polish', 's
 
 /** The role of the model that takes this request, once another model has answered. */
 export function chooseLaterRole(decision: RoutingDecision, model: Model): ModelRole {
-  const isRoutine = model.id === decision.plan.primary.id && !decision.pin && model.tier !== 'fable';
+  const isRoutine = model.baseId === decision.plan.primary.baseId && !decision.pin && model.tier !== 'fable';
   return isRoutine && !OCCASIONAL_INTENTS.includes(decision.route.intent) ? 'working' : 'occasional';
 }
 

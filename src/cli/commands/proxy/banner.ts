@@ -3,8 +3,9 @@ import { describeLimits } from '../../../budget/caps.ts';
 import { toLocalUrl } from '../../../config/listen-address.ts';
 import { describeProfile } from '../../../config/profile.ts';
 import { describeOtherUses } from '../../../config/providers.ts';
-import type { Config } from '../../../core/config.ts';
+import { type Config, listServingModels } from '../../../core/config.ts';
 import type { Model } from '../../../core/model.ts';
+import { listTierNotices } from '../../../gateway/tier-notices.ts';
 import { VERSION } from '../../../lib/package.ts';
 import { describeJudge } from '../../../routing/judge/permission.ts';
 import { loadRouter } from '../../../routing/router.ts';
@@ -13,7 +14,7 @@ import { alignColumns } from '../../table.ts';
 
 /** The variables of which one must be set to leave preview mode. */
 export function describeMissingKeys({ catalogue }: Config): string {
-  return [...new Set(Object.values(catalogue.tiers).map(({ provider }) => provider.apiKeyEnv))].join(' or ');
+  return [...new Set(listServingModels(catalogue).map(({ provider }) => provider.apiKeyEnv))].join(' or ');
 }
 
 function describeMode(config: Config): string {
@@ -36,7 +37,7 @@ export function describeCaps(budgets: Config['budgets']): string {
 export function formatBanner(config: Config, listening: string): string[] {
   const url = toLocalUrl({ ...config.server, port: Number(new URL(listening).port || 80) });
   const key = config.server.authToken ? '"$TIERGATE_PROXY_AUTH_TOKEN"' : 'unused';
-  const tiers = Object.entries(config.catalogue.tiers);
+  const tiers = Object.entries(config.catalogue.tierLists);
   // With no tiers to route to, the upstream would be asked for a model called "auto".
   const model = tiers.length > 0 ? 'auto' : 'YOUR_MODEL';
   const settings = alignColumns([
@@ -44,8 +45,16 @@ export function formatBanner(config: Config, listening: string): string[] {
     ['mode', describeMode(config)],
     ...describeOtherUses(config).map((line) => ['', line]),
     ...(tiers.length > 0 ? [['profile', describeProfile(config)]] : []),
-    ...tiers.map(([tier, served]) => [tier, describeModel(served)]),
+    ...tiers.flatMap(([tier, models]) =>
+      models.map((served, index) =>
+        index === 0 ? [tier, describeModel(served)] : ['', `or ${describeModel(served)}`],
+      ),
+    ),
     ...(tiers.length > 0 ? [['judge', describeJudge(loadRouter(config))]] : []),
+    ...listTierNotices(config).flatMap(({ detail, fix }) => [
+      ['note', detail],
+      ['', fix],
+    ]),
     ['cap', describeCaps(config.budgets)],
     ['settings', config.file ?? 'the defaults (`tiergate init` writes a file to edit)'],
   ]);

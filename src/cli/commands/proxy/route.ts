@@ -7,7 +7,7 @@ import { UsageError } from '../../../lib/errors.ts';
 import { newId } from '../../../lib/hash.ts';
 import { decodeText } from '../../../lib/text-file.ts';
 import { needsJudge } from '../../../routing/judge/need.ts';
-import { mayAskJudge } from '../../../routing/judge/permission.ts';
+import { listPermittedJudges } from '../../../routing/judge/permission.ts';
 import { buildJudgeQuestion } from '../../../routing/judge/question.ts';
 import { decideRoute, explainDecision, loadRouter, toFirstMessage } from '../../../routing/router.ts';
 import type { WorkspaceOptions } from '../../context/workspace.ts';
@@ -27,11 +27,12 @@ async function readStandardInput(maxBytes: number): Promise<string> {
   return decodeText(Buffer.concat(chunks));
 }
 
-export function formatRoute(decision: RouteExplanation): string[] {
+export function formatRoute(decision: RouteExplanation, otherHosts: string[] = []): string[] {
   const listed = (label: string, items: string[]) => items.map((item, index) => [index === 0 ? label : '', item]);
   return alignColumns([
     ['tier', decision.tier ?? '-'],
     ['model', decision.model],
+    ...listed('or else', otherHosts),
     ['effort', decision.effort ?? "the client's"],
     ['rule', decision.rule],
     ['intent', `${decision.intent} (confidence ${decision.confidence.toFixed(2)})`],
@@ -67,15 +68,25 @@ export async function showRoute(
   const input = toFirstMessage(text, { workspace: resolve(options.workspace ?? '.') });
   const local = decideRoute(router, input);
   const verdict = options.judge && needsJudge(router, input, local) ? await askJudge(config, text) : undefined;
-  const decision = explainDecision(verdict ? decideRoute(router, { ...input, verdict }) : local);
+  const final = verdict ? decideRoute(router, { ...input, verdict }) : local;
+  const { plan } = final;
+  const decision = explainDecision(final);
   const skill = router.skills.skills.get(decision.skill ?? '');
   if (options.apply && skill) {
     const { withWorkspaceContext: inWorkplace } = await import('../../context/workspace.ts');
     await inWorkplace(options, (context) => context.record({ type: 'route', skill: skill.id, phase: skill.phase }));
   }
   printReport('route', decision, options, () => {
-    const wouldAsk = !options.judge && mayAskJudge(router, input, local) && needsJudge(router, input, local);
+    const mayAsk = listPermittedJudges(router, input, local).length > 0;
+    const wouldAsk = !options.judge && mayAsk && needsJudge(router, input, local);
     const note = 'The proxy would ask the judge, which may change this route. --judge asks it now.';
-    return [...formatRoute(decision), ...(wouldAsk ? ['', note] : [])];
+    const others = plan.listOtherHosts(plan.primary).filter(({ provider }) => provider.usable);
+    return [
+      ...formatRoute(
+        decision,
+        others.map(({ id }) => id),
+      ),
+      ...(wouldAsk ? ['', note] : []),
+    ];
   });
 }

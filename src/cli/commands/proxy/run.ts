@@ -4,8 +4,9 @@ import type { MeteredSpend } from '../../../budget/meter.ts';
 import { loadAgentConfig } from '../../../config/agent-config.ts';
 import { loadConfig } from '../../../config/load.ts';
 import { describeOtherUses } from '../../../config/providers.ts';
-import type { Config } from '../../../core/config.ts';
+import { type Config, listServingModels } from '../../../core/config.ts';
 import { formatUsd, toNanos, toUsd } from '../../../core/money.ts';
+import { listTierNotices } from '../../../gateway/tier-notices.ts';
 import { parseAgentCommand } from '../../../launch/agent-command.ts';
 import { type AgentExit, type LaunchRequest, launch, type RunningAgent } from '../../../launch/launch.ts';
 import { findRoutingPlugin, launchWithPlugin } from '../../../launch/route-inside.ts';
@@ -19,7 +20,7 @@ import { alignColumns } from '../../table.ts';
 import { describeCaps, describeMissingKeys } from './banner.ts';
 
 function describeBilling({ mode, providers, catalogue }: Config): string {
-  const serving = mode === 'forwarding' ? providers : Object.values(catalogue.tiers).map(({ provider }) => provider);
+  const serving = mode === 'forwarding' ? providers : listServingModels(catalogue).map(({ provider }) => provider);
   const usable = serving.filter((provider) => provider.usable);
   const keys = new Set(
     usable.flatMap(({ name, apiKey, apiKeyEnv, keySource }) => {
@@ -40,6 +41,12 @@ function formatOpeningLine(config: Config, isAgent: boolean): string {
     return `tiergate: preview mode: no model is called and no key pays. Set ${describeMissingKeys(config)} for real answers.${scope}`;
   }
   return toPrintable(`tiergate: ${describeBilling(config)}. Cap: ${describeCaps(config.budgets)}.${scope}`);
+}
+
+function formatNotices(config: Config, agentName: string | undefined): string[] {
+  return listTierNotices(config)
+    .filter(({ agent }) => !agent || agent === agentName)
+    .map(({ detail, fix }) => toPrintable(`tiergate: ${detail} ${fix}`));
 }
 
 function formatClosingLines({ budgets }: Config, { cost, estimatedCost, requests, byTier }: MeteredSpend): string[] {
@@ -125,7 +132,8 @@ export async function runAgent(
   const server = await listen(config, createQuietLogger(config), { source: { load, createLogger: createQuietLogger } });
   let exit: AgentExit;
   try {
-    await writeToStderr([formatOpeningLine(config, parseAgentCommand(command, process.cwd()).agent !== undefined)]);
+    const name = parseAgentCommand(command, request.cwd).agent?.name;
+    await writeToStderr([formatOpeningLine(config, name !== undefined), ...formatNotices(config, name)]);
     const agent = await launch({ ...request, config, url: server.url });
     forwardSignals(agent);
     exit = await agent.ended;
