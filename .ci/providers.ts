@@ -1,7 +1,7 @@
 // The simulator behind each value of `use`, and how to read its calls.
 import { OPENROUTER_KEY, startOpenRouter } from '../test/support/openrouter.ts';
 import type { Call, Json, Respond, Simulator } from '../test/support/simulator-types.ts';
-import { startGemini } from '../test/support/simulators.ts';
+import { startGemini, startResponses } from '../test/support/simulators.ts';
 import { UPSTREAMS } from './upstreams.ts';
 
 /** One call of the agent's main work, as its provider saw it. */
@@ -61,6 +61,29 @@ function readGeminiStep(call: Call): Step | undefined {
   };
 }
 
+/** The scripts know a tool in a namespace as `NAMESPACE__NAME`, or by its own name if the namespace is the default. */
+function flattenTools(tools: Json[] = [], prefix = ''): Json[] {
+  return tools.flatMap((tool) => {
+    if (tool.type !== 'namespace') return [{ ...tool, name: prefix + (tool.name ?? tool.type) }];
+    return flattenTools(tool.tools, tool.name === 'functions' ? '' : `${tool.name}__`);
+  });
+}
+
+function listResponsesTools(body: Json): Json[] {
+  return [body, ...body.input].flatMap(({ tools }) => flattenTools(tools));
+}
+
+function readResponsesStep({ body, usage, thinkingDropped }: Call): Step | undefined {
+  if (listResponsesTools(body).length === 0) return undefined;
+  const hasPhases = body.input.every(({ role, phase }: Json) => role !== 'assistant' || phase);
+  return {
+    model: body.model,
+    prompt: usage.input_tokens,
+    cacheRead: usage.input_tokens_details.cached_tokens,
+    reasons: usage.output_tokens_details.reasoning_tokens > 0 && thinkingDropped === 0 && hasPhases,
+  };
+}
+
 export const PROVIDERS: Record<string, SimulatedProvider> = {
   anthropic: {
     simulate: UPSTREAMS.anthropic.simulate,
@@ -74,6 +97,14 @@ export const PROVIDERS: Record<string, SimulatedProvider> = {
       env: { OPENROUTER_API_KEY: OPENROUTER_KEY },
     }),
     readStep: readMessagesStep,
+  },
+  openai: {
+    simulate: (respond) =>
+      startResponses({
+        respond: (body, call) => respond({ ...body, messages: body.input, tools: listResponsesTools(body) }, call),
+      }),
+    configure: (url) => ({ settings: toSettings('openai', url), env: { OPENAI_API_KEY: 'sk-test-openai' } }),
+    readStep: readResponsesStep,
   },
   google: {
     simulate: (respond) => startGemini({ respond: (_body, call) => respond(toScriptBody(call), call) }),

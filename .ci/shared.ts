@@ -38,7 +38,7 @@ export function toolCall(body: Json, id: string, name: string, input: Json): Rep
 }
 
 /** The script knows Codex's tools by their own names, and upstream they have their namespace in front. */
-const ownName = (name: string) => name.replace(/^(?:collaboration|multi_agent_v1)__/, '');
+const ownName = (name: string) => name.replace(/^(?:(?:agent_)?collaboration|multi_agent_v1)__/, '');
 
 /** What the rig's scripted model says next, as a simulator's reply. */
 export function rigReply(body: Json): Reply {

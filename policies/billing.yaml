@@ -39,12 +39,12 @@ openai-chat:
   unlistedFastPercent: 200
   mostTokens: *mostTokens
   # The price of every token, in percent, by `service_tier`.
-  serviceTierPercent: { flex: 50, default: 100, priority: 200, fast: 200, ultrafast: 600 }
+  serviceTierPercent: &serviceTierPercent { flex: 50, default: 100, priority: 200, fast: 200, ultrafast: 600 }
   hostedTools: { mostRounds: 0, mostUses: 8, resultTokens: { web_search: 16000 } }
   # By the shipped host that a provider is like.
   hosts:
     # A project's settings can choose a tier for the requests that name none.
-    openai: { unaskedTier: priority, flexDiscount: true }
+    openai: &openai { unaskedTier: priority, flexDiscount: true }
     # Its `usage.cost` is in US dollars.
     openrouter: { reportsUsd: true }
     # The listed prices hold in these hours, from Monday to Friday.
@@ -60,3 +60,21 @@ gemini:
   serviceTierPercent: {}
   hostedTools: { mostRounds: 0, mostUses: 0, resultTokens: {} }
   hosts: {}
+
+# Reasoning is billed as output. A prompt that a safety check declines is reported with no usage, and taken to be free.
+openai-responses:
+  freeEarlyRefusals: []
+  geoPercent: {}
+  webSearchUsd: 0.01
+  unlistedFastPercent: 200
+  mostTokens: *mostTokens
+  serviceTierPercent: *serviceTierPercent
+  hostedTools:
+    mostRounds: 8
+    # Sent as `max_tool_calls`, unless the client sends its own.
+    mostUses: 8
+    resultTokens:
+      { web_search: 16000, file_search: 16000, image_generation: 5000, code_interpreter: null, shell: null, mcp: null }
+    # The fee for one call, which the usage leaves out. These are our own figures, meant to err high.
+    callUsd: { file_search: 0.0025, image_generation: 0.25, code_interpreter: 0.03 }
+  hosts: { openai: *openai }

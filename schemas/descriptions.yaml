@@ -70,6 +70,7 @@ tiergate:
   models.*.prefill: Whether it continues a final assistant message.
   models.*.forcedToolChoice: Whether it can be made to call a tool.
   models.*.typedSchemas: Whether tool schemas are rewritten into the subset of JSON Schema that Moonshot takes.
+  models.*.responsesTools: On openai-responses, whether it takes OpenAI's own kinds of tool, such as namespaces, freeform tools and web search.
   models.*.systemMessages: Whether it takes a system message in mid-conversation.
 
   tiers: The model of each tier, or a list of them in which the next takes over when one fails.

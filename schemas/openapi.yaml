@@ -288,7 +288,7 @@ components:
             required: [name, api, usable]
             properties:
               name: *text
-              api: { type: string, enum: [anthropic, openai-chat, gemini] }
+              api: { type: string, enum: [anthropic, openai-chat, openai-responses, gemini] }
               usable: { type: boolean, description: 'It has its key, or needs none' }
               unreachable: { const: true }
               failingModels: &texts { type: array, items: *text }

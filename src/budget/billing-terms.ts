@@ -12,7 +12,12 @@ export interface BillingTerms {
   unlistedFastPercent: number;
   mostTokens: { image: number; pdfPage: number; toolPreamble: number; providerTool: number };
   serviceTierPercent: Record<string, number>;
-  hostedTools: { mostRounds: number; mostUses: number; resultTokens: Record<string, number | null> };
+  hostedTools: {
+    mostRounds: number;
+    mostUses: number;
+    resultTokens: Record<string, number | null>;
+    callUsd?: Record<string, number>;
+  };
   hosts: Record<string, ProviderBillingTerms>;
 }
 
@@ -31,5 +36,7 @@ export function getBillingTerms(model: Model): BillingTerms {
 }
 
 export function getProviderTerms(model: Model): ProviderBillingTerms {
-  return getBillingTerms(model).hosts[model.provider.like ?? ''] ?? {};
+  const { like, name, quirks } = model.provider;
+  // Only a Chat provider follows a profile. Any other is known by its name.
+  return getBillingTerms(model).hosts[like ?? (quirks ? '' : name)] ?? {};
 }

@@ -1,7 +1,7 @@
 // Forecasts a call's cost from its prompt: the part that we can see, plus an allowance for what the provider adds.
 import type { Catalogue } from '../core/config.ts';
 import { type Model, runsFast } from '../core/model.ts';
-import type { Nanos } from '../core/money.ts';
+import { type Nanos, toNanos } from '../core/money.ts';
 import type { Prompt } from '../core/prompt.ts';
 import { measureRequest, measureRequestClosely } from '../core/request-size.ts';
 import { isObject, type JsonObject } from '../lib/json.ts';
@@ -63,7 +63,8 @@ function computeFullCost(prompt: Prompt, call: PlannedCall, catalogue: Catalogue
     return Math.min(uses, mostRounds) * priceHighest(advisor, { model, inputTokens, longCache });
   });
   const reruns = billing.listReruns(prompt, model).map((entry) => priceHighest(entry, grown, output));
-  return priceWorstCase(grown, output) + sum(advice) + sum(reruns);
+  const fees = tools.map(({ uses, feeUsd = 0 }) => uses * toNanos(feeUsd));
+  return priceWorstCase(grown, output) + sum(advice) + sum(reruns) + sum(fees);
 }
 
 export function forecastCall(

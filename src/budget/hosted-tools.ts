@@ -17,7 +17,8 @@ const ADVISOR_LIMITS = { max_uses: 2, max_tokens: 16_000 };
 
 /** The values of `max_uses` that would restrict this request's tools, from the highest to the lowest. */
 export function listUseLimits({ tools }: HubRequest, model: Model): number[] {
-  if (!getFormatBilling(model).takesToolLimits) return [];
+  const { takesToolLimits, takesSharedToolLimit } = getFormatBilling(model);
+  if (!takesToolLimits) return takesSharedToolLimit ? USE_LIMITS : [];
   const limitable = filterObjects(tools).filter(({ type }) => type && TAKES_MAX_USES.test(String(type)));
   return USE_LIMITS.filter((limit) => limitable.some((tool) => limitTool(tool, limit) !== tool));
 }
@@ -36,7 +37,7 @@ export function withUseLimit(prompt: Prompt, maxUses: number | undefined): Promp
   const tools = prompt.hub.tools?.map((tool) =>
     TAKES_MAX_USES.test(tool.type ?? '') ? { ...tool, ...limitTool({ ...tool }, maxUses) } : tool,
   );
-  return { ...prompt, hub: { ...prompt.hub, tools } };
+  return { ...prompt, hub: { ...prompt.hub, tools }, maxToolUses: maxUses };
 }
 
 function lacksAdvisorLimits(tool: JsonObject): boolean {

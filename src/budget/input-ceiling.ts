@@ -7,6 +7,7 @@ import { memoizeByText } from '../lib/memoize-text.ts';
 import { countPdfPages } from '../lib/pdf-pages.ts';
 import { countMaxTokens } from '../lib/tokens/ceiling.ts';
 import type { BillingTerms } from './billing-terms.ts';
+import { filterObjects } from './formats/format.ts';
 
 /** The role and the delimiters around a message or a block. */
 const FRAME_TOKENS = 8;
@@ -23,16 +24,23 @@ function countJsonTokens(value: unknown): number {
   return value === undefined ? 0 : countMaxTokens(JSON.stringify(value));
 }
 
-/** What a Chat client's own body can carry to a Chat provider without a place in the hub form. */
-function countUntranslatedTokens({ chat, untranslatable }: Prompt): number {
+/** What a client's own body can carry to a provider of its format without a place in the hub form. */
+function countUntranslatedTokens({ chat, responses, untranslatable }: Prompt): number {
+  if (responses && untranslatable !== undefined) {
+    return countJsonTokens([responses.body.tools, responses.input.map(({ item }) => item)]);
+  }
   if (!chat) return 0;
   if (untranslatable !== undefined) return countJsonTokens(chat.body);
   return chat.body.messages.reduce((sum, message) => sum + countReasoningTokens(message), 0);
 }
 
-/** A Chat client's files by id, which only its provider can read. */
-function countFilesById({ chat, untranslatable }: Prompt): number {
-  if (!chat || untranslatable === undefined) return 0;
+/** A client's files by id, which only its provider can read. */
+function countFilesById({ chat, responses, untranslatable }: Prompt): number {
+  if (untranslatable === undefined) return 0;
+  if (!chat) {
+    const given = responses?.input.flatMap(({ item }) => filterObjects(item.content ?? item.output)) ?? [];
+    return given.filter((part) => part.file_id).length;
+  }
   const parts = chat.body.messages.flatMap(({ content }) => (Array.isArray(content) ? content : []));
   return parts.filter((part) => part?.type === 'file' && !part.file?.file_data).length;
 }

@@ -76,6 +76,11 @@ export function priceBill(
   const assumesSearch = Boolean(searchesUnreported) && bill.charges.length > 0;
   let cost = priceSearches(terms, assumesSearch ? 1 : bill.webSearches);
   let estimated = bill.estimated || assumesSearch;
+  for (const [kind, usd] of Object.entries(terms.hostedTools.callUsd ?? {})) {
+    const calls = bill.hostedCalls?.filter((called) => called === kind).length ?? 0;
+    cost += calls * toNanos(usd);
+    estimated ||= calls > 0;
+  }
   for (const charge of bill.charges) {
     if (charge.earlyRefusal && terms.freeEarlyRefusals.includes(charge.earlyRefusal.category)) continue;
     const model = findChargedModel(charge.model, asked, catalogue);

@@ -7,6 +7,7 @@ type CacheRatios = Omit<Prices, 'input' | 'output'>;
 /** Cache prices that are not given, as multiples of the input price. Chat providers differ, so no discount is assumed. */
 const CACHE_RATIOS: Record<UpstreamApi, CacheRatios> = {
   anthropic: { cacheRead: 0.1, cacheWrite5m: 1.25, cacheWrite1h: 2 },
+  'openai-responses': { cacheRead: 1, cacheWrite5m: 1, cacheWrite1h: 1 },
   'openai-chat': { cacheRead: 1, cacheWrite5m: 1, cacheWrite1h: 1 },
   gemini: { cacheRead: 0.1, cacheWrite5m: 1, cacheWrite1h: 1 },
 };

@@ -1,16 +1,22 @@
 import type { Config } from '../core/config.ts';
-import { getFormatName, type KeySource, type Provider, UPSTREAM_APIS } from '../core/model.ts';
+import { getFormatName, type KeySource, type Provider, UPSTREAM_APIS, type WireFormatName } from '../core/model.ts';
 import { suggest } from '../lib/suggest.ts';
 import type { FailAtKey } from '../lib/yaml/normalise.ts';
 import { isLoopback } from './listen-address.ts';
 import { findShippedProvider, splitModelName } from './model-name.ts';
+import { CHAT_SETTINGS, isWrittenForChat } from './openai-api.ts';
 import { resolvePath, SETTINGS_FILE } from './paths.ts';
 import type { FileSettings, ProviderSettings } from './schema.ts';
 import { matchName, shipped } from './shipped.ts';
 import { type Env, parseSecret, readAliasedVariable, readVariable, type TextSetting } from './variables.ts';
 
-const CHAT_QUIRKS = Object.keys(shipped.quirks).filter((key) => key !== 'headers' && key !== 'apiKeyHeader');
 const KEY_SETTINGS = ['apiKeyEnv', 'apiKeyFile', 'apiKeyCommand'] as const;
+const KEY_HEADERS: Record<WireFormatName, string> = {
+  messages: 'x-api-key',
+  chat: 'authorization',
+  responses: 'authorization',
+  gemini: 'x-goog-api-key',
+};
 const CREDENTIAL_PARAMETER = /key|token|secret|password|sig|auth/i;
 
 /** The variable that overrides a provider's `baseUrl`, if it has one. */
@@ -65,7 +71,7 @@ function toProvider(
     usable: !apiKeyEnv || apiKey !== undefined,
   };
   if (getFormatName({ api }) !== 'chat') {
-    const { headers = {}, apiKeyHeader = api === 'gemini' ? 'x-goog-api-key' : 'x-api-key' } = overrides;
+    const { headers = {}, apiKeyHeader = KEY_HEADERS[getFormatName({ api })] } = overrides;
     return { ...common, api, headers, apiKeyHeader };
   }
 
@@ -113,7 +119,7 @@ function listNamedProviders(settings: FileSettings): string[] {
 function withProfile(name: string, settings: ProviderSettings, fail: FailAtKey): ProviderSettings {
   const profiles = Object.keys(shipped.hosts);
   if (settings.api && getFormatName({ api: settings.api }) !== 'chat') {
-    const quirk = Object.keys(settings).find((key) => key === 'like' || CHAT_QUIRKS.includes(key));
+    const quirk = Object.keys(settings).find((key) => CHAT_SETTINGS.includes(key));
     return quirk ? fail(['providers', name, quirk], 'applies only to api: openai-chat. Remove it.') : settings;
   }
   const written = settings.like === undefined ? matchName(name, profiles) : settings.like;
@@ -142,7 +148,8 @@ export function buildProviders(settings: FileSettings, folder: string, env: Env,
   }
   const named = listNamedProviders(settings);
   return [...merged].map(([name, entry]) => {
-    const { api, baseUrl, ...rest } = withProfile(name, entry, fail);
+    const isChat = isWrittenForChat(name, settings);
+    const { api, baseUrl, ...rest } = withProfile(name, isChat ? { ...entry, api: 'openai-chat' } : entry, fail);
     if (!api || !baseUrl) {
       const hint = `To change a shipped provider, use its name. ${suggest(name, shippedNames)}`;
       fail(

@@ -19,6 +19,8 @@ export interface TextBlock extends CacheMarkable {
   type: 'text';
   text: string;
   citations?: unknown[] | null;
+  /** Only in a reply from a Responses provider to a Responses client: `commentary` or `final_answer`. */
+  phase?: string;
 }
 
 export type BlockSource =
@@ -74,7 +76,14 @@ export interface OpaqueBlock extends CacheMarkable {
   tool_use_id?: string;
 }
 
-export type Block = TextBlock | MediaBlock | ToolUseBlock | ToolResultBlock | ThinkingBlock | OpaqueBlock;
+/** An output item of a Responses provider, such as a hosted tool's call. Only a Responses client's reply has one. */
+interface ResponsesItemBlock extends CacheMarkable {
+  type: 'responses_item';
+  item: JsonObject;
+}
+
+export type Block =
+  TextBlock | MediaBlock | ToolUseBlock | ToolResultBlock | ThinkingBlock | OpaqueBlock | ResponsesItemBlock;
 
 export interface Message {
   role: 'user' | 'assistant' | 'system';

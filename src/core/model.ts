@@ -20,7 +20,7 @@ export function minEffort(a: Effort, b: Effort): Effort {
   return EFFORTS.indexOf(a) <= EFFORTS.indexOf(b) ? a : b;
 }
 
-export type WireFormatName = 'messages' | 'chat' | 'gemini';
+export type WireFormatName = 'messages' | 'chat' | 'responses' | 'gemini';
 
 /**
  * Each value of a provider's `api` setting, with the wire format that it speaks. APIs may share a format, so code that
@@ -29,6 +29,7 @@ export type WireFormatName = 'messages' | 'chat' | 'gemini';
 export const API_FORMATS = {
   anthropic: 'messages',
   'openai-chat': 'chat',
+  'openai-responses': 'responses',
   gemini: 'gemini',
 } as const satisfies Record<string, WireFormatName>;
 export type UpstreamApi = keyof typeof API_FORMATS;
@@ -158,6 +159,8 @@ export interface Model {
   systemMessages: boolean;
   /** Chat upstreams: it takes only Moonshot's subset of JSON Schema for a tool. */
   typedSchemas?: boolean;
+  /** Responses upstreams: it takes OpenAI's own kinds of tool, such as namespaces and web search. */
+  responsesTools?: boolean;
   /** Chat upstreams: these add to the provider's. */
   dropFields?: string[];
   extraBody?: JsonObject;

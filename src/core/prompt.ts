@@ -1,6 +1,7 @@
 import type { ChatRequest } from './chat.ts';
 import type { HubRequest, RequestHeaders } from './hub.ts';
 import { API_FORMATS, type Effort, getFormatName, type Model, type UpstreamApi, type WireFormatName } from './model.ts';
+import type { ResponsesSource } from './responses.ts';
 
 /** A client's request in the hub form, with what an upstream of the client's own dialect needs to skip translation. */
 export interface DecodedRequest {
@@ -10,6 +11,7 @@ export interface DecodedRequest {
   native?: UpstreamApi;
   /** A Chat client's own body, and for each hub message the index of the last of its messages that went into it. */
   chat?: { body: ChatRequest; sources: number[] };
+  responses?: ResponsesSource;
   /** The client wants one JSON object, and gives no schema. */
   wantsJson?: boolean;
   /** The only tools that may be called this time. */
@@ -39,6 +41,8 @@ export interface Prompt extends DecodedRequest {
   cacheable: boolean;
   /** When the client streams, it may be sent a tool call's arguments as they are written. */
   acceptsPartialCalls: boolean;
+  /** The budget's limit on the uses of hosted tools, if it set one. */
+  maxToolUses?: number;
   /** A side request of the agent's, such as for a title. */
   side: boolean;
   /** Forwarding mode: the upstream is taken to accept whatever the client sends. */

@@ -37,6 +37,8 @@ export interface Bill {
   fast?: boolean;
   inferenceGeo?: string;
   webSearches?: number;
+  /** The kind of each call of a hosted tool, where the provider lists them. */
+  hostedCalls?: string[];
   /** The `service_tier` that a Chat provider says it used. */
   serviceTier?: string;
   /** The upstream's own figure for the call, where it gives one. Not every provider means dollars by it. */

@@ -1,12 +1,12 @@
 // One call to one upstream: build the request, send it, read the reply. It never throws: the outcome is a value.
-import { getHeader, type HubReply, type RequestHeaders } from '../core/hub.ts';
+import { getHeader, type HubReply, type RequestHeaders, type StopInfo } from '../core/hub.ts';
 import { getFormatName } from '../core/model.ts';
 import { isNativeFormat, type Prompt } from '../core/prompt.ts';
 import { type Bill, NO_USAGE } from '../core/record.ts';
-import { collectReply, type PartialCall, type StreamFrame } from '../core/reply.ts';
+import { collectReply, createEmptyReply, type PartialCall, type StreamFrame, toReplyEvents } from '../core/reply.ts';
 import type { OriginalReply } from '../lib/errors.ts';
 import { parseJson } from '../lib/exact-json.ts';
-import { digest } from '../lib/hash.ts';
+import { digest, newId } from '../lib/hash.ts';
 import type { JsonObject } from '../lib/json.ts';
 import { createKeyRemover } from '../lib/secrets/scrub.ts';
 import { type CallHold, createCallHold } from './call-hold.ts';
@@ -262,10 +262,20 @@ function collect({ collector, countArgumentValues }: CallState, frames: StreamFr
 
 function toFailedResult(call: CallState, thrown: unknown): CallResult {
   call.response?.abort();
+  const isStatus = thrown instanceof UpstreamError && !call.response;
+  const refusal = isStatus && getUpstream(call.options.model).format.readRefusal?.(toClientError(call, thrown));
+  if (refusal) return toRefusedResult(call, refusal);
   const bill = mayBeBilled(call, thrown) ? call.request.reader.bill() : EMPTY_BILL;
   if (thrown instanceof TransportError && call.listener.signal.aborted) return { outcome: 'aborted', bill };
   const error = toClientError(call, classifyError(call, thrown));
   return { outcome: 'failed', error, bill, partialCall: call.collector.getPartialCall() };
+}
+
+/** The reply that stands for a refusal which came as an error status. */
+function toRefusedResult({ options }: CallState, refusal: StopInfo): CallResult {
+  const reply = { ...createEmptyReply(newId('msg'), options.model.id), ...refusal };
+  const ending = { content: [], closing: [{ events: toReplyEvents(reply) }], nextIndex: 0 };
+  return { outcome: 'refused', reply, ending, bill: EMPTY_BILL };
 }
 
 function mayBeBilled({ response, request, collector }: CallState, thrown: unknown): boolean {

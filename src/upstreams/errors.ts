@@ -205,7 +205,11 @@ export function isKeyRejected({ status, summary }: UpstreamError): boolean {
   return status === 401 || summary.endsWith(KEY_NOT_ACCEPTED) || summary.endsWith(OUT_OF_CREDIT);
 }
 
-export function isThinkingRejected({ status, message }: UpstreamError): boolean {
+/** OpenAI's words for a reasoning item that it cannot decrypt, cannot find, or finds in the wrong place. */
+const REASONING_ITEM_REJECTED = /^(?:The encrypted content |Item (?:with id )?'(?:rs|ws)_)/;
+
+export function isThinkingRejected({ status, message, detail }: UpstreamError): boolean {
+  if (detail.code === 'invalid_encrypted_content' || REASONING_ITEM_REJECTED.test(message)) return true;
   const opening = message.slice(0, 2000);
   const aboutThinking = /thinking/i.test(opening) && /signature|cannot be modified|`data`/i.test(opening);
   return status === 400 && (aboutThinking || /bound to a different conversation|thought signature/i.test(opening));

@@ -4,7 +4,8 @@ import { messagesFormat } from './anthropic/format.ts';
 import { apiKeyCredentials } from './credentials.ts';
 import { geminiFormat } from './gemini/format.ts';
 import { chatFormat } from './openai/format.ts';
-import { buildChatUrl, buildGeminiUrl, buildMessagesUrl } from './transport/endpoints.ts';
+import { responsesFormat } from './responses/format.ts';
+import { buildChatUrl, buildGeminiUrl, buildMessagesUrl, buildResponsesUrl } from './transport/endpoints.ts';
 import { createSseDecoder } from './transport/sse.ts';
 import type { Upstream } from './upstream.ts';
 
@@ -18,6 +19,11 @@ export const UPSTREAMS: Record<UpstreamApi, Upstream> = {
   'openai-chat': {
     format: chatFormat,
     transport: { buildUrl: buildChatUrl, createDecoder: createSseDecoder },
+    credentials: apiKeyCredentials,
+  },
+  'openai-responses': {
+    format: responsesFormat,
+    transport: { buildUrl: buildResponsesUrl, createDecoder: createSseDecoder },
     credentials: apiKeyCredentials,
   },
   gemini: {

@@ -1,4 +1,5 @@
 // An upstream is three parts that combine freely: a wire format, a transport and credentials. registry.ts pairs them.
+import type { StopInfo } from '../core/hub.ts';
 import type { Effort, Model, Provider, WireFormatName } from '../core/model.ts';
 import type { DecodedRequest, EffortMessages, Prompt } from '../core/prompt.ts';
 import type { Bill } from '../core/record.ts';
@@ -53,6 +54,8 @@ export interface WireFormat {
   hasReadableShape(data: string): boolean;
   /** The words in an error that make this API's agents compact their history. */
   compactionTrigger: RegExp;
+  /** The refusal that an error status stands for, in an API that reports some refusals in that way. */
+  readRefusal?(error: UpstreamError): StopInfo | undefined;
   /** Refusal categories for which the vendor recommends no fallback, so no other model is tried. */
   finalRefusals: string[];
 }

@@ -77,7 +77,7 @@ tiers: { fable: claude-fable-5-2@anthropic, opus: claude-opus-5-6@Second, sonnet
   ])('uses the key of a provider that is named by %j', (yaml) => {
     expect(modelOf('gpt-6.2-sol', yaml).provider).toMatchObject({
       usable: true,
-      quirks: { maxTokensField: 'max_completion_tokens' },
+      api: 'openai-responses',
     });
     expect(modelOf('deepseek-flash', yaml).provider.usable).toBe(false);
   });

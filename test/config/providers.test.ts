@@ -54,3 +54,24 @@ it('reads the proxy variables from the environment that it is given', () => {
   expect(load('', env).corporateProxy).toEqual({ httpProxy: '', httpsProxy: 'http://lower:1', noProxy: '.lan' });
   expect(() => load('', { HTTP_PROXY: 'ftp://me:SECRET@a' })).toThrow(/^HTTP_PROXY: must be the URL of a proxy[^@]*$/);
 });
+
+it.each([
+  ['tiers: { cheap: gpt-6-luna }', 'openai-responses'],
+  ['providers: { openai: { apiKeyEnv: WORK_KEY, headers: { openai-project: p } } }', 'openai-responses'],
+  ['providers: { openai: { baseUrl: "https://eu.api.openai.com/v1" } }', 'openai-responses'],
+  ['{ use: openai, providers: { openai: { baseUrl: "https://gateway.example" } } }', 'openai-responses'],
+  ['providers: { openai: { api: openai-responses, baseUrl: "https://gateway.example" } }', 'openai-responses'],
+  ['providers: { OpenAI: { baseUrl: "https://gateway.example" } }', 'openai-chat'],
+  ['providers: { openai: { maxTools: 64 } }', 'openai-chat'],
+  ['providers: { openai: { extraBody: { seed: 1 } } }', 'openai-chat'],
+  ['providers: { openai: { like: openai } }', 'openai-chat'],
+  ['providers: { openai: { api: openai-chat } }', 'openai-chat'],
+  ['models: { gpt-6-luna: { extraBody: { verbosity: low } } }', 'openai-chat'],
+])('with %s, openai speaks %s', (yaml, api) => {
+  const { models } = load(yaml).catalogue;
+  const isChat = api === 'openai-chat';
+  const { provider, efforts, tools } = models.get('gpt-6-luna');
+  expect([provider.api, provider.apiKeyHeader, tools]).toEqual([api, 'authorization', true]);
+  expect(provider.quirks?.thinkingForbids).toEqual(isChat ? ['tools'] : undefined);
+  expect([efforts.includes('max'), models.get('gpt-6.2-sol').tools]).toEqual([!isChat, !isChat]);
+});

@@ -12,7 +12,7 @@ export interface Reply {
   partialCall?: { name: string; json: string; id?: string };
   /** Only sent where the request and the model allow thinking. There it is the default, and `false` leaves it out. */
   thinking?: boolean | string;
-  /** Anthropic only: whole blocks, such as a hosted search and its result, sent before the text. */
+  /** Anthropic's whole blocks or Responses' items, such as a hosted search, sent before the text. */
   blocks?: Json[];
   stop?: string;
   /** Replaces the usage on the wire. Giving one input figure sets the other input figures to zero. */
@@ -64,7 +64,7 @@ export interface Call {
   usage?: Json;
   /** The price of the scripted reply, even if the client left before its end. */
   costUsd: number;
-  /** Anthropic only: the effort that governed the reply, whether the request, a message or the default set it. */
+  /** Anthropic and Responses: the effort that governed the reply, whether the request, a message or the default set it. */
   effort?: string;
   thinkingRead: number;
   thinkingDropped: number;

@@ -14,6 +14,8 @@ export interface FormatBilling {
   readServiceTier?(prompt: Prompt, model: Model): unknown;
   /** Whether the provider obeys `max_uses` and `max_tokens` on the hub form's tools. */
   takesToolLimits: boolean;
+  /** Whether the provider takes one limit for the uses of all its tools. */
+  takesSharedToolLimit?: boolean;
   alwaysReportsUsage: boolean;
   reportsSearches: boolean;
 }
@@ -23,6 +25,8 @@ export interface HostedTool {
   /** The most tokens that one use adds to the prompt. */
   resultTokens: number;
   hasSearchFee: boolean;
+  /** Any other fee for one use. */
+  feeUsd?: number;
   /** For an advisor, the tool itself, which names the model that each use calls. */
   advisor?: JsonObject;
 }

@@ -3,10 +3,12 @@ import { chatBilling } from './chat.ts';
 import type { FormatBilling } from './format.ts';
 import { geminiBilling } from './gemini.ts';
 import { messagesBilling } from './messages.ts';
+import { responsesBilling } from './responses.ts';
 
 const BILLING: Record<WireFormatName, FormatBilling> = {
   messages: messagesBilling,
   chat: chatBilling,
+  responses: responsesBilling,
   gemini: geminiBilling,
 };
 

@@ -2,6 +2,7 @@
 
 import { type Block, toReminderBlock, toTextBlock } from '../../core/hub.ts';
 import { parseToolArguments } from '../../core/reply.ts';
+import { type SourceItem, toHubName } from '../../core/responses.ts';
 import { isObject, type JsonObject } from '../../lib/json.ts';
 import { inheritCacheable, memoize } from '../../lib/memoize.ts';
 import type { HistoryBuilder } from '../history-builder.ts';
@@ -9,7 +10,7 @@ import { readFileData, readMediaUrl } from '../media.ts';
 import { readEffort, readFormat } from '../openai.ts';
 import { each, list, object, oneOf, optional, string } from '../validate.ts';
 import { unpackBlock } from './packed-blocks.ts';
-import { type ToolCollector, toHubName } from './tools.ts';
+import type { ToolCollector } from './tools.ts';
 
 const SUMMARY_REQUEST =
   'The conversation is about to be replaced by a summary. Write that summary now, as text, and call no tool. ' +
@@ -111,10 +112,20 @@ export function updateConfiguration(configuration: OutputConfiguration, source: 
   if (format) configuration.output = readFormat(format.type, format.schema, path);
 }
 
-export function readItem(item: JsonObject, path: string, context: ItemReadContext): void {
+/** Adds the item to the hub form, and says where it went. */
+export function readItem(item: JsonObject, path: string, context: ItemReadContext): SourceItem {
+  const { turns } = context.history;
+  const turn = turns.at(-1);
+  const partCount = turn?.parts.length;
+  const packedBlocks = readPackedBlocks(item, path);
+  addItem(item, packedBlocks, path, context);
+  const wasAdded = turns.at(-1) !== turn || turn?.parts.length !== partCount;
+  return { item, at: wasAdded ? turns.length - 1 : undefined, packed: packedBlocks[0] };
+}
+
+function addItem(item: JsonObject, packedBlocks: Block[], path: string, context: ItemReadContext): void {
   const { history, tools, cannotTranslate } = context;
   const callId = () => optional(item.call_id, `${path}.call_id`, string) ?? '';
-  const packedBlocks = readPackedBlocks(item, path);
   const [packed] = packedBlocks;
   switch (optional(item.type, `${path}.type`, string) ?? 'message') {
     case 'message':

@@ -28,8 +28,13 @@ export function itemId({ id }: ResponseContext, prefix: string, index: number): 
   return `${prefix}_${id.slice('resp_'.length)}_${index}`;
 }
 
-function toMessageItem(id: string, part: JsonObject): JsonObject {
-  return { type: 'message', id, role: 'assistant', status: 'completed', content: [part] };
+function toMessageItem(id: string, part: JsonObject, phase?: string): JsonObject {
+  return { type: 'message', id, role: 'assistant', status: 'completed', phase, content: [part] };
+}
+
+/** Citations cut an answer into many text blocks, which make one message. A block with a phase begins a new one. */
+export function continuesMessage(block: Block, earlier: Block[] = []): boolean {
+  return block.type === 'text' && !block.phase && earlier[0]?.type === 'text';
 }
 
 function toOutputText(blocks: TextBlock[]): JsonObject {
@@ -37,8 +42,11 @@ function toOutputText(blocks: TextBlock[]): JsonObject {
   const annotations = blocks.flatMap((block) => {
     const span = { start_index: text.length, end_index: text.length + block.text.length };
     text += block.text;
-    const cited = (block.citations ?? []).filter(isObject).filter(({ url }) => url);
-    return cited.map(({ url, title }) => ({ type: 'url_citation', url, title: title ?? url, ...span }));
+    return (block.citations ?? []).filter(isObject).flatMap(({ annotation, url, title }) => {
+      // A Responses provider's own annotation has its place already.
+      if (annotation) return [annotation];
+      return url ? [{ type: 'url_citation', url, title: title ?? url, ...span }] : [];
+    });
   });
   return { type: 'output_text', text, annotations };
 }
@@ -73,11 +81,14 @@ function toCallItem(
   return { type: 'custom_tool_call', id: itemId(context, 'ctc', index), ...common, name, namespace, input: raw };
 }
 
-/** The items of one block, or of text blocks that follow each other: citations cut an answer into many. */
+/** The items of one block, or of the text blocks of one message. */
 export function toOutputItems(context: ResponseContext, blocks: Block[], index: number): JsonObject[] {
   const [block] = blocks;
   if (!block) return [];
-  if (block.type === 'text') return [toMessageItem(itemId(context, 'msg', index), toOutputText(blocks as TextBlock[]))];
+  if (block.type === 'text') {
+    return [toMessageItem(itemId(context, 'msg', index), toOutputText(blocks as TextBlock[]), block.phase)];
+  }
+  if (block.type === 'responses_item') return [block.item];
   if (block.type === 'tool_use') return [toCallItem(context, block, index)];
 
   const summary = block.type === 'thinking' && block.thinking ? [{ type: 'summary_text', text: block.thinking }] : [];
@@ -105,7 +116,7 @@ export function toOutput(context: ResponseContext, reply: HubReply): JsonObject[
   }
   const groups: Block[][] = [];
   for (const block of context.compacts ? [] : reply.content) {
-    if (block.type === 'text' && groups.at(-1)?.[0]?.type === 'text') groups.at(-1)?.push(block);
+    if (continuesMessage(block, groups.at(-1))) groups.at(-1)?.push(block);
     else groups.push([block]);
   }
   const items: JsonObject[] = [];

@@ -5,7 +5,7 @@ import { writeJson } from '../../lib/exact-json.ts';
 import type { JsonObject } from '../../lib/json.ts';
 import { createArgumentsWriter, createFreeformReader, type FragmentReader } from '../call-arguments.ts';
 import { type StreamWriter, sseFrame } from '../dialect.ts';
-import { itemId, type ResponseContext, toOutput, toOutputItems, toResponsesUsage } from './items.ts';
+import { continuesMessage, itemId, type ResponseContext, toOutput, toOutputItems, toResponsesUsage } from './items.ts';
 
 function toResponseInProgress({ id, echo }: ResponseContext, model?: string): JsonObject {
   const blank = { status: 'in_progress', error: null, incomplete_details: null, output: [], usage: null };
@@ -86,7 +86,8 @@ export function createResponsesStreamWriter(context: ResponseContext): StreamWri
 
   function textDelta(delta: string, kind = 'output_text'): string {
     const id = itemId(context, 'msg', index);
-    let text = addItem({ type: 'message', id, role: 'assistant', content: [] });
+    const phase = blocks[0]?.type === 'text' ? blocks[0].phase : undefined;
+    let text = addItem({ type: 'message', id, role: 'assistant', phase, content: [] });
     const part = kind === 'refusal' ? { type: kind, refusal: '' } : { type: kind, text: '', annotations: [] };
     if (sent !== 'part') text += itemEvent('content_part.added', id, { content_index: 0, part });
     sent = 'part';
@@ -184,8 +185,7 @@ export function createResponsesStreamWriter(context: ResponseContext): StreamWri
       return call && items[0] ? finishCall(call, items[0]) : finishItems(items);
     }
     if (event.type !== 'content_block_start' || !block) return '';
-    const earlier =
-      block.type === 'text' && blocks[0]?.type === 'text' ? '' : finishItems(toOutputItems(context, blocks, index));
+    const earlier = continuesMessage(block, blocks) ? '' : finishItems(toOutputItems(context, blocks, index));
     blocks.push(block);
     if (block.type === 'tool_use') call = openCall(toOutputItems(context, blocks, index)[0]);
     return earlier + (block.type === 'text' && block.text ? textDelta(block.text) : '');

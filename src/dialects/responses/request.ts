@@ -1,12 +1,13 @@
 import { type HubRequest, toTextBlock } from '../../core/hub.ts';
 import type { DecodedRequest } from '../../core/prompt.ts';
+import { toHubName } from '../../core/responses.ts';
 import { RequestError } from '../../lib/errors.ts';
 import { isObject, type JsonObject } from '../../lib/json.ts';
 import { createHistoryBuilder } from '../history-builder.ts';
 import { toHubToolChoice } from '../openai.ts';
 import { boolean, count, each, listUntranslatedFields, number, object, oneOf, optional, string } from '../validate.ts';
 import { type OutputConfiguration, readItem, updateConfiguration } from './history.ts';
-import { createToolCollector, type ToolDeclaration, toHubName } from './tools.ts';
+import { createToolCollector, type ToolDeclaration } from './tools.ts';
 
 const TRANSLATED = new Set([
   ...['model', 'input', 'instructions', 'tools', 'tool_choice', 'parallel_tool_calls', 'text', 'reasoning', 'stream'],
@@ -72,8 +73,10 @@ export function decodeResponsesRequest(
   const configuration: OutputConfiguration = {};
   updateConfiguration(configuration, body, '');
   const context = { history, tools, configuration, cannotTranslate };
-  for (const item of earlier) readItem(item, 'previous_response_id', context);
-  for (const [index, item] of input.entries()) readItem(item, `input.${index}`, context);
+  const sources = [
+    ...earlier.map((item) => readItem(item, 'previous_response_id', context)),
+    ...input.map((item, index) => readItem(item, `input.${index}`, context)),
+  ];
 
   const reasoning = optional(body.reasoning, 'reasoning', object) ?? {};
   const { effort, thinking } = configuration.reasoning ?? {};
@@ -97,6 +100,13 @@ export function decodeResponsesRequest(
   return {
     hub,
     stream: optional(body.stream, 'stream', boolean) ?? false,
+    native: 'openai-responses',
+    responses: {
+      body,
+      input: sources,
+      toolNames: [...tools.declared.values()].map(({ name }) => name),
+      providerTools: tools.providerTools,
+    },
     wantsJson,
     allowedTools: readAllowedTools(body.tool_choice, tools.declared),
     dropped: [...listUntranslatedFields(body, TRANSLATED), ...tools.dropped],

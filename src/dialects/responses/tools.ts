@@ -1,5 +1,6 @@
 // The hub has one flat list of tools that take JSON. Namespaces and free-form tools are folded into that, and back.
 import type { Tool } from '../../core/hub.ts';
+import { toHubName } from '../../core/responses.ts';
 import { isObject, type JsonObject } from '../../lib/json.ts';
 import { webSearchTool } from '../search.ts';
 import { each, object, optional, string, strings } from '../validate.ts';
@@ -16,6 +17,8 @@ export interface ToolCollector {
   /** By the name in the hub form. */
   declared: Map<string, ToolDeclaration>;
   dropped: string[];
+  /** The types of the tools that the provider defines. */
+  providerTools: string[];
   /** Reads a list of declarations, and returns the hub names of those in it. */
   add(list: unknown, path: string): string[];
 }
@@ -25,11 +28,6 @@ const FREE_FORM = {
   properties: { input: { type: 'string', description: 'The whole input for this tool, as raw text.' } },
   required: ['input'],
 };
-
-/** `functions` is the namespace of tools that have none. */
-export function toHubName(name: string, namespace?: string): string {
-  return namespace && namespace !== 'functions' ? `${namespace}__${name}` : name;
-}
 
 function describeGrammar(format: unknown): string | undefined {
   if (!isObject(format) || typeof format.definition !== 'string') return undefined;
@@ -41,6 +39,7 @@ export function createToolCollector(cannotTranslate: (what: string) => void): To
   const tools: Tool[] = [];
   const declared = new Map<string, ToolDeclaration>();
   const dropped: string[] = [];
+  const providerTools: string[] = [];
   let skipsDeferred = false;
 
   function declare(tool: JsonObject, path: string, kind: ToolDeclaration['kind'], group?: JsonObject): string {
@@ -70,6 +69,7 @@ export function createToolCollector(cannotTranslate: (what: string) => void): To
     if (type === 'function' || type === 'custom') return [declare(tool, path, type, group)];
     if (type === 'tool_search' && tool.execution === 'client') return [declare(tool, path, type)];
 
+    providerTools.push(type);
     if (type.startsWith('web_search') && tool.external_web_access !== false) {
       const filters = optional(tool.filters, `${path}.filters`, object);
       tools.push(webSearchTool(optional(filters?.allowed_domains, `${path}.filters.allowed_domains`, strings)));
@@ -87,5 +87,5 @@ export function createToolCollector(cannotTranslate: (what: string) => void): To
     return each(list, path, read).flat();
   }
 
-  return { tools, declared, dropped, add };
+  return { tools, declared, dropped, providerTools, add };
 }

@@ -1,4 +1,4 @@
-// On a Chat provider the prompt and the output limit share the context, and a request that asks for more is refused.
+// On a Chat or Responses provider the prompt and the output limit share the context, and a request that asks for more is refused.
 import { getChatQuirks, hasServerContext } from '../../core/model.ts';
 import type { Prompt } from '../../core/prompt.ts';
 import { estimateTokensByBytes, measureRequestClosely } from '../../core/request-size.ts';
@@ -20,8 +20,8 @@ function estimatePromptSize({ hub, contracts }: Prompt, { model, promptTokens }:
 }
 
 export function estimateOutputRoom(prompt: Prompt, options: CallOptions): number {
-  const { context } = options.model;
-  const { contextRequired } = getChatQuirks(options.model);
+  const { context, provider } = options.model;
+  const contextRequired = provider.quirks?.contextRequired;
   if (prompt.verbatim && !contextRequired) return Number.POSITIVE_INFINITY;
   const least = contextRequired ? MIN_OUTPUT.local : MIN_OUTPUT.hosted;
   return Math.max(context - Math.ceil(estimatePromptSize(prompt, options) * ESTIMATE_MARGIN), least);

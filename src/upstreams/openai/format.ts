@@ -12,10 +12,10 @@ import { droppedNotes } from '../shared/parameters.ts';
 import { repairToolHistory } from '../shared/tool-history.ts';
 import { isClientTool, withLegalToolNames } from '../shared/tools.ts';
 import type { CallOptions, UpstreamRequest, WireFormat } from '../upstream.ts';
-import { checkContext, estimateOutputRoom } from './context.ts';
+import { checkContext } from './context.ts';
 import { emulationInstructions } from './instructions.ts';
 import { toChatMessages } from './messages.ts';
-import { countChoices, setOutputLimit } from './output-limit.ts';
+import { countChoices, sentOutputLimit, setOutputLimit } from './output-limit.ts';
 import { patchMessages } from './patch.ts';
 import { applyQuirks } from './quirks.ts';
 import { createChatReader } from './reader.ts';
@@ -108,7 +108,9 @@ function buildRequest(prompt: Prompt, options: CallOptions): UpstreamRequest {
     body.stream = true;
     body.stream_options = { ...(isObject(body.stream_options) && body.stream_options), include_usage: true };
   }
-  const defaultLimit = setOutputLimit(body, prompt, options, notes);
+  const field = getChatQuirks(options.model).maxTokensField;
+  const otherField = field === 'max_tokens' ? 'max_completion_tokens' : 'max_tokens';
+  const defaultLimit = setOutputLimit(body, prompt, options, notes, { field, otherField });
   if (!prompt.verbatim || !chat) {
     applyQuirks(body, prompt, options, notes);
     notes.push(...restrictionNotes(prompt));
@@ -131,12 +133,6 @@ function buildRequest(prompt: Prompt, options: CallOptions): UpstreamRequest {
 function outputLimit(prompt: Prompt, model: Model): number {
   const asked = prompt.hub.max_tokens ?? model.maxOutput;
   return (prompt.verbatim ? asked : Math.min(asked, model.maxOutput)) * countChoices(prompt);
-}
-
-/** If the client set no limit, `defaultLimit` has already tried the request without ours. */
-function sentOutputLimit(prompt: Prompt, options: CallOptions): number | undefined {
-  if (prompt.hub.max_tokens === undefined) return undefined;
-  return Math.min(options.maxOutput, estimateOutputRoom(prompt, options));
 }
 
 export const chatFormat: WireFormat = {

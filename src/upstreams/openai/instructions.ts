@@ -2,19 +2,23 @@ import type { ChatMessage } from '../../core/chat.ts';
 import { getChatQuirks, type Model } from '../../core/model.ts';
 import type { DecodedRequest } from '../../core/prompt.ts';
 import { writeJson } from '../../lib/exact-json.ts';
-import { forcedToolInstructions, restrictionInstructions } from '../shared/instructions.ts';
+import {
+  answerWith,
+  forcedToolInstructions,
+  JSON_OBJECT_INSTRUCTION,
+  restrictionInstructions,
+} from '../shared/instructions.ts';
 import { readMessageText, withText } from './patch.ts';
 
 export function emulationInstructions(request: DecodedRequest, model: Model): string[] {
   const { hub, chat, wantsJson } = request;
   const { jsonMode } = getChatQuirks(model);
   const lines = [...forcedToolInstructions(request, model), ...restrictionInstructions(request)];
-  const answerWith = (what: string) => `Answer this message with ${what}, with no other text and no code fence`;
   const schema = hub.output_config?.format?.schema;
   if (schema && jsonMode !== 'schema') lines.push(`${answerWith('JSON that fits this schema')}: ${writeJson(schema)}`);
   // Providers reject JSON mode with a 400 unless the prompt contains the word "JSON".
   const saysJson = () => chat?.body.messages.some((message) => /json/i.test(readMessageText(message)));
-  if (wantsJson && (jsonMode === 'none' || !saysJson())) lines.push(`${answerWith('one JSON object')}.`);
+  if (wantsJson && (jsonMode === 'none' || !saysJson())) lines.push(JSON_OBJECT_INSTRUCTION);
   return lines;
 }
 

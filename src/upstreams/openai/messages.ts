@@ -100,7 +100,7 @@ function joinText(parts: ChatPart[], separator: string): string {
   return parts.flatMap((part) => (part.type === 'text' ? [part.text] : [])).join(separator);
 }
 
-function toChatParts(block: Block): ChatPart[] {
+export function toChatParts(block: Block): ChatPart[] {
   if (block.type === 'text') return block.text ? [{ type: 'text', text: block.text }] : [];
   if (block.type === 'image' || block.type === 'document') return toMediaParts(block);
   // Content of a kind that Chat lacks, such as a search result, is still there to be read.

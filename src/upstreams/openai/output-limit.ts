@@ -1,14 +1,13 @@
-// The output limit for a Chat provider. The limit that the budget hold covers is always sent, even if the client set
+// The output limit for a Chat or Responses provider. The limit that the budget hold covers is always sent, even if the client set
 // none.
 import { LRUCache } from 'lru-cache';
-import type { ChatRequest } from '../../core/chat.ts';
-import { getChatQuirks, type Provider } from '../../core/model.ts';
+import type { Provider } from '../../core/model.ts';
 import type { Prompt } from '../../core/prompt.ts';
+import type { JsonObject } from '../../lib/json.ts';
 import type { UpstreamError } from '../errors.ts';
 import type { CallOptions, UpstreamRequest } from '../upstream.ts';
 import { estimateDefaultLimitRoom, estimateOutputRoom } from './context.ts';
 
-const FIELDS = ['max_completion_tokens', 'max_tokens'] as const;
 const ABOUT_THE_LIMIT = /max_?(completion_?|output_?|new_?)?tokens|(output|completion) tokens|token limit|context/i;
 /** The provider wants a higher limit, so its default would exceed the budget hold. */
 const TOO_LOW =
@@ -17,9 +16,15 @@ const TOO_LOW =
 const OVER_RATE_LIMIT = /^Request too large.{0,300}?Limit (\d+), Requested (\d+)/;
 const WRONG_FIELD = /unsupported|not supported|unknown|unrecognized|not permitted/i;
 
+interface LimitFields {
+  field: string;
+  /** Its other name, which a provider may want instead. */
+  otherField?: string;
+}
+
 /** What a model rejected, remembered once it has accepted a request without it. */
 interface LimitRejection {
-  field?: string;
+  field?: boolean;
   limit?: { tokens: number; promptTokens: number };
 }
 
@@ -33,6 +38,12 @@ function getRejections(provider: Provider): LRUCache<string, LimitRejection> {
 
 export function countChoices({ chat }: Prompt): number {
   return typeof chat?.body.n === 'number' ? Math.max(chat.body.n, 1) : 1;
+}
+
+/** If the client set no limit, `defaultLimit` has already tried the request without ours. */
+export function sentOutputLimit(prompt: Prompt, options: CallOptions): number | undefined {
+  if (prompt.hub.max_tokens === undefined) return undefined;
+  return Math.min(options.maxOutput, estimateOutputRoom(prompt, options));
 }
 
 function isAboutLimit({ status, message, detail }: UpstreamError, limit: number): boolean {
@@ -53,20 +64,22 @@ function lowerToRateLimit({ message }: UpstreamError, limit: number, promptToken
  * budget hold, so the request can safely be resent without a limit, which the returned object arranges.
  */
 export function setOutputLimit(
-  body: ChatRequest,
+  body: JsonObject,
   prompt: Prompt,
   options: CallOptions,
   notes: string[],
+  fields: LimitFields,
 ): UpstreamRequest['defaultLimit'] {
   const { model, promptTokens } = options;
-  const { maxTokensField } = getChatQuirks(model);
-  const clientField = FIELDS.find((name) => typeof body[name] === 'number');
+  const { field: usualField, otherField } = fields;
+  const names = otherField ? [usualField, otherField].sort() : [usualField];
+  const clientField = names.find((name) => typeof body[name] === 'number');
   const heldLimit = Math.max(Math.floor(options.maxOutput / countChoices(prompt)), Math.min(options.maxOutput, 1));
-  for (const name of FIELDS) body[name] = undefined;
+  for (const name of names) body[name] = undefined;
   if (prompt.hub.max_tokens !== undefined) {
     const room = estimateOutputRoom(prompt, options);
     if (room < heldLimit) notes.push(`output limit lowered to the ${room} that the context leaves`);
-    body[(prompt.verbatim && clientField) || maxTokensField] = Math.min(heldLimit, room);
+    body[(prompt.verbatim && clientField) || usualField] = Math.min(heldLimit, room);
     return undefined;
   }
 
@@ -76,8 +89,7 @@ export function setOutputLimit(
   // Skip a limit that was rejected before, unless the prompt is shorter: the provider's default may then exceed the
   // hold.
   if (rejected.limit && limit >= rejected.limit.tokens && promptTokens >= rejected.limit.promptTokens) return undefined;
-  const otherField = (name: string) => (name === 'max_tokens' ? 'max_completion_tokens' : 'max_tokens');
-  let field = rejected.field ? otherField(rejected.field) : maxTokensField;
+  let field = (rejected.field && otherField) || usualField;
   body[field] = limit;
 
   function adjust(error: UpstreamError): boolean {
@@ -92,9 +104,9 @@ export function setOutputLimit(
     }
     if (!isAboutLimit(error, limit)) return false;
     body[field] = undefined;
-    if (!rejected.field && WRONG_FIELD.test(error.message) && !error.message.includes(String(limit))) {
-      rejected.field = field;
-      field = otherField(field);
+    if (otherField && !rejected.field && WRONG_FIELD.test(error.message) && !error.message.includes(String(limit))) {
+      rejected.field = true;
+      field = otherField;
       body[field] = limit;
     } else rejected.limit = { tokens: limit, promptTokens };
     return true;

@@ -11,13 +11,13 @@ import { toTypedSchema } from './typed-schema.ts';
 
 const SAMPLING = ['temperature', 'top_p', 'top_k', 'frequency_penalty', 'presence_penalty'];
 
-function drop(body: JsonObject, fields: string[], notes: string[]): void {
+export function drop(body: JsonObject, fields: string[], notes: string[]): void {
   notes.push(...droppedNotes(fields.filter((field) => body[field] !== undefined && body[field] !== null)));
   for (const field of fields) body[field] = undefined;
 }
 
 /** Merges nested objects, and mutates neither argument. */
-function deepMerge(base: JsonObject, added: JsonObject): JsonObject {
+export function deepMerge(base: JsonObject, added: JsonObject): JsonObject {
   const entries = Object.entries(added).map(([field, value]) => {
     const present = base[field];
     return [field, isObject(present) && isObject(value) ? deepMerge(present, value) : value];

@@ -28,11 +28,12 @@ function isReadable(block: Block): boolean {
   return (block.type !== 'image' && block.type !== 'document') || normaliseMedia(block) === block;
 }
 
+export function hasReadableMedia({ messages }: HubRequest): boolean {
+  return messages.every(({ content }) => toBlocks(content).every(isReadable));
+}
+
 export function hasValidMessages({ messages }: ChatRequest, hub: HubRequest): boolean {
-  return (
-    messages.every((message, index) => isValidMessage(message, messages[index + 1])) &&
-    hub.messages.every(({ content }) => toBlocks(content).every(isReadable))
-  );
+  return messages.every((message, index) => isValidMessage(message, messages[index + 1])) && hasReadableMedia(hub);
 }
 
 export function hasValidTools(hub: HubRequest): boolean {

@@ -4,6 +4,12 @@ import type { Model } from '../../core/model.ts';
 import type { DecodedRequest } from '../../core/prompt.ts';
 import { forcesCall } from './tools.ts';
 
+export function answerWith(what: string): string {
+  return `Answer this message with ${what}, with no other text and no code fence`;
+}
+
+export const JSON_OBJECT_INSTRUCTION = `${answerWith('one JSON object')}.`;
+
 /** Undefined if the list excludes no tool that the tool choice allows. */
 function listAllowedTools({ hub, allowedTools }: DecodedRequest): string[] | undefined {
   if (!allowedTools || ['none', 'tool'].includes(hub.tool_choice?.type ?? '')) return undefined;

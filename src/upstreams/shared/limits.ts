@@ -1,6 +1,6 @@
 // What only a Messages upstream can take.
 import { listLoadedTools } from '../../core/deferred-tools.ts';
-import { type Block, opensWithSummary, toBlocks } from '../../core/hub.ts';
+import { type Block, opensWithSummary, type Tool, toBlocks } from '../../core/hub.ts';
 import type { Model } from '../../core/model.ts';
 import type { UpstreamLimits } from '../../routing/requirements.ts';
 import { changesTools, isClientTool, TOOL_CHANGE_REASON } from './tools.ts';
@@ -16,7 +16,7 @@ function isHostedFile(block: Block): boolean {
 
 /** The limits of a format that requests are translated to. */
 export function createTranslatedLimits(
-  getLimits: (model: Model) => { maxTools: number; imageUrls: boolean },
+  getLimits: (model: Model) => { maxTools: number; imageUrls: boolean; supportsTool?(tool: Tool): boolean },
 ): UpstreamLimits {
   return {
     findUnsupported({ hub }) {
@@ -25,9 +25,9 @@ export function createTranslatedLimits(
       return hasHostedFile ? 'cannot fetch a document by URL, or a file by its id' : undefined;
     },
     findDegraded({ hub }, size, model) {
-      const { maxTools, imageUrls } = getLimits(model);
+      const { maxTools, imageUrls, supportsTool = isClientTool } = getLimits(model);
       if (changesTools(hub)) return TOOL_CHANGE_REASON;
-      if (hub.tools?.some((tool) => !isClientTool(tool))) return 'lacks the hosted tools';
+      if (hub.tools?.some((tool) => !supportsTool(tool))) return 'lacks the hosted tools';
       if ((listLoadedTools(hub)?.length ?? 0) > maxTools) return `takes at most ${maxTools} tools`;
       if (size.imageUrls && !imageUrls) return 'cannot fetch an image by URL';
       const field = MESSAGES_ONLY.find((name) => hub[name] !== undefined);

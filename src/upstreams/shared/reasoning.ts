@@ -10,10 +10,21 @@ const PREFIX = 'tiergate.';
 export interface ReasoningOrigin {
   provider: string;
   /**
-   * `content` means that it was in the text, between think tags. The last three are Gemini's: a summary of its thoughts,
-   * and the thought signature of the next tool call or of the answer's text.
+   * `content` means that it was in the text, between think tags. The next three are Gemini's: a summary of its thoughts,
+   * and the thought signature of the next tool call or of the answer's text. The last two are from Responses: an output
+   * item, and the phase of the next text.
    */
-  field: 'reasoning_content' | 'reasoning' | 'content' | 'thought' | 'callSignature' | 'textSignature';
+  field:
+    | 'reasoning_content'
+    | 'reasoning'
+    | 'content'
+    | 'thought'
+    | 'callSignature'
+    | 'textSignature'
+    | 'item'
+    | 'phase';
+  /** Set if only the model that made it may have it back. */
+  model?: string;
   details?: JsonObject[];
   opaque?: string;
 }

@@ -21,7 +21,7 @@ export function findSearchNameConflict({ tools = [] }: HubRequest): string | und
   return name && tools.some((tool) => isClientTool(tool) && tool.name === name) ? name : undefined;
 }
 
-function isLegalName(name: string, maxLength: number, letterFirst: boolean, taken?: string): boolean {
+export function isLegalName(name: string, maxLength: number, letterFirst: boolean, taken?: string): boolean {
   return name !== taken && name.length <= maxLength && (letterFirst ? /^[a-z_][\w-]*$/i : /^[\w-]+$/).test(name);
 }
 

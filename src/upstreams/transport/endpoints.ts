@@ -30,6 +30,11 @@ export function buildChatUrl({ baseUrl }: Provider, { kind }: UpstreamOperation)
   return joinEndpointUrl(baseUrl.replace(/\/chat(\/completions)?(?=$|\?)/, ''), '/models', 'v1');
 }
 
+export function buildResponsesUrl({ baseUrl }: Provider, { kind }: UpstreamOperation): string {
+  const base = baseUrl.replace(/\/responses(?=$|\?)/, '');
+  return joinEndpointUrl(base, kind === 'listModels' ? '/models' : '/responses', 'v1');
+}
+
 /** The model and the choice to stream are in the URL. */
 export function buildGeminiUrl({ baseUrl }: Provider, operation: UpstreamOperation): string {
   const url = new URL(joinEndpointUrl(baseUrl, '/models', 'v1beta'));
