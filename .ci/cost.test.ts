@@ -15,7 +15,7 @@ beforeAll(async () => {
   const run = await runCostBenchmark('--sessions', SESSIONS, ...SAMPLE, '--arms', 'pinned,balanced,thrifty', '--json');
   expect(run.stderr).toBe('');
   arms = JSON.parse(run.stdout).arms;
-  console.table(arms, ['usd', 'ratio', 'onFable', 'judged', 'refreshes']);
+  console.table(arms, ['usd', 'ratio', 'onFable', 'judged', 'refreshes', 'baseline']);
 }, 900_000);
 
 test.each(['direct', 'pinned', 'balanced', 'thrifty'] as const)('%s serves every request', (arm) => {
@@ -38,3 +38,11 @@ test('thrifty opens 85% of plans and reviews on Fable, for at most 0.50 of Opus 
 test('a pin on Opus costs at most 0.92 of Opus with no proxy', () => {
   expect(arms.pinned.ratio).toBeLessThanOrEqual(0.92);
 });
+
+test.each(['pinned', 'balanced', 'thrifty'] as const)(
+  'the baseline that %s reports is close to the direct bill, and does not flatter it',
+  (arm) => {
+    expect(arms[arm].baseline).toBeGreaterThanOrEqual(0.95);
+    expect(arms[arm].baseline).toBeLessThanOrEqual(1.005);
+  },
+);

@@ -44,6 +44,7 @@ const RUNS_PER_POLL = 21;
 const POLLS = [
   'requests?limit=50',
   'conversations?limit=8',
+  'cost?against=none',
   'cost',
   'overview',
   'trend?days=1',
@@ -211,7 +212,10 @@ async function main(): Promise<void> {
   const totalUsd = await fill(full, count);
   await fillWorkspaces(full.store);
 
+  const firstStarted = performance.now();
   const reported = JSON.parse(await runCommand(full, 'cost --since 90d --json')) as CostReport;
+  const firstSeconds = (performance.now() - firstStarted) / 1000;
+  if (reported.baseline?.actualUsd !== totalUsd) throw new Error('The baseline does not cover every request.');
   if (reported.requests !== count || reported.totalUsd !== totalUsd) {
     throw new Error(
       `Wrote ${count} requests for $${totalUsd}, but cost gives ${reported.requests} for $${reported.totalUsd}.`,
@@ -222,6 +226,7 @@ async function main(): Promise<void> {
   console.log(
     `${values.postgres ? 'PostgreSQL' : 'SQLite'}: ${count} requests over 90 days, and cost adds them up exactly.`,
   );
+  console.log(`The first report, which compares every record with the baseline, took ${firstSeconds.toFixed(1)} s.`);
   console.log(['', ...(await timeCommands(empty, full))].join('\n'));
   console.log(['', ...(await timePolls(empty, full))].join('\n'));
   console.log(['', ...(await timeHolds(empty, full))].join('\n'));

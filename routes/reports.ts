@@ -56,9 +56,9 @@ export function reportRoutes(settingsStatus: () => SettingsStatus): Hono<RouteEn
     })
     .get('/cost', async (c) => {
       const { config, store, budget, clock, key } = await resolveScope(c);
-      const sources = { store, budget, fable: config.catalogue.tiers.fable, now: clock.now };
-      const { since, until, by } = c.req.query();
-      return c.json(await buildCostReport(sources, { since, until, by, key: key?.name }));
+      const sources = { store, budget, catalogue: config.catalogue, now: clock.now };
+      const { since, until, by, against, misses } = c.req.query();
+      return c.json(await buildCostReport(sources, { since, until, by, against, misses, key: key?.name }));
     })
     .get('/outcomes', async (c) => {
       const { store, budget, clock, router, key, background } = await resolveScope(c);

@@ -9,6 +9,8 @@ import type { Config } from '../src/core/config.ts';
 import { followSettings, type LiveServices, type SettingsSource } from '../src/gateway/reload.ts';
 import { openServices, type ServiceOptions } from '../src/gateway/services.ts';
 import { getErrorMessage } from '../src/lib/errors.ts';
+import { DAY_MS, HOUR_MS } from '../src/lib/time.ts';
+import { comparePastHours } from '../src/reports/baseline/hours.ts';
 import { publishServer, summariseSettings } from '../src/store/servers.ts';
 import { buildApp } from './app.ts';
 
@@ -27,6 +29,8 @@ export interface RunningServer {
 
 /** Written again this often, because the store takes a process for dead when its machine sleeps or is cut off. */
 const PUBLISH_MS = 60_000;
+/** The first comparison with the baseline may have many records to read, so it stays out of the way of the start. */
+const FIRST_COMPARISON_MS = 60_000;
 
 /** Returns the function that stops it. */
 async function publishSettings(live: LiveServices, url: string): Promise<() => void> {
@@ -39,6 +43,24 @@ async function publishSettings(live: LiveServices, url: string): Promise<() => v
   const timer = setInterval(publish, PUBLISH_MS).unref();
   await publish();
   return () => clearInterval(timer);
+}
+
+/** Returns the function that stops it. A report makes up for any hours that this misses. */
+function compareEveryHour(live: LiveServices): () => void {
+  const stopped = new AbortController();
+  async function compare(): Promise<void> {
+    const { store, config, clock, log } = live.current();
+    const sources = { store, catalogue: config.catalogue, now: clock.now(), signal: stopped.signal };
+    await comparePastHours(sources, sources.now - config.store.retentionDays * DAY_MS).catch((error: unknown) =>
+      log.debug(getErrorMessage(error)),
+    );
+    if (!stopped.signal.aborted) timer = setTimeout(compare, HOUR_MS).unref();
+  }
+  let timer = setTimeout(compare, FIRST_COMPARISON_MS).unref();
+  return () => {
+    clearTimeout(timer);
+    stopped.abort();
+  };
 }
 
 export interface ServerOptions extends ServiceOptions {
@@ -65,6 +87,7 @@ export async function startServer(
   }
   const url = `http://${host.includes(':') ? `[${host}]` : host}:${(server.address() as AddressInfo).port}`;
   let stopPublishing = () => {};
+  const stopComparing = compareEveryHour(live);
   return {
     url,
     metered: services.budget.metered,
@@ -73,6 +96,7 @@ export async function startServer(
     },
     async close(deadlineMs) {
       stopPublishing();
+      stopComparing();
       // It listens until the end, so that a load balancer and new callers are told that it is stopping.
       await app.close(deadlineMs);
       const closed = once(server.close(), 'close');

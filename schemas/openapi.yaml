@@ -61,6 +61,14 @@ paths:
           in: query
           description: What `rows` are grouped by. By default the tier
           schema: { $ref: '#/components/schemas/Dimension' }
+        - name: against
+          in: query
+          description: The tier whose model is the baseline, by default opus. `none` leaves out `baseline` and `cache`
+          schema: { type: string, enum: [fable, opus, sonnet, cheap, none] }
+        - name: misses
+          in: query
+          description: How many of the latest cache misses to list
+          schema: { type: integer, minimum: 0, maximum: 100000, default: 5 }
         - *keyName
       responses:
         200:
@@ -322,6 +330,7 @@ components:
       properties:
         name: *textOrNull
         usd: *usd
+        pruned: { type: boolean, description: 'Its records are gone, so its rule and conversation are not known' }
         <<: &figures
           requests: *count
           subscriptionUsd: { <<: *usd, description: 'What a subscription covered, at list prices. It is no part of the cost' }
@@ -336,7 +345,8 @@ components:
       type: object
       required:
         [since, until, timezone, key, totalUsd, requests, subscriptionUsd, estimatedUsd, refusals, refusedUsd, usage,
-         cacheHitRate, fableAloneEstimateUsd, byTier, byModel, bySkill, byDay, byWorkspace, byKey, by, rows, budgets]
+         cacheHitRate, fableAloneEstimateUsd, baseline, cache, byTier, byModel, bySkill, byDay, byWorkspace, byKey, by,
+         rows, budgets]
       properties:
         since: *time
         until: { <<: *time, description: Exclusive }
@@ -344,6 +354,52 @@ components:
         key: { <<: *textOrNull, description: The client key that the report is confined to }
         totalUsd: *usd
         <<: *figures
+        baseline:
+          type: [object, 'null']
+          description: The same requests on one model with no proxy. Null if there is no model to compare with
+          required: [tier, model, usd, actualUsd, savedUsd, requests, unmarkedRequests, uncomparedUsd]
+          properties:
+            tier: { $ref: '#/components/schemas/Tier' }
+            model: *text
+            usd: *usd
+            actualUsd: { <<: *usd, description: 'The cost through tiergate, with subscription use at list prices' }
+            savedUsd: { type: number, description: Negative if tiergate cost more }
+            requests: *count
+            unmarkedRequests: { <<: *count, description: Those whose clients asked for no cache of their history }
+            uncomparedUsd: { <<: *usd, description: 'Left out on both sides, because its records were pruned first' }
+        cache:
+          type: [object, 'null']
+          required: [keepWarm, missesByCause, misses]
+          properties:
+            keepWarm:
+              type: object
+              required: [refreshes, usd, savedUsd]
+              properties:
+                refreshes: *count
+                usd: *usd
+                savedUsd: { type: number, description: 'The writes that were spared, before `usd` is taken off' }
+            missesByCause:
+              type: object
+              required: &missCauses [expired, modelChanged, promptChanged]
+              additionalProperties:
+                type: object
+                required: [misses, tokens, usd]
+                properties: { misses: *count, tokens: *count, usd: *usd }
+            misses:
+              type: array
+              description: The latest, newest first
+              items:
+                type: object
+                required: [id, at, conversation, key, model, cause, tokens, usd]
+                properties:
+                  id: *text
+                  at: *time
+                  conversation: *text
+                  key: *textOrNull
+                  model: *text
+                  cause: { type: string, enum: *missCauses }
+                  tokens: *count
+                  usd: { <<: *usd, description: What the tokens cost beyond a read }
         byTier: &breakdown { $ref: '#/components/schemas/Breakdown' }
         byModel: *breakdown
         bySkill: *breakdown
@@ -493,6 +549,21 @@ components:
               required: [taskId, tier]
               properties: { taskId: *text, tier: { $ref: '#/components/schemas/Tier' } }
         outcome: *outcome
+        prompt:
+          type: object
+          description: What the baseline needs to know of the prompt. The sizes are estimates, in tokens
+          required: [tokens, preamble, preambleTokens, addedTokens]
+          properties:
+            thread: { type: string, description: Tells a subagent apart from the conversation's others }
+            oneOff: { type: boolean }
+            tokens: *count
+            preamble: { type: string, description: A short hash of the system prompt and the tools }
+            preambleTokens: *count
+            addedTokens: { <<: *count, description: Contracts and notes }
+            marked:
+              type: string
+              enum: [preamble, nothing]
+              description: What a Messages client marked for the cache, if that was less than its history
         stoppedBy: { type: string, description: 'For `blocked`: the cap that the error names, in words' }
         costUsd: *usd
         attempts: { type: array, items: { $ref: '#/components/schemas/Attempt' } }
@@ -602,8 +673,8 @@ components:
     Overview:
       type: object
       required:
-        [version, mode, timezone, caller, keys, keyStates, rejections, tiers, conversationLimitUsd, rules, skills,
-         workspaces, loops]
+        [version, mode, timezone, caller, keys, keyStates, rejections, stops, tiers, conversationLimitUsd, rules,
+         skills, workspaces, loops]
       properties:
         version: *text
         mode: { type: string, enum: [live, preview, forwarding] }
@@ -624,6 +695,10 @@ components:
                 enum: [active, revoked, spent, stopped]
                 description: It is `stopped` if a cap of its own stopped its last request, and has not reset since
               budgets: *caps
+        stops:
+          type: array
+          description: The caps that stopped a conversation today which has not gone on since, the latest first
+          items: { type: object, required: [stoppedBy, at], properties: { stoppedBy: *text, at: *time } }
         rejections:
           type: array
           description: The latest requests that were turned away with no record, one for each caller and cause

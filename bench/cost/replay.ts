@@ -32,6 +32,8 @@ export interface Turn {
 
 export interface Replayed {
   bill: Bill;
+  /** What `tiergate cost` says that Opus would have cost with no proxy. */
+  baselineUsd?: number;
   /** The person's turns. */
   turns: Turn[];
   tiers: Record<string, { requests: number; usd: number }>;
@@ -81,12 +83,19 @@ async function explainMiss({ url }: Rig, id: unknown, judged: boolean): Promise<
   return (limit ?? reasons.at(-1)).replace(/about \d+/, 'too many').replace(/ \(.*/, '');
 }
 
+async function readBaseline({ url, clock }: Rig, since: number): Promise<number> {
+  const period = `since=${new Date(since).toISOString()}&until=${new Date(clock.now()).toISOString()}`;
+  const report: Json = await (await fetch(`${url}/tiergate/cost?${period}&misses=0`)).json();
+  return report.baseline.usd;
+}
+
 export async function replay(rig: Rig, session: Session, judge: JudgeOptions): Promise<Replayed> {
   const { upstream, clock } = rig;
   const bill = createBill();
   const played: Replayed = { bill, turns: [], tiers: {}, requests: 0, refreshes: 0, promptTokens: 0, failures: [] };
   const itemise = createItemiser(bill);
   const sessionId = randomUUID();
+  const startedAt = clock.now();
 
   /** Whatever reaches the provider while no request is open is the proxy's own upkeep. */
   async function wait(ms: number): Promise<void> {
@@ -133,6 +142,7 @@ export async function replay(rig: Rig, session: Session, judge: JudgeOptions): P
     played.turns.push({ label, tier, judged, miss });
   }
   await wait(AFTERWARDS_MS);
+  if (rig.arm !== 'direct') played.baselineUsd = await readBaseline(rig, startedAt);
   played.failures.push(...upstream.rejections.map((rejection) => `${session.id}: the simulator refused: ${rejection}`));
   upstream.reset();
   return played;

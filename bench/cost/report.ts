@@ -34,6 +34,7 @@ export function summariseArm(played: Replayed[], direct: Replayed[]) {
   return {
     usd: total(getUsd),
     ...compareBills(played, direct),
+    baseline: total((one) => one.baselineUsd ?? getUsd(one)) / sum(direct.map(getUsd)),
     decisions: decisions.length,
     onFable: toShare(decisions.filter(({ tier }) => tier === 'fable').length, decisions.length),
     turns: turns.length,
@@ -75,14 +76,18 @@ export function formatReport({ sessions, arms }: Report): string {
   return [
     `${sessions} sessions, ${direct.requests} requests, ${direct.turns} human turns, ${direct.decisions} plans and reviews.
 The judge is a stand-in, every model is given the same tokens, and answer quality is not measured.`,
-    tabulate(['arm', 'USD', 'of direct', '±', 'plans and reviews on Fable', 'turns judged', 'refreshes'], (arm) => [
-      arm.usd.toFixed(2),
-      arm.ratio.toFixed(3),
-      arm.standardError?.toFixed(3) ?? '-',
-      percent(arm.onFable),
-      percent(arm.judged),
-      arm.refreshes,
-    ]),
+    tabulate(
+      ['arm', 'USD', 'of direct', '±', 'plans and reviews on Fable', 'turns judged', 'refreshes', 'baseline of direct'],
+      (arm) => [
+        arm.usd.toFixed(2),
+        arm.ratio.toFixed(3),
+        arm.standardError?.toFixed(3) ?? '-',
+        percent(arm.onFable),
+        percent(arm.judged),
+        arm.refreshes,
+        arm.baseline.toFixed(3),
+      ],
+    ),
     tabulate(['of direct', ...PARTS], ({ parts }) => PARTS.map((part) => percent(parts[part] / direct.usd))),
     tabulate(['turns / requests / USD', ...TIERS], ({ tiers }) =>
       Object.values(tiers).map(({ turns, requests, usd }) => `${turns} / ${requests} / ${usd.toFixed(2)}`),

@@ -79,6 +79,23 @@ export interface TurnReport {
   wanted?: { taskId: string; tier: Tier };
 }
 
+/** What the baseline needs to know of a prompt. The sizes are estimates. */
+export interface PromptFacts {
+  /** For a subagent: a name that tells it apart from the conversation's others. */
+  thread?: string;
+  /** It continues no earlier request, and none is likely to continue it. */
+  oneOff?: boolean;
+  /** The whole prompt as the client sent it. */
+  tokens: number;
+  /** A short hash of the system prompt and the tools, and their size. */
+  preamble: string;
+  preambleTokens: number;
+  /** The contracts and notes that were added to it. */
+  addedTokens: number;
+  /** What a Messages client marked for the cache, if that was less than its history. */
+  marked?: 'preamble' | 'nothing';
+}
+
 /** What is kept of a request. It holds no prompt and no answer. */
 export interface RequestRecord {
   id: string;
@@ -113,6 +130,8 @@ export interface RequestRecord {
   verified?: boolean | null;
   /** Absent for overhead, side requests and workflows, and in older records. */
   inTurn?: TurnReport;
+  /** Absent for overhead, in preview mode and in older records. */
+  prompt?: PromptFacts;
   /** A subscription covered it. Its costs are list prices that nobody was billed, and count against no cap. */
   subscription?: boolean;
   /** Set when the same request had come before, as when an agent retries. */

@@ -8,6 +8,7 @@ import { buildStatus, type WorkStatus } from '../evidence/status.ts';
 import type { Services } from '../gateway/services.ts';
 import { VERSION } from '../lib/package.ts';
 import { listLoopWorkspaces, readLoopOverview } from '../loop/state/overview.ts';
+import { type CapStop, listCapStops } from '../reports/stops.ts';
 import { listRejections, type Rejection } from '../store/rejections.ts';
 import type { SettingsStatus } from '../store/servers.ts';
 import { type KeyState, readKeyState } from './key-states.ts';
@@ -29,6 +30,8 @@ export interface Overview {
   keyStates: KeyState[];
   /** The latest requests that were turned away, one for each caller and cause, newest first. */
   rejections: (Omit<Rejection, 'at'> & { at: string })[];
+  /** The caps that stopped a conversation today which has not gone on since. */
+  stops: CapStop[];
   /** `needs` is the variable that must be set before the tier can answer. */
   tiers: { tier: string; model: string; needs: string | null }[];
   conversationLimitUsd: number | null;
@@ -54,10 +57,11 @@ export async function buildOverview(
   const work = await store.recentWork({ limit: MAX_SHOWN_WORKSPACES });
   const looping = services.key ? [] : await listLoopWorkspaces(store);
   const rejections = await listRejections(store, services.key?.name);
+  const calendar = await budget.calendar();
   return {
     version: VERSION,
     mode: config.mode,
-    timezone: (await budget.calendar()).zoneAt(now),
+    timezone: calendar.zoneAt(now),
     settings: caller ? undefined : settings,
     caller: caller?.name ?? null,
     keys: keys.map(({ name }) => name),
@@ -65,6 +69,7 @@ export async function buildOverview(
     rejections: rejections
       .slice(0, MAX_SHOWN_REJECTIONS)
       .map((each) => ({ ...each, at: new Date(each.at).toISOString() })),
+    stops: await listCapStops(store, calendar.day(now).start, services.key?.name),
     tiers: Object.entries(config.catalogue.tiers).map(([tier, { id, provider }]) => ({
       tier,
       model: id,

@@ -2,6 +2,7 @@
 import { runAttempts } from './attempt-loop.ts';
 import { buildPrompt } from './build-prompt.ts';
 import { sendPreview } from './preview.ts';
+import { describePrompt } from './prompt-facts.ts';
 import { decodeRequest, type Exchange, readContext } from './read-request.ts';
 import { closeRecord, openRecord } from './request-record.ts';
 import { rememberTurn, sendReply, sendUnsentError } from './respond.ts';
@@ -22,6 +23,7 @@ export async function serveExchange(services: Services, exchange: Exchange): Pro
   }
 
   const prompt = await buildPrompt(services, routed);
+  record.prompt = describePrompt(routed, prompt.contracts);
   const writer = exchange.createWriter(request.call);
   const watch = services.cacheKeeper.watch(routed);
   try {

@@ -35,6 +35,8 @@ export interface Conversation {
   id: string;
   /** The name of this conversation, or of this subagent of it. Absent for a one-off call. */
   thread?: string;
+  /** A hash of the system prompt and the tools. */
+  preamble: string;
   past: RoutingHistory;
   parentRoute?: Route;
   clientEffort: ClientEffort;
@@ -89,6 +91,7 @@ export async function openConversation(
   return {
     id: snapshot.conversation,
     thread: state.threadName,
+    preamble: state.position.preamble,
     past: snapshot,
     parentRoute: state.parentRoute,
     clientEffort: snapshot.clientEffort,

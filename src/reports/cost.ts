@@ -1,11 +1,13 @@
 import type { Budget, BudgetStatus } from '../budget/budget.ts';
 import { sumUsage } from '../budget/price.ts';
 import type { ClientKey } from '../core/client-key.ts';
+import type { Catalogue } from '../core/config.ts';
 import type { Model, Prices } from '../core/model.ts';
 import { type Nanos, toUsd } from '../core/money.ts';
 import { type Attempt, NO_USAGE, type RequestRecord, sumPromptTokens, type Usage } from '../core/record.ts';
 import { UsageError } from '../lib/errors.ts';
 import type { SpendSums, Store } from '../store/store.ts';
+import { buildComparison, type ComparisonOptions, type CostComparison } from './baseline/report.ts';
 import type { ReportDimension, SummedDimension } from './dimensions.ts';
 import { groupRecords, groupSpend, parseDimension, type SpendGroup, sumSpend, toGroupLabel } from './groups.ts';
 import { parsePeriod } from './period.ts';
@@ -33,9 +35,14 @@ interface CostFigures {
   fableAloneEstimateUsd: number | null;
 }
 
-export type CostRow = { name: string | null; usd: number } & CostFigures;
+export interface CostRow extends CostFigures {
+  name: string | null;
+  usd: number;
+  /** Its records are gone, so its rule and conversation are no longer known. */
+  pruned?: true;
+}
 
-export interface CostReport extends CostFigures {
+export interface CostReport extends CostFigures, CostComparison {
   since: string;
   /** Exclusive. */
   until: string;
@@ -65,8 +72,7 @@ export interface LoggedRequest extends Omit<RequestRecord, 'at' | 'attempts'> {
 export interface ReportSources {
   store: Store;
   budget: Budget;
-  /** The fable tier's model. */
-  fable?: Model;
+  catalogue: Catalogue;
   now?: () => number;
 }
 
@@ -107,9 +113,10 @@ export async function requireKey(store: Store, name: string | undefined): Promis
 }
 
 export async function buildCostReport(
-  { store, budget, fable, now = Date.now }: ReportSources,
-  options: { since?: string; until?: string; key?: string; by?: string } = {},
+  { store, budget, catalogue, now = Date.now }: ReportSources,
+  options: { since?: string; until?: string; key?: string; by?: string } & ComparisonOptions = {},
 ): Promise<CostReport> {
+  const { fable } = catalogue.tiers;
   const calendar = await budget.calendar();
   const by = parseDimension(options.by ?? 'tier');
   const { since, until } = parsePeriod(options, calendar, now());
@@ -117,10 +124,9 @@ export async function buildCostReport(
   const filter = { since, until, key: options.key };
   const spend = await store.spend(filter);
   const total = sumSpend(spend.byKind);
-  const groups =
-    by === 'rule' || by === 'conversation'
-      ? await groupRecords(store, by, filter, total)
-      : groupSpend(by, spend, calendar);
+  const comparison = await buildComparison({ store, catalogue, now: now() }, filter, spend, options);
+  const isByRecord = by === 'rule' || by === 'conversation';
+  const groups = isByRecord ? await groupRecords(store, by, filter, total) : groupSpend(by, spend, calendar);
   const breakdown = (dimension: SummedDimension): CostBreakdown =>
     Object.fromEntries(
       (dimension === by ? groups : groupSpend(dimension, spend, calendar)).map(([name, { cost, requests }]) => [
@@ -135,6 +141,7 @@ export async function buildCostReport(
     key: options.key ?? null,
     totalUsd: toUsd(total.cost),
     ...toCostFigures(total, fable),
+    ...comparison,
     byTier: breakdown('tier'),
     byModel: breakdown('model'),
     bySkill: breakdown('skill'),
@@ -142,7 +149,10 @@ export async function buildCostReport(
     byWorkspace: breakdown('workspace'),
     byKey: breakdown('key'),
     by,
-    rows: groups.map((group) => toCostRow(group, fable)),
+    rows: groups.map((group) => ({
+      ...toCostRow(group, fable),
+      ...(isByRecord && !group[0] && { pruned: true as const }),
+    })),
     budgets,
   };
 }

@@ -70,7 +70,7 @@ export interface OutcomeReport {
   olderRequests: number;
 }
 
-interface OutcomeSources extends ReportSources {
+interface OutcomeSources extends Omit<ReportSources, 'catalogue'> {
   /** The rule that sends such work to a tier. Undefined if it would change nothing. */
   writeRule(intent: Intent, tier: Tier): string | undefined;
 }

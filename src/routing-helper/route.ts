@@ -2,6 +2,7 @@
 import type { ThreadUpdate } from '../agents/shared/helper-protocol.ts';
 import { type HubRequest, type Message, toBlocks, toTextBlock } from '../core/hub.ts';
 import type { Model } from '../core/model.ts';
+import type { Prompt } from '../core/prompt.ts';
 import { chooseContract } from '../gateway/build-prompt.ts';
 import { type RequestToRecord, readContext } from '../gateway/read-request.ts';
 import { routeRequest } from '../gateway/route-request.ts';
@@ -117,7 +118,8 @@ export async function routeThread(
   };
   const decision = await routeRequest(services, request, context);
   const routed = { ...request, ...context, decision, windowReason: limits.reason };
-  return { ...routed, texts: thread.pickedBy === 'person' ? [] : await compileNewTexts(services, routed) };
+  const contracts = thread.pickedBy === 'person' ? undefined : await compileContracts(services, routed);
+  return { ...routed, contracts, texts: contracts ? listNewTexts(hub.messages, contracts) : [] };
 }
 
 export function hasText(messages: Message[], text: string): boolean {
@@ -126,18 +128,20 @@ export function hasText(messages: Message[], text: string): boolean {
   );
 }
 
-/** What the proxy would add to this request, unless it is in the agent's own history already. */
-async function compileNewTexts(services: Services, step: Omit<RoutedStep, 'texts'>): Promise<string[]> {
+async function compileContracts(services: Services, step: Omit<RoutedStep, 'texts'>): Promise<Prompt['contracts']> {
   const wanted = { contract: chooseContract(services, step) };
   const options = { hoistEffort: false, storeThinking: false };
-  const { messages } = step.call.hub;
-  const { contracts } = await step.conversation.compile(services.router.skills, wanted, options);
+  return (await step.conversation.compile(services.router.skills, wanted, options)).contracts;
+}
+
+/** What the proxy would add to this request, unless it is in the agent's own history already. */
+function listNewTexts(messages: Message[], contracts: Prompt['contracts']): string[] {
   const lastAnswer = messages.findLastIndex(({ role }) => role === 'assistant');
-  const inNewMessages = [...(contracts?.messages ?? [])]
+  const inNewMessages = [...contracts.messages]
     .filter(([index]) => index > lastAnswer)
     .map(([, text]) => text)
     .filter((text) => !hasText(messages.slice(lastAnswer + 1), text));
   // The proxy keeps the first contract in the system prompt. Here it is in the history, which a compaction replaces.
-  const first = contracts?.system;
+  const first = contracts.system;
   return first && !hasText(messages, first) ? [first, ...inNewMessages] : inNewMessages;
 }

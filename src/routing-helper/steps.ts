@@ -3,6 +3,7 @@ import type { AttemptReport, HelperMethods, StepTarget } from '../agents/shared/
 import { DEFAULT_CACHE_TTL_MS, LONG_CACHE_MS } from '../core/cache-lifetime.ts';
 import { toTextBlock } from '../core/hub.ts';
 import { sumPromptTokens } from '../core/record.ts';
+import { describePrompt } from '../gateway/prompt-facts.ts';
 import { closeRecord, openRecord } from '../gateway/request-record.ts';
 import type { FallbackReason } from '../routing/types.ts';
 import { getEffort, toAttempt } from './attempt.ts';
@@ -48,6 +49,7 @@ export async function startStep(session: RoutingSession, update: Params<'start'>
   const { decision, windowReason } = routed;
   const record = openRecord(session.services, routed, routed, decision);
   record.resent = undefined;
+  record.prompt = describePrompt(routed, routed.contracts);
   if (windowReason && !decision.pin) record.reasons.push(windowReason);
   // Once every tier has refused, the agent's own ways around a refusal are left, and they begin with its own model.
   const isExhausted = !decision.pin && routed.conversation.past.refused.includes(decision.plan.primary.id);

@@ -1,6 +1,7 @@
 import type { ThreadUpdate } from '../agents/shared/helper-protocol.ts';
 import type { Message } from '../core/hub.ts';
 import type { Model } from '../core/model.ts';
+import type { Prompt } from '../core/prompt.ts';
 import type { RequestRecord } from '../core/record.ts';
 import type { Classification } from '../core/turn.ts';
 import type { RequestToRecord, TurnContext } from '../gateway/read-request.ts';
@@ -8,6 +9,8 @@ import type { RoutingDecision } from '../routing/types.ts';
 
 export interface RoutedStep extends RequestToRecord, TurnContext {
   decision: RoutingDecision;
+  /** All that has been added to the conversation. Absent while the person picks the model. */
+  contracts?: Prompt['contracts'];
   /** The contract and the notes that are new at this step. */
   texts: string[];
   /** Why a usage window limits the route, if one does. */

@@ -1,7 +1,8 @@
 import { setImmediate as yieldToEventLoop } from 'node:timers/promises';
 import type { Config } from '../core/config.ts';
 import { addToBalances, raiseSpentTo, readBalances } from './balances.ts';
-import { findConversationEnds } from './conversations.ts';
+import { readComparisons, saveComparisons } from './comparisons.ts';
+import { findConversationEnds, listStoppedRequests } from './conversations.ts';
 import type { StoreEngine } from './engine.ts';
 import { watchHealth } from './health.ts';
 import { createHolds, MONEY_LOCK } from './holds.ts';
@@ -39,7 +40,10 @@ export async function openStore(settings: Config['store']): Promise<Store> {
     saveRequest: (record) => write((sql) => saveRequest(sql, record), MONEY_LOCK).finally(maintenance.recorded),
     requests: (filter) => read((sql) => listNewestRequests(sql, filter)),
     forEachRequest: (range, visit) => forEachRequest(read, range, visit),
-    conversationEnds: (until, key) => read((sql) => findConversationEnds(sql, until, key)),
+    conversationEnds: (until, records, key) => read((sql) => findConversationEnds(sql, until, records, key)),
+    stoppedRequests: (since, key) => read((sql) => listStoppedRequests(sql, since, key)),
+    comparisons: (filter) => read((sql) => readComparisons(sql, filter)),
+    saveComparisons: (hour, byKey) => write((sql) => saveComparisons(sql, hour, byKey), 'comparisons'),
     spend: (filter) => snapshot((sql) => readSpend(sql, filter)),
     spendByTier: (filter) => read((sql) => readSpendByTier(sql, filter)),
     turnGroups: (filter) => read((sql) => readTurnGroups(sql, filter)).finally(yieldToEventLoop),

@@ -24,9 +24,10 @@ export function matchColumns(sql: Sql, columns: Pick<RequestFilter, 'conversatio
   return [conditions, ...wanted.map(([, name]) => sql.name(name))];
 }
 
-export function listNewestRequests(sql: Sql, { limit, conversation, key }: RequestFilter): Promise<RequestRecord[]> {
+export function listNewestRequests(sql: Sql, filter: RequestFilter): Promise<RequestRecord[]> {
+  const { limit, until = Number.MAX_SAFE_INTEGER, conversation, key } = filter;
   const [conditions, ...values] = matchColumns(sql, { conversation, key });
-  return select(sql, `WHERE ${conditions} ORDER BY at DESC, seq DESC LIMIT ?`, ...values, limit);
+  return select(sql, `WHERE ${conditions} AND at < ? ORDER BY at DESC, seq DESC LIMIT ?`, ...values, until, limit);
 }
 
 /** Reads in batches, so that neither memory nor the wait of other requests grows with the number of records. */

@@ -92,6 +92,8 @@ export interface TierSpend extends Pick<SpendSums, 'cost' | 'subscriptionCost'> 
 
 export interface RequestFilter {
   limit: number;
+  /** Exclusive. */
+  until?: number;
   conversation?: string;
   key?: string;
 }
@@ -132,6 +134,13 @@ export interface TurnsInPart {
   groups: TurnGroup[];
   /** When the first turn after this part began, if there is one. It may lie beyond the period. */
   next?: number;
+}
+
+export interface StoredComparisons<T> {
+  /** By the start of the hour. */
+  byHour: Map<number, T>;
+  /** Any records from before this time have been pruned. */
+  firstRecordAt: number;
 }
 
 /** Workspaces whose names start with `prefix`, and not with `except`. */
@@ -187,8 +196,14 @@ export interface Store {
   requests(filter: RequestFilter): Promise<RequestRecord[]>;
   /** Oldest first. It is not atomic: a record that is written meanwhile may or may not be visited. */
   forEachRequest(range: RecordRange, visit: (record: RequestRecord) => void): Promise<void>;
-  /** Searches a bounded number of the records before `until`. */
-  conversationEnds(until: number, key?: string): Promise<ConversationEnds>;
+  /** Searches about this many of the records before `until`. */
+  conversationEnds(until: number, records: number, key?: string): Promise<ConversationEnds>;
+  /** The last request that a cap stopped in each of the latest conversations that had one, newest first. */
+  stoppedRequests(since: number, key?: string): Promise<RequestRecord[]>;
+  /** Those of the hours that start in the period. They are never pruned. */
+  comparisons<T>(filter: SpendFilter): Promise<StoredComparisons<T>>;
+  /** Replaces an hour's comparison for each key, unless the stored one counts more requests. */
+  saveComparisons(hour: number, byKey: Map<string, { requests: number }>): Promise<void>;
   /** Covers pruned records too, by whole quarters of an hour. */
   spend(filter: SpendFilter): Promise<Spend>;
   /** Reads far less than `spend`. Both bounds fall on a quarter of an hour. */

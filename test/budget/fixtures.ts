@@ -56,5 +56,6 @@ export async function setUp(limits = {}, { path = storePath(), at = NOON, ...opt
 
   const spend = async (usd, fields = {}) => (await reserve({ maxOutput: 1, ...fields })).settle(usd);
   const daily = async () => (await budget.listStatuses())[0];
-  return { path, store, budget, budgets, now, clock, warnings, reserve, spend, daily };
+  const catalogue = { models: new Map(), tiers: {}, unlisted: () => undefined };
+  return { path, store, catalogue, budget, budgets, now, clock, warnings, reserve, spend, daily };
 }

@@ -73,7 +73,9 @@ workspace  requests    cost  cache hits
 /a[2J b           1   $1.25           -
 `);
     expect(stdout).toContain('$0.00 of that went on 1 refusal.\n75% of prompt tokens were read from a cache.');
-    expect(stdout).toContain('On Fable alone, an estimate: $23.00.');
+    expect(stdout).toContain(
+      'claude-opus-5-6 alone, with no proxy and its own cache, would have cost about $5.60. tiergate cost $5.65 more (101%).',
+    );
     expect(stdout).toMatch(/daily +\$50.00 .* \d{4}-\d\d-\d\d 00:00:00\n/);
   });
 

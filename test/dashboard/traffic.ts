@@ -75,6 +75,8 @@ export async function workingWeek(options: ProxyOptions = {}) {
   const system = 'You are a coding agent. Work in small steps, and follow the conventions of the project.\n'.repeat(
     900,
   );
+  // As coding agents do, it asks for its history to be cached.
+  const body = { cache_control: { type: 'ephemeral' } };
   const asks = [
     ['Design the retry policy for webhooks', [READ]],
     ['Add a discount field to the cart', [READ, EDIT, PASSES]],
@@ -103,11 +105,11 @@ export async function workingWeek(options: ProxyOptions = {}) {
         result,
       ]);
       const name = `task-${day}-${hour}-${index}`;
-      await work(proxy.claude, agentIn(proxy, workspace, name, { system: `${name}\n${system}` }), words, inside);
+      await work(proxy.claude, agentIn(proxy, workspace, name, { system: `${name}\n${system}`, body }), words, inside);
     }
   }
   time = midnight + 16 * HOUR_MS;
-  await planAndBuild(proxy, agentIn(proxy, '/srv/app', 'redis-sessions', { system }));
+  await planAndBuild(proxy, agentIn(proxy, '/srv/app', 'redis-sessions', { system, body }));
   await fillLoop(proxy, '/srv/billing', {
     item: 'Fix the flaky invoice test',
     skill: 'fix-flaky-test',

@@ -38,6 +38,8 @@ test("the report covers today in the budget's zone", async () => {
     refusedUsd: 0.1,
     cacheHitRate: 1 / 3,
     fableAloneEstimateUsd: null,
+    baseline: null,
+    cache: expect.objectContaining({ misses: [] }),
     totalUsd: 1.7,
     subscriptionUsd: 0,
     estimatedUsd: 0.2,
@@ -116,9 +118,16 @@ test("Fable alone is the same tokens at Fable's list prices, if those are known"
   const used = { input: 1e5, output: 1e5, cacheRead: 1e6, cacheWrite5m: 2e5, cacheWrite1h: 3e5 };
   await context.store.saveRequest(record({ at: NOON, attempts: [attempt(2, { ...opus, usage: used })] }));
   const figures = { fableAloneEstimateUsd: 1 + 5 + 1 + 2.5 + 6, cacheHitRate: 1 / 1.6 };
-  expect(await buildCostReport({ ...context, fable: BIG })).toMatchObject({ ...figures, totalUsd: 2, rows: [figures] });
   expect(
-    (await buildCostReport({ ...context, fable: { ...BIG, priceKnown: false } })).fableAloneEstimateUsd,
+    await buildCostReport({ ...context, catalogue: { ...context.catalogue, tiers: { fable: BIG } } }),
+  ).toMatchObject({ ...figures, totalUsd: 2, rows: [figures] });
+  expect(
+    (
+      await buildCostReport({
+        ...context,
+        catalogue: { ...context.catalogue, tiers: { fable: { ...BIG, priceKnown: false } } },
+      })
+    ).fableAloneEstimateUsd,
   ).toBeNull();
 });
 

@@ -33,7 +33,7 @@ export async function withBudgetContext(
     }
     const budget = createBudget({ store, budgets: getEffectiveBudgets(config, servers) });
     const timezone = (await budget.calendar()).zoneAt(Date.now());
-    const context = { store, budget, timezone, config, fable: config.catalogue.tiers.fable };
+    const context = { store, budget, timezone, config, catalogue: config.catalogue };
     await work(context).finally(budget.close);
   } finally {
     await store.close();

@@ -1,8 +1,9 @@
 // The panels that a signed-in user sees.
-import { useRef } from 'preact/hooks';
+import { useRef, useState } from 'preact/hooks';
 import type { CostReport, LoggedRequest } from '../../reports/cost.ts';
 import type { Overview } from '../overview.ts';
 import { type ApiAccess, type ApiFailure, toReportPath, usePoll } from './api.ts';
+import { BaselinePanels } from './baseline.tsx';
 import { Today } from './caps.tsx';
 import { Connect } from './connect.tsx';
 import { Conversation } from './conversation.tsx';
@@ -13,8 +14,7 @@ import { Notice, Notices } from './notices.tsx';
 import { OutcomesPanel } from './outcomes.tsx';
 import { LATEST_REQUESTS, Requests } from './requests.tsx';
 import type { ConversationSelection, Navigation } from './selection.ts';
-import { findStopped } from './stops.ts';
-import { TrendPanel } from './trend.tsx';
+import { RANGES, type SpendRange, TrendPanel } from './trend.tsx';
 import { TryRoute } from './try.tsx';
 import { isMainWork } from './turns.ts';
 import { Workspaces } from './workspaces.tsx';
@@ -43,7 +43,8 @@ export function Board({ overview, access, navigation, theme, failure }: BoardPro
     access,
     2000,
   );
-  const cost = usePoll<CostReport>(toReportPath('cost', access, { by: 'key' }), access, 5000);
+  const cost = usePoll<CostReport>(toReportPath('cost', access, { by: 'key', against: 'none' }), access, 5000);
+  const [range, setRange] = useState<SpendRange>(RANGES[0]);
   const { chosen } = navigation;
   const first = useFirstConversation(log.data);
   const viewed = overview.caller || access.keyName;
@@ -51,7 +52,6 @@ export function Board({ overview, access, navigation, theme, failure }: BoardPro
   const error = log.failure ?? cost.failure ?? failure;
   const requests = log.data;
   const { timezone, keyStates } = overview;
-  const stopped = findStopped(requests ?? [], timezone);
   const connect = <Connect overview={overview} access={access} hasTraffic={Boolean(requests?.length)} />;
 
   return (
@@ -65,12 +65,13 @@ export function Board({ overview, access, navigation, theme, failure }: BoardPro
       </div>
       {requests && (
         <>
-          <Notices overview={overview} requests={requests} stopped={stopped} />
+          <Notices overview={overview} requests={requests} />
           {requests.length === 0 && connect}
           <div class="row">
-            <Today cost={cost.data} stopped={stopped} />
-            <TrendPanel access={access} theme={theme} />
+            <Today cost={cost.data} stops={overview.stops} />
+            <TrendPanel {...{ access, theme, range, setRange }} />
           </div>
+          {requests.length > 0 && <BaselinePanels {...{ overview, access, navigation, range }} />}
           {requests.length > 0 && <Conversations {...{ access, timezone, choice, navigation }} />}
           {choice && (
             <div class="row traffic">

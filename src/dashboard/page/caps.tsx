@@ -2,7 +2,8 @@
 import type { BudgetStatus } from '../../budget/budget.ts';
 import { toCapTitle } from '../../budget/caps.ts';
 import { formatCount } from '../../evidence/status-words.ts';
-import type { CostReport, LoggedRequest } from '../../reports/cost.ts';
+import type { CostReport } from '../../reports/cost.ts';
+import type { CapStop } from '../../reports/stops.ts';
 import { Badge, Fact, Panel } from './components.tsx';
 import { formatAt, formatInteger, formatPercent, formatUsd, lookUp } from './format.ts';
 
@@ -60,7 +61,7 @@ function Cap({
   );
 }
 
-export function Today({ cost, stopped }: { cost?: CostReport; stopped: LoggedRequest[] }) {
+export function Today({ cost, stops }: { cost?: CostReport; stops: CapStop[] }) {
   if (!cost)
     return (
       <Panel id="today" title="Today">
@@ -88,7 +89,7 @@ export function Today({ cost, stopped }: { cost?: CostReport; stopped: LoggedReq
             key={cap.scope}
             cap={cap}
             timezone={timezone}
-            hasStopped={stopped.some(({ stoppedBy }) => stoppedBy === toCapTitle(cap.scope, cost.key))}
+            hasStopped={stops.some(({ stoppedBy }) => stoppedBy === toCapTitle(cap.scope, cost.key))}
           />
         ))}
         {budgets.length === 0 && (

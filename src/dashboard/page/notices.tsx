@@ -21,20 +21,16 @@ export function Notice({ tone, title, children }: { tone: Tone; title: string; c
 
 interface NoticesProps {
   overview: Overview;
-  /** Newest first, as is `stopped`. */
+  /** Newest first. */
   requests: LoggedRequest[];
-  stopped: LoggedRequest[];
 }
 
-function Stops({ overview, stopped }: NoticesProps) {
-  const latest = stopped.filter(
-    (request) => request === stopped.find(({ stoppedBy }) => stoppedBy === request.stoppedBy),
-  );
-  return latest.map(({ stoppedBy, at }) => (
+function Stops({ overview }: NoticesProps) {
+  return overview.stops.map(({ stoppedBy, at }) => (
     <Notice
       key={stoppedBy}
       tone="bad"
-      title={`The ${stoppedBy?.replace('this conversation', 'one conversation')} is stopping requests.`}
+      title={`The ${stoppedBy.replace('this conversation', 'one conversation')} is stopping requests.`}
     >
       The last, at {formatWhen(at, overview.timezone)}, could have cost more than was left.{' '}
       {stoppedBy === toCapTitle('daily') && !overview.caller ? (

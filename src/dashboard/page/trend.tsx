@@ -1,5 +1,5 @@
 // Spend over time by tier.
-import { useEffect, useMemo, useRef, useState } from 'preact/hooks';
+import { useEffect, useMemo, useRef } from 'preact/hooks';
 import { TIERS } from '../../core/model.ts';
 import type { SpendTrend } from '../../reports/trend.ts';
 import { type ApiAccess, toReportPath, usePoll } from './api.ts';
@@ -7,11 +7,12 @@ import { type ChartBars, createChart } from './chart.ts';
 import { NotBilled, Panel, TierLabel } from './components.tsx';
 import { formatAt, formatUsd, sum } from './format.ts';
 
-const RANGES = [
+export const RANGES = [
   { days: 1, label: 'Today', everyMs: 5000 },
   { days: 7, label: '7 days', everyMs: 15_000 },
   { days: 30, label: '30 days', everyMs: 30_000 },
 ] as const;
+export type SpendRange = (typeof RANGES)[number];
 
 function toBars(trend?: SpendTrend): ChartBars {
   if (!trend) return { labels: [], series: [] };
@@ -58,8 +59,14 @@ function BarsAsTable({ labels, series }: ChartBars) {
   );
 }
 
-export function TrendPanel({ access, theme }: { access: ApiAccess; theme: string }) {
-  const [range, setRange] = useState<(typeof RANGES)[number]>(RANGES[0]);
+interface TrendProps {
+  access: ApiAccess;
+  theme: string;
+  range: SpendRange;
+  setRange(range: SpendRange): void;
+}
+
+export function TrendPanel({ access, theme, range, setRange }: TrendProps) {
   const { data, failure } = usePoll<SpendTrend>(
     toReportPath('trend', access, { days: String(range.days) }),
     access,

@@ -115,6 +115,11 @@ const MIGRATIONS = [
   );
   CREATE INDEX turns_by_time ON turns (at);
   INSERT INTO state SELECT 'turns start', CAST(at + 1 AS TEXT) FROM requests ORDER BY at DESC LIMIT 1;
+
+  CREATE TABLE comparisons (
+    key TEXT NOT NULL, at BIGINT NOT NULL, requests BIGINT NOT NULL, sums TEXT NOT NULL,
+    PRIMARY KEY (key, at)
+  );
   `,
 ];
 

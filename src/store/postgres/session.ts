@@ -9,10 +9,11 @@ const KEPT_CHARS = 150;
 
 /**
  * A suspended process must not keep the balances locked, so the server ends its idle transaction. The keep-alives let
- * the server notice within two minutes that a machine has gone.
+ * the server notice within two minutes that a machine has gone. Compiling a query takes longer than any of ours runs.
  */
 export const SESSION_SETTINGS = `
   SET search_path = tiergate;
+  SET jit = off;
   SET default_transaction_isolation = 'read committed';
   SET idle_in_transaction_session_timeout = 3000;
   SET lock_timeout = ${STORE_TIMEOUT_MS};

@@ -31,7 +31,7 @@ function listMarkers(items: (CacheMarkable | Block)[], markers: CacheMarker[] = 
 const listMessageMarkers = memoize(({ content }: Message) => listMarkers(toBlocks(content)));
 
 /** All the markers of a request, in the order that the cache reads them. */
-function listRequestMarkers(request: HubRequest): CacheMarker[] {
+export function listRequestMarkers(request: HubRequest): CacheMarker[] {
   const markers = listMarkers([...(request.tools ?? []), ...toBlocks(request.system)]);
   for (const message of request.messages) for (const marker of listMessageMarkers(message)) markers.push(marker);
   return listMarkers([request], markers);

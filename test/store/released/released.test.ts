@@ -54,6 +54,9 @@ test.each(ENGINES)('a %s store opens whole', async (engine) => {
     byTier: { fable: { requests: 7 }, sonnet: { requests: 7 }, opus: { usd: 0.002 }, cheap: { requests: 1 } },
     budgets: [{ scope: 'daily', limitUsd: 57, spentUsd }],
   });
+  const { baseline } = await json('cost');
+  expect(baseline).toMatchObject({ actualUsd: spentUsd, requests: 15, uncomparedUsd: 0 });
+  expect((await json('cost', '--against', 'sonnet')).baseline.usd).toBeLessThan(baseline.usd);
   const records = await get('/tiergate/requests');
   expect(records.map(({ outcome }) => outcome)).toEqual(['failed', ...Array(14).fill('ok')]);
   expect(records[3]).toMatchObject({ key: 'ci', attempts: [{ refusalCategory: 'cyber' }, { tier: 'opus' }] });

@@ -1,10 +1,13 @@
 import { formatUsd } from '../../../core/money.ts';
+import { formatCount } from '../../../evidence/status-words.ts';
+import type { ComparisonOptions } from '../../../reports/baseline/report.ts';
 import { buildCostReport, type CostReport } from '../../../reports/cost.ts';
 import { PERIODS } from '../../../reports/dimensions.ts';
 import { toGroupLabel } from '../../../reports/groups.ts';
 import { withBudgetContext } from '../../context/budget.ts';
 import { createTimeFormatter, printReport, type ReportOptions, toPrintable } from '../../output.ts';
 import { formatTable } from '../../table.ts';
+import { formatComparison, formatMisses } from './cost-comparison.ts';
 import { type CsvCell, printCsv, toUsageCells, USAGE_COLUMNS } from './csv.ts';
 
 const FIGURES = [
@@ -17,16 +20,12 @@ const FIGURES = [
   'fableAloneEstimateUsd',
 ] as const;
 
-interface CostOptions extends ReportOptions {
+interface CostOptions extends ReportOptions, ComparisonOptions {
   since?: string;
   until?: string;
   key?: string;
   by: string;
   csv?: boolean;
-}
-
-function formatCount(count: number, noun: string): string {
-  return `${count} ${noun}${count === 1 ? '' : 's'}`;
 }
 
 function formatPercent(share: number | null): string {
@@ -50,12 +49,6 @@ function formatSummary(spend: CostReport, options: CostOptions): string[] {
     );
   }
   if (cacheHitRate !== null) lines.push(`${formatPercent(cacheHitRate)} of prompt tokens were read from a cache.`);
-  if (spend.fableAloneEstimateUsd) {
-    lines.push(
-      `On Fable alone, an estimate: ${formatUsd(spend.fableAloneEstimateUsd)}. That is the same tokens at Fable's prices.`,
-      'It overstates the saving from routing, since one model would lose its cache less often and might need fewer turns.',
-    );
-  }
   return lines;
 }
 
@@ -63,8 +56,8 @@ function formatCostReport(spend: CostReport, options: CostOptions): string[] {
   const clock = createTimeFormatter(spend.timezone);
   const ifSubscription = (cell: string) => (spend.subscriptionUsd > 0 ? [cell] : []);
   const heading = [spend.by, 'requests', 'cost', ...ifSubscription('not billed'), 'cache hits'];
-  const rows = spend.rows.map(({ name, requests, usd, subscriptionUsd, cacheHitRate }) => [
-    toGroupLabel(name),
+  const rows = spend.rows.map(({ name, pruned, requests, usd, subscriptionUsd, cacheHitRate }) => [
+    pruned ? '(records pruned)' : toGroupLabel(name),
     String(requests),
     formatUsd(usd),
     ...ifSubscription(formatUsd(subscriptionUsd)),
@@ -77,7 +70,9 @@ function formatCostReport(spend: CostReport, options: CostOptions): string[] {
   ]);
   return [
     ...formatSummary(spend, options),
+    ...formatComparison(spend),
     ...(rows.length > 0 ? ['', ...formatTable([heading, ...rows], [1, 2, 3, 4])] : []),
+    ...formatMisses(spend),
     '',
     ...(caps.length > 0
       ? formatTable([['cap', 'limit', 'spent', 'held', 'resets'], ...caps], [1, 2, 3])
@@ -97,7 +92,7 @@ function toCsvRows({ by, rows }: CostReport): CsvCell[][] {
 
 export function showCost(options: CostOptions): Promise<void> {
   return withBudgetContext(options, async (context) => {
-    const spend = await buildCostReport(context, options);
+    const spend = await buildCostReport(context, options.csv ? { ...options, against: 'none' } : options);
     if (options.csv) printCsv([spend.by, ...FIGURES, ...USAGE_COLUMNS, 'subscriptionUsd'], toCsvRows(spend));
     else printReport('cost', spend, options, () => formatCostReport(spend, options));
   });

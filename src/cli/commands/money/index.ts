@@ -35,6 +35,15 @@ export function declareMoneyCommands(program: Command): void {
     .option('--until <when>', 'the end of the report, exclusive (default: the end of today)')
     .option('--key <name>', "only one client key's spend and caps")
     .addOption(new Option('--by <group>', 'what to group the rows by').choices(DIMENSIONS).default('tier'))
+    .addOption(
+      new Option(
+        '--against <tier>',
+        'the one model to compare with: fable, opus, sonnet, cheap or none (default: opus)',
+      ).conflicts('csv'),
+    )
+    .addOption(
+      new Option('--misses <count>', 'how many of the latest cache misses to list (default: 5)').conflicts('csv'),
+    )
     .addOption(createCsvOption())
     .action(async (_, command) => (await import('./cost.ts')).showCost(command.optsWithGlobals()));
 
