@@ -4,6 +4,7 @@ import { describe, expect, test } from 'vitest';
 import { parse } from 'yaml';
 import { addKey, caller, TOKEN, WITH_TOKEN } from '../client-keys/support.ts';
 import { agentIn, saveRecords, startProxyOn, withStore } from '../dashboard/traffic.ts';
+import { startWorkspace } from '../evidence/workspace-rig.ts';
 import { says, startHelper, thenSays } from '../routing-helper/support.ts';
 import { attempt, DAY, record } from '../store/fixtures.ts';
 import { runCli } from '../support/cli.ts';
@@ -209,6 +210,26 @@ test("a subagent's cost and edits are its parent turn's, and a title is no turn"
   await agent(proxy, { headers: { ...session, 'x-claude-code-request-class': 'auxiliary' }, tools: [] }).say('Name it');
   expect((await proxy.last()).turn).toBe('side');
   expect((await proxy.get('/tiergate/outcomes')).total).toMatchObject({ turns: 1, usd: totalUsd, verified: { of: 1 } });
+});
+
+test("in a real repository, a command's edit is the turn's, and prose or the person's own edit is not held against it", async () => {
+  const { proxy, work, write } = await startWorkspace({
+    'package.json': JSON.stringify({ scripts: { test: 'node --test' } }),
+    'calc.js': 'exports.one = 1;\n',
+    'calc.test.js': "require('node:test')('loads', () => require('./calc.js'));\n",
+    'codemod.js': "require('fs').appendFileSync('calc.js', '// changed');",
+  });
+  await work({ 'README.md': 'A calculator.\n' });
+  await work({ 'calc.js': 'exports.one = 2;\n' }, 'node --test');
+  // A file that changes before the tree has been read would void the pass.
+  await proxy.last();
+  write({ 'calc.js': 'exports.one = 3;\n' });
+  await work('cat calc.js');
+  await work('node codemod.js');
+  expect(await proxy.get('/tiergate/outcomes')).toMatchObject({
+    total: { turns: 4, verified: { count: 1, of: 2 } },
+    unjudged: { noEdits: 1, untestable: 1 },
+  });
 });
 
 test('with evidence off, no turn is called unverified', async () => {
