@@ -1,13 +1,13 @@
 // What the service runs, and how its settings would differ from the shell's. A service sees none of the shell's
 // variables, so those that hold no secret are copied into its definition.
-import { existsSync } from 'node:fs';
+import { existsSync, readFileSync } from 'node:fs';
 import { delimiter, isAbsolute, join, resolve } from 'node:path';
 import { parseEnv } from 'node:util';
 import { loadConfig } from '../config/load.ts';
 import { type Env, readVariable } from '../config/variables.ts';
 import type { Config } from '../core/config.ts';
 import { buildSelfCommand } from '../install/self-command.ts';
-import { getErrorMessage } from '../lib/errors.ts';
+import { getErrorMessage, UsageError } from '../lib/errors.ts';
 import { readTextFile } from '../lib/text-file.ts';
 import { planTracing } from '../monitoring/trace-plan.ts';
 import { readKey } from '../upstreams/stored-key.ts';
@@ -88,9 +88,16 @@ export function listServiceFiles({ command }: ServiceDefinition): string[] {
   return command.map((word) => word.replace(ENV_FILE_FLAG, '')).filter(isAbsolute);
 }
 
+/** Node decodes the file itself, and would take a byte order mark for a part of the first name. */
+function readEnvFile(path: string): Env {
+  const text = readTextFile(path);
+  if (text === readFileSync(path, 'utf8')) return parseEnv(text);
+  throw new UsageError(`Node would misread ${path}. Save it as UTF-8, with no byte order mark.`);
+}
+
 function readServiceVariables({ command, env }: ServiceDefinition): Env {
   const envFile = command.find((word) => word.startsWith(ENV_FILE_FLAG))?.slice(ENV_FILE_FLAG.length);
-  return { ...(envFile && parseEnv(readTextFile(envFile))), ...env };
+  return { ...(envFile && readEnvFile(envFile)), ...env };
 }
 
 /** The settings that the service gets if it starts now. */

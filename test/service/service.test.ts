@@ -110,6 +110,8 @@ it('refuses a service with no key, or with another', async () => {
   const { run, write, file } = await createUser('systemctl');
   write('.tiergate/service.env', 'ANTHROPIC_API_KEY=sk-another\n');
   expect(await run('service install')).toEqual(refusal('ANTHROPIC_API_KEY may hold a secret'));
+  write('.tiergate/service.env', `\uFEFFANTHROPIC_API_KEY=${KEY}\n`);
+  expect(await run('service install')).toEqual(refusal('no byte order mark'));
   write('.tiergate/service.env', '');
   expect(await run('service install')).toEqual(refusal('providers: { anthropic: { apiKeyFile: PATH } }'));
   expect(await run('service install', { ANTHROPIC_API_KEY: '' })).toEqual(refusal('no key for anthropic'));
