@@ -43,9 +43,21 @@ export function createMessagesReader(
   const check = createEventOrderCheck();
   const output = createUsageEstimator(options);
 
+  /** The blocks that we closed because the next one began. */
+  const closedEarly = new Set<number>();
+
+  /** llama.cpp stops all of its blocks at the end of the reply, and gives thinking an empty signature there. */
+  function isLateEnding(event: HubEvent): boolean {
+    if (event.type === 'content_block_stop') return closedEarly.delete(event.index);
+    if (event.type !== 'content_block_delta' || !closedEarly.has(event.index)) return false;
+    return event.delta.type === 'signature_delta' && event.delta.signature === '';
+  }
+
   function checkAndApply(frame: StreamFrame, event: HubEvent): StreamFrame[] {
+    if (isLateEnding(event)) return [];
     const unclosed = check(event);
     if (unclosed === undefined) return applyEvent(frame, event);
+    closedEarly.add(unclosed);
     if (call) call.cut = true;
     const stop: HubEvent = { type: 'content_block_stop', index: unclosed };
     return [...applyEvent({ events: [stop] }, stop), ...applyEvent(frame, event)];
@@ -95,8 +107,10 @@ export function createMessagesReader(
     if (block.type.endsWith('_tool_result')) results.push(block);
     if (block.type === 'fallback') serverFallbacks.push(readServerFallback(block));
     if (block.type !== 'tool_use') return [...finished, frame];
-    const name = originalNames.get(block.name);
-    const opening = name ? { events: [{ ...event, content_block: { ...block, name } }] } : frame;
+    // llama.cpp leaves the empty input out, and clients rely on it.
+    const [name, input] = [originalNames.get(block.name) ?? block.name, block.input ?? {}];
+    const isUnchanged = name === block.name && input === block.input;
+    const opening = isUnchanged ? frame : { events: [{ ...event, content_block: { ...block, name, input } }] };
     call = { frames: [opening], json: '' };
     return finished;
   }
