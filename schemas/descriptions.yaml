@@ -69,6 +69,7 @@ tiergate:
   models.*.sampling: Whether it takes temperature and the like.
   models.*.prefill: Whether it continues a final assistant message.
   models.*.forcedToolChoice: Whether it can be made to call a tool.
+  models.*.grammarSchemas: Whether tool schemas are rewritten into the subset of JSON Schema that llama.cpp can compile.
   models.*.typedSchemas: Whether tool schemas are rewritten into the subset of JSON Schema that Moonshot takes.
   models.*.responsesTools: On openai-responses, whether it takes OpenAI's own kinds of tool, such as namespaces, freeform tools and web search.
   models.*.systemMessages: Whether it takes a system message in mid-conversation.

@@ -28,6 +28,8 @@ jobs:
         with:
           node-version: ${{ matrix.node }}
           cache: npm
+      # The llama check installs its server with this.
+      - uses: mamba-org/setup-micromamba@v2
       # Ubuntu 24.04 forbids the user namespaces that the loop's sandbox is made of.
       - run: sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
       - run: bash .ci/run

@@ -25,7 +25,7 @@ export function buildProgram(exitWith: SetExitCode): Command {
     .exitOverride();
 
   declareProxyCommands(program.commandsGroup('The proxy:'), exitWith);
-  declareMoneyCommands(program.commandsGroup('Money and keys:'));
+  declareMoneyCommands(program.commandsGroup('Money and keys:'), exitWith);
   declareWorkCommands(program.commandsGroup('Work state:'), exitWith);
   declareAdviserCommands(program.commandsGroup('The adviser:'), exitWith);
   declareLoopCommands(program.commandsGroup('The unattended loop:'), exitWith);

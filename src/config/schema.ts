@@ -147,6 +147,7 @@ const model = z
     forcedToolChoice: z.boolean(),
     systemMessages: z.boolean(),
     typedSchemas: z.boolean(),
+    grammarSchemas: z.boolean(),
     responsesTools: z.boolean(),
     dropFields,
     extraBody: bodyFields,

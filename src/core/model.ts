@@ -118,6 +118,11 @@ export interface Prices {
   cacheWrite1h: number;
 }
 
+/** The same prices in US dollars per million tokens, as the settings give them. */
+export function toUsdPrices(prices: Prices): Prices {
+  return { ...prices, ...Object.fromEntries(Object.entries(prices).map(([kind, price]) => [kind, price / 1e6])) };
+}
+
 export interface Model {
   /** Its name in settings, records and messages: `MODEL`, or `MODEL@PROVIDER` away from its usual provider. */
   id: string;
@@ -159,6 +164,8 @@ export interface Model {
   systemMessages: boolean;
   /** Chat upstreams: it takes only Moonshot's subset of JSON Schema for a tool. */
   typedSchemas?: boolean;
+  /** Chat upstreams: its server compiles each tool's schema into a grammar, as llama.cpp does. */
+  grammarSchemas?: boolean;
   /** Responses upstreams: it takes OpenAI's own kinds of tool, such as namespaces and web search. */
   responsesTools?: boolean;
   /** Chat upstreams: these add to the provider's. */

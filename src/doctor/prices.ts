@@ -5,9 +5,18 @@ import { type DoctorResult, pass, warn } from './finding.ts';
 
 const STALE_DAYS = 90;
 
+export function getCatalogueAge(now: number) {
+  const { asOf } = shipped;
+  const ageDays = Math.max(0, Math.floor((now - Date.parse(asOf)) / DAY_MS));
+  return {
+    asOf,
+    ageDays,
+    sentence: `The catalogue is dated ${asOf}, ${ageDays} ${ageDays === 1 ? 'day' : 'days'} old.`,
+  };
+}
+
 export function checkPrices(config: Config, now: number): DoctorResult {
-  const days = Math.max(0, Math.floor((now - Date.parse(shipped.asOf)) / DAY_MS));
-  const age = `The catalogue is dated ${shipped.asOf}, ${days} ${days === 1 ? 'day' : 'days'} old.`;
+  const { ageDays: days, sentence: age } = getCatalogueAge(now);
   const models = listServingModels(config.catalogue);
   const unpriced = models.filter(({ priceKnown }) => !priceKnown).map(({ id }) => id);
   if (unpriced.length > 0) {

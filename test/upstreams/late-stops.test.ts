@@ -12,7 +12,7 @@ const blocks = [
 
 async function answerWith(wire, signature) {
   const proxy = await startProxy();
-  proxy.claude.enqueue({
+  proxy.claude.next({
     frames: [
       messageStart(),
       ...blocks.flatMap((events) => events.slice(0, -1)),

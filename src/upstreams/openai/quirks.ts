@@ -6,6 +6,7 @@ import { isObject, type JsonObject } from '../../lib/json.ts';
 import { droppedNotes, nearestEffort } from '../shared/parameters.ts';
 import type { CallOptions } from '../upstream.ts';
 import { adaptCacheMarkers } from './cache-markers.ts';
+import { toGrammarSchema } from './grammar-schema.ts';
 import { emulationInstructions, withInstructions } from './instructions.ts';
 import { toTypedSchema } from './typed-schema.ts';
 
@@ -48,12 +49,13 @@ function adaptTools(body: ChatRequest, model: Model, unwanted: string[], notes: 
   body.tools = tools.map((tool) => (tool.function ? deepMerge(tool, { function: { strict: undefined } }) : tool));
 }
 
-function adaptSchemas(body: ChatRequest, { typedSchemas }: Model): void {
-  if (!typedSchemas || !Array.isArray(body.tools)) return;
+function adaptSchemas(body: ChatRequest, { typedSchemas, grammarSchemas }: Model): void {
+  const convert = grammarSchemas ? toGrammarSchema : typedSchemas && toTypedSchema;
+  if (!convert || !Array.isArray(body.tools)) return;
   body.tools = body.tools.map((tool: JsonObject) => {
     const declared = tool.function;
     if (!isObject(declared) || !isObject(declared.parameters)) return tool;
-    return { ...tool, function: { ...declared, parameters: toTypedSchema(declared.parameters) } };
+    return { ...tool, function: { ...declared, parameters: convert(declared.parameters) } };
   });
 }
 

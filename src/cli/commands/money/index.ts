@@ -1,7 +1,7 @@
 // The commands that report spend, change a cap or manage client keys.
 import { type Command, Option } from 'commander';
 import { DIMENSIONS } from '../../../reports/dimensions.ts';
-import { addReportCommand } from '../../declare.ts';
+import { addReportCommand, type SetExitCode } from '../../declare.ts';
 
 function createCsvOption(): Option {
   return new Option('--csv', 'print the rows as CSV').conflicts(['json', 'jsonV1']);
@@ -29,7 +29,7 @@ function declareKeyCommands(keys: Command): void {
   addKeyCommand('revoke', 'disable a key permanently, at once');
 }
 
-export function declareMoneyCommands(program: Command): void {
+export function declareMoneyCommands(program: Command, exitWith: SetExitCode): void {
   addReportCommand(program, 'cost', 'report spend, and how much of each cap is used')
     .option('--since <when>', 'a date, a time, or a span such as 7d (default: today)')
     .option('--until <when>', 'the end of the report, exclusive (default: the end of today)')
@@ -64,6 +64,14 @@ export function declareMoneyCommands(program: Command): void {
     .option('--key <name>', 'only those of one client key')
     .addOption(createCsvOption())
     .action(async (_, command) => (await import('./log.ts')).showLog(command.optsWithGlobals()));
+
+  const models = program.command('models').description('list the models and their prices, or check them');
+  addReportCommand(models, 'list', 'list the catalogue, with its prices and their age (the default)')
+    .allowExcessArguments(false)
+    .action(async (_, command) => (await import('./models.ts')).list(command.optsWithGlobals()));
+  addReportCommand(models, 'check', "compare it with each provider's own list; exit 1 on a failure or no list").action(
+    async (_, command) => exitWith(await (await import('./models-check.ts')).check(command.optsWithGlobals())),
+  );
 
   const budget = program.command('budget').description("change today's cap");
   addReportCommand(budget, 'add', "raise today's cap, at once and with no restart")
