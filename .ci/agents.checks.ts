@@ -161,7 +161,6 @@ function stepOf(call: Call, earlier: Call[], { meter, cacheStep }: Upstream) {
   const thread = threadOf(call);
   const own = earlier.filter((other) => thread !== 'side' && threadOf(other) === thread && other.body.model === model);
   const sentBefore = own.length > 0 ? meter(model, own.at(-1).usage).prompt : 0;
-  const opensWithoutThinking = (at: number) => at > 0 && !own[at - 1].reply.calls && !(own[at] ?? call).thinkingRead;
   return {
     thread,
     model,
@@ -170,8 +169,6 @@ function stepOf(call: Call, earlier: Call[], { meter, cacheStep }: Upstream) {
     cacheDue: sentBefore - (sentBefore % cacheStep),
     thinkingRead: call.thinkingRead,
     thinkingDue: own.filter(thought).length,
-    resumedBare: opensWithoutThinking(own.length),
-    followsBare: opensWithoutThinking(own.length - 1),
   };
 }
 
@@ -183,14 +180,6 @@ function describe(step: Step): string {
   const thinking = `thinking ${step.thinkingRead}/${step.thinkingDue}`;
   const cache = `cache ${share(step.cacheRead, step.prompt)} (${step.cacheRead} of ${step.prompt}, ${step.cacheDue} due)`;
   return step.thread.padEnd(9) + step.model.padEnd(19) + step.reply.padEnd(17) + thinking.padEnd(16) + cache;
-}
-
-/**
- * A known loss. When Claude Code resumes a session whose replies named a model that is no Claude, its first request
- * comes without thinking, and its second with all of it. The proxy passes on what it gets, so both miss some cache.
- */
-function losesThinkingOnResume({ agent, upstream }: Scenario): boolean {
-  return agent === 'claude-code' && upstream === 'openai-reasoning';
 }
 
 /**
@@ -220,13 +209,8 @@ export const keepsThinkingAndCache: Check = ({ calls }, scenario) => {
   const overall = share(sum(steps.map((step) => step.cacheRead)), sum(steps.map((step) => step.prompt)));
   console.log([...steps.map(describe), `read from the cache in all: ${overall}`].join('\n'));
 
-  let lost = steps.filter((step) => step.thinkingRead < step.thinkingDue);
-  let missed = steps.filter((step) => step.cacheRead < step.cacheDue);
-  if (losesThinkingOnResume(scenario)) {
-    expect.soft(lost, 'the known loss is gone: delete losesThinkingOnResume').not.toEqual([]);
-    lost = lost.filter((step) => !step.resumedBare);
-    missed = missed.filter((step) => !step.resumedBare && !step.followsBare);
-  }
+  const lost = steps.filter((step) => step.thinkingRead < step.thinkingDue);
+  const missed = steps.filter((step) => step.cacheRead < step.cacheDue);
   expect.soft(answered.some(thought), 'whether the model thought').toBe(upstream.thinks);
   expect.soft(lost.map(describe), 'lost thinking').toEqual([]);
   expect.soft(missed.map(describe), 'missed the cache').toEqual([]);

@@ -4,6 +4,7 @@ import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import type { Scenario } from './agents.rig.ts';
+import { MORE_AGENTS } from './more-agents/index.ts';
 import { AGENTS, CLIENTS, PROMPTS, quoted } from './shared.ts';
 
 /** The agent has its own /tmp and /home, which may hide the clone, so it finds what it needs here. */
@@ -11,12 +12,18 @@ const SHOWN = '/media';
 
 export const launchTurn = (index: number) => `!exec sh ${SHOWN}/turn-${index}.sh`;
 
-function commandOf({ agent, runFlags = [] }: Scenario, turn: string, resumes: boolean): string[] {
+function argvOf({ agent }: Scenario, prompt: string, resumes: boolean): string[] {
+  if (MORE_AGENTS[agent]) return MORE_AGENTS[agent].argv(prompt, resumes);
   const { client } = AGENTS[agent];
-  const argv: string[] = CLIENTS[client]('').argv(PROMPTS[turn] ?? turn, resumes, []);
+  const argv: string[] = CLIENTS[client]('').argv(prompt, resumes, []);
   // Choosing the provider and the model is the job under test.
   if (client === 'pi') argv.splice(argv.indexOf('--provider'), 4);
-  return [`${SHOWN}/node`, `${SHOWN}/clone/bin/tiergate.js`, 'run', ...runFlags, '--', ...argv];
+  return argv;
+}
+
+function commandOf(scenario: Scenario, turn: string, resumes: boolean): string[] {
+  const argv = argvOf(scenario, PROMPTS[turn] ?? turn, resumes);
+  return [`${SHOWN}/node`, `${SHOWN}/clone/bin/tiergate.js`, 'run', ...(scenario.runFlags ?? []), '--', ...argv];
 }
 
 /** Only to be called inside the rig, whose mounts are its own and end with it. */
@@ -29,7 +36,9 @@ export function prepareLaunches(scenario: Scenario, folder: string, node: string
     else mkdirSync(target);
     execFileSync('mount', ['--bind', source, target]);
   }
-  const variables = Object.entries({ ...env, TIERGATE_HOME: `${SHOWN}/home` }).map((pair) => pair.join('='));
+  const variables = Object.entries({ ...env, ...MORE_AGENTS[scenario.agent]?.env, TIERGATE_HOME: `${SHOWN}/home` }).map(
+    (pair) => pair.join('='),
+  );
   for (const [index, turn] of scenario.turns.entries()) {
     const words = [...variables, ...commandOf(scenario, turn, index > 0)];
     writeFileSync(`${SHOWN}/turn-${index}.sh`, `exec env ${words.map(quoted).join(' ')}\n`);

@@ -49,6 +49,8 @@ export interface Run {
   log: Json[];
 }
 
+/** The rig must be given a client that it knows, though it never starts this one. */
+const STAND_IN = { client: 'pi' };
 const PORT = 8400;
 const STOP_PORT = 8402;
 export const TURN_LIMIT_S = 180;
@@ -86,7 +88,7 @@ export async function runAgent(scenario: Scenario): Promise<Run> {
   // The rig's Node reads TypeScript, but the proxy is to run on the project's own.
   const command = [process.execPath, local('../bin/tiergate.js')];
   writeFileSync(join(folder, 'stack.json'), JSON.stringify({ scenario, command, port: PORT, stopPort: STOP_PORT }));
-  const { client, ...asked } = AGENTS[scenario.agent];
+  const { client, ...asked } = AGENTS[scenario.agent] ?? STAND_IN;
   const turns = scenario.turns.map((turn, index) => (scenario.runFlags ? launchTurn(index) : turn));
   const options = {
     ...asked,

@@ -7,14 +7,19 @@ import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { prepareLaunches } from './agents.launch.ts';
 import { SCRIPTS } from './agents.scripts.ts';
+import { MORE_AGENTS } from './more-agents/index.ts';
 import { PROVIDERS } from './providers.ts';
+import { withToolsOf } from './shared.ts';
 import { UPSTREAMS } from './upstreams.ts';
 
 const [folder] = process.argv.slice(2);
 const { scenario, command, port, stopPort } = JSON.parse(readFileSync(join(folder, 'stack.json'), 'utf8'));
 const upstream = scenario.use ? PROVIDERS[scenario.use] : UPSTREAMS[scenario.upstream];
 
-const simulator = scenario.server === 'simulator' && (await upstream.simulate(SCRIPTS[scenario.script ?? 'rig']));
+const script = SCRIPTS[scenario.script ?? 'rig'];
+const more = MORE_AGENTS[scenario.agent];
+const simulator =
+  scenario.server === 'simulator' && (await upstream.simulate(more ? withToolsOf(more, script) : script));
 const { settings, env } = upstream.configure(simulator ? simulator.url : process.env.MOCK_URL);
 writeFileSync(join(folder, 'tiergate.yaml'), JSON.stringify({ ...settings, ...scenario.settings }));
 

@@ -1,7 +1,8 @@
 // What the checks take from the reference material beside the clone.
 import { readFileSync } from 'node:fs';
 import { fileURLToPath, pathToFileURL } from 'node:url';
-import type { Json, Reply } from '../test/support/simulator-types.ts';
+import type { Json, Reply, Respond } from '../test/support/simulator-types.ts';
+import type { MoreAgent } from './more-agents/agent.ts';
 
 const beside = (path: string) => fileURLToPath(new URL(`../../shared/${path}`, import.meta.url));
 
@@ -56,6 +57,28 @@ export function rigReply(body: Json): Reply {
   // Gemini CLI asks which of its own models to use, and the script would answer with a title.
   const asksForScore = JSON.stringify(body.output_config ?? body.response_format ?? '').includes('complexity_score');
   return { text: asksForScore ? '{"complexity_reasoning":"A small task.","complexity_score":60}' : text };
+}
+
+const PLAIN_TOOLS = Object.entries({
+  read: ['path'],
+  edit: ['path', 'oldString', 'newString'],
+  write: ['path', 'content'],
+  bash: ['command'],
+}).map(([name, fields]) => ({
+  name,
+  input_schema: { properties: Object.fromEntries(fields.map((field) => [field, {}])) },
+}));
+
+/** Runs a script for an agent whose tools it does not know. */
+export function withToolsOf({ tools }: MoreAgent, respond: Respond): Respond {
+  return async (body, call) => {
+    const reply = await respond({ ...body, tools: body.tools?.length ? PLAIN_TOOLS : undefined }, call);
+    const calls = reply?.calls?.map(({ id, name, input }) => {
+      const [ownName, ownInput] = tools[name](input);
+      return { id, name: ownName, input: ownInput };
+    });
+    return { ...reply, calls };
+  };
 }
 
 /** The rig's project has a second bug, which its script leaves. With that gone beforehand, the script's fix is a true one. */

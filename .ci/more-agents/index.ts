@@ -1,0 +1,3 @@
+import type { MoreAgent } from './agent.ts';
+
+export const MORE_AGENTS: Record<string, MoreAgent> = {};
