@@ -49,7 +49,7 @@ async function toTask(
   }
   const tests = [...new Set(hidden)].filter(isSurelyTestFile).map((path) => singleQuote(`./${path}`));
   return {
-    id: id ?? `task-${digest(base, words).slice(0, 6)}`,
+    id: id ?? `task-${digest(base, words.normalize()).slice(0, 6)}`,
     prompt: words,
     base,
     solution,

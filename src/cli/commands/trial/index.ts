@@ -17,7 +17,8 @@ export function declareTrialCommands(program: Command, exitWith: SetExitCode): v
   const trial = program
     .command('trial')
     .alias('behavior-eval')
-    .description('measure how many of your own tasks each profile or tier solves (paid)');
+    .description('measure how many of your own tasks each profile or tier solves (paid)')
+    .addHelpText('after', '\nTo see the options of a trial, such as --budget and --arms: tiergate trial run --help');
   const add = (usage: string, description: string) =>
     addWorkspaceCommand(trial, usage, description, usage === 'run').option(
       '--name <name>',
