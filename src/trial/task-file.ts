@@ -42,7 +42,7 @@ const runsSchema = z.strictObject({
       z
         .strictObject({
           task: text,
-          arm: text,
+          arm: text.toLowerCase(),
           patch: text.optional(),
           error: text.optional(),
           costUsd: z.number().min(0).optional(),
