@@ -8,7 +8,7 @@ import { join } from 'node:path';
 import { afterAll, describe, expect, test } from 'vitest';
 import { runCli, scratchHome } from '../test/support/cli.ts';
 import { agent, CLIENTS, messagesWire, WIRES } from '../test/support/clients.ts';
-import { SONNET, startProxy } from '../test/support/proxy.ts';
+import { HAIKU, startProxy } from '../test/support/proxy.ts';
 import { CALL_OPENING, writeTinyModel } from './llama.model.ts';
 
 const CONTEXT = 8192;
@@ -35,6 +35,7 @@ const OVERFLOW_CUES = {
 const PROVIDERS = {
   Chat: (url) => ({ like: 'llamacpp', baseUrl: `${url}/v1` }),
   Messages: (url) => ({ api: 'anthropic', baseUrl: url }),
+  Responses: (url) => ({ api: 'openai-responses', baseUrl: `${url}/v1` }),
 };
 
 const folder = mkdtempSync(join(tmpdir(), 'tiergate-llama-'));
@@ -124,7 +125,7 @@ describe.each(Object.keys(PROVIDERS))('over %s', (api) => {
   });
 
   test.each(CLIENTS)('several calls, until the output limit: $label', async ({ wire, stream }) => {
-    const proxy = await start(repeater, { maxOutput: 150 });
+    const proxy = await start(repeater, { maxOutput: 145 });
     const answer = await agent(proxy, { ...SHORT, wire, stream, tools: [PAINT] }).say('Paint it');
     expect([answer.error, answer.model]).toEqual([undefined, 'tiny']);
     expect(answer.calls.length).toBeGreaterThan(1);
@@ -169,8 +170,8 @@ describe.each(Object.keys(PROVIDERS))('over %s', (api) => {
     const extraRules = [{ tier: 'cheap' }];
     const proxy = await start(writer, {}, { routing: { extraRules } });
     const answer = await agent(proxy, { ...SHORT, wire: messagesWire, model: 'auto' }).say(TOO_LONG);
-    expect([answer.error, answer.model]).toEqual([undefined, SONNET]);
-    expect((await proxy.last()).attempts.map(({ model }) => model)).toEqual(['tiny', SONNET]);
+    expect([answer.error, answer.model]).toEqual([undefined, HAIKU]);
+    expect((await proxy.last()).attempts.map(({ model }) => model)).toEqual(['tiny', HAIKU]);
   });
 });
 

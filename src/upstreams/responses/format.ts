@@ -97,6 +97,7 @@ function buildRequest(prompt: Prompt, options: CallOptions): UpstreamRequest {
   });
   const defaultLimit = setOutputLimit(body, prompt, options, notes, { field: 'max_output_tokens' });
   const reader = createResponsesReader(options, {
+    getSentLimit: () => body.max_output_tokens,
     history: prompt.hub.messages,
     originalNames: originalNames ?? new Map(),
     isNative: prompt.responses !== undefined,

@@ -20,6 +20,8 @@ const ENDING = /^response\.(completed|incomplete|failed)$/;
 
 interface ResponsesReaderOptions extends ItemWriterOptions {
   history: Message[];
+  /** A function, since a limit that the provider rejects is changed before the request is resent. */
+  getSentLimit(): unknown;
   /** Maps the tool names that were sent to the client's. */
   originalNames: Map<string, string>;
 }
@@ -103,7 +105,9 @@ export function createResponsesReader(options: CallOptions, client: ResponsesRea
     assembler.addFinal(output ?? []);
     const refusal = readRefusalText();
     if (refusal || incomplete_details?.reason === 'content_filter') return toRefusal(null, refusal || null);
-    if (status !== 'completed') return { stop_reason: 'max_tokens' };
+    // llama.cpp calls a response completed even if it was cut at the limit.
+    const reachedLimit = usage !== undefined && usage.output_tokens === client.getSentLimit();
+    if (status !== 'completed' || reachedLimit) return { stop_reason: 'max_tokens' };
     return { stop_reason: listCalls().length > 0 ? 'tool_use' : 'end_turn' };
   }
 
@@ -140,7 +144,8 @@ export function createResponsesReader(options: CallOptions, client: ResponsesRea
   function finishCall(call: AssembledToolCall, { item, isDone }: Output): HubEvent[] | undefined {
     const isOpen = call === callWriter.getOpenCall();
     const reason = stop?.stop_reason ?? null;
-    const isFinished = isDone && item.status !== 'incomplete';
+    const isCut = item.status === 'incomplete' || (reason === 'max_tokens' && !parseObject(call.json));
+    const isFinished = isDone && !isCut;
     if (endedNormally(reason) && !isFinished) throw malformedResponse('left a tool call unfinished');
     // Nothing can follow a call that stays partial.
     if (reason === 'refusal' || !isFinished) return isOpen ? undefined : [];
