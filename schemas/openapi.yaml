@@ -522,6 +522,11 @@ components:
           description: The tier or model that it first fell back from, and why
           required: [from, reason]
           properties: { from: *text, reason: *text }
+        substitution:
+          type: object
+          description: The tier's own model could not take it, so it went to one that the tier does not list
+          required: [tier, from, to, cause]
+          properties: { tier: { $ref: '#/components/schemas/Tier' }, from: *text, to: *text, cause: *text }
         routedTo: { $ref: '#/components/schemas/Tier', description: The tier that routing chose before any fallback }
         pinnedBy: { type: string, enum: [client, person] }
         contract: { type: boolean, description: 'Whether a contract applied. With no `skill`, that is the core alone' }
@@ -720,6 +725,13 @@ components:
               tier: { $ref: '#/components/schemas/Tier' }
               model: *text
               needs: { <<: *textOrNull, description: The variable of a missing API key }
+        notices:
+          type: array
+          description: Where the settings send work to another model than they name
+          items:
+            type: object
+            required: [detail, fix]
+            properties: { detail: *text, fix: *text, agent: *text }
         conversationLimitUsd: { type: [number, 'null'] }
         rules: { type: object, description: What each rule means, additionalProperties: *text }
         skills:

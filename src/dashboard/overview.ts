@@ -6,6 +6,7 @@ import { toUsd } from '../core/money.ts';
 import { type Spark, spark } from '../evidence/spark.ts';
 import { buildStatus, type WorkStatus } from '../evidence/status.ts';
 import type { Services } from '../gateway/services.ts';
+import { listTierNotices, type TierNotice } from '../gateway/tier-notices.ts';
 import { VERSION } from '../lib/package.ts';
 import { listLoopWorkspaces, readLoopOverview } from '../loop/state/overview.ts';
 import { type CapStop, listCapStops } from '../reports/stops.ts';
@@ -34,6 +35,8 @@ export interface Overview {
   stops: CapStop[];
   /** `needs` is the variable that must be set before the tier can answer. */
   tiers: { tier: string; model: string; needs: string | null }[];
+  /** Where the settings send work to another model than they name. */
+  notices: TierNotice[];
   conversationLimitUsd: number | null;
   /** What each rule and each skill is, by name. */
   rules: Record<string, string>;
@@ -75,6 +78,7 @@ export async function buildOverview(
       model: id,
       needs: provider.usable ? null : (provider.apiKeyEnv ?? null),
     })),
+    notices: listTierNotices(config),
     conversationLimitUsd: conversation === undefined ? null : toUsd(conversation),
     rules: describeRules(router),
     skills: Object.fromEntries(

@@ -16,7 +16,7 @@ test('a correct set-up passes, with no paid call and nothing written', async () 
     'keep-warm': 'pass',
     ...{ settings: 'pass', 'key:anthropic': 'pass', 'upstream:anthropic': 'pass', 'models:anthropic': 'pass' },
     ...{ prices: expect.stringMatching(/pass|warn/), store: 'pass', port: 'pass', traces: 'pass' },
-    ...{ wiring: 'not-checked', live: 'not-checked' },
+    ...{ tiers: 'pass', wiring: 'not-checked', live: 'not-checked' },
   });
   expect(code).toBe(0);
   expect(new Set(claude.calls.map(({ path }) => path))).toEqual(

@@ -1,6 +1,7 @@
 // What someone should know before they read the figures.
 import type { ComponentChildren } from 'preact';
 import { toCapTitle } from '../../budget/caps.ts';
+import { describeSubstitution } from '../../core/route.ts';
 import type { LoggedRequest } from '../../reports/cost.ts';
 import type { Overview } from '../overview.ts';
 import type { Tone } from './components.tsx';
@@ -63,6 +64,20 @@ function Rejections({ overview, requests }: NoticesProps) {
   ));
 }
 
+/** What has happened to recent requests takes the place of what the settings only predict for an agent. */
+function TierNotices({ overview, requests }: NoticesProps) {
+  const seen = requests.flatMap(({ substitution }) => (substitution ? describeSubstitution(substitution) : []));
+  const predicted = overview.notices.filter(
+    ({ agent }) => !agent || (seen.length === 0 && requests.some((request) => request.agent === agent)),
+  );
+  const fixes = new Map([...predicted, ...seen].map(({ detail, fix }) => [detail, fix]));
+  return [...fixes].map(([detail, fix]) => (
+    <Notice key={detail} tone="warn" title={detail}>
+      {fix.split('`').map((part, index) => (index % 2 ? <code key={part}>{part}</code> : part))}
+    </Notice>
+  ));
+}
+
 export function Notices(props: NoticesProps) {
   const { overview, requests } = props;
   const { mode, tiers, settings } = overview;
@@ -90,11 +105,7 @@ export function Notices(props: NoticesProps) {
           <code>{variables.join(' or ')}</code> and start tiergate again.
         </Notice>
       )}
-      {mode !== 'preview' && lacking.length > 0 && (
-        <Notice tone="warn" title={`No API key for ${lacking.map(({ tier }) => tier).join(', ')}.`}>
-          Their requests fall back to other tiers. Set <code>{variables.join(' and ')}</code> and start tiergate again.
-        </Notice>
-      )}
+      <TierNotices {...props} />
       {tiers.length === 0 && (
         <Notice tone="plain" title="Nothing is routed.">
           Each request is forwarded under the model name that it came with. Set <code>tiers</code> in the configuration
