@@ -3,6 +3,7 @@ import { defineConfig } from 'vitest/config';
 /** These start many processes or run many cases, and are left to `npm run test:full`. */
 export const SLOW = [
   'test/full/**/*.test.ts',
+  'test/{clouds/*,simulators/clouds}.test.ts',
   'test/{doctor,routing-helper,service}/*.test.ts',
   'test/adviser/{review,consult,plan-commands,with-login}.test.ts',
   'test/{install/install,memory/conversations,replay/replay,reports/outcomes,reports/baseline}.test.ts',

@@ -36,8 +36,8 @@ export function prepareLaunches(scenario: Scenario, folder: string, node: string
     else mkdirSync(target);
     execFileSync('mount', ['--bind', source, target]);
   }
-  const variables = Object.entries({ ...env, ...MORE_AGENTS[scenario.agent]?.env, TIERGATE_HOME: `${SHOWN}/home` }).map(
-    (pair) => pair.join('='),
+  const variables = Object.entries({ ...env, ...MORE_AGENTS[scenario.agent]?.env, TIERGATE_HOME: folder }).map((pair) =>
+    pair.join('=').replace(folder, `${SHOWN}/home`),
   );
   for (const [index, turn] of scenario.turns.entries()) {
     const words = [...variables, ...commandOf(scenario, turn, index > 0)];

@@ -20,7 +20,7 @@ const script = SCRIPTS[scenario.script ?? 'rig'];
 const more = MORE_AGENTS[scenario.agent];
 const simulator =
   scenario.server === 'simulator' && (await upstream.simulate(more ? withToolsOf(more, script) : script));
-const { settings, env } = upstream.configure(simulator ? simulator.url : process.env.MOCK_URL);
+const { settings, env } = upstream.configure(simulator ? simulator.url : process.env.MOCK_URL, folder);
 writeFileSync(join(folder, 'tiergate.yaml'), JSON.stringify({ ...settings, ...scenario.settings }));
 
 /** Returns the way to stop it, which gives its exit code. */

@@ -1,4 +1,5 @@
 // The simulator behind each value of `use`, and how to read its calls.
+import { CLOUDS } from '../test/support/clouds/index.ts';
 import { OPENROUTER_KEY, startOpenRouter } from '../test/support/openrouter.ts';
 import type { Call, Json, Respond, Simulator } from '../test/support/simulator-types.ts';
 import { startGemini, startResponses } from '../test/support/simulators.ts';
@@ -16,7 +17,7 @@ export interface Step {
 export interface SimulatedProvider {
   simulate(respond: Respond): Promise<Simulator>;
   /** The settings and variables that a user of this provider would have, with its address changed to `url`. */
-  configure(url: string): { settings: Json; env: Record<string, string> };
+  configure(url: string, folder: string): { settings: Json; env: Record<string, string> };
   /** Undefined for a call without tools, such as one for a title. */
   readStep(call: Call): Step | undefined;
 }
@@ -84,12 +85,27 @@ function readResponsesStep({ body, usage, thinkingDropped }: Call): Step | undef
   };
 }
 
+function simulateCloud(use: keyof typeof CLOUDS): SimulatedProvider {
+  const { start, path, variables } = CLOUDS[use];
+  return {
+    simulate: (respond) => start({ respond }),
+    configure: (url, folder) => ({
+      settings: toSettings(use, url + path),
+      env: variables(url, folder),
+    }),
+    readStep: readMessagesStep,
+  };
+}
+
 export const PROVIDERS: Record<string, SimulatedProvider> = {
   anthropic: {
     simulate: UPSTREAMS.anthropic.simulate,
     configure: (url) => ({ settings: toSettings('anthropic', url), env: { ANTHROPIC_API_KEY: 'sk-test-anthropic' } }),
     readStep: readMessagesStep,
   },
+  bedrock: simulateCloud('bedrock'),
+  vertex: simulateCloud('vertex'),
+  foundry: simulateCloud('foundry'),
   openrouter: {
     simulate: (respond) => startOpenRouter({ respond }),
     configure: (url) => ({

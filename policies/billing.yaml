@@ -1,6 +1,6 @@
 # What an API bills beyond the per-token prices of the model catalogue.
 # Sources: the vendors' pricing and refusal documentation, as of December 2026.
-anthropic:
+anthropic: &claude
   # A refusal before any output is free in these categories (null: none given). Every other one is billed.
   freeEarlyRefusals: [cyber, cryptanalysis, general_harms, null]
   # The price of every token, in percent, by `usage.inference_geo`.
@@ -29,6 +29,11 @@ anthropic:
     resultTokens:
       { web_search: 25000, advisor: 16000, tool_search: 0, web_fetch: null, code_execution: null, mcp_server: null }
   hosts: {}
+
+# The clouds bill as Anthropic does. Their regional surcharge is part of a model's prices.
+bedrock: *claude
+vertex: *claude
+foundry: *claude
 
 # Compatible hosts bill the tokens that they report.
 openai-chat:

@@ -12,12 +12,18 @@ tiergate:
 
   use: The provider whose models serve all four tiers, unless `tiers` says otherwise.
   providers: Providers by name. An entry overrides single fields of a shipped provider, or adds one.
-  providers.*.api: The API that the provider speaks, Anthropic's Messages or OpenAI's Chat Completions.
+  providers.*.api: The API that the provider speaks, Anthropic's Messages, directly or on a cloud, or OpenAI's Chat Completions.
   providers.*.baseUrl: The provider's URL, with no user name, password or key in it.
   providers.*.apiKeyEnv: The name of the variable that holds the key, and never the key. null if it needs none.
   providers.*.apiKeyFile: A file that holds the key alone, in place of a variable.
   providers.*.apiKeyCommand: A shell command that prints the key, in place of a variable. It runs again when the key is rejected.
   providers.*.apiKeyHeader: The header that carries the key. With authorization it is sent as a bearer token.
+  providers.*.region: The region of Bedrock or Vertex. By default it comes from the cloud's usual settings.
+  providers.*.geography: Where Bedrock or Foundry may serve a request. Any value but global, such as us or eu, costs a tenth more.
+  providers.*.profile: The AWS profile whose credentials and region Bedrock is called with.
+  providers.*.project: The Google Cloud project that Vertex bills.
+  providers.*.resource: The name of the Foundry resource.
+  providers.*.betas: Further betas that Bedrock or Vertex takes. A client's other betas are left out.
   providers.*.like: The shipped provider profile whose quirks it has, such as deepseek. null is none.
   providers.*.headers: Further headers for every request. They may not hold a key.
   providers.*.maxTokensField: The field that carries the output limit.

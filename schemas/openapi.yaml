@@ -296,7 +296,7 @@ components:
             required: [name, api, usable]
             properties:
               name: *text
-              api: { type: string, enum: [anthropic, openai-chat, openai-responses, gemini] }
+              api: { type: string, enum: [anthropic, bedrock, vertex, foundry, openai-chat, openai-responses, gemini] }
               usable: { type: boolean, description: 'It has its key, or needs none' }
               unreachable: { const: true }
               failingModels: &texts { type: array, items: *text }

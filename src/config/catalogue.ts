@@ -3,8 +3,9 @@ import { getFormatName, hasServerContext, type Model, type Provider, TIERS, type
 import { suggest } from '../lib/suggest.ts';
 import type { FailAtKey } from '../lib/yaml/normalise.ts';
 import { findNearestClaude, getFamilyTier, isClaude, isOlder, isWellFormed } from './claude-ids.ts';
+import { getRegionalPercent, toCloudId } from './clouds.ts';
 import { findShippedProvider, splitModelName } from './model-name.ts';
-import { hasInputAndOutput, resolvePricing } from './prices.ts';
+import { hasInputAndOutput, resolvePricing, scalePrices } from './prices.ts';
 import type { FileSettings, ModelSettings } from './schema.ts';
 import { matchName, shipped } from './shipped.ts';
 import { listSubstituteNames } from './substitutes.ts';
@@ -52,11 +53,17 @@ function findOverrides({ models }: FileSettings, id: string): ModelSettings | un
   return models[matchName(id, Object.keys(models)) ?? ''];
 }
 
-/** Applies how the model differs on this provider. */
-function onProvider(entry: CatalogueEntry, name: string, providers: Provider[]): CatalogueEntry {
+/** Applies how the model differs on this provider, and then what the settings say. */
+function onProvider(
+  entry: CatalogueEntry,
+  name: string,
+  providers: Provider[],
+  overrides?: ModelSettings,
+): CatalogueEntry {
   const provider = providers.find((other) => matchName(name, [other.name]));
   const served = provider && shipped.serves[provider.like ?? provider.api]?.[entry.baseId ?? ''];
-  return { ...withOverrides(entry, served), provider: name };
+  const percent = provider ? getRegionalPercent(provider, overrides?.sentId) : 100;
+  return withOverrides({ ...scalePrices(withOverrides(entry, served), percent), provider: name }, overrides);
 }
 
 function mergeEntries(
@@ -68,7 +75,7 @@ function mergeEntries(
   for (const [id, { provider, aliases = [] }] of Object.entries(shipped.models)) {
     const overrides = findOverrides(settings, id);
     const providerName = overrides?.provider ?? findShippedProvider(id, settings.use) ?? provider;
-    const entry = withOverrides(onProvider(getShippedEntry(id) ?? {}, providerName, providers), overrides);
+    const entry = onProvider(getShippedEntry(id) ?? {}, providerName, providers, overrides);
     entries.set(id, entry);
     for (const alias of aliases) entries.set(alias, withOverrides(entry, findOverrides(settings, alias)));
   }
@@ -101,7 +108,7 @@ function resolveName(
   if (matchName(provider, [usual.provider ?? ''])) return [id, withOverrides(usual, overrides)];
   // What the settings say of a shipped model, such as its price, holds for its usual provider alone.
   const base = getShippedEntry(usual.baseId ?? '') ?? { ...usual, baseId: id };
-  return [`${id}@${provider}`, withOverrides(onProvider({ ...base, sentId: id }, provider, providers), overrides)];
+  return [`${id}@${provider}`, onProvider({ ...base, sentId: id }, provider, providers, overrides)];
 }
 
 function toModel(id: string, { pricesBorrowed, api, ...entry }: CatalogueEntry, listed: Provider): Model {
@@ -115,7 +122,7 @@ function toModel(id: string, { pricesBorrowed, api, ...entry }: CatalogueEntry, 
     ...priced,
     id,
     baseId: entry.baseId ?? id,
-    sentId: entry.sentId ?? id,
+    sentId: toCloudId(entry.sentId ?? id, provider),
     provider,
     tier: getFamilyTier(entry.baseId ?? id),
     priceKnown: priced.priceKnown && !pricesBorrowed,

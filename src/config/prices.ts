@@ -4,10 +4,14 @@ import { shipped } from './shipped.ts';
 
 type CacheRatios = Omit<Prices, 'input' | 'output'>;
 
+const CLAUDE_RATIOS = { cacheRead: 0.1, cacheWrite5m: 1.25, cacheWrite1h: 2 };
 /** Cache prices that are not given, as multiples of the input price. Chat providers differ, so no discount is assumed. */
 const CACHE_RATIOS: Record<UpstreamApi, CacheRatios> = {
-  anthropic: { cacheRead: 0.1, cacheWrite5m: 1.25, cacheWrite1h: 2 },
   'openai-responses': { cacheRead: 1, cacheWrite5m: 1, cacheWrite1h: 1 },
+  anthropic: CLAUDE_RATIOS,
+  bedrock: CLAUDE_RATIOS,
+  vertex: CLAUDE_RATIOS,
+  foundry: CLAUDE_RATIOS,
   'openai-chat': { cacheRead: 1, cacheWrite5m: 1, cacheWrite1h: 1 },
   gemini: { cacheRead: 0.1, cacheWrite5m: 1, cacheWrite1h: 1 },
 };
@@ -30,6 +34,20 @@ function toCacheRatios({ input, cacheRead, cacheWrite5m, cacheWrite1h }: Prices)
 
 export function hasInputAndOutput(prices: ModelSettings['prices']): prices is UsdPrices {
   return prices?.input !== undefined && prices.output !== undefined;
+}
+
+/** The settings with every price at `percent` of what it was. */
+export function scalePrices(settings: ModelSettings, percent: number): ModelSettings {
+  if (percent === 100) return settings;
+  const scale = <T extends ModelSettings['prices'] & {}>(usd: T) =>
+    Object.fromEntries(Object.entries(usd).map(([kind, price]) => [kind, price && (price * percent) / 100])) as T;
+  const { prices, longPrompt, fastPrices } = settings;
+  return {
+    ...settings,
+    prices: prices && scale(prices),
+    longPrompt: longPrompt && { ...longPrompt, prices: scale(longPrompt.prices) },
+    fastPrices: fastPrices && scale(fastPrices),
+  };
 }
 
 export function resolvePricing(

@@ -1,7 +1,9 @@
+import { isCloudApi } from '../core/cloud.ts';
 import type { Config } from '../core/config.ts';
 import { getFormatName, type KeySource, type Provider, UPSTREAM_APIS, type WireFormatName } from '../core/model.ts';
 import { suggest } from '../lib/suggest.ts';
 import type { FailAtKey } from '../lib/yaml/normalise.ts';
+import { CLOUD_FIELDS, CLOUD_SIGNS, resolveCloud } from './clouds.ts';
 import { isLoopback } from './listen-address.ts';
 import { findShippedProvider, splitModelName } from './model-name.ts';
 import { CHAT_SETTINGS, isWrittenForChat } from './openai-api.ts';
@@ -60,7 +62,9 @@ function toProvider(
     ...overrides
   } = settings;
   const apiKey = parseSecret(key);
-  const url = parseBaseUrl(address, apiKey !== undefined || keySource !== undefined);
+  // Without a key, these two fall back on the cloud's own credentials.
+  const hasOwnCredentials = api === 'bedrock' || api === 'vertex';
+  const url = parseBaseUrl(address, apiKey !== undefined || keySource !== undefined || hasOwnCredentials);
   const common = {
     name,
     baseUrl: url.origin + url.pathname.replace(/\/$/, '') + url.search,
@@ -68,10 +72,11 @@ function toProvider(
     apiKey,
     keySource,
     sessionHeader,
-    usable: !apiKeyEnv || apiKey !== undefined,
+    usable: !apiKeyEnv || apiKey !== undefined || hasOwnCredentials,
   };
   if (getFormatName({ api }) !== 'chat') {
-    const { headers = {}, apiKeyHeader = KEY_HEADERS[getFormatName({ api })] } = overrides;
+    const usualHeader = hasOwnCredentials ? 'authorization' : KEY_HEADERS[getFormatName({ api })];
+    const { headers = {}, apiKeyHeader = usualHeader } = overrides;
     return { ...common, api, headers, apiKeyHeader };
   }
 
@@ -149,7 +154,14 @@ export function buildProviders(settings: FileSettings, folder: string, env: Env,
   const named = listNamedProviders(settings);
   return [...merged].map(([name, entry]) => {
     const isChat = isWrittenForChat(name, settings);
-    const { api, baseUrl, ...rest } = withProfile(name, isChat ? { ...entry, api: 'openai-chat' } : entry, fail);
+    const {
+      api,
+      baseUrl: written,
+      ...rest
+    } = withProfile(name, isChat ? { ...entry, api: 'openai-chat' } : entry, fail);
+    const wanted = matchName(name, named) !== undefined;
+    const onCloud = isCloudApi(api) ? resolveCloud(name, api, entry, wanted ? env : {}) : undefined;
+    const baseUrl = onCloud?.baseUrl ?? written;
     if (!api || !baseUrl) {
       const hint = `To change a shipped provider, use its name. ${suggest(name, shippedNames)}`;
       fail(
@@ -157,21 +169,26 @@ export function buildProviders(settings: FileSettings, folder: string, env: Env,
         `a new provider needs baseUrl, and api (${UPSTREAM_APIS.join(' or ')}) or like. ${hint}`,
       );
     }
+    for (const [field, apis] of Object.entries(CLOUD_FIELDS)) {
+      if (field in rest && !apis.some((other) => other === api)) {
+        fail(['providers', name, field], `applies only to api: ${apis.join(' or ')}. Remove it.`);
+      }
+    }
     const inFile: TextSetting = { text: baseUrl, reject: (problem) => fail(['providers', name, 'baseUrl'], problem) };
     const variable = getAddressVariable(name);
-    const address = (variable && readVariable(env, variable)) || inFile;
-    const wanted = matchName(name, named) !== undefined;
+    const address = (variable && readVariable(env, variable)) || onCloud?.address || inFile;
     const key = rest.apiKeyEnv && wanted ? readVariable(env, rest.apiKeyEnv) : undefined;
     const provider = toProvider(name, { api, ...rest }, address, key, toKeySource(name, rest, folder, env));
-    return { ...provider, usable: provider.usable && wanted };
+    return { ...provider, cloud: onCloud?.cloud, usable: provider.usable && wanted };
   });
 }
 
 /** The values of `use` for which the environment has a key. Only whether each variable is set is read. */
 export function listOtherUses(current: string, env: Env): Config['otherUses'] {
   return Object.keys(shipped.uses).flatMap((use) => {
-    const variable = shipped.providers[use]?.apiKeyEnv;
-    return use !== current && variable && readVariable(env, variable) ? { use, variable } : [];
+    const variables = [shipped.providers[use]?.apiKeyEnv ?? '', ...(CLOUD_SIGNS[use] ?? [])];
+    const variable = variables.find((name) => readVariable(env, name));
+    return use !== current && variable ? { use, variable } : [];
   });
 }
 

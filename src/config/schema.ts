@@ -1,6 +1,8 @@
 // What tiergate.yaml may hold. Defaults that depend on nothing else are set here too.
+
 import { isIP } from 'node:net';
 import { z } from 'zod';
+import { LABEL, PROJECT } from '../core/cloud.ts';
 import { EFFORTS, TIERS, UPSTREAM_APIS } from '../core/model.ts';
 import { PROFILES } from '../core/rule.ts';
 import { isTimeZone } from '../lib/time-zone.ts';
@@ -87,6 +89,8 @@ const headers = z
     'must not hold a key. Name its variable with apiKeyEnv, and its header with apiKeyHeader.',
   );
 
+const label = text.toLowerCase().regex(LABEL, 'must be a bare name, of letters, digits and hyphens.');
+
 const provider = z
   .strictObject({
     api: z.enum(UPSTREAM_APIS),
@@ -97,6 +101,12 @@ const provider = z
     apiKeyFile: text,
     apiKeyCommand: text,
     like: text.nullable(),
+    region: label,
+    geography: label,
+    profile: text,
+    project: text.regex(PROJECT, 'must be the id of a project, such as my-project-123.'),
+    resource: label,
+    betas: z.array(label),
     maxTokensField: z.enum(['max_tokens', 'max_completion_tokens']),
     effortField: z.enum(['reasoning_effort', 'reasoning.effort']),
     echoReasoning: z.boolean(),

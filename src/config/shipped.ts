@@ -1,4 +1,5 @@
 import { readFileSync } from 'node:fs';
+import { CLOUD_APIS, type CloudApi, type CloudFeatures } from '../core/cloud.ts';
 import type { ChatQuirks, Model, Provider, Tier, UpstreamApi } from '../core/model.ts';
 import { shippedPath } from '../lib/package.ts';
 import type { ModelSettings, ProviderSettings, UsdPrices } from './schema.ts';
@@ -19,7 +20,9 @@ interface ProviderProfile {
 interface ShippedCatalogue {
   /** The date of the prices. */
   asOf: string;
-  providers: Record<string, ProviderSettings & { api: UpstreamApi; baseUrl: string }>;
+  /** Only a provider on a cloud has no `baseUrl`. */
+  providers: Record<string, ProviderSettings & { api: UpstreamApi }>;
+  clouds: Record<CloudApi, CloudFeatures>;
   /** The quirks of a provider that has no profile. */
   quirks: ChatQuirks & Pick<Provider, 'headers' | 'apiKeyHeader'>;
   hosts: Record<string, ProviderProfile>;
@@ -42,6 +45,7 @@ interface ShippedCatalogue {
 
 // JSON, and checked by a test instead of here, because every command pays for reading it.
 export const shipped = JSON.parse(readFileSync(shippedPath('policies', 'models.json'), 'utf8')) as ShippedCatalogue;
+for (const api of CLOUD_APIS) shipped.defaults[api] = shipped.defaults.anthropic;
 
 /** The name among `known` that `written` means in any letter case. */
 export function matchName(written: string, known: Iterable<string>): string | undefined {

@@ -1,4 +1,5 @@
 import type { JsonObject } from '../lib/json.ts';
+import type { Cloud } from './cloud.ts';
 
 /** From the most capable to the cheapest. */
 export const TIERS = ['fable', 'opus', 'sonnet', 'cheap'] as const;
@@ -28,6 +29,9 @@ export type WireFormatName = 'messages' | 'chat' | 'responses' | 'gemini';
  */
 export const API_FORMATS = {
   anthropic: 'messages',
+  bedrock: 'messages',
+  vertex: 'messages',
+  foundry: 'messages',
   'openai-chat': 'chat',
   'openai-responses': 'responses',
   gemini: 'gemini',
@@ -96,6 +100,14 @@ export interface Provider {
   usable: boolean;
   /** Present if its wire format is Chat. */
   quirks?: ChatQuirks;
+  /** Present if it is Claude on a cloud. */
+  cloud?: Cloud;
+}
+
+/** For code that runs only for providers on a cloud. */
+export function getCloud({ name, cloud }: Provider): Cloud {
+  if (!cloud) throw new TypeError(`${name} is not on a cloud.`);
+  return cloud;
 }
 
 /** For code that runs only for Chat providers. */

@@ -20,5 +20,6 @@ export function looksLikeKey(text: string): boolean {
 
 /** The secrets in the settings, for the scrubber. */
 export function listOwnSecrets({ providers, server, budgets, runProxy }: Config): (string | undefined)[] {
-  return [...providers.map(({ apiKey }) => apiKey), server.authToken, runProxy?.token, budgets.webhook];
+  const keys = providers.flatMap(({ apiKey, cloud }) => [apiKey, ...Object.values(cloud?.accessKey ?? {})]);
+  return [...keys, server.authToken, runProxy?.token, budgets.webhook];
 }

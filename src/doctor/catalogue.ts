@@ -67,6 +67,7 @@ function summarise(differences: ModelDifference[], found: string): DoctorResult 
 
 /** The list, or why there is none. The provider's message is left out, since it may quote part of the key. */
 async function fetchModelList(connections: Connections, provider: Provider): Promise<ListedModel[] | DoctorResult> {
+  if (provider.cloud) return NO_LIST;
   const call = await prepareModelList(provider).catch(getErrorMessage);
   if (typeof call === 'string') return fail(call, SEE_DOCTOR);
   const reply = await probe(connections, call);

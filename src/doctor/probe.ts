@@ -1,9 +1,12 @@
 // The doctor's own requests. They use the proxy's connections, so they also test any corporate proxy.
 
 import { getHeader } from '../core/hub.ts';
+import type { Model } from '../core/model.ts';
+import { toPlainPrompt } from '../core/prompt.ts';
 import { REQUEST_ID_HEADER } from '../gateway/headers.ts';
 import { type JsonObject, parseObject } from '../lib/json.ts';
 import { networkError } from '../upstreams/errors.ts';
+import { prepareTokenCount } from '../upstreams/prepare.ts';
 import type { Connections } from '../upstreams/transport/connections.ts';
 import { readBodyText } from '../upstreams/transport/response.ts';
 import type { HttpRequest } from '../upstreams/upstream.ts';
@@ -27,6 +30,13 @@ export async function probe(connections: Connections, call: HttpRequest): Promis
     if (signal.aborted) return { failure: `${host} did not answer within ${DEADLINE_MS / 1000} s` };
     return { failure: networkError(error, host, connections.timeoutMs).summary };
   }
+}
+
+/** A request to count the tokens of one word, which is free. Undefined if the model's API cannot count. */
+export function prepareGreetingCount(model: Model) {
+  const hub = { model: model.id, messages: [{ role: 'user' as const, content: 'hello' }] };
+  const settings = { model, maxOutput: 1, lowered: false, promptTokens: 1 };
+  return prepareTokenCount(toPlainPrompt({ hub, stream: false, dropped: [] }), settings);
 }
 
 /** The tiergate that serves at this address, if one does. No credential is sent. */

@@ -3,17 +3,18 @@ import { isLoopback } from '../config/listen-address.ts';
 import { describeOtherUses, getAddressVariable } from '../config/providers.ts';
 import { type Config, listServingModels } from '../core/config.ts';
 import type { Model, Provider } from '../core/model.ts';
-import { toPlainPrompt } from '../core/prompt.ts';
 import { getErrorMessage } from '../lib/errors.ts';
 import { rejectsKey } from '../upstreams/errors.ts';
-import { prepareModelList, prepareTokenCount, readModelList, readTokenCount } from '../upstreams/prepare.ts';
+import { prepareModelList, readModelList, readTokenCount } from '../upstreams/prepare.ts';
 import { withStoredKey } from '../upstreams/stored-key.ts';
 import type { Connections } from '../upstreams/transport/connections.ts';
+import { checkCloud } from './cloud.ts';
 import { type DoctorFinding, type DoctorResult, fail, notChecked, pass, warn } from './finding.ts';
-import { type ProbeResponse, probe } from './probe.ts';
+import { type ProbeResponse, prepareGreetingCount, probe } from './probe.ts';
 
 function checkKey(config: Config, provider: Provider, routesInside: boolean): DoctorResult {
   const { apiKey, apiKeyEnv, usable } = provider;
+  if (usable && !apiKey && provider.cloud) return pass("It is called with the cloud's own credentials.");
   if (usable) return pass(apiKey ? `${nameKeySetting(config, provider)} is set.` : 'It is called with no key of ours.');
   if (config.runProxy)
     return notChecked('`tiergate run` keeps the keys from its agent.', 'Run this outside the agent.');
@@ -76,9 +77,7 @@ function isListed(id: string, listed: string[]): boolean {
 
 /** Counting tokens is free, and works for an alias that no list shows. Undefined where it cannot be asked. */
 async function probeTokenCount(connections: Connections, model: Model): Promise<ProbeResponse | undefined> {
-  const hub = { model: model.id, messages: [{ role: 'user' as const, content: 'hello' }] };
-  const settings = { model, maxOutput: 1, lowered: false, promptTokens: 1 };
-  const call = await prepareTokenCount(toPlainPrompt({ hub, stream: false, dropped: [] }), settings);
+  const call = await prepareGreetingCount(model);
   const reply = call && (await probe(connections, call));
   return reply && 'status' in reply ? reply : undefined;
 }
@@ -116,6 +115,8 @@ async function checkUpstream(
     notChecked('The provider gave no list of models.'),
   ];
   if (!provider.usable) return only(notChecked('There is no key to call it with.'));
+  const models = listServingModels(config.catalogue).filter((model) => model.provider.name === provider.name);
+  if (provider.cloud) return checkCloud(connections, models);
   const setting = nameAddressSetting(config, provider);
   const list = await probe(connections, await prepareModelList(provider));
   if ('failure' in list) {
@@ -125,7 +126,6 @@ async function checkUpstream(
   if (problem) return only(problem);
 
   const listed = list.status === 200 ? readModelList(provider, list.body) : undefined;
-  const models = listServingModels(config.catalogue).filter((model) => model.provider.name === provider.name);
   const unlisted = models.filter(({ sentId }) => !listed || !isListed(sentId, listed));
   const counts = new Map(
     await Promise.all(unlisted.map(async (model) => [model, await probeTokenCount(connections, model)] as const)),

@@ -1,7 +1,9 @@
 // Works out how an agent can start this copy of tiergate, and which variables it must pass on.
+
 import { existsSync, realpathSync } from 'node:fs';
 import { basename, delimiter, isAbsolute, join } from 'node:path';
 import type { InstallContext, SelfCommand } from '../agents/shared/install.ts';
+import { listCloudVariables } from '../config/clouds.ts';
 import { resolveHome, SETTINGS_FILE } from '../config/paths.ts';
 import { type Env, readVariable } from '../config/variables.ts';
 import { type Config, listServingModels } from '../core/config.ts';
@@ -65,11 +67,17 @@ const PLAIN_SETTINGS = [
 ];
 
 /** The variables that decide where a workflow's calls go, who pays and under which cap, less those that `self` sets. */
-export function listMcpVariables({ mode, catalogue }: Config, self: SelfCommand): InstallContext['mcpVariables'] {
+export function listMcpVariables(
+  { mode, catalogue, providers }: Config,
+  self: SelfCommand,
+): InstallContext['mcpVariables'] {
   const keys =
     mode === 'forwarding'
       ? ['TIERGATE_UPSTREAM_AUTH_TOKEN', 'FABLE_UPSTREAM_AUTH_TOKEN']
       : listServingModels(catalogue).flatMap(({ provider }) => provider.apiKeyEnv ?? []);
   const unset = (names: string[]) => [...new Set(names)].filter((name) => !(name in self.env));
-  return { secret: unset([...keys, ...SECRET_SETTINGS]), plain: unset(PLAIN_SETTINGS) };
+  return {
+    secret: unset([...keys, ...listCloudVariables(providers, 'secret'), ...SECRET_SETTINGS]),
+    plain: unset([...PLAIN_SETTINGS, ...listCloudVariables(providers, 'plain')]),
+  };
 }

@@ -3,6 +3,7 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { delimiter, isAbsolute, join, resolve } from 'node:path';
 import { parseEnv } from 'node:util';
+import { listCloudVariables } from '../config/clouds.ts';
 import { loadConfig } from '../config/load.ts';
 import { type Env, readVariable } from '../config/variables.ts';
 import type { Config } from '../core/config.ts';
@@ -23,9 +24,9 @@ const PLAIN_VARIABLES = [
     (suffix) => `TIERGATE_${suffix}`,
   ),
   ...['HOST', 'CORS_ORIGIN', 'MAX_BODY_BYTES', 'UPSTREAM_TIMEOUT_MS', 'TRUST_PROXY_TLS_TERMINATION'].flatMap(withAlias),
-  ...['NO_PROXY', 'no_proxy', 'TZ'],
+  ...['NO_PROXY', 'no_proxy', 'TZ', 'NODE_EXTRA_CA_CERTS'],
 ];
-const PATH_VARIABLES = ['NODE_EXTRA_CA_CERTS'];
+const PATH_VARIABLE = /^(NODE_EXTRA_CA_CERTS|GOOGLE_APPLICATION_CREDENTIALS|CLOUDSDK_CONFIG)$|_FILE$/;
 /** An address is copied unless it has a user, a password or a query. */
 const ADDRESS_VARIABLES = [
   ...['TIERGATE_ANTHROPIC_BASE_URL', 'UPSTREAM_OPENAI_URL', 'TIERGATE_TRACING_ENDPOINT'],
@@ -65,8 +66,10 @@ export function defineService(config: Config, env: Env): ServiceDefinition {
       TIERGATE_HOME: config.home,
       ...self.env,
       ...Object.fromEntries([
-        ...read(PLAIN_VARIABLES),
-        ...read(PATH_VARIABLES).map(([name, path]) => [name, resolve(path)]),
+        ...read([...PLAIN_VARIABLES, ...listCloudVariables(config.providers, 'plain')]).map(([name, text]) => [
+          name,
+          PATH_VARIABLE.test(name) ? resolve(text) : text,
+        ]),
         ...read(ADDRESS_VARIABLES).filter(([, address]) => !/[@?]/.test(address)),
       ]),
     },
@@ -161,6 +164,7 @@ export function listDifferences(shell: Config, env: Env, service: Config, defini
     ...ADDRESS_VARIABLES,
     ...SECRET_VARIABLES,
     ...shell.providers.flatMap(({ apiKey, apiKeyEnv }) => (apiKey && apiKeyEnv) || []),
+    ...listCloudVariables(shell.providers, 'secret'),
     ...(parts.includes('tracing') ? Object.keys(shell.tracing.variables) : []),
   ].filter((name) => readVariable(env, name) && !(name in copied) && env[name] !== seen[name]);
   const envFile = join(shell.home, ENV_FILE);

@@ -146,7 +146,7 @@ function runCall(
 
 /**
  * Resolves with a successful response. A request is sent again if it is rejected for our default output limit, or for a
- * stored key that has since changed.
+ * stored key or a cloud's credentials that may have changed since they were read.
  */
 async function send(call: CallState, mayRenewKey = true): Promise<UpstreamResponse> {
   const { connections, prompt, listener, request } = call;
@@ -180,10 +180,13 @@ async function send(call: CallState, mayRenewKey = true): Promise<UpstreamRespon
   const text = await readBodyText(response).then(call.scrub, () => '');
   response.abort();
   const headers = { ...passed, ...pickHeaders(response.headers, RETRY_HEADERS, call.scrub) };
-  const error = httpStatusError(toOriginalReply(response, text), headers);
+  const { transport, forgetCredentials } = getUpstream(model);
+  const reply = toOriginalReply(response, text);
+  const error = httpStatusError(transport.readError?.(reply, model) ?? reply, headers);
   if (request.defaultLimit?.adjust(error)) return send(call, mayRenewKey);
   const isKeyRejected = response.status === 401 || response.status === 403;
   if (isKeyRejected && mayRenewKey && (await renewStoredKey(provider, httpRequest.apiKey))) return send(call, false);
+  if (error.status === 401 && forgetCredentials?.(provider) && mayRenewKey) return send(call, false);
   throw error;
 }
 
@@ -202,7 +205,7 @@ async function readReply(call: CallState, response: UpstreamResponse): Promise<C
 /** Reads a stream up to its terminator, or a plain body to its end. */
 async function readBody(call: CallState, response: UpstreamResponse, hold: CallHold): Promise<void> {
   const { listener, request } = call;
-  const decoder = getUpstream(call.options.model).transport.createDecoder();
+  const decoder = await getUpstream(call.options.model).transport.createDecoder();
   let bytes = 0;
   for await (const chunk of response.body) {
     listener.waiting(false);

@@ -2,10 +2,14 @@
 import type { Model, Provider } from '../core/model.ts';
 import type { Prompt } from '../core/prompt.ts';
 import { isObject, type JsonObject } from '../lib/json.ts';
+import { credentialsError } from './cloud/errors.ts';
 import { getUpstream, UPSTREAMS } from './registry.ts';
 import { withStoredKey } from './stored-key.ts';
 import { encodeBody } from './transport/encode-body.ts';
 import type { CallOptions, CredentialContext, HttpRequest, UpstreamOperation, UpstreamPayload } from './upstream.ts';
+
+/** Credentials add these too, and an error that names the project or the time must stay readable. */
+const PUBLIC_HEADER = /^x-(goog-user-project|amz-date)$/;
 
 export interface AuthorisedRequest extends HttpRequest {
   /** What the credentials added, which must be removed from any reply that quotes it. */
@@ -15,19 +19,27 @@ export interface AuthorisedRequest extends HttpRequest {
 
 export async function prepareRequest(
   operation: UpstreamOperation,
-  { headers, body }: UpstreamPayload,
+  payload: UpstreamPayload,
   context: CredentialContext,
 ): Promise<AuthorisedRequest> {
   const provider = await withStoredKey(context.provider);
   const { format, transport, credentials } = UPSTREAMS[provider.api];
+  if (provider.cloud?.missingSetting) throw credentialsError(provider.cloud.missingSetting);
+  const merged = {
+    headers: { 'content-type': 'application/json', ...format.headers, ...payload.headers, ...provider.headers },
+    body: payload.body,
+  };
+  const { headers = {}, body } = ('model' in operation && transport.adaptPayload?.(merged, operation)) || merged;
   const request: HttpRequest = {
     method: body ? 'POST' : 'GET',
     url: transport.buildUrl(provider, operation),
-    headers: { 'content-type': 'application/json', ...format.headers, ...headers, ...provider.headers },
+    headers,
     body: body && encodeBody(body),
   };
   const authorisation = await credentials(request, { ...context, provider });
-  const secrets = Object.values(authorisation).map((value) => value.replace(/^bearer\s+/i, ''));
+  const secrets = Object.entries(authorisation).flatMap(([name, value]) =>
+    PUBLIC_HEADER.test(name) ? [] : value.replace(/^bearer\s+/i, ''),
+  );
   return { secrets, apiKey: provider.apiKey, ...request, headers: Object.assign({}, request.headers, authorisation) };
 }
 
@@ -44,12 +56,13 @@ export function readModelList({ api }: Provider, list: JsonObject = {}): string[
 
 /** Undefined if the reply holds no count. */
 export function readTokenCount(model: Model, reply: JsonObject = {}): number | undefined {
-  const tokens = reply[getUpstream(model).format.tokenCountField ?? ''];
+  const { transport, format } = getUpstream(model);
+  const tokens = reply[transport.tokenCountField ?? format.tokenCountField ?? ''];
   return typeof tokens === 'number' ? tokens : undefined;
 }
 
 /** Undefined if the model's API cannot count tokens. */
-export async function prepareTokenCount(prompt: Prompt, options: CallOptions): Promise<HttpRequest | undefined> {
+export async function prepareTokenCount(prompt: Prompt, options: CallOptions): Promise<AuthorisedRequest | undefined> {
   const { model } = options;
   const payload = getUpstream(model).format.buildTokenCountRequest?.(prompt, options);
   return payload && prepareRequest({ kind: 'countTokens', model }, payload, { provider: model.provider });

@@ -4,6 +4,7 @@ import type { Effort, Model, Provider, WireFormatName } from '../core/model.ts';
 import type { DecodedRequest, EffortMessages, Prompt } from '../core/prompt.ts';
 import type { Bill } from '../core/record.ts';
 import type { StreamFrame } from '../core/reply.ts';
+import type { OriginalReply } from '../lib/errors.ts';
 import type { JsonObject } from '../lib/json.ts';
 import type { UpstreamLimits } from '../routing/requirements.ts';
 import type { UpstreamError } from './errors.ts';
@@ -12,6 +13,10 @@ export interface Upstream {
   format: WireFormat;
   transport: Transport;
   credentials: Credentials;
+  /** Drops the credentials that it has loaded for a provider which rejects them. Returns whether it had any. */
+  forgetCredentials?(provider: Provider): boolean;
+  /** Loads the vendor's libraries, which its other parts would otherwise load on first use. */
+  preload?(): Promise<unknown>;
 }
 
 /** The JSON that an API takes and returns. It knows nothing of URLs, stream framing or keys. */
@@ -60,13 +65,21 @@ export interface WireFormat {
   finalRefusals: string[];
 }
 
-export type UpstreamOperation =
-  { kind: 'generate'; model: Model; stream: boolean } | { kind: 'countTokens'; model: Model } | { kind: 'listModels' };
+export type ModelOperation =
+  { kind: 'generate'; model: Model; stream: boolean } | { kind: 'countTokens'; model: Model };
+/** A provider on a cloud is never asked for its list, since it has none. */
+export type UpstreamOperation = ModelOperation | { kind: 'listModels' };
 
 /** Where requests go, and how the bytes of a reply divide into events. */
 export interface Transport {
   buildUrl(provider: Provider, operation: UpstreamOperation): string;
-  createDecoder(): EventDecoder;
+  /** Moves fields between the headers, the body and the URL. It may be given a body that it has adapted before. */
+  adaptPayload?(payload: UpstreamPayload, operation: ModelOperation): UpstreamPayload;
+  createDecoder(): EventDecoder | Promise<EventDecoder>;
+  /** Puts a reply with an error status into the form that the wire format gives errors. */
+  readError?(reply: OriginalReply, model: Model): OriginalReply;
+  /** The field that holds a count of tokens, where it is not the wire format's. */
+  tokenCountField?: string;
 }
 
 /** Splits one reply into the data of its events. */

@@ -2,6 +2,7 @@
 
 import { withoutRepositoryVariables } from '../../adviser/git/run.ts';
 import { AGENTS } from '../../agents/index.ts';
+import { listCloudVariables } from '../../config/clouds.ts';
 import type { Env } from '../../config/variables.ts';
 import type { Config } from '../../core/config.ts';
 import { buildChildEnvironment } from '../../launch/environment.ts';
@@ -34,8 +35,8 @@ export function pickVariables(env: Env, wanted: string[]): Env {
 
 /** A provider's key is left out even if it is named, or is copied into a variable that is. */
 export function filterEnvironment(env: Env, extraVariables: string[], config: Config): Env {
-  return buildChildEnvironment(
-    withoutRepositoryVariables(pickVariables(env, [...SAFE_VARIABLES, ...extraVariables])),
-    config,
-  );
+  // Under `tiergate run` an agent keeps these, since a person's own work may need the cloud.
+  const cloudSecrets = listCloudVariables(config.providers, 'secret');
+  const wanted = [...SAFE_VARIABLES, ...extraVariables].filter((name) => !cloudSecrets.includes(name.toUpperCase()));
+  return buildChildEnvironment(withoutRepositoryVariables(pickVariables(env, wanted)), config);
 }

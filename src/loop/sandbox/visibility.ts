@@ -19,7 +19,7 @@ const SYSTEM_TOOLCHAINS = ['/var/lib/gems', '/var/lib/ghc', '/var/lib/ca-certifi
 
 /** Each may name a credential, or a folder of them, that is kept outside the home folder. */
 const CREDENTIAL_VARIABLE =
-  /^(SSH_AUTH_SOCK|KUBECONFIG|DOCKER_CONFIG|GNUPGHOME|GH_CONFIG_DIR|XDG_(CONFIG_HOME|RUNTIME_DIR))$|CREDENTIALS|(KEY|TOKEN|SECRET|PASS|PASSWORD)_?FILE$/;
+  /^(SSH_AUTH_SOCK|KUBECONFIG|DOCKER_CONFIG|GNUPGHOME|GH_CONFIG_DIR|AWS_CONFIG_FILE|CLOUDSDK_CONFIG|XDG_(CONFIG_HOME|RUNTIME_DIR))$|CREDENTIALS|(KEY|TOKEN|SECRET|PASS|PASSWORD)_?FILE$/;
 
 /** Under the home folder. Each is narrow enough to leave out its tool's logins, such as .cargo/credentials.toml. */
 const HOME_TOOLCHAINS = `

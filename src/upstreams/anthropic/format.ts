@@ -6,6 +6,7 @@ import { droppedNotes } from '../shared/parameters.ts';
 import { findSearchNameConflict, withLegalToolNames } from '../shared/tools.ts';
 import type { CallOptions, UpstreamPayload, UpstreamRequest, WireFormat } from '../upstream.ts';
 import { usesLongCache, withCacheMarkers, withValidMarkers } from './cache.ts';
+import { withCloudBetas, withCloudFeatures } from './cloud-features.ts';
 import { acceptsEffortMessages, withEffortBeta, withEffortMessages } from './effort-messages.ts';
 import { withinImageLimits } from './image-limits.ts';
 import { emulationInstructions } from './instructions.ts';
@@ -42,7 +43,7 @@ function buildRequest(prompt: Prompt, options: CallOptions): UpstreamRequest {
   const native = prompt.native === 'anthropic';
   const notes = [...droppedNotes(prompt.dropped), ...restrictionNotes(prompt)];
   if (findSearchNameConflict(prompt.hub)) notes.push('a function renamed: the hosted search has its name');
-  const parameters = withLegalParameterNames(prompt.hub);
+  const parameters = withLegalParameterNames(withCloudFeatures(prompt.hub, model, notes));
   if (parameters.byTool.size > 0) notes.push(`parameters renamed in ${parameters.byTool.size} of the tools`);
   const { request, originalNames } = withLegalToolNames(parameters.request, MAX_TOOL_NAME);
   const messages = withinImageLimits(cleanMessages(request.messages, model, prompt.hoistEffort, notes), model, notes);
@@ -54,7 +55,7 @@ function buildRequest(prompt: Prompt, options: CallOptions): UpstreamRequest {
   const ordered = { ...marked, messages: orderMessages(withEffortMessages(marked, options), prompt, model, notes) };
   const body = adaptParameters(withValidMarkers(ordered, notes), prompt, options, notes);
   return {
-    headers: withEffortBeta(native ? pickClientHeaders(prompt.headers) : {}, options),
+    headers: withCloudBetas(withEffortBeta(native ? pickClientHeaders(prompt.headers) : {}, options), model),
     body,
     stream: body.stream === true,
     notes,

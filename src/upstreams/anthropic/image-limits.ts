@@ -11,8 +11,9 @@ import { toOmissionNotice } from '../shared/media.ts';
 /** A request with more images than this may have none that is larger than MAX_SIDE_OF_MANY. */
 const MANY_IMAGES = 20;
 const MAX_SIDE_OF_MANY = 2000;
-/** A request may have 32 MB. The rest is left for text. */
-const MAX_BYTES = 28_000_000;
+const MAX_REQUEST_BYTES = 32_000_000;
+/** The part of a request that images must leave free. */
+const TEXT_BYTES = 4_000_000;
 
 interface MeasuredImage {
   block: MediaBlock;
@@ -47,7 +48,7 @@ const findImages = memoize(({ content }: Message) => {
 });
 
 /** The images that stay, oldest first, with running totals. */
-function trackImages(maxCount: number) {
+function trackImages(maxCount: number, maxBytes: number) {
   const kept = new Set<MeasuredImage>();
   const large = new Set<MeasuredImage>();
   let bytes = 0;
@@ -66,12 +67,13 @@ function trackImages(maxCount: number) {
     },
     /** Whether they pass this share of the limit for large images, or of the limits for all. */
     exceedsLargeLimit: (share: number) => large.size > 0 && kept.size > MANY_IMAGES * share,
-    exceedsTotalLimit: (share: number) => kept.size > maxCount * share || bytes > MAX_BYTES * share,
+    exceedsTotalLimit: (share: number) => kept.size > maxCount * share || bytes > maxBytes * share,
   };
 }
 
-function chooseImagesToLeaveOut(messages: Message[], maxCount: number): Set<Block> {
-  const images = trackImages(maxCount);
+function chooseImagesToLeaveOut(messages: Message[], { context, provider }: Model): Set<Block> {
+  const maxBytes = (provider.cloud?.features.maxRequestBytes ?? MAX_REQUEST_BYTES) - TEXT_BYTES;
+  const images = trackImages(context > 200_000 ? 600 : 100, maxBytes);
   const omitted = new Set<Block>();
 
   function removeWhile(from: Set<MeasuredImage>, isOver: () => boolean, stopAt?: Set<MeasuredImage>): void {
@@ -99,8 +101,8 @@ function chooseImagesToLeaveOut(messages: Message[], maxCount: number): Set<Bloc
 }
 
 /** Takes messages whose attachments have been made readable. Every message keeps its index. */
-export function withinImageLimits(messages: Message[], { context }: Model, notes: string[]): Message[] {
-  const unwanted = chooseImagesToLeaveOut(messages, context > 200_000 ? 600 : 100);
+export function withinImageLimits(messages: Message[], model: Model, notes: string[]): Message[] {
+  const unwanted = chooseImagesToLeaveOut(messages, model);
   if (unwanted.size === 0) return messages;
   notes.push(`${unwanted.size} of the images left out, to stay within the model's limits`);
   const replace = (image: MediaBlock) =>

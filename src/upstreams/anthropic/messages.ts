@@ -18,36 +18,41 @@ import { isUnsigned } from '../shared/reasoning.ts';
 import { PLACEHOLDER } from '../shared/turns.ts';
 
 const MEDIA_NOTE = 'an attachment that the model cannot read was left out';
-const MAX_IMAGE_BYTES = 10 * 1024 * 1024;
+const MEGABYTE = 1024 * 1024;
+const MAX_IMAGE_BYTES = 10 * MEGABYTE;
 const MAX_IMAGE_SIDE = 8000;
 
 export function isBlank(block: Block): boolean {
   return block.type === 'text' && block.text.trim() === '';
 }
 
-function isOversized({ type, source }: MediaBlock): boolean {
+function isOversized({ type, source }: MediaBlock, maxBytes: number): boolean {
   if (type !== 'image' || source.type !== 'base64') return false;
-  return source.data.length > MAX_IMAGE_BYTES || readLongestSide(source.data) > MAX_IMAGE_SIDE;
+  return source.data.length > maxBytes || readLongestSide(source.data) > MAX_IMAGE_SIDE;
 }
 
-function cleanMedia(sent: MediaBlock, role: Message['role']): Block {
+function cleanMedia(sent: MediaBlock, role: Message['role'], { provider }: Model): Block {
+  const { maxImageBytes = MAX_IMAGE_BYTES, fetchesAttachments = true } = provider.cloud?.features ?? {};
   if (role !== 'user') return toOmissionNotice(sent, 'only a user or a tool can attach one');
   const block = normaliseMedia(sent);
-  const oversized = block.type !== 'text' && isOversized(block);
-  return oversized ? toOmissionNotice(block, `it is over 10 MB, or over ${MAX_IMAGE_SIDE} pixels on a side`) : block;
+  if (block.type === 'text') return block;
+  if (block.source.type === 'url' && !fetchesAttachments)
+    return toOmissionNotice(block, 'the model cannot fetch a URL');
+  const limits = `it is over ${maxImageBytes / MEGABYTE} MB, or over ${MAX_IMAGE_SIDE} pixels on a side`;
+  return isOversized(block, maxImageBytes) ? toOmissionNotice(block, limits) : block;
 }
 
-function cleanBlocks(blocks: Block[], role: Message['role'], notes: string[]): Block[] {
+function cleanBlocks(blocks: Block[], role: Message['role'], model: Model, notes: string[]): Block[] {
   return blocks
     .filter((block) => !isBlank(block) && !(block.type === 'thinking' && isUnsigned(block)))
     .map((block) => {
       if (block.type === 'image' || block.type === 'document') {
-        const clean = cleanMedia(block, role);
+        const clean = cleanMedia(block, role, model);
         if (clean.type === 'text') notes.push(MEDIA_NOTE);
         return clean;
       }
       if (block.type !== 'tool_result') return block;
-      const content = Array.isArray(block.content) ? cleanBlocks(block.content, role, notes) : block.content;
+      const content = Array.isArray(block.content) ? cleanBlocks(block.content, role, model, notes) : block.content;
       // An error result may not be empty.
       const empty = !(typeof content === 'string' ? content.trim() : content)?.length;
       return { ...block, content: block.is_error && empty ? PLACEHOLDER : (content ?? undefined) };
@@ -62,7 +67,7 @@ function cleanMessage(
   notes: string[],
 ): Message {
   const plain = typeof message.content === 'string' && message.content.trim() !== '';
-  const content = plain ? message.content : cleanBlocks(toBlocks(message.content), message.role, notes);
+  const content = plain ? message.content : cleanBlocks(toBlocks(message.content), message.role, model, notes);
   if (message.role !== 'system') {
     return { ...message, content: content.length > 0 || isPrefill ? content : [toTextBlock(PLACEHOLDER)] };
   }
@@ -71,7 +76,9 @@ function cleanMessage(
       notes.push('a change of tools dropped: the model takes no system messages');
     return { role: 'user', content: toReminder(content) };
   }
-  if (!hoistEffort || !message.output_config) return { ...message, content };
+  // A cloud takes an effort inside a message on fewer models than the client expects.
+  const dropsEffort = hoistEffort || (model.provider.cloud && !model.effortMessages);
+  if (!dropsEffort || !message.output_config) return { ...message, content };
   const { effort: _effort, ...others } = message.output_config;
   return { ...message, content, output_config: Object.keys(others).length > 0 ? others : undefined };
 }

@@ -138,7 +138,9 @@ function toAcceptedThinking(
  * because a change of the tools would invalidate the cache and the thinking.
  */
 function needsEagerInput({ acceptsPartialCalls, native }: Prompt, { model }: CallOptions): boolean {
-  return acceptsPartialCalls && native !== 'anthropic' && model.provider.name === 'anthropic' && isClaude(model.baseId);
+  const { name, cloud } = model.provider;
+  const takesField = cloud ? !cloud.features.olderModels.includes(model.baseId) : name === 'anthropic';
+  return acceptsPartialCalls && native !== 'anthropic' && takesField && isClaude(model.baseId);
 }
 
 const withEagerInput = memoize(

@@ -1,6 +1,6 @@
 // What only a Messages upstream can take.
 import { listLoadedTools } from '../../core/deferred-tools.ts';
-import { type Block, opensWithSummary, type Tool, toBlocks } from '../../core/hub.ts';
+import { type Block, type HubRequest, opensWithSummary, type Tool, toBlocks } from '../../core/hub.ts';
 import type { Model } from '../../core/model.ts';
 import type { UpstreamLimits } from '../../routing/requirements.ts';
 import { changesTools, isClientTool, TOOL_CHANGE_REASON } from './tools.ts';
@@ -14,6 +14,12 @@ function isHostedFile(block: Block): boolean {
   return block.source.type === 'file' || (block.type === 'document' && block.source.type === 'url');
 }
 
+/** Why a provider that fetches nothing cannot take this request, if it cannot. */
+export function findHostedFile({ messages }: HubRequest): string | undefined {
+  const hasHostedFile = messages.some(({ content }) => toBlocks(content).some(isHostedFile));
+  return hasHostedFile ? 'cannot fetch a document by URL, or a file by its id' : undefined;
+}
+
 /** The limits of a format that requests are translated to. */
 export function createTranslatedLimits(
   getLimits: (model: Model) => { maxTools: number; imageUrls: boolean; supportsTool?(tool: Tool): boolean },
@@ -21,8 +27,7 @@ export function createTranslatedLimits(
   return {
     findUnsupported({ hub }) {
       if (hub.compaction || opensWithSummary(hub.messages)) return "cannot write or read Claude's compaction blocks";
-      const hasHostedFile = hub.messages.some(({ content }) => toBlocks(content).some(isHostedFile));
-      return hasHostedFile ? 'cannot fetch a document by URL, or a file by its id' : undefined;
+      return findHostedFile(hub);
     },
     findDegraded({ hub }, size, model) {
       const { maxTools, imageUrls, supportsTool = isClientTool } = getLimits(model);

@@ -5,6 +5,7 @@ import type { Config } from '../../core/config.ts';
 import { getHeader, type RequestHeaders } from '../../core/hub.ts';
 import { newId } from '../../lib/hash.ts';
 import { VERSION } from '../../lib/package.ts';
+import { UPSTREAMS } from '../registry.ts';
 import type { HttpRequest } from '../upstream.ts';
 import { dispatchRequest, type UpstreamResponse } from './response.ts';
 import { TransportError } from './transmission.ts';
@@ -62,7 +63,9 @@ function openPool(corporateProxy: Config['corporateProxy'], options: Agent.Optio
 }
 
 /** Opens the connection pools. The timeout applies to silence, not to the whole call. */
-export function openConnections({ server, corporateProxy }: Config): Connections {
+export function openConnections({ server, corporateProxy, providers }: Config): Connections {
+  // Now and not on first use, for the same reason as in `openPool`. A failure shows again on first use.
+  for (const { api, usable } of providers) if (usable) UPSTREAMS[api].preload?.().catch(() => {});
   const timeoutMs = server.upstreamTimeoutMs;
   const self = newId('tiergate');
   const keptAlive = openPool(corporateProxy, { keepAliveTimeout: KEEP_ALIVE_MS });

@@ -6,7 +6,7 @@ import type { UpstreamOperation } from '../upstream.ts';
  * Joins a base URL to an endpoint without repeating the path that they share. `version` is added if the base has no
  * path.
  */
-function joinEndpointUrl(baseUrl: string, endpoint: string, version = ''): string {
+export function joinEndpointUrl(baseUrl: string, endpoint: string, version = ''): string {
   const url = new URL(baseUrl);
   const base = url.pathname.split('/').filter(Boolean);
   const wanted = endpoint.split('/').filter(Boolean);

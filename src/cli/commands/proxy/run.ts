@@ -23,8 +23,9 @@ function describeBilling({ mode, providers, catalogue }: Config): string {
   const serving = mode === 'forwarding' ? providers : listServingModels(catalogue).map(({ provider }) => provider);
   const usable = serving.filter((provider) => provider.usable);
   const keys = new Set(
-    usable.flatMap(({ name, apiKey, apiKeyEnv, keySource }) => {
+    usable.flatMap(({ name, apiKey, apiKeyEnv, keySource, cloud }) => {
       if (keySource) return `${name} key`;
+      if (cloud && !apiKey) return `${name} credentials`;
       return apiKey ? (apiKeyEnv ?? 'TIERGATE_UPSTREAM_AUTH_TOKEN') : [];
     }),
   );
