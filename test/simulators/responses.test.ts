@@ -1,5 +1,6 @@
 // The Responses simulator against OpenAI's own SDK.
 import OpenAI from 'openai';
+import { toResponseInputItems } from 'openai/lib/responses/ResponseInputItems';
 import { describe, expect, test } from 'vitest';
 import { startResponses } from '../support/simulators.ts';
 import { shared } from './requests.ts';
@@ -38,7 +39,7 @@ describe.each([true, false])('stream: %s', (stream) => {
       usage: simulator.calls[0].usage,
     });
     const results = first.output.slice(2).map(({ type, call_id }) => ({ type: `${type}_output`, call_id, output: '' }));
-    const second = await respond({ tools, input: [user('hi'), ...first.output, ...results] });
+    const second = await respond({ tools, input: [user('hi'), ...toResponseInputItems(first.output), ...results] });
     expect([second.output_text, simulator.calls[1].thinkingRead]).toEqual(['ok', 1]);
   });
 

@@ -181,6 +181,22 @@ test('parameters are fitted to the model', async () => {
   expect(openai.rejections).toEqual([]);
 });
 
+test('a request that is loosely written is sent in a form that OpenAI takes', async () => {
+  const { proxy, openai } = await startResponsesProxy();
+  const says = (role, type) => ({ role, content: [{ type, text: 'Hi' }] });
+  const call = { type: 'function_call', call_id: 'a', name: 'read', arguments: '{}', parsed_arguments: null };
+  for (const body of [
+    { input: [says('user', 'text')] },
+    { input: [says('user', 'input_text'), says('assistant', 'input_text'), says('user', 'input_text')] },
+    { input: [says('user', 'input_text'), call, says('user', 'input_text')] },
+    { input: [says('user', 'input_text'), call, { type: 'function_call_output', call_id: 'a', output: '' }] },
+    { input: 'Hi', tool_choice: 'required' },
+  ]) {
+    expect([(await proxy.post('/v1/responses', { model: SOL, ...body })).status, openai.rejections]).toEqual([200, []]);
+    expect(openai.calls.at(-1).text).not.toContain('parsed_arguments');
+  }
+});
+
 test('a long prompt, a service tier and searches are priced as they are billed', async () => {
   const { proxy, openai } = await startResponsesProxy();
   const found = (type, n) => ({ type: 'web_search_call', id: `ws_${n}`, status: 'completed', action: { type } });

@@ -16,7 +16,7 @@ import { readRefusal } from './failures.ts';
 import { isSupportedTool, translateFields } from './fields.ts';
 import { toEffortItems, toItems, toTextMessage, withoutLoneReasoning } from './input.ts';
 import { acceptsEffortMessages, adaptParameters } from './parameters.ts';
-import { patchFields, patchInput } from './patch.ts';
+import { isWellFormed, patchFields, patchInput } from './patch.ts';
 import { createResponsesReader } from './reader.ts';
 import { hasReadableShape } from './reply-shape.ts';
 
@@ -41,6 +41,7 @@ function draftFromClient(prompt: Prompt, options: CallOptions): Draft | undefine
   if (!responses) return undefined;
   const isValid = () =>
     responses.toolNames.every((name) => isLegalName(name, MAX_TOOL_NAME, false)) &&
+    isWellFormed(responses) &&
     hasValidTools(hub) &&
     hasReadableMedia(hub) &&
     repairToolHistory(hub.messages, isValidCallId) === hub.messages;

@@ -15,7 +15,8 @@ const HAS_FOREIGN_ID = /^(message|additional_tools|(function_call|custom_tool_ca
 
 const cleanItem = memoize((item: JsonObject): JsonObject => {
   const hasForeignId = HAS_FOREIGN_ID.test(String(item.type ?? 'message'));
-  return withPlainAgentMessages(hasForeignId ? { ...item, id: undefined } : item);
+  // OpenAI's SDK adds `parsed_arguments` to the calls that it returns, but the field is no part of the API.
+  return withPlainAgentMessages(hasForeignId ? { ...item, id: undefined, parsed_arguments: undefined } : item);
 });
 
 const readPackedItem = memoize(readOwnItem);
@@ -42,6 +43,20 @@ function patchItem({ item, packed }: SourceItem, message: Message | undefined, m
     default:
       return [cleanItem(item)];
   }
+}
+
+/** tiergate's dialect takes any kind of text part in any message, and OpenAI does not. */
+const hasValidParts = memoize(({ role, content, output }: JsonObject): boolean => {
+  const parts = role ? content : output;
+  const wrongTypes = ['text', ...(role === 'assistant' ? ['input_text'] : ['output_text', 'refusal'])];
+  return !Array.isArray(parts) || !parts.some((part) => wrongTypes.includes(part?.type));
+});
+
+/** Whether the provider would take the form of the client's messages, and its choice of a tool. */
+export function isWellFormed({ body, input, toolNames, providerTools }: ResponsesSource): boolean {
+  const hasTools = toolNames.length + providerTools.length > 0;
+  const wantsTool = body.tool_choice === 'required' || isObject(body.tool_choice);
+  return (hasTools || !wantsTool) && input.every(({ item }) => hasValidParts(item));
 }
 
 export function patchInput({ hub, contracts }: Prompt, { input }: ResponsesSource, options: CallOptions): JsonObject[] {
