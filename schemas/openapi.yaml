@@ -703,7 +703,10 @@ components:
         stops:
           type: array
           description: The caps that stopped a conversation today which has not gone on since, the latest first
-          items: { type: object, required: [stoppedBy, at], properties: { stoppedBy: *text, at: *time } }
+          items:
+            type: object
+            required: [stoppedBy, at, conversation]
+            properties: { stoppedBy: *text, at: *time, conversation: *text, key: *text }
         rejections:
           type: array
           description: The latest requests that were turned away with no record, one for each caller and cause

@@ -7,6 +7,8 @@ export interface CapStop {
   stoppedBy: string;
   /** Of the last request that it stopped. */
   at: string;
+  conversation: string;
+  key?: string;
 }
 
 /** The caps that have stopped a conversation since `since` which has not gone on afterwards, the latest first. */
@@ -19,7 +21,7 @@ export async function listCapStops(store: Store, since: number, key?: string): P
       hasGoneOn ||= isAfterStop && later.key === owner && later.outcome === 'ok' && isMainRequest(later);
       isAfterStop ||= later.id === id;
     });
-    if (!hasGoneOn) stops.push({ stoppedBy, at: new Date(at).toISOString() });
+    if (!hasGoneOn) stops.push({ stoppedBy, at: new Date(at).toISOString(), conversation, key: owner });
   }
   return stops;
 }

@@ -1,6 +1,7 @@
 // The panels that a signed-in user sees.
 import { useRef, useState } from 'preact/hooks';
 import type { CostReport, LoggedRequest } from '../../reports/cost.ts';
+import type { CapStop } from '../../reports/stops.ts';
 import type { Overview } from '../overview.ts';
 import { type ApiAccess, type ApiFailure, toReportPath, usePoll } from './api.ts';
 import { BaselinePanels } from './baseline.tsx';
@@ -13,7 +14,7 @@ import { Loops } from './loops.tsx';
 import { Notice, Notices } from './notices.tsx';
 import { OutcomesPanel } from './outcomes.tsx';
 import { LATEST_REQUESTS, Requests } from './requests.tsx';
-import type { ConversationSelection, Navigation } from './selection.ts';
+import { type ConversationSelection, isInConversation, type Navigation } from './selection.ts';
 import { RANGES, type SpendRange, TrendPanel } from './trend.tsx';
 import { TryRoute } from './try.tsx';
 import { isMainWork } from './turns.ts';
@@ -37,6 +38,14 @@ function useFirstConversation(requests: LoggedRequest[] = []): ConversationSelec
   return choice;
 }
 
+/** The requests are polled more often than the overview, so they are the first to show that a stop is over. */
+function hasGoneOn({ at, conversation, key }: CapStop, requests: LoggedRequest[] = []): boolean {
+  const later = requests.filter(
+    (request) => request.at > at && isInConversation(request, { conversation, owner: key }),
+  );
+  return later.some((request) => request.outcome === 'ok' && isMainWork(request));
+}
+
 export function Board({ overview, access, navigation, theme, failure }: BoardProps) {
   const log = usePoll<LoggedRequest[]>(
     toReportPath('requests', access, { limit: String(LATEST_REQUESTS) }),
@@ -52,6 +61,7 @@ export function Board({ overview, access, navigation, theme, failure }: BoardPro
   const error = log.failure ?? cost.failure ?? failure;
   const requests = log.data;
   const { timezone, keyStates } = overview;
+  const stops = overview.stops.filter((stop) => !hasGoneOn(stop, requests));
   const connect = <Connect overview={overview} access={access} hasTraffic={Boolean(requests?.length)} />;
 
   return (
@@ -65,10 +75,10 @@ export function Board({ overview, access, navigation, theme, failure }: BoardPro
       </div>
       {requests && (
         <>
-          <Notices overview={overview} requests={requests} />
+          <Notices overview={{ ...overview, stops }} requests={requests} />
           {requests.length === 0 && connect}
           <div class="row">
-            <Today cost={cost.data} stops={overview.stops} />
+            <Today cost={cost.data} stops={stops} />
             <TrendPanel {...{ access, theme, range, setRange }} />
           </div>
           {requests.length > 0 && <BaselinePanels {...{ overview, access, navigation, range }} />}
