@@ -141,7 +141,7 @@ describe('under thrifty', () => {
     expect(models).toEqual([HAIKU, SONNET, HAIKU]);
   });
 
-  test('a conversation that outgrows the cheap model moves up and stays there', async () => {
+  test('a conversation that outgrows the cheap model moves to a larger one of its class, and stays there', async () => {
     const proxy = await startWith('thrifty', { tiers: { cheap: SMALL }, models: { [SMALL]: { context: 30_000 } } });
     const client = agent(proxy);
     proxy.host.next({ calls: [READ] });
@@ -150,7 +150,7 @@ describe('under thrifty', () => {
       await client.report(tokens(40_000)),
       await client.say('go on'),
     ];
-    expect(answers.map(({ model }) => model)).toEqual([SMALL, SONNET, SONNET]);
+    expect(answers.map(({ model }) => model)).toEqual([SMALL, HAIKU, HAIKU]);
     expect([proxy.host.calls.length, proxy.claude.rejections]).toEqual([1, []]);
   });
 });

@@ -196,11 +196,11 @@ describe('the model must fit', () => {
     [
       'an image',
       { messages: [{ role: 'user', content: [image, { type: 'text', text: 'Summarize this' }] }] },
-      SONNET,
+      HAIKU,
       'images',
     ],
-    ['a long prompt', { system: PAGES }, SONNET, 'context'],
-    ['a hosted tool', { tools: [{ type: 'web_search_20250305', name: 'web_search' }] }, SONNET, 'hosted tools'],
+    ['a long prompt', { system: PAGES }, HAIKU, 'context'],
+    ['a hosted tool', { tools: [{ type: 'web_search_20250305', name: 'web_search' }] }, HAIKU, 'hosted tools'],
   ])('%s', async (_, body, model, reason) => {
     const proxy = await startProxy({ settings });
     expect((await agent(proxy, { body }).say('Summarize this')).model).toBe(model);
@@ -211,12 +211,12 @@ describe('the model must fit', () => {
     const proxy = await startProxy({ settings });
     proxy.host.next({ status: 400, error: "This model's maximum context length is 20000 tokens." });
     const answer = await agent(proxy).say('Summarize this');
-    expect([answer.model, answer.header('fallback')]).toEqual([SONNET, 'context']);
+    expect([answer.model, answer.header('fallback')]).toEqual([HAIKU, 'context']);
   });
 
   test('a tier without its key is passed over, and cannot be pinned', async () => {
     const proxy = await startProxy({ settings, env: { HOST_KEY: undefined } });
-    expect((await agent(proxy).say('Summarize this')).model).toBe(SONNET);
+    expect((await agent(proxy).say('Summarize this')).model).toBe(HAIKU);
     expect(await agent(proxy, { model: 'cheap' }).say('Go')).toMatchObject({
       status: 400,
       error: expect.stringContaining('HOST_KEY'),
