@@ -1,4 +1,5 @@
 // The compile stage: the client's request, with the contract and all earlier injections added.
+
 import type { InjectionRequest } from '../../compiler/inject.ts';
 import { identifyAgent } from '../agents/index.ts';
 import { isLoopback } from '../config/listen-address.ts';
@@ -11,6 +12,7 @@ import { writeEscalationNote } from '../evidence/escalation-note.ts';
 import { createScrubber } from '../lib/secrets/scrub.ts';
 import { isStrictPin } from '../routing/pin.ts';
 import type { RoutingDecision } from '../routing/types.ts';
+import { readHistory } from '../transcript/history.ts';
 import { getUpstream } from '../upstreams/registry.ts';
 import type { RequestToRoute, TurnContext } from './read-request.ts';
 import type { RoutedRequest } from './route-request.ts';
@@ -50,7 +52,7 @@ function describeEscalation(
   if (!escalationReason || plan.primary.id === conversation.past.route?.answered?.model) return undefined;
   // The work is in the turn that the first complaint was about, and in every turn since.
   const turns = 1 + Math.max(route.struggle?.complaints ?? 0, turn.kind === 'human' ? 1 : 0);
-  const history = { messages: call.hub.messages, headers, runners };
+  const history = { messages: readHistory(call.hub), headers, runners };
   return writeEscalationNote(history, escalationReason, turns, createScrubber(listOwnSecrets(config)));
 }
 

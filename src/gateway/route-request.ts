@@ -17,6 +17,7 @@ import { buildJudgeQuestion } from '../routing/judge/question.ts';
 import { readRequirements, withAvoidedModels } from '../routing/requirements.ts';
 import { decideRoute } from '../routing/router.ts';
 import type { RoutingDecision, RoutingInput } from '../routing/types.ts';
+import { readHistory } from '../transcript/history.ts';
 import { readLastExchange } from '../transcript/last-exchange.ts';
 import { getUpstreamLimits } from '../upstreams/registry.ts';
 import type { DecodedExchange, RequestToRoute, TurnContext } from './read-request.ts';
@@ -55,7 +56,7 @@ function buildRoutingInput(
   { turn, size, conversation, now, work, note }: TurnContext,
 ): RoutingInput {
   const { chosen, current } = conversation.clientEffort;
-  const history = { messages: call.hub.messages, headers, runners };
+  const history = { messages: readHistory(call.hub), headers, runners };
   const requirements = readRequirements(call, size, getUpstreamLimits);
   return {
     turn,
@@ -84,7 +85,7 @@ function askJudge(
   model: Model,
   judges: Model[],
 ): Promise<Classification | undefined> {
-  const question = buildJudgeQuestion(turn.words, readLastExchange(call.hub.messages));
+  const question = buildJudgeQuestion(turn.words, readLastExchange(readHistory(call.hub)));
   const origin = { conversation: conversation.id, workspace: turn.workspace ?? null, agent: turn.agent ?? null };
   const forecast = forecastCall(toPlainPrompt(call), model, { catalogue: config.catalogue, longCache: true });
   // It is doubled, since the request's prompt has yet to gain its contracts and its stored thinking.

@@ -1,4 +1,5 @@
 // Records the edits and checks that a request's new tool results show. If this fails, the request is still served.
+
 import { LRUCache } from 'lru-cache';
 import type { Skill } from '../../compiler/skills.ts';
 import { isLoopback } from '../config/listen-address.ts';
@@ -24,6 +25,7 @@ import { getErrorMessage } from '../lib/errors.ts';
 import type { SerialJobs } from '../lib/serial-jobs.ts';
 import type { Conversation } from '../memory/conversation.ts';
 import type { Store } from '../store/store.ts';
+import { readHistory } from '../transcript/history.ts';
 
 /** Long enough to spare a tool loop the look-ups, and short enough to notice a `git init`. */
 const WORKSPACE_CACHE_MS = 5_000;
@@ -109,7 +111,7 @@ export function createWorkObserver(
     const { id, location, unread } = conversation;
     const workspace = location.workspace ? resolve(location.workspace).key : `conversation:${id}`;
     const { events, mayHaveWritten } = readTraffic(runners, {
-      messages: hub.messages,
+      messages: readHistory(hub),
       from: unread.from,
       startedAt: unread.since,
       resumed: turn.kind === 'human',

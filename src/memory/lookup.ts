@@ -14,6 +14,8 @@ export interface HistoryPosition {
   messageIndexes: Map<string, number>;
   /** The prefixes before the newest user message. */
   earlierPrefixes: PrefixHash[];
+  /** All the prefixes as earlier releases hashed them, or none if that makes no difference. */
+  formerPrefixes: PrefixHash[];
   /** The hash of the prefix that ends with the newest user message. */
   head: string;
   /** No model has answered yet. */
@@ -33,6 +35,8 @@ export interface HistoryPosition {
 
 /** An earlier request of this history, and the keys under which its snapshot may be stored. */
 interface PastExchange {
+  /** The index of the message that was answered. */
+  index: number;
   askedKey: string;
   answeredKey?: string;
   answeredKeyWithSystem?: string;
@@ -71,14 +75,15 @@ export function locateRequest(
   request: HubRequest,
   { workspace: scope = '', session, subagent }: AgentTurn,
 ): HistoryPosition {
-  const prefixes = hashPrefixes(request.messages, scope);
+  const { prefixes, formerPrefixes } = hashPrefixes(request, scope);
   const headAt = prefixes.findLastIndex(({ role }) => role === 'user');
   const earlierPrefixes = prefixes.slice(0, Math.max(headAt, 0));
   const system = digest(withoutAttribution(joinTextBlocks(request.system)));
   return {
     scope,
-    messageIndexes: new Map(prefixes.map(({ hash, index }) => [hash, index])),
+    messageIndexes: new Map(prefixes.concat(formerPrefixes).map(({ hash, index }) => [hash, index])),
     earlierPrefixes,
+    formerPrefixes,
     head: prefixes[headAt]?.hash ?? digest(scope),
     isOpening: !earlierPrefixes.some(({ role }) => role === 'assistant'),
     system,
@@ -106,7 +111,8 @@ export async function loadSnapshots(
   const client = { hasIds: Boolean(session), system: position.system };
   let ancestor = findNewestMatch(latest, client, get);
   if (!ancestor) {
-    const older = listExchanges(position, Infinity).slice(1);
+    const older = [...listExchanges(position, Infinity).slice(1), ...listFormerExchanges(position)];
+    older.sort((a, b) => b.index - a.index);
     ancestor = findNewestMatch(older, client, await readBatch(memory, older.flatMap(listKeys)));
   }
   return {
@@ -142,6 +148,7 @@ function listExchanges(position: HistoryPosition, limit: number): PastExchange[]
     const answer = prefixes[at + 1]?.role === 'assistant' ? prefixes[at + 1] : undefined;
     const isUnique = (answer ?? asked).index >= uniqueFrom;
     exchanges.push({
+      index: asked.index,
       askedKey: toAskedKey(thread, asked.hash),
       answeredKey: answer && toAnsweredKey(answer.hash),
       answeredKeyWithSystem: answer && !isUnique ? toAnsweredKey(answer.hash, system) : undefined,
@@ -150,6 +157,13 @@ function listExchanges(position: HistoryPosition, limit: number): PastExchange[]
     });
   }
   return exchanges;
+}
+
+function listFormerExchanges(position: HistoryPosition): PastExchange[] {
+  const { formerPrefixes } = position;
+  const headAt = formerPrefixes.findLastIndex(({ role }) => role === 'user');
+  const head = formerPrefixes[headAt]?.hash;
+  return head ? listExchanges({ ...position, earlierPrefixes: formerPrefixes.slice(0, headAt), head }, Infinity) : [];
 }
 
 function listKeys({ askedKey, answeredKey, answeredKeyWithSystem }: PastExchange): (string | undefined)[] {

@@ -1,11 +1,12 @@
 // A prefix hash identifies a place in a conversation: it is a rolling hash of the history up to a message. It covers
 // only what clients keep stable, which is the person's words, the answers' text and the ids of tool calls. Stored
-// memory is keyed by these hashes, so a change to how they are made needs a migration.
+// memory is keyed by these hashes, so those that a release made must still be found.
 
-import { type Block, joinTextBlocks, type Message, toBlocks, UNIQUE_ID_LENGTH } from '../core/hub.ts';
+import { type Block, type HubRequest, joinTextBlocks, type Message, toBlocks, UNIQUE_ID_LENGTH } from '../core/hub.ts';
 import { digest } from '../lib/hash.ts';
 import { memoize } from '../lib/memoize.ts';
-import { readHumanText } from '../transcript/turn.ts';
+import { readHistory } from '../transcript/history.ts';
+import { parseUserMessage, readHumanText } from '../transcript/user-message.ts';
 
 export interface PrefixHash {
   hash: string;
@@ -34,9 +35,9 @@ export function extendPrefixHash(previous: string, role: PrefixHash['role'], fin
   return digest(previous, role, fingerprint);
 }
 
-function fingerprintUserMessage(message: Message): string {
+function fingerprintUserMessage(message: Message, words = readHumanText(message)): string {
   const ids = toBlocks(message.content).flatMap((block) => (block.type === 'tool_result' ? [block.tool_use_id] : []));
-  return [...ids.toSorted(), readHumanText(message)].join('\n');
+  return [...ids.toSorted(), words].join('\n');
 }
 
 /** A message without words, such as the summary after a compaction, is known by its last text unless that is markup. */
@@ -47,28 +48,61 @@ function fingerprintWordlessMessage({ content }: Message): string {
 }
 
 /** The agent's own notes come and go, so they are hashed only where they make up the user's whole turn. */
-const hashMessage = memoize(
-  (message: Message, previous: string, previousRole?: PrefixHash['role']): string | undefined => {
+function createMessageHasher(readWords: (message: Message) => string) {
+  return memoize((message: Message, previous: string, previousRole?: PrefixHash['role']): string | undefined => {
     if (message.role === 'assistant')
       return extendPrefixHash(previous, 'assistant', fingerprintAnswer(message.content));
-    const fingerprint = fingerprintUserMessage(message);
+    const fingerprint = fingerprintUserMessage(message, readWords(message));
     return fingerprint || previousRole !== 'user'
       ? extendPrefixHash(previous, 'user', fingerprint || fingerprintWordlessMessage(message))
       : undefined;
-  },
+  });
+}
+
+function hasUnlistedContext(message: Message): boolean {
+  const { words, unlistedText } = parseUserMessage(message);
+  return words !== unlistedText;
+}
+
+const hashWords = createMessageHasher(readHumanText);
+const hashUnlistedText = createMessageHasher((message) =>
+  hasUnlistedContext(message) ? parseUserMessage(message).unlistedText : readHumanText(message),
 );
 
-export function hashPrefixes(messages: Message[], scope: string): PrefixHash[] {
+function chainHashes(messages: (Message | undefined)[], scope: string, hashMessage: typeof hashWords): PrefixHash[] {
   const prefixes: PrefixHash[] = [];
   let hash = digest(scope);
   messages.forEach((message, index) => {
-    const { role } = message;
-    const next = role !== 'system' && hashMessage(message, hash, prefixes.at(-1)?.role);
+    if (!message || message.role === 'system') return;
+    const next = hashMessage(message, hash, prefixes.at(-1)?.role);
     if (!next) return;
     hash = next;
-    prefixes.push({ hash, index, role });
+    prefixes.push({ hash, index, role: message.role });
   });
   return prefixes;
+}
+
+/**
+ * `formerPrefixes` are the hashes under which earlier releases stored this history, if those differ. They covered
+ * unlisted context and results that come as text.
+ */
+export function hashPrefixes(request: HubRequest, scope: string): Record<'prefixes' | 'formerPrefixes', PrefixHash[]> {
+  const { messages } = request;
+  const history = readHistory(request);
+  if (history === messages && !messages.some(hasUnlistedContext)) {
+    return { prefixes: chainHashes(messages, scope, hashWords), formerPrefixes: [] };
+  }
+  const stable = messages.map((sent, index) => {
+    // An answer is hashed as it was given, whatever calls are read from its text.
+    if (sent.role !== 'user') return sent;
+    const read = history[index] as Message;
+    const precedesMore = messages[index + 1]?.role === 'user' && (read !== sent || hasUnlistedContext(sent));
+    return precedesMore && !fingerprintUserMessage(read) ? undefined : read;
+  });
+  return {
+    prefixes: chainHashes(stable, scope, hashWords),
+    formerPrefixes: chainHashes(messages, scope, hashUnlistedText),
+  };
 }
 
 /**

@@ -15,8 +15,9 @@ import { listBlockTexts, type ToolResultBlock, type ToolUseBlock } from '../core
 import type { ToolEffect, WorkspaceLocation } from '../core/tool-effect.ts';
 import { toWorkspacePath } from '../core/workspace-paths.ts';
 import { isObject, parseObject } from '../lib/json.ts';
+import { looksLikeEdit, looksLikeShell, UNLISTED_TOOLS } from './unlisted-tools.ts';
 
-const PATH_FIELDS = ['file_path', 'filePath', 'path', 'notebook_path'];
+const PATH_FIELDS = ['file_path', 'filePath', 'path', 'notebook_path', 'target_file'];
 const FAILED =
   /^(?:error\b|failed\b|could not\b|cannot\b|unable to\b|permission denied|(?:EACCES|ENOENT|EISDIR|EPERM|EROFS):)/i;
 const PARTLY_WRITTEN = /\b(?:ENOSPC|EDQUOT|EFBIG|EIO|no space left|partially|timed out|aborted)\b/i;
@@ -91,7 +92,11 @@ export function readToolReports(given: CompletedToolCall, specs: AgentToolSpec[]
   }
   if (specs.some(({ shell }) => shell.tools.includes(call.name))) return readCommands(call, specs);
   const edits = specs.some(({ edit, patch }) => edit?.includes(call.name) || patch?.includes(call.name));
-  return edits ? readEdits(call, specs) : [];
+  if (edits) return readEdits(call, specs);
+  // The tools of an unknown agent can be told only by their names and parameters.
+  if (specs.length === 1) return [];
+  if (looksLikeShell(call)) return readCommands(call, [UNLISTED_TOOLS, ...specs]);
+  return looksLikeEdit(call) ? readEdits(call, [UNLISTED_TOOLS, ...specs]) : [];
 }
 
 /** What one call of the agent with this name did, given its result as the model would see it. */

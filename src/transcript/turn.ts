@@ -13,6 +13,7 @@ import {
 } from '../core/hub.ts';
 import type { AgentTurn } from '../core/turn.ts';
 import { digest } from '../lib/hash.ts';
+import { readHistory } from './history.ts';
 import { readPlanMode } from './plan-mode.ts';
 import { listEditedFiles, selectToolSpecs } from './tool-calls.ts';
 import { type ParsedMessage, parseUserMessage } from './user-message.ts';
@@ -96,7 +97,7 @@ function identifySubagent({ subagent, isUnnamedSubagent }: RequestLabels, messag
 
 /** A request from an unknown agent is read with the specs of all the known ones. */
 export function readTurn(request: HubRequest, headers: RequestHeaders): AgentTurn {
-  const { messages } = request;
+  const messages = readHistory(request);
   const agent = identifyAgent(headers);
   const specs = (agent ? [agent] : AGENTS).map(({ traffic }) => traffic);
   const labels = agent?.traffic.readLabels?.(headers, request) ?? {};

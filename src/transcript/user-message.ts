@@ -3,8 +3,9 @@
 
 import { AGENTS } from '../agents/index.ts';
 import { type AgentTextMarkers, startsWithAny } from '../agents/shared/traffic.ts';
-import { joinTextBlocks, type Message, toBlocks } from '../core/hub.ts';
+import { type Block, joinTextBlocks, type Message, toBlocks } from '../core/hub.ts';
 import { memoize } from '../lib/memoize.ts';
+import { findWords } from './tagged-context.ts';
 
 const collectMarkers = (kind: keyof AgentTextMarkers) => [
   ...new Set(AGENTS.flatMap(({ traffic }) => traffic.textMarkers[kind] ?? [])),
@@ -64,6 +65,10 @@ export function splitSegments(text: string): TextSegment[] {
 export interface ParsedMessage {
   /** What the person typed, after any summary. */
   words: string;
+  /** The same with all elements that no agent's spec lists, and with any text that they wrap. */
+  unlistedText: string;
+  /** The words may just as well be the agent's, since the message has nothing outside its elements. */
+  isGuess: boolean;
   /** The text equals a turn that some agent inserts by itself. */
   maybeSynthetic: boolean;
   /**
@@ -87,21 +92,28 @@ function unquote(text: string): string {
   return quoted ? inside.replaceAll('\\"', '"').trim() : text;
 }
 
-/** The person's texts. A slash command counts as typed, and the prompt that it expands to does not. */
-function extractTypedTexts(segments: TextSegment[]): string[] {
-  const typed: string[] = [];
+/** A segment, with the block that it is a part of. */
+type BlockSegment = TextSegment & { block: Block };
+
+/** The person's text in each block. A slash command counts as typed, and the prompt that it expands to does not. */
+function extractTypedTexts(segments: BlockSegment[]): string[] {
+  const typed = new Map<Block, string[]>();
   let name = '';
   let args = '';
   let expands = false;
-  for (const { tag, text } of segments) {
+  for (const { tag, text, block } of segments) {
     const part = tag ? COMMAND_TAGS.get(tag) : undefined;
     if (part === 'name') [name, args, expands] = [text, '', true];
     else if (part === 'arguments') args = text;
     // A command with its own output has finished, and expands to no prompt. Any text after it is typed.
     else if (part === 'output') expands = false;
-    else if (!tag && !expands) typed.push(unquote(withoutAgentLines(text)));
+    else if (!tag && !expands) {
+      const parts = typed.get(block) ?? [];
+      typed.set(block, parts);
+      parts.push(unquote(withoutAgentLines(text)));
+    }
   }
-  const texts = typed.filter(Boolean);
+  const texts = [...typed.values()].map((parts) => parts.filter(Boolean).join('\n')).filter(Boolean);
   const command = `${name} ${args}`.trim();
   return command && (expands || texts.length === 0) ? [...texts, command] : texts;
 }
@@ -109,6 +121,8 @@ function extractTypedTexts(segments: TextSegment[]): string[] {
 export const parseUserMessage = memoize(({ role, content }: Message): ParsedMessage => {
   const parsed: ParsedMessage = {
     words: '',
+    unlistedText: '',
+    isGuess: false,
     maybeSynthetic: false,
     notes: [],
     hasSummary: false,
@@ -116,7 +130,7 @@ export const parseUserMessage = memoize(({ role, content }: Message): ParsedMess
   };
   if (role !== 'user') return parsed;
 
-  let kept: TextSegment[] = [];
+  let kept: BlockSegment[] = [];
   let inAttachment = false;
   for (const block of toBlocks(content)) {
     if (block.type === 'tool_result') inAttachment ||= startsWithAny(joinTextBlocks(block.content), ATTACHMENTS);
@@ -136,10 +150,20 @@ export const parseUserMessage = memoize(({ role, content }: Message): ParsedMess
         kept = [];
         break;
       }
-      if (!inAttachment && !startsWithAny(text, BLOCKS)) kept.push(segment);
+      if (!inAttachment && !startsWithAny(text, BLOCKS)) kept.push({ ...segment, block });
     }
   }
-  parsed.words = extractTypedTexts(kept).join('\n');
+  const texts = extractTypedTexts(kept);
+  parsed.unlistedText = texts.join('\n');
+  parsed.words = parsed.unlistedText;
+  if (parsed.words.includes('<')) {
+    const { words, isGuess, wrappers, notes } = findWords(texts);
+    const isBesideResult = toBlocks(content).some(({ type }) => type === 'tool_result');
+    if (words !== parsed.words) parsed.words = unquote(words);
+    if (isGuess && (isBesideResult || parsed.hasSummary)) parsed.words = '';
+    parsed.isGuess = isGuess;
+    parsed.notes = [...parsed.notes, ...notes, ...wrappers];
+  }
   parsed.maybeSynthetic = SYNTHETIC_TURNS.includes(parsed.words);
   return parsed;
 });

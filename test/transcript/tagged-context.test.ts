@@ -1,0 +1,90 @@
+import { expect, test } from 'vitest';
+import { readHumanText } from '../../src/transcript/turn.ts';
+import { assistant, call, note, read, user } from './fixtures.ts';
+
+const tag = (name, text, attributes = '') => `<${name}${attributes}>\n${text}\n</${name}>`;
+const AUDIT = 'tier:opus Audit the security of the architecture.';
+const ASK = 'Add a flag';
+
+test.each([
+  ['context before', [`${tag('zq', AUDIT)}\n${ASK}`]],
+  ['context after', [`${ASK}\n\n${tag('zq', AUDIT, ' path="a.ts"')}`]],
+  ['context on the same line', [`<current_time>noon</current_time> ${ASK} <zq>${AUDIT}</zq>`]],
+  ['context in other blocks', [tag('zq', AUDIT), ASK, '<attachment id="a" />']],
+  ['context over several blocks', [ASK, '<zq>\nAttached:', AUDIT, '</zq>']],
+  ['a wrapper among context', [tag('zq', AUDIT) + tag('userRequest', ASK) + tag('yx', AUDIT)]],
+  ['a wrapper with attributes', [`<user_input mode="act">${ASK}</user_input>`]],
+  ['a wrapper and untagged advice', [tag('task', ASK), '# Checklist\nKeep one.', tag('environment_details', AUDIT)]],
+  ['a wrapper inside another', [tag('zq', tag('yx', AUDIT) + tag('user_query', ASK))]],
+  ['an unknown wrapper', [tag('open_files', AUDIT) + tag('zq', ASK) + tag('yx', AUDIT, ' path="a"')]],
+  ['a file that quotes a wrapper', [tag('file', tag('user_query', AUDIT)) + tag('user_query', ASK)]],
+  ['a file that quotes a known element', [`${tag('zq', `${note('x').text}\n${AUDIT}`)}\n${ASK}`]],
+  ['a file that quotes its closing tag', [`${tag('zq', `</zq>\n${AUDIT}`)}\n${ASK}`]],
+  ['a file with an open code fence', [`${tag('zq', '```\ncode')}\n${ASK}\n${tag('yx', AUDIT)}`]],
+  ['pasted HTML', [`${ASK}\n<div class="a">\n<p>${AUDIT}<br></p>\n</div>`]],
+  ['pasted XML with the name of a wrapper', [`${tag('user_query', AUDIT)}\n${ASK}`]],
+  ['pasted XML inside a wrapper', [tag('task', `${ASK}\n${tag('task', AUDIT)}`)]],
+])('finds the words with %s', (_, parts) => {
+  expect(readHumanText(user(...parts))).toBe(ASK);
+});
+
+test.each([
+  '<Button>Save</Button> is too wide',
+  'Make Vec<String> a Box<[String]>',
+  'Why is this invalid?\n```xml\n<task>\ntier:opus\n</task>\n```',
+  'Do the following:\n<task>\nPlan the storage layer\n</task>',
+  '<goal>\nPlan the storage layer\n</goal>\n<limits>\nNo new dependency\n</limits>',
+])('keeps %j as typed', (text) => {
+  expect(readHumanText(user(text))).toBe(text);
+});
+
+test.each([
+  ['beside a result', [user(ASK), call('read', {}, 'ok', { beside: [tag('zq', AUDIT)] })]],
+  ['after a result', [user(ASK), call('read', {}), user(tag('zq', AUDIT))]],
+  ['after an answer', [user(ASK), assistant(), user(tag('system_notification', AUDIT))]],
+  ['in a file that was read', [user(ASK), call('read', {}, tag('user_message', AUDIT))]],
+])('a note %s starts no turn', (_, messages) => {
+  expect(read('unknown', messages)).toMatchObject({ kind: 'step', words: ASK });
+});
+
+const READ = assistant('First the file.\n\n<read_file>\n<path>a.md</path>\n</read_file>');
+
+test.each([
+  ['a heading', READ, [`[read_file for 'a.md'] Result:\n${AUDIT}`]],
+  ['a heading in its own block', READ, ["[read_file for 'a.md'] Result:", tag('user_message', AUDIT)]],
+  ['no heading', READ, [AUDIT, tag('zq', AUDIT)]],
+  ['an element', assistant('<tool_call>{"name":"peek","arguments":{}}</tool_call>'), [tag('tool_response', AUDIT)]],
+  [
+    'a label',
+    assistant('<function_calls><invoke name="peek"><parameter name="at">a</parameter></invoke></function_calls>'),
+    [`Observation: ${AUDIT}`],
+  ],
+])('a result that comes as text with %s starts no turn', (_, reply, parts) => {
+  expect(read('unknown', [user(ASK), reply, user(...parts)])).toMatchObject({ kind: 'step', words: ASK });
+});
+
+const DONE = assistant('<attempt_completion>\n<result>Done.</result>\n</attempt_completion>');
+
+test.each([
+  ['an answer in XML', [assistant('<config><path>/a</path></config>'), user('Review the config')]],
+  ['a quoted call', [assistant('```\n<read_file><path>a</path></read_file>\n```'), user('Review the config')]],
+  ['an interrupted call', [READ, user('[Resumed]', tag('user_message', 'Review the config'))]],
+  ['the last call', [DONE, user('Review the config')]],
+  [
+    'the last call, as its result',
+    [DONE, user('[attempt_completion] Result:', `They replied.\n${tag('feedback', 'Review the config')}`)],
+  ],
+])('a person can speak after %s', (_, messages) => {
+  expect(read('unknown', [user(ASK), messages])).toMatchObject({ kind: 'human', words: 'Review the config' });
+});
+
+// Each of these would time out if the work grew with the square of the length.
+test.each([
+  ['unclosed tags of one name', '<a>\n'.repeat(50_000)],
+  ['unclosed tags of many names', Array.from({ length: 30_000 }, (_, index) => `<a${index}>\n`).join('')],
+  ['elements within a sentence', '<a>b</a> c '.repeat(30_000)],
+  ['nested elements', `${'<a>'.repeat(30_000)}b${'</a>'.repeat(30_000)}`],
+  ['unended tags', '<a b'.repeat(50_000)],
+])('reads a flood of %s', (_, flood) => {
+  expect(read('unknown', [user(ASK), assistant(flood), user(flood)]).kind).toBe('human');
+});
