@@ -16,6 +16,7 @@ import { createHistoryParser } from './history-cache/parser.ts';
 import { trackInFlight } from './in-flight.ts';
 import { monitorRequests, showMetrics } from './metrics.ts';
 import { listModels, showModel } from './models.ts';
+import { explainNotFound } from './not-found.ts';
 import { limitCallers } from './rate-limit.ts';
 import { createRejectionRecorder } from './rejections.ts';
 import { reportRoutes } from './reports.ts';
@@ -71,8 +72,7 @@ export function buildApp(live: LiveServices): App {
   app.get('/metrics', showMetrics(metrics, inFlight));
 
   app.notFound((c) => {
-    const advice = "An Anthropic client's base URL ends at the port, and an OpenAI client's in /v1.";
-    const error = new RequestError(404, `There is no ${c.req.method} ${c.req.path.slice(0, 200)}. ${advice}`);
+    const error = new RequestError(404, explainNotFound(c.req.method, c.req.path));
     c.get('timeline').turnedAway = { status: 404 };
     // Agents probe many endpoints that only their vendor has, so this is logged at debug level.
     live.current().log.debug({ id: c.get('timeline').id, status: 404 }, error.message);

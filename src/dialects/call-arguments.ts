@@ -50,3 +50,23 @@ export function createFreeformReader(): FragmentReader {
     return JSON.parse(`"${escaped}"`);
   };
 }
+
+export function toFreeformText(input: JsonObject): string {
+  return typeof input.input === 'string' ? input.input : stringifyToolArguments(input);
+}
+
+/** Passes on the raw text of a freeform call. `input` is that of the block's start. */
+export function createFreeformWriter(input: JsonObject = {}): ArgumentsWriter {
+  const read = createFreeformReader();
+  let json = '';
+  let sent = 0;
+  return {
+    add(fragment) {
+      json += fragment;
+      const text = read(fragment);
+      sent += text.length;
+      return text;
+    },
+    end: () => toFreeformText(json.trim() ? parseToolArguments(json) : input).slice(sent),
+  };
+}

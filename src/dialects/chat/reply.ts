@@ -4,7 +4,12 @@ import { sumPromptTokens } from '../../core/record.ts';
 import { describeRefusal, endedNormally, mergeUsage, stringifyToolArguments, toRecordUsage } from '../../core/reply.ts';
 import { newId } from '../../lib/hash.ts';
 import { type JsonObject, parseObject } from '../../lib/json.ts';
-import { type ArgumentsWriter, createArgumentsWriter } from '../call-arguments.ts';
+import {
+  type ArgumentsWriter,
+  createArgumentsWriter,
+  createFreeformWriter,
+  toFreeformText,
+} from '../call-arguments.ts';
 import { type StreamWriter, sseFrame } from '../dialect.ts';
 import { openAiErrorBody } from '../openai.ts';
 
@@ -32,14 +37,18 @@ function createEnvelope(object: string, model: string): JsonObject {
   return { id: newId('chatcmpl'), object, created: Math.floor(Date.now() / 1000), model };
 }
 
-export function encodeChatReply(reply: HubReply, extra?: JsonObject): unknown {
+/** The calls of the `freeform` tools have raw text as their arguments. */
+export function encodeChatReply(reply: HubReply, extra?: JsonObject, freeform: string[] = []): unknown {
   const calls = reply.content.flatMap((block): ChatCall[] =>
     block.type === 'tool_use'
       ? [
           {
             id: block.id,
             type: 'function',
-            function: { name: block.name, arguments: stringifyToolArguments(block.input) },
+            function: {
+              name: block.name,
+              arguments: (freeform.includes(block.name) ? toFreeformText : stringifyToolArguments)(block.input),
+            },
           },
         ]
       : [],
@@ -65,7 +74,12 @@ function startsCall(event: HubEvent): boolean {
   return event.type === 'content_block_start' && event.content_block.type === 'tool_use';
 }
 
-export function createChatStreamWriter(askedModel: string, includeUsage: boolean, extra?: JsonObject): StreamWriter {
+export function createChatStreamWriter(
+  askedModel: string,
+  includeUsage: boolean,
+  extra?: JsonObject,
+  freeform: string[] = [],
+): StreamWriter {
   const common: JsonObject = { ...createEnvelope('chat.completion.chunk', askedModel), ...extra };
   let usage: HubUsage = {};
   let stop: StopInfo = { stop_reason: null };
@@ -102,7 +116,8 @@ export function createChatStreamWriter(askedModel: string, includeUsage: boolean
         const block = event.content_block;
         if (block.type === 'text' && block.text) return chunk({ content: block.text });
         if (block.type !== 'tool_use') return '';
-        openCall = { ...createArgumentsWriter(block.input), blockIndex: event.index };
+        const createWriter = freeform.includes(block.name) ? createFreeformWriter : createArgumentsWriter;
+        openCall = { ...createWriter(block.input), blockIndex: event.index };
         const named = { name: block.name, arguments: '' };
         return chunk({ tool_calls: [{ index: calls++, id: block.id, type: 'function', function: named }] });
       }

@@ -1,4 +1,5 @@
 // A reply's blocks as output items. An item's id follows from its place, so a stream and the stored copy agree.
+
 import {
   type Block,
   type HubReply,
@@ -10,6 +11,7 @@ import {
 import { sumPromptTokens } from '../../core/record.ts';
 import { describeRefusal, stringifyToolArguments, toRecordUsage, toRefusalNotice } from '../../core/reply.ts';
 import { isObject, type JsonObject } from '../../lib/json.ts';
+import { toFreeformText } from '../call-arguments.ts';
 import { packBlock } from './packed-blocks.ts';
 import type { ToolDeclaration } from './tools.ts';
 
@@ -77,7 +79,7 @@ function toCallItem(
       arguments: stringifyToolArguments(input),
     };
   }
-  const raw = typeof input.input === 'string' ? input.input : stringifyToolArguments(input);
+  const raw = toFreeformText(input);
   return { type: 'custom_tool_call', id: itemId(context, 'ctc', index), ...common, name, namespace, input: raw };
 }
 

@@ -23,13 +23,13 @@ export interface ToolCollector {
   add(list: unknown, path: string): string[];
 }
 
-const FREE_FORM = {
+export const FREE_FORM = {
   type: 'object',
   properties: { input: { type: 'string', description: 'The whole input for this tool, as raw text.' } },
   required: ['input'],
 };
 
-function describeGrammar(format: unknown): string | undefined {
+export function describeGrammar(format: unknown): string | undefined {
   if (!isObject(format) || typeof format.definition !== 'string') return undefined;
   const syntax = typeof format.syntax === 'string' ? `${format.syntax} ` : '';
   return `The input must follow this ${syntax}grammar:\n${format.definition}`;
