@@ -198,12 +198,15 @@ export function buildCatalogue(
   }
 
   const substitutes: Catalogue['substitutes'] = {};
+  const highestPrice = Math.max(...serving.map(({ provider, prices }) => (provider.usable ? prices.output : 0)));
   // An upstream that we merely forward to may have none of the catalogue's models.
   for (const tier of upstream ? [] : TIERS) {
     substitutes[tier] = listSubstituteNames(tier, tierLists[tier] ?? [], serving).flatMap((name) => {
       const [id, entry] = resolveName(name, entries, settings, providers) ?? [];
       if (!id || !entry) return [];
       const model = models.get(id) ?? toModel(id, entry, findProvider(id, entry));
+      // Nobody chose this model, so it may not cost more than any that the settings could call.
+      if (model.prices.output > highestPrice) return [];
       models.set(id, model);
       return [{ ...model, tier }];
     });

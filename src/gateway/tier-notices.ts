@@ -43,7 +43,7 @@ function listKeyNotices(config: Config): TierNotice[] {
     const result = moves.join(', and ') || `${provider.name} cannot take over when another host fails`;
     return {
       detail: `${provider.apiKeyEnv} is not set, so ${result}.`,
-      fix: `Set it where tiergate starts, or name other models under \`tiers\`.`,
+      fix: `Set it where tiergate starts, or choose other models with \`use\` or \`tiers\`.`,
     };
   });
 }

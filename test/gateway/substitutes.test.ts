@@ -1,5 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { addKey, WITH_TOKEN } from '../client-keys/support.ts';
+import { runCli, scratchHome } from '../support/cli.ts';
 import { agent } from '../support/clients.ts';
 import { FABLE, HAIKU, OPUS, SMALL, SONNET, startProxy } from '../support/proxy.ts';
 
@@ -31,6 +32,13 @@ describe('a tier that cannot take a request', () => {
     const proxy = await startProxy({ settings: { tiers: { sonnet: SMALL } } });
     proxy.host.respond = () => ({ status: 400, error: { message: 'Too long', code: 'context_length_exceeded' } });
     expect((await agent(proxy).say(FIX)).header('model')).toBe(SONNET);
+  });
+
+  test('never gives way to a model that costs more than all that the settings could call', async () => {
+    const env = { OPENAI_API_KEY: 'sk-test-openai' };
+    const home = scratchHome('tiers: { cheap: gpt-6-luna }');
+    const { stdout } = await runCli(['route', '--json', 'Plan how to support division.'], { home, env });
+    expect(JSON.parse(stdout).model).toBe('gpt-6-luna');
   });
 
   test('never goes to a provider that serves no tier, even with its key set', async () => {

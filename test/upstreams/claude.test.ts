@@ -157,7 +157,7 @@ describe('compaction on demand', () => {
     const proxy = await startProxy({ settings: { tiers: { sonnet: SMALL } } });
     const client = agent(proxy, { headers });
     client.history.push(assistant([summary]));
-    expect((await client.say('Fix the crash')).model).toBe(OPUS);
+    expect((await client.say('Fix the crash')).model).toBe(SONNET);
   });
 });
 

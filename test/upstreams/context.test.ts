@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { agent, chatWire, eventsOf, messagesWire, WIRES } from '../support/clients.ts';
 import { HOSTS } from '../support/openai/hosts.ts';
-import { SMALL, SONNET, startProxy } from '../support/proxy.ts';
+import { HAIKU, SMALL, SONNET, startProxy } from '../support/proxy.ts';
 
 const onCheap = (more = {}) => ({ tiers: { cheap: SMALL }, ...more });
 const EASY = 'Summarise this: the build passed.';
@@ -41,7 +41,7 @@ test("each host's words for an overflow move a routed request, and make a pinned
   for (const body of bodies) {
     proxy.host.respond = () => ({ status: 400, body });
     const label = JSON.stringify(body);
-    expect((await agent(proxy).say(EASY)).model, label).toBe(SONNET);
+    expect((await agent(proxy).say(EASY)).model, label).toBe(HAIKU);
     expect((await agent(proxy, { model: SMALL }).say(EASY)).error, label).toContain('prompt is too long');
   }
   expect(proxy.host.calls).toHaveLength(bodies.length * 2);
@@ -104,7 +104,7 @@ test('with little room for output, a routed request moves and a pinned one is st
     max_tokens > 900
       ? { status: 400, error: `exceeded model token limit: 9900 (requested: ${9000 + max_tokens})` }
       : {};
-  expect((await agent(proxy).say(EASY)).model).toBe(SONNET);
+  expect((await agent(proxy).say(EASY)).model).toBe(HAIKU);
   expect((await agent(proxy, { model: SMALL }).say(EASY)).text).toBe('ok');
 });
 
@@ -114,7 +114,7 @@ test('dense text is not sent to a provider that would cut it, and prose of more 
   const proxy = await startProxy(local('ollama'));
   for (const wire of WIRES) {
     const text = `Summarise this:\n${rows(5000)}`;
-    expect((await agent(proxy, { wire }).say(text)).model).toBe(SONNET);
+    expect((await agent(proxy, { wire }).say(text)).model).toBe(HAIKU);
     expect((await agent(proxy, { wire, model: 'cheap' }).say(text)).error).toContain('prompt is too long');
   }
   expect(proxy.host.calls).toEqual([]);

@@ -2,7 +2,7 @@ import { Ajv2020 } from 'ajv/dist/2020.js';
 import { describe, expect, test } from 'vitest';
 import { agent, CLIENTS, chatWire, extendsPrompt, responsesWire, WIRES } from '../support/clients.ts';
 import { HOSTS } from '../support/openai/hosts.ts';
-import { SMALL, SONNET, startProxy } from '../support/proxy.ts';
+import { HAIKU, SMALL, SONNET, startProxy } from '../support/proxy.ts';
 
 const EASY = 'Summarise this: the build passed.';
 const object = (properties, more = {}) => ({ type: 'object', properties, ...more });
@@ -105,7 +105,7 @@ describe('a routed request goes around a provider that', () => {
   test('takes fewer tools', async () => {
     const proxy = await startProxy({ settings: { tiers: { cheap: SMALL } } });
     expect((await agent(proxy, { tools: manyTools(128) }).say(EASY)).model).toBe(SMALL);
-    expect((await agent(proxy, { tools: manyTools(129) }).say(EASY)).model).toBe(SONNET);
+    expect((await agent(proxy, { tools: manyTools(129) }).say(EASY)).model).toBe(HAIKU);
     expect(proxy.host.rejections).toEqual([]);
   });
 
@@ -115,7 +115,7 @@ describe('a routed request goes around a provider that', () => {
     const client = agent(proxy, { wire: chatWire });
     const image = { type: 'image_url', image_url: { url: 'https://example.com/build.png' } };
     client.history.push({ role: 'user', content: [image, { type: 'text', text: EASY }] });
-    expect([(await client.send()).model, proxy.host.calls]).toEqual([SONNET, []]);
+    expect([(await client.send()).model, proxy.host.calls]).toEqual([HAIKU, []]);
   });
 });
 
