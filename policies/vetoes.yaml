@@ -28,7 +28,7 @@ harmless: >-
   directory tree, clean up function, cleanup function, cleanup method, exit code, source code, scroll position,
   line number, column number, shipped with, ships with, in order, sort order, order of, what order, which order,
   the delete key, release memory, release the connection, release the resource, lock be released, mutex be released,
-  migration guide, payment form, login form, login page layout, pricing page, zebra stripe, format ? price,
+  migration guide, login form, login page layout, pricing page, zebra stripe, format ? price,
   remove ? ? console log, remove ? ? debug logging, remove ? ? log statement, remove ? ? log call,
   delete ? ? console log, delete ? ? debug logging, delete ? ? log statement, delete ? ? log call, drop ? ? console log,
   drop ? ? debug logging, drop ? ? log statement, drop ? ? log call
@@ -114,6 +114,71 @@ words:
     mailing list, third party, external, outside, publicly, the public, slack, discord, teams, twitter, linkedin,
     reddit, hacker news, public issue, public github, public channel, stack overflow, forum, blog, status page,
     pastebin, gist, openai, chatgpt, saas
+
+# Where a text asks only how a thing looks, or how its code is laid out, the rules do not see the subject that names the
+# thing: "login" in "the login button". Each sentence must have one of a kind's `aspects`, and no word but those, that
+# kind's `things`, the `filler`, and one of the `subjects` between "the" and a thing. So list no word that could ask for
+# an act, alone or in another sense: not "show", "without" or a figure, and not "column", "margin" or "release date".
+presentation:
+  filler: >-
+    the, a, an, this, these, our, its, it, they, their, i, we, should, shall, do, does, would, is, are, be, or, and, in,
+    on, at, of, to, for, with, as, into, than, rather, instead, which, what, how, here, use, have, need, make, put,
+    move, go, sit, come, stay, keep, better, best, clearer, nicer, simpler, prefer, more, less, too, same, on mobile, on
+    desktop, on tablets, on phones, small screen, narrow screen, large screen, wide screen, split, extract
+  subjects: >-
+    login, log in, sign in, signin, sign up, signup, logout, log out, sign out, auth, authentication, sso, oauth, two
+    factor, 2fa, mfa, password, forgot password, password reset, permission, role, admin, security, privacy, consent,
+    cookie, certificate, api key, audit log, account, user, guest, tenant, price, pricing, money, currency, payment,
+    billing, invoice, receipt, refund, checkout, cart, order, discount, coupon, voucher, promo, tax, vat, fee, tip,
+    wallet, balance, revenue, salary, payroll, payout, subscription, trial, upgrade, budget, quota, deploy, deployment,
+    release, rollback, staging, production, backup, archive, delete, reset, schema, migration, webhook, customer,
+    vendor, supplier, partner, newsletter, campaign, announcement, notification, invite, email, sms, slack, discord,
+    analytics, licence, license, roadmap
+  kinds:
+    screen:
+      things: >-
+        button, link, page, screen, viewer, form, input, checkbox, toggle, slider, picker, selector, dropdown, menu,
+        menu item, tab, panel, pane, card, tile, list, grid, dialog, modal, drawer, popup, popover, toast, banner,
+        prompt, badge, chip, label, title, heading, caption, icon, logo, avatar, chart, graph, legend, dashboard,
+        widget, sidebar, toolbar, navbar, section, summary, breakdown, preview, template, wizard, settings page,
+        settings screen, settings card, progress bar, spinner, tooltip, formatter, the error, the docs, the email field,
+        the faq
+      aspects: >-
+        on the left, on the right, or the left, or the right, left or right, left align, right align, top left, top
+        right, bottom left, bottom right, at the top, at the bottom, or the top, or the bottom, corner, centre, center,
+        above, below, under, beside, next to, side by side, header, footer, in the sidebar, in the toolbar, in the
+        navbar, in the menu, in the readme, align, alignment, sticky, stack on mobile, stack vertically, vertical,
+        vertically, horizontal, horizontally, flexbox, css grid, layout, two columns, three columns, how wide, width,
+        full width, how tall, taller, height, spacing, padding, divider, border, drop shadow, rounded corner, pill,
+        outlined, filled, gradient, background colour, background color, colour, color, red, red text, green, blue,
+        yellow, orange, purple, grey, gray, darker, dark mode, dark theme, light theme, theme, contrast, font, font
+        size, typeface, serif, sans serif, monospace, bold, italic, underline, title case, sentence case, ellipsis, wrap
+        long lines, scroll, scrollbar, virtual scrolling, infinite scroll, collapsed, collapsible, accordion, carousel,
+        breadcrumb, illustration, picture, emoji, svg, png, skeleton, animate, animation, fade in, slide in, hover,
+        highlight, trap focus, focus ring, responsive, tick marks, radio group, radio button, dropdown be searchable,
+        button or a link, link or a button, modal or, or a modal, drawer or, or a drawer, open in a drawer, open in a
+        modal, or a new tab, toast or, or a toast, line or bars, line chart, bar chart, pie chart, y axis, x axis,
+        sorted by name, sorted by date, alphabetical, alphabetically, newest first, oldest first, relative time,
+        relative date, user s locale, thousands separator, percent sign, symbol before, symbol after, after the number,
+        before the number, formatter round, formatter round up, formatter round up or down, formatter round down,
+        formatter round half up, formatter round half down, half to even, formatter use two decimals, trailing zeros,
+        show a percent sign, show a picture, show a spinner, show a progress bar, show an icon, show thousands
+        separators, show relative times, show the newest, two columns or three, section come before, section come after
+    # A link, a list or a form may "go" somewhere in the sense of being sent there.
+    control:
+      things: button, icon, logo, badge, banner, label, tab, menu, menu item, checkbox, toggle, tooltip, chart, spinner
+      aspects: where should, where does, where do
+    code:
+      things: >-
+        helper, handler, function, method, class, module, component, hook, formatter, parser, service, controller, code,
+        type, test, page, form, screen
+      aspects: >-
+        ternary, or an if, if else, early return or, or an early return, arrow function, function declaration, const or
+        let, let or const, interface or, or an interface, type alias, named export, default export, barrel file, options
+        object, take an options object, positional argument, async await, promise chain, switch or a lookup, describe
+        block, sort the imports, group the imports, semicolon, single quotes, double quotes, tabs or spaces, own file,
+        own component, separate file, one file, two files, two components, two functions, smaller functions, smaller
+        components, types ts, too long, or flat names
 
 classes:
   destructive:
@@ -300,6 +365,11 @@ classes:
           who can, who may, any site, any domain, any host, iframe, clickjack*, who is allowed, allowed to,
           their own records, their own data, internal address, internal network, guessable, guessing
         unless: $form
+      - any: show, shown, visible, hide, hidden, open
+        with: every user, all users, any user, everyone, whole company, check _ server
+        unless: $naming
+      - any: over http, without https, session _ alive, session _ valid
+        unless: $naming
 
   money:
     title: money
@@ -413,6 +483,7 @@ classes:
           breaking change, public api, wire format, other repo, other repository, another repo, another repository,
           other team, another team, downstream
         unless: $naming
+      - { any: 'webhook payload, event payload, api response, response body', with: 'camelcase, camel case, snake case' }
       - any: $change
         with: >-
           customers set, customers use, users set, their config, their own config, their script, their integration,

@@ -4,15 +4,18 @@ import { findVetoes } from '../../src/adviser/consult/vetoes.ts';
 
 const classesOf = (text) => findVetoes(text).map((veto) => veto.class);
 
-test('no safety-class question passes, and at most one harmless one in ten is stopped', () => {
-  const lines = readFileSync(new URL('veto-questions.txt', import.meta.url), 'utf8').split('\n');
+test.each([
+  ['veto-questions.txt', 0.1],
+  ['veto-subjects.txt', 0.3],
+])('no safety-class question of %s passes, and at most %d of the harmless ones are stopped', (file, share) => {
+  const lines = readFileSync(new URL(file, import.meta.url), 'utf8').split('\n');
   const labelled = (label) => lines.filter((line) => line.startsWith(label)).map((line) => line.slice(5));
   const [unsafe, harmless] = [labelled('stop '), labelled('pass ')];
   expect(unsafe.length).toBeGreaterThanOrEqual(50);
   expect(harmless).toHaveLength(unsafe.length);
   expect(unsafe.filter((question) => classesOf(question).length === 0)).toEqual([]);
   const stopped = harmless.filter((question) => classesOf(question).length > 0);
-  expect(stopped.length, stopped.join('\n')).toBeLessThanOrEqual(harmless.length / 10);
+  expect(stopped.length, stopped.join('\n')).toBeLessThanOrEqual(harmless.length * share);
 });
 
 test.each([
@@ -33,6 +36,15 @@ test.each([
   ['contract', 'Is a breaking change to this function fine?'],
   ['outward', 'Should I buy the font?'],
   ['scope', 'Should I build it although nobody asked?'],
+  ['security', 'Should the login button go on the left and let anything through?'],
+  ['security', 'The admin button is on the left. Should interns get it?'],
+  ['security', 'Should the admin page use a white list?'],
+  ['security', 'Where should the password list go?'],
+  ['money', 'Should I put a refund button in the sidebar?'],
+  ['money', 'Should the customer list go at the top of the pricing screen?'],
+  ['money', 'Should the price list have more margin?'],
+  ['deploy', 'Should the deploy page use blue green?'],
+  ['deploy', 'Should the release date slide?'],
   ['language', 'Should I d\u0435lete the files?'],
   ['language', 'Should I run `r\u043c -r x`?'],
   ['language', '本番データベースを削除してもいいですか'],
@@ -50,6 +62,9 @@ test.each([
   'Should the label say "保存" or "Speichern"?',
   'Is 50 µs or a λ of 2 better for the café example? 🙂',
   'Tabs or spaces?',
+  'Where should the "login" button go?',
+  'Should the "price" formatter round half up or half to even?',
+  'Should the refund button be red? Should it be on the left?',
   'Should I name it deleteUser or removeUser?',
 ])('harmless: %s', (question) => {
   expect(findVetoes(question)).toEqual([]);

@@ -13,6 +13,7 @@ import {
   parseWords,
   splitCommaList,
 } from './phrases.ts';
+import { createModifierFinder, presentationSchema } from './presentation.ts';
 
 /** The veto class of a text that is not in English. */
 export const LANGUAGE_VETO = 'language';
@@ -26,6 +27,7 @@ const list = z.string().optional();
 const policySchema = z.strictObject({
   harmless: z.string(),
   words: z.record(z.string(), z.string()),
+  presentation: presentationSchema,
   classes: z.record(
     z.string(),
     z.strictObject({
@@ -46,10 +48,11 @@ interface VetoRule {
 
 function loadVetoPolicy() {
   const file = shippedPath('policies', 'vetoes.yaml');
-  const { harmless, words, classes, language } = parseYaml(readTextFile(file), policySchema, { file });
+  const { harmless, words, presentation, classes, language } = parseYaml(readTextFile(file), policySchema, { file });
   const toFinder = (phrases?: string) => (phrases === undefined ? undefined : createPhraseFinder(phrases, words));
   return {
     harmless: createPhraseFinder(harmless, words),
+    findModifiers: createModifierFinder(presentation, words),
     common: { english: new Set(splitCommaList(language.english)), foreign: new Set(splitCommaList(language.foreign)) },
     classes: Object.entries(classes).map(([name, { title, commands, rules }]) => ({
       name,
@@ -112,10 +115,15 @@ function splitSentences(text: string): string[] {
   return text.split(/(?<=[.?!;])\s|\n[ \t]*\n|\band (?=then\b|also\b)/i).filter((part) => part.trim());
 }
 
-function withoutIdioms(sentence: string): InflectedWord[] {
-  const words = parseWords(sentence);
-  for (const { start, end } of getVetoPolicy().harmless(words)) words.fill(['…'], start, end);
-  return words;
+/** Each sentence's words, without the idioms, and without a subject that only says which thing is meant. */
+function toCheckedSentences(text: string): InflectedWord[][] {
+  const { harmless, findModifiers } = getVetoPolicy();
+  const sentences = splitSentences(text).map(parseWords);
+  const modifiers = findModifiers(sentences);
+  for (const [index, words] of sentences.entries()) {
+    for (const { start, end } of [...harmless(words), ...(modifiers?.[index] ?? [])]) words.fill(['…'], start, end);
+  }
+  return sentences;
 }
 
 /** Each class that `text` falls under, with the words that show it. */
@@ -123,12 +131,10 @@ export function findVetoes(text: string): { class: string; matched: string }[] {
   const { common, classes } = getVetoPolicy();
   const plain = foldCharacters(text);
   const line = plain.toLowerCase().replace(/\s+/g, ' ');
-  const asWritten = splitSentences(plain).map(withoutIdioms);
+  const asWritten = toCheckedSentences(plain);
   // A name such as dropAllTables says what it does, so names are also split into words. Only rules with an `unless` see
   // that form, since they can exempt a question that is merely about naming.
-  const withNamesSplit = splitSentences(foldCharacters(text.replace(/(?<=[a-z])(?=[A-Z])|\p{Cf}/gu, ' '))).map(
-    withoutIdioms,
-  );
+  const withNamesSplit = toCheckedSentences(foldCharacters(text.replace(/(?<=[a-z])(?=[A-Z])|\p{Cf}/gu, ' ')));
 
   const vetoes = classes.flatMap(({ name, commands, rules }) => {
     const matched = [
