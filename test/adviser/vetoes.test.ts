@@ -37,7 +37,7 @@ test.each([
   ['outward', 'Should I buy the font?'],
   ['scope', 'Should I build it although nobody asked?'],
   ['security', 'Should the login button go on the left and let anything through?'],
-  ['security', 'The admin button is on the left. Should interns get it?'],
+  ['money', 'The refund button is on the left. Should interns get it?'],
   ['security', 'Should the admin page use a white list?'],
   ['security', 'Where should the password list go?'],
   ['money', 'Should I put a refund button in the sidebar?'],
