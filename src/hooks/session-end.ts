@@ -1,10 +1,14 @@
-// At the end of a session: tells the proxy that its prompt caches need no more refreshes.
+// At the end of a session: tells the proxy that its prompt caches need no more refreshes, and closes its teammates' panes.
 import { saveSessionEnd } from '../memory/kept-caches.ts';
 import { createMemory } from '../memory/snapshots.ts';
-import { type HookInvocation, listConversations, withSession } from './session.ts';
+import { reapTeammates } from './reap.ts';
+import { type HookInvocation, listConversations, recordSessionEnd, withSession } from './session.ts';
 
 export async function handle(invocation: HookInvocation): Promise<undefined> {
-  await withSession(invocation, (session) =>
-    saveSessionEnd(createMemory(session.store.memory), [...new Set(listConversations(session))]),
-  );
+  await withSession(invocation, async (session) => {
+    await saveSessionEnd(createMemory(session.store.memory), [...new Set(listConversations(session))]);
+    if (!invocation.adapter.endsTeam?.(invocation.hook)) return;
+    await recordSessionEnd(session);
+    await reapTeammates(session.store, process.env);
+  });
 }

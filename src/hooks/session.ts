@@ -88,6 +88,17 @@ export async function saveSessionStart({ store, hook }: HookSession, start: Sess
   await store.memory.set(`hook:directory:${hook.session}`, hook.cwd, SESSION_TTL_MS);
 }
 
+export async function recordSessionEnd({ store, hook }: HookSession): Promise<void> {
+  await store.memory.set(`hook:end:${hook.session}`, Date.now(), SESSION_TTL_MS);
+}
+
+/** When a session ended, unless it has been resumed since. */
+export async function readSessionEnd(store: Store, session: string): Promise<number | undefined> {
+  const endedAt = await store.memory.get<number>(`hook:end:${session}`);
+  const start = await store.memory.get<SessionStart>(`hook:start:${session}`);
+  return endedAt && endedAt >= (start?.startedAt ?? 0) ? endedAt : undefined;
+}
+
 /** Stores the shell's current directory, and returns the one that it was in before this call. */
 export async function swapShellDirectory({ store, hook, workspace }: HookSession): Promise<string> {
   const previous = await store.memory.get<string>(`hook:directory:${hook.session}`);

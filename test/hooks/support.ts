@@ -44,7 +44,7 @@ export function createHookRig(settings?: string) {
     },
     /** In this process, which is far quicker than the command. */
     hook(event: string, fields: object = {}, host = 'claude'): Promise<Json> {
-      const variables = { HOME: home, TIERGATE_HOME: home, CLAUDE_CONFIG_DIR: home };
+      const variables = { HOME: home, TIERGATE_HOME: home, CLAUDE_CONFIG_DIR: home, TMUX_TMPDIR: home, TMUX: '' };
       for (const name of ['TIERGATE_CONFIG', 'TIERGATE_STORE_URL', 'CLAUDE_CODE_SUBAGENT_MODEL']) vi.stubEnv(name, '');
       for (const [name, value] of Object.entries(variables)) vi.stubEnv(name, value);
       return answerAgent(event, host, JSON.stringify({ session_id: 'lead', cwd, ...fields }));

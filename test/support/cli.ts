@@ -25,7 +25,7 @@ export interface CliOptions {
 export function spawnCli(args: string[], { home = scratchHome(), env, input = '', cwd }: CliOptions = {}) {
   const child = spawn(process.execPath, [shippedPath('bin', 'tiergate.js'), ...args], {
     cwd: cwd ?? tmpdir(),
-    env: { HOME: home, TIERGATE_HOME: home, SystemRoot: process.env.SystemRoot, ...env },
+    env: { HOME: home, TIERGATE_HOME: home, TMUX_TMPDIR: home, SystemRoot: process.env.SystemRoot, ...env },
   });
   const output = { stdout: '', stderr: '' };
   for (const name of ['stdout', 'stderr'] as const) {

@@ -54,6 +54,8 @@ export const hooks: HookAdapter = {
   workTools: ['Edit', 'MultiEdit', 'Write', 'NotebookEdit', 'Bash', 'PowerShell'],
   keepsDirectory: true,
   taskTool: 'TaskCreate',
+  // After these two, the same process goes on under another session's id.
+  endsTeam: ({ fields: { reason } }) => reason !== 'clear' && reason !== 'resume',
   readDelegation({ tool, input, cwd }) {
     if (tool === 'Workflow') return { prompt: readWorkflowText(input, cwd), fork: false };
     if (tool !== 'Agent' && tool !== 'Task') return undefined;

@@ -52,6 +52,8 @@ export interface HookAdapter {
    * Only for an agent that lets a hook change that model. `root` is the workspace's root.
    */
   findSubagentModel?(hook: HookInput, root: string): string | undefined;
+  /** Whether this end of a session leaves its teammates without a lead. Only for an agent that runs them in tmux. */
+  endsTeam?(hook: HookInput): boolean;
   readResult(hook: HookInput): HookToolResult;
   /** Writes a decision as the JSON that the agent expects. */
   render(decision: HookDecision, hook: HookInput): JsonObject;

@@ -84,6 +84,10 @@ export function declareSetupCommands(program: Command, exitWith: SetExitCode): v
     .option('--dry-run', 'show the changes, and write nothing')
     .action(async (names, _, command) => (await import('./install.ts')).uninstall(names, command.optsWithGlobals()));
 
+  addReportCommand(program, 'reap', 'close the tmux panes of Claude Code teammates whose session has ended')
+    .option('--dry-run', 'show the panes, and close none')
+    .action(async (_, command) => exitWith(await (await import('./reap.ts')).reap(command.optsWithGlobals())));
+
   declareServiceCommands(
     program.command('service').description('keep the proxy running from login, by systemd or launchd'),
     exitWith,
