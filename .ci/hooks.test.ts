@@ -88,7 +88,7 @@ test.for(AGENTS)('$host: `tiergate run` alone verifies a true fix, until a later
 });
 
 /** Qwen Code has one, but does not run it after a single prompt. */
-const WITHOUT_END_HOOK = ['codex', 'opencode', 'qwen'];
+const WITHOUT_END_HOOK = ['opencode', 'qwen'];
 
 /** Read from the store, since a real agent's run cannot wait the minutes until a refresh is due. */
 async function isKeptWarm(folder: string, conversation: string): Promise<boolean> {

@@ -63,6 +63,13 @@ test.each(Object.entries(TURNS))('records the edit and the checks of %s', async 
   expect(await state()).toMatchObject({ verifiedGeneration: 1, checks: [{ result: 'pass' }] });
 });
 
+test('records a check that pi runs in PowerShell', async () => {
+  const { hook, state } = createHookRig();
+  const failing = { output: `${FAILED}\n\nCommand exited with code 1`, is_error: true };
+  await hook('post-tool', call('powershell', npmTest, failing), 'pi');
+  expect(await state()).toMatchObject({ checks: [{ name: 'npm test', result: 'fail' }] });
+});
+
 test('a rejected edit and a run that has not ended count for nothing', async () => {
   const { hook, state } = createHookRig();
   await Promise.all([

@@ -88,6 +88,14 @@ test("after the user's own changes, only ours is taken out and replaced values c
   expect(existsSync(at('.gemini/settings.json'))).toBe(false);
 });
 
+test("Codex's end hook asks for no more time than Codex allows", async () => {
+  const { run, json } = createScratchUser();
+  await run('install codex');
+  expect(json('.codex/hooks.json').hooks.SessionEnd).toEqual([
+    { hooks: [{ type: 'command', command: expect.stringContaining('session-end'), timeout: 3 }] },
+  ]);
+});
+
 test('guards and the proxy are added only when asked for, and can be taken out alone', async () => {
   const { run, read, json } = createScratchUser({ [CLAUDE]: '{ "model": "opus" }' });
   await run('install claude');

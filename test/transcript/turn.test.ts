@@ -69,6 +69,13 @@ describe('the kind of a turn', () => {
       'Go.',
     ],
     [
+      "a hook's context before a prompt",
+      'gemini',
+      [user('<hook_context>The security review has failed.</hook_context>\n\nGo.')],
+      'human',
+      'Go.',
+    ],
+    [
       'a last warning',
       'gemini',
       [ask, assistant(), user('You have exceeded the time limit. You have one final chance to end.')],

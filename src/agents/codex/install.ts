@@ -25,6 +25,9 @@ const HOOKS: HookTable = {
   ],
 };
 
+/** Codex gives this hook three seconds at most, and warns at every start if it asks for more. */
+const END_HOOK: HookTable = { ...HOOKS, timeout: 3, recording: [['SessionEnd', 'session-end']], guards: [] };
+
 function buildProxyEntries({ proxy, limits }: InstallContext): SettingEntry[] {
   if (!proxy) return [];
   const provider = {
@@ -56,7 +59,11 @@ export const installer: AgentInstaller = {
   findFolder: resolveFolder('CODEX_HOME', '~/.codex'),
   buildConfig: (context) => ({
     settings: [
-      { path: join(context.folder, 'hooks.json'), format: 'json', entries: buildHookEntries(context, HOOKS) },
+      {
+        path: join(context.folder, 'hooks.json'),
+        format: 'json',
+        entries: [HOOKS, END_HOOK].flatMap((table) => buildHookEntries(context, table)),
+      },
       {
         path: join(context.folder, 'config.toml'),
         format: 'toml',

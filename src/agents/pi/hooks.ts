@@ -2,4 +2,8 @@
 import type { HookAdapter } from '../shared/hooks.ts';
 import { pluginHookFormat } from '../shared/plugin-hooks.ts';
 
-export const hooks: HookAdapter = { ...pluginHookFormat, sharedIds: 'none', workTools: ['edit', 'write', 'bash'] };
+export const hooks: HookAdapter = {
+  ...pluginHookFormat,
+  sharedIds: 'none',
+  workTools: ['edit', 'write', 'bash', 'powershell'],
+};

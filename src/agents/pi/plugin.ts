@@ -4,7 +4,7 @@ import type { PiApi, PiContext } from './api.ts';
 import { toCustomMessage } from './messages.ts';
 import { addRouting } from './routing.ts';
 
-const WORK_TOOLS = ['edit', 'write', 'bash'];
+const WORK_TOOLS = ['edit', 'write', 'bash', 'powershell'];
 
 export function connect(pi: PiApi, { self, guards, route }: PluginOptions): void {
   if (route) addRouting(pi, self);
