@@ -17,9 +17,8 @@ const { scenario, command, port, stopPort } = JSON.parse(readFileSync(join(folde
 const upstream = scenario.use ? PROVIDERS[scenario.use] : UPSTREAMS[scenario.upstream];
 
 const script = SCRIPTS[scenario.script ?? 'rig'];
-const more = MORE_AGENTS[scenario.agent];
 const simulator =
-  scenario.server === 'simulator' && (await upstream.simulate(more ? withToolsOf(more, script) : script));
+  scenario.server === 'simulator' && (await upstream.simulate(withToolsOf(MORE_AGENTS[scenario.agent], script)));
 const { settings, env } = upstream.configure(simulator ? simulator.url : process.env.MOCK_URL, folder);
 writeFileSync(join(folder, 'tiergate.yaml'), JSON.stringify({ ...settings, ...scenario.settings }));
 

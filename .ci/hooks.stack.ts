@@ -5,7 +5,8 @@ import { appendFileSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Json, Reply } from '../test/support/simulator-types.ts';
 import { flowReply } from './mcp.script.ts';
-import { quoted, rigReply, toolCall } from './shared.ts';
+import { MORE_AGENTS } from './more-agents/index.ts';
+import { rigReply, toExports, toolCall, withToolsOf } from './shared.ts';
 import { UPSTREAMS } from './upstreams.ts';
 
 const [folder] = process.argv.slice(2);
@@ -29,12 +30,11 @@ function respond(body: Json): Reply {
   return reply;
 }
 
-const simulator = await UPSTREAMS.anthropic.simulate(respond);
+const simulator = await UPSTREAMS.anthropic.simulate(withToolsOf(MORE_AGENTS[given.agent], respond));
 const { settings, env } = UPSTREAMS.anthropic.configure(simulator.url);
 writeFileSync(join(home, 'tiergate.yaml'), JSON.stringify(settings));
 // For a script whose own tiergate is to reach the simulator.
-const assignments = Object.entries(env).map(([name, value]) => `export ${name}=${quoted(value)}\n`);
-writeFileSync(join(folder, 'upstream.sh'), assignments.join(''));
+writeFileSync(join(folder, 'upstream.sh'), toExports(env));
 // It ends with the rig's process namespace.
 spawn(given.command[0], given.command.slice(1), {
   env: { HOME: home, TIERGATE_HOME: home, ...env, ...given.env },

@@ -31,6 +31,13 @@ export type AgentName = keyof typeof AGENTS;
 
 export const quoted = (word: string) => `'${word.replaceAll("'", `'\\''`)}'`;
 
+/** The shell's lines that set these variables. */
+export function toExports(variables: Record<string, string> = {}): string {
+  return Object.entries(variables)
+    .map(([name, value]) => `export ${name}=${quoted(value)}\n`)
+    .join('');
+}
+
 export const SUMMARY = 'SUMMARY-OF-WORK: add was being fixed.';
 
 /** A call with an id in the style of the API that is answering. */
@@ -70,7 +77,9 @@ const PLAIN_TOOLS = Object.entries({
 }));
 
 /** Runs a script for an agent whose tools it does not know. */
-export function withToolsOf({ tools }: MoreAgent, respond: Respond): Respond {
+export function withToolsOf(agent: MoreAgent | undefined, respond: Respond): Respond {
+  const tools = agent?.tools;
+  if (!tools) return respond;
   return async (body, call) => {
     const reply = await respond({ ...body, tools: body.tools?.length ? PLAIN_TOOLS : undefined }, call);
     const calls = reply?.calls?.map(({ id, name, input }) => {

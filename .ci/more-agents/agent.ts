@@ -11,8 +11,8 @@ export interface MoreAgent {
   argv(prompt: string, resumes: boolean): string[];
   /** Only what turns off updates and telemetry. */
   env?: Record<string, string>;
-  /** The script's steps as calls to its own tools. */
-  tools: {
+  /** The script's steps as calls to its own tools. Absent if the script knows them already. */
+  tools?: {
     read(input: { path: string }): ToolCall;
     edit(input: { path: string; oldString: string; newString: string }): ToolCall;
     write(input: { path: string; content: string }): ToolCall;

@@ -1,3 +1,6 @@
 import type { MoreAgent } from './agent.ts';
+import { kilo } from './kilo.ts';
 
-export const MORE_AGENTS: Record<string, MoreAgent> = {};
+export const MORE_AGENTS: Record<string, MoreAgent> = {
+  kilo,
+};

@@ -1,4 +1,4 @@
-// The plugin that `install` adds to OpenCode. It runs inside the agent, and calls `tiergate hook` at each event.
+// The plugin that `install` adds to OpenCode and Kilo. It runs inside the agent, and calls `tiergate hook` at each event.
 import { createStopwatch, type PluginOptions, runHook, toReminder } from '../shared/plugin.ts';
 
 const WORK_TOOLS = ['edit', 'write', 'multiedit', 'apply_patch', 'patch', 'bash'];
@@ -26,7 +26,7 @@ interface OpenCodeMessage {
   parts: { id: string; [field: string]: unknown }[];
 }
 
-export function connect({ directory, client }: OpenCodeApi, { self, guards }: PluginOptions) {
+export function connect({ directory, client }: OpenCodeApi, { self, guards }: PluginOptions, agentId = 'opencode') {
   const stopwatch = createStopwatch();
   /** The latest message of each session that is not a subagent. */
   const mainSessions = new Map<string, OpenCodeMessage['message']>();
@@ -49,7 +49,7 @@ export function connect({ directory, client }: OpenCodeApi, { self, guards }: Pl
       model: mainSessions.get(root)?.model?.modelID,
       ...fields,
     };
-    return runHook(self, 'opencode', event, input);
+    return runHook(self, agentId, event, input);
   }
 
   async function guardStop(id: string, { agent, model }: OpenCodeMessage['message']): Promise<void> {

@@ -1,0 +1,3 @@
+import { connect as connectOpenCode } from '../opencode/plugin.ts';
+
+export const connect: typeof connectOpenCode = (api, options) => connectOpenCode(api, options, 'kilo');

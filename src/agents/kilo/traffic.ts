@@ -1,0 +1,13 @@
+import { traffic as openCode } from '../opencode/traffic.ts';
+import type { TrafficSpec } from '../shared/traffic.ts';
+
+export const traffic: TrafficSpec = {
+  ...openCode,
+  // Kilo's earlier editor extension has the same name and other tools, and does not use this SDK.
+  userAgent: /^Kilo-Code\/\S+ ai-sdk\//i,
+  uniqueHeader: undefined,
+  directoryPattern: /^Working directory: (.+)\nWorkspace root folder: /m,
+  textMarkers: { ...openCode.textMarkers, tags: ['system-reminder', 'environment_details'] },
+  // `plan_exit` only ends the turn. An approval arrives as the person's next turn, which is no longer in the mode.
+  planMode: { statedIn: 'turn', on: ['# Native Plan Mode'], files: /(?:^|\/)\.kilo\/plans\// },
+};
