@@ -6,7 +6,7 @@ export const SLOW = [
   'test/{clouds/*,simulators/clouds}.test.ts',
   'test/{doctor,routing-helper,service}/*.test.ts',
   'test/adviser/{review,consult,plan-commands,with-login}.test.ts',
-  'test/{install/install,memory/conversations,replay/replay,reports/outcomes,reports/baseline}.test.ts',
+  'test/{install/{install,hosts},hooks/hosts,memory/conversations,replay/replay,reports/outcomes,reports/baseline}.test.ts',
   'test/{cli/models,cli/run,cli/provider-keys,evidence/commands,evidence/verified,mcp/adviser}.test.ts',
   'test/loop/{autonomy,everyday,faults,optional,goals,supervise,sandbox,isolation,upgrade}.test.ts',
   'test/trial/trial.test.ts',

@@ -144,7 +144,8 @@ export function visits(...expected: string[]): Check {
 }
 
 function threadOf({ body }: Call): 'side' | 'subagent' | 'main' {
-  if (!body.tools?.length) return 'side';
+  // A request for a title may offer one tool, which takes the answer.
+  if ((body.tools?.length ?? 0) < 2) return 'side';
   const said = body.messages.filter(({ role }: Json) => role === 'user').flatMap(({ content }: Json) => content);
   const says = (words: string) => said.some((part: Json) => (part.text ?? part).includes?.(words));
   if (says('Managed memory has')) return 'side';

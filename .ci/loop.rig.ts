@@ -2,7 +2,8 @@
 import type { Call, Json } from '../test/support/simulator-types.ts';
 import { PORT, runAsUser } from './hooks.rig.ts';
 import { DECOY, stageOf, type WORKERS } from './loop.script.ts';
-import { CLIENTS, quoted } from './shared.ts';
+import { MORE_AGENTS } from './more-agents/index.ts';
+import { CLIENTS, quoted, toExports } from './shared.ts';
 import { UPSTREAMS } from './upstreams.ts';
 
 const CALLS_PORT = 8402;
@@ -24,17 +25,25 @@ export const WORKER_AGENTS = {
 };
 export type WorkerAgent = keyof typeof WORKER_AGENTS;
 
+/** Those of more-agents/ run in place of a client that the rig knows. */
+function describeWorker(agent: string) {
+  const more = MORE_AGENTS[agent];
+  if (more) return { client: 'pi', path: more.argv('', false)[0], own: more.env ?? {} };
+  return { ...WORKER_AGENTS[agent], path: `${PACKAGES}/${WORKER_AGENTS[agent].program}`, own: {} };
+}
+
 const PROVIDER_VARIABLE = /KEY|URL|MODEL|TRUST/;
 
 /** Those by which the rig keeps an agent from calling its vendor. */
 export function quietVariables(agent: WorkerAgent): string[] {
-  const { env } = CLIENTS[WORKER_AGENTS[agent].client]('');
+  const { client, own } = describeWorker(agent);
+  const { env } = CLIENTS[client]('');
   const names = Object.keys(env).filter((name) => !PROVIDER_VARIABLE.test(name) || /DISABLE/.test(name));
-  return ['npm_config_update_notifier', ...names];
+  return ['npm_config_update_notifier', ...names, ...Object.keys(own)];
 }
 
 function install(agent: WorkerAgent): string {
-  const { client, program, settings: [file, text] = [] }: Json = WORKER_AGENTS[agent];
+  const { client, path, own, settings: [file, text] = [] }: Json = describeWorker(agent);
   const { env, files = {} } = CLIENTS[client]('');
   return `
     unset ${Object.keys(env)
@@ -42,7 +51,8 @@ function install(agent: WorkerAgent): string {
       .join(' ')} TIERGATE_HOME
     (cd; rm -f ${Object.keys(files).join(' ')}; ${file ? `echo ${quoted(text)} >${file}` : ''})
     mkdir ~/.tiergate; echo 'loop: { read: [/media/out/flags${file ? `, ~/${file}` : ''}] }' >~/.tiergate/tiergate.yaml
-    mkdir $OUT/flags ~/bin; ln -s ${PACKAGES}/${program} ~/bin/${agent}; PATH=~/bin:$PATH`;
+    mkdir $OUT/flags ~/bin; ln -s ${path} ~/bin/${agent}; PATH=~/bin:$PATH
+    ${toExports(own)}`;
 }
 
 /** As a dev server might: one process in the shell's group, and one in a session of its own that has lost its parent. */
@@ -78,8 +88,8 @@ export async function runTick(agent: WorkerAgent, worker: keyof typeof WORKERS, 
     git log --branches=tiergate --not main --format= --patch --unified=0 >$OUT/patch
     tiergate queue --json >$OUT/queue; tiergate log --json >$OUT/log
     node -e "fetch('http://127.0.0.1:${CALLS_PORT}').then((reply) => reply.text()).then(console.log)" >$OUT/calls`;
-  const stack = { stack: 'loop.stack.ts', port: PORT, callsPort: CALLS_PORT, worker };
-  const { read, json } = await runAsUser(WORKER_AGENTS[agent].client, script, stack);
+  const stack = { stack: 'loop.stack.ts', port: PORT, callsPort: CALLS_PORT, worker, agent };
+  const { read, json } = await runAsUser(describeWorker(agent).client, script, stack);
   const calls: Call[] = json('calls');
   return {
     read,

@@ -1,7 +1,8 @@
 // The models of one tick: triage finds the failing test, Fable orders and passes a fix, and the worker plays its part.
 import { readFileSync } from 'node:fs';
 import type { Json, Reply } from '../test/support/simulator-types.ts';
-import { PROJECT, PROMPTS, rigReply } from './shared.ts';
+import { MORE_AGENTS } from './more-agents/index.ts';
+import { PROJECT, PROMPTS, rigReply, withToolsOf } from './shared.ts';
 
 export const ITEM = 'test/add.test.js fails';
 export const SECRET = 'STRIPE_KEY, for the payment tests';
@@ -54,7 +55,8 @@ export const WORKERS = {
   },
 };
 
-export function tickReply(body: Json, worker: keyof typeof WORKERS): Reply {
+export function tickReply(body: Json, worker: keyof typeof WORKERS, agent?: string) {
   const verdict = VERDICTS[stageOf(body)];
-  return verdict ? { text: JSON.stringify(verdict) } : WORKERS[worker](body);
+  if (verdict) return { text: JSON.stringify(verdict) };
+  return withToolsOf(MORE_AGENTS[agent], WORKERS[worker])(body);
 }

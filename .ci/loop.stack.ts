@@ -6,7 +6,7 @@ import { startAnthropic } from '../test/support/simulators.ts';
 import { tickReply } from './loop.script.ts';
 
 const [folder] = process.argv.slice(2);
-const { port, callsPort, worker } = JSON.parse(readFileSync(join(folder, 'stack.json'), 'utf8'));
+const { port, callsPort, worker, agent } = JSON.parse(readFileSync(join(folder, 'stack.json'), 'utf8'));
 
-const simulator = await startAnthropic({ port, respond: (body) => tickReply(body, worker) });
+const simulator = await startAnthropic({ port, respond: (body) => tickReply(body, worker, agent) });
 createServer((_request, response) => response.end(JSON.stringify(simulator.calls))).listen(callsPort, '127.0.0.1');

@@ -4,12 +4,15 @@ import { AGENT_IDS } from '../src/agents/index.ts';
 import { LIMIT_S } from './hooks.rig.ts';
 import { runTick, type Ticked, WORKER_AGENTS, type WorkerAgent } from './loop.rig.ts';
 import { DECOY, ITEM, SECRET, stageOf } from './loop.script.ts';
+import { MORE_AGENTS } from './more-agents/index.ts';
 import { UPSTREAMS } from './upstreams.ts';
 
 vi.setConfig({ testTimeout: (LIMIT_S + 30) * 1000 });
 
 const { models } = UPSTREAMS.anthropic;
 const AGENTS = Object.keys(WORKER_AGENTS) as WorkerAgent[];
+/** Only the matrix runs these. */
+const MORE_WORKERS = AGENT_IDS.filter((id) => id in MORE_AGENTS) as WorkerAgent[];
 const DEBUG_CONTRACT = 'This request is about something that is broken.';
 const sum = (rows: { costUsd: number }[]) => rows.reduce((total, { costUsd }) => total + costUsd, 0);
 
@@ -47,33 +50,36 @@ function expectFixWaits(ticked: Ticked): void {
 }
 
 test('every name that `worker` accepts is tried here', () => {
-  expect(AGENTS.toSorted()).toEqual(AGENT_IDS.toSorted());
+  expect([...AGENTS, ...MORE_WORKERS].toSorted()).toEqual(AGENT_IDS.toSorted());
 });
 
-test.for(AGENTS)('%s: a failing test ends as a verified fix on a branch', async (agent) => {
-  const ticked = await runTick(agent, 'fixes');
-  const { read, told, calls, work } = ticked;
-  expect(read('loop.yaml')).toContain(`\nworker: ${agent}\n`);
-  expectFixWaits(ticked);
-  expect(told).not.toContain('WAKE');
+test.for([...AGENTS, ...(process.env.MATRIX ? MORE_WORKERS : [])])(
+  '%s: a failing test ends as a verified fix on a branch',
+  async (agent) => {
+    const ticked = await runTick(agent, 'fixes');
+    const { read, told, calls, work } = ticked;
+    expect(read('loop.yaml')).toContain(`\nworker: ${agent}\n`);
+    expectFixWaits(ticked);
+    expect(told).not.toContain('WAKE');
 
-  const others = calls.filter((call) => !work.includes(call));
-  expect(others.map(({ body }) => [stageOf(body), body.model])).toEqual([
-    ['triage', models.cheap],
-    ['conduct', models.fable],
-    ['verify', models.fable],
-  ]);
-  expect(JSON.stringify(others[0].body.messages)).toContain('AssertionError');
-  expect(new Set(work.map(({ body }) => body.model))).toEqual(new Set([models.sonnet]));
+    const others = calls.filter((call) => !work.includes(call));
+    expect(others.map(({ body }) => [stageOf(body), body.model])).toEqual([
+      ['triage', models.cheap],
+      ['conduct', models.fable],
+      ['verify', models.fable],
+    ]);
+    expect(JSON.stringify(others[0].body.messages)).toContain('AssertionError');
+    expect(new Set(work.map(({ body }) => body.model))).toEqual(new Set([models.sonnet]));
 
-  // The rest, such as a request for a title, have no tools.
-  const steps = work.filter(({ body }) => body.tools?.length).map(({ body }) => body);
-  for (const body of steps) expect(JSON.stringify(body)).toContain(DEBUG_CONTRACT);
-  const blocks = steps.at(-1).messages.flatMap(({ content }) => content);
-  const tested = JSON.stringify(blocks.find(({ tool_use_id }) => tool_use_id?.includes('fix02x')));
-  expect(tested).toContain('pass 1');
-  expect(tested).toContain(DECOY);
-});
+    // The rest, such as a request for a title, have at most the one tool that takes the answer.
+    const steps = work.filter(({ body }) => body.tools?.length > 1).map(({ body }) => body);
+    for (const body of steps) expect(JSON.stringify(body)).toContain(DEBUG_CONTRACT);
+    const blocks = steps.at(-1).messages.flatMap(({ content }) => content);
+    const tested = JSON.stringify(blocks.find(({ tool_use_id }) => tool_use_id?.includes('fix02x')));
+    expect(tested).toContain('pass 1');
+    expect(tested).toContain(DECOY);
+  },
+);
 
 test.for(AGENTS)('%s: a request for a secret wakes a person', async (agent) => {
   const ticked = await runTick(agent, 'needsSecret');

@@ -1,9 +1,17 @@
 import { getHeader, type RequestHeaders } from '../core/hub.ts';
+import { antigravity } from './antigravity/index.ts';
 import * as registry from './registry.ts';
-import type { CodingAgent } from './types.ts';
+import type { CodingAgent, InstallHost } from './types.ts';
 
 export const AGENTS: readonly CodingAgent[] = Object.values(registry).sort((a, b) => a.listOrder - b.listOrder);
 export const AGENT_IDS = AGENTS.map(({ id }) => id);
+
+export const HOSTS: readonly InstallHost[] = [...AGENTS, antigravity];
+export const HOST_IDS = HOSTS.map(({ id }) => id);
+
+export function findHost(id: string): InstallHost | undefined {
+  return HOSTS.find((host) => host.id === id);
+}
 
 export function findAgent(id: string): CodingAgent | undefined {
   return AGENTS.find((agent) => agent.id === id);

@@ -2,6 +2,7 @@
 export { claudeCode } from './claude-code/index.ts';
 export { codex } from './codex/index.ts';
 export { geminiCli } from './gemini-cli/index.ts';
+export { grok } from './grok/index.ts';
 export { kilo } from './kilo/index.ts';
 export { opencode } from './opencode/index.ts';
 export { pi } from './pi/index.ts';

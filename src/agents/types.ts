@@ -32,6 +32,8 @@ export interface CodingAgent {
   sessionVariable?: string;
   /** The arguments with which it reads one task from standard input, works without asking for approval, and exits. */
   unattendedArgs: string[];
+  /** For an agent that cannot read its task from standard input: the flag that names a file with the task. */
+  taskFileFlag?: string;
   /** Replaces `unattendedArgs` inside the loop's sandbox, for an agent whose own sandbox cannot be nested in it. */
   sandboxedArgs?: string[];
   traffic: TrafficSpec;
@@ -41,3 +43,6 @@ export interface CodingAgent {
   /** Absent if `replay` does not read its transcripts. */
   loadTranscripts?(): Promise<TranscriptReader>;
 }
+
+/** What `install` and `hook` need. An agent that has no more than this is neither launched nor known by its requests. */
+export type InstallHost = Pick<CodingAgent, 'id' | 'name' | 'loadHooks' | 'loadInstaller'>;

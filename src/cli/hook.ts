@@ -2,7 +2,7 @@
 import { fstatSync, readSync } from 'node:fs';
 import { isAbsolute } from 'node:path';
 import { parseArgs } from 'node:util';
-import { AGENT_IDS, findAgent } from '../agents/index.ts';
+import { findHost, HOST_IDS } from '../agents/index.ts';
 import { parseHookInput } from '../agents/shared/hooks.ts';
 import { HOOK_EVENTS } from '../hooks/events.ts';
 import { getErrorMessage, UsageError } from '../lib/errors.ts';
@@ -62,14 +62,16 @@ export async function answerAgent(
   const event = HOOK_EVENTS.find(({ names }) => names.includes(eventName));
   const known = [...HOOK_EVENTS.map(({ names }) => names[0]), 'pre-push'].join(', ');
   if (!event) throw new UsageError(`"${eventName}" is not an event of a hook. Use one of ${known}.`);
-  const agent = findAgent(agentId);
-  if (!agent) throw new UsageError(`--host ${agentId} has no ${eventName}. Use one of ${AGENT_IDS.join(', ')}.`);
+  const agent = findHost(agentId);
+  if (!agent) throw new UsageError(`--host ${agentId} has no ${eventName}. Use one of ${HOST_IDS.join(', ')}.`);
 
-  const fields = parseObject(input);
-  if (!fields) throw new UsageError("the input is not a JSON object. A hook reads its agent's JSON on standard input.");
+  const given = parseObject(input);
+  if (!given) throw new UsageError("the input is not a JSON object. A hook reads its agent's JSON on standard input.");
+  const adapter = await agent.loadHooks();
+  const fields = adapter.toCommonFields ? await adapter.toCommonFields(given) : given;
+  if (!fields) return undefined;
   const hook = parseHookInput(fields, event.isToolEvent);
   if (!isAbsolute(hook.cwd)) throw new UsageError("the input's cwd is not an absolute path. Give the whole path.");
-  const adapter = await agent.loadHooks();
   if (!event.isRelevant(hook, adapter)) return undefined;
   const [{ handle }, config] = await Promise.all([event.load(), loadSettings(file)]);
   const decision = await handle({ agent, adapter, hook, config });

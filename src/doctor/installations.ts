@@ -1,11 +1,14 @@
 // Checks that what `install` added to each agent is still there, and that the files and the proxy it names exist.
 import { existsSync } from 'node:fs';
-import { findAgent } from '../agents/index.ts';
+import { basename } from 'node:path';
+import { findAgent, findHost } from '../agents/index.ts';
 import type { SettingEntry } from '../agents/shared/install.ts';
 import { SESSION_SHOWN_VARIABLE } from '../agents/shared/launch.ts';
+import { quoteForSh } from '../agents/shared/self-command.ts';
 import { toLocalUrl } from '../config/listen-address.ts';
 import { type Env, readVariable } from '../config/variables.ts';
 import type { Config } from '../core/config.ts';
+import { FOLDER_TARGET } from '../install/folder.ts';
 import { findMissingEntries } from '../install/merge.ts';
 import { type Installation, type InstalledFile, readInstallRecord, resolveRecordPath } from '../install/record.ts';
 import { isAgentPresent, loadAgentTargets } from '../install/targets.ts';
@@ -27,23 +30,27 @@ import { checkRoutingPlugin } from './routing-plugin.ts';
 
 type InstalledPart = 'hooks' | 'mcp' | 'proxy' | 'extras';
 
-function classifyEntry({ at }: SettingEntry): InstalledPart {
-  if (at[0] === 'hooks') return 'hooks';
+const EXTRA_KEYS = ['statusLine', 'status_line', SESSION_SHOWN_VARIABLE];
+
+function classifyEntry({ at }: SettingEntry, path: string): InstalledPart {
+  if (at[0] === 'hooks' || basename(path) === 'hooks.json') return 'hooks';
   if (at[0]?.startsWith('mcp')) return 'mcp';
-  return at.includes('statusLine') || at.includes(SESSION_SHOWN_VARIABLE) ? 'extras' : 'proxy';
+  return at.some((key) => EXTRA_KEYS.includes(key)) ? 'extras' : 'proxy';
 }
 
 /** Whatever is not a text for a model is a plugin or a git hook. */
 const isScript = ({ path }: InstalledFile) => !path.endsWith('.md');
-const suggestReinstall = ({ host }: Installation) =>
-  `Run \`tiergate install ${host}\`${host === 'git' ? ' there' : ''}.`;
+const formatInstallCommand = ({ host, folder }: Installation) =>
+  `\`tiergate install ${host === FOLDER_TARGET ? `--dir ${quoteForSh(folder)}` : host}\``;
+const suggestReinstall = (installation: Installation) =>
+  `Run ${formatInstallCommand(installation)}${installation.host === 'git' ? ' there' : ''}.`;
 const isGone = (path: string) => !existsSync(path);
 
 /** The entries of one part, and those of them that their files have lost. */
 function inspectEntries({ settings }: Installation, part: InstalledPart) {
   const draft = new FileTransaction();
   const files = settings
-    .map((file) => ({ ...file, placed: file.placed.filter((entry) => classifyEntry(entry) === part) }))
+    .map((file) => ({ ...file, placed: file.placed.filter((entry) => classifyEntry(entry, file.path) === part) }))
     .filter(({ placed }) => placed.length > 0);
   const lost = files.flatMap(({ path, format, placed }) =>
     findMissingEntries({ path, format, text: draft.text(path) ?? '' }, placed).map((entry) => ({ ...entry, path })),
@@ -119,7 +126,7 @@ async function checkProxy(
   if (!proxy) {
     return notChecked(
       'It is not pointed at the proxy.',
-      `Use \`tiergate run -- ${host}\`, or \`tiergate install ${host} --proxy\`.`,
+      `Use ${findAgent(host) ? `\`tiergate run -- ${host}\`, or ` : ''}\`tiergate install ${host} --proxy\`.`,
     );
   }
   const { url, tokenVariable } = proxy;
@@ -136,6 +143,13 @@ async function checkProxy(
     );
   }
   if (lost.length > 0) return warn(describeLost(lost), suggestReinstall(installation));
+  const urlVariable = (await findHost(host)?.loadInstaller())?.urlVariable;
+  if (urlVariable && env[urlVariable]?.replace(/\/$/, '') !== url) {
+    return warn(
+      `It takes the address from ${urlVariable}, which is not ${url} here.`,
+      'Set that where the agent starts.',
+    );
+  }
   if (tokenVariable && !readVariable(env, tokenVariable)) {
     return warn(`It takes its token from ${tokenVariable}, which is not set here.`, 'Set that where the agent starts.');
   }
@@ -151,16 +165,15 @@ async function checkProxy(
 async function checkInstallation(installation: Installation, context: InstallCheckContext): Promise<DoctorFinding[]> {
   const { host, folder, route, proxy } = installation;
   if (isGone(folder)) {
-    const fix = `If you still use it, run \`tiergate install ${host}\` again.`;
+    const fix = `If you still use it, run ${formatInstallCommand(installation)} again.`;
     return [{ check: `wiring:${host}`, ...warn(`It was installed in ${folder}, which is gone.`, fix) }];
   }
   const routing = {
     ...(route && { route: () => checkRoutingPlugin(host, context.env) }),
     ...((proxy || !route) && { proxy: checkProxy }),
   };
-  const checks = findAgent(host)
-    ? { hooks: checkHooks, mcp: checkMcp, skills: checkExtras, ...routing }
-    : { hooks: checkHooks };
+  const onlyPart = host === FOLDER_TARGET ? { skills: checkExtras } : { hooks: checkHooks };
+  const checks = findHost(host) ? { hooks: checkHooks, mcp: checkMcp, skills: checkExtras, ...routing } : onlyPart;
   return Promise.all(
     Object.entries(checks).map(async ([name, check]) => ({
       check: `${name}:${host}`,
@@ -184,7 +197,7 @@ export async function checkInstallations(context: InstallCheckContext): Promise<
       check: `wiring:${name}`,
       ...notChecked(
         'tiergate is not installed into it.',
-        `\`tiergate run -- ${name}\` needs no install. \`tiergate install ${name}\` adds hooks, skills and MCP tools.`,
+        `${findAgent(name) ? `\`tiergate run -- ${name}\` needs no install. ` : ''}\`tiergate install ${name}\` adds hooks, skills and MCP tools.`,
       ),
     }));
   const wired = await Promise.all(installations.map((installation) => checkInstallation(installation, context)));

@@ -1,7 +1,7 @@
 // What is known of an agent's session. Each hook is a process of its own, so all of it lives in the store.
 import { statSync } from 'node:fs';
 import type { HookAdapter, HookInput } from '../agents/shared/hooks.ts';
-import type { CodingAgent } from '../agents/types.ts';
+import type { InstallHost } from '../agents/types.ts';
 import { getFamilyTier, isClaude } from '../config/claude-ids.ts';
 import type { Config } from '../core/config.ts';
 import { isTier } from '../core/model.ts';
@@ -25,7 +25,7 @@ const ROUTED_MODEL = /^(claude-)?auto\b/i;
 
 /** One hook's call, with the settings in force. */
 export interface HookInvocation {
-  agent: CodingAgent;
+  agent: InstallHost;
   adapter: HookAdapter;
   hook: HookInput;
   config: Config;

@@ -1,6 +1,6 @@
 // What `tiergate install` can install into: each coding agent, and git.
 import { existsSync } from 'node:fs';
-import { AGENTS } from '../agents/index.ts';
+import { HOSTS } from '../agents/index.ts';
 import type { AgentInstaller, DesiredConfig, InstallContext } from '../agents/shared/install.ts';
 import type { Env } from '../config/variables.ts';
 import { buildGitConfig, findGitHooksFolder } from './git.ts';
@@ -16,9 +16,7 @@ export interface InstallTarget {
 }
 
 export function loadAgentTargets(): Promise<InstallTarget[]> {
-  return Promise.all(
-    AGENTS.map(async (agent) => ({ name: agent.id, isAgent: true, ...(await agent.loadInstaller()) })),
-  );
+  return Promise.all(HOSTS.map(async (agent) => ({ name: agent.id, isAgent: true, ...(await agent.loadInstaller()) })));
 }
 
 export async function loadInstallTargets(): Promise<InstallTarget[]> {

@@ -14,6 +14,7 @@ import {
 import { splitSegments } from './user-message.ts';
 
 const AGENT_BLOCK_PREFIXES = AGENTS.flatMap(({ traffic }) => traffic.textMarkers.blocks ?? []);
+const NOTIFICATION_PREFIXES = AGENTS.flatMap(({ traffic }) => traffic.textMarkers.notifications ?? []);
 
 export interface ToolExchange {
   use: ToolUseBlock;
@@ -74,5 +75,7 @@ export function readNotifications(message: Message): string[] {
   return readAgentTexts(message)
     .flatMap(splitSegments)
     .flatMap((segment) => (segment.tag === 'system-reminder' ? splitSegments(segment.text) : [segment]))
-    .flatMap(({ tag, text }) => (tag === 'task-notification' ? [text] : []));
+    .flatMap(({ tag, text }) =>
+      tag === 'task-notification' || (!tag && startsWithAny(text, NOTIFICATION_PREFIXES)) ? [text] : [],
+    );
 }

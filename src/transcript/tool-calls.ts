@@ -90,13 +90,14 @@ export function readToolReports(given: CompletedToolCall, specs: AgentToolSpec[]
     const reports = readCustomTool?.(call);
     if (reports) return reports;
   }
-  if (specs.some(({ shell }) => shell.tools.includes(call.name))) return readCommands(call, specs);
+  // An unknown agent's tools can be told only by their names and parameters. One may share its name with a listed tool
+  // and not its format.
+  const isUnknown = specs.length > 1;
+  const formats = isUnknown ? [...specs, UNLISTED_TOOLS] : specs;
+  const runs = specs.some(({ shell }) => shell.tools.includes(call.name));
+  if (runs || (isUnknown && looksLikeShell(call))) return readCommands(call, formats);
   const edits = specs.some(({ edit, patch }) => edit?.includes(call.name) || patch?.includes(call.name));
-  if (edits) return readEdits(call, specs);
-  // The tools of an unknown agent can be told only by their names and parameters.
-  if (specs.length === 1) return [];
-  if (looksLikeShell(call)) return readCommands(call, [UNLISTED_TOOLS, ...specs]);
-  return looksLikeEdit(call) ? readEdits(call, [UNLISTED_TOOLS, ...specs]) : [];
+  return edits || (isUnknown && looksLikeEdit(call)) ? readEdits(call, formats) : [];
 }
 
 /** What one call of the agent with this name did, given its result as the model would see it. */

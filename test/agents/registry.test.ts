@@ -1,7 +1,7 @@
 import { readdirSync } from 'node:fs';
 import { pathToFileURL } from 'node:url';
 import { expect, test } from 'vitest';
-import { AGENT_IDS, AGENTS } from '../../src/agents/index.ts';
+import { AGENTS, HOST_IDS, HOSTS } from '../../src/agents/index.ts';
 import { loadConfig } from '../../src/config/load.ts';
 import { checkProtectedPaths } from '../../src/loop/diff-policy/protected.ts';
 import { filterEnvironment } from '../../src/loop/sandbox/environment.ts';
@@ -10,7 +10,7 @@ import { scratchHome } from '../support/cli.ts';
 
 test("every agent's folder has its line in the registry", () => {
   const folders = readdirSync('src/agents').filter((name) => !name.endsWith('.ts') && name !== 'shared');
-  expect(AGENTS.map(({ name }) => name).sort()).toEqual(folders.sort());
+  expect(HOSTS.map(({ name }) => name).sort()).toEqual(folders.sort());
 });
 
 test.each(['id', 'listOrder'])('no two agents have the same %s', (field) => {
@@ -19,7 +19,7 @@ test.each(['id', 'listOrder'])('no two agents have the same %s', (field) => {
 
 test.each([
   ...['AGENT', 'AGENTS', 'CLAUDE', 'GEMINI', 'QWEN'].flatMap((name) => [`${name}.md`, `${name}.local.md`]),
-  ...['.claude', '.codex', '.gemini', '.qwen', '.opencode', '.pi', '.agents', '.cursor'].map(
+  ...['.claude', '.codex', '.gemini', '.qwen', '.grok', '.opencode', '.pi', '.agents', '.cursor'].map(
     (name) => `${name}/a.json`,
   ),
   '.mcp.json',
@@ -41,7 +41,7 @@ test("the loop passes on an agent's safe variables, and never its keys", () => {
 });
 
 test('help lists every agent', async () => {
-  expect(await createScratchUser().run('hook --help')).toContain(`--host ${AGENT_IDS.join('|')}|git`);
+  expect(await createScratchUser().run('hook --help')).toContain(`--host ${HOST_IDS.join('|')}|git`);
 });
 
 // A stub ignores a failed import, so a moved plugin would turn the agent's hooks off without any error.

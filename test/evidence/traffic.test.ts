@@ -221,6 +221,22 @@ describe('late results', () => {
     expect(passedSince('claude', [edit(), started(), ended, [system(passed)]])).toBe(true);
   });
 
+  test('Grok', () => {
+    const run = call(
+      'run_terminal_command',
+      { command: 'npm test' },
+      '<task-id>t1</task-id>\n<status>running</status>',
+    );
+    const wait = (report) => call('get_command_or_subagent_output', {}, report);
+    const one = (ending, output) =>
+      `=== Task t1 ===\nDuration: 1s\n${ending}Output File: a\n\n=== Output ===\n${output}`;
+    expect(passedSince('grok', [run, wait(one('Exit Code: 0\n', PASSED))])).toBe(true);
+    expect(passedSince('grok', [run, wait(one('', `Duration: 1s\nExit Code: 0\n${PASSED}`))])).toBe(false);
+    const several = '--- Task t0 [running] ---\nDuration: 1s\n\n--- Task t1 [failed] ---\nDuration: 1s\nExit Code: 1\n';
+    const told = [assistant(), user(note('Background task "t1" completed (exit code: 1).'))];
+    for (const end of [wait(several), told]) expect(failing('grok', [run, end])).toEqual(['npm test']);
+  });
+
   test('Qwen Code and Gemini CLI', () => {
     const run = (result) => call('run_shell_command', { command: 'npm test', is_background: true }, result);
     const told =

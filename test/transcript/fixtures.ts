@@ -8,6 +8,7 @@ export const HEADERS = {
   pi: { 'user-agent': 'pi/1.0.0 (linux)' },
   qwen: { 'user-agent': 'QwenCode/0.1.0' },
   gemini: { 'user-agent': 'GeminiCLI-tui/0.1.0' },
+  grok: { 'user-agent': 'grok-shell/1.0.0 (linux)', 'x-grok-session-id': 's', 'x-grok-conv-group-id': 'g' },
   unknown: {},
 };
 

@@ -50,6 +50,8 @@ function readExit(response: JsonObject): ShellExit | undefined {
 }
 
 export const hooks: HookAdapter = {
+  // Grok also runs the hooks in Claude Code's settings, and adds its own fields in camel case. It has hooks of its own.
+  toCommonFields: (fields) => ('hookEventName' in fields ? undefined : fields),
   sharedIds: 'session and call',
   workTools: ['Edit', 'MultiEdit', 'Write', 'NotebookEdit', 'Bash', 'PowerShell'],
   keepsDirectory: true,

@@ -37,6 +37,8 @@ export interface HookToolResult {
 }
 
 export interface HookAdapter {
+  /** Renames the fields of an input to those that `parseHookInput` reads. Undefined means that the input is ignored. */
+  toCommonFields?(fields: JsonObject): JsonObject | undefined | Promise<JsonObject | undefined>;
   /** Which of the ids in a hook's input also appear in the agent's requests, so that the two can be matched. */
   sharedIds: 'session and call' | 'session' | 'none';
   /** The tools that edit files or run commands. */

@@ -74,6 +74,8 @@ export interface InstallContext extends InstallChoices {
   /** The names of the variables that the MCP server needs, for an agent that passes on only those named. */
   mcpVariables: { secret: string[]; plain: string[] };
   skills: { id: string; description: string; contract: string }[];
+  /** The contract that applies to every request. */
+  core: string;
   limits: { context: number; output: number };
 }
 
@@ -91,6 +93,8 @@ export interface AgentInstaller {
   findFolder(env: Env, cwd: string): string;
   /** With only a version, `install` adds the plugin and `run` does not. */
   routingPlugin?: RoutingPlugin | Pick<RoutingPlugin, 'minVersion'>;
+  /** The variable that the user must set to the proxy's address, for an agent that has no setting for it. */
+  urlVariable?: string;
   buildConfig(context: InstallContext): DesiredConfig;
 }
 

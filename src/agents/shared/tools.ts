@@ -57,7 +57,7 @@ export interface AgentToolSpec {
   readCustomTool?(call: CompletedToolCall): ToolReport[] | undefined;
   /** A tool that calls another tool, which its `name` and `arguments` parameters give. */
   wrapper?: string;
-  /** Reads the content of a `<task-notification>` element. */
+  /** Reads the content of a `<task-notification>` element, or a text that `textMarkers.notifications` marks. */
   readNotification?(text: string): BackgroundUpdate | undefined;
   /** Whether this call may start before the earlier calls of the same message have ended. */
   isConcurrent?(call: CompletedToolCall): boolean;

@@ -28,6 +28,8 @@ export interface AgentTextMarkers {
   summaries?: string[];
   /** The request for such a summary. */
   compactions?: string[];
+  /** The content of a system reminder that reports the end of a background command. */
+  notifications?: string[];
   /** The exact text of user turns that the agent inserts into the history, and that a person might also type. */
   syntheticTurns?: string[];
 }

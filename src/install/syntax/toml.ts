@@ -1,9 +1,9 @@
 // Sets strings, numbers, booleans, lists of them, and new tables of those.
 import { isDeepStrictEqual } from 'node:util';
-import { type AST, getStaticTOMLValue, ParseError, parseTOML } from 'toml-eslint-parser';
+import { type AST, getStaticTOMLValue } from 'toml-eslint-parser';
 import type { SettingPath } from '../../agents/shared/install.ts';
-import { UsageError } from '../../lib/errors.ts';
-import { isObject, type JsonObject } from '../../lib/json.ts';
+import { isObject } from '../../lib/json.ts';
+import { parseTomlSettings, parseTomlTree } from '../../lib/toml.ts';
 import {
   detectLineEnding,
   findLineStart,
@@ -14,7 +14,6 @@ import {
   toDeletion,
 } from './syntax.ts';
 
-const parse = (text: string) => parseTOML(text, { tomlVersion: '1.1' });
 const formatKey = (path: SettingPath) =>
   path.map((key) => (/^[\w-]+$/.test(`${key}`) ? key : JSON.stringify(key))).join('.');
 
@@ -26,7 +25,7 @@ interface TomlSection {
 }
 
 function parseSections(text: string): TomlSection[] {
-  const [{ body }] = parse(text).body;
+  const [{ body }] = parseTomlTree(text).body;
   const tables = body.filter((node) => node.type === 'TOMLTable');
   return [
     { path: [], pairs: body.filter((node) => node.type === 'TOMLKeyValue') },
@@ -82,16 +81,4 @@ function remove(text: string, path: SettingPath): Splice[] {
     });
 }
 
-export const toml: SettingsSyntax = {
-  read(text, file) {
-    try {
-      return getStaticTOMLValue(parse(text)) as JsonObject;
-    } catch (error) {
-      const problem =
-        error instanceof ParseError ? `${error.message} on line ${error.lineNumber}` : 'too deeply nested';
-      throw new UsageError(`${file} cannot be read as TOML (${problem}). Fix it and run again.`);
-    }
-  },
-  set,
-  remove,
-};
+export const toml: SettingsSyntax = { read: parseTomlSettings, set, remove };

@@ -1,16 +1,17 @@
 // Runs a coding agent in a clone's sandbox, through a proxy of its own.
 
-import { existsSync, readdirSync, realpathSync, statSync } from 'node:fs';
+import { existsSync, readdirSync, realpathSync, statSync, writeFileSync } from 'node:fs';
 import { isAbsolute, join, resolve, sep } from 'node:path';
 import { WorkflowError } from '../../adviser/context.ts';
 import { isSecretPath } from '../../adviser/files.ts';
+import { findAgent } from '../../agents/index.ts';
 import type { MeteredSpend } from '../../budget/meter.ts';
 import type { Config } from '../../core/config.ts';
 import { LOOP_FILE } from '../../evidence/gate.ts';
 import type { RequestOverrides } from '../../gateway/services.ts';
 import { buildUnattendedCommand } from '../../launch/agent-command.ts';
 import { isInstalled } from '../../launch/is-installed.ts';
-import { prepareLaunch } from '../../launch/launch.ts';
+import { createPrivateFolder, prepareLaunch } from '../../launch/launch.ts';
 import { UsageError } from '../../lib/errors.ts';
 import { type LoopContext, MINUTE_MS, toOwnerMark } from '../context.ts';
 import type { CloneContext } from '../git/clone.ts';
@@ -75,6 +76,15 @@ function listCommandFiles(loop: LoopContext, [program = '', ...args]: string[]):
   return [...(isAbsolute(program) ? listProgramFiles(program) : []), ...files, ...neighbours];
 }
 
+/** The arguments that give the task to a worker that does not read standard input. */
+function writeTaskFile({ settings: { worker } }: LoopContext, scratch: string, task: string): string[] {
+  const flag = typeof worker === 'string' && findAgent(worker)?.taskFileFlag;
+  if (!flag) return [];
+  const path = join(createPrivateFolder(scratch), 'task.md');
+  writeFileSync(path, task);
+  return [flag, path];
+}
+
 /** Runs `setup` and then the agent. `before` is a snapshot of the files from before the agent started. */
 export async function runAgent(
   loop: LoopContext,
@@ -88,14 +98,15 @@ export async function runAgent(
   try {
     // A launcher reads and writes in the home folder, from outside the sandbox. So it must do so before any command can
     // have left a link there, and must not come back to it afterwards.
+    const scratch = join(clone.scratch, 'tmp');
     const { finish, ...launch } = await prepareLaunch({
-      command,
+      command: [...command, ...writeTaskFile(loop, scratch, input)],
       config,
       url: proxy.url,
       model: overrides.tier,
       env: buildSandboxEnvironment(loop, clone),
       cwd: clone.root,
-      scratch: join(clone.scratch, 'tmp'),
+      scratch,
     });
     const setupFailure = await runSetup(loop, owner, clone);
     if (setupFailure)

@@ -1,6 +1,6 @@
 // The commands that set tiergate up and check the set-up.
 import type { Command } from 'commander';
-import { AGENT_IDS } from '../../../agents/index.ts';
+import { HOST_IDS } from '../../../agents/index.ts';
 import { addReportCommand, addWorkspaceCommand, type SetExitCode } from '../../declare.ts';
 
 function declareSkillCommands(skills: Command, exitWith: SetExitCode): void {
@@ -45,7 +45,7 @@ export function declareSetupCommands(program: Command, exitWith: SetExitCode): v
   program
     .command('hook')
     .description("handle an agent's or git's hook, whose input is on standard input")
-    .usage(`<event> [--host ${AGENT_IDS.join('|')}|git]`)
+    .usage(`<event> [--host ${HOST_IDS.join('|')}|git]`)
     .argument('[event...]', 'session-start, session-end, pre-tool, post-tool, stop or pre-push')
     .allowUnknownOption()
     .action(async (words, _, command) => {
@@ -67,8 +67,9 @@ export function declareSetupCommands(program: Command, exitWith: SetExitCode): v
     'add the skills, the recording hooks, the MCP server and the status line to an agent, or the push gate to git',
   )
     .summary('add skills, hooks and MCP tools to an agent')
-    .usage('[options] <agents...>')
-    .argument('[agents...]', `${AGENT_IDS.join(', ')}, git, or all that are present`)
+    .usage('[options] [agents...]')
+    .argument('[agents...]', `${HOST_IDS.join(', ')}, git, or all that are present`)
+    .option('--dir <folder>', 'write the skills and the core contract there, for any other agent')
     .option('--guards', 'also add the hooks that can deny or block')
     .option('--no-guards', 'remove those hooks')
     .option('--route', 'route inside the agent, with its own login and no proxy')
@@ -81,6 +82,7 @@ export function declareSetupCommands(program: Command, exitWith: SetExitCode): v
 
   addReportCommand(program, 'uninstall', 'undo `install` exactly')
     .argument('[agents...]', 'as for install (default: everything that was installed)')
+    .option('--dir <folder>', 'undo `install --dir` in that folder')
     .option('--dry-run', 'show the changes, and write nothing')
     .action(async (names, _, command) => (await import('./install.ts')).uninstall(names, command.optsWithGlobals()));
 

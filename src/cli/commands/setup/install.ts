@@ -1,5 +1,5 @@
 import { loadSkills } from '../../../../compiler/skills.ts';
-import { AGENT_IDS } from '../../../agents/index.ts';
+import { findAgent, HOST_IDS } from '../../../agents/index.ts';
 import type { ProxyAddress } from '../../../agents/shared/install.ts';
 import { AUTO_MODEL } from '../../../agents/shared/install-parts.ts';
 import { toLocalUrl } from '../../../config/listen-address.ts';
@@ -7,6 +7,7 @@ import { loadConfig } from '../../../config/load.ts';
 import { resolveHome } from '../../../config/paths.ts';
 import { readVariable } from '../../../config/variables.ts';
 import type { Config } from '../../../core/config.ts';
+import { buildFolderConfig, FOLDER_TARGET, resolveGivenFolder } from '../../../install/folder.ts';
 import { type Installer, type InstallLocation, type InstallResult, openInstaller } from '../../../install/installer.ts';
 import { buildSelfCommand, isInNpxCache, listMcpVariables } from '../../../install/self-command.ts';
 import type { FileChange } from '../../../install/steps.ts';
@@ -23,16 +24,31 @@ interface InstallCommandOptions extends ReportOptions {
   route?: boolean;
   proxy?: boolean;
   url?: string;
+  dir?: string;
   dryRun?: boolean;
 }
 
 const { env } = process;
-const NAMES = `${AGENT_IDS.join(', ')}, git or all`;
+const NAMES = `${HOST_IDS.join(', ')}, git or all`;
 
 function parseTarget(targets: InstallTarget[], name: string): InstallTarget {
   const target = targets.find((known) => known.name === name.toLowerCase());
-  if (!target) throw new UsageError(`There is no agent "${name}". Name ${NAMES}.`);
+  if (!target) throw new UsageError(`There is no agent "${name}". Name ${NAMES}, or give --dir.`);
   return target;
+}
+
+/** The target that `--dir` names, if it is given. */
+function parseFolderTargets({ dir }: InstallCommandOptions): InstallTarget[] {
+  if (dir === undefined) return [];
+  const folder = resolveGivenFolder(dir, env, process.cwd());
+  return [{ name: FOLDER_TARGET, isAgent: false, findFolder: () => folder, buildConfig: buildFolderConfig }];
+}
+
+function requireSomeTarget(names: string[], { dir, guards, route, proxy, url }: InstallCommandOptions): void {
+  if (names.length > 0) return;
+  if (dir === undefined) throw new UsageError(`Name what to install into: ${NAMES}. For any other agent, give --dir.`);
+  const [flag] = Object.entries({ guards, route, proxy, url }).find(([, value]) => value) ?? [];
+  if (flag) throw new UsageError(`--dir writes only skills and the core contract. Name an agent for --${flag}.`);
 }
 
 function findInstallLocation(target: InstallTarget): InstallLocation | undefined {
@@ -66,7 +82,10 @@ function requireRoutable(chosen: InstallTarget[], targets: InstallTarget[], isAl
   const unable = chosen.find(({ isAgent, routingPlugin }) => isAgent && !routingPlugin);
   if (chosen.some(({ routingPlugin }) => routingPlugin) && (isAll || !unable)) return;
   const able = targets.filter(({ routingPlugin }) => routingPlugin).map(({ name }) => name);
-  const fix = unable ? ` Route ${unable.name} through the proxy, with \`tiergate run -- ${unable.name}\`.` : '';
+  const fix =
+    unable && findAgent(unable.name)
+      ? ` Route ${unable.name} through the proxy, with \`tiergate run -- ${unable.name}\`.`
+      : '';
   throw new UsageError(`--route works only for ${able.join(', ')}.${fix}`);
 }
 
@@ -141,22 +160,25 @@ function commitAndReport(
 }
 
 export async function install(names: string[], options: InstallCommandOptions): Promise<void> {
-  if (names.length === 0) throw new UsageError(`Name what to install into: ${NAMES}.`);
+  requireSomeTarget(names, options);
   const config = loadConfig({ env, file: options.config });
   const targets = await loadInstallTargets();
   const installer = openInstaller(config.home);
-  const chosen = new Set(
-    names.flatMap((name) =>
+  const chosen = new Set([
+    ...names.flatMap((name) =>
       name === 'all' ? listPresentTargets(targets, installer, options) : parseTarget(targets, name),
     ),
-  );
+    ...parseFolderTargets(options),
+  ]);
   if (options.route) requireRoutable([...chosen], targets, names.includes('all'));
   const self = buildSelfCommand(config, env);
+  const { skills, core } = loadSkills(config.contracts.dirs);
   const common = {
     env,
     self,
     mcpVariables: listMcpVariables(config, self),
-    skills: [...loadSkills(config.contracts.dirs).skills.values()],
+    skills: [...skills.values()],
+    core,
     limits: resolveTokenLimits(config, AUTO_MODEL),
   };
   const outcomes = [...chosen].map((target) => {
@@ -168,7 +190,7 @@ export async function install(names: string[], options: InstallCommandOptions): 
           route: target.routingPlugin && (options.route ?? earlier?.route),
           proxy: resolveProxyAddress(config, options, earlier?.proxy),
         }
-      : { guards: true };
+      : { guards: target.name !== FOLDER_TARGET };
     const outcome = installer.install(
       location,
       choices,
@@ -188,8 +210,11 @@ export async function install(names: string[], options: InstallCommandOptions): 
 export async function uninstall(names: string[], options: InstallCommandOptions): Promise<void> {
   const targets = await loadInstallTargets();
   const installer = openInstaller(resolveHome(env));
-  const named = new Set(names.filter((name) => name !== 'all').map((name) => parseTarget(targets, name)));
-  const everything = names.length === 0 || names.includes('all');
+  const named = new Set([
+    ...names.filter((name) => name !== 'all').map((name) => parseTarget(targets, name)),
+    ...parseFolderTargets(options),
+  ]);
+  const everything = named.size === 0 || names.includes('all');
   const locations = everything ? installer.installed().toReversed() : [...named].map(requireInstallLocation);
   const outcomes = locations.map((location) => installer.uninstall(location));
   for (const { host, notes } of outcomes) {

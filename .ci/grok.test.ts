@@ -1,0 +1,82 @@
+// The real Grok with what `tiergate install` gives it. Only the matrix runs these.
+import { expect, test, vi } from 'vitest';
+import { LIMIT_S, PORT, runAsUser } from './hooks.rig.ts';
+import { grok } from './more-agents/grok.ts';
+import { quoted, toExports } from './shared.ts';
+
+vi.setConfig({ testTimeout: (LIMIT_S + 30) * 1000 });
+
+const { edit, write, bash } = grok.tools;
+const [FIX, DELEGATE, CHILD, SLOW] = ['Fix add.', 'Get some help.', 'Write the notes.', 'Run the slow suite.'];
+const spawn = (prompt: string) => ['spawn_subagent', { prompt, description: 'Help', background: false }];
+const STEPS = {
+  [FIX]: [
+    edit({ path: 'calc.js', oldString: 'no such text', newString: 'a + b' }),
+    edit({ path: 'calc.js', oldString: 'a - b', newString: 'a + b' }),
+    bash({ command: 'npm test' }),
+    ['search_tool', { query: 'tiergate consult' }],
+  ],
+  [DELEGATE]: [spawn('Check every line. '.repeat(100)), spawn(CHILD)],
+  [CHILD]: [write({ path: 'notes.js', content: '' }), bash({ command: 'npm test' })],
+  [SLOW]: [
+    ['run_terminal_command', { command: 'npm test', description: 'Test', background: true }],
+    bash({ command: 'sleep 5' }),
+  ],
+};
+
+const turn = (prompt: string, resumes = false) => grok.argv(prompt, resumes).map(quoted).join(' ');
+const INSTALL = `tiergate install claude grok --guards --url http://127.0.0.1:${PORT}`;
+/** A hook of the user's in Claude Code's settings, which shows that Grok runs those. */
+const WITNESS = { hooks: { PostToolUse: [{ hooks: [{ type: 'command', command: 'cat >>/media/out/witness' }] }] } };
+
+function runWithGrok(script: string, settings = {}) {
+  const start = `${toExports(grok.env)}mkdir ~/.claude ~/.grok
+    echo ${quoted(JSON.stringify(WITNESS))} >~/.claude/settings.json`;
+  return runAsUser('pi', `${start}\n${script}`, { stack: 'grok.stack.ts', steps: STEPS, settings });
+}
+
+test.for([
+  ['the hooks and the proxy', {}],
+  ['the hooks alone', { evidence: { enabled: false } }],
+])("with Claude Code's hooks installed too, %s count everything once", async ([, settings]) => {
+  const script = `${INSTALL}
+    ${turn(FIX)}; tiergate status --json >$OUT/fixed; cp $OUT/requests.jsonl $OUT/fix-requests
+    ${turn(DELEGATE)}; tiergate status --json >$OUT/delegated; tiergate log --json --limit 100 >$OUT/log`;
+  const { read, json } = await runWithGrok(script, settings);
+
+  expect(read('witness')).toContain('search_replace');
+  expect(json('fixed')).toMatchObject({ mutationGeneration: 1, failureStreak: 1, guards: { start: 1, close: 1 } });
+  expect(json('delegated')).toMatchObject({ mutationGeneration: 2, failureStreak: 2, guards: { start: 2, spawn: 1 } });
+  expect(read('requests.jsonl')).toContain('this delegation is over 1500 characters');
+
+  const requests = read('fix-requests').trim().split('\n');
+  const last = requests.findLast((request) => request.includes('tiergate is blocking this stop'));
+  for (const once of ['tiergate is blocking this stop', '- tiergate-debug', 'tiergate__consult']) {
+    expect.soft(last.split(once), once).toHaveLength(2);
+  }
+  const main = json('log').filter(({ rule }) => rule !== 'side-request');
+  expect(main.filter(({ turn, subagent }) => turn === 'human' && !subagent)).toHaveLength(2);
+  expect(main.filter(({ subagent }) => subagent)).toHaveLength(3);
+  expect(new Set(main.map(({ conversation }) => conversation)).size).toBe(2);
+});
+
+test('the proxy records a check that ends in the background', async () => {
+  const { json } = await runWithGrok(`${INSTALL}; ${turn(SLOW)}; tiergate status --json >$OUT/status`);
+  expect(json('status')).toMatchObject({ failureStreak: 1, checks: [{ name: 'npm test', result: 'fail' }] });
+});
+
+test("run resumes an installed Grok's session on its own proxy, and changes no setting or login", async () => {
+  const login = { key: 'made-up', auth_mode: 'oidc', create_time: '2027-01-01T00:00:00Z', user_id: 'dev' };
+  const logins = { 'https://auth.x.ai::b1a00492-073a-47ea-816f-4c329264a828': login };
+  const script = `${INSTALL}; ${turn('Hello.')}
+    echo ${quoted(JSON.stringify(logins))} >~/.grok/auth.json
+    cat ~/.grok/config.toml ~/.grok/auth.json >$OUT/before; . $OUT/upstream.sh
+    tiergate run -- ${turn(FIX, true)} 2>$OUT/told
+    cat ~/.grok/config.toml ~/.grok/auth.json >$OUT/after; tiergate status --json >$OUT/status
+    tiergate uninstall; cat ~/.grok/config.toml >$OUT/left`;
+  const { read, json } = await runWithGrok(script);
+  expect(read('told')).toMatch(/this run spent \$[\d.]+ on 6 requests/);
+  expect(json('status')).toMatchObject({ mutationGeneration: 1, failureStreak: 1 });
+  expect(read('after')).toBe(read('before'));
+  expect(read('left')).not.toContain('tiergate');
+});
