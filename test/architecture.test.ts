@@ -13,7 +13,7 @@ const LAYERS = [
   ['src/loop'],
   ['src/adviser'],
   ['src/service'],
-  ['src/install', 'src/launch', 'src/hooks'],
+  ['src/install', 'src/added-skills', 'src/launch', 'src/hooks'],
   ['src/gateway'],
   ['src/monitoring'],
   ['src/dialects'],

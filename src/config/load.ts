@@ -14,7 +14,7 @@ import type { FailAtKey } from '../lib/yaml/normalise.ts';
 import { parseYaml, toYamlError } from '../lib/yaml/parse.ts';
 import { buildCatalogue } from './catalogue.ts';
 import { readCorporateProxy } from './corporate-proxy.ts';
-import { parseStoreUrl, resolveHome, resolvePath, SETTINGS_FILE } from './paths.ts';
+import { getAddedSkillsFolder, parseStoreUrl, resolveHome, resolvePath, SETTINGS_FILE } from './paths.ts';
 import { getProfileFile } from './profile.ts';
 import { buildProviders, listOtherUses, readForwardingProvider } from './providers.ts';
 import { type FileSettings, scalars, settingsSchema } from './schema.ts';
@@ -192,6 +192,7 @@ function buildConfig(sources: ConfigSources, home: string, file?: string): Confi
     );
   }
 
+  const addedSkills = [getAddedSkillsFolder(home)].filter((path) => !isAbsent(path));
   const upstream = readForwardingProvider(env);
   const providers = upstream ? [upstream] : buildProviders(settings, folder, env, fail);
   const catalogue = buildCatalogue(settings, { providers, upstream }, fail);
@@ -214,7 +215,7 @@ function buildConfig(sources: ConfigSources, home: string, file?: string): Confi
     limits: settings.limits,
     routing: resolveRouting(sources, settings.routing, besideFile, fail),
     cache: settings.cache,
-    contracts: { enabled: settings.contracts.enabled, dirs: settings.contracts.dirs.map(besideFile) },
+    contracts: { enabled: settings.contracts.enabled, dirs: [...addedSkills, ...settings.contracts.dirs.map(besideFile)] },
     evidence: { enabled: settings.evidence.enabled, runners: settings.evidence.runners.map(besideFile) },
     loop: { ...settings.loop, read: settings.loop.read.map(besideFile) },
     subscription: settings.subscription,

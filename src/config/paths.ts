@@ -17,6 +17,14 @@ export function resolveHome(env: Env): string {
   return resolvePath(readVariable(env, 'TIERGATE_HOME')?.text ?? '~/.tiergate', '.', env);
 }
 
+export function getAddedSkillsFolder(home: string): string {
+  return join(home, 'added-skills');
+}
+
+export function getSkillLockFile(home: string): string {
+  return join(home, 'skills.lock.json');
+}
+
 /** The database that a store URL names. Errors do not quote the URL, which may hold a password. */
 export function parseStoreUrl(url: TextSetting, base: string, env: Env): { path: string } | { url: string } {
   if (!/^postgres(ql)?:/i.test(url.text)) return { path: toSqlitePath(url, base, env) };

@@ -4,7 +4,7 @@ import { readdir, stat } from 'node:fs/promises';
 import { join } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import type { Logger } from 'pino';
-import { SETTINGS_FILE } from '../config/paths.ts';
+import { getAddedSkillsFolder, SETTINGS_FILE } from '../config/paths.ts';
 import type { Config } from '../core/config.ts';
 import { getErrorMessage, UsageError } from '../lib/errors.ts';
 import { findMisnamedFile } from '../lib/misnamed-file.ts';
@@ -71,6 +71,8 @@ function readStamp(path: string): Promise<string> {
 async function readStamps({ file, home, routing, evidence, contracts }: Config): Promise<Map<string, string>> {
   const skills = await Promise.all(contracts.dirs.map(listSkillPaths));
   const paths = [file ?? join(home, SETTINGS_FILE), routing.rules, ...evidence.runners, ...skills.flat()];
+  // The folder of added skills is not among `contracts.dirs` until it exists.
+  paths.push(getAddedSkillsFolder(home));
   // A file under a slightly wrong name is not read, but loading then says so.
   const misnamed = file ? undefined : findMisnamedFile(join(home, SETTINGS_FILE));
   if (misnamed) paths.push(misnamed);

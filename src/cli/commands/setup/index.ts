@@ -26,6 +26,29 @@ function declareSkillCommands(skills: Command, exitWith: SetExitCode): void {
   ).action(async (paths, _, command) => exitWith((await import('./skills.ts')).lint(paths, command.optsWithGlobals())));
 }
 
+function declareAddedSkillCommands(skills: Command, exitWith: SetExitCode): void {
+  const load = () => import('./added-skills.ts');
+  const refFlag = ['--ref <name>', "a branch, tag or full commit of a git URL (default: the repository's own)"] as const;
+  const addChangeCommand = (usage: string, description: string) =>
+    addReportCommand(skills, usage, description)
+      .option('--force', 'go ahead although the name is taken, or you have edited the skill')
+      .option('--dry-run', 'show the changes, and write nothing');
+
+  addReportCommand(skills, 'search [words...]', 'find skills by the words of their names and descriptions')
+    .option('--from <source>', 'look in a git URL or a folder (default: the skills in use)')
+    .option(...refFlag)
+    .action(async (words, _, command) => (await load()).search(words, command.optsWithGlobals()));
+  addChangeCommand('add <source> [names...]', 'lint and add the skills of a git URL or a folder (default: all)')
+    .option(...refFlag)
+    .action(async (source, names, _, command) => exitWith(await (await load()).add(source, names, command.optsWithGlobals())));
+  addChangeCommand('update [names...]', 'read added skills again from their sources, and show the diff').action(
+    async (names, _, command) => exitWith(await (await load()).update(names, command.optsWithGlobals())),
+  );
+  addChangeCommand('remove <names...>', 'remove added skills').action(async (names, _, command) =>
+    exitWith(await (await load()).remove(names, command.optsWithGlobals())),
+  );
+}
+
 function declareServiceCommands(service: Command, exitWith: SetExitCode): void {
   addReportCommand(service, 'install', 'start the proxy now and at each login, or restart it with new settings')
     .option('--dry-run', 'check the settings and show the file, and change nothing')
@@ -39,7 +62,9 @@ function declareServiceCommands(service: Command, exitWith: SetExitCode): void {
 }
 
 export function declareSetupCommands(program: Command, exitWith: SetExitCode): void {
-  declareSkillCommands(program.command('skills').description('list, show and check the skills'), exitWith);
+  const skills = program.command('skills').alias('feed').description('list, check and add skills');
+  declareSkillCommands(skills, exitWith);
+  declareAddedSkillCommands(skills, exitWith);
 
   // `hook` parses its own arguments, because Commander's exit code for wrong usage, 2, would block the agent.
   program
