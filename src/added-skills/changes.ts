@@ -57,17 +57,26 @@ function createDiff(name: string, before: Buffer, after: Buffer): Promise<string
   });
 }
 
-async function planOffer(offer: OfferedSkill, added: AddedSkill | undefined, options: ChangeOptions): Promise<PlannedChange> {
+async function planOffer(
+  offer: OfferedSkill,
+  added: AddedSkill | undefined,
+  options: ChangeOptions,
+): Promise<PlannedChange> {
   const { name, source, commit, warnings, bytes } = offer;
   const common = { name, source, commit, warnings, offer };
   // An edit of the user's is in the way only if the source has changed too.
-  if (added?.bytes && added.sha256 === offer.sha256 && !options.force) return { ...common, action: 'keep', errors: [], offer: added.isEdited ? undefined : offer };
+  if (added?.bytes && added.sha256 === offer.sha256 && !options.force)
+    return { ...common, action: 'keep', errors: [], offer: added.isEdited ? undefined : offer };
   const errors = [...offer.errors, ...listEditErrors(added, options)];
   if (!added?.bytes) return { ...common, action: 'add', errors };
   return { ...common, action: 'update', errors, diff: await createDiff(name, added.bytes, bytes) };
 }
 
-async function apply({ save }: AddedSkills, planned: PlannedChange[], { dryRun }: ChangeOptions): Promise<ChangeReport> {
+async function apply(
+  { save }: AddedSkills,
+  planned: PlannedChange[],
+  { dryRun }: ChangeOptions,
+): Promise<ChangeReport> {
   const applied = !dryRun && planned.every(({ errors }) => errors.length === 0);
   const changed = planned.filter(({ action, offer }) => offer || action === 'remove');
   if (applied && changed.length > 0) await save(new Map(changed.map(({ name, offer }) => [name, offer])));
@@ -75,7 +84,12 @@ async function apply({ save }: AddedSkills, planned: PlannedChange[], { dryRun }
 }
 
 /** With no names, it adds every skill of the source. */
-export async function addSkills(config: Config, source: SkillSource, names: string[], options: ChangeOptions): Promise<ChangeReport> {
+export async function addSkills(
+  config: Config,
+  source: SkillSource,
+  names: string[],
+  options: ChangeOptions,
+): Promise<ChangeReport> {
   const added = openAddedSkills(config);
   const offers = new Map((await listOffers(source, config.contracts.dirs)).map((offer) => [offer.name, offer]));
   const own = loadSkills(added.ownDirs).skills;
@@ -85,7 +99,9 @@ export async function addSkills(config: Config, source: SkillSource, names: stri
     const change = await planOffer(offer, earlier, options);
     const isTaken = earlier ? earlier.source !== offer.source : own.has(name);
     if (isTaken && !options.force) {
-      change.errors.push(`The name is taken by ${earlier?.source ?? own.get(name)?.file}. To add it anyway, give --force.`);
+      change.errors.push(
+        `The name is taken by ${earlier?.source ?? own.get(name)?.file}. To add it anyway, give --force.`,
+      );
     }
     planned.push(change);
   }
@@ -105,7 +121,11 @@ export async function updateSkills(config: Config, names: string[], options: Cha
     const offer = offers.find((other) => other.name === name);
     const errors = offers.find((other) => other.path === path && other.errors.length > 0)?.errors;
     const gone = errors ?? ['Its source no longer has it. Remove it, or update the others by name.'];
-    planned.push(offer ? await planOffer(offer, skill, options) : { name, action: 'keep', source, commit, errors: gone, warnings: [] });
+    planned.push(
+      offer
+        ? await planOffer(offer, skill, options)
+        : { name, action: 'keep', source, commit, errors: gone, warnings: [] },
+    );
   }
   return apply(added, planned, options);
 }

@@ -70,7 +70,9 @@ export function openAddedSkills({ home, contracts }: Config): AddedSkills {
         loadSkills([scratch, ...ownDirs]);
       } catch (error) {
         if (!(error instanceof UsageError)) throw error;
-        throw new UsageError(`Nothing was changed, because the skills would no longer load. ${error.message.replaceAll(scratch, () => folder)}`);
+        throw new UsageError(
+          `Nothing was changed, because the skills would no longer load. ${error.message.replaceAll(scratch, () => folder)}`,
+        );
       }
     });
     const sorted = Object.fromEntries([...locked].sort(([a], [b]) => a.localeCompare(b)));

@@ -56,13 +56,27 @@ export function listOffers(source: SkillSource, libraryDirs: string[]): Promise<
     const copies = files
       .toSorted((a, b) => a.path.length - b.path.length || a.path.localeCompare(b.path))
       .map((file, index) => ({ ...file, copy: writeSkill(scratch, String(index), file.bytes) }));
-    const { findings } = lintSkills(libraryDirs, copies.map(({ copy }) => copy));
+    const { findings } = lintSkills(
+      libraryDirs,
+      copies.map(({ copy }) => copy),
+    );
     const offers = copies.map(({ copy, path, bytes }): OfferedSkill => {
       const own = findings.filter(({ message }) => message.includes(copy));
       // Most skills that were written for an agent are longer than ours, and one is sent only when it is chosen.
       const describe = (isSize: boolean) =>
-        own.filter(({ check }) => (check === 'size') === isSize).map(({ message }) => message.replaceAll(copy, () => path));
-      return { ...source, commit, ...readNames(copy, path), path, bytes, sha256: hash('sha256', bytes), errors: describe(false), warnings: describe(true) };
+        own
+          .filter(({ check }) => (check === 'size') === isSize)
+          .map(({ message }) => message.replaceAll(copy, () => path));
+      return {
+        ...source,
+        commit,
+        ...readNames(copy, path),
+        path,
+        bytes,
+        sha256: hash('sha256', bytes),
+        errors: describe(false),
+        warnings: describe(true),
+      };
     });
     return offers.filter((offer) => offer === offers.find(({ name }) => name === offer.name));
   });

@@ -29,16 +29,20 @@ export function parseSource(written: string, ref?: string): SkillSource {
   }
   if (GIT_URL.test(written)) return { source: written, ref };
   if (!statSync(written, { throwIfNoEntry: false })?.isDirectory()) {
-    throw new UsageError(`${written} is neither a folder nor a git URL. A URL starts with https://, ssh://, file:// or git@.`);
+    throw new UsageError(
+      `${written} is neither a folder nor a git URL. A URL starts with https://, ssh://, file:// or git@.`,
+    );
   }
-  if (ref) throw new UsageError(`--ref needs a git URL. For a repository on this machine, write file://${resolve(written)}.`);
+  if (ref)
+    throw new UsageError(`--ref needs a git URL. For a repository on this machine, write file://${resolve(written)}.`);
   return { source: resolve(written) };
 }
 
 function checkLimits(source: string, files: { path: string; size: number }[]): void {
   const large = files.find(({ size }) => size > MAX_SKILL_BYTES);
   if (large) throw new UsageError(`${large.path} in ${source} is larger than 1 MiB, so it cannot be a skill.`);
-  if (files.length > MAX_SKILLS) throw new UsageError(`${source} has over ${MAX_SKILLS} skills. Name one of its folders.`);
+  if (files.length > MAX_SKILLS)
+    throw new UsageError(`${source} has over ${MAX_SKILLS} skills. Name one of its folders.`);
 }
 
 /** Links are not followed, since one could make any file of the user's part of a prompt. */
@@ -51,7 +55,8 @@ function listSkillFiles(folder: string): string[] {
 }
 
 function readFolder(folder: string): SourceContent {
-  if (!statSync(folder, { throwIfNoEntry: false })) throw new UsageError(`${folder} is gone. Remove its skills, or add them from their new place.`);
+  if (!statSync(folder, { throwIfNoEntry: false }))
+    throw new UsageError(`${folder} is gone. Remove its skills, or add them from their new place.`);
   const files = listSkillFiles(folder).map((path) => ({ path: relative(folder, path), size: statSync(path).size }));
   checkLimits(folder, files);
   return { files: files.map(({ path }) => ({ path, bytes: readFileSync(join(folder, path)) })) };

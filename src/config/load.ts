@@ -215,7 +215,10 @@ function buildConfig(sources: ConfigSources, home: string, file?: string): Confi
     limits: settings.limits,
     routing: resolveRouting(sources, settings.routing, besideFile, fail),
     cache: settings.cache,
-    contracts: { enabled: settings.contracts.enabled, dirs: [...addedSkills, ...settings.contracts.dirs.map(besideFile)] },
+    contracts: {
+      enabled: settings.contracts.enabled,
+      dirs: [...addedSkills, ...settings.contracts.dirs.map(besideFile)],
+    },
     evidence: { enabled: settings.evidence.enabled, runners: settings.evidence.runners.map(besideFile) },
     loop: { ...settings.loop, read: settings.loop.read.map(besideFile) },
     subscription: settings.subscription,

@@ -12,7 +12,10 @@ function setUp(files) {
   const [home, folder] = [scratchHome(), scratchHome()];
   const env = { PATH: process.env.PATH ?? '' };
   const git = (...args) =>
-    execFileSync('git', ['-c', 'user.name=dev', '-c', 'user.email=dev@example.com', ...args], { cwd: folder, encoding: 'utf8' }).trim();
+    execFileSync('git', ['-c', 'user.name=dev', '-c', 'user.email=dev@example.com', ...args], {
+      cwd: folder,
+      encoding: 'utf8',
+    }).trim();
   function publish(changed) {
     for (const [path, text] of Object.entries(changed)) {
       mkdirSync(dirname(join(folder, path)), { recursive: true });
@@ -41,8 +44,13 @@ test('a skill is pinned until it is updated, which shows the diff, and can be re
     '.claude/skills/migration/SKILL.md': skill('migration', 'An older copy.'),
     'skills/seed/SKILL.md': skill('seed'),
   });
-  expect(await run('add', url, 'migration')).toMatchObject({ code: 0, stdout: expect.stringContaining('Added migration') });
-  expect(lock()).toEqual({ migration: expect.objectContaining({ source: url, commit, path: 'skills/migration/SKILL.md' }) });
+  expect(await run('add', url, 'migration')).toMatchObject({
+    code: 0,
+    stdout: expect.stringContaining('Added migration'),
+  });
+  expect(lock()).toEqual({
+    migration: expect.objectContaining({ source: url, commit, path: 'skills/migration/SKILL.md' }),
+  });
   expect(readdirSync(join(home, 'added-skills'), { recursive: true })).toEqual(['migration', 'migration/SKILL.md']);
 
   const next = publish({ 'skills/migration/SKILL.md': skill('migration', 'Run it twice.') });
@@ -65,7 +73,9 @@ test('a running proxy sends a skill that was added from a folder', async () => {
   const messages = [{ role: 'user', content: 'skill:migration Add a column' }];
   async function send() {
     const body = JSON.stringify({ model: 'sonnet', max_tokens: 2000, messages });
-    await (await fetch(`${url}/v1/messages`, { method: 'POST', headers: { 'content-type': 'application/json' }, body })).text();
+    await (
+      await fetch(`${url}/v1/messages`, { method: 'POST', headers: { 'content-type': 'application/json' }, body })
+    ).text();
     messages[0].content += ' again';
     return claude.calls.at(-1)?.text;
   }
@@ -102,7 +112,7 @@ test('a long skill is added with a warning, in any encoding', async () => {
   expect(await contract('long')).toContain('Check the café.');
 });
 
-test("a link, a filter and a core contract in the source have no effect", async () => {
+test('a link, a filter and a core contract in the source have no effect', async () => {
   const { url, folder, home, run, publish, lock } = setUp({ 'a/SKILL.md': skill('migration') });
   writeFileSync(join(home, 'private.md'), skill('private'));
   writeFileSync(join(home, '.gitconfig'), `[filter "run"]\n\tsmudge = touch ${home}/ran\n`);
@@ -140,7 +150,8 @@ test('a skill stays if its source drops it, or another leads to it', async () =>
 
 test('search finds the skills in use, or those of a source', async () => {
   const { url, run } = setUp({ 'a/SKILL.md': skill('migration'), 'b/SKILL.md': skill('seed') });
-  const find = async (...args) => JSON.parse((await run('search', '--json', ...args)).stdout).skills.map(({ id }) => id);
+  const find = async (...args) =>
+    JSON.parse((await run('search', '--json', ...args)).stdout).skills.map(({ id }) => id);
   expect(await find('write', 'MIGR', '--from', url)).toEqual(['migration']);
   expect(await find('tdd')).toEqual(['tdd']);
 });

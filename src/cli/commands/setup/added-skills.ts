@@ -1,5 +1,11 @@
 import { loadSkills } from '../../../../compiler/skills.ts';
-import { addSkills, type ChangeOptions, type ChangeReport, removeSkills, updateSkills } from '../../../added-skills/changes.ts';
+import {
+  addSkills,
+  type ChangeOptions,
+  type ChangeReport,
+  removeSkills,
+  updateSkills,
+} from '../../../added-skills/changes.ts';
 import { listOffers } from '../../../added-skills/offers.ts';
 import { parseSource } from '../../../added-skills/source.ts';
 import { loadConfig } from '../../../config/load.ts';
@@ -15,7 +21,12 @@ const load = (options: ReportOptions) => loadConfig({ env: process.env, file: op
 function describeChanges({ applied, skills }: ChangeReport): string[] {
   if (skills.length === 0) return ['No skill has been added. `tiergate skills add` takes a git URL or a folder.'];
   const lines = skills.flatMap(({ name, action, source, commit, diff = '', errors, warnings }) => {
-    const verb = errors.length > 0 ? `Cannot ${action === 'keep' ? 'update' : action}` : applied ? DONE[action] : `Would ${action}`;
+    const verb =
+      errors.length > 0
+        ? `Cannot ${action === 'keep' ? 'update' : action}`
+        : applied
+          ? DONE[action]
+          : `Would ${action}`;
     return [
       `${verb} ${name}, from ${source}${commit ? ` at ${commit.slice(0, 12)}` : ''}`,
       ...errors.map((error) => `  ${error}`),
@@ -50,13 +61,20 @@ export async function remove(names: string[], options: SourceOptions): Promise<n
 export async function search(words: string[], options: SourceOptions & { from?: string }): Promise<void> {
   const { dirs } = load(options).contracts;
   const all = options.from
-    ? (await listOffers(parseSource(options.from, options.ref), dirs)).map(({ name, description }) => ({ id: name, description }))
+    ? (await listOffers(parseSource(options.from, options.ref), dirs)).map(({ name, description }) => ({
+        id: name,
+        description,
+      }))
     : [...loadSkills(dirs).skills.values()].map(({ id, description }) => ({ id, description }));
   const wanted = words.join(' ').toLowerCase().split(/\s+/);
-  const skills = all.filter(({ id, description }) => wanted.every((word) => `${id} ${description}`.toLowerCase().includes(word)));
+  const skills = all.filter(({ id, description }) =>
+    wanted.every((word) => `${id} ${description}`.toLowerCase().includes(word)),
+  );
   printReport('skills search', { skills }, options, () =>
     skills.length === 0
-      ? [`None of the ${all.length} skills matches.${options.from ? '' : ' To look elsewhere, give --from a git URL or a folder.'}`]
+      ? [
+          `None of the ${all.length} skills matches.${options.from ? '' : ' To look elsewhere, give --from a git URL or a folder.'}`,
+        ]
       : formatTable([['skill', 'purpose'], ...skills.map(({ id, description }) => [id, description].map(toPrintable))]),
   );
 }

@@ -28,7 +28,10 @@ function declareSkillCommands(skills: Command, exitWith: SetExitCode): void {
 
 function declareAddedSkillCommands(skills: Command, exitWith: SetExitCode): void {
   const load = () => import('./added-skills.ts');
-  const refFlag = ['--ref <name>', "a branch, tag or full commit of a git URL (default: the repository's own)"] as const;
+  const refFlag = [
+    '--ref <name>',
+    "a branch, tag or full commit of a git URL (default: the repository's own)",
+  ] as const;
   const addChangeCommand = (usage: string, description: string) =>
     addReportCommand(skills, usage, description)
       .option('--force', 'go ahead although the name is taken, or you have edited the skill')
@@ -40,7 +43,9 @@ function declareAddedSkillCommands(skills: Command, exitWith: SetExitCode): void
     .action(async (words, _, command) => (await load()).search(words, command.optsWithGlobals()));
   addChangeCommand('add <source> [names...]', 'lint and add the skills of a git URL or a folder (default: all)')
     .option(...refFlag)
-    .action(async (source, names, _, command) => exitWith(await (await load()).add(source, names, command.optsWithGlobals())));
+    .action(async (source, names, _, command) =>
+      exitWith(await (await load()).add(source, names, command.optsWithGlobals())),
+    );
   addChangeCommand('update [names...]', 'read added skills again from their sources, and show the diff').action(
     async (names, _, command) => exitWith(await (await load()).update(names, command.optsWithGlobals())),
   );
