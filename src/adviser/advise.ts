@@ -10,6 +10,7 @@ import { toRecordUsage } from '../core/reply.ts';
 import { newOrderedId } from '../lib/hash.ts';
 import { parseObject } from '../lib/json.ts';
 import { toEnforceableSchema } from '../upstreams/anthropic/schema.ts';
+import { withStoredKey } from '../upstreams/stored-key.ts';
 import { type WorkflowContext, WorkflowError } from './context.ts';
 import { createWorkflowScrubber, openReadableFiles } from './files.ts';
 import { createModelCaller, requireModel } from './model-call.ts';
@@ -87,6 +88,13 @@ function parseVerdict<Verdict>({ content, model }: Anthropic.Message, schema: z.
   throw new WorkflowError('malformed', `The verdict of ${model} is malformed (${problem}), and does not count.`);
 }
 
+/** A stored key can be removed from the prompt only once it has been read. The call that needs it reports a failure. */
+async function readStoredKeys({ services: { config }, usesLogin }: WorkflowContext): Promise<void> {
+  // Another process then makes the calls, and a password manager must not ask inside an agent's terminal.
+  if (config.runProxy || usesLogin) return;
+  for (const provider of config.providers) await withStoredKey(provider).catch(() => {});
+}
+
 /** Throws a WorkflowError unless the requested model gives a valid verdict. */
 export async function advise<Verdict>(
   context: WorkflowContext,
@@ -94,6 +102,7 @@ export async function advise<Verdict>(
 ): Promise<Advice<Verdict>> {
   const { stage, tier, prompt, resumeFrom, canRead = true, checkout = context } = request;
   const model = requireModel(context, tier);
+  await readStoredKeys(context);
   const tools = createReadTools(
     checkout,
     canRead ? await openReadableFiles(checkout) : { paths: [], read: async () => '' },

@@ -2,11 +2,11 @@
 
 import { closeSync, constants, fstatSync, openSync, readFileSync } from 'node:fs';
 import { isAbsolute, relative, resolve, sep } from 'node:path';
-import { listOwnSecrets } from '../core/secret.ts';
+import { createOwnScrubber, listKeyFiles } from '../core/own-secrets.ts';
 import { realPath } from '../evidence/workspace.ts';
 import { globToRegExp } from '../lib/glob.ts';
 import { shippedPath } from '../lib/package.ts';
-import { createScrubber, hasPrivateKey, type Scrubber } from '../lib/secrets/scrub.ts';
+import { hasPrivateKey, type Scrubber } from '../lib/secrets/scrub.ts';
 import { NotShownError, type WorkflowContext } from './context.ts';
 import { listFiles } from './git/run.ts';
 
@@ -32,7 +32,7 @@ export function isSecretPath(path: string): boolean {
 
 /** A scrubber that also removes tiergate's own keys, and any `others`. */
 export function createWorkflowScrubber({ services: { config } }: WorkflowContext, others: string[] = []): Scrubber {
-  return createScrubber([...listOwnSecrets(config), ...others]);
+  return createOwnScrubber(config, others);
 }
 
 /** Undefined for a path that is not under the root. */
@@ -49,9 +49,10 @@ export function containsPath(folder: string, path: string): boolean {
 async function listReadablePaths(context: WorkflowContext): Promise<string[]> {
   const all = await listFiles(context, '--cached', '--others');
   const ignored = new Set(await listFiles(context, '--cached', '--ignored'));
-  // tiergate's own settings and store may lie inside the repository.
-  const { home, file, store } = context.services.config;
-  const ownPaths = [home, file, 'path' in store ? store.path : undefined].flatMap(
+  // tiergate's own settings, store and key files may lie inside the repository.
+  const { config } = context.services;
+  const { home, file, store } = config;
+  const ownPaths = [home, file, 'path' in store ? store.path : undefined, ...listKeyFiles(config)].flatMap(
     (path) => (path && toRelativePath(context.workspace, realPath(path) ?? path)) || [],
   );
   const isOwn = (path: string) =>

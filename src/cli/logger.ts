@@ -1,9 +1,9 @@
 import { type Logger, pino } from 'pino';
 import type { Config } from '../core/config.ts';
 import { formatUsd } from '../core/money.ts';
-import { listOwnSecrets } from '../core/secret.ts';
+import { createOwnScrubber } from '../core/own-secrets.ts';
 import type { JsonObject } from '../lib/json.ts';
-import { createScrubber, type Scrubber } from '../lib/secrets/scrub.ts';
+import type { Scrubber } from '../lib/secrets/scrub.ts';
 import { toPrintable } from './output.ts';
 
 interface LogDestination {
@@ -58,7 +58,7 @@ function toReadableLine(line: string): string {
 
 /** JSON lines, or on a terminal readable ones. No key, token or webhook URL gets through. */
 export function createLogger(config: Config, destination: LogDestination = process.stderr): Logger {
-  const scrub = createScrubber(listOwnSecrets(config), '[redacted]');
+  const scrub = createOwnScrubber(config, [], '[redacted]');
   const write = (line: string) => {
     const safe = scrubLine(line, scrub);
     destination.write(destination.isTTY ? toReadableLine(safe) : safe);

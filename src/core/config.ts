@@ -108,3 +108,9 @@ export interface Config {
    */
   store: ({ path: string } | { url: string }) & { home?: string; retentionDays: number };
 }
+
+/** The providers that can be called, and those that a tier names although they lack a key. */
+export function listProvidersInUse({ providers, catalogue }: Config): Provider[] {
+  const ofTiers = listServingModels(catalogue).map(({ provider }) => provider.name);
+  return providers.filter(({ name, usable }) => usable || ofTiers.includes(name));
+}

@@ -1,6 +1,5 @@
 // tiergate's own secrets. A client key's prefix tells it from the placeholders that local clients send, and lets logs hide it.
 import { hash, randomBytes } from 'node:crypto';
-import type { Config } from './config.ts';
 
 const PREFIX = 'tiergate-key-';
 
@@ -16,10 +15,4 @@ export function hashKeySecret(secret: string): string {
 /** True also of a key that was pasted in part, or with something around it. */
 export function looksLikeKey(text: string): boolean {
   return text.includes(PREFIX);
-}
-
-/** The secrets in the settings, for the scrubber. */
-export function listOwnSecrets({ providers, server, budgets, runProxy }: Config): (string | undefined)[] {
-  const keys = providers.flatMap(({ apiKey, cloud }) => [apiKey, ...Object.values(cloud?.accessKey ?? {})]);
-  return [...keys, server.authToken, runProxy?.token, budgets.webhook];
 }

@@ -1,5 +1,5 @@
 // Compares the catalogue with each provider's own list of its models. No call here is billed.
-import { type Config, listServingModels } from '../core/config.ts';
+import { type Config, listProvidersInUse, listServingModels } from '../core/config.ts';
 import { type Model, type Provider, toUsdPrices } from '../core/model.ts';
 import { getErrorMessage } from '../lib/errors.ts';
 import { findListed, type ListedModel, readListedModels } from '../upstreams/model-list.ts';
@@ -68,7 +68,7 @@ function summarise(differences: ModelDifference[], found: string): DoctorResult 
 /** The list, or why there is none. The provider's message is left out, since it may quote part of the key. */
 async function fetchModelList(connections: Connections, provider: Provider): Promise<ListedModel[] | DoctorResult> {
   if (provider.cloud) return NO_LIST;
-  const call = await prepareModelList(provider).catch(getErrorMessage);
+  const call = await prepareModelList(connections, provider).catch(getErrorMessage);
   if (typeof call === 'string') return fail(call, SEE_DOCTOR);
   const reply = await probe(connections, call);
   if ('failure' in reply) return fail(`No answer: ${reply.failure}.`, SEE_DOCTOR);
@@ -104,7 +104,5 @@ async function compareProvider(
 }
 
 export function compareCatalogue(config: Config, connections: Connections): Promise<ProviderComparison[]> {
-  const ofTiers = listServingModels(config.catalogue).map(({ provider }) => provider.name);
-  const inUse = config.providers.filter(({ name, usable }) => usable || ofTiers.includes(name));
-  return Promise.all(inUse.map((provider) => compareProvider(config, connections, provider)));
+  return Promise.all(listProvidersInUse(config).map((provider) => compareProvider(config, connections, provider)));
 }

@@ -12,7 +12,7 @@ import { prepareGreetingCount, probe } from './probe.ts';
 /** `status` is 0 if there was no reply, and `message` then says why. */
 async function askToCount(connections: Connections, model: Model) {
   const unanswered = (message: string) => ({ model, status: 0, message, isCounted: false });
-  const call = await prepareGreetingCount(model).catch(getErrorMessage);
+  const call = await prepareGreetingCount(connections, model).catch(getErrorMessage);
   if (typeof call !== 'object') return unanswered(call ?? 'It cannot count tokens.');
   const reply = await probe(connections, call);
   if ('failure' in reply) return unanswered(`No answer: ${reply.failure}. Check the network and any HTTPS_PROXY.`);

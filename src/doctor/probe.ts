@@ -33,10 +33,10 @@ export async function probe(connections: Connections, call: HttpRequest): Promis
 }
 
 /** A request to count the tokens of one word, which is free. Undefined if the model's API cannot count. */
-export function prepareGreetingCount(model: Model) {
+export function prepareGreetingCount(connections: Connections, model: Model) {
   const hub = { model: model.id, messages: [{ role: 'user' as const, content: 'hello' }] };
   const settings = { model, maxOutput: 1, lowered: false, promptTokens: 1 };
-  return prepareTokenCount(toPlainPrompt({ hub, stream: false, dropped: [] }), settings);
+  return prepareTokenCount(connections, toPlainPrompt({ hub, stream: false, dropped: [] }), settings);
 }
 
 /** The tiergate that serves at this address, if one does. No credential is sent. */

@@ -1,11 +1,12 @@
 // For each provider in use: its key, whether it answers, and whether it knows our models. No call here is billed.
 import { isLoopback } from '../config/listen-address.ts';
 import { describeOtherUses, getAddressVariable } from '../config/providers.ts';
-import { type Config, listServingModels } from '../core/config.ts';
+import { type Config, listProvidersInUse, listServingModels } from '../core/config.ts';
 import type { Model, Provider } from '../core/model.ts';
 import { getErrorMessage } from '../lib/errors.ts';
 import { rejectsKey } from '../upstreams/errors.ts';
-import { prepareModelList, readModelList, readTokenCount } from '../upstreams/prepare.ts';
+import { findListed, type ListedModel, readListedModels } from '../upstreams/model-list.ts';
+import { prepareModelList, readTokenCount } from '../upstreams/prepare.ts';
 import { withStoredKey } from '../upstreams/stored-key.ts';
 import type { Connections } from '../upstreams/transport/connections.ts';
 import { checkCloud } from './cloud.ts';
@@ -69,22 +70,16 @@ function findProblem(
   return warn(`${host} answers ${status}.`, "Try again later, and look at the provider's status page.");
 }
 
-/** A list may give a dated release or a default tag for an id, and leave out a variant such as `:nitro`. */
-function isListed(id: string, listed: string[]): boolean {
-  const names = listed.flatMap((name) => [name, name.replace(/(-\d{8}|-\d{4}-\d\d-\d\d|:latest)$/, '')]);
-  return names.includes(id) || listed.includes(id.replace(/:[^:]*$/, ''));
-}
-
 /** Counting tokens is free, and works for an alias that no list shows. Undefined where it cannot be asked. */
 async function probeTokenCount(connections: Connections, model: Model): Promise<ProbeResponse | undefined> {
-  const call = await prepareGreetingCount(model);
+  const call = await prepareGreetingCount(connections, model);
   const reply = call && (await probe(connections, call));
   return reply && 'status' in reply ? reply : undefined;
 }
 
 function checkModels(
   models: Model[],
-  listed: string[] | undefined,
+  listed: ListedModel[] | undefined,
   counts: Map<Model, ProbeResponse | undefined>,
 ): DoctorResult {
   const names = (some: Model[]) => some.map(({ id }) => id).join(', ');
@@ -118,15 +113,15 @@ async function checkUpstream(
   const models = listServingModels(config.catalogue).filter((model) => model.provider.name === provider.name);
   if (provider.cloud) return checkCloud(connections, models);
   const setting = nameAddressSetting(config, provider);
-  const list = await probe(connections, await prepareModelList(provider));
+  const list = await probe(connections, await prepareModelList(connections, provider));
   if ('failure' in list) {
     return only(fail(`No answer: ${list.failure}.`, `Check ${setting}, the network and any HTTPS_PROXY.`));
   }
   const problem = findProblem(config, provider, list);
   if (problem) return only(problem);
 
-  const listed = list.status === 200 ? readModelList(provider, list.body) : undefined;
-  const unlisted = models.filter(({ sentId }) => !listed || !isListed(sentId, listed));
+  const listed = list.status === 200 ? readListedModels(list.body) : undefined;
+  const unlisted = models.filter((model) => !findListed(model, listed ?? []));
   const counts = new Map(
     await Promise.all(unlisted.map(async (model) => [model, await probeTokenCount(connections, model)] as const)),
   );
@@ -149,9 +144,7 @@ export async function checkProviders(
   connections: Connections,
   routesInside: boolean,
 ): Promise<DoctorFinding[]> {
-  const ofTiers = listServingModels(config.catalogue).map(({ provider }) => provider.name);
-  const inUse = config.providers.filter(({ name, usable }) => usable || ofTiers.includes(name));
-  const findings = inUse.map(async (listed) => {
+  const findings = listProvidersInUse(config).map(async (listed) => {
     let provider: Provider;
     try {
       provider = await withStoredKey(listed);

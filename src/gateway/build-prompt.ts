@@ -6,10 +6,9 @@ import { isLoopback } from '../config/listen-address.ts';
 import type { Config } from '../core/config.ts';
 import { getHeader, type HubRequest, isThinking, toBlocks } from '../core/hub.ts';
 import { getFormatName, isEffort, minEffort } from '../core/model.ts';
+import { createOwnScrubber } from '../core/own-secrets.ts';
 import type { Prompt } from '../core/prompt.ts';
-import { listOwnSecrets } from '../core/secret.ts';
 import { writeEscalationNote } from '../evidence/escalation-note.ts';
-import { createScrubber } from '../lib/secrets/scrub.ts';
 import { isStrictPin } from '../routing/pin.ts';
 import type { RoutingDecision } from '../routing/types.ts';
 import { readHistory } from '../transcript/history.ts';
@@ -53,7 +52,7 @@ function describeEscalation(
   // The work is in the turn that the first complaint was about, and in every turn since.
   const turns = 1 + Math.max(route.struggle?.complaints ?? 0, turn.kind === 'human' ? 1 : 0);
   const history = { messages: readHistory(call.hub), headers, runners };
-  return writeEscalationNote(history, escalationReason, turns, createScrubber(listOwnSecrets(config)));
+  return writeEscalationNote(history, escalationReason, turns, createOwnScrubber(config));
 }
 
 /** The contract and the notes that the request is to have. */

@@ -57,7 +57,7 @@ async function askForCount(
   options: CallOptions,
   signal: AbortSignal,
 ): Promise<number | undefined> {
-  const call = await prepareTokenCount(prompt, options);
+  const call = await prepareTokenCount(connections, prompt, options);
   if (!call) return undefined;
   const response = await connections.send(call, prompt.headers, signal);
   return readTokenCount(options.model, parseObject(await readBodyText(response).finally(response.abort)));

@@ -1,6 +1,7 @@
 import { AGENTS } from '../agents/index.ts';
 import type { Env } from '../config/variables.ts';
 import type { Config } from '../core/config.ts';
+import { listProviderKeys } from '../core/own-secrets.ts';
 
 /** Removed from every child process, as are the key variables of the agents and of the configured and shipped providers. */
 const PROVIDER_KEY_VARIABLES = [
@@ -47,7 +48,7 @@ export function buildChildEnvironment(env: Env, { providers }: Config): Env {
     ...providers.flatMap(({ apiKeyEnv }) => apiKeyEnv?.toUpperCase() ?? []),
   ]);
   const isSecret = (name: string) => keyNames.has(name.toUpperCase()) || OWN_SECRETS.test(name.toUpperCase());
-  const keys = providers.flatMap(({ apiKey = '' }) => (apiKey.length >= MIN_KEY_LENGTH ? apiKey : []));
+  const keys = listProviderKeys(providers).filter((key) => key.length >= MIN_KEY_LENGTH);
   const kept = Object.entries(env).filter(
     ([name, value]) => !isSecret(name) && !keys.some((key) => value?.includes(key)),
   );

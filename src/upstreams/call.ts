@@ -14,6 +14,7 @@ import {
   httpStatusError,
   InBandError,
   InternalError,
+  isKeyRejected,
   malformedResponse,
   networkError,
   UpstreamError,
@@ -155,6 +156,7 @@ async function send(call: CallState, mayRenewKey = true): Promise<UpstreamRespon
   const { signal } = listener;
   const httpRequest = await prepareRequest({ kind: 'generate', model, stream: request.stream }, request, {
     provider,
+    connections,
     clientAuthorization: prompt.clientAuthorization,
     signal,
   });
@@ -184,8 +186,8 @@ async function send(call: CallState, mayRenewKey = true): Promise<UpstreamRespon
   const reply = toOriginalReply(response, text);
   const error = httpStatusError(transport.readError?.(reply, model) ?? reply, headers);
   if (request.defaultLimit?.adjust(error)) return send(call, mayRenewKey);
-  const isKeyRejected = response.status === 401 || response.status === 403;
-  if (isKeyRejected && mayRenewKey && (await renewStoredKey(provider, httpRequest.apiKey))) return send(call, false);
+  const mayBeStale = response.status === 403 || isKeyRejected(error);
+  if (mayBeStale && mayRenewKey && (await renewStoredKey(provider, httpRequest.apiKey))) return send(call, false);
   if (error.status === 401 && forgetCredentials?.(provider) && mayRenewKey) return send(call, false);
   throw error;
 }

@@ -1,10 +1,11 @@
 // Combines an upstream's three parts into an HTTP request.
 import type { Model, Provider } from '../core/model.ts';
 import type { Prompt } from '../core/prompt.ts';
-import { isObject, type JsonObject } from '../lib/json.ts';
+import type { JsonObject } from '../lib/json.ts';
 import { credentialsError } from './cloud/errors.ts';
 import { getUpstream, UPSTREAMS } from './registry.ts';
 import { withStoredKey } from './stored-key.ts';
+import type { Connections } from './transport/connections.ts';
 import { encodeBody } from './transport/encode-body.ts';
 import type { CallOptions, CredentialContext, HttpRequest, UpstreamOperation, UpstreamPayload } from './upstream.ts';
 
@@ -43,15 +44,8 @@ export async function prepareRequest(
   return { secrets, apiKey: provider.apiKey, ...request, headers: Object.assign({}, request.headers, authorisation) };
 }
 
-export function prepareModelList(provider: Provider): Promise<HttpRequest> {
-  return prepareRequest({ kind: 'listModels' }, {}, { provider });
-}
-
-/** Undefined if the reply is no list of models. */
-export function readModelList({ api }: Provider, list: JsonObject = {}): string[] | undefined {
-  const { readModelIds } = UPSTREAMS[api].format;
-  if (readModelIds) return readModelIds(list);
-  return Array.isArray(list.data) ? list.data.filter(isObject).map(({ id }) => String(id)) : undefined;
+export function prepareModelList(connections: Connections, provider: Provider): Promise<HttpRequest> {
+  return prepareRequest({ kind: 'listModels' }, {}, { provider, connections });
 }
 
 /** Undefined if the reply holds no count. */
@@ -62,8 +56,12 @@ export function readTokenCount(model: Model, reply: JsonObject = {}): number | u
 }
 
 /** Undefined if the model's API cannot count tokens. */
-export async function prepareTokenCount(prompt: Prompt, options: CallOptions): Promise<AuthorisedRequest | undefined> {
+export async function prepareTokenCount(
+  connections: Connections,
+  prompt: Prompt,
+  options: CallOptions,
+): Promise<AuthorisedRequest | undefined> {
   const { model } = options;
   const payload = getUpstream(model).format.buildTokenCountRequest?.(prompt, options);
-  return payload && prepareRequest({ kind: 'countTokens', model }, payload, { provider: model.provider });
+  return payload && prepareRequest({ kind: 'countTokens', model }, payload, { provider: model.provider, connections });
 }

@@ -2,6 +2,7 @@
 import { exec } from 'node:child_process';
 import type { Env } from '../config/variables.ts';
 import type { KeySource, Provider } from '../core/model.ts';
+import { noteStoredKey } from '../core/own-secrets.ts';
 import { getErrorMessage } from '../lib/errors.ts';
 import { decodeText, readTextFile } from '../lib/text-file.ts';
 import { UpstreamError } from './errors.ts';
@@ -41,11 +42,17 @@ export async function readKey(source: KeySource, env?: Env): Promise<string> {
   }
 }
 
+async function readAndNoteKey(source: KeySource): Promise<string> {
+  const key = await readKey(source);
+  noteStoredKey(source, key);
+  return key;
+}
+
 /** The provider with its key, which is read if need be. Throws an UpstreamError that names the setting to fix. */
 export async function withStoredKey(provider: Provider): Promise<Provider> {
   if (!provider.keySource) return provider;
   const name = JSON.stringify(provider.keySource);
-  const key = keys.get(name) ?? readKey(provider.keySource);
+  const key = keys.get(name) ?? readAndNoteKey(provider.keySource);
   keys.set(name, key);
   try {
     return { ...provider, apiKey: await key };

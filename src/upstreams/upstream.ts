@@ -1,5 +1,5 @@
 // An upstream is three parts that combine freely: a wire format, a transport and credentials. registry.ts pairs them.
-import type { StopInfo } from '../core/hub.ts';
+import type { RequestHeaders, StopInfo } from '../core/hub.ts';
 import type { Effort, Model, Provider, WireFormatName } from '../core/model.ts';
 import type { DecodedRequest, EffortMessages, Prompt } from '../core/prompt.ts';
 import type { Bill } from '../core/record.ts';
@@ -8,6 +8,7 @@ import type { OriginalReply } from '../lib/errors.ts';
 import type { JsonObject } from '../lib/json.ts';
 import type { UpstreamLimits } from '../routing/requirements.ts';
 import type { UpstreamError } from './errors.ts';
+import type { UpstreamResponse } from './transport/response.ts';
 
 export interface Upstream {
   format: WireFormat;
@@ -33,8 +34,6 @@ export interface WireFormat {
   buildTokenCountRequest?(prompt: Prompt, options: CallOptions): UpstreamPayload;
   /** The field of the reply that holds that count. */
   tokenCountField?: string;
-  /** The ids in the provider's list of its models. Absent if the list has the usual shape, with an `id` for each in `data`. */
-  readModelIds?(list: JsonObject): string[] | undefined;
   /** The most output that the request can cause, before any budget lowers it. */
   outputLimit(prompt: Prompt, model: Model): number;
   /**
@@ -100,6 +99,10 @@ export interface HttpRequest {
 
 export interface CredentialContext {
   provider: Provider;
+  /** For any request that fetches a credential. */
+  connections: {
+    send(request: HttpRequest, clientHeaders: RequestHeaders, signal: AbortSignal): Promise<UpstreamResponse>;
+  };
   /** The client's own Authorization header, where it may be passed on. */
   clientAuthorization?: string;
   signal?: AbortSignal;

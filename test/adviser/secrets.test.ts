@@ -1,7 +1,10 @@
-import { expect, test } from 'vitest';
+import { writeFileSync } from 'node:fs';
+import { basename, join } from 'node:path';
+import { expect, onTestFinished, test } from 'vitest';
 import { plan } from '../../src/adviser/plan/plan.ts';
 import { review } from '../../src/adviser/review/review.ts';
 import { startAdviser } from '../support/adviser.ts';
+import { startAnthropic } from '../support/simulators.ts';
 import { PLAN, SHIP } from './plan-answers.ts';
 
 const settingsWith = (password) => `production:\n  username: app\n  password: ${password}\n  pool: 5\n`;
@@ -31,3 +34,20 @@ test('a plan, a review and the file tools send no password, and send code as it 
   expect(sent).toContain('config/database.yml:3:');
   for (const line of CODE.split('\n')) expect(sent).toContain(`+${line}`);
 });
+
+test.each([{ apiKeyFile: '../REPO/mine' }, { apiKeyCommand: 'cat ../REPO/mine' }])(
+  'a review sends no copy of a key from %j',
+  async (source) => {
+    const key = 'a-key-with-no-known-prefix';
+    const { claude, openContext, write, home, repo } = await startAdviser();
+    const host = await startAnthropic({ apiKey: key, respond: () => SHIP });
+    onTestFinished(host.close);
+    const settings = { providers: { anthropic: source } };
+    writeFileSync(join(home, 'tiergate.yaml'), JSON.stringify(settings).replace('REPO', basename(repo)));
+    write('mine', key);
+    write('notes.txt', `Try it with ${key}\n`);
+    await review(await openContext({ env: { TIERGATE_ANTHROPIC_BASE_URL: host.url } }), {});
+    expect(host.calls[0].text).toContain('Try it with [key removed]');
+    expect([host.calls[0].text.includes(key), claude.calls]).toEqual([false, []]);
+  },
+);

@@ -2,6 +2,7 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it, onTestFinished } from 'vitest';
 import { runCli, scratchHome, serveCli } from '../support/cli.ts';
+import { startGoogle } from '../support/gemini/proxy.ts';
 import { startAnthropic } from '../support/simulators.ts';
 
 const KEY = 'sk-test-anthropic';
@@ -63,6 +64,23 @@ describe('a key from a file or a command', () => {
     const { code, stderr } = await runCli(['serve', '0'], { home });
     expect([code, stderr]).toEqual([2, expect.stringMatching(cause)]);
     expect(stderr).not.toContain(KEY);
+  });
+
+  it('reaches no agent in the variable that the command read it from', async () => {
+    const { home } = await setUp({ apiKeyCommand: 'echo $MINE' });
+    const print = [process.execPath, '-p', 'process.env.MINE + " " + process.env.OTHER'];
+    const { stdout } = await runCli(['run', '--', ...print], { home, env: { MINE: KEY, OTHER: 'kept' } });
+    expect(stdout).toBe('undefined kept\n');
+  });
+
+  it('is read again when Gemini rejects it, which it does with a 400', async () => {
+    const { gemini, env } = await startGoogle();
+    const settings = { use: 'google', providers: { google: { baseUrl: gemini.url, apiKeyFile: 'key' } } };
+    const home = scratchHome(JSON.stringify(settings));
+    writeFileSync(join(home, 'key'), 'revoked-key');
+    const server = await serveCli({ home });
+    writeFileSync(join(home, 'key'), env.GEMINI_API_KEY);
+    expect((await ask(server)).status).toBe(200);
   });
 
   it('is checked by doctor', async () => {

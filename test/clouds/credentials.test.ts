@@ -1,6 +1,9 @@
+import { once } from 'node:events';
 import { mkdirSync, rmSync, writeFileSync } from 'node:fs';
+import { createServer } from 'node:http';
 import { join } from 'node:path';
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test } from 'vitest';
+import { scratchHome } from '../support/cli.ts';
 import { agent } from '../support/clients.ts';
 import { AWS_KEY, BEDROCK_KEY } from '../support/clouds/bedrock.ts';
 import { ENTRA_TOKEN } from '../support/clouds/foundry.ts';
@@ -56,6 +59,40 @@ test("a profile's command runs once, and what it prints when it fails is shown n
   expect(await ask(proxy)).toMatchObject({ stop: 'done' });
   rmSync(file);
   expect(await ask(proxy)).toMatchObject({ stop: 'done' });
+});
+
+test("a role's credentials are fetched through the corporate proxy", async () => {
+  const { id, secret, sessionToken } = AWS_KEY;
+  const fields = `<AccessKeyId>${id}</AccessKeyId><SecretAccessKey>${secret}</SecretAccessKey><SessionToken>${sessionToken}</SessionToken><Expiration>2999-01-01T00:00:00Z</Expiration>`;
+  const result = `<AssumeRoleWithWebIdentityResult><Credentials>${fields}</Credentials></AssumeRoleWithWebIdentityResult>`;
+  const asked = [];
+  let isDown = true;
+  // It is the proxy, and the token service at the other end of its tunnels.
+  const corporate = createServer((_, res) => res.end(`<Response>${result}</Response>`));
+  corporate.on('connect', ({ url }, socket) => {
+    asked.push(url);
+    if (isDown) return void socket.end('HTTP/1.1 407 Proxy Authentication Required\r\n\r\n');
+    socket.write('HTTP/1.1 200 OK\r\n\r\n');
+    corporate.emit('connection', socket);
+  });
+  await once(corporate.listen(0, '127.0.0.1'), 'listening');
+  onTestFinished(() => corporate.close().closeAllConnections());
+  const tokenFile = join(scratchHome(), 'token');
+  writeFileSync(tokenFile, 'made-up-token');
+  const env = {
+    ...NO_AWS_KEY,
+    HTTP_PROXY: `http://127.0.0.1:${corporate.address().port}`,
+    AWS_ENDPOINT_URL_STS: 'http://sts.test',
+    AWS_ROLE_ARN: 'arn:aws:iam::123456789012:role/test',
+    AWS_WEB_IDENTITY_TOKEN_FILE: tokenFile,
+    AWS_MAX_ATTEMPTS: '1',
+  };
+  const { proxy } = await startOnCloud('bedrock', { env });
+  expect(await ask(proxy)).toMatchObject({ status: 502, error: expect.stringContaining('HTTPS_PROXY') });
+  expect((await proxy.last()).costUsd).toBe(0);
+  isDown = false;
+  expect(await ask(proxy)).toMatchObject({ stop: 'done' });
+  expect(new Set(asked)).toEqual(new Set(['sts.test:80']));
 });
 
 test.each([

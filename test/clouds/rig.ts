@@ -20,13 +20,17 @@ export async function startCloud(use, { provider = {}, settings = {}, env = {}, 
   };
 }
 
-/** The proxy in this process. The clouds' libraries read its real variables, so those are replaced too. */
-export async function startOnCloud(use, options = {}) {
-  const { cloud, folder, settings, env } = await startCloud(use, options);
+/** The clouds' libraries read the real variables of this process, so a proxy in it needs those replaced too. */
+export function stubCloudVariables(env) {
   for (const name of Object.keys(process.env)) {
     if (/^(AWS_(?!EC2_METADATA_DISABLED)|GOOGLE_|GCLOUD_|CLOUDSDK_)/.test(name)) vi.stubEnv(name, undefined);
   }
   for (const [name, value] of Object.entries(env)) vi.stubEnv(name, value);
+}
+
+export async function startOnCloud(use, options = {}) {
+  const { cloud, folder, settings, env } = await startCloud(use, options);
+  stubCloudVariables(env);
   const proxy = await startProxy({ settings, env, clock: options.clock });
   return { cloud, folder, proxy };
 }

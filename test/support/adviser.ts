@@ -42,12 +42,16 @@ export async function startAdviser({ settings = undefined, env = {}, files = FIL
   git('commit', '-q', '--allow-empty', '-m', 'Start');
 
   const spawn = (...args) => spawnCli(args, { home, env: variables, cwd: repo });
-  async function openContext({ signal = new AbortController().signal, directory = repo } = {}) {
-    const opened = await openWorkflowContext(loadConfig({ env: variables }), pino({ enabled: false }), {
-      directory,
-      signal,
-      progress() {},
-    });
+  async function openContext({ signal = new AbortController().signal, directory = repo, env: changed = {} } = {}) {
+    const opened = await openWorkflowContext(
+      loadConfig({ env: { ...variables, ...changed } }),
+      pino({ enabled: false }),
+      {
+        directory,
+        signal,
+        progress() {},
+      },
+    );
     onTestFinished(() => opened.services.close());
     return opened;
   }

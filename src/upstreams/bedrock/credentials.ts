@@ -19,8 +19,8 @@ export function describeRenewal(provider: Provider): string {
 }
 
 export const awsChain = createCredentialCache(
-  (provider) => {
-    const chain = loadAws().then(({ openCredentialChain }) => openCredentialChain(getCloud(provider)));
+  ({ provider, connections }) => {
+    const chain = loadAws().then(({ openCredentialChain }) => openCredentialChain(getCloud(provider), connections));
     return async () => (await chain)();
   },
   (provider) => {

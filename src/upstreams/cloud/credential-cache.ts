@@ -16,9 +16,14 @@ function toUpstreamError(error: unknown, explanation: string): UpstreamError {
   const isDown = typeof status === 'number' && (status === 429 || status >= 500);
   if (!isDown && !NETWORK_CODE.test(String(code))) return credentialsError(explanation);
   const failure = `the service that issues the cloud's credentials failed (${isDown ? status : code})`;
-  return new UpstreamError(502, `Upstream error: ${failure}. Check the network, then try again.`, failure, {
-    code: 'upstream_unreachable',
-  });
+  return new UpstreamError(
+    502,
+    `Upstream error: ${failure}. Check the network and any HTTPS_PROXY, then try again.`,
+    failure,
+    {
+      code: 'upstream_unreachable',
+    },
+  );
 }
 
 /** The libraries take no signal, and some of their sources have no time limit. */
@@ -37,13 +42,14 @@ function withDeadline<T>(work: Promise<T>, signal?: AbortSignal): Promise<T> {
 
 /** After a failure or `forget`, the source is opened again, so a new login needs no restart. */
 export function createCredentialCache<T>(
-  open: (provider: Provider) => () => Promise<T>,
+  open: (context: CredentialContext) => () => Promise<T>,
   explainFailure: (provider: Provider) => string,
 ) {
   const sources = new WeakMap<Provider, () => Promise<T>>();
   return {
-    async get({ provider, signal }: CredentialContext): Promise<T> {
-      const source = sources.get(provider) ?? open(provider);
+    async get(context: CredentialContext): Promise<T> {
+      const { provider, signal } = context;
+      const source = sources.get(provider) ?? open(context);
       sources.set(provider, source);
       try {
         return await withDeadline(source(), signal);

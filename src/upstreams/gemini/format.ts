@@ -3,7 +3,7 @@ import { listLoadedTools } from '../../core/deferred-tools.ts';
 import { type HubRequest, joinTextBlocks, type Message } from '../../core/hub.ts';
 import type { Model } from '../../core/model.ts';
 import type { DecodedRequest, Prompt } from '../../core/prompt.ts';
-import { isObject, type JsonObject } from '../../lib/json.ts';
+import type { JsonObject } from '../../lib/json.ts';
 import { forcedToolInstructions, restrictionInstructions, restrictionNotes } from '../shared/instructions.ts';
 import { createTranslatedLimits } from '../shared/limits.ts';
 import { droppedNotes } from '../shared/parameters.ts';
@@ -87,10 +87,6 @@ export const geminiFormat: WireFormat = {
     body: { generateContentRequest: { model: `models/${options.model.sentId}`, ...buildBody(prompt, options).body } },
   }),
   tokenCountField: 'totalTokens',
-  readModelIds: ({ models }) =>
-    Array.isArray(models)
-      ? models.filter(isObject).map(({ name }) => String(name).replace(/^models\//, ''))
-      : undefined,
   outputLimit: ({ hub }, model) => Math.min(hub.max_tokens ?? model.maxOutput, model.maxOutput),
   // An overflow is about the prompt alone.
   sentOutputLimit: () => undefined,

@@ -9,7 +9,7 @@ export const GOOGLE_LOGIN =
 export const loadGoogle = () => import('./google.ts');
 
 export const googleDefaults = createCredentialCache(
-  (provider) => {
+  ({ provider }) => {
     const source = loadGoogle().then(({ openDefaultCredentials }) =>
       openDefaultCredentials(getCloud(provider).project),
     );
