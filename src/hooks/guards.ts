@@ -3,6 +3,7 @@
 import type { Delegation, HookDecision } from '../agents/shared/hooks.ts';
 import type { Tier } from '../core/model.ts';
 import type { WorkState } from '../core/work.ts';
+import { type AcceptedDecision, DECISIONS_FOLDER } from '../evidence/decision-records.ts';
 import type { Ledger } from '../evidence/ledger.ts';
 import { spark } from '../evidence/spark.ts';
 import { currentCoverage, currentPhase, failures, isVerified, mayFinish, unprovenEdits } from '../evidence/state.ts';
@@ -39,7 +40,19 @@ export function isLedgerActive(ledger: Ledger, startedAt: number): boolean {
   return listOpenItems(ledger).length > 0 || (ledger.items.length > 0 && ledger.modifiedAt >= startedAt);
 }
 
-export function buildStartContext(state: WorkState, ledgers: Ledger[], lead: ModelClass, now: number): string {
+function formatDecisionReminder([newest, ...earlier]: AcceptedDecision[]): string[] {
+  if (!newest) return [];
+  const others = earlier.length > 0 ? `, and ${earlier.length} more accepted in ${DECISIONS_FOLDER}` : '';
+  return [`Architecture decision to follow: ${newest.title.slice(0, MAX_LINE_LENGTH)} (${newest.file}${others}).`];
+}
+
+export function buildStartContext(
+  state: WorkState,
+  ledgers: Ledger[],
+  decisions: AcceptedDecision[],
+  lead: ModelClass,
+  now: number,
+): string {
   const { suggestion } = spark(state, { now, openItems: ledgers.flatMap(listOpenItems) });
   const facts = [`phase ${currentPhase(state, now)}`];
   if (isVerified(state)) facts.push('verified');
@@ -55,6 +68,7 @@ export function buildStartContext(state: WorkState, ledgers: Ledger[], lead: Mod
     `tiergate, on the work in this workspace: ${facts.join('; ')}.`,
     ...(suggestion ? [`If you take that work up, the next move is: ${suggestion}.`] : []),
     ...unfinished.flatMap((ledger) => [`Open in ${ledger.path}:`, ...formatList(listOpenItems(ledger))]),
+    ...formatDecisionReminder(decisions),
     ...(lead === 'fable' || lead === 'opus' ? [LEAD_INSTRUCTIONS] : []),
   ].join('\n');
 }

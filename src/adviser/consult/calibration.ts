@@ -45,12 +45,21 @@ function wasRead(citation: string, read: LinesRead, root: string): boolean {
   return true;
 }
 
-export function calibrate(verdict: ConsultVerdict, read: LinesRead, root: string) {
+/** What a verdict rests on. */
+export type Grounds = Pick<ConsultVerdict, 'falsifier' | 'evidence' | 'unverified'>;
+
+/** Returns the ways in which the grounds fall short, and the citations of lines that the model never read. */
+export function checkGrounds(verdict: Grounds, read: LinesRead, root: string) {
   const unread = verdict.evidence.filter((citation) => !wasRead(citation, read, root));
   const caps: ConfidenceCap[] = [];
   if (!isConcrete(verdict.falsifier)) caps.push('vague-falsifier');
   if (unread.length === verdict.evidence.length) caps.push('no-evidence-read');
   if (verdict.unverified.some(({ decisive }) => decisive)) caps.push('decisive-claim-unverified');
+  return { caps, unread };
+}
+
+export function calibrate(verdict: ConsultVerdict, read: LinesRead, root: string) {
+  const { caps, unread } = checkGrounds(verdict, read, root);
   const claimedConfidence = verdict.confidence;
   const confidence = caps.length > 0 ? Math.min(claimedConfidence, CAPPED_CONFIDENCE) : claimedConfidence;
   return { claimedConfidence, confidence, caps, unread };

@@ -1,4 +1,5 @@
 // Formats a consult for people. The lines hold a model's text, so the caller must escape them for a terminal.
+import type { Grounds } from './calibration.ts';
 import {
   type CalibratedVerdict,
   type ConfidenceCap,
@@ -18,14 +19,14 @@ const HEADLINES = {
   failed: 'FAILED',
 };
 
-const CAP_DESCRIPTIONS: Record<ConfidenceCap, string> = {
+export const CAP_DESCRIPTIONS: Record<ConfidenceCap, string> = {
   'vague-falsifier': 'the falsifier names nothing that could be observed',
   'no-evidence-read': 'no citation is of lines that the adviser read',
   'decisive-claim-unverified': 'a decisive claim is unverified',
 };
 
 /** Keeps a model's text from posing as another line of the report. */
-const collapseWhitespace = (text: string) => text.replace(/\s+/g, ' ');
+export const collapseWhitespace = (text: string) => text.replace(/\s+/g, ' ');
 
 /** Never rounded, since 0.899 must not read as 0.90. */
 function formatConfidence(confidence: number): string {
@@ -65,16 +66,22 @@ function formatOptions({ options, answer }: Consultation): string[] {
   return [others === options ? 'Options:' : 'Other options:', ...others.map((option) => `- ${option}`)];
 }
 
-function formatJustification(answer: CalibratedVerdict): string[] {
-  const { claimedConfidence, confidence, caps, evidence, unread, unverified } = answer;
+export function formatGrounds({ falsifier, evidence, unread, unverified }: Grounds & { unread: string[] }): string[] {
   const cited = evidence.map((citation) => (unread.includes(citation) ? `${citation} (not read)` : citation));
+  return [
+    `Overturned by: ${falsifier.trim() || 'nothing named'}`,
+    `Evidence: ${cited.join(', ') || 'none'}`,
+    ...unverified.map(({ claim, decisive }) => `Unverified${decisive ? ', and decisive' : ''}: ${claim}`),
+  ];
+}
+
+function formatJustification(answer: CalibratedVerdict): string[] {
+  const { claimedConfidence, confidence, caps } = answer;
   return [
     `Why: ${answer.justification}`,
     `Confidence: ${formatConfidence(claimedConfidence)} claimed, ${formatConfidence(confidence)} after the caps`,
     ...caps.map((cap) => `Cap: ${CAP_DESCRIPTIONS[cap]}`),
-    `Overturned by: ${answer.falsifier.trim() || 'nothing named'}`,
-    `Evidence: ${cited.join(', ') || 'none'}`,
-    ...unverified.map(({ claim, decisive }) => `Unverified${decisive ? ', and decisive' : ''}: ${claim}`),
+    ...formatGrounds(answer),
     `Reversible: ${answer.reversible ? 'yes' : 'no'}`,
   ];
 }

@@ -1,5 +1,6 @@
 // Standing goals: commands that must keep passing, so that finished work stays finished.
 
+import type { WorkflowContext } from '../../adviser/context.ts';
 import { createWorkflowScrubber } from '../../adviser/files.ts';
 import { loadRunners } from '../../evidence/shell/load.ts';
 import { readSteps } from '../../evidence/shell/steps.ts';
@@ -22,6 +23,9 @@ const MAX_SLUG_CHARS = 40;
 const MAX_ORIGIN_CHARS = 200;
 const MAX_NOTES_CHARS = 4000;
 
+/** Proposing a goal runs nothing, so it needs none of the loop's settings. */
+export type GoalContext = WorkflowContext & Pick<LoopContext, 'say'>;
+
 export interface VerifiedGoal extends Goal {
   output: string;
   /** How the predicate failed, such as "exited with 1". Empty if it passed. */
@@ -31,12 +35,12 @@ export interface VerifiedGoal extends Goal {
 export const toGoalRow = ({ name, status, lastPass }: GoalRow): GoalRow => ({ name, status, lastPass });
 
 /** The goals whose files can be read. This runs nothing and writes nothing. */
-export function listGoals(loop: LoopContext): Promise<Goal[]> {
+export function listGoals(loop: WorkflowContext): Promise<Goal[]> {
   return Promise.all(readGoals(loop.root).goals.map((goal) => withLastRun(toWorkspaceStore(loop), goal)));
 }
 
 /** Updates the store's copy of the goals, which the dashboard reads, and returns it. */
-export async function mirrorGoals(loop: LoopContext): Promise<GoalRow[]> {
+export async function mirrorGoals(loop: WorkflowContext): Promise<GoalRow[]> {
   const rows = [
     ...(await listGoals(loop)).map(toGoalRow),
     ...readGoals(loop.root).damaged.map(({ name }) => ({ name, status: 'damaged', lastPass: null })),
@@ -53,7 +57,7 @@ export function reportDamagedGoals(loop: LoopContext): boolean {
 }
 
 /** Reports a file that cannot be written, and carries on. */
-function tryWrite<T>(loop: LoopContext, write: () => T): T | undefined {
+function tryWrite<T>(loop: GoalContext, write: () => T): T | undefined {
   try {
     return write();
   } catch (error) {
@@ -138,7 +142,8 @@ export async function verifyGoals(loop: LoopContext): Promise<VerifiedGoal[]> {
   return verified;
 }
 
-function toSlug(text: string): string {
+/** A file's name made from a text, or `fallback` if the text gives none. */
+export function toSlug(text: string, fallback: string): string {
   const words =
     text
       .normalize('NFKD')
@@ -146,7 +151,7 @@ function toSlug(text: string): string {
       .toLowerCase()
       .match(/[a-z\d]+/g) ?? [];
   const slug = words.join('-').slice(0, MAX_SLUG_CHARS).replace(/-$/, '');
-  return isGoalName(slug) ? slug : 'goal';
+  return isGoalName(slug) ? slug : fallback;
 }
 
 /**
@@ -154,7 +159,7 @@ function toSlug(text: string): string {
  * or undefined if the predicate is a duplicate or invalid, or the file cannot be written.
  */
 export async function proposeGoal(
-  loop: LoopContext,
+  loop: GoalContext,
   proposal: { predicate: string; origin: string; about: string },
 ): Promise<string | undefined> {
   const scrub = createWorkflowScrubber(loop);
@@ -165,7 +170,7 @@ export async function proposeGoal(
     .replace(/[^\P{Cc}\n\t]/gu, '')
     .trim()
     .slice(0, MAX_NOTES_CHARS);
-  const slug = toSlug(notes || predicate);
+  const slug = toSlug(notes || predicate, 'goal');
   const name = tryWrite(loop, () => {
     for (let count = 1; ; count++) {
       const free = count === 1 ? slug : `${slug}-${count}`;

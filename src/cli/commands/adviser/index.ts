@@ -1,4 +1,4 @@
-// The commands that ask Fable for a decision, a plan or a review, and the MCP server that offers them as tools.
+// The commands that ask Fable for a decision, a plan, a review or an architecture, and the MCP server that offers them as tools.
 import { type Command, Option } from 'commander';
 import { TIERS } from '../../../core/model.ts';
 import { addWorkspaceCommand, type SetExitCode, WORKSPACE_FLAG } from '../../declare.ts';
@@ -48,6 +48,17 @@ export function declareAdviserCommands(program: Command, exitWith: SetExitCode):
     .option('--cold', 'ignore the last plan')
     .option('--files <paths...>', 'review only these files and folders')
     .action(async (_, command) => exitWith(await (await import('./plan.ts')).runReview(command.optsWithGlobals())));
+
+  addWorkspaceCommand(
+    program,
+    'arch-eval',
+    'have Fable choose an architecture (paid); exit 0 recommended, 10 unsupported, 11 none fits, 2 failed',
+  )
+    .argument('<specification>', 'what is to be built, in quotes, or a file that says it')
+    .option('--save', 'write a decision record, and propose its boundaries as goals')
+    .action(async (specification, _, command) =>
+      exitWith(await (await import('./arch-eval.ts')).runArchEval(specification, command.optsWithGlobals())),
+    );
 
   program
     .command('mcp')
