@@ -44,6 +44,13 @@ export function declareProxyCommands(program: Command, exitWith: SetExitCode): v
     .option(...USE_FLAG)
     .action(async (words, _, command) => (await import('./route.ts')).showRoute(words, command.optsWithGlobals()));
 
+  addWorkspaceCommand(program, 'prompt', 'print what the proxy would add to a first message, and its size')
+    .argument('[text...]', 'what a person would ask; - reads standard input (default: only the core contract)')
+    .option('--skill <id>', 'use this skill, whatever the text')
+    .option('--judge', 'ask the judge, if the proxy would (a paid call)')
+    .option(...PROFILE_FLAG)
+    .action(async (words, _, command) => (await import('./prompt.ts')).showPrompt(words, command.optsWithGlobals()));
+
   addReportCommand(program, 'eval', 'score the router on labelled prompts, with no key, server or network')
     .argument('<file>', 'JSON lines, each with text and intent, and optionally also and pick')
     .option(...PROFILE_FLAG)

@@ -10,6 +10,7 @@ import { needsJudge } from '../../../routing/judge/need.ts';
 import { listPermittedJudges } from '../../../routing/judge/permission.ts';
 import { buildJudgeQuestion } from '../../../routing/judge/question.ts';
 import { decideRoute, explainDecision, loadRouter, toFirstMessage } from '../../../routing/router.ts';
+import type { Router } from '../../../routing/types.ts';
 import type { WorkspaceOptions } from '../../context/workspace.ts';
 import { printMessage, printReport } from '../../output.ts';
 import { alignColumns } from '../../table.ts';
@@ -56,19 +57,33 @@ async function askJudge(config: Config, text: string): Promise<Classification | 
   return verdict;
 }
 
-export async function showRoute(
-  words: string[],
-  options: WorkspaceOptions & { apply?: boolean; judge?: boolean; profile?: string; use?: string },
-): Promise<void> {
-  const config = loadConfig({ env: process.env, file: options.config, profile: options.profile, use: options.use });
+export type RouteOptions = WorkspaceOptions & { judge?: boolean; profile?: string; use?: string };
+
+export const JUDGE_NOTE = 'The proxy would ask the judge, which may change this route. --judge asks it now.';
+
+export function loadRouterFor({ config: file, profile, use }: RouteOptions): Router {
+  return loadRouter(loadConfig({ env: process.env, file, profile, use }));
+}
+
+/** Routes the words as a conversation's first message. `skill` acts as the x-tiergate-skill header does. */
+export async function routeWords(router: Router, words: string[], options: RouteOptions & { skill?: string }) {
+  const { config } = router;
   const typed = words.join(' ');
   const text = typed === '-' ? await readStandardInput(config.server.maxBodyBytes) : typed;
   if (text.trim() === '') throw new UsageError('There is no text to route. Try: tiergate route "plan the migration"');
-  const router = loadRouter(config);
-  const input = toFirstMessage(text, { workspace: resolve(options.workspace ?? '.') });
+  const input = { ...toFirstMessage(text, { workspace: resolve(options.workspace ?? '.') }), skill: options.skill };
   const local = decideRoute(router, input);
-  const verdict = options.judge && needsJudge(router, input, local) ? await askJudge(config, text) : undefined;
-  const final = verdict ? decideRoute(router, { ...input, verdict }) : local;
+  const isOpen = needsJudge(router, input, local);
+  const verdict = options.judge && isOpen ? await askJudge(config, text) : undefined;
+  return {
+    final: verdict ? decideRoute(router, { ...input, verdict }) : local,
+    wouldAskJudge: !options.judge && isOpen && listPermittedJudges(router, input, local).length > 0,
+  };
+}
+
+export async function showRoute(words: string[], options: RouteOptions & { apply?: boolean }): Promise<void> {
+  const router = loadRouterFor(options);
+  const { final, wouldAskJudge } = await routeWords(router, words, options);
   const { plan } = final;
   const decision = explainDecision(final);
   const skill = router.skills.skills.get(decision.skill ?? '');
@@ -77,16 +92,13 @@ export async function showRoute(
     await inWorkplace(options, (context) => context.record({ type: 'route', skill: skill.id, phase: skill.phase }));
   }
   printReport('route', decision, options, () => {
-    const mayAsk = listPermittedJudges(router, input, local).length > 0;
-    const wouldAsk = !options.judge && mayAsk && needsJudge(router, input, local);
-    const note = 'The proxy would ask the judge, which may change this route. --judge asks it now.';
     const others = plan.listOtherHosts(plan.primary).filter(({ provider }) => provider.usable);
     return [
       ...formatRoute(
         decision,
         others.map(({ id }) => id),
       ),
-      ...(wouldAsk ? ['', note] : []),
+      ...(wouldAskJudge ? ['', JUDGE_NOTE] : []),
     ];
   });
 }

@@ -71,6 +71,12 @@ export function declareSetupCommands(program: Command, exitWith: SetExitCode): v
   declareSkillCommands(skills, exitWith);
   declareAddedSkillCommands(skills, exitWith);
 
+  addWorkspaceCommand(
+    program,
+    'assets',
+    'list the shipped skills, workers and policies, and which are overridden',
+  ).action(async (_, command) => (await import('./assets.ts')).showAssets(command.optsWithGlobals()));
+
   // `hook` parses its own arguments, because Commander's exit code for wrong usage, 2, would block the agent.
   program
     .command('hook')
