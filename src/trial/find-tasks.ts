@@ -12,7 +12,7 @@ import { listChangedPaths, readCommitTree } from '../loop/diff-policy/changes.ts
 import { isSurelyTestFile } from '../loop/diff-policy/test-changes/files.ts';
 import { openJournal, toWorkspaceStore } from '../loop/state/journals.ts';
 import { isTestingPath } from './commits.ts';
-import { findTaskFlaw } from './hidden-tests.ts';
+import { checkHiddenTests, type TaskCheck } from './hidden-tests.ts';
 import { readTaskFile, type TaskEntry } from './task-file.ts';
 import type { TrialTask } from './types.ts';
 
@@ -22,6 +22,15 @@ const MAX_CHANGED_FILES = 20;
 /** When this many commits in a row cannot pass their own tests, the commands do not fit the older history. */
 const MAX_FAILING_IN_A_ROW = 10;
 const TRAILER = /^(?:[\w-]+-by|Change-Id|Tiergate-Item): .*$|^\(cherry picked from commit \w+\)$/gim;
+
+/** Its answer is in the history that the worker is given. */
+const RESTORES_OLD_CODE = /^(?:revert|reapply|re-?land)\b|\n(?:This )?reverts \S/i;
+/** Every arm would be paid to miss, and would then seem as good as the others. */
+const ASKS_FOR_NOTHING = /^(?:(?:fixup|squash|amend)! .*|[\w.!-]*)$/;
+
+function canBePrompt(message: string): boolean {
+  return !RESTORES_OLD_CODE.test(message) && !ASKS_FOR_NOTHING.test(message);
+}
 
 /** `fail` gives the error for a mistake in one of the entry's keys. */
 async function toTask(
@@ -60,15 +69,16 @@ async function toTask(
 }
 
 /** Checks take long, so their results are kept, unless a repaired set-up could change them. */
-async function checkTask(loop: LoopContext, task: TrialTask): ReturnType<typeof findTaskFlaw> {
-  const checks = openJournal<{ flaw?: { reason: string } }>(toWorkspaceStore(loop), 'trial-checks');
+async function checkTask(loop: LoopContext, task: TrialTask): Promise<TaskCheck> {
+  const checks = openJournal<TaskCheck>(toWorkspaceStore(loop), 'trial-checks');
   const name = digest(JSON.stringify([task.base, task.solution, task.files, task.setup, task.test]));
   const [known] = await checks.entries({ run: name });
-  const flaw = known ? known.value.flaw : await findTaskFlaw(loop, task);
-  if (!known && !(flaw && 'mayBeSetup' in flaw)) await checks.save(checks.entry(name, { flaw }, { lasting: false }));
+  const check = known?.value ?? (await checkHiddenTests(loop, task));
+  const { flaw } = check;
+  if (!known && !flaw?.mayBeSetup) await checks.save(checks.entry(name, check, { lasting: false }));
   const label = task.solution ? `${task.id} (${task.solution.slice(0, 8)})` : task.id;
   loop.say(flaw ? `${label} is dropped: ${flaw.reason}` : `${label} is kept.`);
-  return flaw;
+  return check;
 }
 
 /** Newest first: the commits with one parent that change both a test and something else. */
@@ -88,10 +98,10 @@ export async function findTasksInHistory(loop: LoopContext, count: number): Prom
   for (const commit of await listCandidates(loop)) {
     if (tasks.length === count || failing === MAX_FAILING_IN_A_ROW) break;
     const task = await toTask(loop, { commit }, (_, problem) => new UsageError(problem));
-    if (task.prompt === '' || tasks.some(({ id }) => id === task.id)) continue;
-    const flaw = await checkTask(loop, task);
+    if (!canBePrompt(task.prompt) || tasks.some(({ id }) => id === task.id)) continue;
+    const { flaw, minTests } = await checkTask(loop, task);
     failing = flaw?.mayBeSetup ? failing + 1 : 0;
-    if (!flaw) tasks.push(task);
+    if (!flaw) tasks.push({ ...task, minTests });
   }
   return tasks;
 }
@@ -110,6 +120,10 @@ export async function findTasksInFile(loop: LoopContext, file: string, count: nu
     listed.push(task);
   }
   const tasks: TrialTask[] = [];
-  for (const task of listed) if (tasks.length < count && !(await checkTask(loop, task))) tasks.push(task);
+  for (const task of listed) {
+    if (tasks.length === count) break;
+    const { flaw, minTests } = await checkTask(loop, task);
+    if (!flaw) tasks.push({ ...task, minTests });
+  }
   return tasks;
 }

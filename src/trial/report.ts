@@ -17,6 +17,14 @@ function sumCosts(runs: TrialRun[]): number | null {
   );
 }
 
+/** A profile's name does not say which tiers it used: a tier may have no key, and no task may call for another. */
+function sumRequests(runs: TrialRun[]): Record<string, number> {
+  const sums: Record<string, number> = {};
+  for (const [tier, count] of runs.flatMap(({ requests = {} }) => Object.entries(requests)))
+    if (count > 0) sums[tier] = (sums[tier] ?? 0) + count;
+  return sums;
+}
+
 function summariseArm(name: string, runs: ArmRuns) {
   const count = (outcome?: TrialRun['outcome']) => runs.filter((run) => run?.outcome === outcome).length;
   const [solved, missed] = [count('solved'), count('missed')];
@@ -29,6 +37,7 @@ function summariseArm(name: string, runs: ArmRuns) {
     broken: count('broken'),
     notRun: count(undefined),
     interval: wilsonInterval(solved, solved + missed),
+    requests: sumRequests(runs.filter(isJudged)),
     costUsd,
     usdPerSolve: solved > 0 && costUsd !== null ? costUsd / solved : null,
   };
@@ -47,6 +56,7 @@ function compareArms(runs: ArmRuns, baseline: ArmRuns) {
   const [cost, baselineCost] = [sumCosts(pairs.map(({ own }) => own)), sumCosts(pairs.map(({ other }) => other))];
   return {
     pairs: pairs.length,
+    solvedByBoth: pairs.filter(({ own }) => own.outcome === 'solved').length - wins,
     wins,
     losses,
     difference: pairs.length > 0 ? (wins - losses) / pairs.length : null,

@@ -1,5 +1,6 @@
 // Runs one task in one arm. The job and the result are plain JSON, and nothing here reads or writes a trial's state.
 import { randomUUID } from 'node:crypto';
+import { homedir } from 'node:os';
 import { resolve } from 'node:path';
 import { WorkflowError } from '../adviser/context.ts';
 import { toRelativePath } from '../adviser/files.ts';
@@ -13,12 +14,15 @@ import { createOutputScrubber, type LoopContext } from '../loop/context.ts';
 import { withClone } from '../loop/git/clone.ts';
 import { commitChanges } from '../loop/git/commit.ts';
 import { describeExit, type SupervisedResult } from '../loop/sandbox/supervise.ts';
-import { listOwnFiles, resolveExisting } from '../loop/sandbox/visibility.ts';
+import { listOwnFiles, listToolchains, resolveExisting } from '../loop/sandbox/visibility.ts';
 import { runAgent } from '../loop/stages/agent.ts';
 import { toOneLine } from '../loop/truncate.ts';
 import { listArmTiers, toArmConfig } from './arms.ts';
 import { createOwner, judgeWork, withTaskCommands } from './hidden-tests.ts';
 import type { Trial, TrialArm, TrialRun, TrialTask, TrialVerdict } from './types.ts';
+
+/** In a checkout, such a folder holds installed tools, and not the project's own code. */
+const TOOL_FOLDER = /(?:^|\/)(?:\.[^/]+|node_modules|vendor|v?env)(?:\/|$)/;
 
 export interface TrialJob {
   task: TrialTask;
@@ -34,6 +38,17 @@ export function buildTaskPrompt({ prompt }: TrialTask): string {
   return `${prompt}\n\n${loadPrompt('trial')}\n`;
 }
 
+/** The parts of checkouts that the sandbox would show as programs, as after `npm link` or with scripts/ on the PATH. */
+function listOwnPrograms(checkouts: string[]): string[] {
+  const [home] = resolveExisting([homedir()]);
+  return resolveExisting(listToolchains(process.env)).filter((path) =>
+    checkouts.some((checkout) => {
+      const inner = checkout === home ? undefined : toRelativePath(checkout, path);
+      return inner !== undefined && !TOOL_FOLDER.test(inner);
+    }),
+  );
+}
+
 /** Every place that may hold a later commit or a hidden test. Throws if the settings would show one to the worker. */
 export async function listAnswerPaths(loop: LoopContext, hidden: string[]): Promise<string[]> {
   const { config } = loop.services;
@@ -46,7 +61,7 @@ export async function listAnswerPaths(loop: LoopContext, hidden: string[]): Prom
     if (exposed)
       throw new UsageError(`\`loop.read\` shows ${exposed} to the worker, with the answers. Narrow ${shown} there.`);
   }
-  return paths;
+  return [...paths, ...listOwnPrograms(resolveExisting(worktrees))];
 }
 
 /** Why the worker's files say nothing about the arm, if that is so. Some agents exit with 0 after a failed call. */
@@ -91,7 +106,8 @@ export async function runTrialJob(context: LoopContext, job: TrialJob): Promise<
         overrides,
         input,
       });
-      Object.assign(run, { costUsd: toUsd(spend.cost), overBudget: spend.stopped !== undefined });
+      const requests = Object.fromEntries([...spend.byTier].map(([tier, share]) => [tier, share.requests]));
+      Object.assign(run, { costUsd: toUsd(spend.cost), requests, overBudget: spend.stopped !== undefined });
       const commit = () => commitChanges(loop, clone, { parent: task.base, before, message: 'Trial\n' });
       return findInterruption(loop, exit, spend) ?? (await commit()) ?? task.base;
     });

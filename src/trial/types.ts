@@ -15,6 +15,8 @@ export interface TrialTask {
   files: Record<string, string>;
   setup: string[];
   test: string[];
+  /** How many tests a passing run must show. */
+  minTests?: number;
 }
 
 export interface TrialArm {
@@ -54,6 +56,8 @@ export interface TrialRun extends TrialVerdict {
   arm: string;
   /** Absent if another harness did not give it. */
   costUsd?: number;
+  /** The worker's requests, by tier. Absent for another harness's run. */
+  requests?: Record<string, number>;
   /** Set when a cap stopped it, so that no further run should start. */
   overBudget?: boolean;
 }

@@ -33,6 +33,7 @@ test('each task runs in every arm, in turns, and the report has the solves, the 
   expect(JSON.stringify(claude.calls[0].body)).not.toContain('Signed-off-by');
   expect(report.comparisons).toMatchObject([{ arm: 'sonnet', pairs: 2, difference: -0.5, finding: 'unclear' }]);
   expect(report.arms[1].usdPerSolve).toBeCloseTo(billOf({ calls: claude.calls.slice(1, 3) }), 7);
+  expect(report.arms.map(({ requests }) => requests)).toEqual([{ opus: 2 }, { sonnet: 2 }]);
   expect(report.spentUsd).toBeCloseTo(billOf(claude), 7);
   expect(checkout()).toEqual(before);
   expectTidy();
@@ -77,6 +78,64 @@ test('only commits whose tests fail before and pass after are tasks, with what `
   expect(report.estimate.runs).toBe(2);
   expect(claude.calls).toEqual([]);
   expect((await trial('status')).code).toBe(2);
+});
+
+test('a revert or a message that asks for nothing is no task, and a commit that adds the tested program is one', async () => {
+  const { trial, commit, git } = await startTrial(['one'], { loop: { gate: 'sh {tests}' }, ...UNCONFINED });
+  git('revert', '--no-edit', 'HEAD');
+  git('revert', '--no-edit', 'HEAD');
+  for (const [name, message] of Object.entries({ two: 'wip', three: 'fixup! Write one' }))
+    commit(message, { [`src/${name}.txt`]: answerOf(name), [`test/${name}.sh`]: testOf(name) });
+  commit('Add a greeting', {
+    'src/greet.sh': 'greet() { echo hi; }',
+    'test/greet.sh': 'eval "$(cat src/greet.sh)"; greet',
+  });
+  const { report, stderr } = await trial('--dry-run');
+  expect(
+    report.tasks.map(({ title }) => title),
+    stderr,
+  ).toEqual(['Add a greeting', 'Write one']);
+});
+
+test('code that exits before the tests have run solves nothing, and arms that solve nothing are not compared', async () => {
+  const { trial, run, commit, script } = await startTrial([], { loop: { gate: 'node --test {tests}' } });
+  const check = "const { one } = require('../src/one.js');\nrequire('node:test')('one', () => one.toFixed());\n";
+  commit('Write one', { 'src/one.js': 'exports.one = 1;', 'test/one.test.js': check });
+  const writes = (code) => does({ write: { 'src/one.js': code } });
+  script.work = [writes('process.exit(0);'), writes(''), writes('exports.one = 2 - 1;')];
+  const { report, outcomes, stderr } = await trial('--arms', 'opus,sonnet,cheap', '--budget', '5');
+  expect(outcomes, stderr).toEqual(['missed missed solved']);
+  expect(report.tasks[0].runs[0].reason).toBe("only 0 of the solution's 1 tests ran");
+  const { stdout } = await run('trial', 'status');
+  expect(stdout).toContain('Neither sonnet nor opus solved a task');
+  expect(stdout).toContain('No difference is shown between cheap and opus');
+});
+
+test("a worker does not owe the tests that are inside the solution's own code", async () => {
+  const gate = 'python3 -B -m unittest discover -s test';
+  const { trial, commit, script } = await startTrial([], { loop: { gate } });
+  const check = `import doctest, unittest, one
+class One(unittest.TestCase):
+    def test_one(self): self.assertEqual(one.ONE, 1)
+def load_tests(loader, tests, pattern):
+    tests.addTests(doctest.DocTestSuite(one))
+    return tests
+`;
+  commit('Write one', { 'one.py': '"""\n>>> ONE\n1\n"""\nONE = 1\n', 'test/test_one.py': check });
+  script.work = ['import os\nos._exit(0)\n', 'ONE = 1\n'].map((code) => does({ write: { 'one.py': code } }));
+  const { outcomes, stderr } = await trial('--arms', 'sonnet,sonnet', '--budget', '5');
+  expect(outcomes, stderr).toEqual(['missed solved']);
+});
+
+test("the checkout's own code stays hidden when it is on the PATH, and its installed tools do not", async () => {
+  const { trial, repo, env, write, script } = await startTrial();
+  write('.venv/bin/tool', '');
+  env.PATH += `:${repo}/src:${repo}/.venv/bin`;
+  script.work = [`cp ${repo}/src/one.txt src`, `ls ${repo}/.venv/bin/tool && echo ${answerOf('one')} >src/one.txt`].map(
+    (command) => does({ run: `${command} || true` }),
+  );
+  const { outcomes, stderr } = await trial('--arms', 'sonnet,sonnet', '--budget', '5');
+  expect(outcomes, stderr).toEqual(['missed solved']);
 });
 
 test("the worker's clone holds nothing later than its base, and the user's files are not there", async () => {

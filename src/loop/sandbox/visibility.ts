@@ -77,7 +77,7 @@ function listLinkedPrograms(folder: string): string[] {
 
 export const listHomeToolchains = () => HOME_TOOLCHAINS.map((path) => join(homedir(), path));
 
-function listToolchains(env: Env): string[] {
+export function listToolchains(env: Env): string[] {
   const folders = resolveSearchPath(env);
   return [
     ...SYSTEM_TOOLCHAINS,

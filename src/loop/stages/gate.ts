@@ -17,15 +17,18 @@ const CANNOT_START_HINTS: Record<number, string> = {
   127: 'A clone holds only tracked files, so `setup` must install the rest, or `loop.read` must show it to the sandbox',
 };
 
+type OnPass = (command: string, output: string) => void;
+
 async function runGateCommand(
   loop: LoopContext,
   owner: string,
   sandbox: Sandbox,
   kind: 'setup' | 'gate',
   command: string,
+  onPass?: OnPass,
 ) {
   const result = await runSandboxed(loop, sandbox, command, { owner });
-  if (result.code === 0) return undefined;
+  if (result.code === 0) return void onPass?.(command, result.output);
   const hint = CANNOT_START_HINTS[result.code ?? 0] ?? describeWithheld(loop, `${command}\n${result.output}`);
   const reason = `the ${kind} command \`${command}\` ${describeExit(result)}${hint ? `. ${hint}` : ''}`;
   return {
@@ -36,9 +39,15 @@ async function runGateCommand(
 }
 
 /** Runs the commands in order, up to the first that does not pass. */
-async function runUntilFailure(loop: LoopContext, owner: string, sandbox: Sandbox, kind: 'setup' | 'gate') {
+async function runUntilFailure(
+  loop: LoopContext,
+  owner: string,
+  sandbox: Sandbox,
+  kind: 'setup' | 'gate',
+  onPass?: OnPass,
+) {
   for (const command of loop.settings[kind]) {
-    const failure = await runGateCommand(loop, owner, sandbox, kind, command);
+    const failure = await runGateCommand(loop, owner, sandbox, kind, command, onPass);
     if (failure) return failure;
   }
   return undefined;
@@ -48,8 +57,13 @@ export function runSetup(loop: LoopContext, owner: string, sandbox: Sandbox): Pr
   return runUntilFailure(loop, owner, sandbox, 'setup');
 }
 
-export function runChecks(loop: LoopContext, owner: string, sandbox: Sandbox): Promise<WorkFailure | undefined> {
-  return runUntilFailure(loop, owner, sandbox, 'gate');
+export function runChecks(
+  loop: LoopContext,
+  owner: string,
+  sandbox: Sandbox,
+  onPass?: OnPass,
+): Promise<WorkFailure | undefined> {
+  return runUntilFailure(loop, owner, sandbox, 'gate', onPass);
 }
 
 /** Run this in a fresh clone, so that only the commit's contents can make it pass. */

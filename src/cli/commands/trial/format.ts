@@ -8,15 +8,21 @@ const toPercents = ({ low, high }: Interval) => `${Math.round(low * 100)}% to ${
 const toUsdCell = (usd: number | null) => (usd === null ? '-' : formatUsd(usd));
 
 function describeComparison(comparison: TrialReport['comparisons'][number]): string[] {
-  const { arm, baseline, pairs, wins, losses, difference, interval, finding, costRatio } = comparison;
+  const { arm, baseline, pairs, solvedByBoth, wins, losses, difference, interval, finding, costRatio } = comparison;
   if (difference === null) return [`No task has a verdict in both ${arm} and ${baseline} yet.`];
+  if (solvedByBoth + wins + losses === 0) {
+    return [
+      `Neither ${arm} nor ${baseline} solved a task, so they cannot be compared.`,
+      '  The prompts may say too little. `trial status --json` gives the reason for each miss.',
+    ];
+  }
   const cost = costRatio === null ? '' : `, at ${costRatio.toFixed(2)} times the cost`;
   return [
     finding === 'unclear'
       ? `No difference is shown between ${arm} and ${baseline}. One within the interval is still possible.`
       : `${arm} solves ${finding} tasks than ${baseline}.`,
     `  ${toPoints(difference)} points (95% interval ${toPoints(interval.low)} to ${toPoints(interval.high)})${cost}.`,
-    `  Paired tasks: ${pairs}. Solved only by ${arm}: ${wins}. Only by ${baseline}: ${losses}.`,
+    `  Paired tasks: ${pairs}. Solved by both: ${solvedByBoth}. Only by ${arm}: ${wins}. Only by ${baseline}: ${losses}.`,
   ];
 }
 
@@ -41,12 +47,15 @@ export function formatTrial(report: TrialReport): string[] {
     toUsdCell(arm.costUsd),
     toUsdCell(arm.usdPerSolve),
     String(arm.stopped + arm.broken),
+    Object.entries(arm.requests)
+      .map(([tier, count]) => `${tier} ${count}`)
+      .join(', ') || '-',
   ]);
   return [
     ...formatTasks(report),
     '',
     ...formatTable(
-      [['Arm', 'Solved', '95% interval', 'Cost', 'Per solve', 'Stopped or broken'], ...rows],
+      [['Arm', 'Solved', '95% interval', 'Cost', 'Per solve', 'Stopped or broken', 'Requests'], ...rows],
       [1, 2, 3, 4, 5],
     ),
     '',

@@ -124,6 +124,7 @@ export function exportTasks(path: string, options: TrialOptions): Promise<number
       const exported = await exportTrial(loop, trial, folder);
       printReport('trial export', exported, options, () => [
         `Wrote tasks.json and a repository for each task to ${folder}.`,
+        "Show an agent only its own task's repository, since a later task's holds the answers to earlier ones.",
       ]);
       return 0;
     });
