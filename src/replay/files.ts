@@ -1,6 +1,6 @@
 // Finds the transcripts, and the agent that wrote each.
 import { existsSync, readdirSync, realpathSync, statSync } from 'node:fs';
-import { join } from 'node:path';
+import { basename, join } from 'node:path';
 import { AGENTS } from '../agents/index.ts';
 import type { TranscriptReader } from '../agents/shared/transcripts.ts';
 import { readJsonLines } from '../lib/json-lines.ts';
@@ -50,7 +50,8 @@ export function listFiles(
   }
 
   for (const place of places.filter((path) => existsSync(path))) visit(place, true);
-  return files;
+  // Codex names a file by its time, and gives a fork's copies new times. So the original must come first, even if archived.
+  return files.sort((one, other) => basename(one.path).localeCompare(basename(other.path), 'en'));
 }
 
 export function findReader(path: string, readers: NamedReader[]): NamedReader | undefined {

@@ -1,7 +1,7 @@
 // What a request cost as it was recorded, and on another model.
 import type { RecordedRequest } from '../agents/shared/transcripts.ts';
 import { priceBill } from '../budget/price.ts';
-import { findNearestClaude } from '../config/claude-ids.ts';
+import { findNearestClaude, isClaude, isOlder } from '../config/claude-ids.ts';
 import { resolvePricing } from '../config/prices.ts';
 import type { Catalogue } from '../core/config.ts';
 import type { Model } from '../core/model.ts';
@@ -32,7 +32,11 @@ export function findRecordedModel({ models }: Catalogue, name: string, standIn: 
   const id = toListedId(name);
   const listed = models.get(name) ?? models.get(id);
   if (listed) return listed;
-  const nearest = models.get(findNearestClaude(id, [...models.keys()]) ?? '');
+  const ids = [...models.keys()];
+  // An old model's prices are most like those of the next version after it.
+  const later = ids.filter((other) => isClaude(other) && isOlder(id, other));
+  const next = later.find((one) => !later.some((other) => isOlder(other, one)));
+  const nearest = models.get(next ?? findNearestClaude(id, ids) ?? '');
   const assumed = { ...standIn, longPrompt: undefined, ...resolvePricing({}, 'anthropic') };
   return { ...(nearest ?? assumed), id, priceKnown: false };
 }

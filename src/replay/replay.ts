@@ -1,7 +1,7 @@
 // Prices recorded requests as they were, under each profile, and on each tier's model alone.
 import type { RecordedRequest, RecordedThread } from '../agents/shared/transcripts.ts';
 import { sumUsage } from '../budget/price.ts';
-import { getProfileFile } from '../config/profile.ts';
+import { withRoutingProfile } from '../config/profile.ts';
 import type { Config } from '../core/config.ts';
 import type { Model, Tier } from '../core/model.ts';
 import { toUsd } from '../core/money.ts';
@@ -56,8 +56,7 @@ function findTierModel({ catalogue }: Config, tier: Tier): Model {
 
 /** Preview mode lets routing choose a model whose provider has no key here. */
 function loadProfileRouter(config: Config, profile: Profile) {
-  const routing = { ...config.routing, profile, rules: getProfileFile(profile) };
-  return loadRouter({ ...config, mode: 'preview', routing });
+  return loadRouter({ ...withRoutingProfile(config, profile), mode: 'preview' });
 }
 
 /** Requests before `since` are not counted, but still decide what is cached and how later ones are routed. */
@@ -67,7 +66,9 @@ export async function startReplay(config: Config, since: number): Promise<Transc
   const routers = toRecord(PROFILES, (profile) => loadProfileRouter(config, profile));
   const runners = await loadRunners(config.evidence.runners);
   const recordedModels = new Map<string, Model>();
-  const counted = new Set<string>();
+  /** Also those before `since`, whose copies may have later times. */
+  const seen = new Set<string>();
+  let counted = 0;
   const sessions = new Set<string>();
   const agents: Record<string, number> = {};
   const estimated = new Map<string, number>();
@@ -109,7 +110,8 @@ export async function startReplay(config: Config, since: number): Promise<Transc
       }
       const recorded = priceRecorded(request, findModel(request.model), bill);
       const read = readRequest(request, recorded.shape.tokens);
-      const isCounted = sentAt >= since && !counted.has(id);
+      const isCounted = sentAt >= since && !seen.has(id);
+      seen.add(id);
       if (sentAt >= since) sessions.add(`${agent} ${thread.session}`);
       for (const name of PROFILES) profiles[name].add(request, recorded, read, isCounted ? totals[name] : undefined);
       advanceCaches(alone, request, recorded.shape);
@@ -117,7 +119,7 @@ export async function startReplay(config: Config, since: number): Promise<Transc
       const usage = useCache(alone, request, recorded, use);
       if (!isCounted) return;
 
-      counted.add(id);
+      counted++;
       for (const tier of SINGLE_TIERS)
         costs[tier] += priceOnModel(catalogue, recorded, tierModels[tier], usage, sentAt);
       costs.recorded += recorded.cost;
@@ -150,7 +152,7 @@ export async function startReplay(config: Config, since: number): Promise<Transc
             threads.set(request.thread, thread);
           }
           thread.add(request);
-          onRequest(counted.size);
+          onRequest(counted);
         }
       } finally {
         endThreads();
@@ -158,7 +160,7 @@ export async function startReplay(config: Config, since: number): Promise<Transc
     },
     report: () => ({
       sessions: sessions.size,
-      requests: counted.size,
+      requests: counted,
       first: new Date(first).toJSON(),
       last: new Date(last).toJSON(),
       usd: {

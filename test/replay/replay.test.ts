@@ -45,6 +45,14 @@ test('prices a pause as recorded, on each tier, and with the cache kept warm', a
   expect(report.usd.balanced).toBeCloseTo((101_000 * 2.5 + 100_000 * 0.1 + 200 * 10) / 1e6 + refreshes, 9);
 });
 
+test('an old model that is not listed gets the prices of the next version, not of the newest', async () => {
+  const [old, next] = await Promise.all(
+    ['claude-sonnet-4-5-20250929', 'claude-sonnet-4-6'].map((model) => replayClaude(scriptPause(10, { model }))),
+  );
+  expect(old.estimatedUsd).toEqual({ 'claude-sonnet-4-5-20250929': next.usd.recorded });
+  expect(next.usd.recorded).not.toBe(next.usd.sonnet);
+});
+
 test('follows the setting that turns refreshes off', async () => {
   const { usd } = await replayClaude(scriptPause(400), 'contracts: { enabled: false }\ncache: { keepWarmMinutes: 0 }');
   expect(usd).toMatchObject({ balanced: usd.sonnet, best: usd.opus });
@@ -152,6 +160,12 @@ test.each(['token_count', 'token_usage_record'])('reads Codex by its %s entries,
   expect(report).toMatchObject({ sessions: 2, requests: 2, tokens: { input: 12_000, cacheRead: 8_000, output: 100 } });
   expect(report.estimatedUsd).toEqual({});
   expect(report.profiles.balanced.decisions).toEqual({ fable: 2 });
+
+  // A fork gives its copies new times, and its parent may have been archived.
+  const later = [...fork, ...count(2)].map((entry) => ({ ...entry, timestamp: at(7200) }));
+  const home = writeFiles({ '.codex/archived_sessions/a.jsonl': parent, '.codex/sessions/b.jsonl': later });
+  expect(await replay(home, '--since', at(3600))).toMatchObject({ sessions: 1, requests: 1 });
+  expect(await replay(home)).toMatchObject({ requests: 2, first: at(0) });
 });
 
 test('reads pi, and routes a turn whose first try failed', async () => {
