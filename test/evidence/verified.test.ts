@@ -277,6 +277,13 @@ describe('a pass that does not cover the change is partial', () => {
     expect(await spark()).toMatchObject({ reasonCode: 'coverage-partial', suggestion: expect.stringMatching(missing) });
   });
 
+  test('one of the two test files that import it', async () => {
+    const { 'test/calc.test.js': adds, ...rest } = APP;
+    const files = { ...rest, ...mine(LOADS), 'test/add.test.js': adds };
+    const { now } = await after(files, [BROKEN, 'node --test test/more.test.js']);
+    expect(now).toMatchObject({ verified: false, missing: 'the tests of calc.js in test/add.test.js have not run' });
+  });
+
   test.each(['npm test 2>&1 | tail -9', 'npm test -w @demo/b'])('%s in a monorepo', async (command) => {
     const { now, results } = await after(MONOREPO, [{ 'packages/a/calc.js': BROKEN['calc.js'] }, command]);
     expect([results.at(-1), now.verified]).toEqual([expect.stringMatching(/pass 1\n. fail 0/), false]);

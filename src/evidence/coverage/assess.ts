@@ -86,6 +86,10 @@ function listLanguages(layout: WorkspaceLayout, selections: TestSelection[], pat
   return [...new Set(declared.length > 0 ? declared : [...seen, ''])];
 }
 
+function listOwnTests(layout: WorkspaceLayout, path: string, language: string): string[] {
+  return findOwnTests(layout, path, findSuite(layout, findProject(layout, path, language), language).tests);
+}
+
 function createCoverageTest(layout: WorkspaceLayout, selections: TestSelection[]): (path: string) => boolean {
   const wholeSuites = new Map<string, boolean>();
   const isWholeSuiteRun = (path: string, language: string) => {
@@ -108,7 +112,7 @@ function createCoverageTest(layout: WorkspaceLayout, selections: TestSelection[]
     if (listLanguages(layout, selections, path).some((language) => isWholeSuiteRun(path, language))) return true;
     const language = sourceLanguage(path);
     if (!language || selections.length === 0) return false;
-    const own = findOwnTests(layout, path, findSuite(layout, findProject(layout, path, language), language).tests);
+    const own = listOwnTests(layout, path, language);
     if (own.length === 0) return selections.some((selection) => runsInlineTests(layout, selection, path));
     return (
       runsAll(layout, selections, own, language) ||
@@ -172,6 +176,17 @@ function listFiles(paths: string[]): string {
   return paths.length > 3 ? `${paths.slice(0, 2).join(', ')} and ${paths.length - 2} more` : paths.join(', ');
 }
 
+/** A file needs all of its own tests. Where only some have run, the rest are named. */
+function describeUncovered(layout: WorkspaceLayout, selections: TestSelection[], paths: string[]): string {
+  const [path = ''] = paths;
+  const language = sourceLanguage(path);
+  const own = language && paths.length === 1 ? listOwnTests(layout, path, language) : [];
+  const left = own.filter((test) => language && !runsAll(layout, selections, [test], language));
+  return left.length > 0 && left.length < own.length
+    ? `the tests of ${path} in ${listFiles(left)} have not run`
+    : `no test that passed covers ${listFiles(paths)}`;
+}
+
 export function assessCoverage(assessed: CoverageInput): Coverage {
   const { state, changed, layout, passes } = assessed;
   if (passes.some(({ check }) => check.claim)) return { level: 'full', claimed: true };
@@ -210,7 +225,7 @@ export function assessCoverage(assessed: CoverageInput): Coverage {
     doubts.findLast((found) => found?.move) ?? (selections.length === 0 ? doubts.findLast(Boolean) : undefined);
   return {
     level: 'partial',
-    missing: doubt?.missing ?? `no test that passed covers ${listFiles(testable)}`,
+    missing: doubt?.missing ?? describeUncovered(layout, selections, testable),
     move: doubt?.move ?? move,
   };
 }
