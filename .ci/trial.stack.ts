@@ -12,9 +12,11 @@ await startAnthropic({
     const history = JSON.stringify(body.messages);
     // The agent also quotes the messages of earlier commits, which the trial's own words do not follow.
     const [, factor] = /Add times(\d+) to calc\.js\\n\\nMake this change/.exec(history) ?? [];
-    const shell = body.tools?.find(({ name }) => /^bash$/i.test(name));
+    const shell = body.tools?.find(({ name }) => /^(bash|exec_command)$/i.test(name));
     if (!shell || history.includes('tool_result')) return { text: 'Done.' };
     const code = `export const times${factor} = (a) => a ${body.model.includes('opus') ? '*' : '+'} ${factor};`;
-    return toolCall(body, `times${factor}`, shell.name, { command: `echo '${code}' >>calc.js` });
+    return toolCall(body, `times${factor}`, shell.name, {
+      [shell.name === 'exec_command' ? 'cmd' : 'command']: `echo '${code}' >>calc.js`,
+    });
   },
 });

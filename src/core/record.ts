@@ -128,7 +128,9 @@ export interface RequestRecord {
    * turn ended. Null if there were no edits.
    */
   verified?: boolean | null;
-  /** Absent for overhead, side requests and workflows, and in older records. */
+  /** It came from a worker of `tiergate trial`. */
+  trial?: boolean;
+  /** Absent for overhead, side requests, workflows and trials, and in older records. */
   inTurn?: TurnReport;
   /** Absent for overhead, in preview mode and in older records. */
   prompt?: PromptFacts;

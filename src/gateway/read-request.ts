@@ -91,7 +91,8 @@ export async function readContext(services: Services, request: RequestToRoute): 
   const work = request.isAgentWork
     ? await services.observer.observe({ hub, headers, turn, conversation, requestId: timeline.id, arrivedAt: now })
     : undefined;
-  if (request.isAgentWork) conversation.enterTurn(timeline.id, work?.state.mutationGeneration);
+  // An unattended agent's prompt is no turn of the person's.
+  if (request.isAgentWork && !services.overrides) conversation.enterTurn(timeline.id, work?.state.mutationGeneration);
   const author = { by: conversation.id, subagent: turn.subagent };
   const note = work && writeStateNote(work.state, author, turn.kind === 'human', now);
   return { turn, size, conversation, now, work, note };

@@ -12,7 +12,7 @@ import { reportTurn, reportWork } from './turn-report.ts';
 
 /** Makes the record and attaches it to the timeline. It is stored with each attempt, or by `saveRecord`. */
 export function openRecord(
-  { clock, key }: Services,
+  { clock, config, key }: Services,
   request: RequestToRecord,
   context: TurnContext,
   decision: RoutingDecision,
@@ -26,6 +26,7 @@ export function openRecord(
     dialect: dialect.name,
     key: key?.name,
     stage,
+    trial: config.budgets.trial && true,
     agent: turn.agent ?? null,
     conversation: conversation.id,
     workspace: conversation.location.workspace ?? null,

@@ -1,5 +1,6 @@
 // A repository whose history holds tasks, and a scripted worker that runs in the real sandbox.
 import { does, startLoop } from '../loop/support.ts';
+import { scratchStore } from '../support/stores.ts';
 
 export const CHECK = 'for each in test/*.sh; do sh "$each" || exit 1; done\n';
 export const answerOf = (name) => `the answer to ${name}`;
@@ -8,10 +9,11 @@ export const taskOf = (body) => /Write (\w+)/.exec(JSON.stringify(body.messages)
 export const solves = (body) => does({ write: { [`src/${taskOf(body)}.txt`]: answerOf(taskOf(body)) } });
 export const guesses = (body) => does({ write: { [`src/${taskOf(body)}.txt`]: 'a guess' } });
 
-export async function startTrial(names = ['one'], { loop = {}, settings = {}, files = {} } = {}) {
+export async function startTrial(names = ['one'], { loop = {}, settings = {}, files = {}, engine = 'sqlite' } = {}) {
+  const store = engine === 'sqlite' ? undefined : { url: await scratchStore(engine) };
   const started = await startLoop({
     loop,
-    settings: { loop: { sandbox: true }, routing: { judge: false }, ...settings },
+    settings: { loop: { sandbox: true }, routing: { judge: false }, store, ...settings },
     files: { 'check.sh': CHECK, 'test/start.sh': 'true\n', ...files },
   });
   const { git, write, script, run } = started;

@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { expect, test, vi } from 'vitest';
 import { does } from '../loop/support.ts';
 import { scratchHome } from '../support/cli.ts';
+import { ENGINES } from '../support/stores.ts';
 import { answerOf, guesses, solves, startTrial, taskOf, testOf } from './support.ts';
 
 vi.setConfig({ testTimeout: 300_000 });
@@ -14,36 +15,45 @@ const billOf = ({ calls }) => calls.reduce((sum, { costUsd }) => sum + costUsd, 
 const UNCONFINED = { settings: { loop: { sandbox: false } } };
 const ONE_ARM = ['--arms', 'sonnet', '--budget', '5'];
 
-test('each task runs in every arm, in turns, and the report has the solves, the costs and the difference', async () => {
-  const { trial, run, script, claude, checkout, expectTidy, commits } = await startTrial(['one', 'two']);
-  script.work = (body) => (isOpus(body) || taskOf(body) === 'one' ? solves(body) : guesses(body));
-  const before = checkout();
-  const { code, stderr, report, outcomes } = await trial('--arms', 'opus,sonnet', '--budget', '5');
+test.for(ENGINES)(
+  'on %s, each task runs in every arm, in turns, and the report has the solves, the costs and the difference',
+  async (engine) => {
+    const { trial, run, json, script, claude, checkout, expectTidy, commits } = await startTrial(['one', 'two'], {
+      engine,
+    });
+    script.work = (body) => (isOpus(body) || taskOf(body) === 'one' ? solves(body) : guesses(body));
+    const before = checkout();
+    const { code, stderr, report, outcomes } = await trial('--arms', 'opus,sonnet', '--budget', '5');
 
-  expect(code, stderr).toBe(0);
-  expect(stderr).toMatch(/Runs left: 4, likely to cost about \$\d/);
-  expect(report.tasks.map(({ commit }) => commit)).toEqual(commits.toReversed());
-  expect(outcomes).toEqual(['solved missed', 'solved solved']);
-  expect(claude.calls.map(({ body }) => [taskOf(body), isOpus(body)])).toEqual([
-    ['two', true],
-    ['two', false],
-    ['one', false],
-    ['one', true],
-  ]);
-  expect(JSON.stringify(claude.calls[0].body)).not.toContain('Signed-off-by');
-  expect(report.comparisons).toMatchObject([{ arm: 'sonnet', pairs: 2, difference: -0.5, finding: 'unclear' }]);
-  expect(report.arms[1].usdPerSolve).toBeCloseTo(billOf({ calls: claude.calls.slice(1, 3) }), 7);
-  expect(report.arms.map(({ requests }) => requests)).toEqual([{ opus: 2 }, { sonnet: 2 }]);
-  expect(report.spentUsd).toBeCloseTo(billOf(claude), 7);
-  expect(checkout()).toEqual(before);
-  expectTidy();
+    expect(code, stderr).toBe(0);
+    expect(stderr).toMatch(/Runs left: 4, likely to cost about \$\d/);
+    expect(report.tasks.map(({ commit }) => commit)).toEqual(commits.toReversed());
+    expect(outcomes).toEqual(['solved missed', 'solved solved']);
+    expect(claude.calls.map(({ body }) => [taskOf(body), isOpus(body)])).toEqual([
+      ['two', true],
+      ['two', false],
+      ['one', false],
+      ['one', true],
+    ]);
+    expect(JSON.stringify(claude.calls[0].body)).not.toContain('Signed-off-by');
+    expect(report.comparisons).toMatchObject([{ arm: 'sonnet', pairs: 2, difference: -0.5, finding: 'unclear' }]);
+    expect(report.arms[1].usdPerSolve).toBeCloseTo(billOf({ calls: claude.calls.slice(1, 3) }), 7);
+    expect(report.arms.map(({ requests }) => requests)).toEqual([{ opus: 2 }, { sonnet: 2 }]);
+    expect(report.spentUsd).toBeCloseTo(billOf(claude), 7);
+    expect(checkout()).toEqual(before);
+    expectTidy();
 
-  const status = await run('behavior-eval', 'status');
-  expect(status.code).toBe(0);
-  expect(status.stdout).toContain('No difference is shown between sonnet and opus.');
-  expect((await trial('--budget', '5')).code).toBe(0);
-  expect(claude.calls).toHaveLength(4);
-});
+    // The runs are neither the person's turns nor a saving.
+    expect((await json('outcomes')).total.turns).toBe(0);
+    expect((await json('cost')).baseline).toMatchObject({ actualUsd: report.spentUsd, savedUsd: 0 });
+
+    const status = await run('behavior-eval', 'status');
+    expect(status.code).toBe(0);
+    expect(status.stdout).toContain('No difference is shown between sonnet and opus.');
+    expect((await trial('--budget', '5')).code).toBe(0);
+    expect(claude.calls).toHaveLength(4);
+  },
+);
 
 test('a profile routes, contracts go on and off, and no arm is given what another was', async () => {
   const { trial, claude } = await startTrial();
@@ -112,17 +122,15 @@ test('code that exits before the tests have run solves nothing, and arms that so
 });
 
 test("a worker does not owe the tests that are inside the solution's own code", async () => {
-  const gate = 'python3 -B -m unittest discover -s test';
-  const { trial, commit, script } = await startTrial([], { loop: { gate } });
-  const check = `import doctest, unittest, one
-class One(unittest.TestCase):
-    def test_one(self): self.assertEqual(one.ONE, 1)
-def load_tests(loader, tests, pattern):
-    tests.addTests(doctest.DocTestSuite(one))
-    return tests
-`;
-  commit('Write one', { 'one.py': '"""\n>>> ONE\n1\n"""\nONE = 1\n', 'test/test_one.py': check });
-  script.work = ['import os\nos._exit(0)\n', 'ONE = 1\n'].map((code) => does({ write: { 'one.py': code } }));
+  const { trial, commit, script } = await startTrial([], { loop: { gate: 'node --test {tests}' } });
+  const check = `const [test, { one, examples = '' }] = [require('node:test'), require('../src/one.js')];
+    test('one', () => one.toFixed());
+    for (const example of examples.match(/>>>.*/g) ?? []) test(example, () => {});`;
+  commit('Write one', {
+    'src/one.js': 'exports.one = 1;\nexports.examples = `\n>>> one\n`;',
+    'test/one.test.js': check,
+  });
+  script.work = ['process.exit(0);', 'exports.one = 1;'].map((code) => does({ write: { 'src/one.js': code } }));
   const { outcomes, stderr } = await trial('--arms', 'sonnet,sonnet', '--budget', '5');
   expect(outcomes, stderr).toEqual(['missed solved']);
 });
@@ -233,22 +241,25 @@ test('tests that have stopped working for the solution too are no miss', async (
   expect(await trial(...ONE_ARM)).toMatchObject({ code: 1, outcomes: ['broken'] });
 });
 
-test.for(['SIGINT', 'SIGKILL'])('after %s the trial resumes, and meanwhile no second one starts', async (signal) => {
-  const { trial, spawn, script, claude, expectTidy } = await startTrial(['one', 'two']);
-  script.work = (body) => (taskOf(body) === 'one' ? does({ run: 'sleep 600' }) : solves(body));
-  const first = spawn('trial', ...ONE_ARM);
-  await expect.poll(() => claude.calls.length, { timeout: 200_000 }).toBe(2);
-  expect((await trial(...ONE_ARM)).stderr).toContain('is working on the trial "default"');
-  first.child.kill(signal);
-  expect((await first.exited).code).toBe(signal === 'SIGINT' ? 1 : null);
+test.for([['SIGINT', 'sqlite'], ...ENGINES.map((engine) => ['SIGKILL', engine])])(
+  'after %s on %s the trial resumes, and meanwhile no second one starts',
+  async ([signal, engine]) => {
+    const { trial, spawn, script, claude, expectTidy } = await startTrial(['one', 'two'], { engine });
+    script.work = (body) => (taskOf(body) === 'one' ? does({ run: 'sleep 600' }) : solves(body));
+    const first = spawn('trial', ...ONE_ARM);
+    await expect.poll(() => claude.calls.length, { timeout: 200_000 }).toBe(2);
+    expect((await trial(...ONE_ARM)).stderr).toContain('is working on the trial "default"');
+    first.child.kill(signal);
+    expect((await first.exited).code).toBe(signal === 'SIGINT' ? 1 : null);
 
-  script.work = solves;
-  const { report, outcomes, stderr } = await trial('--budget', '5');
-  expect(outcomes, stderr).toEqual(['solved', 'solved']);
-  expect(claude.calls).toHaveLength(3);
-  expect(report.spentUsd).toBeCloseTo(billOf(claude), 7);
-  expectTidy();
-});
+    script.work = solves;
+    const { report, outcomes, stderr } = await trial('--budget', '5');
+    expect(outcomes, stderr).toEqual(['solved', 'solved']);
+    expect(claude.calls).toHaveLength(3);
+    expect(report.spentUsd).toBeCloseTo(billOf(claude), 7);
+    expectTidy();
+  },
+);
 
 test('another harness gets the tasks without answers, and its patches are judged once', async () => {
   const { trial, commits, claude } = await startTrial(['one', 'two'], UNCONFINED);

@@ -47,7 +47,9 @@ export function addRecord(sums: ComparisonSums, record: RequestRecord, compariso
     sums.refreshes++;
     sums.refreshCost += cost;
   }
-  if (!comparison) return;
+  // A trial's runs are an experiment, so one on a cheaper model has saved nothing.
+  if (record.trial) for (const id in sums.direct) sums.direct[id] = (sums.direct[id] ?? 0) + cost;
+  if (!comparison || record.trial) return;
   const { direct, refreshSaving, miss } = comparison;
   addDirect(sums, direct);
   sums.refreshSaving += refreshSaving;
