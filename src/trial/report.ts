@@ -43,6 +43,11 @@ function summariseArm(name: string, runs: ArmRuns) {
   };
 }
 
+/** The tasks that `other` solved while `runs` were stopped or broke. An arm that keeps timing out shows only here. */
+function countUnfinished(runs: ArmRuns, other: ArmRuns): number {
+  return runs.filter((own, index) => own && !isJudged(own) && other[index]?.outcome === 'solved').length;
+}
+
 /** Over the tasks that have a verdict in both arms. */
 function compareArms(runs: ArmRuns, baseline: ArmRuns) {
   const pairs = runs.flatMap((own, index) => {
@@ -59,6 +64,7 @@ function compareArms(runs: ArmRuns, baseline: ArmRuns) {
     solvedByBoth: pairs.filter(({ own }) => own.outcome === 'solved').length - wins,
     wins,
     losses,
+    unfinished: { arm: countUnfinished(runs, baseline), baseline: countUnfinished(baseline, runs) },
     difference: pairs.length > 0 ? (wins - losses) / pairs.length : null,
     interval,
     finding: interval.low > 0 ? ('more' as const) : interval.high < 0 ? ('fewer' as const) : ('unclear' as const),

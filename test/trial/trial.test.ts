@@ -262,7 +262,7 @@ test.for([['SIGINT', 'sqlite'], ...ENGINES.map((engine) => ['SIGKILL', engine])]
 );
 
 test('another harness gets the tasks without answers, and its patches are judged once', async () => {
-  const { trial, commits, claude } = await startTrial(['one', 'two'], UNCONFINED);
+  const { trial, run, commits, claude } = await startTrial(['one', 'two'], UNCONFINED);
   const folder = join(scratchHome(), 'out');
   const exported = await trial('export', folder, '--arms', 'opus,sonnet');
   expect(exported.code, exported.stderr).toBe(0);
@@ -292,6 +292,15 @@ test('another harness gets the tasks without answers, and its patches are judged
   expect(scored.report.arms).toMatchObject([{ usdPerSolve: 2 }, { costUsd: null }]);
   expect(scored.report.comparisons).toMatchObject([{ pairs: 1, losses: 1, costRatio: null }]);
   expect((await score({ task: two, arm: 'sonnet', patch: 'good' })).outcomes[0]).toBe('solved missed');
+  writeFileSync(join(folder, one, 'src/one.txt'), answerOf('one'));
+  writeFileSync(
+    join(folder, 'first'),
+    execFileSync('sh', ['-c', 'git add -A; git diff --cached'], { cwd: join(folder, one) }),
+  );
+  await score({ task: one, arm: 'opus', patch: 'first' });
+  expect((await run('trial', 'status')).stdout).toContain(
+    'Left out: 1 task that opus solved and sonnet did not finish',
+  );
   expect((await score({ task: two, arm: 'best', patch: 'good' })).stderr).toContain(
     'runs[0].arm: the trial has no such',
   );

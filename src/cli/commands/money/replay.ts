@@ -4,6 +4,7 @@ import { loadConfig } from '../../../config/load.ts';
 import { TIERS, type Tier } from '../../../core/model.ts';
 import { formatUsd } from '../../../core/money.ts';
 import { PROFILES } from '../../../core/rule.ts';
+import { formatCount } from '../../../evidence/status-words.ts';
 import { getErrorMessage, UsageError } from '../../../lib/errors.ts';
 import { findReader, listFiles, loadReaders } from '../../../replay/files.ts';
 import { type ReplayReport, SINGLE_TIERS, startReplay } from '../../../replay/replay.ts';
@@ -19,10 +20,6 @@ const ASSUMPTIONS = [
   'another would have taken other steps, and quality is not measured. No judge was asked: the local classifier routed',
   'every turn. The profiles include contracts and keeping caches warm. Nothing was stored or sent.',
 ];
-
-function formatCount(count: number, noun: string): string {
-  return `${count.toLocaleString('en')} ${noun}${count === 1 ? '' : 's'}`;
-}
 
 function formatByTier(counts: Partial<Record<Tier, number>>, format: (count: number) => string): string {
   return TIERS.flatMap((tier) => (counts[tier] ? `${tier} ${format(counts[tier])}` : [])).join(', ') || 'none';

@@ -1,4 +1,5 @@
 import { formatUsd } from '../../../core/money.ts';
+import { formatCount } from '../../../evidence/status-words.ts';
 import type { Interval } from '../../../lib/statistics.ts';
 import type { TrialReport } from '../../../trial/report.ts';
 import { formatTable } from '../../table.ts';
@@ -7,7 +8,15 @@ const toPoints = (share: number) => `${share > 0 ? '+' : ''}${Math.round(share *
 const toPercents = ({ low, high }: Interval) => `${Math.round(low * 100)}% to ${Math.round(high * 100)}%`;
 const toUsdCell = (usd: number | null) => (usd === null ? '-' : formatUsd(usd));
 
-function describeComparison(comparison: TrialReport['comparisons'][number]): string[] {
+type ArmComparison = TrialReport['comparisons'][number];
+
+function describeUnfinished({ arm, baseline, unfinished }: ArmComparison): string[] {
+  const describe = (count: number, failed: string, solver: string) =>
+    count > 0 ? [`  Left out: ${formatCount(count, 'task')} that ${solver} solved and ${failed} did not finish.`] : [];
+  return [...describe(unfinished.arm, arm, baseline), ...describe(unfinished.baseline, baseline, arm)];
+}
+
+function describeComparison(comparison: ArmComparison): string[] {
   const { arm, baseline, pairs, solvedByBoth, wins, losses, difference, interval, finding, costRatio } = comparison;
   if (difference === null) return [`No task has a verdict in both ${arm} and ${baseline} yet.`];
   if (solvedByBoth + wins + losses === 0) {
@@ -59,7 +68,7 @@ export function formatTrial(report: TrialReport): string[] {
       [1, 2, 3, 4, 5],
     ),
     '',
-    ...comparisons.flatMap(describeComparison),
+    ...comparisons.flatMap((comparison) => [...describeComparison(comparison), ...describeUnfinished(comparison)]),
     `The trial "${name}" has spent ${formatUsd(spentUsd)}.`,
     ...(complete ? [] : ['Some runs have no verdict, and count for nothing. Run the trial again to finish them.']),
     ...stale.map(({ arm, changed }) => `The result of ${arm} is stale, since its ${changed.join(' and ')} changed.`),
