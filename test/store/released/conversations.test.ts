@@ -1,21 +1,23 @@
-// conversations-5.json was made by running the release with SQLite format 5, so it is never edited or made again. It
+// conversations-N.json was made by running the release with SQLite format N, so it is never edited or made again. It
 // has that store's memory, the history that each client held, and the last prompt that went upstream for it.
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import Database from 'libsql';
 import { expect, test } from 'vitest';
 import { postMessages, recorded } from '../../simulators/requests.ts';
-import { agent, WIRES } from '../../support/clients.ts';
+import { agent, extendsPrompt, WIRES } from '../../support/clients.ts';
 import { startProxy } from '../../support/proxy.ts';
 
-const made = JSON.parse(readFileSync(join(import.meta.dirname, 'conversations-5.json'), 'utf8'));
+const load = (name) => JSON.parse(readFileSync(join(import.meta.dirname, name), 'utf8'));
+const made = load('conversations-5.json');
+const tagged = load('conversations-6.json');
 const WANTED = { routed: 'medium', chat: 'medium', pinned: 'low' };
 
 /** The entries are stored without their expiry, which goes by the real clock. */
-function restoreMemory(home) {
+function restoreMemory(home, { memory } = made) {
   const db = new Database(join(home, 'tiergate.db'));
   const insert = db.prepare('INSERT INTO memory (key, value) VALUES (?, ?)');
-  for (const { key, value } of made.memory) insert.run(key, JSON.stringify({ value: JSON.parse(value).value }));
+  for (const { key, value } of memory) insert.run(key, JSON.stringify({ value: JSON.parse(value).value }));
   db.close();
 }
 
@@ -38,5 +40,22 @@ test.each(made.conversations)(
       usage.cache_creation_input_tokens,
       [],
     ]);
+  },
+);
+
+// The release with format 6 took pasted markup and results that come as text for the person's words, and hashed them.
+test.each(tagged.conversations)(
+  'the conversation with $name goes on under its id, with all that was added to its prompt',
+  async ({ id, wire, options, history, lastPrompt }) => {
+    const proxy = await startProxy({ clock: { now: () => tagged.at + 60_000 } });
+    await proxy.restart(() => restoreMemory(proxy.home, tagged));
+    const system = 'You are a coding agent.';
+    const client = agent(proxy, { ...options, system, wire: WIRES.find((one) => one.name === wire) });
+    client.history.push(...history);
+    for (const words of ['Add a flag', 'Add another flag']) {
+      await client.say(words);
+      expect((await proxy.last()).conversation).toBe(id);
+      expect(extendsPrompt(lastPrompt, proxy.claude.calls.at(-1).body)).toBe(true);
+    }
   },
 );
