@@ -1,6 +1,6 @@
 // Reads from a request whether its agent is in plan mode.
 
-import { AGENTS } from '../agents/index.ts';
+import { CLIENTS } from '../agents/index.ts';
 import type { CompletedToolCall } from '../agents/shared/tools.ts';
 import { type PlanModeSpec, startsWithAny } from '../agents/shared/traffic.ts';
 import { joinTextBlocks, type Message, type ToolUseBlock, toBlocks } from '../core/hub.ts';
@@ -10,8 +10,9 @@ import { readRoundsBackwards } from './rounds.ts';
 import { toCompletedCall } from './tool-calls.ts';
 import { parseUserMessage, splitSegments } from './user-message.ts';
 
-const ANNOUNCEMENTS = AGENTS.flatMap(({ traffic }) => traffic.planMode?.on ?? []);
-const ENTER_TOOLS = AGENTS.flatMap(({ traffic }) => traffic.planMode?.enterTool ?? []);
+const ANNOUNCEMENTS = CLIENTS.flatMap(({ traffic }) => traffic.planMode?.on ?? []);
+const HEADINGS = CLIENTS.flatMap(({ traffic }) => traffic.planMode?.heading ?? []);
+const ENTER_TOOLS = CLIENTS.flatMap(({ traffic }) => traffic.planMode?.enterTool ?? []);
 
 /** What one message shows of an agent's mode. */
 interface PlanModeSignals {
@@ -72,11 +73,20 @@ function isSelfContained(messages: Message[]): boolean {
   return true;
 }
 
+/** A note's first line, and any line below a heading under which an agent names its mode. */
+function readNoteLines(note: string): string[] {
+  const starts = HEADINGS.flatMap((heading) => {
+    const at = note.lastIndexOf(`${heading}\n`);
+    return at < 0 ? [] : at + heading.length + 1;
+  });
+  return [0, ...starts].flatMap((start) => note.slice(start).split('\n', 1));
+}
+
 /**
  * An announcement is the first line of an agent's note, or any line of a system message. Elsewhere it is a quotation.
  */
 const readAnnouncementLines = memoize((message: Message): string[] => {
-  if (message.role !== 'system') return parseUserMessage(message).notes.flatMap((note) => note.split('\n', 1));
+  if (message.role !== 'system') return parseUserMessage(message).notes.flatMap(readNoteLines);
   return splitSegments(joinTextBlocks(message.content)).flatMap(({ tag, text }) =>
     text.split('\n', tag ? 1 : undefined),
   );

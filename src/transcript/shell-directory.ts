@@ -1,6 +1,6 @@
 // Tracks the working directory of an agent whose shell keeps it from one call to the next.
 import { parse } from 'unbash';
-import type { CodingAgent } from '../agents/types.ts';
+import type { KnownClient } from '../agents/shared/traffic.ts';
 import { type Block, joinTextBlocks, type Message, toBlocks } from '../core/hub.ts';
 import { joinPaths } from '../core/workspace-paths.ts';
 import { isObject } from '../lib/json.ts';
@@ -27,14 +27,14 @@ function findCdTargets(line: string): string[] {
   }
 }
 
-function mayChangeDirectory(block: Block, agent: CodingAgent): boolean {
+function mayChangeDirectory(block: Block, agent: KnownClient): boolean {
   const { shell } = agent.traffic.tools;
   if (block.type !== 'tool_use' || !shell.tools.includes(block.name) || !isObject(block.input)) return false;
   return /\b(?:cd|pushd)\b/.test(String(block.input.command));
 }
 
 /** The shell keeps a directory only after a command that succeeded. */
-function findDirectoryChanges({ use, result }: ToolExchange, agent: CodingAgent): string[] {
+function findDirectoryChanges({ use, result }: ToolExchange, agent: KnownClient): string[] {
   if (!mayChangeDirectory(use, agent) || result.is_error) return [];
   const { shell } = agent.traffic.tools;
   const call = toCompletedCall(use, result);
@@ -45,12 +45,12 @@ function findDirectoryChanges({ use, result }: ToolExchange, agent: CodingAgent)
     : findCdTargets(String(call.input.command));
 }
 
-const hasDirectoryChange = memoize(({ content }: Message, agent: CodingAgent) =>
+const hasDirectoryChange = memoize(({ content }: Message, agent: KnownClient) =>
   toBlocks(content).some((block) => mayChangeDirectory(block, agent)),
 );
 
 const readStatedDirectory = memoize(
-  (message: Message, { traffic: { directoryPattern } }: CodingAgent): string | undefined => {
+  (message: Message, { traffic: { directoryPattern } }: KnownClient): string | undefined => {
     if (!directoryPattern.test(joinTextBlocks(message.content))) return undefined;
     return readAgentTexts(message)
       .flatMap((text) => directoryPattern.exec(text)?.[1]?.trim() ?? [])
@@ -62,7 +62,7 @@ const readStatedDirectory = memoize(
  * Returns a function that gives the directory in which a call started: the last one that the agent stated, followed by
  * each `cd` since.
  */
-export function trackShellDirectory(messages: Message[], agent: CodingAgent) {
+export function trackShellDirectory(messages: Message[], agent: KnownClient) {
   const byCall = new Map<ToolExchange['use'], string | undefined>();
   const byRoundStart = new Map<number, string | undefined>();
 

@@ -49,12 +49,14 @@ const splitText = (text: string) => splitElements(text, (name) => !['html', 'oth
 function findWrappers(blocks: SplitText[]): TextElement[] {
   const named = blocks.flatMap((block) => (hasProse(block) ? [] : block.elements.filter(hasRole('person'))));
   if (named.length > 0 || blocks.some(hasProse)) return named;
-  return blocks.flatMap(({ elements }) => elements.filter(isPlainAsk));
+  // With a name that other XML has too, it must also come before any untagged text.
+  const untagged = blocks.findIndex(({ outside }) => outside);
+  return blocks.slice(0, untagged < 0 ? undefined : untagged).flatMap(({ elements }) => elements.filter(isPlainAsk));
 }
 
 function unwrap({ content }: TextElement, depth: number): FoundWords {
   const inner = depth < MAX_WRAPPERS ? findWords([content], depth + 1) : undefined;
-  return inner?.words ? inner : { words: content, isGuess: true, wrappers: [], notes: [] };
+  return inner?.words && !inner.isGuess ? inner : { words: content, isGuess: true, wrappers: [], notes: [] };
 }
 
 /** For a message of elements alone. If several could hold the words, all of them are read as they were written. */

@@ -9,8 +9,7 @@ import {
   type ShellOutcome,
   type ToolReport,
 } from '../agents/shared/tools.ts';
-import { toNonEmptyString } from '../agents/shared/traffic.ts';
-import type { CodingAgent } from '../agents/types.ts';
+import { type KnownClient, toNonEmptyString } from '../agents/shared/traffic.ts';
 import { listBlockTexts, type ToolResultBlock, type ToolUseBlock } from '../core/hub.ts';
 import type { ToolEffect, WorkspaceLocation } from '../core/tool-effect.ts';
 import { toWorkspacePath } from '../core/workspace-paths.ts';
@@ -23,7 +22,7 @@ const FAILED =
 const PARTLY_WRITTEN = /\b(?:ENOSPC|EDQUOT|EFBIG|EIO|no space left|partially|timed out|aborted)\b/i;
 
 /** The calls of an unknown agent are read with the specs of all the known ones. */
-export function selectToolSpecs(agent: CodingAgent | undefined): AgentToolSpec[] {
+export function selectToolSpecs(agent: KnownClient | undefined): AgentToolSpec[] {
   return (agent ? [agent] : AGENTS).map(({ traffic }) => traffic.tools);
 }
 
@@ -85,7 +84,8 @@ function readCommands(call: CompletedToolCall, specs: AgentToolSpec[]): ToolRepo
 
 /** What one call did, in order. */
 export function readToolReports(given: CompletedToolCall, specs: AgentToolSpec[]): ToolReport[] {
-  const call = unwrapCall(given, specs);
+  const unwrapped = unwrapCall(given, specs);
+  const call = (specs.length === 1 && specs[0]?.normalizeCall?.(unwrapped)) || unwrapped;
   for (const { readCustomTool } of specs) {
     const reports = readCustomTool?.(call);
     if (reports) return reports;

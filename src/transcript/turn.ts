@@ -1,7 +1,7 @@
 // Reads what a request is: a person's turn, a step after a tool call, or housekeeping, and which session it belongs to.
 import { isUtf8 } from 'node:buffer';
 import { createHash } from 'node:crypto';
-import { AGENTS, identifyAgent } from '../agents/index.ts';
+import { AGENTS, CLIENTS, identifyAgent } from '../agents/index.ts';
 import { type RequestLabels, startsWithAny, type TrafficSpec } from '../agents/shared/traffic.ts';
 import {
   getHeader,
@@ -67,9 +67,13 @@ function detectHousekeeping(
   last?: ParsedMessage,
 ): RequestLabels['purpose'] {
   const opening = system.trimStart();
-  if (specs.some(({ systemPrompts }) => startsWithAny(opening, systemPrompts?.side))) return 'side';
-  const compacts = specs.some(({ systemPrompts }) => startsWithAny(opening, systemPrompts?.compaction));
-  return compacts || last?.asksForSummary ? 'compaction' : undefined;
+  const isFor = (purpose: 'side' | 'compaction') =>
+    specs.some(
+      ({ systemPrompts, userPrompts }) =>
+        startsWithAny(opening, systemPrompts?.[purpose]) || startsWithAny(last?.words ?? '', userPrompts?.[purpose]),
+    );
+  if (isFor('side')) return 'side';
+  return isFor('compaction') || last?.asksForSummary ? 'compaction' : undefined;
 }
 
 /** A picture or a document with no words is a person's turn too, unless a tool brought it. */
@@ -99,12 +103,13 @@ function identifySubagent({ subagent, isUnnamedSubagent }: RequestLabels, messag
 export function readTurn(request: HubRequest, headers: RequestHeaders): AgentTurn {
   const messages = readHistory(request);
   const agent = identifyAgent(headers);
-  const specs = (agent ? [agent] : AGENTS).map(({ traffic }) => traffic);
+  const specs = (agent ? [agent] : CLIENTS).map(({ traffic }) => traffic);
   const labels = agent?.traffic.readLabels?.(headers, request) ?? {};
   const system = joinTextBlocks(request.system);
   const parsed = messages.map((message) => parseUserMessage(message));
+  const typed = agent?.traffic.wrapsWords ? parsed.map((one) => (one.isWrapped ? one : { ...one, words: '' })) : parsed;
   const firstUnanswered = findFirstUnanswered(messages);
-  const { lastHuman, isHumanTurn } = findHumanInput(messages, parsed, firstUnanswered);
+  const { lastHuman, isHumanTurn } = findHumanInput(messages, typed, firstUnanswered);
 
   const lastUserMessage = parsed[messages.findLastIndex(({ role }) => role === 'user')];
   const purpose = request.compaction

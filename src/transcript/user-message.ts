@@ -1,16 +1,16 @@
 // Separates what a person typed from what their agent added to the same message. It looks only at the message, and
 // uses every agent's markers, so that a message is parsed the same way whichever request it appears in.
 
-import { AGENTS } from '../agents/index.ts';
+import { CLIENTS } from '../agents/index.ts';
 import { type AgentTextMarkers, startsWithAny } from '../agents/shared/traffic.ts';
 import { type Block, joinTextBlocks, type Message, toBlocks } from '../core/hub.ts';
 import { memoize } from '../lib/memoize.ts';
 import { findWords } from './tagged-context.ts';
 
 const collectMarkers = (kind: keyof AgentTextMarkers) => [
-  ...new Set(AGENTS.flatMap(({ traffic }) => traffic.textMarkers[kind] ?? [])),
+  ...new Set(CLIENTS.flatMap(({ traffic }) => traffic.textMarkers[kind] ?? [])),
 ];
-const COMMAND_TAGS = new Map(AGENTS.flatMap(({ traffic }) => Object.entries(traffic.commandTags ?? {})));
+const COMMAND_TAGS = new Map(CLIENTS.flatMap(({ traffic }) => Object.entries(traffic.commandTags ?? {})));
 const TAGS = [...collectMarkers('tags'), ...COMMAND_TAGS.keys()].join('|');
 const LINES = collectMarkers('lines');
 const BLOCKS = collectMarkers('blocks');
@@ -69,6 +69,8 @@ export interface ParsedMessage {
   unlistedText: string;
   /** The words may just as well be the agent's, since the message has nothing outside its elements. */
   isGuess: boolean;
+  /** The words are in an element that marks them as the person's. */
+  isWrapped: boolean;
   /** The text equals a turn that some agent inserts by itself. */
   maybeSynthetic: boolean;
   /**
@@ -123,6 +125,7 @@ export const parseUserMessage = memoize(({ role, content }: Message): ParsedMess
     words: '',
     unlistedText: '',
     isGuess: false,
+    isWrapped: false,
     maybeSynthetic: false,
     notes: [],
     hasSummary: false,
@@ -162,6 +165,7 @@ export const parseUserMessage = memoize(({ role, content }: Message): ParsedMess
     if (words !== parsed.words) parsed.words = unquote(words);
     if (isGuess && (isBesideResult || parsed.hasSummary)) parsed.words = '';
     parsed.isGuess = isGuess;
+    parsed.isWrapped = wrappers.length > 0;
     parsed.notes = [...parsed.notes, ...notes, ...wrappers];
   }
   parsed.maybeSynthetic = SYNTHETIC_TURNS.includes(parsed.words);

@@ -9,7 +9,9 @@ import { createScratchUser } from '../install/support.ts';
 import { scratchHome } from '../support/cli.ts';
 
 test("every agent's folder has its line in the registry", () => {
-  const folders = readdirSync('src/agents').filter((name) => !name.endsWith('.ts') && name !== 'shared');
+  const folders = readdirSync('src/agents').filter(
+    (name) => !name.endsWith('.ts') && !['shared', 'editors'].includes(name),
+  );
   expect(HOSTS.map(({ name }) => name).sort()).toEqual(folders.sort());
 });
 

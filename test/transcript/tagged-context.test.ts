@@ -39,6 +39,13 @@ test.each([
 });
 
 test.each([
+  [`# Bug\nThe parser drops this\n${tag('message', AUDIT)}`, '# Bug\nThe parser drops this'],
+  [tag('user', tag('name', AUDIT)), tag('name', AUDIT)],
+])('pasted XML does not come to open the words of %j', (text, words) => {
+  expect(readHumanText(user(text))).toBe(words);
+});
+
+test.each([
   ['beside a result', [user(ASK), call('read', {}, 'ok', { beside: [tag('zq', AUDIT)] })]],
   ['after a result', [user(ASK), call('read', {}), user(tag('zq', AUDIT))]],
   ['after an answer', [user(ASK), assistant(), user(tag('system_notification', AUDIT))]],

@@ -53,6 +53,8 @@ export interface AgentToolSpec {
     /** Set only if a `cd` lasts from call to call. Captures the directory from a result that says it was reset. */
     directoryReset?: RegExp;
   };
+  /** Rewrites a call's parameters before it is read, such as paths that start elsewhere than in the workspace. */
+  normalizeCall?(call: CompletedToolCall): CompletedToolCall;
   /** Reads the tools that fit none of the above. Returns undefined for any other tool. */
   readCustomTool?(call: CompletedToolCall): ToolReport[] | undefined;
   /** A tool that calls another tool, which its `name` and `arguments` parameters give. */

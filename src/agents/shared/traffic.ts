@@ -40,6 +40,8 @@ export interface PlanModeSpec {
   /** Prefixes of the lines that announce that the mode is on, and off. */
   on: string[];
   off?: string[];
+  /** Set if the announcement is not the first line of a note, but the line below this one. */
+  heading?: string;
   enterTool?: string;
   /** The tool that asks the person to approve a plan, and the prefixes of its result when they do. */
   approval?: { tool: string; results: string[] };
@@ -59,6 +61,10 @@ export interface TrafficSpec {
   commandTags?: Record<string, 'name' | 'arguments' | 'output'>;
   /** Prefixes of the system prompts of its housekeeping requests, such as for a title or a summary. */
   systemPrompts?: { side?: string[]; compaction?: string[] };
+  /** The same for requests whose last user message says what they are. */
+  userPrompts?: { side?: string[]; compaction?: string[] };
+  /** It always puts a person's words in an element of their own, so any other text is the agent's. */
+  wrapsWords?: boolean;
   tools: AgentToolSpec;
   /**
    * What it does with a streamed tool call that never ends. Most agents drop it, and retry after an error.
@@ -69,6 +75,12 @@ export interface TrafficSpec {
   planMode?: PlanModeSpec;
   /** If the request carries a subscription's login, returns its name, what to set instead, and how else to route. */
   detectSubscription?(headers: RequestHeaders): { name: string; fix: string; withoutProxy?: string } | undefined;
+}
+
+/** A coding agent or an editor, as far as reading its requests goes. The name is stored with them. */
+export interface KnownClient {
+  name: string;
+  traffic: TrafficSpec;
 }
 
 export function toNonEmptyString(value: unknown): string | undefined {
