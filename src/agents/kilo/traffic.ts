@@ -7,7 +7,6 @@ export const traffic: TrafficSpec = {
   userAgent: /^Kilo-Code\/\S+ ai-sdk\//i,
   uniqueHeader: undefined,
   directoryPattern: /^Working directory: (.+)\nWorkspace root folder: /m,
-  textMarkers: { ...openCode.textMarkers, tags: ['system-reminder', 'environment_details'] },
   // `plan_exit` only ends the turn. An approval arrives as the person's next turn, which is no longer in the mode.
   planMode: { statedIn: 'turn', on: ['# Native Plan Mode'], files: /(?:^|\/)\.kilo\/plans\// },
 };
