@@ -13,7 +13,7 @@ export const SLOW = [
   'test/cli/prompt-and-assets.test.ts',
   'test/loop/diff-policy-*.test.ts',
   'test/{budget/trials,budget/unsent,cli/reload,evidence/shell-results,gateway/{hosts,long-calls,upstream-errors},install/git}.test.ts',
-  'test/properties/{histories,streams}.test.ts',
+  'test/properties/{histories,streams,tagged-context}.test.ts',
   'test/routes/{history-cache,value-limit}.test.ts',
   'test/upstreams/{chat-providers,openrouter,endings,gemini,images,responses,streamed-calls,transport}.test.ts',
 ];
