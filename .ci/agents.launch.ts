@@ -41,6 +41,9 @@ export function prepareLaunches(scenario: Scenario, folder: string, node: string
   );
   for (const [index, turn] of scenario.turns.entries()) {
     const words = [...variables, ...commandOf(scenario, turn, index > 0)];
-    writeFileSync(`${SHOWN}/turn-${index}.sh`, `exec env ${words.map(quoted).join(' ')}\n`);
+    const line = `env ${words.map(quoted).join(' ')}`;
+    const inTerminal =
+      index > 0 && MORE_AGENTS[scenario.agent]?.resumeInTerminal?.(line, quoted(PROMPTS[turn] ?? turn));
+    writeFileSync(`${SHOWN}/turn-${index}.sh`, inTerminal || `exec ${line}\n`);
   }
 }

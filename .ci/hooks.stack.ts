@@ -17,7 +17,6 @@ const WORKFLOW = `export const meta = { name: 'review', description: 'Review cal
 await agent('${'Check every line. '.repeat(100)}');`;
 
 function respond(body: Json): Reply {
-  appendFileSync(join(folder, 'requests.jsonl'), `${JSON.stringify(body)}\n`);
   if (given.flow) return flowReply(body);
   const history = JSON.stringify(body.messages);
   if (history.includes('Run a workflow.') && body.tools?.length && !history.includes('toolu_workflow')) {
@@ -30,7 +29,11 @@ function respond(body: Json): Reply {
   return reply;
 }
 
-const simulator = await UPSTREAMS.anthropic.simulate(withToolsOf(MORE_AGENTS[given.agent], respond));
+const script = withToolsOf(MORE_AGENTS[given.agent], respond);
+const simulator = await UPSTREAMS.anthropic.simulate((body, call) => {
+  appendFileSync(join(folder, 'requests.jsonl'), `${JSON.stringify(body)}\n`);
+  return script(body, call);
+});
 const { settings, env } = UPSTREAMS.anthropic.configure(simulator.url);
 writeFileSync(join(home, 'tiergate.yaml'), JSON.stringify(settings));
 // For a script whose own tiergate is to reach the simulator.

@@ -13,22 +13,29 @@ function runFix(agent: string): string {
   return `${toExports(env)}${argv(PROMPTS.fix, false).map(quoted).join(' ')} </dev/null`;
 }
 
-const PROXIED = [{ agent: 'kilo', id: 'kilo', before: ':' }];
+/** What the install tells the user to do, for an agent that cannot read its key from a variable. */
+const putTokenIn = (file: string) => `sed -i "s/\\"unused\\"/\\"$TIERGATE_PROXY_AUTH_TOKEN\\"/" ${file}`;
+
+const PROXIED = [
+  { agent: 'kilo', after: ':' },
+  { agent: 'cline', after: putTokenIn('~/.cline/data/settings/providers.json') },
+  { agent: 'copilot', after: putTokenIn('~/.copilot/providers.json') },
+];
 
 matrix.for(PROXIED)(
   '$agent: --proxy reaches a proxy with a token, with the skills and the MCP tools',
   options,
-  async ({ agent, id, before }) => {
+  async ({ agent, after }) => {
     const env = { TIERGATE_PROXY_AUTH_TOKEN: 'made-up-token-of-the-proxy' };
-    const script = `${toExports(env)}${before}
-    TIERGATE_PORT=${PORT} tiergate install ${id} --guards --proxy
+    const script = `${toExports(env)}
+    TIERGATE_PORT=${PORT} tiergate install ${agent} --guards --proxy; ${after}
     ${runFix(agent)}
     tiergate status --json >$OUT/status; tiergate log --json >$OUT/log`;
     const { read, json } = await runAsUser('pi', script, { env, agent });
     expect(json('status')).toMatchObject({ mutationGeneration: 1, failureStreak: 1, verified: false });
     expect(new Set(json('log').map((record) => record.agent))).toEqual(new Set([agent]));
     expect(read('requests.jsonl')).toContain('tiergate-verify');
-    expect(read('requests.jsonl')).toMatch(/"name":"\w*consult"/);
+    expect(read('requests.jsonl')).toMatch(/"name":"[\w-]*consult"/);
   },
 );
 
@@ -48,10 +55,59 @@ matrix('kilo: the plugin alone verifies a true fix, and the shell is not allowed
   expect(json('settings').permission).toEqual({ bash: {} });
 });
 
-matrix('kilo: it runs no unfinished call, and goes on by itself', options, async () => {
-  const scenario = { upstream: 'anthropic', server: 'simulator', script: 'writesSlowly', turns: ['fix'], runFlags: [] };
-  const { calc, log } = await runAgent({ ...scenario, agent: 'kilo' });
-  const attempts = log.flatMap((record) => record.attempts.map(({ tier, outcome }) => `${tier} ${outcome}`));
-  expect(calc).toMatch(/^export const add = \(a, b\) => a \+ b;\nexport const mul = .*;\n$/);
-  expect(attempts.join()).toContain('sonnet ok,sonnet failed,sonnet ok,sonnet refused,opus ok');
+// The agent asks a proxy whose store the hooks cannot see.
+matrix.for(['cline', 'copilot'])('%s: the hooks alone verify a true fix', options, async (agent) => {
+  const script = `tiergate() { "$shown/node" "$shown/clone/bin/tiergate.js" "$@"; }
+    TIERGATE_PORT=${PORT} tiergate install ${agent} --proxy; ${FIX_OTHER_BUG}
+    ${runFix(agent)}
+    tiergate status --json >$OUT/status; tiergate log --json >$OUT/log`;
+  const { json } = await runAsUser('pi', script, { agent });
+  expect(json('log')).toEqual([]);
+  expect(json('status')).toMatchObject({ verified: true, basis: 'tree', mutationGeneration: 1 });
 });
+
+matrix('copilot: the guard blocks its stop once, within the same turn', options, async () => {
+  const script = `TIERGATE_PORT=${PORT} tiergate install copilot --guards --proxy
+    ${runFix('copilot')}
+    tiergate log --json >$OUT/log`;
+  const { read, json } = await runAsUser('pi', script, { agent: 'copilot' });
+  expect(read('requests.jsonl').match(/tiergate is blocking this stop/g)).toHaveLength(1);
+  expect(read('requests.jsonl')).toContain('tiergate, on the work in this workspace');
+  expect(json('log').map(({ turn }) => turn)).toEqual([...Array(5).fill('step'), 'human']);
+});
+
+matrix("cline: run neither starts a hub nor uses the user's", options, async () => {
+  const { env, argv } = MORE_AGENTS.cline;
+  const [cline] = argv('', true);
+  const hello = `tiergate run -- ${cline} --act ${quoted(PROMPTS.hello)} </dev/null`;
+  const script = `. $OUT/upstream.sh; ${toExports(env)}
+    ${cline} auth --provider openai-compatible --apikey made-up --modelid own --baseurl http://127.0.0.1:8401/v1
+    cp ~/.cline/data/settings/providers.json $OUT/before
+    ${hello}; sleep 3; find ~/.cline -name 'hub*' >$OUT/hubs
+    ${cline} hub start; ${cline} hub status >$OUT/hub-before
+    ${hello}; ${cline} hub status >$OUT/hub-after
+    tiergate log --json >$OUT/log; cp ~/.cline/data/settings/providers.json $OUT/after`;
+  const { read, json } = await runAsUser('pi', script, { agent: 'cline' });
+  expect(read('hubs')).toBe('');
+  expect(json('log').map(({ agent }) => agent)).toEqual(['cline', 'cline']);
+  expect(json('hub-after')).toMatchObject({ running: true, pid: json('hub-before').pid });
+  expect(read('after')).toBe(read('before'));
+});
+
+matrix.for(['kilo', 'cline', 'copilot'])(
+  '%s: it runs no unfinished call, and goes on by itself',
+  options,
+  async (agent) => {
+    const scenario = {
+      upstream: 'anthropic',
+      server: 'simulator',
+      script: 'writesSlowly',
+      turns: ['fix'],
+      runFlags: [],
+    };
+    const { calc, log } = await runAgent({ ...scenario, agent });
+    const attempts = log.flatMap((record) => record.attempts.map(({ tier, outcome }) => `${tier} ${outcome}`));
+    expect(calc).toMatch(/^export const add = \(a, b\) => a \+ b;\nexport const mul = .*;\n$/);
+    expect(attempts.join()).toContain('sonnet ok,sonnet failed,sonnet ok,sonnet refused,opus ok');
+  },
+);

@@ -9,6 +9,8 @@ type ToolCall = [name: string, input: Json];
 export interface MoreAgent {
   /** One turn with no person. Choosing the provider and the model is left to `tiergate run`. */
   argv(prompt: string, resumes: boolean): string[];
+  /** For an agent that resumes only in a terminal: the script that runs this command line there and types the prompt. */
+  resumeInTerminal?(line: string, quotedPrompt: string): string;
   /** Only what turns off updates and telemetry. */
   env?: Record<string, string>;
   /** The script's steps as calls to its own tools. Absent if the script knows them already. */

@@ -1,8 +1,12 @@
 import type { MoreAgent } from './agent.ts';
+import { cline } from './cline.ts';
+import { copilot } from './copilot.ts';
 import { grok } from './grok.ts';
 import { kilo } from './kilo.ts';
 
 export const MORE_AGENTS: Record<string, MoreAgent> = {
+  cline,
+  copilot,
   grok,
   kilo,
 };

@@ -1,6 +1,8 @@
 // The one list of coding agents. To add one, write its folder (see types.ts) and add a line here.
 export { claudeCode } from './claude-code/index.ts';
+export { cline } from './cline/index.ts';
 export { codex } from './codex/index.ts';
+export { copilot } from './copilot/index.ts';
 export { geminiCli } from './gemini-cli/index.ts';
 export { grok } from './grok/index.ts';
 export { kilo } from './kilo/index.ts';

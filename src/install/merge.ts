@@ -151,6 +151,7 @@ export function unmerge(source: SettingsText, earlier: MergeRecord): { text: str
   const document = openDocument(source);
   const removedEntries: AppliedEntry[] = [];
   for (const entry of earlier.placed.toReversed()) {
+    if (entry.isRequired) continue;
     const path = locate(document, entry);
     if (path) removedEntries.unshift(entry);
     if (path && 'replaced' in entry) document.set(path, entry.replaced);

@@ -12,6 +12,7 @@ const appliedEntrySchema = z.object({
   at: z.array(z.string()),
   value: z.unknown(),
   knownBy: z.record(z.string(), z.unknown()).optional(),
+  isRequired: z.boolean().optional(),
   found: z.number(),
   replaced: z.unknown().optional(),
 });

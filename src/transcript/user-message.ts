@@ -13,6 +13,7 @@ const collectMarkers = (kind: keyof AgentTextMarkers) => [
 const COMMAND_TAGS = new Map(CLIENTS.flatMap(({ traffic }) => Object.entries(traffic.commandTags ?? {})));
 const TAGS = [...collectMarkers('tags'), ...COMMAND_TAGS.keys()].join('|');
 const LINES = collectMarkers('lines');
+const PREFIXES = collectMarkers('prefixes');
 const BLOCKS = collectMarkers('blocks');
 const ATTACHMENTS = collectMarkers('attachments');
 const SUMMARIES = collectMarkers('summaries');
@@ -153,7 +154,10 @@ export const parseUserMessage = memoize(({ role, content }: Message): ParsedMess
         kept = [];
         break;
       }
-      if (!inAttachment && !startsWithAny(text, BLOCKS)) kept.push({ ...segment, block });
+      if (inAttachment || startsWithAny(text, BLOCKS)) continue;
+      const prefix = PREFIXES.find((mark) => text.startsWith(mark));
+      if (prefix) parsed.notes.push(prefix);
+      kept.push({ ...segment, ...(prefix && { text: text.slice(prefix.length).trim() }), block });
     }
   }
   const texts = extractTypedTexts(kept);

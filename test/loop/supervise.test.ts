@@ -25,6 +25,12 @@ function start(command, { timeoutMs = 30_000 } = {}) {
   return { ran, started, stop: () => stopping.abort() };
 }
 
+it('gives a command its input in a form that can be opened by name', async () => {
+  const job = { command: 'cat /dev/stdin', input: 'The order', cwd: scratchHome(), env: { PATH: process.env.PATH } };
+  const ran = await supervise({ ...job, timeoutMs: 30_000, mark: 'test', signal: new AbortController().signal });
+  expect(ran).toMatchObject({ code: 0, stdout: 'The order' });
+});
+
 const sleeper = (first = '') => `/bin/sh -c ${singleQuote(`${first} echo $$ >> pids; exec /bin/sleep 100`)}`;
 const DEAF = "trap '' TERM;";
 const OFFSPRING = [

@@ -9,6 +9,8 @@ export const HEADERS = {
   qwen: { 'user-agent': 'QwenCode/0.1.0' },
   gemini: { 'user-agent': 'GeminiCLI-tui/0.1.0' },
   grok: { 'user-agent': 'grok-shell/1.0.0 (linux)', 'x-grok-session-id': 's', 'x-grok-conv-group-id': 'g' },
+  cline: { 'user-agent': 'cline-cli ai-sdk-openai-compatible/3.0.0' },
+  copilot: { 'user-agent': 'copilot-cli' },
   unknown: {},
 };
 

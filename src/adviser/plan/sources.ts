@@ -16,7 +16,6 @@ const FOLDER_INSTRUCTION_FILES = [
 ].sort();
 const ROOT_INSTRUCTION_FILES = [
   ...AGENTS.flatMap(({ instructionFiles }) => instructionFiles.rootOnly ?? []),
-  '.github/copilot-instructions.md',
   '.cursorrules',
   'CONTRIBUTING.md',
 ];

@@ -14,6 +14,8 @@ export interface SettingEntry {
   value: unknown;
   /** Fields that identify the value, or an object inside it, as ours after the user has edited its other fields. */
   knownBy?: JsonObject;
+  /** The agent cannot read the file without it. So uninstalling leaves it, if the file has changed since. */
+  isRequired?: boolean;
 }
 
 export interface DesiredSettings {

@@ -20,6 +20,8 @@ export interface AgentTextMarkers {
   tags?: string[];
   /** A single line, which the person's own text may follow. */
   lines?: string[];
+  /** A mark in front of the person's text. It counts as a note, so it can announce a mode. */
+  prefixes?: string[];
   /** A whole text block. */
   blocks?: string[];
   /** A text or a tool result after which the rest of the message is the agent's. */

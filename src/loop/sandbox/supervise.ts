@@ -1,13 +1,16 @@
 // Runs an unattended command with a timeout. When this returns, nothing that the command started is still running.
 import { randomBytes } from 'node:crypto';
 import { once } from 'node:events';
+import { closeSync, openSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
 import type { Readable } from 'node:stream';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { stripVTControlCharacters } from 'node:util';
 import spawn from 'cross-spawn';
 import { createInterruptedError } from '../../adviser/context.ts';
 import type { Env } from '../../config/variables.ts';
-import { toStartError } from '../../launch/launch.ts';
+import { createPrivateFolder, removePrivateFolder, toStartError } from '../../launch/launch.ts';
 import { endProcessTree, toMarkVariable, withMarkLimit } from '../../lib/process-tree.ts';
 
 /** This much is kept from each end of the output. */
@@ -49,6 +52,20 @@ function captureOutput(...streams: (Readable | null)[]): () => string {
   return () => stripVTControlCharacters(total > 2 * MAX_KEPT_CHARS ? `${head}\n[...]\n${tail}` : head + tail);
 }
 
+/**
+ * Opens a file that holds the text and has no name. Node's pipes are sockets, which cannot be opened as /dev/stdin, and
+ * which Cline takes for no input at all.
+ */
+function openInput(text: string): number {
+  const folder = createPrivateFolder(tmpdir());
+  try {
+    writeFileSync(join(folder, 'input'), text, { mode: 0o600 });
+    return openSync(join(folder, 'input'), 'r');
+  } finally {
+    removePrivateFolder(folder);
+  }
+}
+
 /** Throws a UsageError for a program that cannot be started, and a WorkflowError when the user interrupts. */
 export async function supervise({
   command,
@@ -62,13 +79,16 @@ export async function supervise({
   if (signal.aborted) throw createInterruptedError();
   const mark = `${job.mark}_${randomBytes(4).toString('hex')}`;
   const [program = '', ...args] = typeof command === 'string' ? [withMarkLimit(command, mark)] : command;
+  const stdin = input === undefined || process.platform === 'win32' ? 'pipe' : openInput(input);
   const child = spawn(program, args, {
     cwd,
+    stdio: [stdin, 'pipe', 'pipe'],
     env: { ...env, PWD: cwd, [toMarkVariable(mark)]: '1' },
     shell: typeof command === 'string',
     detached: process.platform !== 'win32',
     windowsHide: true,
   });
+  if (stdin !== 'pipe') closeSync(stdin);
   const [stdout, output] = [captureOutput(child.stdout), captureOutput(child.stdout, child.stderr)];
   const closed = once(child, 'close').catch(() => {});
   child.stdin?.on('error', () => {}).end(input);
