@@ -177,6 +177,19 @@ gate:
   silencers: >-
     (//|/\*|#)\s*(eslint-disable|oxlint-disable|biome-ignore|@ts-(ignore|nocheck|expect-error)|type:\s*ignore|(ruff:\s*|flake8:\s*)?noqa|(pylint|mypy|pyright):\s*(disable|ignore)|nolint|rubocop:disable|shellcheck disable|pragma warning disable|@?phpstan-ignore)|#!?\[allow\(|@SuppressWarnings
 
+# What would silence a security scanner. A fix by `redteam heal` fails if it changes one of these, or adds a silencer.
+scanners:
+  files: >-
+    .gitignore .ignore .semgrep* semgrep.y{,a}ml .bandit {,.}bandit.y{,a}ml osv-scanner.toml .trivyignore* trivy.y{,a}ml
+    .grype* .snyk .dcignore .gitleaks* gitleaks.toml .secretlint* .secrets.baseline .checkov.* .tfsec .zap .gosec*
+    {,.}audit-ci.json* .nsprc audit.toml deny.toml brakeman.{ignore,yml} .bundler-audit.yml .njsscan .hadolint.y{,a}ml
+    zizmor.y{,a}ml codeql-config.y{,a}ml **/.github/codeql sonar-project.properties
+  keys:
+    pyproject.toml: tool.bandit
+    setup.cfg: bandit
+  silencers: >-
+    (//|/\*|#|--|;)\s*#?(nosec|nosem|nosonar|noqa|lgtm\b|codeql\s*\[|skipcq|deepcode\s+ignore)|gitleaks:allow|pragma:\s*allowlist|(trivy|tfsec|zizmor|flawfinder|devskim|gosec):\s*(ignore|disable)|ruff:\s*(file-)?(ignore|disable)|checkov:skip|hadolint\s+ignore|njsscan-ignore|secretlint-disable|bearer:disable|SuppressFBWarnings|SuppressMessage
+
 dependencies:
   # The keys that list dependencies, or say where they come from.
   keys:

@@ -179,6 +179,7 @@ loop:
   signals: Commands whose output may show work to do, such as `gh issue list`.
   setup: Commands that make a fresh clone ready, such as `npm ci`.
   gate: Commands that must pass before work is accepted, such as `npm test`.
+  scanners: The security scanners of `redteam`. Each is a command that prints SARIF, or is `npm audit --json`.
   env: The names of variables that commands in the sandbox get, beside a few such as PATH. Never a provider's key.
   signalEnv: The names of more variables, which only the signals get, such as GH_TOKEN.
   protected: Path patterns. A change to one of these waits for a person.

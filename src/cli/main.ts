@@ -8,6 +8,7 @@ import { UNATTENDED_COMMANDS, UNATTENDED_EXIT_CODES } from './commands/loop/exit
 import { declareLoopCommands } from './commands/loop/index.ts';
 import { declareMoneyCommands } from './commands/money/index.ts';
 import { declareProxyCommands } from './commands/proxy/index.ts';
+import { declareRedteamCommands } from './commands/redteam/index.ts';
 import { declareSetupCommands } from './commands/setup/index.ts';
 import { declareTrialCommands } from './commands/trial/index.ts';
 import { declareWorkCommands } from './commands/work/index.ts';
@@ -30,6 +31,7 @@ export function buildProgram(exitWith: SetExitCode): Command {
   declareAdviserCommands(program.commandsGroup('The adviser:'), exitWith);
   declareLoopCommands(program.commandsGroup('The unattended loop:'), exitWith);
   declareTrialCommands(program.commandsGroup('Quality:'), exitWith);
+  declareRedteamCommands(program.commandsGroup('Security:'), exitWith);
   declareSetupCommands(program.commandsGroup('Set-up:'), exitWith);
   return program;
 }
@@ -45,8 +47,9 @@ function onOutputError(error: NodeJS.ErrnoException): void {
 
 /** Wrong usage exits 2 and a store error 1, except in the unattended commands, where those codes mean other things. */
 function toExitCode(error: Error, args: string[]): number {
-  const command = args.find((arg, index) => !arg.startsWith('-') && args[index - 1] !== '--config');
-  if (UNATTENDED_COMMANDS.some((name) => name === command)) return UNATTENDED_EXIT_CODES.failed;
+  const [command, subcommand] = args.filter((arg, index) => !arg.startsWith('-') && args[index - 1] !== '--config');
+  if (UNATTENDED_COMMANDS.some((name) => name === command || name === `${command} ${subcommand}`))
+    return UNATTENDED_EXIT_CODES.failed;
   return error instanceof StoreError ? 1 : 2;
 }
 

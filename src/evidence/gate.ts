@@ -86,7 +86,7 @@ export function readLoopFile<T>(root: string, schema: z.ZodType<T>): T | undefin
   // A command pasted from a web page has no-break spaces, which a shell does not take for spaces.
   const text = readTextFile(file).replaceAll('\u00a0', ' ');
   const settings = parseYaml(text, schema, { file });
-  rejectJoinedLines(text, { file }, ['signals', 'setup', 'gate', 'ship', 'notify']);
+  rejectJoinedLines(text, { file }, ['signals', 'setup', 'gate', 'scanners', 'ship', 'notify']);
   return settings;
 }
 

@@ -2,8 +2,6 @@
 import { readFileSync, statSync } from 'node:fs';
 import { getErrorMessage, UsageError } from './errors.ts';
 
-const MAX_FILE_BYTES = 1024 * 1024;
-
 const READ_ERRORS: Record<string, string> = {
   ENOENT: 'there is no such file. Check the path.',
   ENOTDIR: 'a part of the path is not a folder. Check the path.',
@@ -30,10 +28,10 @@ export function decodeText(bytes: Buffer): string {
   return decode(bytes).replace(/\r\n?/g, '\n');
 }
 
-export function readTextFile(path: string): string {
+export function readTextFile(path: string, maxMiB = 1): string {
   try {
-    if (statSync(path).size > MAX_FILE_BYTES)
-      throw new Error('it is larger than 1 MiB. Check the path, or split the file.');
+    if (statSync(path).size > maxMiB * 1024 * 1024)
+      throw new Error(`it is larger than ${maxMiB} MiB. Check the path, or split the file.`);
     return decodeText(readFileSync(path));
   } catch (error) {
     const cause = READ_ERRORS[(error as NodeJS.ErrnoException).code ?? ''];

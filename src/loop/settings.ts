@@ -48,6 +48,7 @@ export const loopSchema = z.strictObject({
   signals: texts,
   setup: checks,
   gate: checks,
+  scanners: checks,
   env: variableNames,
   signalEnv: variableNames,
   protected: texts.transform((given) => given.flatMap(splitPatterns)),

@@ -102,6 +102,7 @@ describe("the loop's starter", () => {
     expect(readLoopSettings(root)).toMatchObject({
       ...settings,
       signals: ['make test', 'gh issue list'],
+      scanners: ['osv-scanner scan --format sarif .'],
       signalEnv: ['GH_TOKEN', 'GH_REPO'],
       setup: ['make install'],
       gate: ['make test'],

@@ -37,7 +37,7 @@ export function isConcrete(falsifier: string): boolean {
 /** `file:12` or `file:12-20`, perhaps with a column or a remark after it. */
 const CITATION = /^`?(.+?)(?::L?|#L)(\d+)(?:\s?[-–]\s?L?(\d+))?(?![\w-])/;
 
-function wasRead(citation: string, read: LinesRead, root: string): boolean {
+export function wasRead(citation: string, read: LinesRead, root: string): boolean {
   const [, path, from, to = from] = CITATION.exec(citation.trim()) ?? [];
   if (!path || Number(to) < Number(from)) return false;
   const file = posix.normalize((isAbsolute(path) ? relative(root, path) : path).replaceAll('\\', '/'));

@@ -36,6 +36,9 @@ ${formatListSetting('setup', found.setup, 'make install')}
 ## The checks that the work must pass, whatever a model says of it.
 ${formatListSetting('gate', found.gate, 'make test')}
 
+## The security scanners of \`tiergate redteam\`, each of which prints SARIF.
+${formatListSetting('scanners', [], 'osv-scanner scan --format sarif .')}
+
 ## Variables that setup, the worker, the gate and the goals get, beside a few such as PATH.
 # env: []
 

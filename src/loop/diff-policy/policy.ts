@@ -71,6 +71,11 @@ const schema = z.strictObject({
     settingFlags: list,
     silencers: pattern,
   }),
+  scanners: z.strictObject({
+    files: paths,
+    keys: tableByPath(list),
+    silencers: z.string().transform((source) => new RegExp(source, 'i')),
+  }),
   dependencies: z.strictObject({
     keys: tableByPath(list),
     lines: tableByPath(pattern),

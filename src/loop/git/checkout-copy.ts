@@ -1,4 +1,4 @@
-// Copies of the user's checkout, in which goals and signals run.
+// Copies of the user's checkout, in which goals, signals and scanners run.
 import { cpSync, lstatSync, mkdirSync, readdirSync, rmSync } from 'node:fs';
 import { dirname, join, relative } from 'node:path';
 import { containsPath, isSecretPath } from '../../adviser/files.ts';
@@ -61,7 +61,8 @@ export async function withCheckoutCopy<T>(
     const sandbox = { ...copy, cache: ensureCacheFolder(loop, 'downloads') };
     copyPaths(loop, paths, sandbox.root);
     const failure = await runSetup(loop, owner, sandbox);
-    if (failure) throw new UsageError(`No goal or signal could run: ${failure.reason}.\n${failure.detail}`.trim());
+    if (failure)
+      throw new UsageError(`No goal, signal or scanner could run: ${failure.reason}.\n${failure.detail}`.trim());
     return use(sandbox);
   }
   const head = (await tryGit(loop, ['rev-parse', '--verify', 'HEAD']))?.trim();

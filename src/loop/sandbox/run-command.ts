@@ -61,13 +61,13 @@ export function runSandboxed(
   loop: LoopContext,
   sandbox: Sandbox,
   line: string,
-  options: CommandLineOptions & { extraVariables?: string[] },
+  options: CommandLineOptions & { extraVariables?: string[]; variables?: Env; ports?: number[] },
 ): Promise<SupervisedResult> {
-  const env = buildSandboxEnvironment(loop, sandbox, options.extraVariables);
+  const env = { ...buildSandboxEnvironment(loop, sandbox, options.extraVariables), ...options.variables };
   return runCommandLine(
     loop,
     line,
-    prepareCommand(loop, sandbox, { command: shellCommand(line, options.kind), env }),
+    prepareCommand(loop, sandbox, { command: shellCommand(line, options.kind), env, ports: options.ports }),
     options,
   );
 }

@@ -38,7 +38,7 @@ export async function saveCommit(loop: LoopContext, item: WorkItem, commit: stri
   return saved;
 }
 
-/** Cleans up after an interrupted item. The next tick or spar resumes it from its order or its commit. */
+/** Cleans up after an interrupted item. The next run of its command resumes it from its order or its commit. */
 export async function recoverItem(
   loop: LoopContext,
   item: WorkItem,
@@ -59,7 +59,7 @@ export async function recoverItem(
     return update({
       state: 'waiting',
       cutOff: true,
-      reason: `It waits for \`tiergate spar\` to finish it, as it was interrupted: ${cause}`,
+      reason: `It waits for \`tiergate ${item.by}\` to finish it, as it was interrupted: ${cause}`,
     });
   return update({ state: item.commit ? 'waiting' : 'dropped', reason: `${item.by} was interrupted: ${cause}` });
 }

@@ -9,7 +9,7 @@ import { openJournal, type WorkspaceStore } from './journals.ts';
  * State     Becomes
  * pending   working; or by Fable's decision waiting or dropped
  * working   shipping or waiting; pending after a first failure, or if it is interrupted
- * waiting   by a person's act: shipping, pending, rejected, merged or dropped; working, if it is a spar that was interrupted
+ * waiting   by a person's act: shipping, pending, rejected, merged or dropped; working, if it is `cutOff`
  * shipping  shipped; waiting if that fails or is interrupted
  * shipped   merged or dropped, once a person has dealt with its branch
  *
@@ -47,10 +47,12 @@ export interface WorkItem {
   /** How many of the failures no longer count, because a person asked for a retry. */
   forgiven?: number;
   /** The command that made it, if not `tick`. */
-  by?: 'ratchet' | 'spar';
-  /** The commit of a spar's failing test, and the files that hold it. */
+  by?: 'ratchet' | 'spar' | 'redteam heal';
+  /** The fingerprint of the scanner's finding that it is to fix. */
+  finding?: string;
+  /** The commit of a breaker's failing test, and the files that hold it. */
   test?: { commit: string; files: string[] };
-  /** An interrupted spar that has its failing test, and waits for the next `spar` to finish it. */
+  /** It was interrupted after its failing test was written, and waits for the next run of `by` to finish it. */
   cutOff?: boolean;
   /** How often the conduct stage has failed while this was one of several items offered to it. */
   sharedFaults?: number;

@@ -26,7 +26,7 @@ const TICK_SUMMARIES: Record<TickOutcome, string> = {
 };
 
 /** Reports the items whose state `run` changed, even if it then fails. */
-async function reportItems<T extends object>(
+export async function reportItems<T extends object>(
   loop: LoopContext,
   [command, options]: [string, WorkspaceOptions],
   run: () => Promise<T & { summary: string }>,
