@@ -6,7 +6,7 @@ export const SLOW = [
   'test/agents/{cline,copilot}.test.ts',
   'test/{clouds/*,simulators/clouds}.test.ts',
   'test/{doctor,routing-helper,service}/*.test.ts',
-  'test/adviser/{arch-eval,review,consult,plan-commands,with-login}.test.ts',
+  'test/adviser/{arch-eval,review,consult,plan-commands,providers,with-login}.test.ts',
   'test/{install/{install,hosts},hooks/hosts,memory/conversations,replay/replay,reports/outcomes,reports/baseline}.test.ts',
   'test/{cli/models,cli/run,cli/provider-keys,evidence/commands,evidence/verified,mcp/adviser}.test.ts',
   'test/loop/{autonomy,everyday,faults,optional,goals,supervise,sandbox,isolation,upgrade}.test.ts',

@@ -36,7 +36,7 @@ export function getBillingTerms(model: Model): BillingTerms {
 }
 
 export function getProviderTerms(model: Model): ProviderBillingTerms {
-  const { like, name, quirks } = model.provider;
-  // Only a Chat provider follows a profile. Any other is known by its name.
-  return getBillingTerms(model).hosts[like ?? (quirks ? '' : name)] ?? {};
+  const { like, vendor = '', quirks } = model.provider;
+  // Only a Chat provider follows a profile. Any other is known by its vendor.
+  return getBillingTerms(model).hosts[like ?? (quirks ? '' : vendor)] ?? {};
 }

@@ -15,8 +15,9 @@ function releaseTerminalAtExit(): void {
 
 /** Starts the proxy for a command that may outlive its terminal. */
 export async function listen(config: Config, log: Logger, options: ServerOptions): Promise<RunningServer> {
-  // A password manager can still ask its questions now, before an agent has the terminal.
   for (const provider of config.providers) {
+    if (provider.usable && provider.cloud?.missingSetting) throw new UsageError(provider.cloud.missingSetting);
+    // A password manager can still ask its questions now, before an agent has the terminal.
     await withStoredKey(provider).catch((error: unknown) => {
       throw new UsageError(getErrorMessage(error));
     });

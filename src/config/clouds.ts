@@ -41,12 +41,6 @@ const CLOUD_VARIABLES: Record<CloudApi, { secret: string[]; plain: string[] }> =
   foundry: { secret: [], plain: ['ANTHROPIC_FOUNDRY_BASE_URL', 'ANTHROPIC_FOUNDRY_RESOURCE'] },
 };
 
-/** Each shows that a person has Claude on that cloud without a key. General AWS or Google credentials do not. */
-export const CLOUD_SIGNS: Record<string, string[]> = {
-  bedrock: ['CLAUDE_CODE_USE_BEDROCK'],
-  vertex: ['ANTHROPIC_VERTEX_PROJECT_ID', 'CLAUDE_CODE_USE_VERTEX'],
-};
-
 /** The variables of the clouds that are in use. */
 export function listCloudVariables(providers: Provider[], kind: 'secret' | 'plain'): string[] {
   return providers.flatMap(({ api, usable }) => (usable && isCloudApi(api) ? CLOUD_VARIABLES[api][kind] : []));
@@ -130,7 +124,7 @@ function locateVertex(settings: ProviderSettings, env: Env, name: string): Cloud
     ['us', 'aiplatform.us.rep'],
     ['eu', 'aiplatform.eu.rep'],
   ]);
-  const missing = `Vertex needs a project. Set providers.${name}.project or ANTHROPIC_VERTEX_PROJECT_ID, and restart tiergate.`;
+  const missing = `Vertex needs a project. Set providers.${name}.project or ANTHROPIC_VERTEX_PROJECT_ID.`;
   return {
     baseUrl: `https://${hosts.get(region) ?? `${region}-aiplatform`}.googleapis.com/v1`,
     region,
@@ -142,7 +136,7 @@ function locateVertex(settings: ProviderSettings, env: Env, name: string): Cloud
 
 function locateFoundry(settings: ProviderSettings, env: Env, name: string, hasAddress: boolean): CloudPlace {
   const resource = settings.resource ?? readFirst(env, ['ANTHROPIC_FOUNDRY_RESOURCE']);
-  const missing = `Foundry needs the name of your resource. Set providers.${name}.resource or ANTHROPIC_FOUNDRY_RESOURCE, and restart tiergate.`;
+  const missing = `Foundry needs the name of your resource. Set providers.${name}.resource or ANTHROPIC_FOUNDRY_RESOURCE.`;
   return {
     baseUrl: `https://${resource ? `${resource}.` : ''}services.ai.azure.com/anthropic`,
     region: '',

@@ -14,9 +14,10 @@ import type { FailAtKey } from '../lib/yaml/normalise.ts';
 import { parseYaml, toYamlError } from '../lib/yaml/parse.ts';
 import { buildCatalogue } from './catalogue.ts';
 import { readCorporateProxy } from './corporate-proxy.ts';
+import { listOtherUses } from './other-uses.ts';
 import { getAddedSkillsFolder, parseStoreUrl, resolveHome, resolvePath, SETTINGS_FILE } from './paths.ts';
 import { getProfileFile } from './profile.ts';
-import { buildProviders, listOtherUses, readForwardingProvider } from './providers.ts';
+import { buildProviders, readForwardingProvider } from './providers.ts';
 import { type FileSettings, scalars, settingsSchema } from './schema.ts';
 import {
   type Env,
@@ -205,7 +206,7 @@ function buildConfig(sources: ConfigSources, home: string, file?: string): Confi
     logLevel: parseScalar(readVariable(env, 'TIERGATE_LOG_LEVEL'), 'logLevel') ?? settings.logLevel,
     server: resolveServer(sources, settings.server),
     providers,
-    otherUses: upstream || canServe ? [] : listOtherUses(settings.use, env),
+    otherUses: upstream || canServe ? [] : listOtherUses(settings.use, providers, env),
     corporateProxy: readCorporateProxy(env),
     runProxy: readRunProxy(env),
     agentPid: Number(env.CLAUDE_PID) || undefined,

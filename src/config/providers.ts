@@ -1,17 +1,17 @@
 import { isCloudApi } from '../core/cloud.ts';
-import type { Config } from '../core/config.ts';
 import { getFormatName, type KeySource, type Provider, UPSTREAM_APIS, type WireFormatName } from '../core/model.ts';
 import { suggest } from '../lib/suggest.ts';
 import type { FailAtKey } from '../lib/yaml/normalise.ts';
-import { CLOUD_FIELDS, CLOUD_SIGNS, resolveCloud } from './clouds.ts';
+import { CLOUD_FIELDS, resolveCloud } from './clouds.ts';
 import { isLoopback } from './listen-address.ts';
 import { findShippedProvider, splitModelName } from './model-name.ts';
 import { CHAT_SETTINGS, isWrittenForChat } from './openai-api.ts';
-import { resolvePath, SETTINGS_FILE } from './paths.ts';
+import { resolvePath } from './paths.ts';
 import type { FileSettings, ProviderSettings } from './schema.ts';
 import { matchName, shipped } from './shipped.ts';
 import { type Env, parseSecret, readAliasedVariable, readVariable, type TextSetting } from './variables.ts';
 
+const SHIPPED_NAMES = Object.keys(shipped.providers);
 const KEY_SETTINGS = ['apiKeyEnv', 'apiKeyFile', 'apiKeyCommand'] as const;
 const KEY_HEADERS: Record<WireFormatName, string> = {
   messages: 'x-api-key',
@@ -19,6 +19,8 @@ const KEY_HEADERS: Record<WireFormatName, string> = {
   responses: 'authorization',
   gemini: 'x-goog-api-key',
 };
+/** Read if a shipped provider's usual variable is not set. The vendor's own tools take both. */
+const OTHER_KEY_VARIABLES: Record<string, string> = { google: 'GOOGLE_API_KEY' };
 const CREDENTIAL_PARAMETER = /key|token|secret|password|sig|auth/i;
 
 /** The variable that overrides a provider's `baseUrl`, if it has one. */
@@ -45,6 +47,14 @@ function findProfileByAddress({ hostname, port }: URL): string | undefined {
   return Object.entries(shipped.hosts).find(([, { addresses }]) => addresses.some(matchesUrl))?.[0];
 }
 
+/** The shipped provider that has this name, or else this address. A local server's address says nothing. */
+function findVendor(name: string, { hostname }: URL): string | undefined {
+  if (SHIPPED_NAMES.includes(name)) return name;
+  const isThere = ({ baseUrl }: ProviderSettings) =>
+    baseUrl && `.${hostname}`.endsWith(`.${new URL(baseUrl).hostname}`);
+  return isLoopback(hostname) ? undefined : Object.entries(shipped.providers).find(([, entry]) => isThere(entry))?.[0];
+}
+
 function toProvider(
   name: string,
   settings: ProviderSettings & Pick<Provider, 'api'>,
@@ -67,6 +77,7 @@ function toProvider(
   const url = parseBaseUrl(address, apiKey !== undefined || keySource !== undefined || hasOwnCredentials);
   const common = {
     name,
+    vendor: findVendor(name, url),
     baseUrl: url.origin + url.pathname.replace(/\/$/, '') + url.search,
     apiKeyEnv: apiKeyEnv ?? undefined,
     apiKey,
@@ -141,18 +152,37 @@ function toKeySource(name: string, settings: ProviderSettings, folder: string, e
   return command ? { setting: `providers.${name}.apiKeyCommand`, command, cwd: folder } : undefined;
 }
 
-/** `folder` is that of the settings file. */
-export function buildProviders(settings: FileSettings, folder: string, env: Env, fail: FailAtKey): Provider[] {
-  const shippedNames = Object.keys(shipped.providers);
-  const merged = new Map<string, ProviderSettings>(Object.entries(shipped.providers));
+/**
+ * An entry that gives Google or a cloud another API stands for some other server, such as a gateway. It inherits nothing,
+ * so that the server is not sent a key which was never meant for it.
+ */
+function replacesShipped(name: string, { like, api = like ? 'openai-chat' : undefined }: ProviderSettings): boolean {
+  const usual = shipped.providers[name]?.api;
+  return (usual === 'gemini' || isCloudApi(usual)) && api !== undefined && api !== usual;
+}
+
+/** Each provider's shipped settings, with the file's over them. */
+function mergeEntries(settings: FileSettings, env: Env, fail: FailAtKey): Map<string, ProviderSettings> {
+  const merged = new Map<string, ProviderSettings>();
+  for (const [name, entry] of Object.entries(shipped.providers)) {
+    const other = OTHER_KEY_VARIABLES[name];
+    const usesOther = other && readVariable(env, other) && !readVariable(env, entry.apiKeyEnv ?? '');
+    merged.set(name, usesOther ? { ...entry, apiKeyEnv: other } : entry);
+  }
   for (const [written, overrides] of Object.entries(settings.providers)) {
-    const name = matchName(written, shippedNames) ?? written;
+    const name = matchName(written, SHIPPED_NAMES) ?? written;
     const [first, second] = KEY_SETTINGS.filter((setting) => overrides[setting]);
     if (second) fail(['providers', written, second], `cannot be set together with ${first}. Remove one.`);
-    merged.set(name, { ...merged.get(name), ...(first && { apiKeyEnv: null }), ...overrides });
+    const inherited = replacesShipped(name, overrides) ? {} : merged.get(name);
+    merged.set(name, { ...inherited, ...(first && { apiKeyEnv: null }), ...overrides });
   }
+  return merged;
+}
+
+/** `folder` is that of the settings file. */
+export function buildProviders(settings: FileSettings, folder: string, env: Env, fail: FailAtKey): Provider[] {
   const named = listNamedProviders(settings);
-  return [...merged].map(([name, entry]) => {
+  return [...mergeEntries(settings, env, fail)].map(([name, entry]) => {
     const isChat = isWrittenForChat(name, settings);
     const {
       api,
@@ -163,7 +193,7 @@ export function buildProviders(settings: FileSettings, folder: string, env: Env,
     const onCloud = isCloudApi(api) ? resolveCloud(name, api, entry, wanted ? env : {}) : undefined;
     const baseUrl = onCloud?.baseUrl ?? written;
     if (!api || !baseUrl) {
-      const hint = `To change a shipped provider, use its name. ${suggest(name, shippedNames)}`;
+      const hint = `To change a shipped provider, use its name. ${suggest(name, SHIPPED_NAMES)}`;
       fail(
         ['providers', name],
         `a new provider needs baseUrl, and api (${UPSTREAM_APIS.join(' or ')}) or like. ${hint}`,
@@ -181,21 +211,4 @@ export function buildProviders(settings: FileSettings, folder: string, env: Env,
     const provider = toProvider(name, { api, ...rest }, address, key, toKeySource(name, rest, folder, env));
     return { ...provider, cloud: onCloud?.cloud, usable: provider.usable && wanted };
   });
-}
-
-/** The values of `use` for which the environment has a key. Only whether each variable is set is read. */
-export function listOtherUses(current: string, env: Env): Config['otherUses'] {
-  return Object.keys(shipped.uses).flatMap((use) => {
-    const variables = [shipped.providers[use]?.apiKeyEnv ?? '', ...(CLOUD_SIGNS[use] ?? [])];
-    const variable = variables.find((name) => readVariable(env, name));
-    return use !== current && variable ? { use, variable } : [];
-  });
-}
-
-/** For each key in the environment that no setting names, the line that would use it. */
-export function describeOtherUses({ otherUses }: Config): string[] {
-  return otherUses.map(
-    ({ use, variable }) =>
-      `${variable} is set. To use it, add \`use: ${use}\` to ${SETTINGS_FILE}, or give --use ${use}.`,
-  );
 }

@@ -45,8 +45,8 @@ export interface Config {
   };
   /** In forwarding mode, only the one upstream. */
   providers: Provider[];
-  /** In preview mode, the values of `use` for which the environment has a key. */
-  otherUses: { use: string; variable: string }[];
+  /** In preview mode, the values of `use` for which there is a key, each with the variable or setting that shows it. */
+  otherUses: { use: string; sign: string }[];
   /** The HTTP proxy for upstreams that are not on loopback. An empty URL means no proxy. */
   corporateProxy: { httpProxy: string; httpsProxy: string; noProxy: string };
   /** The proxy of the `tiergate run` that this process is under. */

@@ -83,6 +83,8 @@ export type KeySource = { setting: string } & ({ file: string } | { command: str
 
 export interface Provider {
   name: string;
+  /** The shipped provider that it is, by its name or its address. So a second key is treated as the first is. */
+  vendor?: string;
   api: UpstreamApi;
   baseUrl: string;
   /** Sent with every request. */

@@ -1,6 +1,7 @@
 // For each provider in use: its key, whether it answers, and whether it knows our models. No call here is billed.
 import { isLoopback } from '../config/listen-address.ts';
-import { describeOtherUses, getAddressVariable } from '../config/providers.ts';
+import { describeOtherUses } from '../config/other-uses.ts';
+import { getAddressVariable } from '../config/providers.ts';
 import { type Config, listProvidersInUse, listServingModels } from '../core/config.ts';
 import type { Model, Provider } from '../core/model.ts';
 import { getErrorMessage } from '../lib/errors.ts';

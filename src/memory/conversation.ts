@@ -27,7 +27,7 @@ type ReportMemoryError = (error: unknown) => void;
 interface CompileOptions {
   /** Take the efforts out of the messages. Once that is done, it is done for the rest of the conversation. */
   hoistEffort: boolean;
-  /** The client's dialect cannot carry thinking, so it is stored here and put back. */
+  /** The client may not send thinking back, so it is stored here and put back. */
   storeThinking: boolean;
 }
 

@@ -79,7 +79,15 @@ export function defineService(config: Config, env: Env): ServiceDefinition {
 export function getFileOptions({ providers, server }: Config, definition: ServiceDefinition): ServiceFileOptions {
   const env = readServiceVariables(definition);
   const keys = providers.flatMap(({ apiKeyEnv }) => apiKeyEnv ?? []);
-  const names = ['TIERGATE_CONFIG', ...PLAIN_VARIABLES, ...ADDRESS_VARIABLES, ...SECRET_VARIABLES, ...keys];
+  const ofClouds = [...listCloudVariables(providers, 'plain'), ...listCloudVariables(providers, 'secret')];
+  const names = [
+    'TIERGATE_CONFIG',
+    ...PLAIN_VARIABLES,
+    ...ADDRESS_VARIABLES,
+    ...SECRET_VARIABLES,
+    ...keys,
+    ...ofClouds,
+  ];
   return {
     unset: [...new Set(names)].filter((name) => !(name in env)),
     stopSeconds: Math.ceil(server.shutdownMs / 1000) + 10,
@@ -117,6 +125,7 @@ export async function listKeyProblems(service: Config, definition: ServiceDefini
   const problems: string[] = [];
   for (const provider of service.providers) {
     if (!provider.usable && ofTiers.includes(provider.name)) problems.push(describeMissingKey(provider));
+    if (provider.usable && provider.cloud?.missingSetting) problems.push(provider.cloud.missingSetting);
     if (!provider.usable || !provider.keySource) continue;
     const hint =
       'command' in provider.keySource ? " It was run as in the service, without this shell's variables." : '';

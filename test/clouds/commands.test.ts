@@ -23,14 +23,6 @@ describe.each(NAMES)('on %s', (use) => {
     expect([cloud.calls.length, cloud.billedUsd(), cloud.rejections]).toEqual([4, 0, []]);
   });
 
-  test('the adviser reads the project and plans', async () => {
-    const { settings, env, cloud } = await startCloud(use);
-    const { run, claude } = await startAdviser({ settings, env });
-    cloud.next(reads('src/cart.ts'), PLAN);
-    expect(await run('plan', TASK)).toMatchObject({ code: 0, stdout: expect.stringContaining('Multiply') });
-    expect([cloud.rejections, claude.calls]).toEqual([[], []]);
-  });
-
   test('the adviser accepts an answer from a model that is named with its provider', async () => {
     const { settings, env, cloud } = await startCloud(use);
     const tiers = { fable: `claude-fable-5-2@${use}` };
@@ -75,4 +67,11 @@ test.each([
   const report = await doctor(use, options);
   expect(report[check]).toMatchObject({ status: 'fail', fix: expect.stringContaining(fix) });
   expect(JSON.stringify(report.checks)).not.toContain('made-up');
+});
+
+test('run starts no agent on a cloud that lacks a setting', async () => {
+  const { settings, env } = await startCloud('vertex', { env: { ANTHROPIC_VERTEX_PROJECT_ID: '' } });
+  const home = scratchHome(JSON.stringify(settings));
+  const result = await runCli(['run', '--', process.execPath, '-p', '1'], { home, env });
+  expect(result).toMatchObject({ code: 2, stdout: '', stderr: expect.stringContaining('Vertex needs a project') });
 });

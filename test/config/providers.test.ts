@@ -1,5 +1,9 @@
+import { realpathSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { expect, it } from 'vitest';
+import { getHighestRate } from '../../src/budget/rates.ts';
 import { loadConfig } from '../../src/config/load.ts';
+import { decideVisibility } from '../../src/loop/sandbox/visibility.ts';
 import { scratchHome } from '../support/cli.ts';
 
 const load = (yaml, env = {}) => loadConfig({ env: { TIERGATE_HOME: scratchHome(yaml), ...env } });
@@ -74,4 +78,72 @@ it.each([
   expect([provider.api, provider.apiKeyHeader, tools]).toEqual([api, 'authorization', true]);
   expect(provider.quirks?.thinkingForbids).toEqual(isChat ? ['tools'] : undefined);
   expect([efforts.includes('max'), models.get('gpt-6.2-sol').tools]).toEqual([!isChat, !isChat]);
+});
+
+const SHELL_KEYS = { GEMINI_API_KEY: 'g', AWS_BEARER_TOKEN_BEDROCK: 'b', ANTHROPIC_FOUNDRY_API_KEY: 'f' };
+
+it.each([
+  ['google', 'api: openai-chat'],
+  ['google', 'like: openai'],
+  ['bedrock', 'api: openai-chat'],
+  ['foundry', 'api: anthropic'],
+])('a gateway that is named %s and has %s gets no key of that provider', (name, api) => {
+  const provider = providerOf(name, `providers: { ${name}: { ${api}, baseUrl: "http://gateway:4000" } }`, SHELL_KEYS);
+  expect(provider).toMatchObject({ usable: true, apiKey: undefined, apiKeyEnv: undefined });
+});
+
+it('reads GOOGLE_API_KEY only for use: google, and after GEMINI_API_KEY', () => {
+  const env = { GOOGLE_API_KEY: 'other' };
+  expect(providerOf('google', '', env)).toMatchObject({ usable: false, apiKey: undefined });
+  expect(providerOf('google', 'use: google', env)).toMatchObject({ usable: true, apiKey: 'other' });
+  expect(providerOf('google', 'use: google', { ...env, ...SHELL_KEYS }).apiKey).toBe('g');
+});
+
+it.each([
+  ['', { GOOGLE_API_KEY: 'k' }, [['google', 'GOOGLE_API_KEY']]],
+  ['', { CLAUDE_CODE_USE_BEDROCK: '1' }, [['bedrock', 'CLAUDE_CODE_USE_BEDROCK']]],
+  ['', { CLAUDE_CODE_USE_VERTEX: 'true' }, [['vertex', 'CLAUDE_CODE_USE_VERTEX']]],
+  ['', { CLAUDE_CODE_USE_FOUNDRY: '1' }, [['foundry', 'CLAUDE_CODE_USE_FOUNDRY']]],
+  ['', { CLAUDE_CODE_USE_BEDROCK: '0', AWS_PROFILE: 'work' }, []],
+  ['providers: { openai: { apiKeyFile: key } }', {}, [['openai', 'providers.openai.apiKeyFile']]],
+])('with %j and %j, the line to add is for %j', (yaml, env, expected) => {
+  expect(load(yaml, env).otherUses.map(({ use, sign }) => [use, sign])).toEqual(expected);
+});
+
+it('with use: openrouter, no Claude model is billed to an Anthropic key in the shell', () => {
+  const env = { OPENROUTER_API_KEY: 'o', ANTHROPIC_API_KEY: 'a' };
+  const { providers, catalogue } = load('use: openrouter\ntiers: { opus: claude-opus-4-8 }', env);
+  expect(providers.filter(({ usable }) => usable).map(({ name }) => name)).toEqual(['openrouter']);
+  expect(catalogue.tiers.opus.sentId).toBe('anthropic/claude-opus-4.8');
+  const hosts = [...catalogue.models.values()].map(({ provider }) => provider.name);
+  expect(hosts).not.toContain('anthropic');
+});
+
+it("Claude keeps OpenRouter's extraBody, by staying on Chat", () => {
+  const yaml = 'use: openrouter\nproviders: { openrouter: { extraBody: { provider: { zdr: true } } } }';
+  expect(load(yaml).catalogue.tiers.opus).toMatchObject({
+    sentId: 'anthropic/claude-opus-5.6',
+    provider: { api: 'openai-chat', quirks: { extraBody: { provider: { zdr: true } } } },
+  });
+});
+
+it.each([
+  ['https://api.openai.com/v1', 200],
+  ['https://eu.api.openai.com/v1', 200],
+  ['https://llm.example.com/v1', 100],
+])('a second key at %s is held at %i percent, for the tier that its project may choose', (baseUrl, percent) => {
+  const providers = { second: { api: 'openai-responses', baseUrl } };
+  const { tiers } = load(JSON.stringify({ providers, tiers: { opus: 'gpt-6.2-sol@second' } })).catalogue;
+  expect(getHighestRate(tiers.opus, undefined)).toBe(percent);
+});
+
+it("a key file is hidden from the loop's commands, even in a folder that they may read", () => {
+  const folder = realpathSync(scratchHome());
+  const file = join(folder, 'mine');
+  writeFileSync(file, 'made-up');
+  const config = load(JSON.stringify({ providers: { anthropic: { apiKeyFile: file } }, loop: { read: [folder] } }));
+  expect(decideVisibility(config, {}, [], [])).toMatchObject({
+    readable: expect.arrayContaining([folder]),
+    hidden: expect.arrayContaining([file]),
+  });
 });

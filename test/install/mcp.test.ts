@@ -20,7 +20,7 @@ test('every agent gets the server and the skill, and the key only by name', asyn
   expect(json('.gemini/settings.json').mcpServers.tiergate.env.MY_KEY).toBe('$MY_KEY');
   expect(toml(read(CODEX)).mcp_servers.tiergate).toEqual({
     ...server,
-    env_vars: expect.arrayContaining(['MY_KEY', 'TIERGATE_DAILY_USD']),
+    env_vars: expect.arrayContaining(['MY_KEY', 'TIERGATE_USE', 'TIERGATE_DAILY_USD']),
     tool_timeout_sec: 1800,
   });
   expect(json('.config/opencode/opencode.json').mcp.tiergate).toEqual({

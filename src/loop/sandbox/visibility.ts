@@ -5,6 +5,7 @@ import { basename, delimiter, dirname, isAbsolute, join, resolve } from 'node:pa
 import { toRelativePath } from '../../adviser/files.ts';
 import type { Env } from '../../config/variables.ts';
 import type { Config } from '../../core/config.ts';
+import { listKeyFiles } from '../../core/own-secrets.ts';
 import { realPath } from '../../evidence/workspace.ts';
 import { isInstalled } from '../../launch/is-installed.ts';
 import { CERTIFICATE_VARIABLES, TOOLCHAIN_VARIABLES } from './environment.ts';
@@ -88,10 +89,11 @@ export function listToolchains(env: Env): string[] {
   ];
 }
 
-/** The settings and the store, wherever they are kept. */
-export function listOwnFiles({ home, file, store }: Config): string[] {
+/** The settings, the store and the key files, wherever they are kept. */
+export function listOwnFiles(config: Config): string[] {
+  const { home, file, store } = config;
   const database = 'path' in store ? ['', '-wal', '-shm'].map((ending) => store.path + ending) : [];
-  return resolveExisting([home, file, ...database]);
+  return resolveExisting([home, file, ...database, ...listKeyFiles(config)]);
 }
 
 /** `repository` is the user's checkout and git folder. `needed` are shown although they lie in a hidden folder. */

@@ -138,8 +138,9 @@ function toAcceptedThinking(
  * because a change of the tools would invalidate the cache and the thinking.
  */
 function needsEagerInput({ acceptsPartialCalls, native }: Prompt, { model }: CallOptions): boolean {
-  const { name, cloud } = model.provider;
-  const takesField = cloud ? !cloud.features.olderModels.includes(model.baseId) : name === 'anthropic';
+  const { vendor, like, cloud } = model.provider;
+  const isKnownHost = vendor === 'anthropic' || like === 'openrouter';
+  const takesField = cloud ? !cloud.features.olderModels.includes(model.baseId) : isKnownHost;
   return acceptsPartialCalls && native !== 'anthropic' && takesField && isClaude(model.baseId);
 }
 

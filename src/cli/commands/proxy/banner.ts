@@ -1,8 +1,8 @@
 // What `serve` prints once it listens.
 import { describeLimits } from '../../../budget/caps.ts';
 import { toLocalUrl } from '../../../config/listen-address.ts';
+import { describeOtherUses } from '../../../config/other-uses.ts';
 import { describeProfile } from '../../../config/profile.ts';
-import { describeOtherUses } from '../../../config/providers.ts';
 import { type Config, listServingModels } from '../../../core/config.ts';
 import type { Model } from '../../../core/model.ts';
 import { listTierNotices } from '../../../gateway/tier-notices.ts';

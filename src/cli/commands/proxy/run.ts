@@ -3,7 +3,7 @@ import type { RoutingPlugin } from '../../../agents/shared/install.ts';
 import type { MeteredSpend } from '../../../budget/meter.ts';
 import { loadAgentConfig } from '../../../config/agent-config.ts';
 import { loadConfig } from '../../../config/load.ts';
-import { describeOtherUses } from '../../../config/providers.ts';
+import { describeOtherUses } from '../../../config/other-uses.ts';
 import { type Config, listServingModels } from '../../../core/config.ts';
 import { formatUsd, toNanos, toUsd } from '../../../core/money.ts';
 import { listTierNotices } from '../../../gateway/tier-notices.ts';
