@@ -1,5 +1,6 @@
 // The real Grok with what `tiergate install` gives it. Only the matrix runs these.
 import { expect, test, vi } from 'vitest';
+import { runAgent } from './agents.rig.ts';
 import { LIMIT_S, PORT, runAsUser } from './hooks.rig.ts';
 import { grok } from './more-agents/grok.ts';
 import { quoted, toExports } from './shared.ts';
@@ -8,6 +9,7 @@ vi.setConfig({ testTimeout: (LIMIT_S + 30) * 1000 });
 
 const { edit, write, bash } = grok.tools;
 const [FIX, DELEGATE, CHILD, SLOW] = ['Fix add.', 'Get some help.', 'Write the notes.', 'Run the slow suite.'];
+const PLAN = 'Support division.';
 const spawn = (prompt: string) => ['spawn_subagent', { prompt, description: 'Help', background: false }];
 const STEPS = {
   [FIX]: [
@@ -18,6 +20,7 @@ const STEPS = {
   ],
   [DELEGATE]: [spawn('Check every line. '.repeat(100)), spawn(CHILD)],
   [CHILD]: [write({ path: 'notes.js', content: '' }), bash({ command: 'npm test' })],
+  [PLAN]: [['exit_plan_mode', {}]],
   [SLOW]: [
     ['run_terminal_command', { command: 'npm test', description: 'Test', background: true }],
     bash({ command: 'sleep 5' }),
@@ -79,4 +82,29 @@ test("run resumes an installed Grok's session on its own proxy, and changes no s
   expect(json('status')).toMatchObject({ mutationGeneration: 1, failureStreak: 1 });
   expect(read('after')).toBe(read('before'));
   expect(read('left')).not.toContain('tiergate');
+});
+
+test.for([
+  ['install --proxy', INSTALL, ''],
+  ['run', 'tiergate install grok; . $OUT/upstream.sh', '"$shown/node" "$shown/clone/bin/tiergate.js" run --'],
+])('in a terminal with %s, Fable plans until the approval, and the status line shows', async ([, setUp, starter]) => {
+  const script = `${setUp}
+    TIERGATE_HOME="$shown/home" tmux -u new-session -d -x 160 -y 50 ${starter} ${grok.argv('', false)[0]} --trust
+    see() { for _ in $(seq 120); do tmux capture-pane -p >$OUT/screen; grep -qi "$1" $OUT/screen && return; sleep 0.5; done; false; }
+    see '❯'; sleep 2; tmux send-keys -l ${quoted(`/plan ${PLAN}`)}; sleep 1; tmux send-keys Enter
+    see approve; sleep 1; tmux send-keys a
+    see Finished; see 'this session'; sleep 2; tmux kill-server
+    tiergate log --json >$OUT/log`;
+  const { json } = await runWithGrok(script);
+  const log = json('log').reverse();
+  const main = log.filter(({ rule }) => rule !== 'side-request');
+  expect(main.map(({ attempts }) => attempts[0].tier)).toEqual(['fable', 'sonnet']);
+  expect(log.filter(({ outcome }) => outcome !== 'ok')).toEqual([]);
+});
+
+test('it runs no unfinished call, and goes on by itself', async () => {
+  const scenario = { upstream: 'anthropic', server: 'simulator', script: 'writesSlowly', turns: ['fix'], runFlags: [] };
+  const { calc, turns } = await runAgent({ ...scenario, agent: 'grok' });
+  expect(turns).toEqual([{ exit: '0', shown: expect.stringContaining('Fixed add.') }]);
+  expect(calc).toMatch(/^export const add = \(a, b\) => a \+ b;\nexport const mul = .*;\n$/);
 });
