@@ -5,6 +5,7 @@ import { isProse } from '../evidence/file-kinds.ts';
 import { loadRunners, type Runners, readShell } from '../evidence/shell/read.ts';
 import type { LoopContext } from '../loop/context.ts';
 import { withClone } from '../loop/git/clone.ts';
+import { CUT_MARK } from '../loop/sandbox/supervise.ts';
 import { runChecks, runSetup } from '../loop/stages/gate.ts';
 import { toOneLine } from '../loop/truncate.ts';
 import { addHiddenTests, isTestingPath } from './commits.ts';
@@ -25,11 +26,13 @@ export function withTaskCommands(loop: LoopContext, { setup, test }: TrialTask):
   return { ...loop, settings: { ...loop.settings, setup, gate: test } };
 }
 
-/** How many tests a passing command's summaries show, or 0 if it prints none that is known. */
+/** How many tests a passing command shows: 0 with no known summary, and Infinity if some may not have been counted. */
 function countTests(runners: Runners, root: string, command: string, output: string): number {
+  if (output.includes(CUT_MARK)) return Infinity;
   const run = { kind: 'shell', command, output, exit: { kind: 'code', code: 0 } } as const;
-  const findings = readShell(runners, run, { root, directory: root });
-  return findings.reduce((sum, found) => sum + ((found.type === 'evidence' && found.tests?.count) || 0), 0);
+  return readShell(runners, run, { root, directory: root })
+    .flatMap((found) => (found.type === 'evidence' && found.tests?.shown ? found.tests : []))
+    .reduce((sum, { count = Infinity }) => sum + count, 0);
 }
 
 /** Runs the tests `times` times. `passes` has the number of tests in each run that passed. */
@@ -77,6 +80,7 @@ export async function checkHiddenTests(loop: LoopContext, task: TrialTask): Prom
   const { passes, problem } = await runHiddenTests(loop, task, task.solution, REPEATS);
   if (problem)
     return { flaw: passes.length > 0 ? flaky : { reason: `even with its solution, ${problem}`, mayBeSetup: true } };
+  if (passes.includes(Infinity)) return {};
   const mostOwed = (await hasInlineTests(loop, task.base, task.solution)) ? 1 : Infinity;
   return { minTests: Math.min(...passes, mostOwed) };
 }

@@ -112,7 +112,12 @@ test('code that exits before the tests have run solves nothing, and arms that so
   const check = "const { one } = require('../src/one.js');\nrequire('node:test')('one', () => one.toFixed());\n";
   commit('Write one', { 'src/one.js': 'exports.one = 1;', 'test/one.test.js': check });
   const writes = (code) => does({ write: { 'src/one.js': code } });
-  script.work = [writes('process.exit(0);'), writes(''), writes('exports.one = 2 - 1;')];
+  // The last is right, and its words make the runner's count doubtful.
+  script.work = [
+    writes('process.exit(0);'),
+    writes(''),
+    writes("exports.one = 1; console.log('Its output was truncated');"),
+  ];
   const { report, outcomes, stderr } = await trial('--arms', 'opus,sonnet,cheap', '--budget', '5');
   expect(outcomes, stderr).toEqual(['missed missed solved']);
   expect(report.tasks[0].runs[0].reason).toBe("only 0 of the solution's 1 tests ran");

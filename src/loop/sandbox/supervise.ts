@@ -15,6 +15,8 @@ import { endProcessTree, toMarkVariable, withMarkLimit } from '../../lib/process
 
 /** This much is kept from each end of the output. */
 const MAX_KEPT_CHARS = 32_000;
+/** It stands for the middle of a longer output. */
+export const CUT_MARK = '\n[...]\n';
 /** How long to wait for the pipes to close. A process that escaped could hold them open for ever. */
 const DRAIN_MS = 1000;
 
@@ -49,7 +51,7 @@ function captureOutput(...streams: (Readable | null)[]): () => string {
       total += text.length;
     });
   }
-  return () => stripVTControlCharacters(total > 2 * MAX_KEPT_CHARS ? `${head}\n[...]\n${tail}` : head + tail);
+  return () => stripVTControlCharacters(total > 2 * MAX_KEPT_CHARS ? head + CUT_MARK + tail : head + tail);
 }
 
 /**
