@@ -11,7 +11,7 @@ export const SLOW = [
   'test/{cli/models,cli/run,cli/provider-keys,evidence/commands,evidence/verified,mcp/adviser}.test.ts',
   'test/loop/{autonomy,everyday,faults,optional,goals,supervise,sandbox,isolation,upgrade}.test.ts',
   'test/trial/trial.test.ts',
-  'test/cli/prompt-and-assets.test.ts',
+  'test/cli/{prompt-and-assets,project-files}.test.ts',
   'test/redteam/{scan,heal}.test.ts',
   'test/loop/diff-policy-*.test.ts',
   'test/{budget/trials,budget/unsent,cli/reload,evidence/shell-results,gateway/{hosts,long-calls,upstream-errors},install/git}.test.ts',

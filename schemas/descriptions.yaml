@@ -161,9 +161,14 @@ tiergate:
   subscription.thriftyAtPercent: From this percentage, the profile is thrifty. null turns that off.
   subscription.opusDecidesAtPercent: From this percentage, Opus takes Fable's turns. null turns that off.
 
+  adviser: The commands that ask Fable for a plan or a review.
+  adviser.planEffort: The effort of a plan, a critique and a checkpoint.
+  adviser.reviewEffort: The effort of a review.
+
   guards: The hooks that can deny an agent's step.
   guards.spawnChars: The longest delegation that passes the Spawn guard with no ledger. null turns it off.
   guards.trackerTasks: Which task made with no ledger the Task guard denies. null turns it off.
+  guards.closeEveryTurn: true has the Close guard block once in every turn while its reason holds, instead of once in a session.
 
   tracing: OpenTelemetry traces.
   tracing.enabled: true follows the OTEL_* variables, and false sends no traces whatever else is set.

@@ -223,6 +223,7 @@ function buildConfig(sources: ConfigSources, home: string, file?: string): Confi
     evidence: { enabled: settings.evidence.enabled, runners: settings.evidence.runners.map(besideFile) },
     loop: { ...settings.loop, read: settings.loop.read.map(besideFile) },
     subscription: settings.subscription,
+    adviser: settings.adviser,
     guards: settings.guards,
     tracing: resolveTracing(env, settings.tracing),
     store: { ...store(), home, retentionDays: settings.store.retentionDays },

@@ -224,10 +224,12 @@ const sections = {
       ports: z.array(count.max(65_535)).prefault([]),
     })
     .prefault({}),
+  adviser: z.strictObject({ planEffort: effort.default('high'), reviewEffort: effort.default('high') }).prefault({}),
   guards: z
     .strictObject({
       spawnChars: z.int().min(0).nullable().default(1500),
       trackerTasks: count.max(100).nullable().default(3),
+      closeEveryTurn: z.boolean().default(false),
     })
     .prefault({}),
   tracing: z.strictObject({ enabled: scalars.yesOrNo.optional(), endpoint: scalars.collector.optional() }).prefault({}),

@@ -97,10 +97,11 @@ export interface Config {
   evidence: { enabled: boolean; runners: string[] };
   /** The unattended loop's sandbox: whether it is on, and the paths and loopback ports that it may also reach. */
   loop: { sandbox: boolean; read: string[]; ports: number[] };
-  /** A threshold of null turns its guard off. */
   /** How full a usage window is, in percent, when each limit starts. Null turns one off. */
   subscription: Record<'balancedAtPercent' | 'thriftyAtPercent' | 'opusDecidesAtPercent', number | null>;
-  guards: { spawnChars: number | null; trackerTasks: number | null };
+  adviser: { planEffort: Effort; reviewEffort: Effort };
+  /** A threshold of null turns its guard off. */
+  guards: { spawnChars: number | null; trackerTasks: number | null; closeEveryTurn: boolean };
   /** `variables` are all the OTEL_* ones, which may be another program's and may hold credentials. */
   tracing: { enabled?: boolean; endpoint?: string; variables: Record<string, string> };
   /**

@@ -42,6 +42,21 @@ test('a warm review covers all the work since the plan, reads the plan from the 
   expect(claude.calls).toHaveLength(3);
 });
 
+test('the settings give the efforts of a plan and of a review, warm or cold', async () => {
+  const { claude, run, write } = await startAdviser({
+    settings: { adviser: { planEffort: 'max', reviewEffort: 'low' } },
+  });
+  claude.next(PLAN, says('CONTINUE'), SHIP, SHIP);
+  await run('plan', TASK);
+  await run('plan', '--checkpoint', 'There is no quantity');
+  write('src/cart.ts', 'two\n');
+  expect([(await run('review')).code, (await run('review', '--cold')).code]).toEqual([0, 0]);
+  const inForce = ({ body }) => [body, ...body.messages].findLast((part) => part.output_config).output_config.effort;
+  expect(claude.calls.map(inForce)).toEqual(['max', 'max', 'low', 'low']);
+  expect(claude.calls[2].usage.cache_read_input_tokens).toBeGreaterThan(0);
+  expect(claude.rejections).toEqual([]);
+});
+
 test('a plan has one checkpoint among all processes, which a failed call does not use up', async () => {
   const { claude, run, spawn } = await startAdviser();
   claude.next(PLAN);

@@ -160,6 +160,20 @@ describe('Close', () => {
     expect((await state()).guards).toEqual({ close: 1 });
   });
 
+  test.each([
+    [false, [true, false, false, false, false]],
+    [true, [true, false, true, true, false]],
+  ])('with closeEveryTurn: %s, the stops that are blocked are %j', async (closeEveryTurn, expected) => {
+    const { command, stored, cwd } = createHookRig(JSON.stringify({ guards: { closeEveryTurn } }));
+    await stored((store) => recordWork(store, cwd, [edit('lead')] as WorkEvent[]));
+    // A turn's first stop and the one after its block, the next turn's, and then an agent's that does not say which.
+    const blocked = [];
+    for (const stop_hook_active of [false, true, false, undefined, undefined]) {
+      blocked.push(Boolean(await command('stop', { stop_hook_active })));
+    }
+    expect(blocked).toEqual(expected);
+  });
+
   test('a narrower pass does not make up for a failing suite', async () => {
     const { hook } = await after(edit('lead'), check('npm test', 'fail'), check('node --test a', 'pass'));
     expect((await hook('stop', {}, 'pi')).block).toMatch('npm test is failing');

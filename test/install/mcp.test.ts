@@ -72,7 +72,14 @@ test('each worker that /fable names is pinned, by a name that works with the pro
     );
     return Object.fromEntries(workers.map(({ name, model }) => [name.replace('tiergate-', ''), model]));
   }
-  const others = { research: 'sonnet', code: 'sonnet', 'write-tests': 'sonnet', review: 'opus' };
+  const others = {
+    research: 'sonnet',
+    code: 'sonnet',
+    'write-tests': 'sonnet',
+    'smoke-test': 'sonnet',
+    review: 'opus',
+    refactor: 'opus',
+  };
   await run('install claude');
   expect(models()).toEqual({ ...others, explore: 'haiku', 'run-checks': 'haiku' });
   const named = read('.claude/commands/fable.md').match(/(?<=`tiergate-)[\w-]+/g);

@@ -94,7 +94,7 @@ export async function critique(
   const { verdict, model, costUsd } = await advise(context, {
     stage: 'critique',
     tier: 'fable',
-    effort: 'high',
+    effort: context.services.config.adviser.planEffort,
     system: loadPrompt('critique'),
     prompt: `${text}\n${wrapInTag('plan', plan)}`,
     verdict: CRITIQUE_ANSWER,

@@ -90,16 +90,17 @@ export async function withPlanLock<T>(
   }
 }
 
-/** One turn of a plan's conversation. Only the question differs between turns, so that the prompt cache stays valid. */
+/** One turn of a plan's conversation. Little but the question differs between turns, so that the prompt cache stays valid. */
 export function askInPlanConversation<V>(
   context: WorkflowContext,
   { system, transcript }: Pick<StoredPlan, 'system' | 'transcript'>,
   turn: { stage: string; prompt: string; verdict: z.ZodType<V> },
 ) {
+  const { planEffort, reviewEffort } = context.services.config.adviser;
   return advise(context, {
     ...turn,
     tier: 'fable',
-    effort: 'high',
+    effort: turn.stage === 'review' ? reviewEffort : planEffort,
     system,
     format: CONVERSATION_FORMAT,
     resumeFrom: transcript,

@@ -112,7 +112,7 @@ async function askCold(context: WorkflowContext, tier: Tier, files: string[], pr
   return advise(context, {
     stage: 'review',
     tier,
-    effort: 'high',
+    effort: context.services.config.adviser.reviewEffort,
     system: loadPrompt('review'),
     prompt: `${await buildConstraints(context, files)}\n${prompt}`,
     verdict: REVIEW_ANSWER,

@@ -53,7 +53,8 @@ export function connect({ directory, client }: OpenCodeApi, { self, guards }: Pl
   }
 
   async function guardStop(id: string, { agent, model }: OpenCodeMessage['message']): Promise<void> {
-    const { block } = await callHook('stop', id);
+    // The stop that follows a block is exempt, and never comes here.
+    const { block } = await callHook('stop', id, { stop_hook_active: false });
     if (!block) return;
     exempt.add(id);
     const body = { agent, model, parts: [{ type: 'text', text: toReminder(block) }] };

@@ -54,7 +54,7 @@ export function buildStatusLineEntry({ self }: InstallContext, at: string[], win
 }
 
 /** The prefix keeps them apart from the user's skills and from the agents' own, such as `review` and `simplify`. */
-export function buildSkillFiles({ folder, skills }: InstallContext): DesiredFile[] {
+export function buildSkillFiles({ folder, skills }: Pick<InstallContext, 'folder' | 'skills'>): DesiredFile[] {
   const contracts = skills.map(({ id, description, contract }) => {
     const name = `tiergate-${id.replace(/[^a-z0-9]+/g, '-')}`.slice(0, 64).replace(/-+$/, '').replace('--', '-');
     return [name, `---\n${stringify({ name, description }, { lineWidth: 0 })}---\n\n${contract}\n`] as const;

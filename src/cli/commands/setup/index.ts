@@ -3,19 +3,24 @@ import type { Command } from 'commander';
 import { HOST_IDS } from '../../../agents/index.ts';
 import { addReportCommand, addWorkspaceCommand, type SetExitCode } from '../../declare.ts';
 
+/** These are commands of `skills`, and also of the program itself. */
+function declareSkillViews(parent: Command): void {
+  addReportCommand(parent, 'packs', 'list the groups of skills').action(async (_, command) =>
+    (await import('./skills.ts')).showPacks(command.optsWithGlobals()),
+  );
+  addReportCommand(parent, 'recipes', 'list named sequences of skills').action(async (_, command) =>
+    (await import('./skills.ts')).showRecipes(command.optsWithGlobals()),
+  );
+  addReportCommand(parent, 'graph', 'print which skill leads to which, as Mermaid').action(async (_, command) =>
+    (await import('./skills.ts')).showGraph(command.optsWithGlobals()),
+  );
+}
+
 function declareSkillCommands(skills: Command, exitWith: SetExitCode): void {
   addReportCommand(skills, 'list', 'list the skills (the default)').action(async (_, command) =>
     (await import('./skills.ts')).list(command.optsWithGlobals()),
   );
-  addReportCommand(skills, 'packs', 'list the groups of skills').action(async (_, command) =>
-    (await import('./skills.ts')).showPacks(command.optsWithGlobals()),
-  );
-  addReportCommand(skills, 'recipes', 'list named sequences of skills').action(async (_, command) =>
-    (await import('./skills.ts')).showRecipes(command.optsWithGlobals()),
-  );
-  addReportCommand(skills, 'graph', 'print which skill leads to which, as Mermaid').action(async (_, command) =>
-    (await import('./skills.ts')).showGraph(command.optsWithGlobals()),
-  );
+  declareSkillViews(skills);
   addReportCommand(skills, 'show <id>', "print a skill's triggers, gates and contract").action(async (id, _, command) =>
     (await import('./skills.ts')).show(id, command.optsWithGlobals()),
   );
@@ -70,6 +75,7 @@ export function declareSetupCommands(program: Command, exitWith: SetExitCode): v
   const skills = program.command('skills').alias('feed').description('list, check and add skills');
   declareSkillCommands(skills, exitWith);
   declareAddedSkillCommands(skills, exitWith);
+  declareSkillViews(program);
 
   addWorkspaceCommand(
     program,
@@ -116,6 +122,10 @@ export function declareSetupCommands(program: Command, exitWith: SetExitCode): v
     .option('--dry-run', 'show the changes, and write nothing')
     .action(async (names, _, command) => (await import('./install.ts')).install(names, command.optsWithGlobals()));
 
+  addReportCommand(program, 'install-quality-gate', 'the same as `install git`')
+    .option('--dry-run', 'show the changes, and write nothing')
+    .action(async (_, command) => (await import('./install.ts')).install(['git'], command.optsWithGlobals()));
+
   addReportCommand(program, 'uninstall', 'undo `install` exactly')
     .argument('[agents...]', 'as for install (default: everything that was installed)')
     .option('--dir <folder>', 'undo `install --dir` in that folder')
@@ -144,5 +154,8 @@ export function declareSetupCommands(program: Command, exitWith: SetExitCode): v
     program,
     'init',
     'write the starter files that are missing from TIERGATE_HOME and from the repository',
-  ).action(async (_, command) => (await import('./init.ts')).runInit(command.optsWithGlobals()));
+  )
+    .option('--skills', "also put the skills in the repository's .agents/skills")
+    .option('--rules', "also add the starter rules to the repository's AGENTS.md")
+    .action(async (_, command) => (await import('./init.ts')).runInit(command.optsWithGlobals()));
 }

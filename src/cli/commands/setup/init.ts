@@ -1,6 +1,8 @@
 import { existsSync, mkdirSync, writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { pathToFileURL } from 'node:url';
+import { loadSkills } from '../../../../compiler/skills.ts';
+import { loadConfig } from '../../../config/load.ts';
 import { resolveHome, SETTINGS_FILE } from '../../../config/paths.ts';
 import { shipped } from '../../../config/shipped.ts';
 import { LOOP_FILE } from '../../../evidence/gate.ts';
@@ -11,6 +13,7 @@ import { writeLoopStarter } from '../../../loop/commands/init.ts';
 import type { WorkspaceOptions } from '../../context/workspace.ts';
 import { printMessage, printReport } from '../../output.ts';
 import { alignColumns } from '../../table.ts';
+import { addProjectRules, type StarterResult, writeProjectSkills } from './init-project.ts';
 
 const STARTER = `# yaml-language-server: $schema=${pathToFileURL(shippedPath('dist', 'schemas', 'tiergate.schema.json'))}
 # tiergate's settings. Flags and environment variables override this file.
@@ -64,13 +67,6 @@ models: # prices are US dollars per million tokens
   # my-model: { provider: local, context: 32768, maxOutput: 8192, prices: { input: 0, output: 0 } }
 `;
 
-/** What became of one starter file, and what to tell the person. */
-interface StarterResult {
-  file: string;
-  written: boolean;
-  lines: string[];
-}
-
 const toKeptResult = (file: string): StarterResult => ({
   file,
   written: false,
@@ -111,10 +107,19 @@ function findRepository(named: string | undefined): string | undefined {
   throw new UsageError(`${directory} is not in a git repository. Name one, or leave --workspace out.`);
 }
 
-export function runInit(options: WorkspaceOptions): void {
+type InitOptions = WorkspaceOptions & { skills?: boolean; rules?: boolean };
+
+function writeAgentFiles(root: string | undefined, { skills, rules, config }: InitOptions): StarterResult[] {
+  if (!skills && !rules) return [];
+  if (!root) throw new UsageError('--skills and --rules write into a git repository. Run this inside one.');
+  const library = loadSkills(loadConfig({ env: process.env, file: config }).contracts.dirs);
+  return [...(skills ? writeProjectSkills(root, library) : []), ...(rules ? [addProjectRules(root, library)] : [])];
+}
+
+export function runInit(options: InitOptions): void {
   const home = resolveHome(process.env);
   const root = findRepository(options.workspace);
-  const outcomes = [writeHomeStarter(home)];
+  const outcomes = [...writeAgentFiles(root, options), writeHomeStarter(home)];
   const next = [
     'Next: set ANTHROPIC_API_KEY and run `tiergate serve`. `tiergate route "plan the migration"` needs no key.',
   ];
