@@ -65,16 +65,15 @@ export function pinWishedTier(config: Config, tier: Tier, input: PinInput): { pi
 }
 
 /**
- * Agents name Claude models for their subagents and side requests, whoever serves them. Where that model cannot be
- * called, the name stands for its class. Fable's stands for opus, since a subagent may only have inherited it.
+ * Agents name Haiku for their light subagents, whoever serves them. Where it cannot be called, it stands for the cheap
+ * tier. Any other Claude name may only have been inherited from the main conversation, and is routed as that is.
  */
-function pinClass(config: Config, name: string, input: PinInput & { turn: AgentTurn }): Pin | undefined {
-  const family = getFamilyTier(name);
-  if (!family || (input.turn.subagent === undefined && input.turn.kind !== 'side')) return undefined;
-  const tier = family === 'fable' ? 'opus' : family;
+function pinHaiku(config: Config, name: string, input: PinInput & { turn: AgentTurn }): Pin | undefined {
+  const tier = getFamilyTier(name);
+  if (tier !== 'cheap' || input.turn.subagent === undefined) return undefined;
   const model = config.catalogue.tiers[tier];
   if (!isUsable(config, model) || isClaude(model.baseId) || findObjection(config, tier, input)) return undefined;
-  return { name, model, tier, reason: `the client named a Claude model, which stands for the ${tier} tier here` };
+  return { name, model, tier, reason: 'the client named Haiku, which stands for the cheap tier here' };
 }
 
 /** What the client's model name pins. Undefined when the request is to be routed. */
@@ -91,6 +90,6 @@ export function findClientPin(config: Config, name: string, input: PinInput & { 
   const named = catalogue.models.get(name) ?? (forwarding ? undefined : catalogue.unlisted(name));
   const hosts = listServingModels(catalogue).filter(({ baseId }) => baseId === named?.baseId);
   const model = [named, ...hosts].find((one) => isUsable(config, one));
-  if (!model) return pinClass(config, name, input);
+  if (!model) return pinHaiku(config, name, input);
   return { name, model, reason: 'the client named the model; ask for "auto" to have the request routed' };
 }

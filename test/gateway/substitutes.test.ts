@@ -77,9 +77,9 @@ describe('a Claude name where no Claude can be called', () => {
   test.each([
     [HAIKU, SUBAGENT, 'cheap'],
     ['claude-3-5-haiku-20241022', SUBAGENT, 'cheap'],
-    [OPUS, SUBAGENT, 'opus'],
-    [FABLE, SUBAGENT, 'opus'],
-    [SONNET, { ...MAIN, 'x-claude-code-request-class': 'auxiliary' }, 'sonnet'],
+    [OPUS, SUBAGENT, 'sonnet'],
+    [FABLE, SUBAGENT, 'sonnet'],
+    [SONNET, { ...MAIN, 'x-claude-code-request-class': 'auxiliary' }, 'cheap'],
     [OPUS, MAIN, 'sonnet'],
   ])('%s with %o gets the %s tier', async (model, headers, tier) => {
     expect((await agent(await start(), { model, headers }).say(FIX)).header('tier')).toBe(tier);
