@@ -122,7 +122,7 @@ test('code that exits before the tests have run solves nothing, and arms that so
   expect(outcomes, stderr).toEqual(['missed missed solved']);
   expect(report.tasks[0].runs[0].reason).toBe("only 0 of the solution's 1 tests ran");
   const { stdout } = await run('trial', 'status');
-  expect(stdout).toContain('Neither sonnet nor opus solved a task');
+  expect(stdout).toContain('between sonnet and opus. Neither solved a task');
   expect(stdout).toContain('No difference is shown between cheap and opus');
 });
 

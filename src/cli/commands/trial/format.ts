@@ -21,7 +21,7 @@ function describeComparison(comparison: ArmComparison): string[] {
   if (difference === null) return [`No task has a verdict in both ${arm} and ${baseline} yet.`];
   if (solvedByBoth + wins + losses === 0) {
     return [
-      `Neither ${arm} nor ${baseline} solved a task, so they cannot be compared.`,
+      `No difference is shown between ${arm} and ${baseline}. Neither solved a task, so they cannot be compared.`,
       '  The prompts may say too little. `trial status --json` gives the reason for each miss.',
     ];
   }
