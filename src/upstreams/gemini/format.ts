@@ -6,7 +6,7 @@ import type { DecodedRequest, Prompt } from '../../core/prompt.ts';
 import type { JsonObject } from '../../lib/json.ts';
 import { forcedToolInstructions, restrictionInstructions, restrictionNotes } from '../shared/instructions.ts';
 import { createTranslatedLimits } from '../shared/limits.ts';
-import { droppedNotes } from '../shared/parameters.ts';
+import { droppedNotes, listLostFields } from '../shared/parameters.ts';
 import { repairToolHistory } from '../shared/tool-history.ts';
 import { isClientTool, withLegalToolNames } from '../shared/tools.ts';
 import { joinSystemText, mergeTurns } from '../shared/turns.ts';
@@ -19,12 +19,6 @@ import { hasReadableShape } from './wire.ts';
 const MAX_TOOLS = 512;
 const MAX_TOOL_NAME = 128;
 const VALID_CALL_ID = /^[\w-]{1,64}$/;
-
-/** The hub fields that have a Gemini form, or that mean nothing once the request has left the hub. */
-const TRANSLATED = new Set([
-  ...['model', 'system', 'messages', 'tools', 'tool_choice', 'max_tokens', 'temperature', 'top_p', 'top_k'],
-  ...['stop_sequences', 'output_config', 'thinking', 'stream', 'metadata', 'cache_control'],
-]);
 
 function emulationInstructions(request: DecodedRequest, model: Model): string[] {
   return [...forcedToolInstructions(request, model), ...restrictionInstructions(request)];
@@ -40,7 +34,7 @@ function withInstructions(messages: Message[], lines: string[]): Message[] {
 function buildBody(prompt: Prompt, options: CallOptions) {
   const { hub } = prompt;
   const { model } = options;
-  const lost = Object.keys(hub).filter((field) => !TRANSLATED.has(field) && hub[field] !== undefined);
+  const lost = listLostFields(hub, ['top_k', 'stop_sequences']);
   const notes = [...droppedNotes([...prompt.dropped, ...lost]), ...restrictionNotes(prompt)];
   if (hub.tools?.some((tool) => !isClientTool(tool))) notes.push('hosted tools dropped');
 

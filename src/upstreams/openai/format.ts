@@ -8,7 +8,7 @@ import { isObject, type JsonObject } from '../../lib/json.ts';
 import { restrictionNotes } from '../shared/instructions.ts';
 import { toObjectSchema } from '../shared/json-schema.ts';
 import { createTranslatedLimits } from '../shared/limits.ts';
-import { droppedNotes } from '../shared/parameters.ts';
+import { droppedNotes, listLostFields } from '../shared/parameters.ts';
 import { repairToolHistory } from '../shared/tool-history.ts';
 import { isClientTool, withLegalToolNames } from '../shared/tools.ts';
 import type { CallOptions, UpstreamRequest, WireFormat } from '../upstream.ts';
@@ -22,12 +22,6 @@ import { createChatReader } from './reader.ts';
 import { hasReadableShape } from './reply-shape.ts';
 import { strictIfPossible } from './strict-schema.ts';
 import { hasValidMessages, hasValidTools } from './validity.ts';
-
-/** The hub fields that have a Chat form, or that mean nothing once the request has left the hub. */
-const TRANSLATED = new Set([
-  ...['model', 'system', 'messages', 'tools', 'tool_choice', 'max_tokens', 'temperature', 'top_p', 'stop_sequences'],
-  ...['output_config', 'thinking', 'stream', 'metadata', 'cache_control'],
-]);
 
 function toChatTools({ tools = [], tool_choice: choice }: HubRequest): JsonObject {
   const functions = tools.filter(isClientTool).map(({ name, description, input_schema, strict }) => {
@@ -48,7 +42,7 @@ function toChatTools({ tools = [], tool_choice: choice }: HubRequest): JsonObjec
 }
 
 function translateFields(request: HubRequest, prompt: Prompt, notes: string[]): JsonObject {
-  const lost = Object.keys(request).filter((field) => !TRANSLATED.has(field) && request[field] !== undefined);
+  const lost = listLostFields(request, ['stop_sequences']);
   notes.push(...droppedNotes([...prompt.dropped, ...lost]));
   if (prompt.hub.tools?.some((tool) => !isClientTool(tool))) notes.push('hosted tools dropped');
   const loosened = request.tools?.filter(

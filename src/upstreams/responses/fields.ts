@@ -7,15 +7,10 @@ import { memoize } from '../../lib/memoize.ts';
 import { strictIfPossible } from '../openai/strict-schema.ts';
 import { restrictionNotes } from '../shared/instructions.ts';
 import { toObjectSchema } from '../shared/json-schema.ts';
-import { droppedNotes } from '../shared/parameters.ts';
+import { droppedNotes, listLostFields } from '../shared/parameters.ts';
 import { isClientTool } from '../shared/tools.ts';
 import { joinSystemText } from '../shared/turns.ts';
 
-/** The hub fields that have a Responses form, or that mean nothing once the request has left the hub. */
-const TRANSLATED = new Set([
-  ...['model', 'system', 'messages', 'tools', 'tool_choice', 'max_tokens', 'temperature', 'top_p'],
-  ...['output_config', 'thinking', 'stream', 'metadata', 'cache_control'],
-]);
 /** These mean the same in both of OpenAI's dialects, and have no place in the hub form. */
 const SHARED_FIELDS = ['service_tier', 'prompt_cache_key', 'safety_identifier', 'user'];
 
@@ -53,7 +48,7 @@ function toTextFormat({ hub, wantsJson }: Prompt): JsonObject | undefined {
 /** `request` has only the tools that are sent, under the names that are sent. */
 export function translateFields(request: HubRequest, prompt: Prompt, model: Model, notes: string[]): JsonObject {
   const clientBody = (prompt.chat ?? prompt.responses)?.body ?? {};
-  const lost = Object.keys(request).filter((field) => !TRANSLATED.has(field) && request[field] !== undefined);
+  const lost = listLostFields(request);
   const dropped = prompt.dropped.filter((field) => !SHARED_FIELDS.includes(field));
   notes.push(...droppedNotes([...dropped, ...lost]), ...restrictionNotes(prompt));
   if (prompt.hub.tools?.some((tool) => !isSupportedTool(tool, model))) notes.push('hosted tools dropped');
