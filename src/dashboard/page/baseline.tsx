@@ -39,7 +39,9 @@ function Comparison({ baseline, isSubscribed }: { baseline: Baseline; isSubscrib
         <Fact name="Through tiergate">{formatUsd(actualUsd)}</Fact>
         <Fact name={`On ${baseline.tier} alone`}>{formatUsd(usd)}</Fact>
       </dl>
-      {actualUsd > 0 && <p class={savedUsd < 0 ? 'notice warn' : 'strong'}>{describeSaving(baseline, formatUsd)}</p>}
+      {actualUsd > 0 && (
+        <p class={savedUsd <= -0.01 ? 'notice warn' : 'strong'}>{describeSaving(baseline, formatUsd)}</p>
+      )}
       <p class="footnote">{remarks.join(' ')}</p>
     </>
   );
