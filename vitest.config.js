@@ -3,7 +3,7 @@ import { defineConfig } from 'vitest/config';
 /** These start many processes or run many cases, and are left to `npm run test:full`. */
 export const SLOW = [
   'test/full/**/*.test.ts',
-  'test/agents/{cline,copilot}.test.ts',
+  'test/agents/{cline,continue,copilot,crush,kilo}.test.ts',
   'test/{clouds/*,simulators/clouds}.test.ts',
   'test/{doctor,routing-helper,service}/*.test.ts',
   'test/adviser/{arch-eval,review,consult,plan-commands,providers,with-login}.test.ts',

@@ -4,7 +4,7 @@ import { readQuestion } from '../test/support/judge.ts';
 import type { Call, Json } from '../test/support/simulator-types.ts';
 import { sum } from '../test/support/tokens.ts';
 import type { Run, Scenario } from './agents.rig.ts';
-import { type AgentName, PROMPTS, SUMMARY } from './shared.ts';
+import { PROMPTS, SUMMARY } from './shared.ts';
 import { UPSTREAMS, type Upstream } from './upstreams.ts';
 
 export type Check = (run: Run, scenario: Scenario) => void;
@@ -103,7 +103,8 @@ export const stopsAtBudget: Check = ({ turns: [{ exit, shown }], calls, log }) =
   console.log(
     `exit ${exit} after ${log.length} requests: ${log.map(({ rule, outcome }) => `${rule} ${outcome}`).join(', ')}`,
   );
-  expect.soft(shown).toMatch(/tiergate stopped this request: .* budget.* is spent/);
+  // An agent may wrap the message.
+  expect.soft(shown.replace(/ *\n +/g, ' ')).toMatch(/tiergate stopped this request: .* budget.* is spent/);
   expect.soft(exit).toMatch(/^[1-9]\d*$/);
   expect.soft(asked).toEqual(['ok', 'blocked']);
   expect.soft(log.length - asked.length, 'side requests').toBeLessThanOrEqual(1);
@@ -186,11 +187,14 @@ function describe(step: Step): string {
 /**
  * Known losses. These turns may come with another history than the one that was answered, so the cache misses, and Claude
  * would reject the earlier thinking. On each resume Qwen Code drops its last reminder and restates the git status.
- * Gemini CLI lists the project's files anew, and its skills in whichever order they loaded.
+ * Gemini CLI lists the project's files anew, and its skills in whichever order they loaded. Continue restates the git
+ * status, which the fix has changed. `crush run` cannot resume, so its second turn is a new session.
  */
-const REWRITES_HISTORY: Partial<Record<AgentName, string[]>> = {
+const REWRITES_HISTORY: Record<string, string[]> = {
   'qwen-code': ['why', 'spawn', 'edge'],
   'gemini-cli': ['why', 'spawn', 'edge'],
+  cn: ['why'],
+  crush: ['why'],
 };
 
 /** How many of those turns had begun by this call. */

@@ -1,5 +1,6 @@
 // What `tiergate install` gives the agents in more-agents/, and a tool call that breaks off. Only MATRIX=1 runs these.
 import { expect, test } from 'vitest';
+import { findAgent } from '../src/agents/index.ts';
 import { runAgent } from './agents.rig.ts';
 import { LIMIT_S, PORT, runAsUser } from './hooks.rig.ts';
 import { MORE_AGENTS } from './more-agents/index.ts';
@@ -17,23 +18,29 @@ function runFix(agent: string): string {
 const putTokenIn = (file: string) => `sed -i "s/\\"unused\\"/\\"$TIERGATE_PROXY_AUTH_TOKEN\\"/" ${file}`;
 
 const PROXIED = [
-  { agent: 'kilo', after: ':' },
+  { agent: 'kilo' },
   { agent: 'cline', after: putTokenIn('~/.cline/data/settings/providers.json') },
   { agent: 'copilot', after: putTokenIn('~/.copilot/providers.json') },
+  // Its list starts with a model of the user's, which cannot be reached.
+  {
+    agent: 'cn',
+    before: `mkdir ~/.continue; echo '{name: a, version: 1.0.0, schema: v1, models: [{name: own, provider: openai, model: own, apiBase: "http://127.0.0.1:1"}]}' >~/.continue/config.yaml`,
+  },
+  { agent: 'crush' },
 ];
 
 matrix.for(PROXIED)(
   '$agent: --proxy reaches a proxy with a token, with the skills and the MCP tools',
   options,
-  async ({ agent, after }) => {
+  async ({ agent, before = '', after = ':' }) => {
     const env = { TIERGATE_PROXY_AUTH_TOKEN: 'made-up-token-of-the-proxy' };
-    const script = `${toExports(env)}
+    const script = `${toExports(env)}${before}
     TIERGATE_PORT=${PORT} tiergate install ${agent} --guards --proxy; ${after}
     ${runFix(agent)}
     tiergate status --json >$OUT/status; tiergate log --json >$OUT/log`;
     const { read, json } = await runAsUser('pi', script, { env, agent });
     expect(json('status')).toMatchObject({ mutationGeneration: 1, failureStreak: 1, verified: false });
-    expect(new Set(json('log').map((record) => record.agent))).toEqual(new Set([agent]));
+    expect(new Set(json('log').map((record) => record.agent))).toEqual(new Set([findAgent(agent)?.name]));
     expect(read('requests.jsonl')).toContain('tiergate-verify');
     expect(read('requests.jsonl')).toMatch(/"name":"[\w-]*consult"/);
   },

@@ -1,5 +1,6 @@
 // The agents in more-agents/, each through `tiergate run`. CI runs the first case, and MATRIX=1 the others too.
 import { describe, expect, test } from 'vitest';
+import { findAgent } from '../src/agents/index.ts';
 import {
   costAgrees,
   finishes,
@@ -28,7 +29,7 @@ describe.for(Object.keys(MORE_AGENTS))('%s', (agent) => {
       'human sonnet',
       'human fable',
     ]);
-    expect(main.map((record) => record.agent)).toEqual(main.map(() => agent));
+    expect(main.map((record) => record.agent)).toEqual(main.map(() => findAgent(agent)?.name));
   });
 
   test.runIf(process.env.MATRIX)('stops at a spent budget', options, async () => {

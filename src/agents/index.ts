@@ -12,6 +12,7 @@ export const CLIENTS: readonly KnownClient[] = [...EDITORS, ...AGENTS];
 
 export const HOSTS: readonly InstallHost[] = [...AGENTS, antigravity];
 export const HOST_IDS = HOSTS.map(({ id }) => id);
+export const HOOK_HOST_IDS = HOSTS.flatMap(({ id, loadHooks }) => (loadHooks ? id : []));
 
 export function findHost(id: string): InstallHost | undefined {
   return HOSTS.find((host) => host.id === id);

@@ -2,7 +2,9 @@
 export { claudeCode } from './claude-code/index.ts';
 export { cline } from './cline/index.ts';
 export { codex } from './codex/index.ts';
+export { continueCli } from './continue/index.ts';
 export { copilot } from './copilot/index.ts';
+export { crush } from './crush/index.ts';
 export { geminiCli } from './gemini-cli/index.ts';
 export { grok } from './grok/index.ts';
 export { kilo } from './kilo/index.ts';

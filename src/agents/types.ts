@@ -37,7 +37,8 @@ export interface CodingAgent {
   /** Replaces `unattendedArgs` inside the loop's sandbox, for an agent whose own sandbox cannot be nested in it. */
   sandboxedArgs?: string[];
   traffic: TrafficSpec;
-  loadHooks(): Promise<HookAdapter>;
+  /** Absent if it runs no hooks that could record its work. */
+  loadHooks?(): Promise<HookAdapter>;
   loadLauncher(): Promise<Launcher>;
   loadInstaller(): Promise<AgentInstaller>;
   /** Absent if `replay` does not read its transcripts. */

@@ -2,7 +2,7 @@
 import { fstatSync, readSync } from 'node:fs';
 import { isAbsolute } from 'node:path';
 import { parseArgs } from 'node:util';
-import { findHost, HOST_IDS } from '../agents/index.ts';
+import { findHost, HOOK_HOST_IDS } from '../agents/index.ts';
 import { parseHookInput } from '../agents/shared/hooks.ts';
 import { HOOK_EVENTS } from '../hooks/events.ts';
 import { getErrorMessage, UsageError } from '../lib/errors.ts';
@@ -63,7 +63,9 @@ export async function answerAgent(
   const known = [...HOOK_EVENTS.map(({ names }) => names[0]), 'pre-push'].join(', ');
   if (!event) throw new UsageError(`"${eventName}" is not an event of a hook. Use one of ${known}.`);
   const agent = findHost(agentId);
-  if (!agent) throw new UsageError(`--host ${agentId} has no ${eventName}. Use one of ${HOST_IDS.join(', ')}.`);
+  if (!agent?.loadHooks) {
+    throw new UsageError(`--host ${agentId} has no ${eventName}. Use one of ${HOOK_HOST_IDS.join(', ')}.`);
+  }
 
   const given = parseObject(input);
   if (!given) throw new UsageError("the input is not a JSON object. A hook reads its agent's JSON on standard input.");

@@ -72,6 +72,8 @@ function checkProgram(installation: Installation, paths: string[]): DoctorResult
 }
 
 function checkHooks(installation: Installation): DoctorResult {
+  const host = findHost(installation.host);
+  if (host && !host.loadHooks) return notChecked('It has none that tiergate can use.');
   const { paths, lost } = inspectEntries(installation, 'hooks');
   if (lost.length > 0) return fail(describeLost(lost), suggestReinstall(installation));
   const scripts = installation.files.filter(isScript);
@@ -197,7 +199,7 @@ export async function checkInstallations(context: InstallCheckContext): Promise<
       check: `wiring:${name}`,
       ...notChecked(
         'tiergate is not installed into it.',
-        `${findAgent(name) ? `\`tiergate run -- ${name}\` needs no install. ` : ''}\`tiergate install ${name}\` adds hooks, skills and MCP tools.`,
+        `${findAgent(name) ? `\`tiergate run -- ${name}\` needs no install. ` : ''}\`tiergate install ${name}\` adds ${findHost(name)?.loadHooks ? 'hooks, ' : ''}skills and MCP tools.`,
       ),
     }));
   const wired = await Promise.all(installations.map((installation) => checkInstallation(installation, context)));

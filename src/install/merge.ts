@@ -8,8 +8,9 @@ import { dotenv } from './syntax/dotenv.ts';
 import { json } from './syntax/json.ts';
 import { applySplices, type SettingsSyntax, type Splice } from './syntax/syntax.ts';
 import { toml } from './syntax/toml.ts';
+import { yaml } from './syntax/yaml.ts';
 
-const SYNTAXES: Record<SettingsFormat, SettingsSyntax> = { json, toml, dotenv };
+const SYNTAXES: Record<SettingsFormat, SettingsSyntax> = { json, toml, yaml, dotenv };
 const BYTE_ORDER_MARK = '\ufeff';
 
 export interface AppliedEntry extends SettingEntry {

@@ -19,7 +19,7 @@ const appliedEntrySchema = z.object({
 
 const installedSettingsSchema = z.object({
   path: z.string(),
-  format: z.enum(['json', 'toml', 'dotenv']),
+  format: z.enum(['json', 'toml', 'yaml', 'dotenv']),
   /** The file did not exist before the install. */
   made: z.boolean(),
   placed: z.array(appliedEntrySchema),

@@ -16,7 +16,7 @@ import { toWorkspacePath } from '../core/workspace-paths.ts';
 import { isObject, parseObject } from '../lib/json.ts';
 import { looksLikeEdit, looksLikeShell, UNLISTED_TOOLS } from './unlisted-tools.ts';
 
-const PATH_FIELDS = ['file_path', 'filePath', 'path', 'notebook_path', 'target_file'];
+const PATH_FIELDS = ['file_path', 'filePath', 'filepath', 'path', 'notebook_path', 'target_file'];
 const FAILED =
   /^(?:error\b|failed\b|could not\b|cannot\b|unable to\b|permission denied|(?:EACCES|ENOENT|EISDIR|EPERM|EROFS):)/i;
 const PARTLY_WRITTEN = /\b(?:ENOSPC|EDQUOT|EFBIG|EIO|no space left|partially|timed out|aborted)\b/i;

@@ -1,7 +1,7 @@
 import { readdirSync } from 'node:fs';
 import { pathToFileURL } from 'node:url';
 import { expect, test } from 'vitest';
-import { AGENTS, HOST_IDS, HOSTS } from '../../src/agents/index.ts';
+import { AGENTS, HOOK_HOST_IDS, HOSTS } from '../../src/agents/index.ts';
 import { loadConfig } from '../../src/config/load.ts';
 import { checkProtectedPaths } from '../../src/loop/diff-policy/protected.ts';
 import { filterEnvironment } from '../../src/loop/sandbox/environment.ts';
@@ -42,8 +42,8 @@ test("the loop passes on an agent's safe variables, and never its keys", () => {
   expect(passed).toEqual(safe);
 });
 
-test('help lists every agent', async () => {
-  expect(await createScratchUser().run('hook --help')).toContain(`--host ${HOST_IDS.join('|')}|git`);
+test("a hook's help lists every agent that has hooks", async () => {
+  expect(await createScratchUser().run('hook --help')).toContain(`--host ${HOOK_HOST_IDS.join('|')}|git`);
 });
 
 // A stub ignores a failed import, so a moved plugin would turn the agent's hooks off without any error.

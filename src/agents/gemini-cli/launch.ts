@@ -6,7 +6,7 @@ import { isObject, type JsonObject } from '../../lib/json.ts';
 import { takeFlag } from '../shared/flags.ts';
 import { mergeSettings, readJsonSettings, writeJsonSettings } from '../shared/json-settings.ts';
 import type { LaunchContext, Launcher, LaunchSetup } from '../shared/launch.ts';
-import { mirrorFolder } from './mirror-folder.ts';
+import { mirrorFolder } from '../shared/mirror-folder.ts';
 
 const GEMINI_FOLDER = '.gemini';
 const SETTINGS_NAME = 'settings.json';

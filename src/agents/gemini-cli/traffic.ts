@@ -47,7 +47,7 @@ export const traffic: TrafficSpec = {
     request.tools?.some(({ name }) => name === 'complete_task') ? { isUnnamedSubagent: true } : {},
   directoryPattern: /^- \*\*Workspace Directories:\*\*\n {2}- (.+)/m,
   textMarkers: {
-    tags: ['session_context', 'loaded_context', 'hook_context'],
+    tags: ['session_context', 'loaded_context'],
     // Its last warning to a subagent.
     blocks: [
       'You have stopped calling tools without finishing. You have one final chance',

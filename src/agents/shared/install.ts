@@ -4,7 +4,7 @@ import type { Env } from '../../config/variables.ts';
 import { isObject, type JsonObject } from '../../lib/json.ts';
 
 export type SettingPath = (string | number)[];
-export type SettingsFormat = 'json' | 'toml' | 'dotenv';
+export type SettingsFormat = 'json' | 'toml' | 'yaml' | 'dotenv';
 
 /** One value in a settings file. */
 export interface SettingEntry {

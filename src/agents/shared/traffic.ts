@@ -70,7 +70,7 @@ export interface TrafficSpec {
   tools: AgentToolSpec;
   /**
    * What it does with a streamed tool call that never ends. Most agents drop it, and retry after an error.
-   * - `repairs`: it completes the JSON and runs the call, so it must be sent only whole calls.
+   * - `repairs`: it may run the call anyway, as by completing its JSON, so it must be sent only whole calls.
    * - `asks again`: it drops the call and asks again if the reply has a stop reason. After an error it waits for the person.
    */
   onPartialCall?: 'repairs' | 'asks again';

@@ -9,6 +9,7 @@ import {
   detectLineEnding,
   findLineStart,
   insertLines,
+  nestValue,
   type SettingsSyntax,
   type Splice,
   toDeletion,
@@ -30,10 +31,6 @@ function descend(node: Node, path: SettingPath): [Node, SettingPath] {
   const [step, ...rest] = path;
   const child = step === undefined ? undefined : findChild(node, step);
   return child ? descend(child, rest) : [node, path];
-}
-
-function nestValue(path: SettingPath, value: unknown): unknown {
-  return path.reduceRight((inner, step) => (typeof step === 'number' ? [inner] : { [step]: inner }), value);
 }
 
 /** Where the comma after a node is, past any comments. */

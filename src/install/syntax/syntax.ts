@@ -21,6 +21,10 @@ export function applySplices(text: string, splices: Splice[]): string {
   return splices.reduce((result, { start, end, text }) => result.slice(0, start) + text + result.slice(end), text);
 }
 
+export function nestValue(path: SettingPath, value: unknown): unknown {
+  return path.reduceRight((inner, step) => (typeof step === 'number' ? [inner] : { [step]: inner }), value);
+}
+
 export function toInsertion(at: number, text: string): Splice {
   return { start: at, end: at, text };
 }

@@ -64,7 +64,7 @@ export function toYamlError(text: string, source: YamlSource, path: KeyPath, pro
   return mistake(findOffset(document, path), key ? `${key.replace(/^\./, '')}: ${problem}` : `the file ${problem}`);
 }
 
-function toPlainValue(text: string, source: YamlSource): unknown {
+export function toPlainValue(text: string, source: YamlSource): unknown {
   const { document, mistake } = parse(text, source);
   const [error] = document.errors;
   if (error)

@@ -1,6 +1,6 @@
 // The commands that set tiergate up and check the set-up.
 import type { Command } from 'commander';
-import { HOST_IDS } from '../../../agents/index.ts';
+import { HOOK_HOST_IDS, HOST_IDS } from '../../../agents/index.ts';
 import { addReportCommand, addWorkspaceCommand, type SetExitCode } from '../../declare.ts';
 
 /** These are commands of `skills`, and also of the program itself. */
@@ -87,7 +87,7 @@ export function declareSetupCommands(program: Command, exitWith: SetExitCode): v
   program
     .command('hook')
     .description("handle an agent's or git's hook, whose input is on standard input")
-    .usage(`<event> [--host ${HOST_IDS.join('|')}|git]`)
+    .usage(`<event> [--host ${HOOK_HOST_IDS.join('|')}|git]`)
     .argument('[event...]', 'session-start, session-end, pre-tool, post-tool, stop or pre-push')
     .allowUnknownOption()
     .action(async (words, _, command) => {
