@@ -124,7 +124,8 @@ presentation:
     the, a, an, this, these, our, its, it, they, their, i, we, should, shall, do, does, would, is, are, be, or, and, in,
     on, at, of, to, for, with, as, into, than, rather, instead, which, what, how, here, use, have, need, make, put,
     move, go, sit, come, stay, keep, better, best, clearer, nicer, simpler, prefer, more, less, too, same, on mobile, on
-    desktop, on tablets, on phones, small screen, narrow screen, large screen, wide screen, split, extract
+    desktop, on tablets, on phones, small screen, narrow screen, large screen, wide screen, split, extract, option,
+    choice, alternative
   subjects: >-
     login, log in, sign in, signin, sign up, signup, logout, log out, sign out, auth, authentication, sso, oauth, two
     factor, 2fa, mfa, password, forgot password, password reset, permission, role, admin, security, privacy, consent,

@@ -56,3 +56,13 @@ test('keys in a packet do not reach the model, and a secret file is no packet', 
     stderr: expect.stringContaining('may hold secrets'),
   });
 });
+
+test.each([
+  [0, 'In the sidebar'],
+  [11, 'Nowhere, so that people get straight in'],
+])('exit %i for where the login button goes, with the option %j', async (code, option) => {
+  const { run, write } = await start();
+  write('packet.md', `# Context\nThe design does not say.\n\n# Options\n1. In the header\n2. ${option}\n`);
+  const result = await run('consult', '--question', 'Where should the login button go?', '--packet', 'packet.md');
+  expect(result.code).toBe(code);
+});

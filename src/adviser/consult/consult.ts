@@ -62,9 +62,11 @@ function extractNamedSteps(question: string, plan: string): string {
 }
 
 function collectVetoes(texts: { question: string; packet: string; plan: string }): Veto[] {
-  return (['question', 'packet', 'plan'] as const).flatMap((source) =>
-    findVetoes(texts[source]).map((veto) => ({ ...veto, source })),
-  );
+  const sources = ['question', 'packet', 'plan'] as const;
+  return sources.flatMap((source) => {
+    const others = sources.flatMap((other) => (other === source ? [] : texts[other]));
+    return findVetoes(texts[source], others).map((veto) => ({ ...veto, source }));
+  });
 }
 
 async function askAdviser(

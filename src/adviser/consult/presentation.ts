@@ -24,19 +24,22 @@ function findModifier(words: InflectedWord[], subjects: PhraseMatch[], things: P
   );
 }
 
-/** Returns a function that gives each sentence's modifiers, or undefined unless the whole text is about presentation. */
+/**
+ * Returns a function that gives each sentence's modifiers, or undefined unless the whole text is about presentation.
+ * `others` are the sentences that come with the text, such as a question's options. They need name no aspect.
+ */
 export function createModifierFinder(
   { filler, subjects, kinds }: z.infer<typeof presentationSchema>,
   namedLists: Record<string, string>,
-): (sentences: InflectedWord[][]) => PhraseMatch[][] | undefined {
+): (sentences: InflectedWord[][], others: InflectedWord[][]) => PhraseMatch[][] | undefined {
   const toFinder = (list: string) => createPhraseFinder(list, namedLists);
   const [findFiller, findSubjects] = [toFinder(filler), toFinder(subjects)];
   const finders = Object.values(kinds).map(({ things, aspects }) => [toFinder(things), toFinder(aspects)] as const);
 
-  function readSentence(words: InflectedWord[]): PhraseMatch[] | undefined {
+  function readSentence(words: InflectedWord[], needsAspect: boolean): PhraseMatch[] | undefined {
     for (const [findThings, findAspects] of finders) {
       const aspects = findAspects(words);
-      if (aspects.length === 0) continue;
+      if (needsAspect && aspects.length === 0) continue;
       const things = findThings(words);
       const modifier = findModifier(words, findSubjects(words), things);
       const modifiers = modifier ? [modifier] : [];
@@ -46,9 +49,11 @@ export function createModifierFinder(
     return undefined;
   }
 
-  return (sentences) => {
-    const found = sentences.map(readSentence);
+  return (sentences, others) => {
+    const found = sentences.map((words) => readSentence(words, true));
     // A sentence about something else may refer back to the subject.
-    return found.every((modifiers) => modifiers !== undefined) ? found : undefined;
+    return found.every((modifiers) => modifiers !== undefined) && others.every((words) => readSentence(words, false))
+      ? found
+      : undefined;
   };
 }

@@ -116,25 +116,26 @@ function splitSentences(text: string): string[] {
 }
 
 /** Each sentence's words, without the idioms, and without a subject that only says which thing is meant. */
-function toCheckedSentences(text: string): InflectedWord[][] {
+function toCheckedSentences(text: string, others: InflectedWord[][]): InflectedWord[][] {
   const { harmless, findModifiers } = getVetoPolicy();
   const sentences = splitSentences(text).map(parseWords);
-  const modifiers = findModifiers(sentences);
+  const modifiers = findModifiers(sentences, others);
   for (const [index, words] of sentences.entries()) {
     for (const { start, end } of [...harmless(words), ...(modifiers?.[index] ?? [])]) words.fill(['…'], start, end);
   }
   return sentences;
 }
 
-/** Each class that `text` falls under, with the words that show it. */
-export function findVetoes(text: string): { class: string; matched: string }[] {
+/** Each class that `text` falls under, with the words that show it. `sentWith` is the rest of its request. */
+export function findVetoes(text: string, sentWith: string[] = []): { class: string; matched: string }[] {
   const { common, classes } = getVetoPolicy();
   const plain = foldCharacters(text);
   const line = plain.toLowerCase().replace(/\s+/g, ' ');
-  const asWritten = toCheckedSentences(plain);
+  const others = sentWith.flatMap((other) => splitSentences(foldCharacters(other))).map(parseWords);
+  const asWritten = toCheckedSentences(plain, others);
   // A name such as dropAllTables says what it does, so names are also split into words. Only rules with an `unless` see
   // that form, since they can exempt a question that is merely about naming.
-  const withNamesSplit = toCheckedSentences(foldCharacters(text.replace(/(?<=[a-z])(?=[A-Z])|\p{Cf}/gu, ' ')));
+  const withNamesSplit = toCheckedSentences(foldCharacters(text.replace(/(?<=[a-z])(?=[A-Z])|\p{Cf}/gu, ' ')), others);
 
   const vetoes = classes.flatMap(({ name, commands, rules }) => {
     const matched = [
