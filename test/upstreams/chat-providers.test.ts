@@ -2,7 +2,7 @@ import { describe, expect, test } from 'vitest';
 import { agent, chatWire, messagesWire, TOOLS, WIRES } from '../support/clients.ts';
 import { thinkingIsOff } from '../support/openai/host.ts';
 import { HOSTS, LOCAL_CONTEXT } from '../support/openai/hosts.ts';
-import { SMALL, SONNET, startProxy } from '../support/proxy.ts';
+import { HAIKU, SMALL, startProxy } from '../support/proxy.ts';
 
 const SHIPPED = {
   openai: 'gpt-6-luna',
@@ -189,7 +189,7 @@ test('a prompt that the server would cut is never sent to it', async () => {
   for (const wire of WIRES) {
     const pinned = await agent(proxy, { wire, model: 'cheap' }).say(long);
     expect(pinned.error).toMatch(/prompt is too long: \d+ tokens > 16000 maximum/);
-    expect((await agent(proxy, { wire }).say(long)).model).toBe(SONNET);
+    expect((await agent(proxy, { wire }).say(long)).model).toBe(HAIKU);
   }
   expect(proxy.host.calls).toEqual([]);
 });
