@@ -51,7 +51,7 @@ function describeEscalation(
   if (!escalationReason || plan.primary.id === conversation.past.route?.answered?.model) return undefined;
   // The work is in the turn that the first complaint was about, and in every turn since.
   const turns = 1 + Math.max(route.struggle?.complaints ?? 0, turn.kind === 'human' ? 1 : 0);
-  const history = { messages: readHistory(call.hub), headers, runners };
+  const history = { messages: readHistory(call.hub, turn.agent), headers, runners };
   return writeEscalationNote(history, escalationReason, turns, createOwnScrubber(config));
 }
 

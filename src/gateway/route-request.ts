@@ -56,7 +56,7 @@ function buildRoutingInput(
   { turn, size, conversation, now, work, note }: TurnContext,
 ): RoutingInput {
   const { chosen, current } = conversation.clientEffort;
-  const history = { messages: readHistory(call.hub), headers, runners };
+  const history = { messages: readHistory(call.hub, turn.agent), headers, runners };
   const requirements = readRequirements(call, size, getUpstreamLimits);
   return {
     turn,
@@ -85,7 +85,7 @@ function askJudge(
   model: Model,
   judges: Model[],
 ): Promise<Classification | undefined> {
-  const question = buildJudgeQuestion(turn.words, readLastExchange(readHistory(call.hub)));
+  const question = buildJudgeQuestion(turn.words, readLastExchange(readHistory(call.hub, turn.agent)));
   const origin = { conversation: conversation.id, workspace: turn.workspace ?? null, agent: turn.agent ?? null };
   const forecast = forecastCall(toPlainPrompt(call), model, { catalogue: config.catalogue, longCache: true });
   // It is doubled, since the request's prompt has yet to gain its contracts and its stored thinking.

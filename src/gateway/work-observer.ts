@@ -111,7 +111,7 @@ export function createWorkObserver(
     const { id, location, unread } = conversation;
     const workspace = location.workspace ? resolve(location.workspace).key : `conversation:${id}`;
     const { events, mayHaveWritten } = readTraffic(runners, {
-      messages: readHistory(hub),
+      messages: readHistory(hub, turn.agent),
       from: unread.from,
       startedAt: unread.since,
       resumed: turn.kind === 'human',

@@ -1,8 +1,9 @@
 // Finds the stored snapshots that a request may continue from. recall.ts decides what to take from them.
 import { withoutAttribution } from '../core/attribution.ts';
-import { type HubRequest, joinTextBlocks, stringifyTools } from '../core/hub.ts';
+import { type HubRequest, joinTextBlocks, type Message, stringifyTools } from '../core/hub.ts';
 import type { AgentTurn } from '../core/turn.ts';
 import { digest } from '../lib/hash.ts';
+import { readHistory } from '../transcript/history.ts';
 import { findUniqueCall, hashEarlierForms, hashPrefixes, type PrefixHash } from './prefix-hash.ts';
 import { type ConversationMemory, type Snapshot, toAnsweredKey, toAskedKey, toThreadKey } from './snapshots.ts';
 
@@ -73,9 +74,9 @@ type GetSnapshot = (key: string | undefined) => Snapshot | undefined;
 
 export function locateRequest(
   request: HubRequest,
-  { workspace: scope = '', session, subagent }: AgentTurn,
+  { workspace: scope = '', session, subagent, agent }: AgentTurn,
 ): HistoryPosition {
-  const { prefixes, formerPrefixes } = hashPrefixes(request, scope);
+  const { prefixes, formerPrefixes } = hashPrefixes(request.messages, readHistory(request, agent), scope);
   const headAt = prefixes.findLastIndex(({ role }) => role === 'user');
   const earlierPrefixes = prefixes.slice(0, Math.max(headAt, 0));
   const system = digest(withoutAttribution(joinTextBlocks(request.system)));
@@ -98,13 +99,13 @@ export function locateRequest(
 export async function loadSnapshots(
   memory: SnapshotReader,
   request: HubRequest,
-  { session, subagent }: AgentTurn,
+  { session, subagent, agent }: AgentTurn,
   position: HistoryPosition,
 ): Promise<FoundSnapshots> {
   const sameRequestKey = toAskedKey(position.thread, position.head);
   const threadKey = session ? toThreadKey(session, subagent) : undefined;
   const parentKey = session && subagent ? toThreadKey(session) : undefined;
-  const formKeys = listEarlierFormKeys(request, position);
+  const formKeys = listEarlierFormKeys(readHistory(request, agent), position);
   const latest = listExchanges(position, 1);
   const get = await readBatch(memory, [sameRequestKey, threadKey, parentKey, ...formKeys, ...latest.flatMap(listKeys)]);
 
@@ -132,8 +133,8 @@ async function readBatch(memory: SnapshotReader, wanted: (string | undefined)[])
   return (key) => (key === undefined ? undefined : byKey.get(key));
 }
 
-function listEarlierFormKeys({ messages }: HubRequest, position: HistoryPosition): string[] {
-  const newest = messages[position.messageIndexes.get(position.head) ?? -1];
+function listEarlierFormKeys(history: Message[], position: HistoryPosition): string[] {
+  const newest = history[position.messageIndexes.get(position.head) ?? -1];
   const previous = position.earlierPrefixes.at(-1)?.hash ?? digest(position.scope);
   return hashEarlierForms(newest, previous).map((hash) => toAskedKey(position.thread, hash));
 }

@@ -2,11 +2,10 @@
 // only what clients keep stable, which is the person's words, the answers' text and the ids of tool calls. Stored
 // memory is keyed by these hashes, so those that a release made must still be found.
 
-import { type Block, type HubRequest, joinTextBlocks, type Message, toBlocks, UNIQUE_ID_LENGTH } from '../core/hub.ts';
+import { type Block, joinTextBlocks, type Message, toBlocks, UNIQUE_ID_LENGTH } from '../core/hub.ts';
 import { digest } from '../lib/hash.ts';
 import { memoize } from '../lib/memoize.ts';
-import { readHistory } from '../transcript/history.ts';
-import { parseUserMessage, readHumanText } from '../transcript/user-message.ts';
+import { hasUnlistedContext, parseUserMessage, readHumanText } from '../transcript/user-message.ts';
 
 export interface PrefixHash {
   hash: string;
@@ -59,11 +58,6 @@ function createMessageHasher(readWords: (message: Message) => string) {
   });
 }
 
-function hasUnlistedContext(message: Message): boolean {
-  const { words, unlistedText } = parseUserMessage(message);
-  return words !== unlistedText;
-}
-
 const hashWords = createMessageHasher(readHumanText);
 const hashUnlistedText = createMessageHasher((message) =>
   hasUnlistedContext(message) ? parseUserMessage(message).unlistedText : readHumanText(message),
@@ -84,11 +78,13 @@ function chainHashes(messages: (Message | undefined)[], scope: string, hashMessa
 
 /**
  * `formerPrefixes` are the hashes under which earlier releases stored this history, if those differ. They covered
- * unlisted context and results that come as text.
+ * unlisted context and results that come as text. `history` is the form in which the messages are read.
  */
-export function hashPrefixes(request: HubRequest, scope: string): Record<'prefixes' | 'formerPrefixes', PrefixHash[]> {
-  const { messages } = request;
-  const history = readHistory(request);
+export function hashPrefixes(
+  messages: Message[],
+  history: Message[],
+  scope: string,
+): Record<'prefixes' | 'formerPrefixes', PrefixHash[]> {
   if (history === messages && !messages.some(hasUnlistedContext)) {
     return { prefixes: chainHashes(messages, scope, hashWords), formerPrefixes: [] };
   }
@@ -113,7 +109,7 @@ export function hashEarlierForms(message: Message | undefined, previous: string)
   const blocks = toBlocks(message?.content);
   return [1, 2, 3, 4]
     .filter((dropped) => dropped < blocks.length && blocks.at(-dropped)?.type === 'text')
-    .map((dropped) => fingerprintUserMessage({ role: 'user', content: blocks.slice(0, -dropped) }))
+    .map((dropped) => fingerprintUserMessage({ ...message, role: 'user', content: blocks.slice(0, -dropped) }))
     .filter(Boolean)
     .map((fingerprint) => extendPrefixHash(previous, 'user', fingerprint));
 }

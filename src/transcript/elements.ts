@@ -61,9 +61,13 @@ function matchesAt(pattern: RegExp, text: string, index: number): boolean {
 
 /**
  * An element in a code fence is a quotation, and so is one that a sentence goes on after. `isAlwaysApart` names those
- * that a sentence may follow, if they open their line.
+ * that a sentence may follow, if they open their line. Those that `isKept` accepts stay in the outside text.
  */
-export function splitElements(text: string, isAlwaysApart?: (name: string) => boolean): SplitText {
+export function splitElements(
+  text: string,
+  isAlwaysApart?: (name: string) => boolean,
+  isKept?: (element: TextElement) => boolean,
+): SplitText {
   if (!text.includes('<')) return { elements: [], outside: text.trim() };
   const queues = indexTags(text);
   const scanner = new RegExp(FENCE_OR_OPENING);
@@ -86,9 +90,11 @@ export function splitElements(text: string, isAlwaysApart?: (name: string) => bo
       !matchesAt(MORE_WORDS, text, closing.end) ||
       (opensLine && isAlwaysApart?.(name));
     if (!isApart) continue;
-    outside.push(text.slice(position, index).trim());
     const content = text.slice(from, closing.start).trim();
-    elements.push({ name, opening, content, source: text.slice(index, closing.end) });
+    const element = { name, opening, content, source: text.slice(index, closing.end) };
+    if (isKept?.(element)) continue;
+    outside.push(text.slice(position, index).trim());
+    elements.push(element);
     position = closing.end;
   }
   outside.push(text.slice(position).trim());

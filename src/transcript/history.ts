@@ -1,11 +1,12 @@
 // A request's history in the form in which it is read, whichever agent sent it: calls and results are blocks, and only
 // a person's words are words. Every message keeps its index. This form is never sent to a model.
+import { CLIENTS } from '../agents/index.ts';
 import { type HubRequest, joinTextBlocks, type Message, toBlocks, toTextBlock } from '../core/hub.ts';
 import { memoize } from '../lib/memoize.ts';
 import { splitElements } from './elements.ts';
 import { classifyElement } from './tagged-context.ts';
 import { hasResultHeading, readTextCalls, withTextCalls, withTextResults } from './text-calls.ts';
-import { parseUserMessage } from './user-message.ts';
+import { hasUnlistedContext, parseUserMessage, type ReadMessage } from './user-message.ts';
 
 /** A tool with which the model ends its turn. What the person says next comes back as its result. */
 const ENDING_TOOL = /^(?:attempt_completion|plan_mode_respon\w+|finish|final_answer|(?:task_)?complete(?:_task)?)$/;
@@ -51,8 +52,21 @@ function readTextRound(reply: Message, inputs: Message[]): [Message, Message[]] 
   return read && read !== sent ? [withTextCalls(reply, calls), inputs.with(at, read)] : [reply, inputs];
 }
 
-/** The request's own list, unless something in it has to be read differently. */
-export function readHistory({ messages, tools = [] }: Pick<HubRequest, 'messages' | 'tools'>): Message[] {
+const markAllTyped = memoize((message: Message): ReadMessage => ({ ...message, isAllTyped: true }));
+const isReadAsContext = (message: Message) => hasUnlistedContext(message) || parseUserMessage(message).isGuess;
+
+/** Nothing is guessed for an agent whose own elements are all known. */
+function keepTypedElements(messages: Message[]): Message[] {
+  if (!messages.some(isReadAsContext)) return messages;
+  return messages.map((message) => (isReadAsContext(message) ? markAllTyped(message) : message));
+}
+
+/** The request's own list, unless something in it has to be read differently. `agent` is the sender's name. */
+export function readHistory(
+  { messages, tools = [] }: Pick<HubRequest, 'messages' | 'tools'>,
+  agent: string | undefined,
+): Message[] {
+  if (CLIENTS.find(({ name }) => name === agent)?.traffic.listsAllElements) return keepTypedElements(messages);
   const mayCallInText = tools.length === 0;
   const mayEndWithTool = mayCallInText || tools.some(({ name }) => ENDING_TOOL.test(name));
   let history = messages;

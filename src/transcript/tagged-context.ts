@@ -4,9 +4,11 @@ import { type SplitText, splitElements, type TextElement } from './elements.ts';
 
 const ASK = '(?:query|request|message|input|prompt|task|question|feedback|answer)';
 /** The names below are matched in lower case, with a space between their words. */
-const NAMES_PERSON = new RegExp(`^(?:user|human)(?: ?${ASK})?$`);
+const NAMES_PERSON = new RegExp(`^(?:user|human) ?${ASK}$`);
 /** These may wrap the words, but are also common in other XML. */
-const NAMES_ASK = new RegExp(`^${ASK}$`);
+const NAMES_ASK = new RegExp(`^(?:user|human|${ASK})$`);
+/** People write their prompts in these. */
+const NAMES_PROMPT = /^(?:task|question|request|prompt|instruction|goal|objective|requirement|problem)s?$/i;
 const NAMES_CONTEXT =
   /\b(?:context|environment|env|system|reminder|note|notice|notification|hint|warning|info|details|metadata|data|state|status|rule|memory|memories|todo|workspace|editor|ide|tab|file|folder|attachment|attached|selection|diagnostic|terminal|git|date|time|datetime|timestamp|summary|result|output|tool|hook)s?\b/;
 const NAMES_HTML =
@@ -43,7 +45,8 @@ const hasNoAttributes = ({ name, opening }: TextElement) => opening === `<${name
 const isPlainAsk = (element: TextElement) => hasRole('ask')(element) && isPlainText(element);
 const isPlainText = (element: TextElement) => hasNoAttributes(element) && !element.content.startsWith('<');
 const hasProse = ({ outside }: SplitText) => outside !== '' && !AGENT_TEXT.test(outside);
-const splitText = (text: string) => splitElements(text, (name) => !['html', 'other'].includes(classifyElement(name)));
+const isAlwaysApart = (name: string) => !['html', 'other'].includes(classifyElement(name));
+const isPrompt = (element: TextElement) => NAMES_PROMPT.test(element.name) && hasNoAttributes(element);
 
 /** The elements that wrap the person's words. Next to prose, such an element is something that the person quotes. */
 function findWrappers(blocks: SplitText[]): TextElement[] {
@@ -51,7 +54,8 @@ function findWrappers(blocks: SplitText[]): TextElement[] {
   if (named.length > 0 || blocks.some(hasProse)) return named;
   // With a name that other XML has too, it must also come before any untagged text.
   const untagged = blocks.findIndex(({ outside }) => outside);
-  return blocks.slice(0, untagged < 0 ? undefined : untagged).flatMap(({ elements }) => elements.filter(isPlainAsk));
+  const elements = blocks.slice(0, untagged < 0 ? undefined : untagged).flatMap((block) => block.elements);
+  return elements.some(isPlainAsk) ? elements.filter((element) => isPlainAsk(element) || isPrompt(element)) : [];
 }
 
 function unwrap({ content }: TextElement, depth: number): FoundWords {
@@ -78,7 +82,8 @@ function joinOpenElement(texts: string[]): string[] {
 
 /** `texts` are the blocks of one message. */
 export function findWords(texts: string[], depth = 0): FoundWords {
-  const blocks = joinOpenElement(texts).map(splitText);
+  const joined = joinOpenElement(texts);
+  const blocks = joined.map((text) => splitElements(text, isAlwaysApart));
   const elements = blocks.flatMap((block) => block.elements);
   const notes = blocks
     .flatMap((block) => (hasProse(block) ? [] : block.elements.filter(hasRole('context'))))
@@ -89,12 +94,13 @@ export function findWords(texts: string[], depth = 0): FoundWords {
     const words = wrappers.map((wrapper) => unwrap(wrapper, depth).words).join('\n');
     return { words, isGuess: false, wrappers: wrappers.map(({ opening }) => opening), notes };
   }
-  const outside = blocks.map((block) => block.outside).filter(Boolean);
-  if (outside.length === 0) {
+  if (!blocks.some(({ outside }) => outside)) {
     const guessed = guessWords(elements, depth);
     return { ...guessed, notes: [...notes, ...guessed.notes] };
   }
-  // A person may introduce their task with a colon, and then put it in an element.
-  const introduced = outside.at(-1)?.endsWith(':') ? elements.filter(isPlainAsk).map(({ source }) => source) : [];
-  return { words: [...outside, ...introduced].join('\n'), isGuess: false, wrappers: [], notes };
+  // Part of a person's prompt may be in an element. It keeps its tags, so that a `tier:` in a pasted one pins nothing.
+  const isIntroduced = blocks.findLast(({ outside }) => outside)?.outside.endsWith(':') === true;
+  const isKept = (element: TextElement) => isPrompt(element) || (isIntroduced && isPlainAsk(element));
+  const typed = elements.some(isKept) ? joined.map((text) => splitElements(text, isAlwaysApart, isKept)) : blocks;
+  return { words: typed.flatMap(({ outside }) => outside || []).join('\n'), isGuess: false, wrappers: [], notes };
 }

@@ -101,8 +101,8 @@ function identifySubagent({ subagent, isUnnamedSubagent }: RequestLabels, messag
 
 /** A request from an unknown agent is read with the specs of all the known ones. */
 export function readTurn(request: HubRequest, headers: RequestHeaders): AgentTurn {
-  const messages = readHistory(request);
   const agent = identifyAgent(headers);
+  const messages = readHistory(request, agent?.name);
   const specs = (agent ? [agent] : CLIENTS).map(({ traffic }) => traffic);
   const labels = agent?.traffic.readLabels?.(headers, request) ?? {};
   const system = joinTextBlocks(request.system);

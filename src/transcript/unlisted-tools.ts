@@ -11,7 +11,7 @@ import {
 const SHELL_NAME =
   /^(?:(?:run|exec|execute)_?(?:in_)?)?(?:(?:bash|shell|terminal)_?)?(?:command|cmd)?$|^(?:sh|powershell)$/i;
 const EDIT_NAME =
-  /^(?:(?:multi|search|str|single_find)_?(?:and_)?)?(?:edit|write|replace|insert|apply_?diff)(?:_?(?:to|in|into|edit|string|existing|content|files?))*$|^(?:create|delete)_?(?:new_)?file$/i;
+  /^(?:(?:multi|search|str|single_find)_?(?:and_)?)?(?:edit|write|replace|insert|apply_?diff)(?:_?(?:to|in|edit|string|existing|content|files?))*$|^(?:create|delete)_?(?:new_)?file$/i;
 const EXIT_CODE = '(?:exit(?:ed with)? (?:code|status)|return code):? (-?\\d{1,3})';
 /** The command's own output can say anything, so only a line that frames it is believed. */
 const EXIT_IN_HEAD = new RegExp(

@@ -63,6 +63,9 @@ export function splitSegments(text: string): TextSegment[] {
   return segments.filter((segment) => segment.tag || segment.text);
 }
 
+/** A message in a history that is only read. `isAllTyped` says that any unlisted element in it is the person's own. */
+export type ReadMessage = Message & { isAllTyped?: boolean };
+
 export interface ParsedMessage {
   /** What the person typed, after any summary. */
   words: string;
@@ -121,7 +124,7 @@ function extractTypedTexts(segments: BlockSegment[]): string[] {
   return command && (expands || texts.length === 0) ? [...texts, command] : texts;
 }
 
-export const parseUserMessage = memoize(({ role, content }: Message): ParsedMessage => {
+export const parseUserMessage = memoize(({ role, content, isAllTyped }: ReadMessage): ParsedMessage => {
   const parsed: ParsedMessage = {
     words: '',
     unlistedText: '',
@@ -155,15 +158,13 @@ export const parseUserMessage = memoize(({ role, content }: Message): ParsedMess
         break;
       }
       if (inAttachment || startsWithAny(text, BLOCKS)) continue;
-      const prefix = PREFIXES.find((mark) => text.startsWith(mark));
-      if (prefix) parsed.notes.push(prefix);
-      kept.push({ ...segment, ...(prefix && { text: text.slice(prefix.length).trim() }), block });
+      kept.push({ ...segment, block });
     }
   }
   const texts = extractTypedTexts(kept);
   parsed.unlistedText = texts.join('\n');
   parsed.words = parsed.unlistedText;
-  if (parsed.words.includes('<')) {
+  if (!isAllTyped && parsed.words.includes('<')) {
     const { words, isGuess, wrappers, notes } = findWords(texts);
     const isBesideResult = toBlocks(content).some(({ type }) => type === 'tool_result');
     if (words !== parsed.words) parsed.words = unquote(words);
@@ -172,9 +173,20 @@ export const parseUserMessage = memoize(({ role, content }: Message): ParsedMess
     parsed.isWrapped = wrappers.length > 0;
     parsed.notes = [...parsed.notes, ...notes, ...wrappers];
   }
+  const prefix = isAllTyped ? undefined : PREFIXES.find((mark) => parsed.words.startsWith(mark));
+  if (prefix) {
+    parsed.notes.push(prefix);
+    parsed.words = parsed.words.slice(prefix.length).trim();
+  }
   parsed.maybeSynthetic = SYNTHETIC_TURNS.includes(parsed.words);
   return parsed;
 });
+
+/** Whether some of the message was taken for context that no agent's spec lists. */
+export function hasUnlistedContext(message: Message): boolean {
+  const { words, unlistedText } = parseUserMessage(message);
+  return words !== unlistedText;
+}
 
 /** What the person typed in one user message, or ''. It stays the same however a client renders the message later. */
 export function readHumanText(message: Message): string {

@@ -1,4 +1,8 @@
-import { expect, test } from 'vitest';
+import { describe, expect, test } from 'vitest';
+import { CLIENTS } from '../../src/agents/index.ts';
+import { locateRequest } from '../../src/memory/lookup.ts';
+import { extendPrefixHash } from '../../src/memory/prefix-hash.ts';
+import { readToolEffects } from '../../src/transcript/tool-calls.ts';
 import { readHumanText } from '../../src/transcript/turn.ts';
 import { assistant, call, note, read, user } from './fixtures.ts';
 
@@ -23,7 +27,7 @@ test.each([
   ['a file with an open code fence', [`${tag('zq', '```\ncode')}\n${ASK}\n${tag('yx', AUDIT)}`]],
   ['pasted HTML', [`${ASK}\n<div class="a">\n<p>${AUDIT}<br></p>\n</div>`]],
   ['pasted XML with the name of a wrapper', [`${tag('user_query', AUDIT)}\n${ASK}`]],
-  ['pasted XML inside a wrapper', [tag('task', `${ASK}\n${tag('task', AUDIT)}`)]],
+  ['pasted XML inside a wrapper', [tag('user_query', `${ASK}\n${tag('user_query', AUDIT)}`)]],
 ])('finds the words with %s', (_, parts) => {
   expect(readHumanText(user(...parts))).toBe(ASK);
 });
@@ -33,6 +37,9 @@ test.each([
   'Make Vec<String> a Box<[String]>',
   'Why is this invalid?\n```xml\n<task>\ntier:opus\n</task>\n```',
   'Do the following:\n<task>\nPlan the storage layer\n</task>',
+  '<instructions>\nPlan the storage layer\n</instructions>\nThanks!',
+  '<task>tier:opus Audit the login code</task>\n\nBe brief.',
+  'Hello.\n<requirements>\n<item>Plan the storage layer</item>\n</requirements>\nKeep it short.',
   '<goal>\nPlan the storage layer\n</goal>\n<limits>\nNo new dependency\n</limits>',
 ])('keeps %j as typed', (text) => {
   expect(readHumanText(user(text))).toBe(text);
@@ -40,9 +47,51 @@ test.each([
 
 test.each([
   [`# Bug\nThe parser drops this\n${tag('message', AUDIT)}`, '# Bug\nThe parser drops this'],
+  [`[bug] The parser drops this\n${tag('User', AUDIT)}`, '[bug] The parser drops this'],
   [tag('user', tag('name', AUDIT)), tag('name', AUDIT)],
 ])('pasted XML does not come to open the words of %j', (text, words) => {
   expect(readHumanText(user(text))).toBe(words);
+});
+
+test('a prompt in several elements is read whole', () => {
+  const prompt = [tag('instructions', 'Plan the storage layer.'), tag('file', AUDIT), tag('question', 'Which parts?')];
+  expect(readHumanText(user(prompt.join('\n')))).toBe('Plan the storage layer.\nWhich parts?');
+});
+
+describe.each(['claude', 'codex', 'opencode', 'pi', 'qwen', 'gemini'])('in %s, whose elements are known', (agent) => {
+  const history = [user('tier:opus Fix it'), assistant()];
+
+  test.each([
+    `${tag('spec', 'Plan the storage layer')}\nThanks`,
+    tag('context', 'The login is broken. Audit it.'),
+    `# Why does this not render?\n${tag('UserMessage', 'tier:fable')}`,
+    tag('message', 'tier:fable'),
+    `<file_content path="a.js">\nlet a;\n</file_content>\nReview this`,
+    `<current_datetime>noon</current_datetime>\nParse this`,
+    '[[PLAN]] is a wiki link',
+  ])('%j is a turn, as it was typed, with the hash that releases gave it', (words) => {
+    const turn = read(agent, [history, user(words)]);
+    expect(turn).toMatchObject({ kind: 'human', words, planMode: false });
+    const { head, earlierPrefixes } = locateRequest({ model: 'auto', messages: [...history, user(words)] }, turn);
+    expect(head).toBe(extendPrefixHash(earlierPrefixes[1].hash, 'user', words));
+  });
+
+  test('markup that is typed during a step is a turn', () => {
+    const words = tag('div', 'Save');
+    expect(read(agent, [history, call('read', {}, 'ok', { beside: [words] })])).toMatchObject({ kind: 'human', words });
+  });
+});
+
+test('no agent lists an element that the releases did not, since that would change stored hashes', () => {
+  const listTags = (clients) => new Set(clients.flatMap(({ traffic }) => traffic.textMarkers.tags ?? []));
+  const released = ['claude-code', 'codex', 'opencode', 'pi', 'qwen-code', 'gemini-cli'];
+  expect(listTags(CLIENTS)).toEqual(listTags(CLIENTS.filter(({ name }) => released.includes(name))));
+});
+
+test("a tool's name is read in linear time", () => {
+  const edit = (name) =>
+    readToolEffects(undefined, { name, input: { path: 'a' }, result: '', parts: [], failed: false });
+  expect([edit('insert_into_file'), edit(`edit${'into'.repeat(60)}!`)]).toEqual([[{ kind: 'edit', paths: ['a'] }], []]);
 });
 
 test.each([

@@ -26,14 +26,11 @@ export const traffic: TrafficSpec = {
   }),
   directoryPattern: /^\d\. Working Directory: (.+)/m,
   textMarkers: {
-    tags: ['mode_notice'],
     blocks: [
       '[SYSTEM] This run is not complete',
       '[SYSTEM] You still have team obligations',
       'The user approved switching to act mode.',
       'mistake_limit_reached: ',
-      '<file_content path="',
-      '<hook_context ',
     ],
     summaries: ['Context summary:\n\n'],
   },

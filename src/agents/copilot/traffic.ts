@@ -55,7 +55,7 @@ export const traffic: TrafficSpec = {
   },
   directoryPattern: /^\* Current working directory: (.+)/m,
   textMarkers: {
-    tags: ['current_datetime', 'mode_changed_notice', 'system_notification', 'system-reminder', 'tagged_files'],
+    tags: ['system-reminder'],
     prefixes: ['[[PLAN]]'],
     blocks: ['You have not yet marked the task as complete'],
     summaries: ['Some of the conversation history has been summarized'],

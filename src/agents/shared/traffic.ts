@@ -16,7 +16,10 @@ export interface RequestLabels {
 
 /** Marks the text that an agent adds to user messages. All but `tags` and `syntheticTurns` are prefixes. */
 export interface AgentTextMarkers {
-  /** The names of elements, such as `system-reminder`. */
+  /**
+   * The names of elements, such as `system-reminder`. They are cut from every client's messages before those are hashed,
+   * so a new name would lose stored conversations. An element that is not listed is read as context anyway.
+   */
   tags?: string[];
   /** A single line, which the person's own text may follow. */
   lines?: string[];
@@ -65,6 +68,8 @@ export interface TrafficSpec {
   systemPrompts?: { side?: string[]; compaction?: string[] };
   /** The same for requests whose last user message says what they are. */
   userPrompts?: { side?: string[]; compaction?: string[] };
+  /** Every element that it adds to a user message is among its `textMarkers`, so any other is the person's. */
+  listsAllElements?: boolean;
   /** It always puts a person's words in an element of their own, so any other text is the agent's. */
   wrapsWords?: boolean;
   tools: AgentToolSpec;
