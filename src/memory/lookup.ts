@@ -19,6 +19,11 @@ export interface HistoryPosition {
   formerPrefixes: PrefixHash[];
   /** The hash of the prefix that ends with the newest user message. */
   head: string;
+  /**
+   * For an opening without ids: a hash of its text with the tagged context, which `head` leaves out. An application may
+   * send the same words with one document after another.
+   */
+  wholeOpening?: string;
   /** No model has answered yet. */
   isOpening: boolean;
   /** A hash of the system prompt. */
@@ -80,13 +85,17 @@ export function locateRequest(
   const headAt = prefixes.findLastIndex(({ role }) => role === 'user');
   const earlierPrefixes = prefixes.slice(0, Math.max(headAt, 0));
   const system = digest(withoutAttribution(joinTextBlocks(request.system)));
+  const isOpening = !earlierPrefixes.some(({ role }) => role === 'assistant');
+  const head = prefixes[headAt]?.hash ?? digest(scope);
+  const whole = formerPrefixes.findLast(({ role }) => role === 'user')?.hash;
   return {
     scope,
     messageIndexes: new Map(prefixes.concat(formerPrefixes).map(({ hash, index }) => [hash, index])),
     earlierPrefixes,
     formerPrefixes,
-    head: prefixes[headAt]?.hash ?? digest(scope),
-    isOpening: !earlierPrefixes.some(({ role }) => role === 'assistant'),
+    head,
+    wholeOpening: isOpening && !session && whole !== head ? whole : undefined,
+    isOpening,
     system,
     preamble: digest(system, stringifyTools(request)),
     // Without ids, the system prompt is all that tells apart two agents with the same opening words.
@@ -116,9 +125,10 @@ export async function loadSnapshots(
     older.sort((a, b) => b.index - a.index);
     ancestor = findNewestMatch(older, client, await readBatch(memory, older.flatMap(listKeys)));
   }
+  const sameWords = get(sameRequestKey);
   return {
-    sameRequest: get(sameRequestKey),
-    earlierForms: formKeys.flatMap((key) => get(key) ?? []),
+    sameRequest: sameWords?.wholeOpening === position.wholeOpening ? sameWords : undefined,
+    earlierForms: formKeys.flatMap((key) => (key === sameRequestKey ? [] : (get(key) ?? []))),
     thread: get(threadKey),
     parent: get(parentKey),
     ancestor,

@@ -170,6 +170,7 @@ function buildSnapshot(
     system: position.system,
     placements: keepInjections(state, base),
     retryUntil: !turn.session && position.isOpening ? now + RETRY_WINDOW_MS : undefined,
+    wholeOpening: position.wholeOpening,
     route: base?.route,
     verdict: (turn.kind === 'step' ? base : earlierTry)?.verdict,
     whereabouts: {

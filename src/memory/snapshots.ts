@@ -43,6 +43,8 @@ export interface Snapshot {
   asked?: string;
   /** Until when the same request counts as a retry. Without it, the same request always does. */
   retryUntil?: number;
+  /** Tells a retry from another opening with the same words and other tagged context. */
+  wholeOpening?: string;
   route?: Route;
   turn?: CurrentTurn;
   /** The judge's verdict on the turn. Null if the turn was routed without one. */

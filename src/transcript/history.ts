@@ -67,6 +67,9 @@ export function readHistory(
   agent: string | undefined,
 ): Message[] {
   if (CLIENTS.find(({ name }) => name === agent)?.traffic.listsAllElements) return keepTypedElements(messages);
+  // An application's one request is its prompt, even if all its elements are named like context.
+  const isWordless = (message: Message) => message.role !== 'assistant' && !parseUserMessage(message).words;
+  if (tools.length === 0 && messages.every(isWordless)) return keepTypedElements(messages);
   const mayCallInText = tools.length === 0;
   const mayEndWithTool = mayCallInText || tools.some(({ name }) => ENDING_TOOL.test(name));
   let history = messages;

@@ -102,3 +102,22 @@ test('an agent whose system prompt changes at every step keeps its name, contrac
   expect((await one.say('Yes, go ahead')).model).toBe(SONNET);
   expect(await conversation()).toBe(name);
 });
+
+test.each([
+  ['one text', (document) => `Plan the storage layer.\n${document}`],
+  ['two blocks', (document) => ['Plan the storage layer.', document].map((text) => ({ type: 'text', text }))],
+  ['elements alone', (document) => `<context>\nPlan the storage layer.\n</context>\n${document}`],
+])('the same words with another document are no retry of one that was refused, in %s', async (_, toContent) => {
+  const { proxy, client } = await start();
+  const ask = async (text) => {
+    const one = client('You plan.', { tools: [] });
+    one.history.push({ role: 'user', content: toContent(`<data>\n${text}\n</data>`) });
+    await one.send();
+    return proxy.last();
+  };
+  proxy.claude.respond = ({ body }) => (JSON.stringify(body).includes('Zwei') ? { refuse: true } : { text: 'Done.' });
+  await ask('Zwei');
+  expect(await ask('Zwei')).toMatchObject({ turn: 'human', resent: true });
+  const next = await ask('Drei');
+  expect([next.turn, next.resent, next.attempts[0].model]).toEqual(['human', undefined, FABLE]);
+});
