@@ -53,12 +53,15 @@ function readTextRound(reply: Message, inputs: Message[]): [Message, Message[]] 
 }
 
 const markAllTyped = memoize((message: Message): ReadMessage => ({ ...message, isAllTyped: true }));
-const isReadAsContext = (message: Message) => hasUnlistedContext(message) || parseUserMessage(message).isGuess;
 
-/** Nothing is guessed for an agent whose own elements are all known. */
-function keepTypedElements(messages: Message[]): Message[] {
-  if (!messages.some(isReadAsContext)) return messages;
-  return messages.map((message) => (isReadAsContext(message) ? markAllTyped(message) : message));
+/** Takes all unlisted elements for the person's own, but not in a message that has one of the agent's `otherTags`. */
+function keepTypedElements(messages: Message[], otherTags: string[] = []): Message[] {
+  const hasTypedElements = (message: Message) => {
+    const { isGuess, unlistedText } = parseUserMessage(message);
+    return (isGuess || hasUnlistedContext(message)) && !otherTags.some((tag) => unlistedText.includes(`<${tag}>`));
+  };
+  if (!messages.some(hasTypedElements)) return messages;
+  return messages.map((message) => (hasTypedElements(message) ? markAllTyped(message) : message));
 }
 
 /** The request's own list, unless something in it has to be read differently. `agent` is the sender's name. */
@@ -66,7 +69,8 @@ export function readHistory(
   { messages, tools = [] }: Pick<HubRequest, 'messages' | 'tools'>,
   agent: string | undefined,
 ): Message[] {
-  if (CLIENTS.find(({ name }) => name === agent)?.traffic.listsAllElements) return keepTypedElements(messages);
+  const otherTags = CLIENTS.find(({ name }) => name === agent)?.traffic.otherTags;
+  if (otherTags) return keepTypedElements(messages, otherTags);
   // An application's one request is its prompt, even if all its elements are named like context.
   const isWordless = (message: Message) => message.role !== 'assistant' && !parseUserMessage(message).words;
   if (tools.length === 0 && messages.every(isWordless)) return keepTypedElements(messages);

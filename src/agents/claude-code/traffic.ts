@@ -27,7 +27,7 @@ export const traffic: TrafficSpec = {
     purpose: isTitleRequest(request) ? 'side' : PURPOSES.get(getHeader(headers, 'x-claude-code-request-class')),
   }),
   directoryPattern: /^(?: - Primary w|W)orking directory: (.{1,4096}?)(?: \(was .{1,4096}\))?$/m,
-  listsAllElements: true,
+  otherTags: [],
   textMarkers: {
     tags: [
       'system-reminder',

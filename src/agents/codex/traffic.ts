@@ -25,7 +25,7 @@ export const traffic: TrafficSpec = {
     return turn.request_kind === 'turn' ? { ...labels, purpose: 'main' } : labels;
   },
   directoryPattern: /<cwd>([^<\n]+)<\/cwd>/,
-  listsAllElements: true,
+  otherTags: [],
   textMarkers: {
     tags: ['environment_context', 'user_instructions', 'subagent_notification', 'turn_aborted', 'user_shell_command'],
     blocks: ['# AGENTS.md instructions for ', '<skill>\n<name>', 'Message Type: NEW_TASK\n'],

@@ -46,7 +46,7 @@ export const traffic: TrafficSpec = {
   readLabels: (_headers, request) =>
     request.tools?.some(({ name }) => name === 'complete_task') ? { isUnnamedSubagent: true } : {},
   directoryPattern: /^- \*\*Workspace Directories:\*\*\n {2}- (.+)/m,
-  listsAllElements: true,
+  otherTags: ['hook_context'],
   textMarkers: {
     tags: ['session_context', 'loaded_context'],
     // Its last warning to a subagent.

@@ -6,7 +6,7 @@ export const traffic: TrafficSpec = {
   // Kilo's earlier editor extension has the same name and other tools, and does not use this SDK.
   userAgent: /^Kilo-Code\/\S+ ai-sdk\//i,
   uniqueHeader: undefined,
-  listsAllElements: false,
+  otherTags: undefined,
   directoryPattern: /^Working directory: (.+)\nWorkspace root folder: /m,
   // `plan_exit` only ends the turn. An approval arrives as the person's next turn, which is no longer in the mode.
   planMode: { statedIn: 'turn', on: ['# Native Plan Mode'], files: /(?:^|\/)\.kilo\/plans\// },

@@ -19,7 +19,7 @@ export const traffic: TrafficSpec = {
     return parent ? { session: parent, subagent: own } : { session: own };
   },
   directoryPattern: /^ {2}Working directory: (.+)/m,
-  listsAllElements: true,
+  otherTags: [],
   textMarkers: {
     tags: ['system-reminder'],
     blocks: [

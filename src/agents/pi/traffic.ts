@@ -34,7 +34,7 @@ export const traffic: TrafficSpec = {
   // It sends these only when its provider has compat.sendSessionAffinityHeaders.
   readLabels: (headers) => ({ session: getHeader(headers, 'session_id') ?? getHeader(headers, 'x-session-affinity') }),
   directoryPattern: /^<cwd>\n(.+)/m,
-  listsAllElements: true,
+  otherTags: [],
   textMarkers: {
     // From the extension that `install` adds.
     tags: ['system-reminder'],

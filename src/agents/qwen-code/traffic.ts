@@ -60,7 +60,7 @@ export const traffic: TrafficSpec = {
     return system.includes(SUBAGENT_RULES) && !system.startsWith(MEMORY_PROMPT) ? { isUnnamedSubagent: true } : {};
   },
   directoryPattern: /^I'm currently working in the directory: (.+)/m,
-  listsAllElements: true,
+  otherTags: [],
   textMarkers: {
     tags: ['system-reminder', 'task-notification'],
     blocks: ['Managed memory has TWO directories.'],

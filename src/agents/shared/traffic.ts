@@ -68,8 +68,11 @@ export interface TrafficSpec {
   systemPrompts?: { side?: string[]; compaction?: string[] };
   /** The same for requests whose last user message says what they are. */
   userPrompts?: { side?: string[]; compaction?: string[] };
-  /** Every element that it adds to a user message is among its `textMarkers`, so any other is the person's. */
-  listsAllElements?: boolean;
+  /**
+   * All the elements that it adds to a user message besides those in `textMarkers`. Where this is set, any other is the
+   * person's. Without it, every element may be context.
+   */
+  otherTags?: string[];
   /** It always puts a person's words in an element of their own, so any other text is the agent's. */
   wrapsWords?: boolean;
   tools: AgentToolSpec;
