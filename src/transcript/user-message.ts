@@ -124,6 +124,28 @@ function extractTypedTexts(segments: BlockSegment[]): string[] {
   return command && (expands || texts.length === 0) ? [...texts, command] : texts;
 }
 
+/** Narrows the words to those among the unlisted elements. */
+function takeOutContext(parsed: ParsedMessage, texts: string[], isBesideResult: boolean): void {
+  const { words, isGuess, wrappers, notes } = findWords(texts);
+  parsed.isGuess = isGuess;
+  parsed.isWrapped = wrappers.length > 0;
+  parsed.notes = [...parsed.notes, ...notes, ...wrappers];
+  if (words !== parsed.words) parsed.words = unquote(words);
+  // The agent's own text may follow its context, such as the date.
+  const opensWith = (markers: string[]) => !parsed.isWrapped && startsWithAny(words, markers);
+  parsed.asksForSummary ||= opensWith(COMPACTIONS);
+  parsed.hasSummary ||= opensWith(SUMMARIES);
+  const isAgents = [COMPACTIONS, SUMMARIES, BLOCKS].some(opensWith);
+  if (isAgents || (isGuess && (isBesideResult || parsed.hasSummary))) parsed.words = '';
+}
+
+function takeOutPrefix(parsed: ParsedMessage): void {
+  const prefix = PREFIXES.find((mark) => parsed.words.startsWith(mark));
+  if (!prefix) return;
+  parsed.notes.push(prefix);
+  parsed.words = parsed.words.slice(prefix.length).trim();
+}
+
 export const parseUserMessage = memoize(({ role, content, isAllTyped }: ReadMessage): ParsedMessage => {
   const parsed: ParsedMessage = {
     words: '',
@@ -164,19 +186,10 @@ export const parseUserMessage = memoize(({ role, content, isAllTyped }: ReadMess
   const texts = extractTypedTexts(kept);
   parsed.unlistedText = texts.join('\n');
   parsed.words = parsed.unlistedText;
-  if (!isAllTyped && parsed.words.includes('<')) {
-    const { words, isGuess, wrappers, notes } = findWords(texts);
+  if (!isAllTyped) {
     const isBesideResult = toBlocks(content).some(({ type }) => type === 'tool_result');
-    if (words !== parsed.words) parsed.words = unquote(words);
-    if (isGuess && (isBesideResult || parsed.hasSummary)) parsed.words = '';
-    parsed.isGuess = isGuess;
-    parsed.isWrapped = wrappers.length > 0;
-    parsed.notes = [...parsed.notes, ...notes, ...wrappers];
-  }
-  const prefix = isAllTyped ? undefined : PREFIXES.find((mark) => parsed.words.startsWith(mark));
-  if (prefix) {
-    parsed.notes.push(prefix);
-    parsed.words = parsed.words.slice(prefix.length).trim();
+    if (parsed.words.includes('<')) takeOutContext(parsed, texts, isBesideResult);
+    takeOutPrefix(parsed);
   }
   parsed.maybeSynthetic = SYNTHETIC_TURNS.includes(parsed.words);
   return parsed;

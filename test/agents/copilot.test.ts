@@ -32,6 +32,14 @@ describe('its requests', () => {
     expect(read('copilot', [dated('Go')], { system, headers })).toMatchObject(expected);
   });
 
+  test.each([
+    ['You have not yet marked the task as complete.', 'step'],
+    ['Some of the conversation history has been summarized here.', 'step'],
+    ['Please create a detailed summary of the conversation so far. The history is being compacted.', 'compaction'],
+  ])('start no turn with %j after the date', (text, kind) => {
+    expect(read('copilot', [dated('Go'), assistant(), dated(text)])).toMatchObject({ kind, words: 'Go' });
+  });
+
   test('are in plan mode for a marked turn, until its plan is approved', () => {
     const asked = dated('<mode_changed_notice>\n\nSome rules.\n</mode_changed_notice>\n\n[[PLAN]] tier:opus Divide');
     expect(read('copilot', [asked])).toMatchObject({ planMode: true, words: 'tier:opus Divide' });
