@@ -118,6 +118,18 @@ test.each(Object.entries(LAYOUTS))(
   },
 );
 
+test('install leaves no config.yaml without a model, which would replace the default models', async () => {
+  const { run, read, write, snapshot } = createScratchUser();
+  expect(await run('install cn')).toContain('no MCP tools until');
+  expect(snapshot()[CONFIG]).toBeUndefined();
+  await run('install cn --proxy');
+  await run('install cn --no-proxy');
+  expect(snapshot()[CONFIG]).toBeUndefined();
+  write(CONFIG, `${HEAD}models: [{ name: own }]\n`);
+  await run('install cn');
+  expect(parse(read(CONFIG)).mcpServers).toMatchObject([{ name: 'tiergate' }]);
+});
+
 test('a file that install made keeps its required fields once the user has added to it', async () => {
   const { run, read, write } = createScratchUser();
   await run('install cn');
@@ -134,7 +146,7 @@ test.each([
   ['mine: &all { mcpServers: [{ name: db }] }\n<<: *all', 'mcpServers comes from a YAML alias'],
 ])('install refuses %j, and quotes no key', async (text, message) => {
   const { attempt, read } = createScratchUser({ [CONFIG]: text });
-  const { code, stderr } = await attempt('install cn');
+  const { code, stderr } = await attempt('install cn --proxy');
   expect([code, stderr.includes('sk-made-up'), read(CONFIG)]).toEqual([2, false, text]);
   expect(stderr).toContain(message);
 });
