@@ -163,3 +163,9 @@ test('uninstall leaves a file of providers that Cline can still read, after Clin
   expect(json(path)).toEqual({ version: 1, providers: { own } });
   expect(Object.keys(snapshot()).filter((name) => /hooks|skills/.test(name))).toEqual([]);
 });
+
+test.each(['cline', 'copilot'])('install %s gives one way to pass the token', async (id) => {
+  const { run } = createScratchUser({}, { TIERGATE_PROXY_AUTH_TOKEN: 'made-up-token-0123456789' });
+  const notes = (await run(`install ${id} --proxy`)).split('\n').filter((line) => line.includes('AUTH_TOKEN'));
+  expect(notes).toEqual([expect.stringMatching(/in the apiKey of .*providers\.json/)]);
+});

@@ -40,7 +40,7 @@ function buildProviderEntries({ proxy, limits }: InstallContext): SettingEntry[]
 export const installer: AgentInstaller = {
   findFolder: findClineFolder,
   buildConfig(context) {
-    const { folder, env, self, proxy, guards } = context;
+    const { folder, env, self, guards } = context;
     const settings = join(findDataFolder(folder, env), 'settings');
     const providers = env.CLINE_PROVIDER_SETTINGS_PATH || join(settings, 'providers.json');
     return {
@@ -53,14 +53,8 @@ export const installer: AgentInstaller = {
         { path: providers, format: 'json', entries: buildProviderEntries(context) },
       ],
       files: [buildHookFile(context), ...buildSkillFiles(context)],
-      notes: [
-        ...(guards ? ["Its hooks can only record, so tiergate's guards do not apply to it."] : []),
-        ...(proxy?.tokenVariable
-          ? [
-              `It cannot take its key from a variable: put ${proxy.tokenVariable}'s value in the apiKey of ${providers}.`,
-            ]
-          : []),
-      ],
+      notes: guards ? ["Its hooks can only record, so tiergate's guards do not apply to it."] : [],
+      tokenFile: providers,
     };
   },
 };

@@ -2,10 +2,8 @@ import { join, resolve } from 'node:path';
 import { UsageError } from '../../lib/errors.ts';
 import { takeFlag } from '../shared/flags.ts';
 import { writeJsonSettings } from '../shared/json-settings.ts';
-import { type LaunchContext, type Launcher, PROVIDER_NAME } from '../shared/launch.ts';
+import { type LaunchContext, type Launcher, PROVIDER_NAME, type ProxyConnection } from '../shared/launch.ts';
 import { USER_AGENT } from './traffic.ts';
-
-type ProxyConnection = Pick<LaunchContext, 'url' | 'token' | 'model' | 'limits'>;
 
 /** The proxy as an entry of providers.json. Cline drops the whole file if an entry has no time. */
 export function buildProviderEntry({ url, token, model, limits }: ProxyConnection, headers = {}) {

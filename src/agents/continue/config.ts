@@ -1,6 +1,6 @@
 // The parts of Continue's config.yaml that both `run` and `install` write.
 import { resolveFolder } from '../shared/install-parts.ts';
-import { type LaunchContext, PROVIDER_NAME } from '../shared/launch.ts';
+import { PROVIDER_NAME, type ProxyConnection } from '../shared/launch.ts';
 import { USER_AGENT } from './traffic.ts';
 
 export const CONFIG_NAME = 'config.yaml';
@@ -13,10 +13,7 @@ export const findFolder = resolveFolder('CONTINUE_GLOBAL_DIR', '~/.continue');
 export const referToVariable = (name: string) => `\${{ secrets.${name} }}`;
 
 /** The proxy as an entry of `models`. */
-export function buildModelEntry(
-  { url, token, model, limits }: Pick<LaunchContext, 'url' | 'token' | 'model' | 'limits'>,
-  userAgent = USER_AGENT,
-) {
+export function buildModelEntry({ url, token, model, limits }: ProxyConnection, userAgent = USER_AGENT) {
   return {
     name: PROVIDER_NAME,
     provider: 'openai',

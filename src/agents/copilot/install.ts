@@ -65,9 +65,8 @@ export const installer: AgentInstaller = {
         { path: providers, format: 'json', entries: buildProviderEntries(context) },
       ],
       files: buildSkillFiles(context),
-      notes: proxy?.tokenVariable
-        ? [`It cannot take its key from a variable: put ${proxy.tokenVariable}'s value in the apiKey of ${providers}.`]
-        : [],
+      notes: [],
+      tokenFile: providers,
     };
   },
 };

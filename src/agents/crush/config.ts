@@ -2,7 +2,7 @@
 import { join } from 'node:path';
 import type { Env } from '../../config/variables.ts';
 import { resolveFolder } from '../shared/install-parts.ts';
-import { type LaunchContext, PROVIDER_NAME } from '../shared/launch.ts';
+import { PROVIDER_NAME, type ProxyConnection } from '../shared/launch.ts';
 import { USER_AGENT } from './traffic.ts';
 
 export const SETTINGS_NAME = 'crush.json';
@@ -19,12 +19,7 @@ export function findDataFolder(env: Env, cwd: string): string {
 }
 
 /** The proxy as an entry of `providers`. */
-export function buildProviderEntry({
-  url,
-  token,
-  model,
-  limits,
-}: Pick<LaunchContext, 'url' | 'token' | 'model' | 'limits'>) {
+export function buildProviderEntry({ url, token, model, limits }: ProxyConnection) {
   return {
     type: 'openai-compat',
     base_url: `${url}/v1`,

@@ -1,6 +1,6 @@
 import { takeFlag, withFlagsLast, withoutProvider } from '../shared/flags.ts';
 import { mergeSettings, parseJsonSettings } from '../shared/json-settings.ts';
-import { type LaunchContext, type Launcher, PROVIDER_NAME } from '../shared/launch.ts';
+import { type Launcher, PROVIDER_NAME, type ProxyConnection } from '../shared/launch.ts';
 
 const MODEL_FLAGS = ['--model', '-m'];
 export const COMMON_AGENTS = ['plan', 'general', 'explore', 'compaction', 'title', 'summary'];
@@ -19,12 +19,7 @@ interface LaunchOptions {
 export const MODEL_SETTINGS = ['model', 'small_model'];
 
 /** The proxy as an entry of OpenCode's `provider` setting. */
-export function buildProviderEntry({
-  url,
-  token,
-  model,
-  limits,
-}: Pick<LaunchContext, 'url' | 'token' | 'model' | 'limits'>) {
+export function buildProviderEntry({ url, token, model, limits }: ProxyConnection) {
   const modalities = { input: ['text', 'image', 'pdf'], output: ['text'] };
   return {
     npm: '@ai-sdk/openai-compatible',

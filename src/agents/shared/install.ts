@@ -41,6 +41,8 @@ export interface DesiredConfig {
   files: DesiredFile[];
   /** What the user must know or do. */
   notes: string[];
+  /** The file into whose `apiKey` the user must put the proxy's token, for an agent that cannot read it from a variable. */
+  tokenFile?: string;
 }
 
 /** How to start this copy of tiergate with the settings that it has now. */

@@ -43,3 +43,6 @@ export interface Launcher {
   readModel(args: string[], isListed: (id: string) => boolean): string | undefined;
   setUp(context: LaunchContext): LaunchSetup;
 }
+
+/** What an agent's settings say of the proxy, under both `run` and `install`. */
+export type ProxyConnection = Pick<LaunchContext, 'url' | 'token' | 'model' | 'limits'>;

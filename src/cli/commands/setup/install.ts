@@ -112,13 +112,16 @@ function resolveProxyAddress(
   return { url: resolveProxyUrl(config, url), tokenVariable };
 }
 
-function listProxyNotes({ url, tokenVariable }: ProxyAddress, { server }: Config): string[] {
+function listProxyNotes({ url, tokenVariable }: ProxyAddress, { server }: Config, tokenFile?: string): string[] {
   const manager = url === toLocalUrl(server) ? findServiceManager(env) : undefined;
   const offersService = manager && !readServiceFile(manager);
+  const tokenNote = tokenFile
+    ? `It cannot take its key from a variable: put ${tokenVariable}'s value in the apiKey of ${tokenFile}.`
+    : `Start it with ${tokenVariable} set. The token is written to no file.`;
   return [
     `It needs \`tiergate serve\` at ${url}, and is billed to that proxy's API keys, never to a subscription.`,
     ...(offersService ? ['To keep that proxy running from login, run `tiergate service install`.'] : []),
-    ...(tokenVariable ? [`Start it with ${tokenVariable} set. The token is written to no file.`] : []),
+    ...(tokenVariable ? [tokenNote] : []),
   ];
 }
 
@@ -191,14 +194,10 @@ export async function install(names: string[], options: InstallCommandOptions): 
           proxy: resolveProxyAddress(config, options, earlier?.proxy),
         }
       : { guards: target.name !== FOLDER_TARGET };
-    const outcome = installer.install(
-      location,
-      choices,
-      target.buildConfig({ ...common, target: target.name, ...choices, folder: location.folder }),
-      self,
-    );
+    const desired = target.buildConfig({ ...common, target: target.name, ...choices, folder: location.folder });
+    const outcome = installer.install(location, choices, desired, self);
     if (target.isAgent && !choices.route) outcome.notes.push(...listKeyNotes(config));
-    if (choices.proxy) outcome.notes.push(...listProxyNotes(choices.proxy, config));
+    if (choices.proxy) outcome.notes.push(...listProxyNotes(choices.proxy, config, desired.tokenFile));
     if (isInNpxCache(self.program))
       outcome.notes.push("This copy is in npx's cache, which does not last. Install tiergate, and run this again.");
     return outcome;
