@@ -41,7 +41,7 @@ function replaceInSource(file, from, to) {
   };
 }
 
-await build({
+const { output } = await build({
   input: ['src/cli/main.ts', 'src/cli/hook.ts'],
   platform: 'node',
   preserveEntrySignatures: 'allow-extension',
@@ -72,8 +72,24 @@ await build({
       groups: [
         { name: 'yaml', test: /node_modules[\\/]yaml[\\/]/ },
         { name: 'zod', test: /node_modules[\\/]zod[\\/]/ },
-        { debugName: 'schemas', name: (id) => basename(id, '.ts'), test: /schema\.ts$/ },
+        { debugName: 'schemas', name: (id) => basename(id, '.ts'), test: /(config|compiler)[\\/][\w-]*schema\.ts$/ },
+        // The settings' schema needs this as it loads, so it cannot be in the file that loads the schema.
+        { name: 'time-zone', test: /time-zone\.ts$/ },
       ],
     },
   },
 });
+
+// Of two files that require each other, one would find the other's exports undefined as it loads.
+const importsOf = new Map(output.map(({ fileName, imports = [] }) => [fileName, imports]));
+const checked = new Set();
+
+function refuseCycles(file, path) {
+  if (path.includes(file))
+    throw new Error(`The bundle has a cycle: ${[...path, file].join(' > ')}. Add a group for what they share.`);
+  if (checked.has(file)) return;
+  for (const next of importsOf.get(file) ?? []) refuseCycles(next, [...path, file]);
+  checked.add(file);
+}
+
+for (const file of importsOf.keys()) refuseCycles(file, []);
