@@ -19,12 +19,17 @@ const MAX_WRAPPERS = 4;
 
 type ElementRole = 'person' | 'ask' | 'context' | 'html' | 'other';
 
-export function classifyElement(name: string): ElementRole {
-  if (NAMES_HTML.test(name)) return 'html';
-  const words = name
+/** A name in lower case, with a space between its words. */
+export function toNameWords(name: string): string {
+  return name
     .replace(/(?<=[a-z])(?=[A-Z])/g, ' ')
     .replace(/[_.:-]+/g, ' ')
     .toLowerCase();
+}
+
+export function classifyElement(name: string): ElementRole {
+  if (NAMES_HTML.test(name)) return 'html';
+  const words = toNameWords(name);
   if (NAMES_PERSON.test(words)) return 'person';
   if (NAMES_ASK.test(words)) return 'ask';
   return NAMES_CONTEXT.test(words) ? 'context' : 'other';
@@ -63,6 +68,12 @@ function unwrap({ content }: TextElement, depth: number): FoundWords {
   return inner?.words && !inner.isGuess ? inner : { words: content, isGuess: true, wrappers: [], notes: [] };
 }
 
+/** What a wrapper holds was typed, with any markup. Only an agent's notes and quoted wrappers are left out. */
+function readWrapper(wrapper: TextElement, depth: number): string {
+  const isTyped = ({ name }: TextElement) => !['context', 'person'].includes(classifyElement(name));
+  return splitElements(wrapper.content, isAlwaysApart, isTyped).outside || unwrap(wrapper, depth).words;
+}
+
 /** For a message of elements alone. If several could hold the words, all of them are read as they were written. */
 function guessWords(elements: TextElement[], depth: number): FoundWords {
   const possible = elements.filter((element) => element.content && !hasRole('context')(element));
@@ -91,7 +102,7 @@ export function findWords(texts: string[], depth = 0): FoundWords {
 
   const wrappers = findWrappers(blocks);
   if (wrappers.length > 0) {
-    const words = wrappers.map((wrapper) => unwrap(wrapper, depth).words).join('\n');
+    const words = wrappers.map((wrapper) => readWrapper(wrapper, depth)).join('\n');
     return { words, isGuess: false, wrappers: wrappers.map(({ opening }) => opening), notes };
   }
   if (!blocks.some(({ outside }) => outside)) {

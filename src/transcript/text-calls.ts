@@ -5,9 +5,12 @@ import { digest } from '../lib/hash.ts';
 import { isObject, parseObject } from '../lib/json.ts';
 import { inheritCacheable, memoize } from '../lib/memoize.ts';
 import { splitElements, type TextElement } from './elements.ts';
-import { findWords } from './tagged-context.ts';
+import { findWords, toNameWords } from './tagged-context.ts';
 
-const ACTION = /^(?:read|write|edit|replace|apply|insert|list|search|find|view|run|exec|bash|shell|create|delete)/i;
+const ACTION =
+  /^(?:read|write|edit|replace|apply|insert|list|search|find|view|run|exec|execute|bash|shell|create|delete)(?:file)?\b/;
+/** An element that holds a call, and gives the tool's name inside it. */
+const CALL_ELEMENT = /^(?:invoke|tool|function|call|action)\b/;
 const TARGETS = ['path', 'file_path', 'filePath', 'command'];
 /** As in `Tool result:`, `Observation:` or `<tool_response>`. */
 const RESULT_LABEL = /^(?:(?:tool |function |command )?(?:results?|output)|observation):\s*/i;
@@ -18,6 +21,11 @@ type Call = Pick<ToolUseBlock, 'name' | 'input'>;
 
 function readName({ name, opening }: TextElement): string {
   return /\sname="([^"]*)"/.exec(opening)?.[1] ?? name;
+}
+
+/** Most XML in a reply is an answer, such as a page or a file of settings. */
+function isNamedLikeCall({ name }: TextElement): boolean {
+  return name.includes('_') || [ACTION, CALL_ELEMENT].some((pattern) => pattern.test(toNameWords(name)));
 }
 
 /** A call is an element with its parameters inside it, as elements or as JSON. */
@@ -38,6 +46,7 @@ export const readTextCalls = memoize((reply: Message): ToolUseBlock[] => {
   const text = joinTextBlocks(reply.content);
   const calls = splitElements(text)
     .elements.flatMap((element) => (/calls$/.test(element.name) ? splitElements(element.content).elements : element))
+    .filter(isNamedLikeCall)
     .flatMap(readCalls);
   const id = calls.length > 0 ? digest(text.replace(/\s+/g, '')).slice(0, 8) : '';
   return calls.map((call, index) => inheritCacheable(reply, { type: 'tool_use', id: `${id}.${index}`, ...call }));
@@ -69,7 +78,7 @@ export function hasResultHeading({ content }: Message, [call]: ToolUseBlock[]): 
 
 /** A reply may be XML for other reasons, so a result with no heading is believed only after a plain action. */
 function awaitsResult({ name, input }: Call): boolean {
-  return ACTION.test(name) && isObject(input) && TARGETS.some((field) => field in input);
+  return ACTION.test(toNameWords(name)) && isObject(input) && TARGETS.some((field) => field in input);
 }
 
 const toResult = ({ id }: ToolUseBlock, content: string): Block => ({ type: 'tool_result', tool_use_id: id, content });

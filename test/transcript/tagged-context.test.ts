@@ -53,6 +53,25 @@ test.each([
   expect(readHumanText(user(text))).toBe(words);
 });
 
+test.each([
+  [`${tag('spec', 'Audit the login code')}\nThanks`, `${tag('spec', 'Audit the login code')}\nThanks`],
+  [`# Why does this fail?\n${tag('UserMessage', AUDIT)}`, '# Why does this fail?'],
+  [`<mode_notice>Act now.</mode_notice>\n${ASK}`, ASK],
+])('a wrapper around %j holds the words %j', (text, words) => {
+  expect(readHumanText(user(tag('user_query', text)))).toBe(words);
+});
+
+test.each([
+  ['<analysis><point>a</point></analysis>', 'Output: JSON, please'],
+  ['<review>\n<issue>a</issue>\n</review>', 'The review output is wrong:\nPlan it again'],
+  ['<html><body><p>a</p></body></html>', 'Result: a blank page. Debug it'],
+  ['<bean name="run">\n<command>a</command>\n</bean>', 'Audit the login code'],
+  ['<execution>\n<command>a</command>\n</execution>', 'Audit the login code'],
+  ['<listener>\n<path>/a</path>\n</listener>', 'Audit the login code'],
+])('the answer %j is no call, so %j is no result', (answer, words) => {
+  expect(read('unknown', [user(ASK), assistant(answer), user(words)])).toMatchObject({ kind: 'human', words });
+});
+
 test('a prompt in several elements is read whole', () => {
   const prompt = [tag('instructions', 'Plan the storage layer.'), tag('file', AUDIT), tag('question', 'Which parts?')];
   expect(readHumanText(user(prompt.join('\n')))).toBe('Plan the storage layer.\nWhich parts?');
