@@ -61,12 +61,7 @@ const CASES: Case[] = [
     turns: TASKS,
     checks: [...WORKS, subagentIsKnown, keepsThinkingAndCache, edgeProvesNothing],
     // Every agent meets Claude in the case that goes through `tiergate run`.
-    usual: [
-      ...DELEGATING.map((agent) => `${agent} openai-reasoning`),
-      'claude-code anthropic',
-      'codex openai',
-      'codex-auto anthropic',
-    ],
+    usual: ['claude-code openai-reasoning', 'codex openai', 'gemini-cli openai-reasoning', 'codex-auto anthropic'],
   },
   {
     name: 'three tasks',
@@ -121,6 +116,7 @@ const CASES: Case[] = [
     server: 'simulator',
     turns: [`!${FIX_OTHER_BUG}`, 'fix'],
     checks: [finishes, isVerified],
+    usual: ['claude-code anthropic', 'pi anthropic'],
   },
   {
     name: 'a refusal',
@@ -130,6 +126,7 @@ const CASES: Case[] = [
     script: 'sonnetRefuses',
     turns: ['fix'],
     checks: [finishes, fallbackAnswers, isNotVerified],
+    usual: ['claude-code anthropic', 'codex anthropic', 'opencode anthropic', 'gemini-cli anthropic'],
   },
   {
     name: 'a spent daily budget',
@@ -140,6 +137,7 @@ const CASES: Case[] = [
     turns: ['fix'],
     settings: { budgets: { dailyUsd: 50 } },
     checks: [stopsAtBudget],
+    usual: ['claude-code anthropic', 'codex anthropic'],
   },
   {
     name: 'a spent --budget of tiergate run',
@@ -173,6 +171,7 @@ const CASES: Case[] = [
     server: 'simulator',
     turns: ['Plan how to repair calc.js.', 'Looks good. Go ahead.'],
     checks: [...WORKS, routes('decision fable', 'handover sonnet')],
+    usual: ['claude-code anthropic'],
   },
   {
     name: 'the judge, as it is by default',
@@ -201,6 +200,7 @@ const CASES: Case[] = [
     server: 'simulator',
     turns: ['Plan how to repair calc.js.', 'fix', 'edge', 'Plan how to support division.', 'Looks good. Go ahead.'],
     checks: [...WORKS, keepsThinkingAndCache, visits('fable', 'sonnet', 'fable', 'sonnet')],
+    usual: ['claude-code anthropic'],
   },
 ];
 
