@@ -9,7 +9,7 @@ export const SLOW = [
   'test/adviser/{arch-eval,review,consult,plan-commands,providers,with-login}.test.ts',
   'test/{install/{install,hosts},hooks/hosts,memory/conversations,replay/replay,reports/outcomes,reports/baseline}.test.ts',
   'test/{cli/models,cli/run,cli/provider-keys,evidence/commands,evidence/verified,mcp/adviser}.test.ts',
-  'test/loop/{autonomy,everyday,faults,optional,goals,supervise,sandbox,isolation,upgrade}.test.ts',
+  'test/loop/{autonomy,everyday,faults,optional,goals,supervise,sandbox,isolation,upgrade,remote-git}.test.ts',
   'test/trial/trial.test.ts',
   'test/cli/{prompt-and-assets,project-files}.test.ts',
   'test/redteam/{scan,heal}.test.ts',

@@ -46,7 +46,15 @@ const { output } = await build({
   platform: 'node',
   preserveEntrySignatures: 'allow-extension',
   // libsql must match its native part, and few commands load the others.
-  external: ['libsql', 'pg', 'jsonc-parser', '@anthropic-ai/sdk', 'google-auth-library', /^@(aws-sdk|smithy)\//],
+  external: [
+    'libsql',
+    'pg',
+    'pg-boss',
+    'jsonc-parser',
+    '@anthropic-ai/sdk',
+    'google-auth-library',
+    /^@(aws-sdk|smithy)\//,
+  ],
   // The same parser as ES modules, which need not run before they are used.
   resolve: { alias: { yaml: fileURLToPath(new URL('browser/index.js', import.meta.resolve('yaml/package.json'))) } },
   plugins: [

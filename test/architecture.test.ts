@@ -9,6 +9,7 @@ const LAYERS = [
   ['src/index.ts', 'src/cli'],
   ['src/doctor'],
   ['routes'],
+  ['src/remote-worker'],
   ['src/dashboard', 'src/mcp', 'src/replay', 'src/routing-helper', 'src/trial'],
   ['src/loop'],
   ['src/adviser'],

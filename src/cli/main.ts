@@ -12,6 +12,7 @@ import { declareRedteamCommands } from './commands/redteam/index.ts';
 import { declareSetupCommands } from './commands/setup/index.ts';
 import { declareTrialCommands } from './commands/trial/index.ts';
 import { declareWorkCommands } from './commands/work/index.ts';
+import { declareWorkerCommands } from './commands/worker/index.ts';
 import type { SetExitCode } from './declare.ts';
 import { formatHelp } from './help.ts';
 import { printMessage, printMultilineMessage } from './output.ts';
@@ -30,6 +31,7 @@ export function buildProgram(exitWith: SetExitCode): Command {
   declareWorkCommands(program.commandsGroup('Work state:'), exitWith);
   declareAdviserCommands(program.commandsGroup('The adviser:'), exitWith);
   declareLoopCommands(program.commandsGroup('The unattended loop:'), exitWith);
+  declareWorkerCommands(program, exitWith);
   declareTrialCommands(program.commandsGroup('Quality:'), exitWith);
   declareRedteamCommands(program.commandsGroup('Security:'), exitWith);
   declareSetupCommands(program.commandsGroup('Set-up:'), exitWith);

@@ -17,6 +17,10 @@ export interface LoopContext extends WorkflowContext {
   say(text: string): void;
   /** What this command has spent so far, its workers included. */
   spent(): Nanos;
+  /** Adds what a remote worker spent for this command. */
+  addSpend(spend: Pick<MeteredSpend, 'cost' | 'estimatedCost' | 'requests'>): void;
+  /** The settings came from another machine, so a path in them must not widen the sandbox. */
+  isRemoteJob?: boolean;
   /** Starts a proxy for a worker. */
   serve(
     config: Config,

@@ -36,7 +36,7 @@ export async function readStartingPoint(loop: LoopContext): Promise<StartingPoin
   return { base: commit, onto: branch ?? undefined, holds };
 }
 
-function checkWorker(loop: LoopContext): void {
+export function checkWorker(loop: LoopContext): void {
   const { settings, services } = loop;
   requireWorker(loop);
   if (requireModel(loop, settings.workerTier).id === services.config.catalogue.tiers.fable?.id) {

@@ -22,7 +22,7 @@ export function createOwner(): string {
   return `${OWNER_PREFIX}${process.pid}_${randomBytes(3).toString('hex')}`;
 }
 
-export function withTaskCommands(loop: LoopContext, { setup, test }: TrialTask): LoopContext {
+function withTaskCommands(loop: LoopContext, { setup, test }: TrialTask): LoopContext {
   return { ...loop, settings: { ...loop.settings, setup, gate: test } };
 }
 

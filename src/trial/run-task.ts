@@ -13,13 +13,16 @@ import { UsageError } from '../lib/errors.ts';
 import { createOutputScrubber, type LoopContext } from '../loop/context.ts';
 import { withClone } from '../loop/git/clone.ts';
 import { commitChanges } from '../loop/git/commit.ts';
+import { importBundle } from '../loop/remote/bundle.ts';
+import type { RemoteReply } from '../loop/remote/messages.ts';
+import type { RemoteRequest } from '../loop/remote/send.ts';
 import { describeExit, type SupervisedResult } from '../loop/sandbox/supervise.ts';
 import { listOwnFiles, listToolchains, resolveExisting } from '../loop/sandbox/visibility.ts';
 import { runAgent } from '../loop/stages/agent.ts';
 import { toOneLine } from '../loop/truncate.ts';
 import { listArmTiers, toArmConfig } from './arms.ts';
-import { createOwner, judgeWork, withTaskCommands } from './hidden-tests.ts';
-import type { Trial, TrialArm, TrialRun, TrialTask, TrialVerdict } from './types.ts';
+import { createOwner, judgeWork } from './hidden-tests.ts';
+import type { ArmVersions, Trial, TrialArm, TrialRun, TrialTask, TrialVerdict } from './types.ts';
 
 /** In a checkout, such a folder holds installed tools, and not the project's own code. */
 const TOOL_FOLDER = /(?:^|\/)(?:\.[^/]+|node_modules|vendor|v?env)(?:\/|$)/;
@@ -34,7 +37,18 @@ export interface TrialJob {
   hidden: string[];
 }
 
-export function buildTaskPrompt({ prompt }: TrialTask): string {
+/** What the agent's part of a job needs. It holds nothing of the solution or the hidden tests. */
+type AttemptJob = Omit<TrialJob, 'task'> & { task: Pick<TrialTask, 'prompt' | 'base' | 'setup'> };
+
+/** With neither an interruption nor a commit, the agent changed nothing. */
+type TrialAttempt = Pick<TrialRun, 'costUsd' | 'requests' | 'overBudget'> & {
+  interruption?: TrialVerdict;
+  commit?: string;
+};
+
+const COMMIT_MESSAGE = 'Trial\n';
+
+export function buildTaskPrompt({ prompt }: Pick<TrialTask, 'prompt'>): string {
   return `${prompt}\n\n${loadPrompt('trial')}\n`;
 }
 
@@ -79,10 +93,15 @@ function findInterruption(loop: LoopContext, exit: SupervisedResult, spend: Mete
   return { outcome: 'broken', reason: `The worker ${ending}. ${printed}`.trim() };
 }
 
-/** Throws only if the user interrupts, or if no job could run here. */
-export async function runTrialJob(context: LoopContext, job: TrialJob): Promise<TrialRun> {
+function toBroken(loop: LoopContext, error: unknown): TrialVerdict {
+  if (loop.signal.aborted || !(error instanceof WorkflowError || error instanceof UsageError)) throw error;
+  return { outcome: 'broken', reason: toOneLine(error.message, 500) };
+}
+
+/** Runs the agent on this machine. */
+export async function attemptTask(context: LoopContext, job: AttemptJob): Promise<TrialAttempt> {
   const { task, arm, worker, budget } = job;
-  const loop = withTaskCommands({ ...context, settings: { ...context.settings, worker } }, task);
+  const loop = { ...context, settings: { ...context.settings, worker, setup: task.setup } };
   const hidden = await listAnswerPaths(loop, job.hidden);
   const config = createRunConfig(toArmConfig(loop.services.config, arm));
   config.budgets = { ...config.budgets, loop: undefined, trial: { id: budget.id, limit: toNanos(budget.usd) } };
@@ -93,10 +112,10 @@ export async function runTrialJob(context: LoopContext, job: TrialJob): Promise<
     // Every arm sends the same first message, and must not be given another's contract or failing checks.
     scope: `trial:${randomUUID()}`,
   };
-  const run = { task: task.id, arm: arm.name, costUsd: 0, overBudget: false };
+  const run = { costUsd: 0, overBudget: false };
   const owner = createOwner();
   try {
-    const work = await withClone(loop, owner, task.base, async (clone) => {
+    return await withClone(loop, owner, task.base, async (clone) => {
       const sandbox = { ...clone, repository: [...clone.repository, ...hidden] };
       const input = createOutputScrubber(loop)(buildTaskPrompt(task));
       const { exit, before, spend } = await runAgent(loop, sandbox, {
@@ -108,12 +127,56 @@ export async function runTrialJob(context: LoopContext, job: TrialJob): Promise<
       });
       const requests = Object.fromEntries([...spend.byTier].map(([tier, share]) => [tier, share.requests]));
       Object.assign(run, { costUsd: toUsd(spend.cost), requests, overBudget: spend.stopped !== undefined });
-      const commit = () => commitChanges(loop, clone, { parent: task.base, before, message: 'Trial\n' });
-      return findInterruption(loop, exit, spend) ?? (await commit()) ?? task.base;
+      const interruption = findInterruption(loop, exit, spend);
+      if (interruption) return { ...run, interruption };
+      return {
+        ...run,
+        commit: await commitChanges(loop, clone, { parent: task.base, before, message: COMMIT_MESSAGE }),
+      };
     });
-    return { ...run, ...(typeof work === 'string' ? await judgeWork(loop, task, work) : work) };
   } catch (error) {
-    if (loop.signal.aborted || !(error instanceof WorkflowError || error instanceof UsageError)) throw error;
-    return { ...run, outcome: 'broken', reason: toOneLine(error.message, 500) };
+    return { ...run, interruption: toBroken(loop, error) };
   }
+}
+
+export async function buildTrialRequest(
+  loop: LoopContext,
+  { task, arm, worker, budget, hidden }: TrialJob & { arm: { versions: ArmVersions } },
+): Promise<RemoteRequest> {
+  const prompt = createOutputScrubber(loop)(task.prompt);
+  return {
+    title: `Trial task ${task.id} in ${arm.name}`,
+    base: task.base,
+    settings: { ...loop.settings, worker, setup: task.setup, gate: [] },
+    // A remote worker may run on this very machine.
+    task: { kind: 'trial', prompt, arm, budget, hidden: await listAnswerPaths(loop, hidden) },
+  };
+}
+
+async function acceptAttempt(loop: LoopContext, { base }: TrialTask, reply: RemoteReply): Promise<TrialAttempt> {
+  const { spend, failure, bundle, requestsByTier } = reply;
+  loop.addSpend(spend);
+  const run = { costUsd: toUsd(spend.cost), requests: requestsByTier, overBudget: failure?.kind === 'budget' };
+  if (failure) {
+    const reason = toOneLine(createOutputScrubber(loop)(failure.message), 500);
+    return { ...run, interruption: { outcome: failure.kind === 'worker' ? 'broken' : 'stopped', reason } };
+  }
+  try {
+    const onto = { parent: base, message: COMMIT_MESSAGE };
+    return { ...run, commit: bundle && (await importBundle(loop, createOwner(), bundle, onto)) };
+  } catch (error) {
+    return { ...run, interruption: toBroken(loop, error) };
+  }
+}
+
+/**
+ * Runs the agent, unless a remote worker has done so and sent `reply`, and judges its work here. Throws only if the user
+ * interrupts, or if no job could run here.
+ */
+export async function runTrialJob(loop: LoopContext, job: TrialJob, reply?: RemoteReply): Promise<TrialRun> {
+  const { task, arm } = job;
+  const attempt = await (reply ? acceptAttempt(loop, task, reply) : attemptTask(loop, job));
+  const { interruption, commit = task.base, ...run } = attempt;
+  const verdict = interruption ?? (await judgeWork(loop, task, commit).catch((error) => toBroken(loop, error)));
+  return { task: task.id, arm: arm.name, ...run, ...verdict };
 }

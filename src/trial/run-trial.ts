@@ -3,8 +3,10 @@ import { requireModel } from '../adviser/model-call.ts';
 import { formatUsd } from '../core/money.ts';
 import { UsageError } from '../lib/errors.ts';
 import type { LoopContext } from '../loop/context.ts';
+import { withDispatcher } from '../loop/remote/dispatch.ts';
+import type { RemoteOutcome } from '../loop/remote/send.ts';
 import { requireWorker } from '../loop/stages/agent.ts';
-import { listAnswerPaths, runTrialJob } from './run-task.ts';
+import { buildTrialRequest, listAnswerPaths, runTrialJob, type TrialJob } from './run-task.ts';
 import { loadRuns, saveRun } from './state.ts';
 import { isJudged, type Trial, type TrialRun } from './types.ts';
 
@@ -45,17 +47,36 @@ export async function runTrial(loop: LoopContext, trial: Trial, usd: number): Pr
   // Runs that broke before go last, so that they cannot keep the others from running.
   const brokeBefore = ({ task, arm }: (typeof jobs)[number]) =>
     Number(findRun(task.id, arm.name)?.outcome === 'broken');
+  const left = jobs.toSorted((one, other) => brokeBefore(one) - brokeBefore(other));
   let broken = 0;
-  for (const job of jobs.toSorted((one, other) => brokeBefore(one) - brokeBefore(other))) {
-    const run = await runTrialJob(loop, job);
+  let isOverBudget = false;
+
+  async function finish(job: TrialJob, outcome: RemoteOutcome, isStopping: boolean): Promise<void> {
+    if (isStopping && !outcome) return;
+    const run: TrialRun =
+      outcome === 'cancelled'
+        ? { task: job.task.id, arm: job.arm.name, outcome: 'stopped', reason: 'Its job was cancelled.' }
+        : await runTrialJob(loop, job, outcome);
     await saveRun(loop, trial, run);
     loop.say(describeRun(run));
-    if (run.overBudget) return true;
+    isOverBudget ||= run.overBudget === true;
     broken = run.outcome === 'broken' ? broken + 1 : 0;
-    if (broken === MAX_BROKEN_IN_A_ROW) {
-      loop.say(`${broken} runs in a row broke, so no more are started. Remove the cause, and run the trial again.`);
-      break;
-    }
   }
-  return false;
+
+  await withDispatcher(loop, async (dispatcher) => {
+    while (!isOverBudget) {
+      if (broken === MAX_BROKEN_IN_A_ROW)
+        return loop.say(
+          `${broken} runs in a row broke, so no more are started. Remove the cause, and run the trial again.`,
+        );
+      const job = (await dispatcher.hasRoom()) && left.shift();
+      if (job)
+        dispatcher.start(
+          () => buildTrialRequest(loop, job),
+          (...ended) => finish(job, ...ended),
+        );
+      else if (!(await dispatcher.finishNext())) return;
+    }
+  });
+  return isOverBudget;
 }

@@ -16,8 +16,8 @@ const FILES = {
 export const verdict = (value) => ({ text: JSON.stringify(value) });
 export const reads = (path, from?, to?) => ({ calls: [{ name: 'read', input: { path, from, to } }] });
 
-export async function startAdviser({ settings = undefined, env = {}, files = FILES } = {}) {
-  const claude = await startAnthropic();
+export async function startAdviser({ settings = undefined, env = {}, files = FILES, anthropic = {} } = {}) {
+  const claude = await startAnthropic(anthropic);
   onTestFinished(() => claude.close());
   const home = scratchHome(settings && JSON.stringify(settings));
   const repo = realpathSync(scratchHome());

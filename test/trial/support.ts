@@ -9,12 +9,16 @@ export const taskOf = (body) => /Write (\w+)/.exec(JSON.stringify(body.messages)
 export const solves = (body) => does({ write: { [`src/${taskOf(body)}.txt`]: answerOf(taskOf(body)) } });
 export const guesses = (body) => does({ write: { [`src/${taskOf(body)}.txt`]: 'a guess' } });
 
-export async function startTrial(names = ['one'], { loop = {}, settings = {}, files = {}, engine = 'sqlite' } = {}) {
+export async function startTrial(
+  names = ['one'],
+  { loop = {}, settings = {}, files = {}, engine = 'sqlite', ...rest } = {},
+) {
   const store = engine === 'sqlite' ? undefined : { url: await scratchStore(engine) };
   const started = await startLoop({
     loop,
     settings: { loop: { sandbox: true }, routing: { judge: false }, store, ...settings },
     files: { 'check.sh': CHECK, 'test/start.sh': 'true\n', ...files },
+    ...rest,
   });
   const { git, write, script, run } = started;
   function commit(message, changes) {

@@ -34,6 +34,8 @@ export function withAbsoluteSearchPaths(env: Env): Env {
 export interface WorkflowGitOptions {
   maxBytes?: number;
   input?: string | Buffer;
+  /** `latin1` keeps every byte of a binary output. */
+  encoding?: 'latin1';
   /** Added to this process's environment. */
   env?: Env;
   timeoutMs?: number;
@@ -47,9 +49,9 @@ export async function git(
   args: string[],
   options: WorkflowGitOptions = {},
 ): Promise<string> {
-  const { maxBytes = DEFAULT_MAX_BYTES, allowedExitCode, input, timeoutMs } = options;
+  const { maxBytes = DEFAULT_MAX_BYTES, allowedExitCode, input, encoding, timeoutMs } = options;
   const env = { ...withAbsoluteSearchPaths(withoutRepositoryVariables(process.env)), ...options.env, LC_ALL: 'C' };
-  const execOptions = { cwd: root, env, input, maxBytes, timeoutMs, signal };
+  const execOptions = { cwd: root, env, input, encoding, maxBytes, timeoutMs, signal };
   const { error, stdout, stderr } = await runGit([...READ_ONLY_FLAGS, ...args], execOptions);
   if (signal.aborted) throw createInterruptedError();
   if (!error || (allowedExitCode !== undefined && error.code === allowedExitCode)) return stdout;

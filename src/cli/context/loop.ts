@@ -8,7 +8,7 @@ import { resolveWorkspace } from '../../evidence/workspace.ts';
 import { digest } from '../../lib/hash.ts';
 import type { LoopContext } from '../../loop/context.ts';
 import { notifyOncePerDay, notifyUser } from '../../loop/notify.ts';
-import { readLoopSettings } from '../../loop/settings.ts';
+import { type LoopSettings, readLoopSettings } from '../../loop/settings.ts';
 import { UNATTENDED_EXIT_CODES } from '../commands/loop/exit-codes.ts';
 import { printMultilineMessage } from '../output.ts';
 import { type WorkflowCommandOptions, withWorkflowContext } from './workflow.ts';
@@ -23,6 +23,29 @@ function toUnattendedExitCode(error: unknown): number {
     : UNATTENDED_EXIT_CODES.failed;
 }
 
+/** The meter of each worker is added to `meters`, if the command keeps count. */
+export function createLoopContext(
+  context: WorkflowContext,
+  settings: LoopSettings,
+  meters?: (() => MeteredSpend)[],
+): LoopContext {
+  return {
+    ...context,
+    settings,
+    say(text) {
+      context.progress('');
+      printMultilineMessage(text);
+    },
+    spent: () => [context.services.budget.metered, ...(meters ?? [])].reduce((sum, read) => sum + read().cost, 0),
+    addSpend: (spend) => void meters?.push(() => ({ ...spend, byTier: new Map() })),
+    async serve(config, overrides) {
+      const server = await (await import('../listen.ts')).listen(config, context.services.log, { overrides });
+      meters?.push(server.metered);
+      return server;
+    },
+  };
+}
+
 /** Returns the exit code of `work`, or by default 2 if it fails in any way. */
 export function withLoopContext(
   options: WorkspaceOptions,
@@ -35,21 +58,7 @@ export function withLoopContext(
   // One more cap, beside the user's own.
   const cap = { id: digest(key), daily: toNanos(settings.dailyUsd) };
   const adjustConfig = (config: Config) => ({ ...config, budgets: { ...config.budgets, loop: cap } });
-  const toLoopContext = (context: WorkflowContext): LoopContext => ({
-    ...context,
-    settings,
-    say(text) {
-      context.progress('');
-      printMultilineMessage(text);
-    },
-    spent: () => [context.services.budget.metered, ...meters].reduce((sum, read) => sum + read().cost, 0),
-    async serve(config, overrides) {
-      const server = await (await import('../listen.ts')).listen(config, context.services.log, { overrides });
-      meters.push(server.metered);
-      return server;
-    },
-  });
-  return withWorkflowContext(options, (context) => work(toLoopContext(context)), {
+  return withWorkflowContext(options, (context) => work(createLoopContext(context, settings, meters)), {
     adjustConfig,
     meters,
     needsKeys: true,

@@ -6,13 +6,15 @@ import { digest } from '../../lib/hash.ts';
 import type { LoopContext } from '../context.ts';
 import { notifyOncePerDay } from '../notify.ts';
 import type { StartingPoint } from '../preflight.ts';
+import { type Dispatcher, withDispatcher } from '../remote/dispatch.ts';
+import type { RemoteReply } from '../remote/messages.ts';
 import { isExpectedStop, withFailureAccounting, withResumableItem, withRunLock } from '../run-lock.ts';
 import { conduct } from '../stages/conduct.ts';
 import { formatInputs, loadSeen, markSeen, readInputs, selectNewInputs, type TriageInput } from '../stages/inputs.ts';
-import { askForSecret, concludeItem, failItem, saveCommit } from '../stages/outcome.ts';
+import { askForSecret, concludeItem, failItem, recoverItem, saveCommit } from '../stages/outcome.ts';
 import { listTriageModels, triage } from '../stages/triage.ts';
 import { verifyWork } from '../stages/verify.ts';
-import { runWorker } from '../stages/worker.ts';
+import { buildWorkRequest, runWorker } from '../stages/worker.ts';
 import { createItem, listItems, saveItem, WEEK_MS, type WorkItem, type WorkOrder } from '../state/items.ts';
 import { toWorkspaceStore } from '../state/journals.ts';
 import { toOneLine } from '../truncate.ts';
@@ -81,7 +83,8 @@ async function orderNextItem(
   inputs: string,
 ): Promise<WorkItem | undefined> {
   const workspaceStore = toWorkspaceStore(loop);
-  const others = (await listKnownItems(loop)).filter(({ state }) => state !== 'pending');
+  const known = [...(await listKnownItems(loop)), ...(await listItems(workspaceStore, 'working'))];
+  const others = known.filter(({ state }) => state !== 'pending');
   const suspect = pending.find(({ sharedFaults = 0 }) => sharedFaults >= MAX_SHARED_FAILURES);
   const offered = suspect ? [suspect] : pending;
   const decision = await withFailureAccounting(loop, offered, () => conduct(loop, start.base, offered, inputs, others));
@@ -112,8 +115,10 @@ async function executeOrder(
   ordered: WorkItem,
   order: WorkOrder,
   base: string,
+  reply?: RemoteReply,
 ): Promise<WorkItem | undefined> {
-  const { item, commit, output, secret } = await runWorker(loop, { item: ordered, from: base, order, role: 'work' });
+  const assignment = { item: ordered, from: base, order, role: 'work' } as const;
+  const { item, commit, output, secret } = await runWorker(loop, assignment, reply);
   const committed = commit ? await saveCommit(loop, item, commit) : undefined;
   if (secret) await askForSecret(loop, committed ?? item, secret);
   else if (!committed)
@@ -134,25 +139,41 @@ async function expireOldOrders(loop: LoopContext, start: StartingPoint): Promise
   }
 }
 
+async function judgeItem(loop: LoopContext, committed: WorkItem, order: WorkOrder, base: string): Promise<void> {
+  const { id, commit } = committed;
+  if (!commit) return;
+  await withResumableItem(loop, committed, async (item) =>
+    concludeItem(loop, item, order.skill, await verifyWork(loop, { id, order, base, commit })),
+  );
+}
+
 async function advanceOneItem(
   loop: LoopContext,
+  dispatcher: Dispatcher,
   pending: WorkItem[],
   start: StartingPoint,
   inputs: string,
 ): Promise<void> {
   // An item that has an order or a commit from an earlier tick is resumed, so that neither is paid for twice.
-  const resumable = pending.find(({ base }) => base);
+  // Commits go first, since one may have been counted for its skill already, and only the latest count is remembered.
+  const resumable = pending.find(({ base, commit }) => base && commit) ?? pending.find(({ base }) => base);
   const next = resumable ?? (await orderNextItem(loop, pending, start, inputs));
   const { order, base } = next ?? {};
   if (!next || !order || !base) return;
+  if (next.commit) return judgeItem(loop, next, order, base);
 
-  const committed = next.commit
-    ? next
-    : await withResumableItem(loop, next, (item) => executeOrder(loop, item, order, base));
-  const commit = committed?.commit;
-  if (!committed || !commit) return;
-  await withResumableItem(loop, committed, async (item) =>
-    concludeItem(loop, item, order.skill, await verifyWork(loop, { id: item.id, order, base, commit })),
+  const workspaceStore = toWorkspaceStore(loop);
+  const working = await saveItem(workspaceStore, next, { state: 'working' });
+  const putBack = (item: WorkItem) => recoverItem(loop, item, 'the tick ended first');
+  dispatcher.start(
+    () => buildWorkRequest(loop, working, order, base),
+    async (outcome, isStopping) => {
+      if (outcome === 'cancelled')
+        return saveItem(workspaceStore, working, { state: 'waiting', reason: 'Its job was cancelled' });
+      if (isStopping && !outcome) return putBack(working);
+      const done = await withResumableItem(loop, working, (item) => executeOrder(loop, item, order, base, outcome));
+      return done && (isStopping ? putBack(done) : judgeItem(loop, done, order, base));
+    },
   );
 }
 
@@ -173,12 +194,18 @@ export function tick(loop: LoopContext): Promise<TickOutcome> {
     await markSeen(loop, inputs, unread, seen);
     await expireOldOrders(loop, start);
 
-    for (let iteration = 0; ; iteration++) {
-      const pending = await listItems(toWorkspaceStore(loop), 'pending');
-      if (pending.length === 0 && iteration > 0) return 'done';
-      if (pending.length === 0) return fresh.length > 0 ? 'quiet' : 'nothing-new';
-      if (iteration === loop.settings.maxIterations) return 'capped';
-      await advanceOneItem(loop, pending, start, formatInputs('conduct', inputs).text);
-    }
+    return withDispatcher<TickOutcome>(loop, async (dispatcher) => {
+      for (let iteration = 0; ; ) {
+        const pending = await listItems(toWorkspaceStore(loop), 'pending');
+        if (pending.length > 0 && iteration < loop.settings.maxIterations && (await dispatcher.hasRoom())) {
+          iteration++;
+          await advanceOneItem(loop, dispatcher, pending, start, formatInputs('conduct', inputs).text);
+        } else if (!(await dispatcher.finishNext())) {
+          if (pending.length > 0) return 'capped';
+          if (iteration > 0) return 'done';
+          return fresh.length > 0 ? 'quiet' : 'nothing-new';
+        }
+      }
+    });
   });
 }

@@ -59,20 +59,17 @@ export function runGitOnClone(clone: CloneContext, args: string[], options: Work
   return git(clone, [...clone.gitFlags, ...places, ...args], { ...options, env });
 }
 
-/** The user's tags, and their branches as origin/NAME, as far as they lie in the commit's history. */
-async function listRefs(loop: LoopContext, commit: string): Promise<{ id: string; name: string }[]> {
+/** The user's tags and branches, as far as they lie in the commit's history. */
+export async function listMergedRefs(loop: LoopContext, commit: string): Promise<{ id: string; name: string }[]> {
   const flags = ['--format=%(objectname) %(refname)', `--merged=${commit}`];
   const listing = await git(loop, ['for-each-ref', ...flags, 'refs/heads', 'refs/tags']);
-  return [...listing.matchAll(/^(\w+) (.+)$/gm)].map(([, id = '', name = '']) => ({
-    id,
-    name: name.replace(/^refs\/heads\//, 'refs/remotes/origin/'),
-  }));
+  return [...listing.matchAll(/^(\w+) (.+)$/gm)].map(([, id = '', name = '']) => ({ id, name }));
 }
 
 async function makeClone(loop: LoopContext, root: string, scratch: string, commit: string): Promise<CloneContext> {
   const [facts, refs, settings] = await Promise.all([
     git(loop, ['rev-parse', '--show-object-format', '--git-dir', '--git-common-dir']),
-    listRefs(loop, commit),
+    listMergedRefs(loop, commit),
     readSafeGitSettings(loop),
   ]);
   const [format, ...folders] = facts.split('\n');
@@ -102,7 +99,8 @@ async function makeClone(loop: LoopContext, root: string, scratch: string, commi
   if (shallow) writeFileSync(join(root, '.git/shallow'), shallow);
   await packHistory(loop, { objects, commit, tags: refs.map(({ id }) => id), shallow }, history);
   writeFileSync(join(root, '.git/objects/info/alternates'), `${history}\n`);
-  writeFileSync(join(root, '.git/packed-refs'), refs.map(({ id, name }) => `${id} ${name}\n`).join(''));
+  const packed = refs.map(({ id, name }) => `${id} ${name.replace(/^refs\/heads\//, 'refs/remotes/origin/')}\n`);
+  writeFileSync(join(root, '.git/packed-refs'), packed.join(''));
   await git(clone, ['update-ref', 'HEAD', commit]);
   return clone;
 }

@@ -30,14 +30,29 @@ export async function snapshotFiles(loop: LoopContext, clone: CloneContext, pare
   return files;
 }
 
-/** Copies the commit's objects into the user's repository. git refuses any that is malformed, such as a path in `.git`. */
-async function fetchCommit(loop: LoopContext, clone: CloneContext, parent: string, commit: string): Promise<void> {
-  const prefix = join(clone.scratch, 'commit');
-  const name = await createScratchGit(loop, clone)(
-    ['pack-objects', '--quiet', '--revs', prefix],
-    `${commit}\n^${parent}\n`,
+/**
+ * Commits a tree from the scratch folder that `run` uses, unless it is the parent's, and copies the commit's objects into
+ * the user's repository. git refuses any that is malformed, such as a path in `.git`.
+ */
+export async function commitTree(
+  loop: LoopContext,
+  run: ReturnType<typeof createScratchGit>,
+  scratch: string,
+  { tree, parent, message }: { tree: string; parent: string; message: string },
+): Promise<string | undefined> {
+  if (tree === (await run(['rev-parse', `${parent}^{tree}`]))) return undefined;
+  const identity = await run(['var', 'GIT_COMMITTER_IDENT']).then(
+    () => [],
+    () => DEFAULT_IDENTITY_FLAGS,
   );
-  await git(loop, ['unpack-objects', '-q', '--strict'], { input: readFileSync(`${prefix}-${name}.pack`) });
+  const commit = await run([...identity, 'commit-tree', tree, '-p', parent], message);
+  const prefix = join(scratch, 'commit');
+  const name = await run(['pack-objects', '--quiet', '--revs', prefix], `${commit}\n^${parent}\n`);
+  const pack = `${prefix}-${name}.pack`;
+  // This comes first because `unpack-objects` writes the files before it checks their trees.
+  await run(['index-pack', '--strict', '-o', `${prefix}.idx`, pack]);
+  await git(loop, ['unpack-objects', '-q', '--strict'], { input: readFileSync(pack) });
+  return commit;
 }
 
 /**
@@ -60,13 +75,5 @@ export async function commitChanges(
   // From `:OLD-MODE MODE OLD-ID ID STATUS\0PATH\0` to `MODE ID\tPATH\0`, in which a mode of 0 removes the path.
   const entries = changes.replace(/:\d+ (\d+) \w+ (\w+) \w\0([^\0]+\0)/g, '$1 $2\t$3');
   await run(['update-index', '-z', '--index-info'], entries);
-  const files = await run(['write-tree']);
-  if (files === (await run(['rev-parse', `${parent}^{tree}`]))) return undefined;
-  const identity = await run(['var', 'GIT_COMMITTER_IDENT']).then(
-    () => [],
-    () => DEFAULT_IDENTITY_FLAGS,
-  );
-  const commit = await run([...identity, 'commit-tree', files, '-p', parent], message);
-  await fetchCommit(loop, clone, parent, commit);
-  return commit;
+  return commitTree(loop, run, clone.scratch, { tree: await run(['write-tree']), parent, message });
 }

@@ -123,3 +123,10 @@ export function decideVisibility(config: Config, env: Env, repository: string[],
     !readable.some((folder) => contains(folder, path));
   return { hidden: hidden.filter((path) => !isCovered(path)), readable };
 }
+
+/** Whether every sandbox on this machine can read the path. */
+export function isVisible(config: Config, env: Env, path: string): boolean {
+  const { hidden, readable } = decideVisibility(config, env, [], []);
+  const isIn = (folders: string[]) => folders.some((folder) => contains(folder, realPath(path) ?? path));
+  return !isIn(hidden) || isIn(readable);
+}

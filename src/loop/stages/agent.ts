@@ -67,6 +67,7 @@ function listShareableEntries({ services }: LoopContext, folder: string): string
 
 /** The files that the worker's command names, which the sandbox must show wherever they are. */
 function listCommandFiles(loop: LoopContext, [program = '', ...args]: string[]): string[] {
+  if (loop.isRemoteJob) return [];
   const files = args.filter((word) => isAbsolute(word) && existsSync(word) && statSync(word).isFile());
   const own = join(loop.root, '.tiergate');
   // A script in the loop's own folder may load its neighbours.

@@ -11,6 +11,9 @@ import { createOutputScrubber, type LoopContext } from '../context.ts';
 import { ITEM_TRAILER } from '../git/branches.ts';
 import { type CloneContext, withClone } from '../git/clone.ts';
 import { commitChanges } from '../git/commit.ts';
+import { importBundle } from '../remote/bundle.ts';
+import type { RemoteReply } from '../remote/messages.ts';
+import type { RemoteRequest } from '../remote/send.ts';
 import { describeExit } from '../sandbox/supervise.ts';
 import { saveItem, type WorkItem, type WorkOrder } from '../state/items.ts';
 import { toWorkspaceStore } from '../state/journals.ts';
@@ -20,7 +23,7 @@ import { resolveWorkerCommand, runAgent } from './agent.ts';
 const MAX_OUTPUT_CHARS = 1500;
 
 export interface WorkerAssignment {
-  item: WorkItem;
+  item: Pick<WorkItem, 'id' | 'text'>;
   from: string;
   order: WorkOrder;
   /** The name of the worker's prompt. */
@@ -78,14 +81,19 @@ function readMarkedLine(marker: string, stdout: string): string | undefined {
   return new RegExp(`^[\\s*#>]{0,8}${marker}\\**:\\** *(.+)`, 'm').exec(stdout)?.[1];
 }
 
+function buildCommitMessage({ item, order }: WorkerAssignment): string {
+  return `${toOneLine(item.text, 72)}\n\n${truncateMiddle(order.spec, 4000)}\n\n${ITEM_TRAILER}${item.id}\n`;
+}
+
 async function workInClone(
   loop: LoopContext,
+  owner: string,
   assignment: WorkerAssignment,
   clone: CloneContext,
 ): Promise<Omit<WorkerResult, 'item'>> {
-  const { item, from, order } = assignment;
+  const { from, order } = assignment;
   const { exit, before, spend } = await runAgent(loop, clone, {
-    owner: item.id,
+    owner,
     from,
     config: createRunConfig(loop.services.config),
     overrides: buildOverrides(loop, order),
@@ -103,8 +111,7 @@ async function workInClone(
       `The worker ${describeExit(exit)}${limit}. Its work is discarded.\n${printed}`.trim(),
     );
   }
-  const message = `${toOneLine(item.text, 72)}\n\n${truncateMiddle(order.spec, 4000)}\n\n${ITEM_TRAILER}${item.id}\n`;
-  const commit = await commitChanges(loop, clone, { parent: from, before, message });
+  const commit = await commitChanges(loop, clone, { parent: from, before, message: buildCommitMessage(assignment) });
   return {
     commit,
     output: truncateMiddle(stdout, MAX_OUTPUT_CHARS),
@@ -113,10 +120,50 @@ async function workInClone(
   };
 }
 
-/** Throws a WorkflowError if the worker hangs, fails or runs out of money. */
-export async function runWorker(loop: LoopContext, assignment: WorkerAssignment): Promise<WorkerResult> {
+/** Does the work on this machine, and stores nothing about the item. */
+export function workOnOrder(loop: LoopContext, owner: string, assignment: WorkerAssignment) {
+  return withClone(loop, owner, assignment.from, (clone) => workInClone(loop, owner, assignment, clone));
+}
+
+export function buildWorkRequest(
+  loop: LoopContext,
+  { id, text }: WorkItem,
+  order: WorkOrder,
+  base: string,
+): RemoteRequest {
+  const cap = loop.services.config.budgets.loop;
+  if (!cap) throw new Error('The loop has no daily cap to send.');
+  const scrub = createOutputScrubber(loop);
+  const scrubbed = {
+    skill: order.skill,
+    spec: scrub(order.spec),
+    done_when: order.done_when.map((line) => scrub(line)),
+  };
+  const task = { kind: 'work', item: { id, text: scrub(text) }, order: scrubbed, cap } as const;
+  return { title: `Item ${id}: ${text}`, base, settings: loop.settings, task };
+}
+
+async function acceptReply(loop: LoopContext, assignment: WorkerAssignment, reply: RemoteReply) {
+  const { spend, failure, bundle, output, secret } = reply;
+  const scrub = createOutputScrubber(loop);
+  loop.addSpend(spend);
+  if (failure) throw new WorkflowError(failure.kind === 'budget' ? 'budget' : 'worker', scrub(failure.message));
+  const onto = { parent: assignment.from, message: buildCommitMessage(assignment) };
+  const commit = bundle && (await importBundle(loop, assignment.item.id, bundle, onto));
+  return { commit, output: scrub(output), secret: secret && scrub(secret) };
+}
+
+/**
+ * Does the work, unless a remote worker has done it and sent `reply`. Throws a WorkflowError if the worker hangs, fails
+ * or runs out of money.
+ */
+export async function runWorker(
+  loop: LoopContext,
+  assignment: WorkerAssignment & { item: WorkItem },
+  reply?: RemoteReply,
+): Promise<WorkerResult> {
   const tries = (assignment.item.tries ?? 0) + 1;
   const item = await saveItem(toWorkspaceStore(loop), assignment.item, { tries });
-  const done = await withClone(loop, item.id, assignment.from, (clone) => workInClone(loop, assignment, clone));
+  const done = await (reply ? acceptReply(loop, assignment, reply) : workOnOrder(loop, item.id, assignment));
   return { ...done, item };
 }

@@ -21,7 +21,10 @@ export function isTransientDatabaseError(error: unknown): boolean {
 const FIXES: [RegExp, string][] = [
   [/^28/, 'Check the user and password in store.url (TIERGATE_STORE_URL).'],
   [/^3D/, 'Create the database, or correct its name in store.url (TIERGATE_STORE_URL).'],
-  [/^42501/, 'Let this user create the schema tiergate in the database, or make it the owner of that schema.'],
+  [
+    /^42501/,
+    'Let this user create the schema tiergate in the database, or make it the owner of that schema. Remote workers also need tiergate_jobs.',
+  ],
   [/^53100/, 'Free some space on its disk.'],
   [/^25006/, 'Point store.url (TIERGATE_STORE_URL) at the server that takes writes.'],
   [/^55P03/, 'Another process is keeping it locked: resume or end that process.'],
