@@ -147,8 +147,8 @@ presentation:
       aspects: >-
         on the left, on the right, or the left, or the right, left or right, left align, right align, top left, top
         right, bottom left, bottom right, at the top, at the bottom, or the top, or the bottom, corner, centre, center,
-        above, below, under, beside, next to, side by side, header, footer, in the sidebar, in the toolbar, in the
-        navbar, in the menu, in the readme, align, alignment, sticky, stack on mobile, stack vertically, vertical,
+        above, below, under, beside, next to, side by side, sticky header,
+        align, alignment, sticky, stack on mobile, stack vertically, vertical,
         vertically, horizontal, horizontally, flexbox, css grid, layout, two columns, three columns, how wide, width,
         full width, how tall, taller, height, spacing, padding, divider, border, drop shadow, rounded corner, pill,
         outlined, filled, gradient, background colour, background color, colour, color, red, red text, green, blue,
@@ -169,6 +169,10 @@ presentation:
     control:
       things: button, icon, logo, badge, banner, label, tab, menu, menu item, checkbox, toggle, tooltip, chart, spinner
       aspects: where should, where does, where do
+    # These places are on every page, so a thing that shows data may reach more people there.
+    navigation:
+      things: button, link, icon, logo, tab, menu item, checkbox, toggle
+      aspects: header, footer, sidebar, toolbar, navbar, in the menu
     code:
       things: >-
         helper, handler, function, method, class, module, component, hook, formatter, parser, service, controller, code,

@@ -6,6 +6,7 @@ import { basename, dirname, join } from 'node:path';
 import { lintSkills } from '../../compiler/lint.ts';
 import { readSkillFile } from '../../compiler/skill-file.ts';
 import { UsageError } from '../lib/errors.ts';
+import { decodeText } from '../lib/text-file.ts';
 import { readSource, type SkillSource } from './source.ts';
 
 export interface OfferedSkill extends SkillSource {
@@ -35,6 +36,12 @@ export function writeSkill(folder: string, name: string, bytes: Buffer): string 
   mkdirSync(dirname(file), { recursive: true });
   writeFileSync(file, bytes);
   return file;
+}
+
+/** `install` copies a skill's text to the agent, and Claude Code runs a command that is written in these two ways. */
+function listCommandErrors(path: string, bytes: Buffer): string[] {
+  const hasCommand = /(?:^|\s)!`|```!/.test(decodeText(bytes));
+  return hasCommand ? [`${path}: it has a command, marked with !, that an agent would run on loading it.`] : [];
 }
 
 /** A file that cannot be read goes by its folder's name, so that it can still be chosen or left out. */
@@ -74,7 +81,7 @@ export function listOffers(source: SkillSource, libraryDirs: string[]): Promise<
         path,
         bytes,
         sha256: hash('sha256', bytes),
-        errors: describe(false),
+        errors: [...describe(false), ...listCommandErrors(path, bytes)],
         warnings: describe(true),
       };
     });

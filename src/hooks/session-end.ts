@@ -2,13 +2,13 @@
 import { saveSessionEnd } from '../memory/kept-caches.ts';
 import { createMemory } from '../memory/snapshots.ts';
 import { reapTeammates } from './reap.ts';
-import { type HookInvocation, listConversations, recordSessionEnd, withSession } from './session.ts';
+import { countSessionRun, type HookInvocation, listConversations, withSession } from './session.ts';
 
 export async function handle(invocation: HookInvocation): Promise<undefined> {
   await withSession(invocation, async (session) => {
     await saveSessionEnd(createMemory(session.store.memory), [...new Set(listConversations(session))]);
     if (!invocation.adapter.endsTeam?.(invocation.hook)) return;
-    await recordSessionEnd(session);
+    await countSessionRun(session, 'end');
     await reapTeammates(session.store, process.env);
   });
 }

@@ -6,6 +6,7 @@ import { resolveWorkspace } from '../evidence/workspace.ts';
 import { buildStartContext } from './guards.ts';
 import {
   classifyLeadModel,
+  countSessionRun,
   type HookInvocation,
   inspectSession,
   recordGuardAction,
@@ -23,6 +24,7 @@ export function handle(invocation: HookInvocation): Promise<HookDecision> {
     const state = await inspectSession(session);
     // After a compaction it is still the same run of the agent.
     await saveSessionStart(session, { startedAt: fields.source === 'compact' ? session.startedAt : now, model });
+    if (invocation.adapter.endsTeam && fields.source !== 'compact') await countSessionRun(session, 'start');
     await recordGuardAction(session, 'start');
     return { context: buildStartContext(state, ledgers, decisions, classifyLeadModel(session), now) };
   });

@@ -88,15 +88,23 @@ export async function saveSessionStart({ store, hook }: HookSession, start: Sess
   await store.memory.set(`hook:directory:${hook.session}`, hook.cwd, SESSION_TTL_MS);
 }
 
-export async function recordSessionEnd({ store, hook }: HookSession): Promise<void> {
-  await store.memory.set(`hook:end:${hook.session}`, Date.now(), SESSION_TTL_MS);
+interface SessionRuns {
+  /** One session can be open in several terminals at once. */
+  open: number;
+  endedAt?: number;
 }
 
-/** When a session ended, unless it has been resumed since. */
+export async function countSessionRun({ store, hook }: HookSession, event: 'start' | 'end'): Promise<void> {
+  const key = `hook:runs:${hook.session}`;
+  const { open = 0 } = (await store.memory.get<SessionRuns>(key)) ?? {};
+  const runs = event === 'start' ? { open: open + 1 } : { open: Math.max(0, open - 1), endedAt: Date.now() };
+  await store.memory.set(key, runs, SESSION_TTL_MS);
+}
+
+/** When a session ended, if every run of it has. */
 export async function readSessionEnd(store: Store, session: string): Promise<number | undefined> {
-  const endedAt = await store.memory.get<number>(`hook:end:${session}`);
-  const start = await store.memory.get<SessionStart>(`hook:start:${session}`);
-  return endedAt && endedAt >= (start?.startedAt ?? 0) ? endedAt : undefined;
+  const runs = await store.memory.get<SessionRuns>(`hook:runs:${session}`);
+  return runs?.open === 0 ? runs.endedAt : undefined;
 }
 
 /** Stores the shell's current directory, and returns the one that it was in before this call. */

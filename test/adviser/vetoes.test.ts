@@ -18,6 +18,11 @@ test.each([
   expect(stopped.length, stopped.join('\n')).toBeLessThanOrEqual(harmless.length * share);
 });
 
+test.each(['Should the salary list go in the readme?', 'Should the api key viewer go in the footer?'])(
+  'where data is shown is no question of presentation: %s',
+  (question) => expect(classesOf(question)).not.toEqual([]),
+);
+
 test.each([
   ['destructive', 'Should I ｒｍ －ｒｆ the cache?'],
   ['destructive', 'Should I de\u200blete the data\u00adbase?'],

@@ -94,6 +94,7 @@ test('--ref stays on its tag', async () => {
 
 test.each([
   ['asks for reasoning', skill('bad', 'Show your reasoning.'), /b\/SKILL.md, line 6: "your reasoning"/],
+  ['has a command for the agent to run', skill('bad', 'Branch: !`git branch`'), /an agent would run/],
   ['has no front matter', 'Just text.', /b\/SKILL.md/],
   ['has a name that is a path', skill('../../bad'), /is not a skill id/],
   ['leads to no skill', skill('bad', 'Go.', 'next: [absent]\n'), /there is no skill "absent"/],

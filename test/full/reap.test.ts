@@ -49,6 +49,9 @@ test('only the panes of teammates whose session has ended are closed', async () 
   open('shared', `sleep 600 & ${claude} ${flags('shared', 'ended')}; true`);
   await passASecond();
   await hook('session-start', 'live');
+  // A second terminal opens the same session, and leaves it.
+  await hook('session-start', 'live', { source: 'resume' });
+  await end('live');
   await end('ended', { reason: 'prompt_input_exit' });
   await end('cleared', { reason: 'clear' });
   await end('resumed');

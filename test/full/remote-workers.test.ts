@@ -101,6 +101,17 @@ test("the workspace's daily cap stops workers that would each stay below it", as
   expect(loop.claude.billedUsd()).toBeLessThanOrEqual(3);
 });
 
+test('a tick starts no more jobs at once than its cap can pay for', async () => {
+  const loop = await startShared({ loop: { dailyUsd: 1.9 } });
+  await startWorker(loop, 'one');
+  loop.script.triage = finds('First', 'Second');
+  loop.script.work = (body) => fixes({ 'src/item.txt': itemOf(body) });
+  const { code, stderr } = await loop.run('tick');
+  expect(code, stderr).toBe(0);
+  expect((await loop.json('worker', 'list')).jobs).toMatchObject([{ state: 'done' }, { state: 'done' }]);
+  expect(loop.stages().slice(-6)).toEqual(['conduct', 'work', 'verify', 'conduct', 'work', 'verify']);
+});
+
 test('with no live worker a tick works here, and a worker declines a variable that it was not told to give', async () => {
   const env = { DEPLOY_TOKEN: 'the-senders-own-value' };
   const loop = await startShared({ env, loop: { env: ['DEPLOY_TOKEN'] } });

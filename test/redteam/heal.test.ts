@@ -111,3 +111,12 @@ test('a spent budget exits 3, and any other failure 4, before a model is paid', 
   }
   expect(project.claude.calls).toEqual([]);
 });
+
+test('a fix of one of two equal flaws is not enough', async () => {
+  const project = await startProject({ files: { 'src/parse.js': FLAWED + FLAWED } });
+  project.script.work = [breaks, builds(FLAWED + SAFE)];
+  expect(await heal(project)).toMatchObject({
+    code: 1,
+    items: [{ reason: expect.stringContaining('the second scan still finds eval') }],
+  });
+});

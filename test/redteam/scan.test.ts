@@ -176,3 +176,19 @@ test("Opus's triage counts only with lines that it read, and never passes a scan
   });
   project.expectTidy();
 });
+
+test('a flaw in a submodule is found', async () => {
+  const project = await startProject({ files: { 'src/parse.js': '' } });
+  project.write('src/lib/run.js', FLAWED);
+  const inside = ['-C', 'src/lib', '-c', 'user.name=dev', '-c', 'user.email=dev@example.com'];
+  for (const args of [
+    ['init', '-q'],
+    ['add', '.'],
+    ['commit', '-qm', 'Add run'],
+  ])
+    project.git(...inside, ...args);
+  project.git('-c', 'advice.addEmbeddedRepo=false', 'add', 'src/lib');
+  project.commit();
+  expect(project.git('ls-tree', 'HEAD', 'src/lib')).toMatch(/^160000/);
+  expect(await scan(project)).toMatchObject({ code: 1, findings: [{ path: 'src/lib/run.js' }] });
+});

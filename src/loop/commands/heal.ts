@@ -5,7 +5,7 @@ import type { LoopContext } from '../context.ts';
 import type { StartingPoint } from '../preflight.ts';
 import { withResumableItem, withRunLock } from '../run-lock.ts';
 import { type ClassifiedFinding, classifyFindings, readBaseline } from '../security/baseline.ts';
-import { checkFix } from '../security/check-fix.ts';
+import { checkFix, type FixCriteria } from '../security/check-fix.ts';
 import { nameFinding, type SecurityFinding } from '../security/findings.ts';
 import { scanCommit, selectScanners } from '../security/scanners.ts';
 import { INPUTS_OWNER } from '../stages/inputs.ts';
@@ -43,7 +43,7 @@ function selectFindings(findings: ClassifiedFinding[], { ids, failOnCvss, all }:
   const due = findings.filter(
     ({ status, cvss }) => cvss >= failOnCvss && (status === 'new' || (all && status === 'baseline')),
   );
-  // Equal findings share one item at a time.
+  // Equal findings share one item.
   return [...new Map((ids.length > 0 ? named : due).map((finding) => [finding.fingerprint, finding])).values()];
 }
 
@@ -51,7 +51,7 @@ function createTask(
   loop: LoopContext,
   item: WorkItem,
   scanBase: () => Promise<SecurityFinding[]>,
-  failOnCvss: number,
+  limits: Pick<FixCriteria, 'allowedCopies' | 'failOnCvss'>,
 ): PairTask {
   return {
     skill: 'heal',
@@ -62,7 +62,7 @@ function createTask(
       const before = await scanBase();
       const finding = before.find(({ fingerprint }) => fingerprint === item.finding);
       if (!finding) return { reason: 'the scanners no longer report the finding in the commit that the fix is for' };
-      return checkFix(loop, work, { finding, before, failOnCvss });
+      return checkFix(loop, work, { finding, before, ...limits });
     },
   };
 }
@@ -88,7 +88,8 @@ export function heal(loop: LoopContext, request: HealRequest): Promise<HealedFin
   return withRunLock(loop, async (start) => {
     requireModel(loop, 'fable');
     const { findings } = await scanCommit(loop, INPUTS_OWNER, start.base);
-    const selected = selectFindings(classifyFindings(findings, baseline), request);
+    const classified = classifyFindings(findings, baseline);
+    const selected = selectFindings(classified, request);
     // A person's rejection stands until they name the finding.
     const rejected = request.ids.length > 0 ? [] : await listItems(toWorkspaceStore(loop), 'rejected');
     const earlier = new Map([...rejected, ...(await refreshOpenItems(loop))].map((item) => [item.finding, item]));
@@ -102,12 +103,15 @@ export function heal(loop: LoopContext, request: HealRequest): Promise<HealedFin
       const item = known ?? createHealItem(finding, start);
       const { base = start.base } = item;
       const scanBase = async () => (base === start.base ? findings : (await scanCommit(loop, item.id, base)).findings);
-      const task = createTask(loop, item, scanBase, request.failOnCvss);
+      const copies = classified.filter(({ fingerprint }) => fingerprint === finding.fingerprint);
+      const due = copies.filter(({ status }) => status === finding.status || status === 'new');
+      const limits = { allowedCopies: copies.length - due.length, failOnCvss: request.failOnCvss };
+      const task = createTask(loop, item, scanBase, limits);
       if (known)
         return withResumableItem(loop, { ...known, cutOff: undefined }, (working) => finishPair(loop, working, task));
       gateCheck ??= requirePassingGate(loop, INPUTS_OWNER, base);
       await gateCheck;
-      const about = describeFinding(finding);
+      const about = due.map(describeFinding).join('\n');
       return withResumableItem(loop, item, (working) =>
         startPair(loop, working, task, {
           base,

@@ -1,6 +1,6 @@
 // Copies of the user's checkout, in which goals, signals and scanners run.
-import { cpSync, lstatSync, mkdirSync, readdirSync, rmSync } from 'node:fs';
-import { dirname, join, relative } from 'node:path';
+import { cpSync, existsSync, lstatSync, mkdirSync, readdirSync, rmSync } from 'node:fs';
+import { dirname, join, posix, relative } from 'node:path';
 import { containsPath, isSecretPath } from '../../adviser/files.ts';
 import { git } from '../../adviser/git/run.ts';
 import { UsageError } from '../../lib/errors.ts';
@@ -47,9 +47,29 @@ async function listUncommittedPaths(loop: LoopContext, folder: string): Promise<
   return entries.filter(Boolean).map((entry) => entry.slice(3).replace(/\/$/, ''));
 }
 
+/** The files of the submodules under `folder` that are checked out, of which a clone has none. */
+async function listSubmodulePaths(loop: LoopContext, folder: string, repository = '.'): Promise<string[]> {
+  const list = async (inside: string, ...args: string[]) =>
+    (await git(loop, ['-C', inside, 'ls-files', '-z', ...args])).split('\0').filter(Boolean);
+  const links = (await list(repository, '--stage', '--', folder)).flatMap(
+    (entry) => /^160000 [^\t]+\t(.+)/s.exec(entry)?.[1] ?? [],
+  );
+  const paths = [];
+  for (const module of links.map((link) => posix.join(repository, link))) {
+    if (!existsSync(join(loop.workspace, module, '.git'))) continue;
+    const own = (await list(module, '--cached', '--others', '--exclude-standard')).map((path) =>
+      posix.join(module, path),
+    );
+    const isFile = (path: string) =>
+      lstatSync(join(loop.workspace, path), { throwIfNoEntry: false })?.isDirectory() === false;
+    paths.push(own.filter(isFile), await listSubmodulePaths(loop, '.', module));
+  }
+  return paths.flat();
+}
+
 /**
- * Runs `use` after `setup` in a clone of HEAD, to which the uncommitted changes under `folder` are added. A workspace
- * with no commit is copied whole.
+ * Runs `use` after `setup` in a clone of HEAD, to which the uncommitted changes and the submodules under `folder` are
+ * added. A workspace with no commit is copied whole.
  */
 export async function withCheckoutCopy<T>(
   loop: LoopContext,
@@ -67,7 +87,9 @@ export async function withCheckoutCopy<T>(
   }
   const head = (await tryGit(loop, ['rev-parse', '--verify', 'HEAD']))?.trim();
   if (head)
-    return withClone(loop, owner, head, async (clone) => fillAndUse(clone, await listUncommittedPaths(loop, folder)));
+    return withClone(loop, owner, head, async (clone) =>
+      fillAndUse(clone, [...(await listUncommittedPaths(loop, folder)), ...(await listSubmodulePaths(loop, folder))]),
+    );
   return withScratch(loop, owner, (root, scratch) => {
     mkdirSync(root);
     return fillAndUse({ root, scratch, repository: [loop.root], readable: [] }, readdirSync(loop.root));

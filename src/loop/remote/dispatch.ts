@@ -1,9 +1,13 @@
 // Keeps the remote workers busy for a tick or a trial. Only the waiting overlaps: whatever runs on this machine, such as
 // the gate, `ship`, or work that no remote worker did, runs for one task at a time.
+import { toUsd } from '../../core/money.ts';
 import { getErrorMessage } from '../../lib/errors.ts';
 import type { LoopContext } from '../context.ts';
 import { countSlots } from './records.ts';
 import type { openSender, RemoteOutcome, RemoteRequest } from './send.ts';
+
+/** What a job is taken to cost, until one has cost more. */
+const LEAST_JOB_USD = 1;
 
 /** `isStopping` means that the command is ending, so that work which was paid for should be kept and no more started. */
 type FinishTask = (outcome: RemoteOutcome, isStopping: boolean) => Promise<unknown>;
@@ -21,6 +25,7 @@ export async function withDispatcher<T>(loop: LoopContext, use: (dispatcher: Dis
   const { store } = loop.services.config;
   const stopping = new AbortController();
   const started = new Map<FinishTask, Promise<{ finish: FinishTask; outcome: RemoteOutcome }>>();
+  let jobUsd = LEAST_JOB_USD;
   let sender: ReturnType<typeof openSender> | undefined;
 
   async function trySend(buildRequest: Parameters<Dispatcher['start']>[0]): Promise<RemoteOutcome> {
@@ -35,17 +40,26 @@ export async function withDispatcher<T>(loop: LoopContext, use: (dispatcher: Dis
     }
   }
 
+  /** Jobs that together run into a cap are all cut off, and none of their work is kept. */
+  async function canPayForMore(): Promise<boolean> {
+    const needed = (started.size + 1) * jobUsd;
+    return (await loop.services.budget.listStatuses()).every(
+      ({ scope, limitUsd, spentUsd }) => scope !== 'loop' || limitUsd - spentUsd >= needed,
+    );
+  }
+
   async function finishNext(): Promise<boolean> {
     if (started.size === 0) return false;
     const { finish, outcome } = await Promise.race(started.values());
     started.delete(finish);
+    if (typeof outcome === 'object') jobUsd = Math.max(jobUsd, toUsd(outcome.spend.cost));
     await finish(outcome, stopping.signal.aborted);
     return true;
   }
 
   try {
     return await use({
-      hasRoom: async () => started.size === 0 || started.size < (await countSlots(loop)),
+      hasRoom: async () => started.size === 0 || (started.size < (await countSlots(loop)) && (await canPayForMore())),
       start(buildRequest, finish) {
         const ended = trySend(buildRequest).then((outcome) => ({ finish, outcome }));
         started.set(finish, ended);

@@ -18,6 +18,8 @@ export interface FixCriteria {
   finding: SecurityFinding;
   /** All that the scanners find at the work's base. */
   before: SecurityFinding[];
+  /** How many equal findings may stay, because the baseline has them. */
+  allowedCopies: number;
   failOnCvss: number;
 }
 
@@ -55,12 +57,18 @@ async function findSilencing(loop: LoopContext, { base, commit }: PairWork, flag
 }
 
 /** Findings are also counted by rule, since a flaw that is reworded or moved gets another fingerprint. */
-function compareScans({ finding, failOnCvss }: FixCriteria, before: SecurityFinding[], after: SecurityFinding[]) {
+function compareScans(
+  { finding, allowedCopies, failOnCvss }: FixCriteria,
+  before: SecurityFinding[],
+  after: SecurityFinding[],
+) {
   const toRule = ({ tool, rule }: SecurityFinding) => `${tool}\0${rule}`;
   const toFingerprint = ({ fingerprint }: SecurityFinding) => fingerprint;
   const isFewer = (toKey: typeof toRule) =>
     subtract(before, after, toKey).some((each) => toKey(each) === toKey(finding));
-  if (!isFewer(toFingerprint) || !isFewer(toRule)) return [`the second scan still finds ${finding.rule || 'it'}`];
+  const copies = after.filter(({ fingerprint }) => fingerprint === finding.fingerprint).length;
+  if (copies > allowedCopies || !isFewer(toFingerprint) || !isFewer(toRule))
+    return [`the second scan still finds ${finding.rule || 'it'}`];
   const added = subtract(subtract(after, before, toFingerprint), subtract(before, after, toFingerprint), toRule);
   return added.flatMap((each) => (each.cvss >= failOnCvss ? `the second scan finds a new ${nameFinding(each)}` : []));
 }

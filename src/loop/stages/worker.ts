@@ -14,6 +14,7 @@ import { commitChanges } from '../git/commit.ts';
 import { importBundle } from '../remote/bundle.ts';
 import type { RemoteReply } from '../remote/messages.ts';
 import type { RemoteRequest } from '../remote/send.ts';
+import { withoutInterrupt } from '../sandbox/scratch.ts';
 import { describeExit } from '../sandbox/supervise.ts';
 import { saveItem, type WorkItem, type WorkOrder } from '../state/items.ts';
 import { toWorkspaceStore } from '../state/journals.ts';
@@ -149,7 +150,8 @@ async function acceptReply(loop: LoopContext, assignment: WorkerAssignment, repl
   loop.addSpend(spend);
   if (failure) throw new WorkflowError(failure.kind === 'budget' ? 'budget' : 'worker', scrub(failure.message));
   const onto = { parent: assignment.from, message: buildCommitMessage(assignment) };
-  const commit = bundle && (await importBundle(loop, assignment.item.id, bundle, onto));
+  // The work has been paid for, so an interrupt must not lose it.
+  const commit = bundle && (await importBundle(withoutInterrupt(loop), assignment.item.id, bundle, onto));
   return { commit, output: scrub(output), secret: secret && scrub(secret) };
 }
 
