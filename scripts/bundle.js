@@ -51,6 +51,7 @@ const { output } = await build({
     'pg',
     'pg-boss',
     'jsonc-parser',
+    'undici',
     '@anthropic-ai/sdk',
     'google-auth-library',
     /^@(aws-sdk|smithy)\//,
@@ -69,6 +70,8 @@ const { output } = await build({
     cleanDir: true,
     format: 'cjs',
     strict: true,
+    // A script that V8 has cached has no `import()` of its own.
+    dynamicImportInCjs: false,
     entryFileNames: '[name].cjs',
     chunkFileNames: '[name]-[hash].cjs',
     // V8 keeps a source with any other character at two bytes for each.
