@@ -33,7 +33,7 @@ test.for([
 
     const start = lines('events').find(({ subtype }) => subtype === 'init');
     expect(start.tools).toEqual(expect.arrayContaining(TOOLS.map((name) => `mcp__tiergate__${name}`)));
-    expect(start.agents.filter((name) => name.startsWith('tiergate-'))).toHaveLength(6);
+    expect(start.agents.filter((name) => name.startsWith('tiergate-'))).toHaveLength(8);
 
     const requests = lines('requests.jsonl');
     expect(JSON.stringify(requests[0].messages)).toContain(`<task>\\n${TASK}\\n</task>`);
