@@ -114,7 +114,7 @@ export function buildCatalogue(
       const [id, entry] = resolveName(name, entries, settings, providers) ?? [];
       if (!id || !entry) return [];
       const model = models.get(id) ?? toModel(id, entry, findProvider(id, entry));
-      // Nobody chose this model, so it may not cost more than any that the settings could call.
+      // Nobody chose this model, so it may not cost more than the most expensive usable one in the tiers.
       if (model.prices.output > highestPrice) return [];
       models.set(id, model);
       return [{ ...model, tier }];

@@ -175,7 +175,8 @@ function buildConfig(sources: ConfigSources, home: string, file?: string): Confi
   const inFile = file ? parseYaml(text, settingsSchema, { file }) : defaultSettings();
   const use =
     parseScalar(toTextSetting('--use', sources.use) ?? readVariable(env, 'TIERGATE_USE'), 'use') ?? inFile.use;
-  const settings = sources.editSettings?.({ ...inFile, use }) ?? { ...inFile, use };
+  const chosen = { ...inFile, use };
+  const settings = sources.editSettings?.(chosen) ?? chosen;
   const fail: FailAtKey = (path, problem) => {
     throw toYamlError(text, { file: file ?? SETTINGS_FILE }, path, problem);
   };

@@ -4,6 +4,7 @@ import { suggest } from '../lib/suggest.ts';
 import type { FailAtKey } from '../lib/yaml/normalise.ts';
 import { CLOUD_FIELDS, resolveCloud } from './clouds.ts';
 import { isLoopback } from './listen-address.ts';
+import { findOverrides } from './model-entries.ts';
 import { findShippedProvider, splitModelName } from './model-name.ts';
 import { CHAT_SETTINGS, isWrittenForChat } from './openai-api.ts';
 import { resolvePath } from './paths.ts';
@@ -121,8 +122,7 @@ export function readForwardingProvider(env: Env): Provider | undefined {
 function listNamedProviders(settings: FileSettings): string[] {
   const findProvider = (name: string) => {
     const { id, provider } = splitModelName(name, settings);
-    const declared = settings.models[matchName(id, Object.keys(settings.models)) ?? ''];
-    return provider ?? declared?.provider ?? findShippedProvider(id, settings.use);
+    return provider ?? findOverrides(settings, id)?.provider ?? findShippedProvider(id, settings.use);
   };
   return [
     settings.use,
@@ -162,7 +162,7 @@ function replacesShipped(name: string, { like, api = like ? 'openai-chat' : unde
 }
 
 /** Each provider's shipped settings, with the file's over them. */
-function mergeEntries(settings: FileSettings, env: Env, fail: FailAtKey): Map<string, ProviderSettings> {
+function mergeProviderSettings(settings: FileSettings, env: Env, fail: FailAtKey): Map<string, ProviderSettings> {
   const merged = new Map<string, ProviderSettings>();
   for (const [name, entry] of Object.entries(shipped.providers)) {
     const other = OTHER_KEY_VARIABLES[name];
@@ -182,7 +182,7 @@ function mergeEntries(settings: FileSettings, env: Env, fail: FailAtKey): Map<st
 /** `folder` is that of the settings file. */
 export function buildProviders(settings: FileSettings, folder: string, env: Env, fail: FailAtKey): Provider[] {
   const named = listNamedProviders(settings);
-  return [...mergeEntries(settings, env, fail)].map(([name, entry]) => {
+  return [...mergeProviderSettings(settings, env, fail)].map(([name, entry]) => {
     const isChat = isWrittenForChat(name, settings);
     const {
       api,
