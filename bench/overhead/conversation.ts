@@ -40,7 +40,7 @@ export function resultOf(random: Random, { name, input }: Required<Said>['call']
 }
 
 /** As Claude Code writes it: the history first, and a cache marker on the newest message only. */
-const MESSAGES = {
+export const MESSAGES = {
   around: (system: string, tools: ReturnType<typeof toolsOf>) => ({
     model: 'auto',
     messages: ['HISTORY'],

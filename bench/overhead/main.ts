@@ -8,6 +8,7 @@ import { UsageError } from '../../src/lib/errors.ts';
 import { VERSION } from '../../src/lib/package.ts';
 import { wholeNumber } from '../flags.ts';
 import { measureCommands } from './commands.ts';
+import { measureFirstToken } from './first-token.ts';
 import { measureOpenStreams, measureStarts } from './fresh.ts';
 import { measureLoad } from './load.ts';
 import { hasOnlyLoopback, installPortkey, PORTKEY_VERSION, portkey, runConfined } from './portkey.ts';
@@ -17,7 +18,8 @@ import { runProgram, scratchFolder, scratchWorkspace } from './scratch.ts';
 import { mock, pipe, type Server, start, tiergate } from './servers.ts';
 import { WORKLOADS } from './workloads.ts';
 
-const PARTS = [...WORKLOADS.map(({ name }) => name), 'start', 'open', 'commands'];
+const PARTS = [...WORKLOADS.map(({ name }) => name), 'start', 'open', 'first-token', 'commands'];
+const WITHOUT_PEERS = ['first-token', 'commands'];
 const SERVERS = ['tiergate', 'pipe', 'portkey'];
 const EXPOSED =
   'Portkey listens on every interface while this runs: no loopback-only network namespace could be made here ' +
@@ -45,7 +47,7 @@ function readFlags() {
 }
 
 async function measure({ rounds, seconds, runs }: ReturnType<typeof readFlags>, portkeyFolder: string) {
-  const results: Results = { load: [], peaks: [], starts: [], open: [], commands: [], failures: [] };
+  const results: Results = { load: [], peaks: [], starts: [], open: [], firstToken: [], commands: [], failures: [] };
   function onFault(where: string, first: string): void {
     const known = results.failures.find((failure) => failure.where === where);
     if (known) known.count++;
@@ -70,12 +72,13 @@ async function measure({ rounds, seconds, runs }: ReturnType<typeof readFlags>, 
   for (const program of runs('open') ? programs : []) {
     results.open.push(await measureOpenStreams(program, upstream, onFault));
   }
+  if (runs('first-token')) results.firstToken = await measureFirstToken(upstream, workspace, rounds, onFault);
   return results;
 }
 
 await runProgram(async () => {
   const flags = readFlags();
-  const needsPortkey = flags.runs('portkey') && PARTS.some((part) => part !== 'commands' && flags.runs(part));
+  const needsPortkey = flags.runs('portkey') && PARTS.some((part) => !WITHOUT_PEERS.includes(part) && flags.runs(part));
   const folder = resolve(process.env.INIT_CWD ?? '', flags.portkey ?? scratchFolder());
   if (needsPortkey) installPortkey(folder);
   const exposed = needsPortkey && !hasOnlyLoopback();

@@ -1,10 +1,13 @@
 // A Messages upstream: node mock.js PORT WORKSPACE. It shares the cores with what is measured, so it never parses a body.
 import { createServer, type ServerResponse } from 'node:http';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { CUE_START, type Cue, contentOf, LONG, type Said, SHORT, stepOf } from './script.ts';
+import { CUE_START, type Cue, contentOf, LONG, type Said, SHORT, type StepKind, slowStepOf, stepOf } from './script.ts';
 
 const PACE_MS = 5;
 const HELD_PACE_MS = 1000;
+const SLOW = { waitMs: 500, paceMs: 25, callFragments: 10 };
+const MIN_HISTORY_BYTES = 100_000;
+const VERDICT = { words: ['{"intent":"debug","difficulty":"normal"}'] };
 const [port, workspace = ''] = process.argv.slice(2);
 
 interface Call {
@@ -23,18 +26,23 @@ const block = (index: number, content_block: object, deltas: object[]) => [
   event('content_block_stop', { index }),
 ];
 
-function framesOf({ thinking, words, call }: Said): string[] {
-  const index = thinking ? 1 : 0;
+function framesOf({ thinking, words, call }: Said, callFragments = 1): string[] {
+  let index = 0;
   const thought = thinking && [
     { type: 'thinking_delta', thinking: thinking.thinking },
     { type: 'signature_delta', signature: thinking.signature },
   ];
   const texts = words.map((text) => ({ type: 'text_delta', text }));
-  const input = { type: 'input_json_delta', partial_json: JSON.stringify(call?.input) };
+  const json = JSON.stringify(call?.input ?? {});
+  const cutAt = (fragment: number) => Math.floor((fragment * json.length) / callFragments);
+  const input = Array.from({ length: callFragments }, (_, fragment) => ({
+    type: 'input_json_delta',
+    partial_json: json.slice(cutAt(fragment), cutAt(fragment + 1)),
+  }));
   return [
-    ...(thought ? block(0, { type: 'thinking', thinking: '', signature: '' }, thought) : []),
-    ...block(index, { type: 'text', text: '' }, texts),
-    ...(call ? block(index + 1, { type: 'tool_use', ...call, input: {} }, [input]) : []),
+    ...(thought ? block(index++, { type: 'thinking', thinking: '', signature: '' }, thought) : []),
+    ...(texts.length > 0 ? block(index++, { type: 'text', text: '' }, texts) : []),
+    ...(call ? block(index, { type: 'tool_use', ...call, input: {} }, input) : []),
   ];
 }
 const SHORT_FRAMES = framesOf(SHORT);
@@ -85,6 +93,7 @@ async function say(call: Call, said: Said, frames: string[], paceMs = 0, stop = 
 
 let releases = 0;
 let answering = 0;
+let judged = 0;
 
 /** A word a second, until GET /release. */
 async function hold(call: Call): Promise<void> {
@@ -98,12 +107,29 @@ async function hold(call: Call): Promise<void> {
   call.response.end(LONG_FRAMES.slice(sent).join('') + ending('end_turn'));
 }
 
+/** As a provider answers: late, a little at a time, and with no word on how long it keeps a connection. */
+async function answerSlowly(call: Call): Promise<void> {
+  const [tag = '', step, kind, connection] = call.details;
+  call.response.setHeader('connection', 'keep-alive');
+  if (connection === 'keep-open') call.response.setHeader('keep-alive', 'timeout=600');
+  await sleep(SLOW.waitMs);
+  // The judge's question has the cue too, since it quotes the person's message. It has no history.
+  if (call.bytes < MIN_HISTORY_BYTES) {
+    judged++;
+    return say(call, VERDICT, framesOf(VERDICT));
+  }
+  const said = slowStepOf(workspace, tag, Number(step), kind as StepKind);
+  const [opening = '', firstToken, ...rest] = framesOf(said, SLOW.callFragments);
+  return say(call, said, [opening + firstToken, ...rest], SLOW.paceMs);
+}
+
 const HANDLERS: Record<Cue, (call: Call) => unknown> = {
   text: (call) => say(call, SHORT, SHORT_FRAMES),
   step(call) {
     const said = stepOf(workspace, call.details[0] ?? '', Number(call.details[1]));
     return say(call, said, framesOf(said));
   },
+  slow: answerSlowly,
   burst: (call) => say(call, LONG, LONG_FRAMES),
   paced: (call) => say(call, LONG, LONG_FRAMES, PACE_MS),
   held: hold,
@@ -135,7 +161,7 @@ const server = createServer({ keepAliveTimeout: 600_000 }, (request, response) =
   if (request.method === 'GET') {
     if (request.url === '/release') releases++;
     if (request.url === '/close-idle') server.closeIdleConnections();
-    return json(response, 200, { answering });
+    return json(response, 200, { answering, judged });
   }
   answering++;
   response.on('close', () => answering--);

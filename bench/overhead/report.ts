@@ -1,6 +1,7 @@
 // The tables that the benchmark prints.
 import { toPrintable } from '../../src/cli/output.ts';
 import { formatTable } from '../../src/cli/table.ts';
+import type { FirstTokenFigures } from './first-token.ts';
 import type { LoadFigures } from './load.ts';
 import { barsOf, type Results } from './results.ts';
 
@@ -61,17 +62,33 @@ function processSection({ starts, peaks, open }: Results): string[] {
   return section(['server', 'start ms', 'idle MB', 'peak MB', 'open streams', 'failed', 'their peak MB'], rows);
 }
 
+function firstTokenSection(figures: FirstTokenFigures[]): string[] {
+  const rows = figures.map(({ kind, arm, firstTokenMs, lastByteMs, samples }) => {
+    const direct = figures.find((row) => row.kind === kind && row.arm === 'direct');
+    const firstTokenRatio = direct && firstTokenMs / direct.firstTokenMs;
+    return [kind, arm, firstTokenMs, firstTokenRatio, lastByteMs, direct && lastByteMs / direct.lastByteMs, samples];
+  });
+  return section(['step', 'way', '1st token ms', '/ direct', 'last byte ms', '/ direct', 'steps'], rows, 2);
+}
+
 export function report(results: Results): string[] {
   const commands = results.commands.map(({ command, ms, ratio }) => [command, ms, ratio]);
-  const bars = barsOf(results).map(({ name, most, measured, met }) => [name, most, measured, met ? 'met' : 'NOT MET']);
+  const bars = barsOf(results).map(({ name, most, goal, measured, met }) => [
+    name,
+    most,
+    goal,
+    measured,
+    met ? 'met' : 'NOT MET',
+  ]);
   return [
     ...loadSection(results.load),
     ...processSection(results),
+    ...firstTokenSection(results.firstToken),
     ...section(['command', 'ms', '/ node -e 0'], commands),
     ...results.failures.flatMap(({ where, count, first }) => [
       '',
       `FAILED ${count} times: ${where}: ${toPrintable(first)}`,
     ]),
-    ...section(['bar', 'at most', 'measured', ''], bars),
+    ...section(['bar', 'at most', 'heading for', 'measured', ''], bars),
   ];
 }

@@ -1,9 +1,13 @@
 // What the mock says. It depends only on the last cue in the prompt, so a client can know each answer beforehand.
 
-/** `step` takes a conversation's tag and a step's number. The mock's handlers say what the others do. */
+/**
+ * `step` takes a conversation's tag and a step's number. `slow` also takes the step's kind, and `keep-open` if the client
+ * is to be told that it may keep its connection. The mock's handlers say what the others do.
+ */
 export type Cue =
   | 'text'
   | 'step'
+  | 'slow'
   | 'burst'
   | 'paced'
   | 'held'
@@ -56,10 +60,19 @@ export function stepOf(workspace: string, tag: string, step: number): Required<S
   };
 }
 
+/** In the order in which they follow each other: a person's message, and tool steps whose answers open with these. */
+export const STEP_KINDS = ['message', 'call', 'text'] as const;
+export type StepKind = (typeof STEP_KINDS)[number];
+
+export function slowStepOf(workspace: string, tag: string, step: number, kind: StepKind): Said {
+  const { words, call } = stepOf(workspace, tag, step);
+  return { words: kind === 'call' ? [] : words, call: kind === 'text' ? undefined : call };
+}
+
 export function contentOf({ thinking, words, call }: Said): object[] {
   return [
     ...(thinking ? [{ type: 'thinking', ...thinking }] : []),
-    { type: 'text', text: words.join('') },
+    ...(words.length > 0 ? [{ type: 'text', text: words.join('') }] : []),
     ...(call ? [{ type: 'tool_use', ...call }] : []),
   ];
 }

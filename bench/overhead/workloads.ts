@@ -5,7 +5,7 @@ import { conversations } from './conversation.ts';
 import { type Cue, cue, LONG, SHORT } from './script.ts';
 import { prompt } from './text.ts';
 
-const AGENT_BYTES = 400_000;
+export const AGENT_BYTES = 400_000;
 const AGENT_STEPS = 48;
 
 export interface Workload {
