@@ -26,7 +26,7 @@ export interface Reply {
 }
 
 /** The request with its headers set, and its body still to be written. */
-export function open(server: Server, { wire, stream, body, headers }: Ask): ClientRequest {
+export function open(server: Server, { wire, stream, body, headers }: Omit<Ask, 'expected'>): ClientRequest {
   const length = body.reduce((sum, piece) => sum + piece.length, 0);
   return request({
     host: '127.0.0.1',
@@ -39,7 +39,7 @@ export function open(server: Server, { wire, stream, body, headers }: Ask): Clie
   });
 }
 
-export function send(server: Server, ask: Ask, onFirstByte?: () => void): Promise<Reply> {
+export function send(server: Server, ask: Omit<Ask, 'expected'>, onFirstByte?: () => void): Promise<Reply> {
   return new Promise((resolve) => {
     const started = performance.now();
     const chunks: Buffer[] = [];

@@ -76,7 +76,9 @@ export async function startSimulator(api: Api, options: SimulatorOptions): Promi
     try {
       const bytes = Buffer.concat(await req.toArray());
       simulator.calls.push(call);
+      const started = performance.now();
       const transmission = await decide(call, req.method, bytes);
+      call.busyMs = performance.now() - started;
       call.status = transmission.status;
       await transmit(res, transmission, call, gone.signal);
       over = true;
@@ -124,6 +126,7 @@ function newCall(req: IncomingMessage): Call {
     text: '',
     status: 0,
     costUsd: 0,
+    busyMs: 0,
     thinkingRead: 0,
     thinkingDropped: 0,
     closedEarly: false,

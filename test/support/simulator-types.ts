@@ -64,6 +64,8 @@ export interface Call {
   usage?: Json;
   /** The price of the scripted reply, even if the client left before its end. */
   costUsd: number;
+  /** How long the simulator took to check the request and to write the reply. */
+  busyMs: number;
   /** Anthropic and Responses: the effort that governed the reply, whether the request, a message or the default set it. */
   effort?: string;
   thinkingRead: number;

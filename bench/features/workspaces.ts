@@ -1,9 +1,9 @@
 // The work and the loops of the made-up team's workspaces, which the dashboard's overview reads.
-import type { WorkEvent } from '../src/core/work.ts';
-import { recordWork } from '../src/evidence/journal.ts';
-import { saveMirroredGoals } from '../src/loop/goals/records.ts';
-import { createItem, saveItem } from '../src/loop/state/items.ts';
-import type { Store } from '../src/store/store.ts';
+import type { WorkEvent } from '../../src/core/work.ts';
+import { recordWork } from '../../src/evidence/journal.ts';
+import { saveMirroredGoals } from '../../src/loop/goals/records.ts';
+import { createItem, saveItem } from '../../src/loop/state/items.ts';
+import type { Store } from '../../src/store/store.ts';
 import { WORKSPACES } from './team.ts';
 
 const CHECKS = 20;

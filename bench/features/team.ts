@@ -1,13 +1,13 @@
-// The request records of a made-up team, for the store benchmark.
+// The request records of a made-up team.
 import { randomUUID } from 'node:crypto';
-import { priceBill } from '../src/budget/price.ts';
-import type { ClientKey } from '../src/core/client-key.ts';
-import type { Catalogue } from '../src/core/config.ts';
-import type { Tier } from '../src/core/model.ts';
-import { type Attempt, NO_USAGE, type RequestOutcome, type RequestRecord } from '../src/core/record.ts';
-import { INTENTS } from '../src/core/turn.ts';
-import { newOrderedId } from '../src/lib/hash.ts';
-import { seeded } from './random.ts';
+import { priceBill } from '../../src/budget/price.ts';
+import type { ClientKey } from '../../src/core/client-key.ts';
+import type { Catalogue } from '../../src/core/config.ts';
+import type { Tier } from '../../src/core/model.ts';
+import { type Attempt, NO_USAGE, type RequestOutcome, type RequestRecord } from '../../src/core/record.ts';
+import { INTENTS } from '../../src/core/turn.ts';
+import { newOrderedId } from '../../src/lib/hash.ts';
+import { seeded } from '../random.ts';
 
 export const KEYS: ClientKey[] = Array.from({ length: 40 }, (_, n) => ({
   name: `member-${n}`,
