@@ -1,6 +1,6 @@
 // The commands that run on every turn or tool use, against an empty Node process.
 import { spawnSync } from 'node:child_process';
-import { appendFileSync } from 'node:fs';
+import { appendFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { seeded } from '../random.ts';
 import type { OnFault } from './load.ts';
@@ -10,6 +10,26 @@ import { inTurn, median } from './statistics.ts';
 import { prose, testRun } from './text.ts';
 
 const RUNS_PER_ROUND = 3;
+
+const SETTINGS = `# A second provider, a local model, caps and a rule.
+providers:
+  local: { api: openai-chat, baseUrl: "http://127.0.0.1:11434/v1", apiKeyEnv: null }
+models:
+  coder: { provider: local, context: 65536, prices: { input: 0, output: 0 } }
+tiers:
+  cheap: [deepseek-flash, coder]
+budgets:
+  dailyUsd: 30
+  monthlyUsd: 400
+  tierDailyUsd: { fable: 10 }
+  timezone: Europe/Paris
+routing:
+  routeModels: ["claude-*"]
+  extraRules:
+    - { name: releases, when: { intent: release }, tier: opus, effort: high }
+guards:
+  spawnChars: 1200
+`;
 
 interface Command {
   name: string;
@@ -21,11 +41,15 @@ interface Command {
 }
 
 function commandsOn(file_path: string): Command[] {
-  const hook = (event: string, what: string, tool_name: string, fields: object, says = /^$/) => ({
-    name: `hook ${event}, ${what}`,
+  const sessionHook = (event: string, input: object, says = /^$/) => ({
+    name: `hook ${event}`,
     args: [TIERGATE_BIN, 'hook', event],
-    input: { tool_name, ...fields },
+    input,
     says,
+  });
+  const hook = (event: string, what: string, tool_name: string, fields: object, says?: RegExp) => ({
+    ...sessionHook(event, { tool_name, ...fields }, says),
+    name: `hook ${event}, ${what}`,
   });
   const bash = (command: string, stdout: string) => ({
     tool_input: { command },
@@ -34,13 +58,19 @@ function commandsOn(file_path: string): Command[] {
   const delegation = { tool_input: { subagent_type: 'general-purpose', prompt: prose(seeded(1), 2000) } };
   return [
     { name: 'node -e 0', args: ['-e', '0'], says: /^$/ },
+    sessionHook('session-start', { source: 'startup' }, /additionalContext/),
     hook('pre-tool', 'Read', 'Read', { tool_input: { file_path } }),
     hook('pre-tool', 'Agent', 'Agent', delegation, /deny/),
     hook('post-tool', 'ls', 'Bash', bash('ls', 'package.json\nsrc')),
     hook('post-tool', 'Edit', 'Edit', { tool_input: { file_path }, tool_response: {} }),
     hook('post-tool', 'npm test', 'Bash', bash('npm test', testRun(seeded(1), 2000))),
+    // It blocks a session only once.
+    sessionHook('stop', { stop_hook_active: false }, /^$|blocking this stop/),
+    sessionHook('session-end', { reason: 'other' }),
     // After the hooks, because spark says nothing until there has been work.
     { name: 'route', args: [TIERGATE_BIN, 'route', 'Add a retry limit to the export job'], says: /sonnet/i },
+    { name: 'status', args: [TIERGATE_BIN, 'status'], says: /^Changed|verified/im },
+    { name: 'status --line', args: [TIERGATE_BIN, 'status', '--line'], says: /of \$30/ },
     { name: 'spark', args: [TIERGATE_BIN, 'spark'], says: /\w/ },
   ];
 }
@@ -48,10 +78,13 @@ function commandsOn(file_path: string): Command[] {
 export function measureCommands(rounds: number, onFault: OnFault) {
   const cwd = scratchWorkspace();
   const file = join(cwd, 'src/part0.js');
-  const env = { ...homeAt(scratchFolder()), PATH: process.env.PATH };
+  const home = scratchFolder();
+  const settings = join(home, 'tiergate.yaml');
+  writeFileSync(settings, SETTINGS);
+  const env = { ...homeAt(home), TIERGATE_CONFIG: settings, PATH: process.env.PATH };
   const commands = commandsOn(file).map((command) => ({ ...command, times: [] as number[] }));
 
-  // Run 0 is not timed: it makes the store.
+  // Run 0 is not timed: it makes the store, and leaves what the commands keep for their next run.
   for (let run = 0; run <= rounds * RUNS_PER_ROUND; run++) {
     appendFileSync(file, `// ${run}\n`);
     for (const [index, { name, args, input, says, times }] of inTurn(commands, run).entries()) {
