@@ -5,15 +5,16 @@ import { basename } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { build } from 'rolldown';
 import { loadSkills } from '../dist/compiler/skills.js';
-import { defaultSettings } from '../dist/src/config/load.js';
 import { getProfileFile } from '../dist/src/config/profile.js';
 import { settingsSchema } from '../dist/src/config/schema.js';
+import { defaultSettings } from '../dist/src/config/settings-file.js';
 import { PROFILES } from '../dist/src/core/rule.js';
 import { UsageError } from '../dist/src/lib/errors.js';
 import { RESULTS } from '../dist/src/lib/precomputed.js';
 import { describeSchema } from '../dist/src/lib/yaml/normalise.js';
 import { findClasses } from '../dist/src/routing/classifier/word-classes.js';
 import { loadRules } from '../dist/src/routing/load-rules.js';
+import { hashOfSources } from './sources.js';
 
 // Parse the shipped files now, so that the results can go into the bundle. `route` takes 2.7 times the CPU without this.
 try {
@@ -60,6 +61,7 @@ const { output } = await build({
   resolve: { alias: { yaml: fileURLToPath(new URL('browser/index.js', import.meta.resolve('yaml/package.json'))) } },
   plugins: [
     replaceInSource('src/lib/precomputed.ts', 'new Map<string, string>()', `new Map(${JSON.stringify([...RESULTS])})`),
+    replaceInSource('src/lib/build-id.ts', "''", `'${hashOfSources()}'`),
     // It awaits as it loads, which CommonJS cannot, and a script that V8 has cached has no `import()` of its own.
     replaceInSource('src/lib/codings.ts', "import('./zstd.ts')", "module.import('../src/lib/zstd.js')"),
     // Finding a package by its own name would start Node's resolver of ES modules.

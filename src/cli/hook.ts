@@ -49,7 +49,7 @@ async function readInput(): Promise<string> {
 }
 
 async function loadSettings(file: string | undefined) {
-  return (await import('../config/load.ts')).loadConfig({ env: process.env, file });
+  return (await import('../config/work-config.ts')).loadWorkConfig(process.env, file);
 }
 
 /** What to tell the agent, if anything. `file` is the settings file. */

@@ -17,7 +17,21 @@ import type { SetExitCode } from './declare.ts';
 import { formatHelp } from './help.ts';
 import { printMessage, printMultilineMessage } from './output.ts';
 
-export function buildProgram(exitWith: SetExitCode): Command {
+/** In the order of the help, each with its heading if it starts a section. */
+const GROUPS: [declare: (program: Command, exitWith: SetExitCode) => void, heading?: string][] = [
+  [declareProxyCommands, 'The proxy:'],
+  [declareMoneyCommands, 'Money and keys:'],
+  [declareWorkCommands, 'Work state:'],
+  [declareAdviserCommands, 'The adviser:'],
+  [declareLoopCommands, 'The unattended loop:'],
+  [declareWorkerCommands],
+  [declareTrialCommands, 'Quality:'],
+  [declareRedteamCommands, 'Security:'],
+  [declareSetupCommands, 'Set-up:'],
+];
+
+/** The groups after the one that has the command `wanted` are left out, since declaring them takes time. */
+export function buildProgram(exitWith: SetExitCode, wanted?: string): Command {
   const program = new Command('tiergate')
     .description('A routing proxy for coding agents: the right tier for each turn, refusal fallback and a hard budget.')
     .version(VERSION, '-v, --version', 'print the version')
@@ -26,15 +40,10 @@ export function buildProgram(exitWith: SetExitCode): Command {
     .showHelpAfterError('Add --help to see the usage.')
     .exitOverride();
 
-  declareProxyCommands(program.commandsGroup('The proxy:'), exitWith);
-  declareMoneyCommands(program.commandsGroup('Money and keys:'), exitWith);
-  declareWorkCommands(program.commandsGroup('Work state:'), exitWith);
-  declareAdviserCommands(program.commandsGroup('The adviser:'), exitWith);
-  declareLoopCommands(program.commandsGroup('The unattended loop:'), exitWith);
-  declareWorkerCommands(program, exitWith);
-  declareTrialCommands(program.commandsGroup('Quality:'), exitWith);
-  declareRedteamCommands(program.commandsGroup('Security:'), exitWith);
-  declareSetupCommands(program.commandsGroup('Set-up:'), exitWith);
+  for (const [declare, heading] of GROUPS) {
+    declare(heading ? program.commandsGroup(heading) : program, exitWith);
+    if (program.commands.some((command) => command.name() === wanted)) break;
+  }
   return program;
 }
 
@@ -63,7 +72,7 @@ export async function main(args: string[]): Promise<number> {
     let exitCode = 0;
     const program = buildProgram((code) => {
       exitCode = code;
-    });
+    }, args[0]);
     await program.parseAsync(args.length > 0 ? args : ['--help'], { from: 'user' });
     return exitCode;
   } catch (error) {

@@ -1,73 +1,32 @@
-import { lstatSync } from 'node:fs';
-import { dirname, join } from 'node:path';
-import type { z } from 'zod';
 import type { Config } from '../core/config.ts';
-import { TIERS } from '../core/model.ts';
-import { toNanos } from '../core/money.ts';
 import { UsageError } from '../lib/errors.ts';
 import { globToRegExp } from '../lib/glob.ts';
-import { findMisnamedFile } from '../lib/misnamed-file.ts';
-import { precomputed } from '../lib/precomputed.ts';
-import { readTextFile } from '../lib/text-file.ts';
-import { getMachineTimeZone } from '../lib/time-zone.ts';
 import type { FailAtKey } from '../lib/yaml/normalise.ts';
-import { parseYaml, toYamlError } from '../lib/yaml/parse.ts';
 import { buildCatalogue } from './catalogue.ts';
 import { readCorporateProxy } from './corporate-proxy.ts';
 import { listOtherUses } from './other-uses.ts';
-import { getAddedSkillsFolder, parseStoreUrl, resolveHome, resolvePath, SETTINGS_FILE } from './paths.ts';
+import { getAddedSkillsFolder, resolveHome, resolvePath } from './paths.ts';
 import { getProfileFile } from './profile.ts';
 import { buildProviders, readForwardingProvider } from './providers.ts';
-import { type FileSettings, scalars, settingsSchema } from './schema.ts';
+import type { FileSettings } from './schema.ts';
 import {
-  type Env,
-  parseSecret,
-  parseSetting,
-  readAliasedVariable,
-  readVariable,
-  type TextSetting,
-  toTextSetting,
-} from './variables.ts';
+  isAbsent,
+  parseScalar,
+  readSettingsFile,
+  type SettingsFile,
+  type SettingsLookup,
+  withoutSettingsFile,
+} from './settings-file.ts';
+import { type Env, parseSecret, readAliasedVariable, readVariable, toTextSetting } from './variables.ts';
+import { buildWorkConfig } from './work-config.ts';
 
-export interface ConfigSources {
-  env: Env;
-  file?: string;
+export interface ConfigSources extends SettingsLookup {
   host?: string;
   port?: number | string;
   profile?: string;
   use?: string;
   /** Changes what the file says, before anything is built from it. */
   editSettings?(settings: FileSettings): FileSettings;
-}
-
-/** A broken link or an unreadable file does not count as absent, so that reading it reports the error. */
-function isAbsent(path: string): boolean {
-  try {
-    lstatSync(path);
-    return false;
-  } catch (error) {
-    return ['ENOENT', 'ENOTDIR'].includes(String((error as NodeJS.ErrnoException).code));
-  }
-}
-
-/** Never looks in the working directory: a cloned repository must not be able to redirect a key or raise a cap. */
-function findSettingsFile({ env, file }: ConfigSources, home: string): string | undefined {
-  const named = file || readVariable(env, 'TIERGATE_CONFIG')?.text;
-  if (named) return resolvePath(named, '.', env);
-  const usual = join(home, SETTINGS_FILE);
-  if (!isAbsent(usual)) return usual;
-  const misnamed = findMisnamedFile(usual);
-  if (misnamed) throw new UsageError(`${misnamed} is not read. Rename it to ${SETTINGS_FILE}.`);
-  return undefined;
-}
-
-export function defaultSettings(): FileSettings {
-  return precomputed('default settings', () => settingsSchema.parse({}));
-}
-
-/** Takes the check's name, so that the checks need not be loaded unless a value is given. */
-function parseScalar<Name extends keyof typeof scalars>(value: TextSetting | undefined, name: Name) {
-  return value && (parseSetting<unknown>(value, scalars[name]) as z.infer<(typeof scalars)[Name]>);
 }
 
 function resolveServer({ env, host, port }: ConfigSources, inFile: FileSettings['server']): Config['server'] {
@@ -88,29 +47,6 @@ function resolveServer({ env, host, port }: ConfigSources, inFile: FileSettings[
     );
   }
   return server;
-}
-
-function resolveBudgets(env: Env, inFile: FileSettings['budgets']): Config['budgets'] {
-  const cap = (usd: number | null) => (usd === null ? undefined : toNanos(usd));
-  const daily = readVariable(env, 'TIERGATE_DAILY_USD');
-  let { timezone } = inFile;
-  const tierCaps = TIERS.flatMap((tier) => {
-    const usd = inFile.tierDailyUsd?.[tier];
-    return typeof usd === 'number' ? [[tier, toNanos(usd)] as const] : [];
-  });
-  return {
-    daily: daily?.text === 'null' ? undefined : cap(parseScalar(daily, 'cap') ?? inFile.dailyUsd),
-    monthly: cap(inFile.monthlyUsd),
-    conversation: cap(inFile.conversationUsd),
-    tierDaily: Object.fromEntries(tierCaps),
-    // Looked up when first asked for: that can be slow, and few commands need it.
-    get timezone() {
-      timezone ??= getMachineTimeZone();
-      return timezone;
-    },
-    timezoneIsSet: inFile.timezone !== undefined,
-    webhook: parseScalar(readVariable(env, 'TIERGATE_BUDGET_WEBHOOK'), 'webhook') ?? inFile.webhook,
-  };
 }
 
 /** A profile from the flag or the variable replaces the file's choice of rules, as it would any other setting. */
@@ -158,41 +94,24 @@ function readRunProxy(env: Env): Config['runProxy'] {
 
 /** The configuration from variables and defaults alone, for when the settings file does not load. */
 export function loadConfigWithoutFile(env: Env): Config {
-  return buildConfig({ env }, resolveHome(env));
+  return buildConfig({ env }, withoutSettingsFile(resolveHome(env)));
 }
 
 /**
  * Flags override variables, which override the file, which overrides the defaults. Throws a UsageError for any mistake.
  */
 export function loadConfig(sources: ConfigSources): Config {
-  const home = resolveHome(sources.env);
-  return buildConfig(sources, home, findSettingsFile(sources, home));
+  return buildConfig(sources, readSettingsFile(sources));
 }
 
-function buildConfig(sources: ConfigSources, home: string, file?: string): Config {
+function buildConfig(sources: ConfigSources, found: SettingsFile): Config {
   const { env } = sources;
-  const text = file ? readTextFile(file) : '';
-  const inFile = file ? parseYaml(text, settingsSchema, { file }) : defaultSettings();
+  const { home, file, folder, fail, settings: inFile } = found;
   const use =
     parseScalar(toTextSetting('--use', sources.use) ?? readVariable(env, 'TIERGATE_USE'), 'use') ?? inFile.use;
   const chosen = { ...inFile, use };
   const settings = sources.editSettings?.(chosen) ?? chosen;
-  const fail: FailAtKey = (path, problem) => {
-    throw toYamlError(text, { file: file ?? SETTINGS_FILE }, path, problem);
-  };
-  const folder = file ? dirname(file) : home;
   const besideFile = (path: string) => resolvePath(path, folder, env);
-
-  function store(): { path: string } | { url: string } {
-    const inVariable = readVariable(env, 'TIERGATE_STORE_URL');
-    if (inVariable) return parseStoreUrl(inVariable, '.', env);
-    if (!settings.store.url) return { path: join(home, 'tiergate.db') };
-    return parseStoreUrl(
-      { text: settings.store.url, reject: (problem) => fail(['store', 'url'], problem) },
-      folder,
-      env,
-    );
-  }
 
   const addedSkills = [getAddedSkillsFolder(home)].filter((path) => !isAbsent(path));
   const upstream = readForwardingProvider(env);
@@ -200,6 +119,7 @@ function buildConfig(sources: ConfigSources, home: string, file?: string): Confi
   const catalogue = buildCatalogue(settings, { providers, upstream }, fail);
   const canServe = Object.values(catalogue.tiers).some(({ provider }) => provider.usable);
   return {
+    ...buildWorkConfig(env, { ...found, settings }),
     home,
     userHome: besideFile('~'),
     file,
@@ -213,7 +133,6 @@ function buildConfig(sources: ConfigSources, home: string, file?: string): Confi
     agentPid: Number(env.CLAUDE_PID) || undefined,
     catalogue,
     fallback: settings.fallback,
-    budgets: resolveBudgets(env, settings.budgets),
     limits: settings.limits,
     routing: resolveRouting(sources, settings.routing, besideFile, fail),
     cache: settings.cache,
@@ -221,12 +140,9 @@ function buildConfig(sources: ConfigSources, home: string, file?: string): Confi
       enabled: settings.contracts.enabled,
       dirs: [...addedSkills, ...settings.contracts.dirs.map(besideFile)],
     },
-    evidence: { enabled: settings.evidence.enabled, runners: settings.evidence.runners.map(besideFile) },
     loop: { ...settings.loop, read: settings.loop.read.map(besideFile) },
     subscription: settings.subscription,
     adviser: settings.adviser,
-    guards: settings.guards,
     tracing: resolveTracing(env, settings.tracing),
-    store: { ...store(), home, retentionDays: settings.store.retentionDays },
   };
 }

@@ -110,6 +110,9 @@ export interface Config {
   store: ({ path: string } | { url: string }) & { home?: string; retentionDays: number };
 }
 
+/** What hooks and the work state's commands need. */
+export type WorkConfig = Pick<Config, 'budgets' | 'evidence' | 'guards' | 'store'>;
+
 /** The providers that can be called, and those that a tier names although they lack a key. */
 export function listProvidersInUse({ providers, catalogue }: Config): Provider[] {
   const ofTiers = listServingModels(catalogue).map(({ provider }) => provider.name);

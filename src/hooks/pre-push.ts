@@ -1,6 +1,6 @@
 // Git's pre-push hook. Unlike the other hooks it fails closed, since a push that went through would look checked.
 
-import type { Config } from '../core/config.ts';
+import type { WorkConfig } from '../core/config.ts';
 import type { WorkChange } from '../core/work.ts';
 import { LOOP_FILE, readGate } from '../evidence/gate.ts';
 import { recordWork } from '../evidence/journal.ts';
@@ -39,14 +39,14 @@ function toCheckCommand(command: string): { command: string[]; start?: string[] 
   return { command: ['sh', '-c', command], start: shellCommand(command) };
 }
 
-async function recordChanges(config: Config, workspace: string, changes: WorkChange[]): Promise<void> {
+async function recordChanges(config: WorkConfig, workspace: string, changes: WorkChange[]): Promise<void> {
   const store = await openStore(config.store);
   const events = changes.map((change) => ({ ...change, at: Date.now() }));
   await recordWork(store, workspace, events).finally(() => store.close());
 }
 
 /** Throws if the push is to be refused. */
-export async function guardPush(input: string, config: Config, say: (message: string) => void): Promise<void> {
+export async function guardPush(input: string, config: WorkConfig, say: (message: string) => void): Promise<void> {
   const objects = parsePushedObjects(input);
   const sent = objects.filter((object) => /[^0]/.test(object));
   if (objects.length > 0 && sent.length === 0) return;

@@ -3,7 +3,7 @@ import { statSync } from 'node:fs';
 import type { HookAdapter, HookInput } from '../agents/shared/hooks.ts';
 import type { InstallHost } from '../agents/types.ts';
 import { getFamilyTier, isClaude } from '../config/claude-ids.ts';
-import type { Config } from '../core/config.ts';
+import type { WorkConfig } from '../core/config.ts';
 import { isTier } from '../core/model.ts';
 import { isOverhead, type RequestRecord } from '../core/record.ts';
 import type { WorkEvent, WorkState } from '../core/work.ts';
@@ -28,7 +28,7 @@ export interface HookInvocation {
   agent: InstallHost;
   adapter: HookAdapter;
   hook: HookInput;
-  config: Config;
+  config: WorkConfig;
 }
 
 export interface HookSession extends HookInvocation {

@@ -54,7 +54,10 @@ export async function listRunningServers(store: Store): Promise<ServerSettings[]
 }
 
 /** The caps that a report should show: a running server's, or with none running, those of the settings. */
-export function getEffectiveBudgets({ budgets }: Config, [server]: ServerSettings[]): Config['budgets'] {
+export function getEffectiveBudgets(
+  { budgets }: Pick<Config, 'budgets'>,
+  [server]: ServerSettings[],
+): Config['budgets'] {
   if (!server) return budgets;
   const { daily, monthly, conversation, tierDaily } = server.caps;
   return { ...budgets, daily, monthly, conversation, tierDaily };

@@ -1,6 +1,15 @@
 // What makes start-up quick must never change an answer.
 import { spawnSync } from 'node:child_process';
-import { cpSync, existsSync, readdirSync, readFileSync, statSync, symlinkSync, writeFileSync } from 'node:fs';
+import {
+  cpSync,
+  existsSync,
+  readdirSync,
+  readFileSync,
+  statSync,
+  symlinkSync,
+  utimesSync,
+  writeFileSync,
+} from 'node:fs';
 import { join } from 'node:path';
 import { expect, test, vi } from 'vitest';
 import { createCalendar } from '../../src/budget/calendar.ts';
@@ -16,6 +25,7 @@ function copyOfPackage() {
   }
   symlinkSync(shippedPath('node_modules'), join(root, 'node_modules'), 'junction');
   return {
+    root,
     cache,
     edit: (file, change) => writeFileSync(join(root, file), change(readFileSync(join(root, file), 'utf8'))),
     route: () =>
@@ -54,6 +64,40 @@ test('a shipped file that is edited after the build is read and checked again', 
   edit('policies/dispatch.yaml', () => 'rules:\n  - name: mine\n    tier: opus\n    skill: plan\n');
   edit('skills/plan/SKILL.md', (text) => text.replace(/^next:.*/m, 'next: [release]'));
   expect(JSON.parse(route().stdout)).toMatchObject({ rule: 'mine', nextSkills: ['release'] });
+});
+
+test('checked settings are kept for the next command, where a secret in them cannot be read', () => {
+  const { root, route } = copyOfPackage();
+  const kept = join(root, 'settings.cache');
+  writeFileSync(join(root, 'tiergate.yaml'), 'budgets: { webhook: "https://example.com/hooks/s3cr3t" }\n');
+  const { stdout } = route();
+  const text = readFileSync(kept, 'utf8');
+  expect(`${text}${Buffer.from(text, 'base64')}`).not.toMatch(/s3cr3t|webhook/);
+  expect(route().stdout).toBe(stdout);
+  expect(readFileSync(kept, 'utf8')).toBe(text);
+
+  writeFileSync(kept, text.slice(0, 100));
+  expect(route()).toMatchObject({ status: 0, stdout });
+  expect(readFileSync(kept, 'utf8')).toHaveLength(text.length);
+});
+
+test('an edit to the settings counts at once, even if it keeps their size and time, and so does one to the catalogue', () => {
+  const { root, edit, route } = copyOfPackage();
+  function routeWith(settings) {
+    writeFileSync(join(root, 'tiergate.yaml'), settings);
+    utimesSync(join(root, 'tiergate.yaml'), 1000, 1000);
+    return route();
+  }
+  expect(JSON.parse(routeWith('routing: { extraRules: [{ tier: cheap }] }').stdout).tier).toBe('cheap');
+  expect(JSON.parse(routeWith('routing: { extraRules: [{ tier: fable }] }').stdout).tier).toBe('fable');
+  expect(routeWith('routing: { extraRules: [{ tier: table }] }').stderr).toContain('tiergate.yaml, line 1');
+
+  expect(routeWith('use: openai').status).toBe(0);
+  edit('policies/models.json', (text) => {
+    const { uses, ...rest } = JSON.parse(text);
+    return JSON.stringify({ ...rest, uses: { ...uses, openai: undefined } });
+  });
+  expect(route().stderr).toContain('use: not a known value');
 });
 
 test.each(['America/Santiago', 'Australia/Lord_Howe', 'Asia/Kolkata', 'Etc/UTC'])(

@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { isAbsolute, resolve } from 'node:path';
-import { loadConfig } from '../../config/load.ts';
-import type { Config } from '../../core/config.ts';
+import { loadWorkConfig } from '../../config/work-config.ts';
+import type { WorkConfig } from '../../core/config.ts';
 import type { WorkspaceLocation } from '../../core/tool-effect.ts';
 import type { WorkChange, WorkState } from '../../core/work.ts';
 import { type InspectedWork, inspectWork } from '../../evidence/inspect.ts';
@@ -18,7 +18,7 @@ export interface WorkspaceOptions extends ReportOptions {
 
 /** One workspace's state, for the length of a command. */
 export interface WorkspaceCommandContext {
-  config: Config;
+  config: WorkConfig;
   store: Store;
   workspace: string;
   /** The directory within the workspace that the command was given. */
@@ -40,7 +40,7 @@ export async function withWorkspaceContext<T>(
   options: WorkspaceOptions,
   work: (context: WorkspaceCommandContext) => Promise<T>,
 ): Promise<T> {
-  const config = loadConfig({ env: process.env, file: options.config });
+  const config = loadWorkConfig(process.env, options.config);
   const directory = resolveDirectory(options.workspace);
   const { key: workspace, root } = resolveWorkspace(directory);
   const store = await openStore(config.store);

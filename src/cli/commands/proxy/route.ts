@@ -62,7 +62,7 @@ export type RouteOptions = WorkspaceOptions & { judge?: boolean; profile?: strin
 export const JUDGE_NOTE = 'The proxy would ask the judge, which may change this route. --judge asks it now.';
 
 export function loadRouterFor({ config: file, profile, use }: RouteOptions): Router {
-  return loadRouter(loadConfig({ env: process.env, file, profile, use }));
+  return loadRouter(loadConfig({ env: process.env, file, profile, use, cached: true }));
 }
 
 /** Routes the words as a conversation's first message. `skill` acts as the x-tiergate-skill header does. */
