@@ -41,8 +41,15 @@ function isEligible(library: SkillLibrary, skill: Skill, opensMessage: boolean, 
   return opensMessage && hasSameTier(skill.intent);
 }
 
+interface IndexedTrigger {
+  skill: Skill;
+  trigger: Trigger;
+  order: number;
+}
+
+/** By each word that a trigger may begin with. */
 const indexTriggers = memoize((library: SkillLibrary) => {
-  const index = new Map<string, { skill: Skill; trigger: Trigger; order: number }[]>();
+  const index = new Map<string, IndexedTrigger[]>();
   let order = 0;
   for (const skill of library.skills.values()) {
     for (const trigger of skill.triggers) {
@@ -70,9 +77,12 @@ export function findSpecialist(
   const keys = new Set(words.map(({ key }) => key));
   const hits: { skill: Skill; at: number; quote: string }[] = [];
   const index = indexTriggers(markCacheable(library));
-  const candidates = new Set([...keys].flatMap((key) => index.get(key) ?? []));
+  const candidates = new Set<IndexedTrigger>();
+  for (const key of keys) {
+    for (const entry of index.get(key) ?? []) if (mayMatch(entry.trigger, keys)) candidates.add(entry);
+  }
   for (const { skill, trigger } of [...candidates].sort((a, b) => a.order - b.order)) {
-    const hit = mayMatch(trigger, keys) && findTrigger(trigger, words);
+    const hit = findTrigger(trigger, words);
     if (hit && isEligible(library, skill, words[hit.at]?.opensMessage === true, context)) hits.push({ skill, ...hit });
   }
   const [best] = hits.sort((a, b) => Number(b.skill.added) - Number(a.skill.added) || a.at - b.at);

@@ -40,11 +40,13 @@ const NEGATIONS = toWordSet('not dont never no without avoid cant cannot wont do
 
 // Scripts that put no spaces between words are read a character at a time.
 const UNSPACED = '\\p{sc=Han}\\p{sc=Hiragana}\\p{sc=Katakana}\\p{sc=Thai}';
-const LETTER = `(?:(?![${UNSPACED}])[\\p{L}\\p{M}\\p{N}])`;
+const LETTER = `[[\\p{L}\\p{M}\\p{N}]--[${UNSPACED}]]`;
 /** A path, a file name and a hyphenated word are each one word. */
-const WORD = `[${UNSPACED}]|(?:~/)?[/.]?${LETTER}(?:${LETTER}|[-_'./+#]{1,2}(?=${LETTER})|[+#])*`;
-const WORDS = new RegExp(WORD, 'gu');
-const WORD_OR_STOP = new RegExp(`(${WORD})|([.!?;\\n。！？])|[,:，—]`, 'gu');
+const WORD = `[${UNSPACED}]|(?:~/)?[\\/.]?${LETTER}+(?:[\\-_'.\\/+#]{1,2}${LETTER}+|[+#]${LETTER}*)*`;
+const WORDS = new RegExp(WORD, 'gv');
+const FULL_STOPS = new Set('.!?;\n。！？');
+const PAUSES = new Set(',:，—');
+const WORD_OR_STOP = new RegExp(`${WORD}|[${[...FULL_STOPS, ...PAUSES].join('')}]`, 'gv');
 const PASTED_LINE = /^(?: {4}|\t| *(?:[>$#]|\/\/)).*/gm;
 const QUOTATION = /"[^"\n]{0,200}"|“[^”\n]{0,200}”|`[^`\n]{0,200}`/g;
 
@@ -88,10 +90,9 @@ export function tokenizeProse(prose: string): ProseWord[] {
     const last = words.at(-1);
     if (last) last.endsSentence = true;
   };
-  for (let found = WORD_OR_STOP.exec(said); found; found = WORD_OR_STOP.exec(said)) {
-    const { 1: text, 2: fullStop } = found;
-    if (text === undefined) {
-      if (fullStop) endSentence();
+  for (const text of said.match(WORD_OR_STOP) ?? []) {
+    if (text.length === 1 && (FULL_STOPS.has(text) || PAUSES.has(text))) {
+      if (FULL_STOPS.has(text)) endSentence();
       opensClause = true;
       negated = false;
       continue;

@@ -3,7 +3,7 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { INTENTS, type Intent } from '../src/core/turn.ts';
 import { shippedPath } from '../src/lib/package.ts';
-import { extractFeatures, type Feature, toFeatureName } from '../src/routing/classifier/features.ts';
+import { extractFeatures, type Feature } from '../src/routing/classifier/features.ts';
 import {
   encodeModel,
   findKnownFeatures,
@@ -72,14 +72,15 @@ function pairFollowUps(examples: TrainingExample[]): TrainingExample[] {
   });
 }
 
-/** A row for each feature that two examples or more have. */
-function assignRows(examples: TrainingExample[]): Map<string, number> {
-  const counts = new Map<string, number>();
-  for (const name of examples.flatMap(({ features }) => features.map(toFeatureName))) {
-    counts.set(name, (counts.get(name) ?? 0) + 1);
+/** The features that two examples or more have, by their ids in rising order. */
+function listRecurringFeatures(examples: TrainingExample[]): Feature[] {
+  const seen = new Set<number>();
+  const recurring = new Map<number, Feature>();
+  for (const feature of examples.flatMap(({ features }) => features)) {
+    if (seen.has(feature.id)) recurring.set(feature.id, feature);
+    seen.add(feature.id);
   }
-  const names = [...counts].filter(([, count]) => count > 1).map(([name]) => name);
-  return new Map(names.sort().map((name, row) => [name, row]));
+  return [...recurring.values()].sort((a, b) => a.id - b.id);
 }
 
 /** Numbers from 0 up to 1, by xorshift. */
@@ -94,7 +95,7 @@ function createSeededRandom(): () => number {
 }
 
 /** Stochastic gradient descent, averaged over the later epochs. The row after the last feature's is the bias. */
-function fitLogisticRegression(examples: TrainingExample[], rows: Map<string, number>): Float64Array {
+function fitLogisticRegression(examples: TrainingExample[], rows: Map<number, number>): Float64Array {
   const random = createSeededRandom();
   const sizes = INTENTS.map((_, column) => examples.filter((example) => example.column === column).length);
   const prepared = examples.map(({ column, features }) => ({
@@ -142,7 +143,7 @@ function log(x: number): number {
 }
 
 /** How much commoner each feature is in an intent than in all. It also credits words that regression finds redundant. */
-function fitNaiveBayes(examples: TrainingExample[], rows: Map<string, number>): number[] {
+function fitNaiveBayes(examples: TrainingExample[], rows: Map<number, number>): number[] {
   const counts = Array.from(rows, () => INTENTS.map(() => 0));
   for (const { column, features } of examples) {
     for (const known of findKnownFeatures({ rows }, features)) {
@@ -158,7 +159,7 @@ function fitNaiveBayes(examples: TrainingExample[], rows: Map<string, number>): 
   );
 }
 
-function quantise(fitted: Float64Array, rows: Map<string, number>): IntentModel {
+function quantise(fitted: Float64Array, rows: Map<number, number>): Omit<IntentModel, 'stems'> {
   const exact = fitted.subarray(0, rows.size * COLUMNS);
   const unit = exact.reduce((most, weight) => Math.max(most, Math.abs(weight)), 0) / 127;
   const weights = Int8Array.from(exact, (weight) => Math.round(weight / unit));
@@ -166,12 +167,14 @@ function quantise(fitted: Float64Array, rows: Map<string, number>): IntentModel 
 }
 
 const examples = readExamples();
-const rows = assignRows(examples);
+const recurring = listRecurringFeatures(examples);
+const rows = new Map(recurring.map(({ id }, row) => [id, row]));
+const stems = new Set(recurring.filter(({ kind }) => kind === 'word').map(({ key }) => key));
 const bayes = fitNaiveBayes(examples, rows);
 const fitted = fitLogisticRegression([...examples, ...withAsides(examples), ...pairFollowUps(examples)], rows);
 const blended = fitted.map((weight, at) => (weight + BAYES_SHARE * (bayes[at] ?? 0)) / TEMPERATURE);
 const model = quantise(blended, rows);
 const bias = INTENTS.map((intent, column) => (model.bias[column] ?? 0) + (BIAS_ADJUSTMENTS[intent] ?? 0));
-const bytes = encodeModel({ ...model, bias: bias.map((score) => Math.round(score * 1000) / 1000) });
+const bytes = encodeModel({ ...model, stems, bias: bias.map((score) => Math.round(score * 1000) / 1000) });
 writeFileSync(process.argv[2] ?? shippedPath(...MODEL_FILE), bytes);
 console.log(`${examples.length} examples, ${rows.size} features, ${bytes.length} bytes`);

@@ -11,7 +11,7 @@ import { type AgentTurn, type Classification, type Intent, MIN_CONFIDENCE } from
 import { RequestError } from '../lib/errors.ts';
 import { memoizeByText } from '../lib/memoize-text.ts';
 import { classify } from './classifier/classify.ts';
-import { correctIntent } from './correct-intent.ts';
+import { correctIntent, findCorrections } from './correct-intent.ts';
 import { acceptsPlan, extractProse, needsSkill, readOverrides, statesDone, type TypedOverrides } from './cues.ts';
 import { findHigherEffort } from './effort.ts';
 import { type EscalationUpdate, updateEscalation } from './escalation.ts';
@@ -22,9 +22,13 @@ import { findWorkingTier, type RuleFacts } from './rules.ts';
 import type { Router, RoutingInput, RuleDecision } from './types.ts';
 
 /** Every step of a turn comes with the same words, so they are read only once. */
-const classifyMemoized = memoizeByText(classify);
-const readCuesMemoized = memoizeByText((words) => ({ statesDone: statesDone(words), needsSkill: needsSkill(words) }));
-const readPlainRequestMemoized = memoizeByText(readPlainRequest);
+const readWords = memoizeByText((words) => ({
+  classification: classify(words),
+  corrections: findCorrections(words),
+  statesDone: statesDone(words),
+  needsSkill: needsSkill(words),
+  plainRequest: readPlainRequest(words),
+}));
 
 /** All that is worked out about a turn before any rule is looked at. */
 interface TurnAnalysis {
@@ -93,8 +97,8 @@ function analyzeTurn(config: Config, input: RoutingInput): TurnAnalysis {
   const { turn, past, requirements, failingChecks = [], repeatedCall, hasCallSucceeded } = input;
   const typed = readOverrides(isHousekeeping(turn) ? '' : turn.words);
   const words = typed.rest;
-  const read = input.verdict ?? classifyMemoized(words);
-  const classification = correctIntent(words, read);
+  const read = readWords(words);
+  const classification = correctIntent(read.corrections, input.verdict ?? read.classification);
   const intent = classification.confidence >= MIN_CONFIDENCE ? classification.intent : undefined;
   const isHuman = turn.kind === 'human';
   const escalation = updateEscalation(past.route, {
@@ -105,7 +109,6 @@ function analyzeTurn(config: Config, input: RoutingInput): TurnAnalysis {
     repeatedCall,
     hasCallSucceeded,
   });
-  const cues = readCuesMemoized(words);
   const facts: RuleFacts = {
     kind: turn.kind,
     intent,
@@ -118,8 +121,8 @@ function analyzeTurn(config: Config, input: RoutingInput): TurnAnalysis {
     planMode: turn.planMode,
     planAccepted: turn.planApproved || acceptsDecision(input, words, intent),
     edited: !isHuman && turn.edited,
-    statesDone: cues.statesDone,
-    needsSkill: cues.needsSkill,
+    statesDone: read.statesDone,
+    needsSkill: read.needsSkill,
     stillWrong: escalation.isComplaint,
     missed: escalation.reason !== undefined,
     escalated: escalation.state.tier !== undefined,
@@ -213,7 +216,7 @@ function readAsked(
   const pin = findPin(config, input, typed.tier);
   // A client that names a model decides for itself, as the loop does for its workers.
   if ((pin && !pin.byPerson) || input.turn.subagent !== undefined) return { pin };
-  const { tier, effort: effortInWords } = readPlainRequestMemoized(typed.rest);
+  const { tier, effort: effortInWords } = readWords(typed.rest).plainRequest;
   return { ...(tier && !pin ? pinWishedTier(config, tier, input) : { pin }), effortInWords };
 }
 

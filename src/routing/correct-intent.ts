@@ -79,8 +79,11 @@ function quoteFirst(phrases: string[], words: ProseWord[]): string | undefined {
 
 const parsePhrase = memoizeByText((phrase) => parseTrigger(phrase, (problem) => new Error(`${phrase}: ${problem}`)));
 
-/** A turn is routed several times, to learn whether a verdict could matter. */
-const findCorrections = memoizeByText((text) => {
+export interface FoundCorrection extends Pick<Correction, 'intent' | 'mistakenFor'> {
+  quote: string;
+}
+
+export function findCorrections(text: string): FoundCorrection[] {
   const prose = extractProse(text);
   const candidates = CORRECTIONS.filter(({ keywords }) => keywords.test(prose));
   const words = candidates.length > 0 ? tokenizeProse(prose) : [];
@@ -88,12 +91,12 @@ const findCorrections = memoizeByText((text) => {
     const quote = quoteFirst(phrases, words);
     return quote && !quoteFirst(exceptions, words) ? [{ intent, mistakenFor, quote }] : [];
   });
-});
+}
 
 /** Acting on a review is not a review, and looking something up in a vendor's documentation is research. */
-export function correctIntent(text: string, found: Classification): Classification {
+export function correctIntent(corrections: FoundCorrection[], found: Classification): Classification {
   const isUnsure = found.confidence < MIN_CONFIDENCE;
-  const correction = findCorrections(text).find(({ mistakenFor }) => isUnsure || mistakenFor.includes(found.intent));
+  const correction = corrections.find(({ mistakenFor }) => isUnsure || mistakenFor.includes(found.intent));
   if (!correction) return found;
   const { intent, quote } = correction;
   return { ...found, intent, confidence: CONFIDENCE, reasons: [`"${quote}" means ${intent}`] };

@@ -152,6 +152,7 @@ function readEffort({ text, before }: Order): Effort | undefined {
 
 /** A message that asks for two different models asks for none. */
 export function readPlainRequest(message: string): PlainRequest {
+  if (!KEYWORD.test(message.toLowerCase())) return {};
   const lines = listOwnLines(message);
   const prose = lines.join('\n');
   const clauses = lines

@@ -3,7 +3,7 @@ import { readFileSync } from 'node:fs';
 import { type Classification, INTENTS, type Intent, MIN_CONFIDENCE } from '../../core/turn.ts';
 import { shippedPath } from '../../lib/package.ts';
 import { MARKER_NAMES } from './clauses.ts';
-import { extractFeatures, toFeatureName } from './features.ts';
+import { extractFeatures } from './features.ts';
 import {
   decodeModel,
   findKnownFeatures,
@@ -72,9 +72,9 @@ function findDecidingWords(model: IntentModel, features: KnownFeature[], intent:
   return quoted;
 }
 
-function isKnownWord({ rows }: IntentModel, word: string): boolean {
+function isKnownWord({ stems }: IntentModel, word: string): boolean {
   const parts = UNSPACED.test(word) ? [...word] : [word];
-  return parts.every((part) => rows.has(toFeatureName({ kind: 'word', key: stem(part) })));
+  return parts.every((part) => stems.has(stem(part)));
 }
 
 /** The person never wrote a marker such as `<url>`, so it is described where other words are quoted. */

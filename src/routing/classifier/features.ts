@@ -31,13 +31,15 @@ export interface Feature {
   kind: FeatureKind;
   /** Unique within its kind. */
   key: string;
+  /** A hash of the kind and the key. A message has about a thousand features, and numbers are quicker to look up. */
+  id: number;
   value: number;
   /** The words of the message that it stands for. */
   words?: string;
 }
 
-/** A message's features so far, by kind and then by key. */
-type FeatureSet = Map<FeatureKind, Map<string, Feature>>;
+/** A message's features so far, by kind and then by id. */
+type FeatureSet = Map<FeatureKind, Map<number, Feature>>;
 
 /** A word this far into the message counts half as much as the first: the main request usually comes first. */
 const HALF_WEIGHT_AT = 40;
@@ -72,9 +74,11 @@ interface AnalyzedClause extends Clause {
   openingClasses: string[];
 }
 
-/** As the model's file has it, such as `word:fix`. */
-export function toFeatureName({ kind, key }: Pick<Feature, 'kind' | 'key'>): string {
-  return `${kind}:${key}`;
+/** The 32-bit FNV-1a hash of a text, or of a text that follows the one that `before` is the hash of. */
+function hashText(text: string, before = 0x811c9dc5 | 0): number {
+  let hash = before;
+  for (let at = 0; at < text.length; at++) hash = Math.imul(hash ^ text.charCodeAt(at), 0x01000193);
+  return hash;
 }
 
 export function extractFeatures(text: string): Feature[] {
@@ -93,14 +97,16 @@ export function extractFeatures(text: string): Feature[] {
   if (wordCount > 0) add(set, 'shape', `under ${LENGTH_BANDS.find((limit) => wordCount < limit) ?? 'any'}`, 1);
   if (wordCount > 0 && !hasRequest) add(set, 'opening', '', 1);
   addClassPairs(set);
-  return [...set].flatMap(([kind, features]) => scaleToLength([...features.values()], VECTOR_LENGTHS[kind]));
+  const byKind = [...set].map(([kind, features]) => scaleToLength([...features.values()], VECTOR_LENGTHS[kind]));
+  return ([] as Feature[]).concat(...byKind);
 }
 
 function add(set: FeatureSet, kind: FeatureKind, key: string, value: number, words?: string): void {
-  const features = set.get(kind) ?? new Map<string, Feature>();
+  const features = set.get(kind) ?? new Map<number, Feature>();
   if (features.size === 0) set.set(kind, features);
-  const seen = features.get(key);
-  if (!seen) features.set(key, { kind, key, value, words });
+  const id = hashText(key, hashText(kind));
+  const seen = features.get(id);
+  if (!seen) features.set(id, { kind, key, id, value, words });
   // A second word of a class is more evidence. The same word again is not.
   else if (kind === 'group' && seen.words !== words) seen.value = Math.sqrt(seen.value * seen.value + value * value);
   else seen.value = Math.max(seen.value, value);
@@ -116,13 +122,14 @@ function analyzeClause({ words, isQuestion }: Clause): AnalyzedClause {
 }
 
 function findPhraseClasses(
-  { stem, classes, isUnspaced, opensPhrase }: WordInfo,
+  { stem, classes, isUnspaced, followers }: WordInfo,
   stems: string[],
   start: number,
 ): PhraseClass[] {
   const found = classes.map((name): PhraseClass => [name, 1]);
+  if (!isUnspaced && !followers?.has(stems[start + 1] ?? '')) return found;
   let phrase = stem;
-  for (let length = 2; opensPhrase && length <= MAX_PHRASE_WORDS && start + length <= stems.length; length++) {
+  for (let length = 2; length <= MAX_PHRASE_WORDS && start + length <= stems.length; length++) {
     phrase += (isUnspaced ? '' : ' ') + stems[start + length - 1];
     for (const name of findClasses(phrase)) found.push([name, length]);
   }
@@ -169,10 +176,7 @@ function addWord(set: FeatureSet, clause: AnalyzedClause, index: number, weight:
   const { words, stems, phrases, start, openingClasses } = clause;
   const word = words[index] ?? '';
   add(set, 'word', stems[index] ?? '', weight, word);
-  if (word.length >= 3 && !word.startsWith('<')) {
-    const padded = ` ${word} `;
-    for (let at = 0; at + 4 <= padded.length; at++) add(set, 'letters', padded.slice(at, at + 4), weight);
-  }
+  for (const run of clause.infos[index]?.letterRuns ?? []) add(set, 'letters', run, weight);
   if (index > 0) add(set, 'pair', `${stems[index - 1]} ${stems[index]}`, weight, joinWords(clause, index - 1, 2));
   for (const [name, length] of phrases[index] ?? []) {
     if (name === 'filler') continue;
@@ -186,7 +190,10 @@ function addWord(set: FeatureSet, clause: AnalyzedClause, index: number, weight:
 }
 
 function joinWords({ words, infos }: AnalyzedClause, from: number, length: number): string {
-  return words.slice(from, from + length).join(infos[from]?.isUnspaced ? '' : ' ');
+  const separator = infos[from]?.isUnspaced ? '' : ' ';
+  let joined = words[from] ?? '';
+  for (let at = from + 1; at < from + length && at < words.length; at++) joined += separator + words[at];
+  return joined;
 }
 
 function addClassPairs(set: FeatureSet): void {

@@ -1,17 +1,19 @@
-// The trained linear model, and its file: a line of JSON with the features' names in sorted order, and then one signed
-// byte for each feature and intent.
+// The trained linear model, and its file: a line of JSON, the features' ids in rising order as 32-bit little-endian
+// numbers, and then one signed byte for each feature and intent.
 
 import { INTENTS } from '../../core/turn.ts';
-import { type Feature, toFeatureName } from './features.ts';
+import type { Feature } from './features.ts';
 
 export interface IntentModel {
-  /** Each feature's row in `weights`, by its name. */
-  rows: Map<string, number>;
+  /** Each feature's row in `weights`, by its id. */
+  rows: Map<number, number>;
   /** A row has a column for each of INTENTS. */
   weights: Int8Array;
   /** What a weight of 1 is worth. */
   unit: number;
   bias: number[];
+  /** The stems that have a feature of their own. */
+  stems: Set<string>;
 }
 
 /** A feature that the model has weights for. */
@@ -22,24 +24,30 @@ export interface KnownFeature {
 
 export const MODEL_FILE = ['policies', 'intents.model'];
 
-export function encodeModel({ rows, weights, unit, bias }: IntentModel): Buffer {
-  const head = JSON.stringify({ intents: INTENTS, unit, bias, features: [...rows.keys()] });
-  return Buffer.concat([Buffer.from(`${head}\n`), new Uint8Array(weights.buffer, weights.byteOffset, weights.length)]);
+const ID_BYTES = 4;
+
+export function encodeModel({ rows, weights, unit, bias, stems }: IntentModel): Buffer {
+  const head = JSON.stringify({ intents: INTENTS, unit, bias, stems: [...stems].sort() });
+  const ids = Buffer.alloc(rows.size * ID_BYTES);
+  for (const [id, row] of rows) ids.writeInt32LE(id, row * ID_BYTES);
+  return Buffer.concat([Buffer.from(`${head}\n`), ids, new Uint8Array(weights)]);
 }
 
 export function decodeModel(bytes: Buffer): IntentModel {
-  const end = bytes.indexOf('\n');
-  const head = JSON.parse(bytes.toString('utf8', 0, end)) as { unit: number; bias: number[]; features: string[] };
-  const weights = new Int8Array(bytes.buffer, bytes.byteOffset + end + 1, bytes.length - end - 1);
-  const rows = new Map<string, number>();
-  for (const name of head.features) rows.set(name, rows.size);
-  return { rows, weights, unit: head.unit, bias: head.bias };
+  const start = bytes.indexOf('\n') + 1;
+  const head = JSON.parse(bytes.toString('utf8', 0, start)) as { unit: number; bias: number[]; stems: string[] };
+  const count = (bytes.length - start) / (ID_BYTES + INTENTS.length);
+  const ids = new DataView(bytes.buffer, bytes.byteOffset + start, count * ID_BYTES);
+  const weights = new Int8Array(bytes.buffer, ids.byteOffset + ids.byteLength, count * INTENTS.length);
+  const rows = new Map<number, number>();
+  for (let row = 0; row < count; row++) rows.set(ids.getInt32(row * ID_BYTES, true), row);
+  return { rows, weights, unit: head.unit, bias: head.bias, stems: new Set(head.stems) };
 }
 
 export function findKnownFeatures({ rows }: Pick<IntentModel, 'rows'>, features: Feature[]): KnownFeature[] {
   const known: KnownFeature[] = [];
   for (const feature of features) {
-    const row = rows.get(toFeatureName(feature));
+    const row = rows.get(feature.id);
     if (row !== undefined) known.push({ feature, row });
   }
   return known;
@@ -52,9 +60,15 @@ export function scoreFeature({ weights, unit }: IntentModel, { feature, row }: K
 
 /** The probability of each of INTENTS. */
 export function predictProbabilities(model: IntentModel, features: KnownFeature[]): number[] {
-  const scores = model.bias.map((bias, column) =>
-    features.reduce((score, feature) => score + scoreFeature(model, feature, column), bias),
-  );
+  const { weights, unit } = model;
+  const scores = [...model.bias];
+  const columns = scores.length;
+  for (const { feature, row } of features) {
+    const value = unit * feature.value;
+    for (let column = 0; column < columns; column++) {
+      scores[column] = (scores[column] as number) + (weights[row * columns + column] as number) * value;
+    }
+  }
   return softmax(scores);
 }
 

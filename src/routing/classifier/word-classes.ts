@@ -72,18 +72,32 @@ export interface WordInfo {
   /** By its beginning, and then by its stem. */
   classes: string[];
   isUnspaced: boolean;
-  /** Whether some listed phrase may begin with it. */
-  opensPhrase: boolean;
+  /** Each four letters in a row, with a space for either end of the word. */
+  letterRuns: string[];
+  /** The stems that follow it in the listed phrases that it begins. */
+  followers?: Set<string>;
 }
 
-let phraseOpenings: Set<string> | undefined;
+let followersByStem: Map<string, Set<string>> | undefined;
+
+function indexFollowers(phrases: Iterable<string>): Map<string, Set<string>> {
+  const index = new Map<string, Set<string>>();
+  for (const phrase of phrases) {
+    if (!phrase.includes(' ')) continue;
+    const [first = '', second = ''] = phrase.split(' ');
+    index.set(first, (index.get(first) ?? new Set<string>()).add(second));
+  }
+  return index;
+}
 
 const MAX_CACHED_WORDS = 5000;
 /** Most words recur, and finding a word's classes is a tenth of classifying a message. */
 const analyzedWords = new Map<string, WordInfo>();
 
 export function analyzeWord(word: string): WordInfo {
-  const info = analyzedWords.get(word) ?? analyzeNewWord(word);
+  const known = analyzedWords.get(word);
+  if (known) return known;
+  const info = analyzeNewWord(word);
   if (analyzedWords.size >= MAX_CACHED_WORDS) analyzedWords.clear();
   analyzedWords.set(word, info);
   return info;
@@ -91,11 +105,14 @@ export function analyzeWord(word: string): WordInfo {
 
 function analyzeNewWord(word: string): WordInfo {
   shippedClasses ??= readClasses();
-  phraseOpenings ??= new Set(
-    [...shippedClasses.keys()].filter((key) => key.includes(' ')).map((key) => key.slice(0, key.indexOf(' '))),
-  );
+  followersByStem ??= indexFollowers(shippedClasses.keys());
   const root = stem(word);
   const isUnspaced = UNSPACED.test(word);
   const classes = [...findPrefixClasses(word), ...findClasses(root)];
-  return { stem: root, classes, isUnspaced, opensPhrase: isUnspaced || phraseOpenings.has(root) };
+  return { stem: root, classes, isUnspaced, letterRuns: listLetterRuns(word), followers: followersByStem.get(root) };
+}
+
+function listLetterRuns(word: string): string[] {
+  if (word.length < 3 || word.startsWith('<')) return [];
+  return Array.from({ length: word.length - 1 }, (_, at) => ` ${word} `.slice(at, at + 4));
 }
