@@ -20,9 +20,13 @@ import type { HistoryParser } from './history-cache/parser.ts';
 import type { InFlight } from './in-flight.ts';
 
 const RESPONSES = ['/v1/responses', '/responses'];
-/** The model's name may contain slashes and colons of its own, and some clients escape the last colon. */
-const GEMINI =
-  '/:version{v1beta|v1alpha|v1}/models/:target{.+(?::|%3[Aa])(?:generateContent|streamGenerateContent|countTokens)}';
+/**
+ * The model's name may contain slashes and colons of its own, and some clients escape the last colon. With a pattern for
+ * the version too, Hono would use its slower router for every route.
+ */
+const GEMINI = ['v1beta', 'v1alpha', 'v1'].map(
+  (version) => `/${version}/models/:target{.+(?::|%3[Aa])(?:generateContent|streamGenerateContent|countTokens)}`,
+);
 const GEMINI_ROUTE = '/{version}/models/{model}:{method}';
 
 export function generationRoutes(inFlight: InFlight, parseHistory: HistoryParser): Hono<RouteEnv> {
@@ -72,8 +76,8 @@ export function generationRoutes(inFlight: InFlight, parseHistory: HistoryParser
       // Only this status makes a client that tried a WebSocket fall back to HTTP at once.
       throw new RequestError(426, 'WebSockets are not supported. Send the request with POST.');
     })
-    .post(GEMINI, (c) => {
-      const target = c.req.param('target');
+    .on('POST', GEMINI, (c) => {
+      const target = c.req.param('target') ?? '';
       const model = target.slice(0, target.lastIndexOf(':'));
       if (target.endsWith(':countTokens')) return count(c, gemini(model), 'totalTokens');
       if (target.endsWith(':generateContent')) return generate(c, gemini(model), GEMINI_ROUTE);

@@ -5,20 +5,22 @@ import type { Config } from '../src/core/config.ts';
 import { getHeader, type RequestHeaders } from '../src/core/hub.ts';
 import type { Services } from '../src/gateway/services.ts';
 import { RequestError } from '../src/lib/errors.ts';
+import { memoizeByText } from '../src/lib/memoize-text.ts';
 import { explainSubscriptionLogin } from '../src/transcript/turn.ts';
 import { authenticate } from './authenticate.ts';
 import type { RouteEnv } from './context.ts';
 
-function isLocal(url: string): boolean {
+const isLocalHost = memoizeByText((host) => {
+  const url = `http://${host}`;
   return URL.canParse(url) && isLoopback(new URL(url).hostname);
-}
+});
 
 /** A web page can reach a loopback port directly, which shows in Origin, or by DNS rebinding, which shows in Host. */
 function checkBrowser(server: Config['server'], headers: RequestHeaders): void {
   const { authToken, corsOrigin } = server;
   const host = getHeader(headers, 'host');
   const isBehindReverseProxy = authToken && server.trustProxyTlsTermination;
-  if (isLoopback(server.host) && !isBehindReverseProxy && host && !isLocal(`http://${host}`)) {
+  if (host && !isLocalHost(host) && isLoopback(server.host) && !isBehindReverseProxy) {
     throw new RequestError(
       403,
       'The Host header is not a loopback name. Use 127.0.0.1, localhost or [::1] in the URL. ' +

@@ -103,6 +103,11 @@ function toAccounts(caps: Cap[]): string[] {
   return caps.map((cap) => cap.account);
 }
 
+/** Only the balances of these need to be read. The others are only added to. */
+function listSetCaps(caps: Cap[]): Cap[] {
+  return caps.filter(({ limit }) => limit !== undefined);
+}
+
 function toConversationRef({ conversation, key }: Pick<RequestRecord, 'conversation' | 'key'>) {
   return { id: conversation, key };
 }
@@ -172,13 +177,13 @@ export function createBudget(options: BudgetOptions): Budget {
 
   async function tryToHold(request: ReserveRequest, since: number, slot: QueueSlot): Promise<Reservation | undefined> {
     const calendar = getCachedCalendar(now()) ?? (await loadCalendar());
-    const caps = listRequestCaps(request, calendar);
-    const accounts = toAccounts(caps);
+    const allCaps = listRequestCaps(request, calendar);
+    const caps = listSetCaps(allCaps);
     const hasWaitedLong = performance.now() - since >= longWaitMs;
     const output = hasWaitedLong ? Math.min(request.maxOutput, MAX_OUTPUT_AFTER_LONG_WAIT) : request.maxOutput;
     let capBalances: CapBalance[] = [];
     let result: Reservation | undefined;
-    await store.hold(accounts, (balances) => {
+    await store.hold(toAccounts(caps), (balances) => {
       result = undefined;
       capBalances = toCapBalances(caps, balances);
       const admission = request.keepFree
@@ -190,7 +195,7 @@ export function createBudget(options: BudgetOptions): Budget {
         const message = describeStop(admission.capBalance, admission.needed, calendar, request.key?.name);
         result = { kind: 'stopped', message, cap: admission.capBalance.cap };
       } else if (slot.commit()) {
-        const hold = { id: randomUUID(), accounts, amount: admission.amount };
+        const hold = { id: randomUUID(), accounts: toAccounts(allCaps), amount: admission.amount };
         capsByHold.set(hold, { caps, calendar });
         result = { kind: 'held', hold, maxOutput: admission.maxOutput, maxUses: admission.maxUses };
         return { hold, ifAbandoned: toAbandonedRecord(request), costPerSecond: request.costPerSecond };
@@ -206,8 +211,8 @@ export function createBudget(options: BudgetOptions): Budget {
 
   async function write(hold: Hold, record: RequestRecord): Promise<void> {
     try {
-      const balances = await store.settle(hold, record);
       const held = capsByHold.get(hold);
+      const balances = await store.settle(hold, record, toAccounts(held?.caps ?? []));
       if (held) warnings.consider(toCapBalances(held.caps, balances), held.calendar);
       progress.settled(hold);
       unwritten.delete(hold);
@@ -268,8 +273,8 @@ export function createBudget(options: BudgetOptions): Budget {
       const calendar = getCachedCalendar(now()) ?? (await loadCalendar());
       const caps = listRequestCaps({ record, tier: record.attempts.at(-1)?.tier ?? null }, calendar);
       const hold = { id: randomUUID(), accounts: toAccounts(caps), amount: 0 };
-      capsByHold.set(hold, { caps, calendar });
-      await store.hold(hold.accounts, () => ({ hold, ifAbandoned: record, ended: true }));
+      capsByHold.set(hold, { caps: listSetCaps(caps), calendar });
+      await store.hold([], () => ({ hold, ifAbandoned: record, ended: true }));
       await write(hold, record);
     },
     metered: meter.read,

@@ -5,6 +5,7 @@ import { type Nanos, toNanos } from '../core/money.ts';
 import type { Prompt } from '../core/prompt.ts';
 import { measureRequest, measureRequestClosely } from '../core/request-size.ts';
 import { isObject, type JsonObject } from '../lib/json.ts';
+import { withFields } from '../lib/objects.ts';
 import { getBillingTerms } from './billing-terms.ts';
 import { toPositiveNumber } from './formats/format.ts';
 import { getFormatBilling } from './formats/registry.ts';
@@ -93,17 +94,16 @@ export function forecastCall(
   // If no usage may come, count closely: numbers and encoded data have far more tokens than their bytes suggest.
   const closely = billing.alwaysReportsUsage ? 0 : measureRequestClosely(hub).tokens;
   const likely = Math.max(Math.ceil(measureRequest(hub).tokens * ESTIMATE_MARGIN), closely) + preamble;
-  return {
-    ...call,
+  return withFields(call, {
     // Content that the hub form cannot hold is not measured, so the upper bound is used for such a request.
     likelyInputTokens: prompt.untranslatable ? call.inputTokens : Math.min(likely, withDocuments.inputTokens),
     toolRounds: tools.length > 0 ? terms.hostedTools.mostRounds : 0,
     searchesUnreported: !billing.reportsSearches && tools.length > 0,
     useLimits: tools.length > 0 ? listUseLimits(hub, model) : [],
-    allowance: (output, maxUses) =>
+    allowance: (output: number, maxUses?: number) =>
       addsNothing
         ? 0
         : computeFullCost(withUseLimit(prompt, maxUses), withDocuments, catalogue, output) -
           priceWorstCase(call, output),
-  };
+  });
 }

@@ -9,6 +9,7 @@ import { getFormatName, isEffort, minEffort } from '../core/model.ts';
 import { createOwnScrubber } from '../core/own-secrets.ts';
 import type { Prompt } from '../core/prompt.ts';
 import { writeEscalationNote } from '../evidence/escalation-note.ts';
+import { withFields } from '../lib/objects.ts';
 import { isStrictPin } from '../routing/pin.ts';
 import type { RoutingDecision } from '../routing/types.ts';
 import { readHistory } from '../transcript/history.ts';
@@ -87,9 +88,7 @@ export async function buildPrompt(services: Services, request: RoutedRequest): P
     { contract: chooseContract(services, request), instructions: [...instructions].join('\n') },
     { hoistEffort: shouldHoistEffort(config, call.hub, decision), storeThinking: mayLoseThinking(request) },
   );
-  return {
-    ...call,
-    ...compiled,
+  return withFields(call, {
     headers,
     conversationId: conversation.id,
     cacheable: turn.kind === 'human' || turn.kind === 'step' || Boolean(call.hub.tools?.length),
@@ -97,5 +96,6 @@ export async function buildPrompt(services: Services, request: RoutedRequest): P
     side: turn.kind === 'side',
     verbatim: config.mode === 'forwarding' && Object.keys(config.catalogue.tiers).length === 0,
     clientAuthorization: mayForwardClientToken(services) ? getHeader(headers, 'authorization') : undefined,
-  };
+    ...compiled,
+  });
 }

@@ -77,12 +77,15 @@ export function createCircuitBreaker(
   { minFailingMs, minOpenMs, maxOpenMs } = REQUEST_TIMING,
 ): CircuitBreaker {
   const circuits = new Map<string, CircuitState>();
-  const listOpenPeriods = (model: Model) => toCircuitKeys(model).flatMap((key) => circuits.get(key)?.open ?? []);
+  /** Nearly always nothing is failing, and then no key is made. */
+  const listCircuits = (model: Model) =>
+    circuits.size === 0 ? [] : toCircuitKeys(model).flatMap((key) => circuits.get(key) ?? []);
+  const listOpenPeriods = (model: Model) => listCircuits(model).flatMap(({ open }) => open ?? []);
   const isProbeDue = ({ until, isProbing }: OpenPeriod) => !isProbing && monotonic() >= until;
   const startOpenPeriod = (ms: number): OpenPeriod => ({ ms, until: monotonic() + ms, isProbing: false });
 
   function close(model: Model): void {
-    for (const key of toCircuitKeys(model)) circuits.delete(key);
+    for (const circuit of listCircuits(model)) circuits.delete(toCircuitKey(circuit.provider, circuit.model));
   }
 
   /** `probed` holds the open periods that the failed attempt was the probe of. */
@@ -154,11 +157,9 @@ export function createCircuitBreaker(
 
   return {
     isOpen: (model) => !listOpenPeriods(model).every(isProbeDue),
-    isFailing: (model) => toCircuitKeys(model).some((key) => circuits.has(key)),
-    isUnavailable(model) {
-      const { isUnavailable = false, open } = circuits.get(toCircuitKey(model.provider.name, model.id)) ?? {};
-      return isUnavailable && open !== undefined && !isProbeDue(open);
-    },
+    isFailing: (model) => listCircuits(model).length > 0,
+    isUnavailable: (model) =>
+      listCircuits(model).some(({ isUnavailable, open }) => isUnavailable && open && !isProbeDue(open)),
     markUnavailable,
     monitor,
     listOpen: () =>

@@ -9,8 +9,11 @@ function toHeaderValue(text: string): string {
 }
 
 export function buildReplyHeaders(record: RequestRecord, model: Model, fallback?: string): Record<string, string> {
-  const values = { tier: model.tier, model: model.id, rule: record.rule, skill: record.skill ?? 'none', fallback };
-  return Object.fromEntries(
-    Object.entries(values).flatMap(([name, value]) => (value ? [[`x-tiergate-${name}`, toHeaderValue(value)]] : [])),
-  );
+  const headers: Record<string, string> = {};
+  if (model.tier) headers['x-tiergate-tier'] = model.tier;
+  headers['x-tiergate-model'] = toHeaderValue(model.id);
+  headers['x-tiergate-rule'] = toHeaderValue(record.rule);
+  headers['x-tiergate-skill'] = toHeaderValue(record.skill ?? 'none');
+  if (fallback) headers['x-tiergate-fallback'] = fallback;
+  return headers;
 }

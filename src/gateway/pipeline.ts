@@ -1,4 +1,5 @@
 // The path of a request, from its decoded body to its reply. docs/architecture.md has the same stages as a diagram.
+import { withFields } from '../lib/objects.ts';
 import { runAttempts } from './attempt-loop.ts';
 import { buildPrompt } from './build-prompt.ts';
 import { sendPreview } from './preview.ts';
@@ -15,7 +16,7 @@ export async function serveExchange(services: Services, exchange: Exchange): Pro
   const context = await readContext(services, request);
   const decision = await routeRequest(services, request, context);
   const record = openRecord(services, request, context, decision);
-  const routed: RoutedRequest = { ...request, ...context, decision, record };
+  const routed: RoutedRequest = withFields(request, { decision, record, ...context });
 
   if (services.config.mode === 'preview') {
     await sendPreview(services, routed);

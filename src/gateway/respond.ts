@@ -4,6 +4,7 @@ import { getPromptUsage } from '../budget/price.ts';
 import { sumPromptTokens } from '../core/record.ts';
 import { createEmptyReply } from '../core/reply.ts';
 import { getErrorMessage, RequestError, StoreError } from '../lib/errors.ts';
+import { withFields } from '../lib/objects.ts';
 import type { FinalAttempt } from './attempt-loop.ts';
 import type { RequestWatch } from './keep-warm/keeper.ts';
 import { saveRecord, sumCostUsd } from './request-record.ts';
@@ -31,7 +32,7 @@ export function rememberTurn(
   const cache = { until: record.at + result.cacheMs, tokens: size.tokens, effort: result.options.effort, ...kept };
   const counted = result.bill.estimated ? 0 : sumPromptTokens(getPromptUsage(result.bill));
   return conversation.remember({
-    route: { ...route, answered: { tier: model.tier, model: model.id } },
+    route: withFields(route, { answered: { tier: model.tier, model: model.id } }),
     refused,
     cached: { model: model.id, cache, replaces: decision.plan.listOtherHosts(model).map(({ id }) => id) },
     promptCount: counted > 0 && size.tokens > 0 ? { estimated: size.tokens, counted } : undefined,

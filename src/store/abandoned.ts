@@ -1,10 +1,15 @@
 // What is charged for a hold whose process has died. Every write here runs under MONEY_LOCK.
 import type { Attempt } from '../core/record.ts';
 import { settleHold } from './balances.ts';
-import { type Sql, toPlaceholders } from './engine.ts';
+import { createRowWriter, type Sql, type Transaction } from './engine.ts';
 import type { Hold, HoldProgress, HoldRecord } from './store.ts';
 
-const HOLDS_PER_UPDATE = 50;
+const createClaimWriter = (table: string) =>
+  createRowWriter(
+    2,
+    (list) => `UPDATE ${table} SET claim = updated.column2 FROM (VALUES ${list}) AS updated WHERE id = updated.column1`,
+  );
+const CLAIM_WRITERS = { holds: createClaimWriter('holds'), abandoned_holds: createClaimWriter('abandoned_holds') };
 
 /** A hold's record is stored as JSON, in the column `claim`. */
 async function selectHoldRecords(sql: Sql, from: string, ...values: string[]): Promise<HoldRecord[]> {
@@ -28,7 +33,7 @@ function applyProgress(claim: HoldRecord, { holdId: _, outcome, ...figures }: Ho
 
 async function updateHoldRecords(
   sql: Sql,
-  table: 'holds' | 'abandoned_holds',
+  table: keyof typeof CLAIM_WRITERS,
   progress: HoldProgress[],
 ): Promise<HoldRecord[]> {
   const ids = JSON.stringify(progress.map(({ holdId }) => holdId));
@@ -39,19 +44,15 @@ async function updateHoldRecords(
     if (claim) byId.set(each.holdId, applyProgress(claim, each));
   }
   const claims = [...byId.values()];
-  for (let start = 0; start < claims.length; start += HOLDS_PER_UPDATE) {
-    const batch = claims.slice(start, start + HOLDS_PER_UPDATE);
-    await sql.run(
-      `UPDATE ${table} SET claim = updated.column2 FROM (VALUES ${toPlaceholders(batch.length, '(?, ?)')}) AS updated
-       WHERE id = updated.column1`,
-      ...batch.flatMap((claim) => [claim.hold.id, JSON.stringify(claim)]),
-    );
-  }
+  await CLAIM_WRITERS[table](
+    sql,
+    claims.map((claim) => [claim.hold.id, JSON.stringify(claim)]),
+  );
   return claims;
 }
 
 /** A hold that was already charged as abandoned has its charge corrected. One that was settled is left alone. */
-export async function writeProgress(sql: Sql, progress: HoldProgress[]): Promise<void> {
+export async function writeProgress(sql: Transaction, progress: HoldProgress[]): Promise<void> {
   if ((await updateHoldRecords(sql, 'holds', progress)).length === progress.length) return;
   for (const { hold, ifAbandoned } of await updateHoldRecords(sql, 'abandoned_holds', progress)) {
     await settleHold(sql, hold, ifAbandoned);
@@ -62,7 +63,7 @@ export async function writeProgress(sql: Sql, progress: HoldProgress[]): Promise
  * The records are kept so that the charge can be corrected: the process may only be disconnected, or may have saved a
  * later cost on its own machine.
  */
-export async function chargeAbandoned(sql: Sql, holder: string): Promise<void> {
+export async function chargeAbandoned(sql: Transaction, holder: string): Promise<void> {
   for (const claim of await selectHoldRecords(sql, 'holds WHERE holder = ?', holder)) {
     const { hold, ifAbandoned } = claim;
     await settleHold(sql, hold, ifAbandoned);

@@ -1,6 +1,6 @@
 // The store's side of a hold: it is placed, and then settled, withdrawn, or charged because its process died.
 import { chargeAbandoned, forgetAbandoned, writeProgress } from './abandoned.ts';
-import { listHolders, placeHold, readBalances, settleHold, withdrawHold } from './balances.ts';
+import { listHolders, placeHold, readCurrentBalances, settleHold, withdrawHold } from './balances.ts';
 import type { StoreEngine } from './engine.ts';
 import type { Hold, HoldProgress, Store } from './store.ts';
 import { openUnwrittenCosts } from './unwritten.ts';
@@ -45,7 +45,7 @@ export function createHolds(engine: StoreEngine): HoldOperations {
       let hold: Hold | undefined;
       try {
         await engine.write(async (sql) => {
-          const claim = decide(await readBalances(sql, accounts));
+          const claim = decide(await readCurrentBalances(sql, accounts));
           hold = claim?.hold;
           if (claim) await placeHold(sql, await engine.registerProcess(), claim);
         }, MONEY_LOCK);
@@ -56,10 +56,10 @@ export function createHolds(engine: StoreEngine): HoldOperations {
         throw error;
       }
     },
-    settle: (hold, record) =>
+    settle: (hold, record, accounts = hold.accounts) =>
       engine.write(async (sql) => {
         if (!(await settleHold(sql, hold, record))) await forgetAbandoned(sql, hold);
-        return readBalances(sql, hold.accounts);
+        return readCurrentBalances(sql, accounts);
       }, MONEY_LOCK),
     saveProgress,
     keepUnwritten: (progress) => unwritten?.keep(progress),

@@ -1,6 +1,6 @@
 import { setImmediate as yieldToEventLoop } from 'node:timers/promises';
 import type { Config } from '../core/config.ts';
-import { addToBalances, raiseSpentTo, readBalances } from './balances.ts';
+import { addToBalances, raiseSpentTo } from './balances.ts';
 import { readComparisons, saveComparisons } from './comparisons.ts';
 import { findConversationEnds, listStoppedRequests } from './conversations.ts';
 import type { StoreEngine } from './engine.ts';
@@ -8,6 +8,7 @@ import { watchHealth } from './health.ts';
 import { createHolds, MONEY_LOCK } from './holds.ts';
 import { openJournal } from './journal.ts';
 import { changeKey, findKeyByHash, listKeys } from './keys.ts';
+import { readBalances } from './ledger.ts';
 import { startMaintenance } from './maintenance.ts';
 import { createMemory } from './memory.ts';
 import { forEachRequest, listNewestRequests, readSpend, saveRequest } from './requests.ts';
@@ -50,8 +51,8 @@ export async function openStore(settings: Config['store']): Promise<Store> {
     turnsStart: () => read(readTurnsStart),
     balances: (accounts) => read((sql) => readBalances(sql, accounts)),
     hold: holds.hold,
-    settle: (hold, record) => holds.settle(hold, record).finally(maintenance.recorded),
-    raise: (account, amount) => write((sql) => addToBalances(sql, [account], { raised: amount }), MONEY_LOCK),
+    settle: (hold, record, accounts) => holds.settle(hold, record, accounts).finally(maintenance.recorded),
+    raise: (account, amount) => write(async (sql) => addToBalances(sql, [account], { raised: amount }), MONEY_LOCK),
     saveProgress: holds.saveProgress,
     keepUnwritten: holds.keepUnwritten,
     sweep: holds.sweep,

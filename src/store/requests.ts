@@ -1,6 +1,6 @@
 import { setImmediate as yieldToEventLoop } from 'node:timers/promises';
 import type { RequestRecord } from '../core/record.ts';
-import type { DatabaseConnection, Sql, SqlValue } from './engine.ts';
+import type { DatabaseConnection, Sql, SqlValue, Transaction } from './engine.ts';
 import { readSpendInSlots } from './spend.ts';
 import type { RecordRange, RequestFilter, Spend, SpendFilter } from './store.ts';
 import { countRecord, SLOT_MS, toSlot, toTallies } from './tallies.ts';
@@ -11,10 +11,6 @@ const BATCH = 1000;
 async function select(sql: Sql, clauses: string, ...values: SqlValue[]): Promise<RequestRecord[]> {
   const rows = await sql.all<{ record: string }>(`SELECT record FROM requests ${clauses}`, ...values);
   return rows.map((row) => JSON.parse(row.record) as RequestRecord);
-}
-
-export async function findRequest(sql: Sql, id: string): Promise<RequestRecord | undefined> {
-  return (await select(sql, 'WHERE id = ?', id))[0];
 }
 
 /** A condition that each column that is given has its value, followed by the condition's values. */
@@ -57,27 +53,38 @@ export async function forEachRequest(
   }
 }
 
-/** Writes a record in place of `stored`, its earlier state, and keeps the tallies and its turn in step. */
-export async function replaceRequest(sql: Sql, stored: RequestRecord | undefined, record: RequestRecord) {
-  const text = JSON.stringify(record);
-  if (stored && JSON.stringify(stored) === text) return;
-  await sql.run(
-    `INSERT INTO requests (id, at, conversation, key, record) VALUES (?, ?, ?, ?, ?)
-     ON CONFLICT (id) DO UPDATE SET at = excluded.at, conversation = excluded.conversation, record = excluded.record`,
+/** Adds a record, with its tallies and its turn. If there is one with its id already, returns that instead. */
+export async function addRequestIfNew(sql: Transaction, record: RequestRecord): Promise<RequestRecord | undefined> {
+  const added = await sql.run(
+    'INSERT INTO requests (id, at, conversation, key, record) VALUES (?, ?, ?, ?, ?) ON CONFLICT (id) DO NOTHING',
     record.id,
     Math.floor(record.at),
     sql.name(record.conversation),
     record.key ?? null,
-    text,
+    JSON.stringify(record),
   );
-  if (stored) await countRecord(sql, stored, -1);
-  await countRecord(sql, record, 1);
+  if (added === 0) return (await select(sql, 'WHERE id = ?', record.id))[0];
+  countRecord(sql, record, 1);
+  await updateTurn(sql, undefined, record);
+  return undefined;
+}
+
+/** Writes a record in place of `stored`, its earlier state, and keeps the tallies and its turn in step. */
+export async function replaceRequest(sql: Transaction, stored: RequestRecord, record: RequestRecord): Promise<void> {
+  const text = JSON.stringify(record);
+  if (JSON.stringify(stored) === text) return;
+  await sql.run(
+    'UPDATE requests SET at = ?, conversation = ?, record = ? WHERE id = ?',
+    ...[Math.floor(record.at), sql.name(record.conversation), text, record.id],
+  );
+  countRecord(sql, stored, -1);
+  countRecord(sql, record, 1);
   await updateTurn(sql, stored, record);
 }
 
-export async function saveRequest(sql: Sql, record: RequestRecord): Promise<void> {
-  const stored = await findRequest(sql, record.id);
-  if (!stored || stored.attempts.length <= record.attempts.length) await replaceRequest(sql, stored, record);
+export async function saveRequest(sql: Transaction, record: RequestRecord): Promise<void> {
+  const stored = await addRequestIfNew(sql, record);
+  if (stored && stored.attempts.length <= record.attempts.length) await replaceRequest(sql, stored, record);
 }
 
 /** Whole 15-minute slots are read from the sums, and the partial slots at each end from the request records. */

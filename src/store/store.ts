@@ -220,9 +220,9 @@ export interface Store {
   hold(accounts: string[], decide: (balances: Balance[]) => HoldRecord | undefined): Promise<void>;
   /**
    * Releases a hold, charges its accounts for the record's last attempt and saves the record. Safe to repeat.
-   * Returns the new balances of the hold's accounts.
+   * Returns the new balances of `accounts`, which by default are the hold's.
    */
-  settle(hold: Hold, record: RequestRecord): Promise<Balance[]>;
+  settle(hold: Hold, record: RequestRecord, accounts?: string[]): Promise<Balance[]>;
   raise(account: string, amount: Nanos): Promise<void>;
   /** Changes what these holds will be charged if they are abandoned. */
   saveProgress(progress: HoldProgress[]): Promise<void>;

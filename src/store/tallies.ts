@@ -1,11 +1,11 @@
-// Reports read sums instead of the records, so they stay quick and outlive pruning. A request only appends its tallies
-// to `unsummed`. They are later added, many at a time, to two tables:
+// Reports read sums instead of the records, so they stay quick and outlive pruning. A transaction only appends its
+// tallies to `unsummed`. They are later added, many at a time, to two tables:
 //   sums:      by kind, over spans of several lengths, so that any period is a few of them.
 //   timeline:  by slot and tier, for each key and for everyone.
 
 import { isOverhead, NO_USAGE, type RequestRecord } from '../core/record.ts';
 import { DAY_MS } from '../lib/time.ts';
-import { type Sql, type SqlValue, toPlaceholders } from './engine.ts';
+import { createRowWriter, type Sql, type SqlValue, type Transaction } from './engine.ts';
 import type { SpendSums, Tally } from './store.ts';
 
 /** Every time zone's midnight falls on a quarter of an hour, so whole slots add up to anyone's day. */
@@ -47,40 +47,61 @@ const UNCOUNTED = { refusals: 0, refusedCost: 0, requests: 0, tierRequests: 0, m
 /** What each attempt adds to a report. A request with none still counts. */
 export function toAttemptSums(record: RequestRecord): (SpendSums & Pick<Tally, 'tier' | 'model'>)[] {
   const attempts = record.attempts.length > 0 ? record.attempts : [NO_ATTEMPT];
-  return attempts.map(({ tier, model, outcome, cost, estimated, usage }, index) => ({
-    tier: tier ?? '',
-    model,
-    cost,
-    subscriptionCost: 0,
-    estimatedCost: estimated ? cost : 0,
-    refusedCost: outcome === 'refused' ? cost : 0,
-    refusals: Number(outcome === 'refused'),
-    requests: Number(index === 0),
-    tierRequests: Number(index === attempts.findIndex((other) => other.tier === tier)),
-    modelRequests: Number(index === attempts.findIndex((other) => other.model === model)),
-    ...usage,
-    ...(record.subscription && { cost: 0, subscriptionCost: cost, estimatedCost: 0, refusedCost: 0 }),
-    ...(isOverhead(record) && UNCOUNTED),
-  }));
+  return attempts.map(({ tier, model, outcome, cost, estimated, usage }, index) => {
+    const billed = record.subscription ? 0 : cost;
+    const sums = {
+      tier: tier ?? '',
+      model,
+      cost: billed,
+      subscriptionCost: cost - billed,
+      estimatedCost: estimated ? billed : 0,
+      refusedCost: outcome === 'refused' ? billed : 0,
+      refusals: Number(outcome === 'refused'),
+      requests: Number(index === 0),
+      tierRequests: Number(index === attempts.findIndex((other) => other.tier === tier)),
+      modelRequests: Number(index === attempts.findIndex((other) => other.model === model)),
+      ...usage,
+    };
+    return isOverhead(record) ? Object.assign(sums, UNCOUNTED) : sums;
+  });
+}
+
+function toKind(sql: Sql, record: RequestRecord, { tier, model }: Pick<Tally, 'tier' | 'model'>) {
+  const { key = '', skill, workspace } = record;
+  return { key, tier, model: sql.name(model), skill: sql.name(skill ?? ''), workspace: sql.name(workspace ?? '') };
 }
 
 export function toTallies(sql: Sql, record: RequestRecord): Tally[] {
-  return toAttemptSums(record).map((sums) => ({
-    ...sums,
-    key: record.key ?? '',
-    model: sql.name(sums.model),
-    skill: sql.name(record.skill ?? ''),
-    workspace: sql.name(record.workspace ?? ''),
-  }));
+  return toAttemptSums(record).map((sums) => Object.assign(sums, toKind(sql, record, sums)));
 }
 
-const APPEND = `INSERT INTO unsummed (slot, ${KIND}, ${COLUMNS}) VALUES (${toPlaceholders(6 + FIELDS.length)})`;
+const appendRows = createRowWriter(
+  6 + FIELDS.length,
+  (list) => `INSERT INTO unsummed (slot, ${KIND}, ${COLUMNS}) VALUES ${list}`,
+);
+
+/** The tallies of one transaction. Those of the same slot and kind share a row. */
+function createTallyBuffer(sql: Sql) {
+  const rows = new Map<string, { kind: SqlValue[]; amounts: number[] }>();
+  return {
+    add(kind: SqlValue[], sums: SpendSums, sign: number): void {
+      const name = JSON.stringify(kind);
+      const earlier = rows.get(name)?.amounts;
+      rows.set(name, { kind, amounts: FIELDS.map((field, index) => (earlier?.[index] ?? 0) + sign * sums[field]) });
+    },
+    flush: () =>
+      appendRows(
+        sql,
+        [...rows.values()].map(({ kind, amounts }) => kind.concat(amounts)),
+      ),
+  };
+}
 
 /** Adds a record to the sums, or with a sign of -1 takes it out again. */
-export async function countRecord(sql: Sql, record: RequestRecord, sign: 1 | -1): Promise<void> {
-  for (const tally of toTallies(sql, record)) {
-    const kind: SqlValue[] = [tally.key, tally.tier, tally.model, tally.skill, tally.workspace];
-    await sql.run(APPEND, toSlot(record.at), ...kind, ...FIELDS.map((field) => sign * tally[field]));
+export function countRecord(sql: Transaction, record: RequestRecord, sign: 1 | -1): void {
+  for (const sums of toAttemptSums(record)) {
+    const { key, tier, model, skill, workspace } = toKind(sql, record, sums);
+    sql.buffer(createTallyBuffer).add([toSlot(record.at), key, tier, model, skill, workspace], sums, sign);
   }
 }
 

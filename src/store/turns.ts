@@ -1,6 +1,6 @@
 // One row for each of a person's turns, kept in step with its requests, so that outcomes need not read the records.
 import type { RequestRecord, TurnReport } from '../core/record.ts';
-import type { Sql } from './engine.ts';
+import type { Sql, SqlValue } from './engine.ts';
 import { readSharedValue } from './shared-values.ts';
 import type { SpendFilter, TurnGroup, TurnsInPart } from './store.ts';
 
@@ -11,15 +11,8 @@ function sumCost(record: RequestRecord | undefined): number {
   return record?.attempts.reduce((sum, { cost }) => sum + cost, 0) ?? 0;
 }
 
-async function openTurn(sql: Sql, record: RequestRecord, { id, intent, previous, wanted }: TurnReport): Promise<void> {
-  // A model that could not be reached had no chance at the turn.
-  const first = record.attempts.find(({ outcome }) => outcome !== 'failed');
-  await sql.run(
-    `INSERT INTO turns (id, at, key, rule, intent, tier) VALUES (?, ?, ?, ?, ?, ?)
-     ON CONFLICT (id) DO UPDATE SET tier = coalesce(turns.tier, excluded.tier)`,
-    ...[id, Math.floor(record.at), record.key ?? '', sql.name(record.rule), intent ?? ''],
-    first ? (first.tier ?? '') : null,
-  );
+/** What a turn's opening message says about the work before it. */
+async function updateEarlierTurns(sql: Sql, { previous, wanted }: TurnReport): Promise<void> {
   if (wanted) await sql.run('UPDATE turns SET wanted = ? WHERE id = ?', wanted.tier, wanted.taskId);
   if (!previous) return;
   await sql.run(
@@ -29,22 +22,41 @@ async function openTurn(sql: Sql, record: RequestRecord, { id, intent, previous,
   );
 }
 
+/** False if the turn has a row already. `values` are those of the columns from `tier` to `refused`. */
+async function openTurn(sql: Sql, record: RequestRecord, inTurn: TurnReport, values: SqlValue[]): Promise<boolean> {
+  const { id, intent = '', work } = inTurn;
+  const at = Math.floor(record.at);
+  const added = await sql.run(
+    `INSERT INTO turns (tier, cost, edited, escalated, refused, id, at, key, rule, intent, work, work_at)
+     VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (id) DO NOTHING`,
+    ...values,
+    ...[id, at, record.key ?? '', sql.name(record.rule), intent, work ?? '', work ? at : 0],
+  );
+  return added > 0;
+}
+
 /** Adds what is new in a record since `stored`, its earlier state. Records may be written again, and out of order. */
 export async function updateTurn(sql: Sql, stored: RequestRecord | undefined, record: RequestRecord): Promise<void> {
   const { inTurn, subagent, turn, attempts } = record;
   if (!inTurn) return;
-  if (turn === 'human' && !subagent) await openTurn(sql, record, inTurn);
+  const isOpening = turn === 'human' && !subagent;
+  // A model that could not be reached had no chance at the turn.
+  const first = isOpening ? attempts.find(({ outcome }) => outcome !== 'failed') : undefined;
   const refused = !subagent && turn !== 'compaction' && attempts.some(({ outcome }) => outcome === 'refused');
-  const workAt = inTurn.work ? Math.floor(record.at) : -1;
-  await sql.run(
-    `UPDATE turns SET cost = cost + ?, edited = edited | ?, escalated = escalated | ?, refused = refused | ?,
-       work = CASE WHEN work_at <= ? THEN ? ELSE work END, work_at = CASE WHEN work_at <= ? THEN ? ELSE work_at END
-     WHERE id = ?`,
-    sumCost(record) - sumCost(stored),
-    ...[inTurn.edited, inTurn.escalated, refused].map((signal) => (signal ? 1 : 0)),
-    ...[workAt, inTurn.work ?? '', workAt, workAt],
-    inTurn.id,
-  );
+  const signals = [inTurn.edited, inTurn.escalated, refused].map((signal) => (signal ? 1 : 0));
+  const values = [first ? (first.tier ?? '') : null, sumCost(record) - sumCost(stored), ...signals];
+  if (!isOpening || !(await openTurn(sql, record, inTurn, values))) {
+    const workAt = inTurn.work ? Math.floor(record.at) : -1;
+    await sql.run(
+      `UPDATE turns SET tier = coalesce(tier, ?), cost = cost + ?, edited = edited | ?, escalated = escalated | ?,
+         refused = refused | ?, work = CASE WHEN work_at <= ? THEN ? ELSE work END,
+         work_at = CASE WHEN work_at <= ? THEN ? ELSE work_at END
+       WHERE id = ?`,
+      ...values,
+      ...[workAt, inTurn.work ?? '', workAt, workAt, inTurn.id],
+    );
+  }
+  if (isOpening) await updateEarlierTurns(sql, inTurn);
 }
 
 /** Sums the first turns of a period. */

@@ -77,6 +77,29 @@ describe.each(ENGINES)('%s', (engine) => {
   });
 
   describe('records and holds', () => {
+    test('holds and settlements that are asked for together each see the ones before, and all are counted', async () => {
+      const store = await fresh();
+      const holds = Array.from({ length: 40 }, (_, i) => ({ id: `h${i}`, accounts: ['all', `own${i}`], amount: 5 }));
+      const seen = [];
+      await Promise.all(
+        holds.map((hold) =>
+          store.hold(['all'], ([{ held }]) => {
+            seen.push(held);
+            return { hold, ifAbandoned: record() };
+          }),
+        ),
+      );
+      expect(seen).toEqual(holds.map((_, i) => 5 * i));
+      const settled = await Promise.all(
+        holds.map((hold, i) => store.settle(hold, record({ skill: `s${i % 20}`, attempts: [attempt(1)] }), ['all'])),
+      );
+      expect(settled).toEqual(holds.map((_, i) => [{ spent: (i + 1) * 1e9, held: 5 * (39 - i), raised: 0 }]));
+      const own = await store.balances(holds.map(({ accounts }) => accounts[1]));
+      expect(own).toEqual(holds.map(() => ({ spent: 1e9, held: 0, raised: 0 })));
+      const { byKind } = await store.spend({ since: 0, until: 1e5 * DAY });
+      expect(byKind).toMatchObject(Array(20).fill({ cost: 2e9, requests: 2 }));
+    });
+
     test('saving again replaces a record, but never with an earlier state', async () => {
       const store = await fresh();
       const early = record({ attempts: [attempt(1)] });

@@ -3,7 +3,7 @@ import pg from 'pg';
 import { StoreError, UsageError } from '../../lib/errors.ts';
 import { digest } from '../../lib/hash.ts';
 import { createKeyedMutex } from '../../lib/keyed-mutex.ts';
-import { type DatabaseConnection, type SqlTask, STORE_TIMEOUT_MS } from '../engine.ts';
+import { type DatabaseConnection, runWithBuffers, type Sql, type SqlTask, STORE_TIMEOUT_MS } from '../engine.ts';
 import { isTransientDatabaseError, redactUrl, toStoreError } from './errors.ts';
 import { createSql, SESSION_SETTINGS, toClientConfig } from './session.ts';
 
@@ -87,7 +87,8 @@ export function connect(url: string): PostgresConnection {
   return {
     read: (work) => withRetries((client) => work(createSql(client))),
     snapshot: (work) => withRetries(transaction('BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY', work)),
-    write(work, lock) {
+    write(task, lock) {
+      const work = (sql: Sql) => runWithBuffers(sql, task);
       if (lock === undefined) return withRetries(transaction('BEGIN', work));
       const askedAt = performance.now();
       const begin = `BEGIN; SELECT pg_advisory_xact_lock(${toLockNumber(lock)})`;

@@ -1,16 +1,16 @@
 // Writes that are asked for in one turn of the event loop share a commit, which is most of a small write's cost.
 // None returns before that commit, so each is as durable as it would be alone.
 import { setImmediate as endOfTurn } from 'node:timers/promises';
-import type { SqlTask } from '../engine.ts';
+import type { WriteTask } from '../engine.ts';
 
 interface PendingWrite {
-  work: SqlTask<unknown>;
+  work: WriteTask<unknown>;
   askedAt: number;
   resolve(result: unknown): void;
   reject(error: unknown): void;
 }
 
-export function createWriteBatcher(commit: <T>(work: SqlTask<T>, askedAt: number) => Promise<T>) {
+export function createWriteBatcher(commit: <T>(work: WriteTask<T>, askedAt: number) => Promise<T>) {
   const waiting: PendingWrite[] = [];
   let running: Promise<void> | undefined;
 
@@ -38,7 +38,7 @@ export function createWriteBatcher(commit: <T>(work: SqlTask<T>, askedAt: number
   }
 
   return {
-    add: <T>(work: SqlTask<T>) =>
+    add: <T>(work: WriteTask<T>) =>
       new Promise<T>((resolve, reject) => {
         waiting.push({ work, askedAt: performance.now(), resolve, reject });
         running ??= run();

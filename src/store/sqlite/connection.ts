@@ -8,6 +8,7 @@ import { createKeyedMutex } from '../../lib/keyed-mutex.ts';
 import {
   type DatabaseConnection,
   getErrorCode,
+  runWithBuffers,
   type Sql,
   type SqlTask,
   type SqlValue,
@@ -23,7 +24,10 @@ const MIN_FREE_BYTES = 64 * 1024;
 export interface SqliteConnection extends DatabaseConnection {
   /** Runs several statements. Call it inside a read or a write. */
   exec(script: string): void;
-  /** Throws if the file was deleted or replaced. Writes would still succeed, but no other process would see them. */
+  /**
+   * Throws if the file was deleted or replaced. Writes would still succeed, but no other process would see them.
+   * Call it inside a write. The file is looked at once in each transaction.
+   */
   assertInPlace(): void;
   /** As `assertInPlace`, and also throws if the file has shown corruption, which may not stop a write. */
   assertIntact(): void;
@@ -86,11 +90,15 @@ export function connect(path: string): SqliteConnection {
   const mutex = createKeyedMutex();
   const flusher = createFlusher(realpathSync(path));
   let hasChanges = false;
+  let isSeenInPlace = false;
   let damage: StoreError | undefined;
 
   function prepared(query: string): Database.Statement<[SqlValue[]]> {
-    const statement = statements.get(query) ?? db.prepare<[SqlValue[]]>(query);
-    statements.set(query, statement);
+    let statement = statements.get(query);
+    if (!statement) {
+      statement = db.prepare<[SqlValue[]]>(query);
+      statements.set(query, statement);
+    }
     return statement;
   }
 
@@ -109,6 +117,7 @@ export function connect(path: string): SqliteConnection {
   async function transaction<T>(begin: string, work: SqlTask<T>): Promise<T> {
     db.exec(begin);
     hasChanges = false;
+    isSeenInPlace = false;
     try {
       const result = await work(sql);
       db.exec('COMMIT');
@@ -146,7 +155,7 @@ export function connect(path: string): SqliteConnection {
   }
 
   const writes = createWriteBatcher((work, askedAt) =>
-    withRetries(() => transaction('BEGIN IMMEDIATE', work), askedAt),
+    withRetries(() => transaction('BEGIN IMMEDIATE', (sql) => runWithBuffers(sql, work)), askedAt),
   );
 
   return {
@@ -155,7 +164,10 @@ export function connect(path: string): SqliteConnection {
     // SQLite has one write lock for the whole file, so the name of the lock is ignored.
     write: writes.add,
     exec: (script) => db.exec(script),
-    assertInPlace,
+    assertInPlace() {
+      if (!isSeenInPlace) assertInPlace();
+      isSeenInPlace = true;
+    },
     assertIntact() {
       if (damage) throw damage;
       assertInPlace();
