@@ -4,7 +4,7 @@ import { closeSync, constants, fstatSync, openSync, readFileSync } from 'node:fs
 import { isAbsolute, relative, resolve, sep } from 'node:path';
 import { createOwnScrubber, listKeyFiles } from '../core/own-secrets.ts';
 import { realPath } from '../evidence/workspace.ts';
-import { globToRegExp } from '../lib/glob.ts';
+import { globsToRegExp } from '../lib/glob.ts';
 import { shippedPath } from '../lib/package.ts';
 import { hasPrivateKey, type Scrubber } from '../lib/secrets/scrub.ts';
 import { NotShownError, type WorkflowContext } from './context.ts';
@@ -20,14 +20,14 @@ export interface ReadableFiles {
   scrub: Scrubber;
 }
 
-let secretNames: RegExp[] | undefined;
+let secretNames: RegExp | undefined;
 
 /** Whether a file, or a folder that it is in, has a name under which secrets are kept. */
 export function isSecretPath(path: string): boolean {
-  secretNames ??= (readFileSync(shippedPath('policies', 'secrets.txt'), 'utf8').match(/^[^#\s]\S*/gm) ?? []).map(
-    globToRegExp,
+  secretNames ??= globsToRegExp(
+    readFileSync(shippedPath('policies', 'secrets.txt'), 'utf8').match(/^[^#\s]\S*/gm) ?? [],
   );
-  return path.split(/[\\/]/).some((name) => secretNames?.some((pattern) => pattern.test(name)));
+  return path.split(/[\\/]/).some((name) => secretNames?.test(name));
 }
 
 /** A scrubber that also removes tiergate's own keys, and any `others`. */
@@ -47,8 +47,10 @@ export function containsPath(folder: string, path: string): boolean {
 }
 
 async function listReadablePaths(context: WorkflowContext): Promise<string[]> {
-  const all = await listFiles(context, '--cached', '--others');
-  const ignored = new Set(await listFiles(context, '--cached', '--ignored'));
+  const [all, ignored] = await Promise.all([
+    listFiles(context, '--cached', '--others'),
+    listFiles(context, '--cached', '--ignored').then((paths) => new Set(paths)),
+  ]);
   // tiergate's own settings, store and key files may lie inside the repository.
   const { config } = context.services;
   const { home, file, store } = config;

@@ -128,6 +128,20 @@ describe('the diff', () => {
     expect(existsSync(join(repo, 'out'))).toBe(false);
   });
 
+  test("is git's own for many files, also for one that quotes a diff or has become a link", async () => {
+    const names = Array.from({ length: 60 }, (_, n) => `many/${String(n).padStart(2, '0')}.ts`);
+    const { at, write, git, repo, sent } = await start({
+      files: Object.fromEntries(names.map((name) => [name, 'old\n'])),
+    });
+    for (const name of names) write(name, `new ${name}\n`);
+    const header = `diff --git a/${names[1]} b/${names[1]}`;
+    write(names[0], `${header}\nmore\r${header}\n`);
+    rmSync(join(repo, names[2]));
+    symlinkSync('03.ts', join(repo, names[2]));
+    expect(await review(at, {})).toMatchObject({ files: names, leftOut: [] });
+    expect(sent()).toContain(git('diff', 'HEAD').trim());
+  });
+
   test('of over 400 files is partial, and can be reviewed in parts', async () => {
     const { at, write } = await start();
     for (let n = 0; n < 401; n++) write(`many/${n}.ts`, 'x'.repeat(n + 1));

@@ -23,6 +23,8 @@ const MAX_DIFF_TOKENS = 120_000;
 const MAX_DIFF_FILES = 400;
 /** A token covers at most four bytes, as tokens are counted here. */
 const MAX_PATCH_BYTES = MAX_DIFF_TOKENS * 4;
+/** Few enough for their names to fit on a command line. */
+const FILES_PER_GIT_CALL = 50;
 /** As many as git looks at to tell a binary file. */
 const SNIFFED_BYTES = 8000;
 
@@ -90,28 +92,63 @@ function toOmissionReason(error: unknown): OmissionReason {
   return error.reason === 'secret' ? 'holds a secret' : error.reason;
 }
 
-async function readTrackedPatch(
-  context: WorkflowContext,
-  tree: string,
-  { names }: WorkingTreeChange,
-  all: WorkingTreeChange[],
-): Promise<string> {
+function diffPaths(context: WorkflowContext, tree: string, paths: string[], ...flags: string[]): Promise<string> {
+  const args = [...SAFE_DIFF_ARGS, ...flags, '--text', '--unified=3', tree, '--', ...paths];
+  return git(context, args, { maxBytes: MAX_PATCH_BYTES });
+}
+
+function diffOne(context: WorkflowContext, tree: string, { names }: WorkingTreeChange, all: WorkingTreeChange[]) {
   // If a folder has replaced the file, its name also matches the files in it, which are separate changes.
   const below = all
     .flatMap((other) => other.names)
     .filter((other) => !names.includes(other) && names.some((name) => containsPath(name, other)));
   const paths = [...names.map((name) => `:(literal)${name}`), ...below.map((name) => `:(literal,exclude)${name}`)];
-  return git(context, [...SAFE_DIFF_ARGS, '--text', '--unified=3', tree, '--', ...paths], {
-    maxBytes: MAX_PATCH_BYTES,
-  });
+  return diffPaths(context, tree, paths);
+}
+
+/** The patches by their first lines. There are none if together they are too large. */
+async function diffMany(context: WorkflowContext, tree: string, changes: WorkingTreeChange[]) {
+  const paths = changes.map(({ path }) => `:(literal)${path}`);
+  const output = await diffPaths(context, tree, paths, '--no-renames').catch((error: unknown) =>
+    error instanceof NotShownError ? '' : Promise.reject(error),
+  );
+  const patches = new Map<string, string>();
+  // A file's own lines start with a sign or a space. One that has become a link has two patches.
+  for (const patch of output.split(/(?<=\n)(?=diff --git )/)) {
+    const [header = ''] = patch.split('\n', 1);
+    patches.set(header, (patches.get(header) ?? '') + patch);
+  }
+  return patches;
+}
+
+/** git reads the whole index each time that it starts, so it is asked about many of the `wanted` files at once. */
+function createPatchReader(
+  context: WorkflowContext,
+  tree: string,
+  all: WorkingTreeChange[],
+  wanted: WorkingTreeChange[],
+) {
+  const plain = wanted.filter(({ isTracked, names, seemsBinary }) => isTracked && names.length === 1 && !seemsBinary);
+  const batches: ReturnType<typeof diffMany>[] = [];
+  return async (change: WorkingTreeChange): Promise<string> => {
+    if (!plain.includes(change)) return diffOne(context, tree, change, all);
+    const batch = Math.floor(plain.indexOf(change) / FILES_PER_GIT_CALL);
+    batches[batch] ??= diffMany(
+      context,
+      tree,
+      plain.slice(batch * FILES_PER_GIT_CALL, (batch + 1) * FILES_PER_GIT_CALL),
+    );
+    // A name that git quotes is not found.
+    const patch = (await batches[batch]).get(`diff --git a/${change.path} b/${change.path}`);
+    return patch ?? diffOne(context, tree, change, all);
+  };
 }
 
 async function readPatch(
   context: WorkflowContext,
   files: ReadableFiles,
-  tree: string,
+  readTrackedPatch: ReturnType<typeof createPatchReader>,
   change: WorkingTreeChange,
-  all: WorkingTreeChange[],
 ): Promise<PatchOrOmission> {
   const { path, isTracked, seemsBinary } = change;
   const stat = statInWorkspace(context, path);
@@ -121,7 +158,7 @@ async function readPatch(
   if (isAsset(path) && (stat?.isFile() ? isBinaryFile(full) : seemsBinary)) return { reason: 'binary' };
   try {
     if (!isTracked) return toAdditionPatch(path, await files.read(path));
-    const patch = await readTrackedPatch(context, tree, change, all);
+    const patch = await readTrackedPatch(change);
     // A file that is still there must be one that the adviser could read, whatever its size.
     if (stat?.isFile() && files.paths.includes(path)) {
       await files
@@ -159,11 +196,17 @@ export async function buildReviewDiff(
     return outOfScope;
   }
 
+  const inOrder = changes.toSorted(
+    (a, b) => Number(isLockFile(a.path)) - Number(isLockFile(b.path)) || a.bytes - b.bytes,
+  );
+  const withheld = new Map(changes.map((change) => [change, findReasonToWithhold(change)]));
+  const wanted = inOrder.filter((change) => !withheld.get(change)).slice(0, MAX_DIFF_FILES);
+  const readTrackedPatch = createPatchReader(context, tree, changes, wanted);
+
   let tokensLeft = MAX_DIFF_TOKENS;
-  let tried = 0;
   async function takePatch(change: WorkingTreeChange): Promise<PatchOrOmission> {
-    const reason = findReasonToWithhold(change) ?? (++tried > MAX_DIFF_FILES ? 'too large' : undefined);
-    const shown = reason ? { reason } : await readPatch(context, files, tree, change, changes);
+    const reason = withheld.get(change) ?? (wanted.includes(change) ? undefined : 'too large');
+    const shown = reason ? { reason } : await readPatch(context, files, readTrackedPatch, change);
     if ('reason' in shown) return shown;
     if (hasPrivateKey(shown.patch) || movesSecret(shown.patch)) return { reason: 'holds a secret' };
     const patch = files.scrub(shown.patch, change.path);
@@ -174,9 +217,6 @@ export async function buildReviewDiff(
   }
 
   const results: ({ path: string } & PatchOrOmission)[] = [];
-  const inOrder = changes.toSorted(
-    (a, b) => Number(isLockFile(a.path)) - Number(isLockFile(b.path)) || a.bytes - b.bytes,
-  );
   for (const change of inOrder) {
     const shown = await takePatch(change);
     const isGenerated = 'reason' in shown && shown.reason === 'too large' && isLockFile(change.path);
