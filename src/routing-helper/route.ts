@@ -1,4 +1,5 @@
 // Routes a thread's next step with the proxy's own stages, given a request that is rebuilt from the thread's history.
+import { isDeepStrictEqual } from 'node:util';
 import type { ThreadUpdate } from '../agents/shared/helper-protocol.ts';
 import { type HubRequest, type Message, toBlocks, toTextBlock } from '../core/hub.ts';
 import type { Model } from '../core/model.ts';
@@ -33,10 +34,12 @@ export async function updateThread(
   threads.set(update.thread, thread);
   // Before a step, the agent may not have said yet which model and effort it will ask for. The last ones then apply.
   const { model, pickedBy } = update.model ? update : thread;
-  Object.assign(thread, update, {
-    model,
-    pickedBy: update.pickedBy ?? pickedBy,
-    effort: update.effort ?? thread.effort,
+  const facts = { ...update, model, pickedBy: update.pickedBy ?? pickedBy, effort: update.effort ?? thread.effort };
+  const hasSameHistory = kept === thread.messages.length && added.length === 0;
+  if (!hasSameHistory || windows.length > 0 || !isDeepStrictEqual({ ...thread, ...facts }, thread)) {
+    thread.prepared = undefined;
+  }
+  Object.assign(thread, facts, {
     messages: [...thread.messages.slice(0, kept), ...added.map((message) => markCacheable(message))],
   });
   await payer.noteWindows(windows, false);

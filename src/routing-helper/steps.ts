@@ -18,6 +18,8 @@ type Params<Method extends keyof HelperMethods> = HelperMethods[Method]['params'
 type Result<Method extends keyof HelperMethods> = Promise<HelperMethods[Method]['result']>;
 
 const PROBE_VALID_MS = 2 * 60_000;
+/** A step usually starts within milliseconds. After a longer wait, caches and the state of the work may have changed. */
+const PREPARED_VALID_MS = 500;
 
 /** The step's texts that the agent has not been given yet. */
 function takeText({ given }: ThreadState, { texts }: RoutedStep): string | undefined {
@@ -35,7 +37,16 @@ export async function prepareStep(
   if (thread.pickedBy === 'person') return {};
   // What was given for an earlier message is in the history by now, or was taken back along with that message.
   if (prompt) thread.given = [];
-  return { text: takeText(thread, await routeThread(session, thread, callHost, prompt)) };
+  const routed = await routeThread(session, thread, callHost, prompt);
+  // The person's message is not in the history yet, and the agent adds to it.
+  thread.prepared = prompt ? undefined : routed;
+  return { text: takeText(thread, routed) };
+}
+
+function takePrepared(thread: ThreadState): RoutedStep | undefined {
+  const { prepared } = thread;
+  thread.prepared = undefined;
+  return prepared && performance.now() - prepared.startedMs < PREPARED_VALID_MS ? prepared : undefined;
 }
 
 export async function startStep(session: RoutingSession, update: Params<'start'>, callHost: CallHost): Result<'start'> {
@@ -45,7 +56,7 @@ export async function startStep(session: RoutingSession, update: Params<'start'>
     return { status: `not routing: ${thread.model} is not a model that tiergate knows` };
 
   const agentModel = findPermittedAgentModel(session, thread);
-  const routed = await routeThread(session, thread, callHost);
+  const routed = takePrepared(thread) ?? (await routeThread(session, thread, callHost));
   const { decision, windowReason } = routed;
   const record = openRecord(session.services, routed, routed, decision);
   record.resent = undefined;

@@ -21,6 +21,8 @@ export interface ThreadState extends Omit<ThreadUpdate, 'kept' | 'added' | 'wind
   messages: Message[];
   /** The tokens that the messages do not show, which are mostly the system prompt and the tools. */
   unseenTokens: number;
+  /** The route that was found when the next step was prepared, until the thread changes. */
+  prepared?: RoutedStep;
   /** The latest question to the judge. */
   judged?: { question: string; verdict: Promise<Classification | undefined> };
   /** The texts that the agent has been given for its next answer. */

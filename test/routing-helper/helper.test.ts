@@ -142,3 +142,20 @@ test('a message that follows an interrupted one is judged once', async () => {
   await helper.start([{ role: 'user', content: [...interrupted.content, { type: 'text', text: prompt.text }] }]);
   expect(helper.calls).toHaveLength(1);
 });
+
+test('a step keeps the route that was prepared for it, unless its model or its history has changed since', async () => {
+  const helper = startHelper({ home: scratchHome('routing: {judge: false}') });
+  async function prepareAndStart(session, added, changes = {}) {
+    const headers = { 'x-claude-code-session-id': session };
+    const thread = { thread: session, isSubagent: false, headers, system: '', model: OWN_MODEL, windows: [] };
+    await helper.ask('prepare', { ...thread, kept: 0, added: says(BUILD) });
+    const step = await helper.ask('start', { ...thread, kept: 1, added, ...changes });
+    await helper.end(step);
+    return tierOf(step);
+  }
+  expect(await prepareAndStart('same', [])).toBe('sonnet');
+  expect(await prepareAndStart('longer', thenSays(PLAN))).toBe('fable');
+  expect(await prepareAndStart('named', [], { model: 'claude-haiku-5-5', pickedBy: 'agent' })).toBe('haiku');
+  expect(await prepareAndStart('limited', [], { windows: [filled(95)] })).toBe('haiku');
+  expect((await helper.close()).map(({ outcome }) => outcome)).toEqual(Array(4).fill('ok'));
+});
