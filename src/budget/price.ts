@@ -43,6 +43,17 @@ function priceTokens(model: Model, usage: Usage, terms: BillingTerms, fast: bool
   return Number((parts + PARTS_PER_NANO - 1n) / PARTS_PER_NANO);
 }
 
+/** What `priceBill` gives for a bill of these tokens alone. Reports call it several times for every record. */
+export function priceUsage(model: Model, usage: Usage, at?: number): Nanos {
+  return priceTokens(
+    model,
+    usage,
+    getBillingTerms(model),
+    false,
+    getBilledRate(model, {}, at === undefined ? [] : [at]),
+  );
+}
+
 function priceSearches(terms: BillingTerms, searches?: number): Nanos {
   return toWholeCount(searches) * toNanos(terms.webSearchUsd);
 }

@@ -1,5 +1,5 @@
 // What a stage is likely to cost, before it has run.
-import { priceBill } from '../budget/price.ts';
+import { priceUsage } from '../budget/price.ts';
 import { isTier } from '../core/model.ts';
 import type { Nanos } from '../core/money.ts';
 import { NO_USAGE, type Usage } from '../core/record.ts';
@@ -16,6 +16,5 @@ export const ASSUMED_TOKENS = {
 export function estimateStageCost({ services: { config } }: LoopContext, name: string, tokens: Partial<Usage>): Nanos {
   const { catalogue } = config;
   const model = isTier(name) ? catalogue.tiers[name] : catalogue.models.get(name);
-  const bill = { charges: [{ usage: { ...NO_USAGE, ...tokens } }], estimated: true };
-  return model ? priceBill(bill, model, catalogue).cost : 0;
+  return model ? priceUsage(model, { ...NO_USAGE, ...tokens }) : 0;
 }

@@ -1,5 +1,5 @@
 // The refreshes with which the proxy would have kept one thread's caches warm.
-import { priceBill } from '../budget/price.ts';
+import { priceUsage } from '../budget/price.ts';
 import { isClaude } from '../config/claude-ids.ts';
 import { DEFAULT_CACHE_TTL_MS } from '../core/cache-lifetime.ts';
 import type { Config } from '../core/config.ts';
@@ -42,7 +42,7 @@ export function refreshCaches(config: Config, caches: RefreshedCaches, until: nu
       const role = at < answeredAt ? 'awaiting-tools' : chooseRole(caches, model, laterRole);
       if (isWorthRefreshing(config, { model, usage, role, idleMs: Math.max(0, at - answeredAt) })) {
         const read = { ...NO_USAGE, input: usage.input, cacheRead: sumPromptTokens(usage) - usage.input };
-        onRefresh(priceBill({ charges: [{ usage: read }], estimated: false }, model, config.catalogue).cost);
+        onRefresh(priceUsage(model, read));
         cache.until = at + DEFAULT_CACHE_TTL_MS;
       } else {
         cache.kept = undefined;

@@ -1,6 +1,6 @@
 // Compares one record with the same request sent straight to one model, and finds what its cache saved or lost.
 // Where the records leave a doubt, it is decided in favour of the direct model.
-import { priceBill } from '../../budget/price.ts';
+import { priceUsage } from '../../budget/price.ts';
 import { isClaude } from '../../config/claude-ids.ts';
 import { getDefaultCacheMs } from '../../core/cache-lifetime.ts';
 import type { Catalogue } from '../../core/config.ts';
@@ -126,8 +126,8 @@ function readAnswered(catalogue: Catalogue, thread: ComparedThread, record: Requ
   } satisfies AnsweredRequest;
 }
 
-function price({ catalogue }: ComparisonContext, { sentAt }: CachedRequest, model: Model, usage: Usage): Nanos {
-  return priceBill({ charges: [{ usage }], estimated: false }, model, catalogue, { times: [sentAt] }).cost;
+function price({ sentAt }: CachedRequest, model: Model, usage: Usage): Nanos {
+  return priceUsage(model, usage, sentAt);
 }
 
 /** The prompt as the client sent it. Claude caches only as far as the client's own markers ask. */
@@ -156,20 +156,20 @@ function priceDirect(context: ComparisonContext, request: AnsweredRequest, share
     const prompt = { shape: toDirectShape(request, model), usage: answer.usage };
     const usage = useCache(thread.direct, request, prompt, { model, isUsualModel: false, leastRead });
     // On the same model, fees and surcharges would have been the same.
-    const fees = model.id === answer.model ? answer.cost - price(context, request, model, answer.usage) : 0;
-    const cost = Math.max(0, price(context, request, model, usage) + fees);
-    direct[model.id] = keepsModel ? Math.min(cost, used ? price(context, request, used, usage) : answer.cost) : cost;
+    const fees = model.id === answer.model ? answer.cost - price(request, model, answer.usage) : 0;
+    const cost = Math.max(0, price(request, model, usage) + fees);
+    direct[model.id] = keepsModel ? Math.min(cost, used ? price(request, used, usage) : answer.cost) : cost;
   }
   return direct;
 }
 
-function priceRefreshSaving(context: ComparisonContext, request: AnsweredRequest, sharedTokens: number): Nanos {
+function priceRefreshSaving(request: AnsweredRequest, sharedTokens: number): Nanos {
   const { answer, model, isRefreshed } = request;
   const { usage } = answer;
   const spared = usage.cacheRead - sharedTokens;
   if (!model || !isRefreshed || spared <= 0) return 0;
   const rewritten = { ...usage, cacheRead: sharedTokens, cacheWrite5m: usage.cacheWrite5m + spared };
-  return price(context, request, model, rewritten) - price(context, request, model, usage);
+  return price(request, model, rewritten) - price(request, model, usage);
 }
 
 function findMissCause(request: AnsweredRequest, last: RecordedCache): MissCause | undefined {
@@ -181,7 +181,7 @@ function findMissCause(request: AnsweredRequest, last: RecordedCache): MissCause
 }
 
 /** A miss is a part of the thread's last prompt that was paid for again. */
-function findMiss(context: ComparisonContext, request: AnsweredRequest): RecordComparison['miss'] {
+function findMiss(request: AnsweredRequest): RecordComparison['miss'] {
   const { answer, model, thread, shape, purpose, followsCompaction, preambleTokens } = request;
   const { usage } = answer;
   if (!thread.last || !model || answer.estimated || purpose === 'side') return undefined;
@@ -190,7 +190,7 @@ function findMiss(context: ComparisonContext, request: AnsweredRequest): RecordC
   const tokens = sentBefore - usage.cacheRead;
   const cause = tokens >= MIN_MISSED_TOKENS && findMissCause(request, thread.last);
   if (!cause) return undefined;
-  const cost = price(context, request, model, usage) - price(context, request, model, withMoreRead(usage, tokens));
+  const cost = price(request, model, usage) - price(request, model, withMoreRead(usage, tokens));
   return cost > 0 ? { cause, model: model.id, tokens, cost } : undefined;
 }
 
@@ -237,8 +237,8 @@ export function compareRecord(
   });
   const comparison = {
     direct: priceDirect(context, request, sharedTokens),
-    refreshSaving: priceRefreshSaving(context, request, sharedTokens),
-    miss: findMiss(context, request),
+    refreshSaving: priceRefreshSaving(request, sharedTokens),
+    miss: findMiss(request),
   };
   rememberCache(request);
   return comparison;

@@ -10,6 +10,8 @@ import { addRecord, type ComparisonSums, createSums } from './sums.ts';
 
 /** Raise it when the same records would compare differently. */
 const METHOD = '1';
+/** Saves that are asked for together share a commit, which costs more than an hour's comparison. */
+const HOURS_PER_SAVE = 24;
 
 /** An hour, or the part of one at either end of a period. */
 export interface ComparedHour {
@@ -63,6 +65,10 @@ export async function compareHours(
     return byKey;
   }
 
+  const unsaved: [hour: number, byKey: Map<string, StoredSums>][] = [];
+  // A store that is full or locked must still give a report.
+  const save = () => Promise.allSettled(unsaved.splice(0).map(([hour, byKey]) => store.saveComparisons(hour, byKey)));
+
   const hours: ComparedHour[] = [];
   for (const [start, spent] of listSpentHours(byTime)) {
     signal?.throwIfAborted();
@@ -72,14 +78,15 @@ export async function compareHours(
     const isCurrent = sums?.terms === terms && sums.requests === spent.requests && sums.cost === spent.cost;
     if (!isCurrent && until > firstRecordAt) {
       const byKey = await compare(since, until);
-      // A store that is full or locked must still give a report.
-      if (isWhole && until <= now) await store.saveComparisons(start, byKey).catch(() => {});
+      if (isWhole && until <= now) unsaved.push([start, byKey]);
+      if (unsaved.length >= HOURS_PER_SAVE) await save();
       const fresh = byKey.get(filter.key ?? EVERYONE);
       // With fewer requests than before, a part of the hour has been pruned.
       if (fresh && fresh.requests >= (sums?.requests ?? 0)) sums = fresh;
     }
     if (sums) hours.push({ since, until, sums });
   }
+  await save();
   return hours;
 }
 

@@ -6,10 +6,13 @@ import { PERIODS } from '../../../reports/dimensions.ts';
 import { toGroupLabel } from '../../../reports/groups.ts';
 import { withBudgetContext } from '../../context/budget.ts';
 import { createTimeFormatter, printReport, type ReportOptions, toPrintable } from '../../output.ts';
+import { createProgressLine } from '../../progress.ts';
 import { formatTable } from '../../table.ts';
 import { formatComparison, formatMisses } from './cost-comparison.ts';
 import { type CsvCell, printCsv, toUsageCells, USAGE_COLUMNS } from './csv.ts';
 
+/** Only a report that has to read the records takes longer. */
+const QUIET_MS = 1000;
 const FIGURES = [
   'requests',
   'usd',
@@ -92,7 +95,14 @@ function toCsvRows({ by, rows }: CostReport): CsvCell[][] {
 
 export function showCost(options: CostOptions): Promise<void> {
   return withBudgetContext(options, async (context) => {
-    const spend = await buildCostReport(context, options.csv ? { ...options, against: 'none' } : options);
+    const progress = createProgressLine();
+    const timer = setTimeout(() => progress.show('Reading the records'), QUIET_MS);
+    const spend = await buildCostReport(context, options.csv ? { ...options, against: 'none' } : options).finally(
+      () => {
+        clearTimeout(timer);
+        progress.show('');
+      },
+    );
     if (options.csv) printCsv([spend.by, ...FIGURES, ...USAGE_COLUMNS, 'subscriptionUsd'], toCsvRows(spend));
     else printReport('cost', spend, options, () => formatCostReport(spend, options));
   });
