@@ -31,6 +31,9 @@ const turn = (prompt: string, resumes = false) => grok.argv(prompt, resumes).map
 const INSTALL = `tiergate install claude grok --guards --url http://127.0.0.1:${PORT}`;
 /** A hook of the user's in Claude Code's settings, which shows that Grok runs those. */
 const WITNESS = { hooks: { PostToolUse: [{ hooks: [{ type: 'command', command: 'cat >>/media/out/witness' }] }] } };
+const LOGIN = { key: 'made-up', auth_mode: 'oidc', create_time: new Date().toISOString(), user_id: 'dev' };
+const LOGINS = { 'https://auth.x.ai::b1a00492-073a-47ea-816f-4c329264a828': LOGIN };
+const LOG_IN = `echo ${quoted(JSON.stringify(LOGINS))} >~/.grok/auth.json`;
 
 function runWithGrok(script: string, settings = {}) {
   const start = `${toExports(grok.env)}mkdir ~/.claude ~/.grok
@@ -69,10 +72,8 @@ test('the proxy records a check that ends in the background', async () => {
 });
 
 test("run resumes an installed Grok's session on its own proxy, and changes no setting or login", async () => {
-  const login = { key: 'made-up', auth_mode: 'oidc', create_time: '2027-01-01T00:00:00Z', user_id: 'dev' };
-  const logins = { 'https://auth.x.ai::b1a00492-073a-47ea-816f-4c329264a828': login };
   const script = `${INSTALL}; ${turn('Hello.')}
-    echo ${quoted(JSON.stringify(logins))} >~/.grok/auth.json
+    ${LOG_IN}
     cat ~/.grok/config.toml ~/.grok/auth.json >$OUT/before; . $OUT/upstream.sh
     tiergate run -- ${turn(FIX, true)} 2>$OUT/told
     cat ~/.grok/config.toml ~/.grok/auth.json >$OUT/after; tiergate status --json >$OUT/status
@@ -82,6 +83,21 @@ test("run resumes an installed Grok's session on its own proxy, and changes no s
   expect(json('status')).toMatchObject({ mutationGeneration: 1, failureStreak: 1 });
   expect(read('after')).toBe(read('before'));
   expect(read('left')).not.toContain('tiergate');
+});
+
+test("with the token's variable unset, an installed Grok does not send its login in its place", async () => {
+  const listener = `require('http').createServer((request, response) => {
+    if (request.method === 'POST') console.log(request.headers.authorization ?? 'none');
+    response.writeHead(400).end();
+  }).listen(${PORT + 10}, '127.0.0.1', () => console.error('ready'))`;
+  const script = `export TIERGATE_PROXY_AUTH_TOKEN=made-up-proxy-token
+    tiergate install grok --url http://127.0.0.1:${PORT + 10}; ${LOG_IN}
+    "$shown/node" -e ${quoted(listener)} >>$OUT/sent 2>$OUT/ready &
+    until [ -s $OUT/ready ]; do sleep 0.1; done
+    ${turn('Hello.')} || true; unset TIERGATE_PROXY_AUTH_TOKEN
+    ${turn('Hello.')} || kill $!`;
+  const { read } = await runWithGrok(script);
+  expect([...new Set(read('sent').trim().split('\n'))]).toEqual(['Bearer made-up-proxy-token', 'none']);
 });
 
 test.for([

@@ -27,6 +27,18 @@ test('Grok keeps its own settings, and gets them back', async () => {
   expect(user.snapshot()).toEqual(before);
 });
 
+test("Grok gets an auth provider with the proxy's token, so that it never falls back on its login", async () => {
+  const user = createScratchUser();
+  const before = user.snapshot();
+  await user.run('install grok --proxy', { ...KEY, TIERGATE_PROXY_AUTH_TOKEN: 'made-up-proxy-token' });
+  expect(parseTomlSettings(user.read('.grok/config.toml'), '')).toMatchObject({
+    model: { tiergate: { env_key: 'TIERGATE_PROXY_AUTH_TOKEN', auth_provider: 'tiergate' } },
+    auth_provider: { tiergate: { command: 'printenv TIERGATE_PROXY_AUTH_TOKEN' } },
+  });
+  await user.run('uninstall grok');
+  expect(user.snapshot()).toEqual(before);
+});
+
 test('Antigravity gets no hook that could deny a call, even with --guards', async () => {
   const user = createScratchUser({
     '.gemini/config/hooks.json': '{"mine": {"Stop": []}}',

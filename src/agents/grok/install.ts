@@ -34,18 +34,20 @@ const HOOKS: HookTable = {
 /** It speaks Chat Completions, as it does under `run`, so that a session can move between the two. */
 function buildProxyEntries({ proxy, limits }: InstallContext): SettingEntry[] {
   if (!proxy) return [];
+  const { tokenVariable } = proxy;
   const model = {
     model: AUTO_MODEL,
     name: PROVIDER_NAME,
     base_url: `${proxy.url}/v1`,
-    // A model with no key of its own would be sent the user's login.
-    ...(proxy.tokenVariable ? { env_key: proxy.tokenVariable } : { api_key: PLACEHOLDER_KEY }),
+    // Grok sends the user's login for a model with no key, as when the variable is unset, unless it has an auth provider.
+    ...(tokenVariable ? { env_key: tokenVariable, auth_provider: PROVIDER_NAME } : { api_key: PLACEHOLDER_KEY }),
     context_window: limits.context,
     max_completion_tokens: limits.output,
   };
   return toSetEntries({
     models: { default: PROVIDER_NAME, session_summary: PROVIDER_NAME },
     model: { [PROVIDER_NAME]: model },
+    ...(tokenVariable && { auth_provider: { [PROVIDER_NAME]: { command: `printenv ${tokenVariable}` } } }),
   });
 }
 
