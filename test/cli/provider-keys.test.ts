@@ -66,6 +66,22 @@ describe('a key from a file or a command', () => {
     expect(stderr).not.toContain(KEY);
   });
 
+  it.each([[['claude-sonnet-5-6', 'claude-sonnet-5-6@spare']], [['claude-sonnet-5-6@spare', 'claude-sonnet-5-6']]])(
+    'may fail for one host of %j, and the other answers',
+    async (sonnet) => {
+      const { claude, home } = await setUp({});
+      const providers = {
+        anthropic: { baseUrl: claude.url, apiKeyFile: 'key' },
+        spare: { api: 'anthropic', baseUrl: claude.url, apiKeyCommand: 'exit 3' },
+      };
+      writeFileSync(join(home, 'tiergate.yaml'), JSON.stringify({ providers, tiers: { sonnet } }));
+      const reply = await ask(await serveCli({ home }));
+      expect([reply.status, reply.headers.get('x-tiergate-model')]).toEqual([200, 'claude-sonnet-5-6']);
+      const { code, stderr } = await runCli(['run', '--', process.execPath, '-e', ''], { home });
+      expect([code, stderr]).toEqual([0, expect.stringContaining('providers.spare.apiKeyCommand: The command failed')]);
+    },
+  );
+
   it('reaches no agent in the variable that the command read it from', async () => {
     const { home } = await setUp({ apiKeyCommand: 'echo $MINE' });
     const print = [process.execPath, '-p', 'process.env.MINE + " " + process.env.OTHER'];
