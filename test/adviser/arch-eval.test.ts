@@ -122,6 +122,7 @@ test('bad input, and a folder that leads elsewhere, are refused before any spend
   symlinkSync(scratchHome(), join(repo, '.tiergate'));
   const cases = [
     [['spce.md'], 'no such file'],
+    [['docs/my spéc.md'], 'no such file'],
     [['.env'], 'may hold secrets'],
     [['long.md'], 'the limit is 64000'],
     [[' '], 'is empty'],

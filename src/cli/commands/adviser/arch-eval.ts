@@ -9,8 +9,11 @@ import type { WorkspaceOptions } from '../../context/workspace.ts';
 import { printMessage, printMultilineMessage, printReport, toPrintable } from '../../output.ts';
 import { readDocument } from './document.ts';
 
-/** One word is no specification, so a mistyped path is an error and is not paid for. */
-const isPath = (argument: string) => /^[!-~]+$/.test(argument) || existsSync(argument);
+const ONE_WORD = /^[!-~]+$/;
+const DOCUMENT_NAME = /^(?:\S+ ){0,3}\S+\.(?:md|markdown|txt|rst|adoc|ya?ml|json|pdf|docx?)$/i;
+
+/** Neither is a specification, so a mistyped path is an error and is not paid for. */
+const isPath = (argument: string) => ONE_WORD.test(argument) || DOCUMENT_NAME.test(argument) || existsSync(argument);
 
 function formatSaved({ file, status, goals }: SavedDecision): string[] {
   const reminder = status === 'accepted' ? 'Agents are reminded of it' : 'Agents are reminded once it says accepted';

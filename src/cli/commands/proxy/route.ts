@@ -70,7 +70,7 @@ export async function routeWords(router: Router, words: string[], options: Route
   const { config } = router;
   const typed = words.join(' ');
   const text = typed === '-' ? await readStandardInput(config.server.maxBodyBytes) : typed;
-  if (text.trim() === '') throw new UsageError('There is no text to route. Try: tiergate route "plan the migration"');
+  if (text.trim() === '') throw new UsageError('The text is empty. Give a message, such as "plan the migration".');
   const input = { ...toFirstMessage(text, { workspace: resolve(options.workspace ?? '.') }), skill: options.skill };
   const local = decideRoute(router, input);
   const isOpen = needsJudge(router, input, local);
