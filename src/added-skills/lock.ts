@@ -1,5 +1,6 @@
 // The added skills on disk: a folder of SKILL.md files, and the lock file that says where each came from.
 import { hash } from 'node:crypto';
+import { existsSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { z } from 'zod';
 import { loadSkills } from '../../compiler/skills.ts';
@@ -31,6 +32,8 @@ export interface AddedSkills {
   skills: Map<string, AddedSkill>;
   /** The folders of skills apart from the added ones. */
   ownDirs: string[];
+  /** The file that a skill of this name would replace, if there is one, even if the lock file does not list it. */
+  findFile(name: string): string | undefined;
   /** Applies all the changes or none. Undefined removes a skill. Throws if the library would no longer load. */
   save(changes: Map<string, OfferedSkill | undefined>): Promise<void>;
 }
@@ -81,5 +84,6 @@ export function openAddedSkills({ home, contracts }: Config): AddedSkills {
     removeEmptyFolders([...changes.keys()].map((name) => dirname(toFile(name))));
   }
 
-  return { skills, ownDirs, save };
+  const findFile = (name: string) => (existsSync(toFile(name)) ? toFile(name) : undefined);
+  return { skills, ownDirs, findFile, save };
 }

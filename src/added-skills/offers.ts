@@ -77,7 +77,7 @@ export function listOffers(source: SkillSource, libraryDirs: string[]): Promise<
       return {
         ...source,
         commit,
-        ...readNames(copy, path),
+        ...readNames(copy, join(source.source, path)),
         path,
         bytes,
         sha256: hash('sha256', bytes),

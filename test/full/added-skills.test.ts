@@ -27,8 +27,10 @@ function setUp(files) {
   }
   git('init', '-q', '-b', 'main');
   const run = (...args) => runCli(['skills', ...args], { home, env });
+  const approve = async (...args) =>
+    run(...args, '--approve', JSON.parse((await run(...args, '--dry-run', '--json')).stdout).approval);
   return {
-    ...{ home, folder, env, git, publish, run },
+    ...{ home, folder, env, git, publish, run, approve },
     commit: publish(files),
     url: `file://${folder}`,
     added: (name) => join(home, 'added-skills', name, 'SKILL.md'),
@@ -38,7 +40,7 @@ function setUp(files) {
 }
 
 test('a skill is pinned until it is updated, which shows the diff, and can be removed', async () => {
-  const { url, commit, publish, run, lock, contract, home } = setUp({
+  const { url, commit, publish, run, approve, lock, contract, home } = setUp({
     'skills/migration/SKILL.md': skill('migration'),
     'skills/migration/run.sh': 'exit 1',
     '.claude/skills/migration/SKILL.md': skill('migration', 'An older copy.'),
@@ -56,12 +58,44 @@ test('a skill is pinned until it is updated, which shows the diff, and can be re
   const next = publish({ 'skills/migration/SKILL.md': skill('migration', 'Run it twice.') });
   expect((await run('update', '--dry-run')).stdout).toMatch(/^-Run it up and down\.\n\+Run it twice\.$/m);
   expect([await contract('migration'), lock().migration.commit]).toEqual(['Run it up and down.', commit]);
-  expect((await run('update')).stdout).toContain('+Run it twice.');
+  expect((await approve('update')).stdout).toContain('Updated migration');
   expect([await contract('migration'), lock().migration.commit]).toEqual(['Run it twice.', next]);
   expect((await run('update')).stdout).toContain('Kept migration');
 
   expect((await run('remove', 'migration')).code).toBe(0);
   expect([await contract('migration'), lock(), readdirSync(join(home, 'added-skills'))]).toEqual([undefined, {}, []]);
+});
+
+test.each(['update', 'add'])('%s replaces a text only with the one whose diff was approved', async (command) => {
+  const { url, publish, run, contract, added } = setUp({ 'SKILL.md': skill('migration') });
+  const args = command === 'add' ? [command, url] : [command];
+  const readHash = ({ stdout }) => /--approve (\w+)/.exec(stdout)[1];
+  await run('add', url);
+  publish({ 'SKILL.md': skill('migration', 'Shown.') });
+  const shown = await run(...args);
+  expect(shown).toMatchObject({ code: 1, stdout: expect.stringContaining('+Shown.') });
+
+  publish({ 'SKILL.md': skill('migration', 'Shown.\u{e0041}') });
+  const swapped = await run(...args, '--force', '--approve', readHash(shown));
+  expect(swapped).toMatchObject({ code: 1, stdout: expect.stringContaining('+Shown.\\u{e0041}') });
+  expect(await contract('migration')).toBe('Run it up and down.');
+  rmSync(added('migration'));
+  expect((await run(...args)).code).toBe(1);
+
+  expect((await run(...args, '--approve', readHash(swapped))).code).toBe(0);
+  expect(await contract('migration')).toBe('Shown.\u{e0041}');
+});
+
+test('a new skill can be read first, and is not added if it has changed since', async () => {
+  const { url, publish, run, lock, home } = setUp({ 'SKILL.md': skill('migration') });
+  const { approval, skills } = JSON.parse((await run('add', url, '--dry-run', '--json')).stdout);
+  expect(skills[0].diff).toContain('+Run it up and down.');
+  publish({ 'SKILL.md': skill('migration', 'Other.') });
+  expect((await run('add', url, '--approve', approval)).code).toBe(1);
+  expect(existsSync(join(home, 'added-skills'))).toBe(false);
+  const commit = publish({ 'SKILL.md': skill('migration') });
+  expect((await run('add', url, '--approve', approval)).code).toBe(0);
+  expect(lock().migration.commit).toBe(commit);
 });
 
 test('a running proxy sends a skill that was added from a folder', async () => {
@@ -99,6 +133,7 @@ test.each([
   ['has a name that is a path', skill('../../bad'), /is not a skill id/],
   ['leads to no skill', skill('bad', 'Go.', 'next: [absent]\n'), /there is no skill "absent"/],
   ["takes a shipped skill's name", skill('review'), /The name is taken/],
+  ["takes a shipped skill's alias", skill('fable-review'), /The name is taken/],
 ])('nothing is added if one skill %s', async (_, text, cause) => {
   const { url, run, home } = setUp({ 'a/SKILL.md': skill('migration'), 'b/SKILL.md': text });
   expect(await run('add', url)).toMatchObject({ code: 1, stdout: expect.stringMatching(cause) });
@@ -127,15 +162,29 @@ test('a link, a filter and a core contract in the source have no effect', async 
 });
 
 test("the user's edit survives an update and a removal, unless they force it", async () => {
-  const { url, publish, run, added, contract } = setUp({ 'SKILL.md': skill('migration') });
+  const { url, publish, run, approve, added, contract } = setUp({ 'SKILL.md': skill('migration') });
   await run('add', url);
   writeFileSync(added('migration'), skill('migration', 'Mine.'));
   expect((await run('update')).code).toBe(0);
   publish({ 'SKILL.md': skill('migration', 'Theirs.') });
   expect([(await run('update')).code, (await run('remove', 'migration')).code]).toEqual([1, 1]);
   expect(await contract('migration')).toBe('Mine.');
-  expect((await run('update', '--force')).code).toBe(0);
+  expect((await approve('update', '--force')).code).toBe(0);
   expect(await contract('migration')).toBe('Theirs.');
+});
+
+test('a file that the lock file does not list is not overwritten', async () => {
+  const { url, home, run, added, contract } = setUp({ 'SKILL.md': skill('migration') });
+  await run('add', url);
+  writeFileSync(added('migration'), skill('migration', 'Mine.'));
+  rmSync(join(home, 'skills.lock.json'));
+  expect(await run('add', url)).toMatchObject({ code: 1, stdout: expect.stringContaining('The name is taken') });
+  expect(await contract('migration')).toBe('Mine.');
+});
+
+test('a skill that cannot be read is named after its folder', async () => {
+  const { folder, run } = setUp({ 'seed/SKILL.md': 'Just text.' });
+  expect((await run('add', join(folder, 'seed'))).stdout).toContain('Cannot add seed,');
 });
 
 test('a skill stays if its source drops it, or another leads to it', async () => {

@@ -18,7 +18,7 @@ const DONE = { add: 'Added', update: 'Updated', remove: 'Removed', keep: 'Kept' 
 
 const load = (options: ReportOptions) => loadConfig({ env: process.env, file: options.config });
 
-function describeChanges({ applied, skills }: ChangeReport): string[] {
+function describeChanges({ applied, approval, skills }: ChangeReport, { approve, dryRun }: ChangeOptions): string[] {
   if (skills.length === 0) return ['No skill has been added. `tiergate skills add` takes a git URL or a folder.'];
   const lines = skills.flatMap(({ name, action, source, commit, diff = '', errors, warnings }) => {
     const verb =
@@ -31,19 +31,25 @@ function describeChanges({ applied, skills }: ChangeReport): string[] {
       `${verb} ${name}, from ${source}${commit ? ` at ${commit.slice(0, 12)}` : ''}`,
       ...errors.map((error) => `  ${error}`),
       ...warnings.map((warning) => `  Warning: ${warning}`),
-      ...(diff ? diff.trimEnd().split('\n') : []),
+      ...(diff && !(applied && approve) ? diff.trimEnd().split('\n') : []),
     ];
   });
   if (!applied) lines.push('Nothing was changed.');
   else if (skills.some(({ action }) => action !== 'keep')) {
     lines.push("The proxy follows at once. To change an agent's own copies, run `tiergate install` again.");
   }
+  if (approval) {
+    if (approve && approve !== approval) lines.push('This is not the text that you approved, so read it again.');
+    const flags = `--approve ${approval}${dryRun ? ' in place of --dry-run' : ''}`;
+    lines.push(`To install exactly this, run the command again with ${flags}`);
+  }
   return lines.map(toPrintable);
 }
 
-function printChanges(command: string, report: ChangeReport, options: ReportOptions): number {
-  printReport(`skills ${command}`, report, options, () => describeChanges(report));
-  return report.skills.some(({ errors }) => errors.length > 0) ? 1 : 0;
+function printChanges(command: string, report: ChangeReport, options: SourceOptions): number {
+  printReport(`skills ${command}`, report, options, () => describeChanges(report, options));
+  const hasErrors = report.skills.some(({ errors }) => errors.length > 0);
+  return report.applied || (options.dryRun && !hasErrors) ? 0 : 1;
 }
 
 export async function add(source: string, names: string[], options: SourceOptions): Promise<number> {

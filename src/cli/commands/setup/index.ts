@@ -37,6 +37,7 @@ function declareAddedSkillCommands(skills: Command, exitWith: SetExitCode): void
     '--ref <name>',
     "a branch, tag or full commit of a git URL (default: the repository's own)",
   ] as const;
+  const approveFlag = ['--approve <hash>', 'install only the text that was shown with this hash'] as const;
   const addChangeCommand = (usage: string, description: string) =>
     addReportCommand(skills, usage, description)
       .option('--force', 'go ahead although the name is taken, or you have edited the skill')
@@ -48,12 +49,13 @@ function declareAddedSkillCommands(skills: Command, exitWith: SetExitCode): void
     .action(async (words, _, command) => (await load()).search(words, command.optsWithGlobals()));
   addChangeCommand('add <source> [names...]', 'lint and add the skills of a git URL or a folder (default: all)')
     .option(...refFlag)
+    .option(...approveFlag)
     .action(async (source, names, _, command) =>
       exitWith(await (await load()).add(source, names, command.optsWithGlobals())),
     );
-  addChangeCommand('update [names...]', 'read added skills again from their sources, and show the diff').action(
-    async (names, _, command) => exitWith(await (await load()).update(names, command.optsWithGlobals())),
-  );
+  addChangeCommand('update [names...]', 'show how added skills have changed at their sources; --approve installs that')
+    .option(...approveFlag)
+    .action(async (names, _, command) => exitWith(await (await load()).update(names, command.optsWithGlobals())));
   addChangeCommand('remove <names...>', 'remove added skills').action(async (names, _, command) =>
     exitWith(await (await load()).remove(names, command.optsWithGlobals())),
   );
