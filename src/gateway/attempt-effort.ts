@@ -1,6 +1,7 @@
 // The effort of one attempt, and the form in which it is sent.
 import type { Model } from '../core/model.ts';
 import type { Prompt } from '../core/prompt.ts';
+import { withFields } from '../lib/objects.ts';
 import { getUpstream } from '../upstreams/registry.ts';
 import type { CallOptions } from '../upstreams/upstream.ts';
 import type { RoutedRequest } from './route-request.ts';
@@ -18,7 +19,7 @@ export async function prepareEffort(
   if (acceptsEffortMessages?.(prompt, model, wanted) && !conversation.hasRejectedEffortMessages(model.id)) {
     const { hub, ...planned } = await conversation.withEffortMessages(prompt, model, wanted);
     const notes = wanted && planned.effort !== wanted ? [`effort stays ${planned.effort} until the next input`] : [];
-    return { ...planned, prompt: { ...prompt, hub }, notes };
+    return withFields(planned, { prompt: { ...prompt, hub }, notes });
   }
 
   const effort = plan.chooseEffort(model, { perMessage: false });

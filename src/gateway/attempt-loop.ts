@@ -46,13 +46,14 @@ export interface FinalAttempt {
   retryEnding?: RetryEnding;
 }
 
+type AttemptReports = Pick<AttemptContext, 'onSent' | 'settlements'>;
 type FailedAttempt = Extract<AttemptResult, { outcome: 'failed' }>;
 
 interface AttemptLoop {
   readonly services: Services;
   readonly request: RoutedRequest;
   readonly writer: ResponseWriter;
-  readonly onSent: AttemptContext['onSent'];
+  readonly reports: AttemptReports;
   readonly fallbackLog: FallbackLog;
   /** The model and the prompt of the next attempt, and the notes for its record. */
   model: Model;
@@ -79,7 +80,7 @@ export async function runAttempts(
   request: RoutedRequest,
   prompt: Prompt,
   writer: ResponseWriter,
-  onSent: AttemptContext['onSent'],
+  reports: AttemptReports,
 ): Promise<FinalAttempt> {
   const { primary, substitution } = request.decision.plan;
   request.record.substitution = substitution;
@@ -88,7 +89,7 @@ export async function runAttempts(
     services,
     request,
     writer,
-    onSent,
+    reports,
     fallbackLog: createFallbackLog(request.record, request.timeline, primary),
     model: primary,
     prompt,
@@ -121,7 +122,7 @@ function skipIfCircuitOpen(loop: AttemptLoop): void {
 
 /** Calls the loop's current model, and tells the circuit breaker how that went. */
 async function callModel(loop: AttemptLoop): Promise<AttemptResult> {
-  const { services, writer, onSent, fallbackLog, model } = loop;
+  const { services, writer, reports, fallbackLog, model } = loop;
   const { conversation, size, record, timeline, signal } = loop.request;
   const { prompt, effort, effortMessages, notes } = await prepareEffort(loop.request, loop.prompt, model);
   writer.restart();
@@ -140,7 +141,17 @@ async function callModel(loop: AttemptLoop): Promise<AttemptResult> {
   try {
     result = await runUntilFinished(
       services,
-      { prompt, size, record, timeline, signal, onSent, callHoldMs, key: services.key, writer: { ...writer, push } },
+      {
+        prompt,
+        size,
+        record,
+        timeline,
+        signal,
+        callHoldMs,
+        key: services.key,
+        writer: { ...writer, push },
+        ...reports,
+      },
       {
         model,
         effort,

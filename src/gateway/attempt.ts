@@ -14,6 +14,7 @@ import type { Prompt } from '../core/prompt.ts';
 import type { Attempt, Bill, RequestRecord } from '../core/record.ts';
 import type { RequestSize } from '../core/request-size.ts';
 import { toStackWithoutMessage } from '../lib/errors.ts';
+import { withFields } from '../lib/objects.ts';
 import { getElapsedMs, startWaiting, stopWaiting, type Timeline, timeWait } from '../monitoring/timeline.ts';
 import {
   type CallListener,
@@ -50,6 +51,8 @@ export interface AttemptContext extends Pick<ReserveRequest, 'keepFree'>, Pick<C
   signal: AbortSignal;
   /** Called as each attempt goes out. */
   onSent?(attempt: OutgoingAttempt): void;
+  /** If this is set, an attempt does not wait until its cost is stored, and the caller must wait for these instead. */
+  settlements?: Promise<void>[];
 }
 
 export interface OutgoingAttempt {
@@ -105,7 +108,7 @@ export async function runAttempt(
   onAdmitted?.();
   const sent = await send(deps, attempt, reservation);
   await settle(deps, attempt, reservation, sent);
-  return { ...sent.result, options: sent.options, cacheMs: attempt.cacheMs };
+  return withFields(sent.result, { options: sent.options, cacheMs: attempt.cacheMs });
 }
 
 function prepareAttempt(
@@ -120,8 +123,7 @@ function prepareAttempt(
   const cacheMs = format.cacheTtlMs(prompt, model);
   const longCache = cacheMs >= LONG_CACHE_MS;
   const forecast = forecastCall(prompt, model, { catalogue, longCache });
-  const options: CallOptions = {
-    ...chosen,
+  const options: CallOptions = withFields(chosen, {
     maxOutput: format.outputLimit(prompt, model),
     lowered: false,
     promptTokens: size.tokens,
@@ -129,10 +131,13 @@ function prepareAttempt(
     toolRounds: forecast.toolRounds,
     cachedTokens: sentPrompts.has(model, size, prompt.hub) ? size.tokens : chosen.cachedTokens,
     longCache,
+  });
+  const { serviceTier, searchesUnreported } = forecast;
+  const price = (bill: Bill) => {
+    const times = [record.at, record.at + getElapsedMs(timeline)];
+    return priceBill(bill, model, catalogue, { serviceTier, searchesUnreported, times });
   };
-  const price = (bill: Bill) =>
-    priceBill(bill, model, catalogue, { ...forecast, times: [record.at, record.at + getElapsedMs(timeline)] });
-  return { ...context, prompt, options, notes, forecast, cacheMs, price };
+  return withFields(context, { prompt, options, notes, forecast, cacheMs, price });
 }
 
 async function reserve({ budget }: AttemptDeps, attempt: PreparedAttempt): Promise<Reservation> {
@@ -218,7 +223,9 @@ async function settle(
   recordAttempt(attempt, sent);
   noteServedTier(options.model, forecast.serviceTier, result.bill.serviceTier);
   if (result.bill.estimated && prompt.cacheable) sentPrompts.add(options.model, size, prompt.hub, cacheMs);
-  await budget.settle(hold, record);
+  const settlement = budget.settle(hold, record);
+  if (attempt.settlements) attempt.settlements.push(settlement);
+  else await settlement;
   if (result.outcome === 'failed' && result.error instanceof InternalError) {
     log.error({ id: record.id, stack: toStackWithoutMessage(result.error.cause) }, result.error.summary);
   }
@@ -246,12 +253,12 @@ export function recordAttempt(
 
   const reply = 'reply' in result ? result.reply : undefined;
   timeline.attempts.push({
-    ...attempt,
-    ...timing,
     recordId: record.id,
     maxOutput,
     provider: { name: model.provider.name, baseUrl: model.provider.baseUrl },
     reply: reply && { id: reply.id, model: reply.model, stopReason: reply.stop_reason },
     errorStatus: result.outcome === 'failed' ? result.error.status : undefined,
+    ...attempt,
+    ...timing,
   });
 }

@@ -20,6 +20,8 @@ export function scopeMemory(owner: string | undefined, memory: ConversationMemor
     withTexts: memory.withTexts,
     values: (keys) => memory.values(toScopedNames(keys)),
     save: (snapshots, values = []) => memory.save(toScopedEntries(snapshots), toScopedEntries(values)),
+    saveIfNew: ([key, snapshot], snapshots, values = []) =>
+      memory.saveIfNew([toScopedName(owner, key), snapshot], toScopedEntries(snapshots), toScopedEntries(values)),
   };
 }
 

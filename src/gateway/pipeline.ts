@@ -27,14 +27,19 @@ export async function serveExchange(services: Services, exchange: Exchange): Pro
   record.prompt = describePrompt(routed, prompt.contracts);
   const writer = exchange.createWriter(request.call);
   const watch = services.cacheKeeper.watch(routed);
+  const settlements: Promise<void>[] = [];
   try {
     // Each attempt reserves its cost, builds the upstream's request, sends it and settles. See attempt.ts.
-    const final = await runAttempts(services, routed, prompt, writer, watch.onSent).catch((error: unknown) =>
-      sendUnsentError(services, routed, writer, error),
+    const final = await runAttempts(services, routed, prompt, writer, { onSent: watch.onSent, settlements }).catch(
+      async (error: unknown) => {
+        await Promise.all(settlements);
+        return sendUnsentError(services, routed, writer, error);
+      },
     );
     if (final) {
-      // The reply ends only after the memory is stored, because an agent's next request follows at once.
-      await rememberTurn(routed, writer, final, watch);
+      // The reply ends only after its cost and memory are stored, because an agent's next request follows at once.
+      // They are asked for together, so that they share a commit.
+      await Promise.all([rememberTurn(routed, writer, final, watch), ...settlements]);
       await sendReply(services, routed, writer, final);
     }
     closeRecord(services, routed, final?.fallbackReason);

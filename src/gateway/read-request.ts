@@ -9,6 +9,7 @@ import type { ClientRequest, Dialect } from '../dialects/dialect.ts';
 import { type StateNote, writeStateNote } from '../evidence/note.ts';
 import { getErrorMessage } from '../lib/errors.ts';
 import type { JsonObject } from '../lib/json.ts';
+import { withFields } from '../lib/objects.ts';
 import { type Conversation, openConversation } from '../memory/conversation.ts';
 import type { Timeline } from '../monitoring/timeline.ts';
 import { withoutOtherModels } from '../routing/allowed-tiers.ts';
@@ -74,7 +75,7 @@ export async function decodeRequest(services: Services, exchange: Exchange): Pro
   const headers = overrides
     ? { ...exchange.headers, 'x-tiergate-workspace': overrides.workspace, 'x-tiergate-skill': overrides.skill }
     : exchange.headers;
-  return { ...exchange, call, stage, headers, isAgentWork: stage === undefined, startedMs };
+  return withFields(exchange, { call, stage, headers, isAgentWork: stage === undefined, startedMs });
 }
 
 /** Also records the edits and checks that the request's new tool results show. */

@@ -43,7 +43,7 @@ function reportOpening(request: RequestToRecord, current: CurrentTurn, decision:
 
 /** Whether the turn has edited anything so far, and how that work stands. */
 export function reportWork({ turn, conversation }: TurnContext, state: WorkState | undefined): Partial<TurnReport> {
-  const { generation = Infinity } = conversation.currentTurn ?? {};
+  const { generation = Infinity } = conversation.getCurrentTurn() ?? {};
   if (!state || turn.subagent !== undefined || turn.kind === 'compaction') return {};
   return {
     edited: state.edits.some((edit) => edit.by === conversation.id && edit.generation > generation) || undefined,
@@ -58,7 +58,7 @@ export function reportTurn(
   decision: RoutingDecision,
 ): TurnReport | undefined {
   const { turn, conversation, work } = context;
-  const current = conversation.currentTurn;
+  const current = conversation.getCurrentTurn();
   if (!current) return undefined;
   const report = { id: current.id, ...reportWork(context, work?.state) };
   // While the working tree is still being read, nothing counts as verified.

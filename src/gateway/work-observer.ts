@@ -18,6 +18,7 @@ import {
 } from '../evidence/inspect.ts';
 import { readWork, recordWork } from '../evidence/journal.ts';
 import type { Runners } from '../evidence/shell/read.ts';
+import { NO_WORK } from '../evidence/state.ts';
 import { readTraffic } from '../evidence/traffic.ts';
 import { isOnThisMachine } from '../evidence/tree/read.ts';
 import { resolveWorkspace, type Workspace } from '../evidence/workspace.ts';
@@ -121,7 +122,9 @@ export function createWorkObserver(
       site: locateWork(location),
       now: now(),
     });
-    const state = events.length > 0 ? await recordWork(store, workspace, events) : await readWork(store, workspace);
+    let state = NO_WORK;
+    if (events.length > 0) state = await recordWork(store, workspace, events);
+    else if (location.workspace || !conversation.hasNewId) state = await readWork(store, workspace);
     conversation.markRead();
     // The tree as it is after this step is also the tree that a check in the next step runs on.
     const isHuman = turn.kind === 'human';

@@ -7,6 +7,7 @@ import type { Prompt } from '../core/prompt.ts';
 import type { ClientEffort, Route, RoutingHistory } from '../core/route.ts';
 import type { AgentTurn, Classification } from '../core/turn.ts';
 import { digest } from '../lib/hash.ts';
+import { withFields } from '../lib/objects.ts';
 import { type CurrentTurn, findCurrentTurn } from './current-turn.ts';
 import { type PlannedEffort, planEffortMessages, withoutLoneEfforts, withValidThinking } from './effort.ts';
 import { EMPTY_MEMORY, type RecallInput, recall } from './recall.ts';
@@ -33,6 +34,8 @@ interface CompileOptions {
 
 export interface Conversation {
   id: string;
+  /** The id was made for this request, so nothing is stored under it yet. */
+  hasNewId: boolean;
   /** The name of this conversation, or of this subagent of it. Absent for a one-off call. */
   thread?: string;
   /** A hash of the system prompt and the tools. */
@@ -47,7 +50,7 @@ export interface Conversation {
   /** Stores the turn's verdict along with its route. */
   keepVerdict(verdict: Classification | null): void;
   /** Set by `enterTurn`. Changes to it are stored along with the route. */
-  readonly currentTurn?: CurrentTurn;
+  getCurrentTurn(): CurrentTurn | undefined;
   /** Finds the person's turn that this request opens or continues. `generation` is the work's, as it is now. */
   enterTurn(requestId: string, generation?: number): void;
   /** As the agent last stated them. A compacted history may no longer state them. */
@@ -83,13 +86,14 @@ export async function openConversation(
     warn(error);
     return recall(EMPTY_MEMORY, input);
   });
-  const state: ConversationState = { ...input, ...recalled, memory };
+  const state: ConversationState = withFields(recalled, { memory, ...input });
   const { snapshot } = state;
   const { rejectedBy = [] } = snapshot.effort;
   /** The model that rejected this request while it had effort messages, which may not have been the cause. */
   let rejectingModel: string | undefined;
   return {
     id: snapshot.conversation,
+    hasNewId: state.position.isOpening && input.turn.session === undefined,
     thread: state.threadName,
     preamble: state.position.preamble,
     past: snapshot,
@@ -100,9 +104,8 @@ export async function openConversation(
     keepVerdict(verdict) {
       snapshot.verdict = verdict;
     },
-    get currentTurn() {
-      return snapshot.turn;
-    },
+    // V8 would allocate a getter among the long-lived objects, and so keep the whole request until a full collection.
+    getCurrentTurn: () => snapshot.turn,
     enterTurn(requestId, generation) {
       snapshot.turn = findCurrentTurn(input.turn, state.turnSources, requestId);
       if (snapshot.turn) snapshot.turn.generation ??= generation;
@@ -126,7 +129,7 @@ export async function openConversation(
       const planned = await planEffortMessages(state, prompt, { model, wanted }, (effort) =>
         saveBeforeSending(state, { ...snapshot, effort }, warn),
       );
-      return { ...planned, hub: withValidThinking(state, prompt.hub, true) };
+      return withFields(planned, { hub: withValidThinking(state, prompt.hub, true) });
     },
     withoutEffortMessages(hub) {
       state.hasEffortMessages = false;

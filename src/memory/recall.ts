@@ -3,6 +3,7 @@ import type { HubRequest } from '../core/hub.ts';
 import type { Route } from '../core/route.ts';
 import type { AgentTurn } from '../core/turn.ts';
 import { newOrderedId } from '../lib/hash.ts';
+import { withFields } from '../lib/objects.ts';
 import { readClientEffort } from '../transcript/client-effort.ts';
 import type { TurnSources } from './current-turn.ts';
 import { keepEffortHistory } from './effort.ts';
@@ -66,7 +67,8 @@ export async function recall(memory: MemoryReader, input: RecallInput): Promise<
   const position = locateRequest(input.request, input.turn);
   const found = await loadSnapshots(memory, input.request, input.turn, position);
   const isAmbiguous = found.ancestor?.snapshot.ambiguous === true;
-  const state = { ...input, ...found, position, isAmbiguous, ancestor: isAmbiguous ? undefined : found.ancestor };
+  const state = withFields(found, { position, isAmbiguous, ...input });
+  if (isAmbiguous) state.ancestor = undefined;
 
   const withTexts = (snapshot?: Snapshot) => snapshot && memory.withTexts(snapshot);
   const base = await withTexts(chooseBase(state));

@@ -4,6 +4,7 @@ import type { PromptCacheState, PromptCount, Route } from '../core/route.ts';
 import type { AgentTurn } from '../core/turn.ts';
 import { digest } from '../lib/hash.ts';
 import { createKeyedMutex } from '../lib/keyed-mutex.ts';
+import { withFields } from '../lib/objects.ts';
 import { recordAnswer } from './effort.ts';
 import { type KeptCaches, leavesCachesUnread, toKeptCachesEntry } from './kept-caches.ts';
 import { extendPrefixHash, fingerprintAnswer, hasUniqueCall } from './prefix-hash.ts';
@@ -65,41 +66,46 @@ export async function remember(state: ConversationState, outcome: TurnOutcome): 
   // While a history is text alone, unrelated clients can arrive at the very same one.
   const mayBeShared = answer !== undefined && position.uniqueFrom === Infinity && !hasUniqueCall(answer);
   const variant = mayBeShared ? hashVariant(request, state.snapshot) : undefined;
-  const snapshot = { ...updateSnapshot(state, outcome), variant };
+  const snapshot = updateSnapshot(state, outcome, variant);
   const entries = listRequestEntries(state, snapshot, answer !== undefined);
   if (!answer) return memory.save(entries, values);
 
   const hash = extendPrefixHash(position.head, 'assistant', fingerprintAnswer(answer));
   if (!mayBeShared) return memory.save([[toAnsweredKey(hash), snapshot], ...entries], values);
-  return answerLocks.take(hash, async () => {
-    await memory.save([...(await listSharedEntries(memory, hash, snapshot)), ...entries], values);
-  });
+  if (await memory.saveIfNew([toAnsweredKey(hash), snapshot], entries, values)) return;
+  return answerLocks.take(hash, () => saveSharedAnswer(memory, hash, snapshot));
 }
 
 function updateCaches(
   { snapshot, position }: ConversationState,
   { model, cache, replaces = [] }: NonNullable<TurnOutcome['cached']>,
 ): Snapshot['warm'] {
-  const caches = { ...snapshot.warm, [model]: { ...cache, at: position.head, under: position.preamble } };
+  const caches = withFields(snapshot.warm, {
+    [model]: withFields(cache, { at: position.head, under: position.preamble }),
+  });
   for (const id of replaces) if (caches[id]) caches[id] = { ...caches[id], keptBy: undefined };
   return caches;
 }
 
-function updateSnapshot(state: ConversationState, { route, refused, cached, promptCount }: TurnOutcome): Snapshot {
+function updateSnapshot(
+  state: ConversationState,
+  { route, refused, cached, promptCount }: TurnOutcome,
+  variant?: string,
+): Snapshot {
   const { snapshot, turn, now } = state;
   const { head } = state.position;
   // A step that got no answer leaves the turn on the model that answered last.
   const answered = route.answered ?? (turn.kind === 'step' ? snapshot.route?.answered : undefined);
-  return {
-    ...snapshot,
-    route: { ...route, answered },
+  return withFields(snapshot, {
+    route: withFields(route, { answered }),
     refused: [...new Set([...snapshot.refused, ...refused])],
     warm: cached ? updateCaches(state, cached) : snapshot.warm,
     promptCount: promptCount ?? snapshot.promptCount,
     read: state.hasRecordedEvidence ? { at: head, answeredAt: now } : snapshot.read,
     effort: cached ? recordAnswer(snapshot.effort, head, Boolean(state.hasEffortMessages)) : snapshot.effort,
     thinkingFrom: state.hasDroppedThinking && cached ? head : snapshot.thinkingFrom,
-  };
+    variant,
+  });
 }
 
 /** The entries that are written whether or not the request was answered. */
@@ -141,18 +147,23 @@ function hashVariant(
   return digest(JSON.stringify([model, output_config?.format, added, ...effort.messages]));
 }
 
-/** The `answered` entries of a history that others may share. Each is ambiguous if a different request wrote it first. */
-async function listSharedEntries(
-  memory: ConversationMemory,
-  hash: string,
-  snapshot: Snapshot,
-): Promise<[string, Snapshot][]> {
-  const keys = [toAnsweredKey(hash), toAnsweredKey(hash, snapshot.system)];
-  const earlier = await memory.snapshots(keys);
-  return keys.map((key, index) => {
-    const other = earlier[index];
-    const differs =
-      other && (other.ambiguous || other.system !== snapshot.system || other.variant !== snapshot.variant);
-    return [key, differs ? { ...snapshot, ambiguous: true } : snapshot];
-  });
+/**
+ * Stores the answer to a history that has had the same answer before. From now on each client's snapshot is also kept
+ * with the hash of its system prompt in its key. An entry is ambiguous if a different request wrote it first.
+ */
+async function saveSharedAnswer(memory: ConversationMemory, hash: string, snapshot: Snapshot): Promise<void> {
+  const [sharedKey, ownKey] = [toAnsweredKey(hash), toAnsweredKey(hash, snapshot.system)];
+  const [shared, own] = await memory.snapshots([sharedKey, ownKey]);
+  const markedAgainst = (other?: Snapshot) =>
+    other && (other.ambiguous || other.system !== snapshot.system || other.variant !== snapshot.variant)
+      ? { ...snapshot, ambiguous: true }
+      : snapshot;
+  const isSameSystem = shared?.system === snapshot.system;
+  const entries: [string, Snapshot][] = [
+    [sharedKey, markedAgainst(shared)],
+    [ownKey, markedAgainst(own ?? (isSameSystem ? shared : undefined))],
+  ];
+  if (!shared || shared.ambiguous || isSameSystem) return memory.save(entries);
+  // The first client may have no entry but the one that is being replaced.
+  await memory.saveIfNew([toAnsweredKey(hash, shared.system), await memory.withTexts(shared)], entries);
 }

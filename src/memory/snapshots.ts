@@ -1,7 +1,6 @@
 // How a conversation's state is stored. Every snapshot is whole, so a rewind or a fork needs only the nearest one.
 // Every entry is encrypted with its key, which can be derived only from the history or from a response's id.
 
-import type { Keyv, KeyvEntry } from 'keyv';
 import { LRUCache } from 'lru-cache';
 import type { Injection } from '../../compiler/inject.ts';
 import type { Effort } from '../core/model.ts';
@@ -10,7 +9,9 @@ import type { Classification } from '../core/turn.ts';
 import { decrypt, deriveEntryKey, encrypt } from '../lib/encryption.ts';
 import { parseJson, writeJson } from '../lib/exact-json.ts';
 import { digest } from '../lib/hash.ts';
+import { memoizeByText } from '../lib/memoize-text.ts';
 import { DAY_MS } from '../lib/time.ts';
+import type { ExpiringValue, ExpiringValues } from '../store/store.ts';
 import type { CurrentTurn } from './current-turn.ts';
 
 const MEMORY_TTL_MS = 30 * DAY_MS;
@@ -80,6 +81,12 @@ export interface ConversationMemory {
   values<T>(keys: string[]): Promise<(T | undefined)[]>;
   /** Writes all or nothing. */
   save(snapshots: [key: string, Snapshot][], values?: [key: string, unknown][]): Promise<void>;
+  /** As `save`, and in the same write adds `entry` unless its key is taken. Returns whether it did. */
+  saveIfNew(
+    entry: [key: string, Snapshot],
+    snapshots: [key: string, Snapshot][],
+    values?: [key: string, unknown][],
+  ): Promise<boolean>;
 }
 
 /** A request's own key. It serves a retry, and a next request whose client did not keep the answer whole. */
@@ -116,20 +123,22 @@ export function withoutPrefixHashes({ placements, read, ...snapshot }: Snapshot)
   };
 }
 
-function encryptEntry(name: string, value: unknown, ttl: number): KeyvEntry {
+function encryptEntry(name: string, value: unknown, ttl: number, ifAbsent = false): ExpiringValue {
   const key = deriveEntryKey(name);
-  return { key: key.id, value: encrypt(key, writeJson(value)), ttl };
+  return { key: key.id, value: encrypt(key, writeJson(value)), ttl, ifAbsent };
 }
 
+const toTextKey = memoizeByText((text) => `text:${digest(text)}`);
+
 /** An injection's text is stored once, under its hash, however many snapshots refer to it. */
-export function createMemory(keyv: Keyv): ConversationMemory {
+export function createMemory(store: ExpiringValues): ConversationMemory {
   const texts = new LRUCache<string, string>({ maxSize: 4_000_000, sizeCalculation: (text) => text.length });
   /** Texts outlive the snapshots by a day, and are written again after half a day, so none expires while in use. */
   const recentlySaved = new LRUCache<string, string>({ max: 1000, ttl: DAY_MS / 2 });
 
   async function values<T>(keys: string[]): Promise<(T | undefined)[]> {
     const entryKeys = keys.map(deriveEntryKey);
-    const found = keys.length > 0 ? await keyv.getMany<string>(entryKeys.map(({ id }) => id)) : [];
+    const found = keys.length > 0 ? await store.getMany<string>(entryKeys.map(({ id }) => id)) : [];
     return entryKeys.map((key, index) => {
       const encrypted = found[index];
       return encrypted ? (parseJson(decrypt(key, encrypted)) as T) : undefined;
@@ -147,23 +156,31 @@ export function createMemory(keyv: Keyv): ConversationMemory {
     return { ...snapshot, placements };
   }
 
-  const save: ConversationMemory['save'] = async (snapshots, others = []) => {
-    if (snapshots.length + others.length === 0) return;
+  /** The snapshot under `newKey` is left out if that key is taken, and the result is then false. */
+  async function write(snapshots: [string, Snapshot][], others: [string, unknown][], newKey?: string) {
+    if (snapshots.length + others.length === 0) return true;
     const unsaved = new Map<string, string>();
     const byReference = (injection: Injection): Injection => {
-      const key = `text:${digest(injection.text)}`;
+      const key = toTextKey(injection.text);
       if (!recentlySaved.has(key)) unsaved.set(key, injection.text);
       return { ...injection, text: key };
     };
-    const stored = snapshots.map(
-      ([key, snapshot]) => [key, { ...snapshot, placements: snapshot.placements.map(byReference) }] as const,
-    );
-    await keyv.setMany([
-      ...[...stored, ...others].map(([key, value]) => encryptEntry(key, value, MEMORY_TTL_MS)),
-      ...[...unsaved].map(([key, value]) => encryptEntry(key, value, MEMORY_TTL_MS + DAY_MS)),
-    ]);
+    const entries = snapshots.map(([key, snapshot]) => {
+      const stored = { ...snapshot, placements: snapshot.placements.map(byReference) };
+      return encryptEntry(key, stored, MEMORY_TTL_MS, key === newKey);
+    });
+    for (const [key, value] of others) entries.push(encryptEntry(key, value, MEMORY_TTL_MS));
+    for (const [key, text] of unsaved) entries.push(encryptEntry(key, text, MEMORY_TTL_MS + DAY_MS));
+    const isWhole = await store.setMany(entries);
     for (const key of unsaved.keys()) recentlySaved.set(key, key);
-  };
+    return isWhole;
+  }
 
-  return { snapshots: values, withTexts, values, save };
+  return {
+    snapshots: values,
+    withTexts,
+    values,
+    save: async (snapshots, others = []) => void (await write(snapshots, others)),
+    saveIfNew: (entry, snapshots, others = []) => write([entry, ...snapshots], others, entry[0]),
+  };
 }

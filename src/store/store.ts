@@ -1,4 +1,3 @@
-import type { Keyv } from 'keyv';
 import type { ClientKey } from '../core/client-key.ts';
 import type { Nanos } from '../core/money.ts';
 import type { Attempt, RequestOutcome, RequestRecord, TurnReport, Usage } from '../core/record.ts';
@@ -186,10 +185,30 @@ export interface Journal<T> {
   admit(filters: JournalFilter[], decide: (found: JournalEntry<T>[][]) => JournalEntry<T>): Promise<JournalEntry<T>>;
 }
 
+export interface ExpiringValue {
+  key: string;
+  /** Plain JSON. */
+  value: unknown;
+  /** In milliseconds. Without it, the value never expires. */
+  ttl?: number;
+  /** It is left out if its key is taken, even by a value that has expired and is not yet pruned. */
+  ifAbsent?: boolean;
+}
+
+export interface ExpiringValues {
+  get<Value>(key: string): Promise<Value | undefined>;
+  getMany<Value>(keys: string[]): Promise<(Value | undefined)[]>;
+  set(key: string, value: unknown, ttl?: number): Promise<void>;
+  /** False if an entry was left out because of `ifAbsent`. */
+  setMany(entries: ExpiringValue[]): Promise<boolean>;
+  /** Returns whether there was such a key. */
+  delete(key: string): Promise<boolean>;
+}
+
 /** Everything that outlives a process. Each call is atomic, and fails with a StoreError. */
 export interface Store {
   /** Conversation memory: JSON values that expire. */
-  memory: Keyv;
+  memory: ExpiringValues;
   /** Adds a record, or replaces the one with its id unless that has more attempts. */
   saveRequest(record: RequestRecord): Promise<void>;
   /** Newest first. */

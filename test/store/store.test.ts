@@ -68,6 +68,22 @@ describe.each(ENGINES)('%s', (engine) => {
       expect(await memory.get('a')).toBeUndefined();
     });
 
+    test('of several writers that want a key only if it is free, one gets it, and all write the rest', async () => {
+      const path = await scratchStore(engine);
+      const stores = [await open(path), await open(path), await open(path)];
+      const written = await Promise.all(
+        stores.map(({ memory }, value) =>
+          memory.setMany([
+            { key: 'wanted', value, ifAbsent: true },
+            { key: `own${value}`, value },
+          ]),
+        ),
+      );
+      expect(written.filter(Boolean)).toHaveLength(1);
+      const found = await stores[0].memory.getMany(['wanted', 'own0', 'own1', 'own2']);
+      expect(found).toEqual([written.indexOf(true), 0, 1, 2]);
+    });
+
     test('an entry expires', async () => {
       const { memory } = await fresh();
       await memory.set('k', 1, 1);
