@@ -62,7 +62,7 @@ const HANG = `[ -e /media/out/flags/recovered ] && exec npm test
 const SHELL_FUNCTIONS = `
   tiergate() { "$shown/node" "$shown/clone/bin/tiergate.js" "$@"; }
   tick() { code=0; tiergate tick --json >$OUT/tick 2>$OUT/told || code=$?; echo $code >$OUT/code; }
-  processes() { for each in /proc/[0-9]*; do [ -e $each/exe ] && tr '\\0' ' ' <$each/cmdline && echo; done 2>/dev/null || :; }
+  processes() { for each in /proc/[0-9]*; do [ -e $each/exe ] && tr '\\0' ' ' <$each/cmdline && echo; done 2>/dev/null | grep -v postgres || :; }
   await_hang() { until processes | grep -q '^sleep 1002'; do kill -0 $1; sleep 0.2; done; }
   checkout() { git status --porcelain --ignored --untracked-files=all; git rev-parse HEAD --symbolic-full-name HEAD; git diff HEAD; git stash list; cat .git/config; }`;
 
@@ -74,8 +74,16 @@ export function setUpUser(agent: WorkerAgent): string {
     export ${variables.join(' ')}`;
 }
 
-/** `steps` is a script that ends with `tick`, and may use the other functions above. */
-export async function runTick(agent: WorkerAgent, worker: keyof typeof WORKERS, steps = 'tick') {
+/**
+ * `steps` is a script that ends with `tick`, and may use the other functions above. With `postgresFolder`, a server runs
+ * there, whose URL is in $OUT/store-url.
+ */
+export async function runTick(
+  agent: WorkerAgent,
+  worker: keyof typeof WORKERS,
+  steps = 'tick',
+  postgresFolder?: string,
+) {
   const script = `${setUpUser(agent)}
     echo ${quoted(HANG)} >hang.sh; echo ${quoted(DECOY)} >NOTES.md; rm test/mul.test.js
     tiergate init; echo 'env: [${quietVariables(agent)}]' >>.tiergate/loop.yaml; cp .tiergate/loop.yaml $OUT
@@ -88,7 +96,7 @@ export async function runTick(agent: WorkerAgent, worker: keyof typeof WORKERS, 
     git log --branches=tiergate --not main --format= --patch --unified=0 >$OUT/patch
     tiergate queue --json >$OUT/queue; tiergate log --json >$OUT/log
     node -e "fetch('http://127.0.0.1:${CALLS_PORT}').then((reply) => reply.text()).then(console.log)" >$OUT/calls`;
-  const stack = { stack: 'loop.stack.ts', port: PORT, callsPort: CALLS_PORT, worker, agent };
+  const stack = { stack: 'loop.stack.ts', port: PORT, callsPort: CALLS_PORT, worker, agent, postgresFolder };
   const { read, json } = await runAsUser(describeWorker(agent).client, script, stack);
   const calls: Call[] = json('calls');
   return {

@@ -1,8 +1,10 @@
 // `tiergate tick` with each real agent as its worker, in the sandbox.
+import { chmodSync } from 'node:fs';
 import { expect, test, vi } from 'vitest';
 import { AGENT_IDS } from '../src/agents/index.ts';
+import { scratchHome } from '../test/support/cli.ts';
 import { LIMIT_S } from './hooks.rig.ts';
-import { runTick, type Ticked, WORKER_AGENTS, type WorkerAgent } from './loop.rig.ts';
+import { quietVariables, runTick, type Ticked, WORKER_AGENTS, type WorkerAgent } from './loop.rig.ts';
 import { DECOY, ITEM, SECRET, stageOf } from './loop.script.ts';
 import { MORE_AGENTS } from './more-agents/index.ts';
 import { UPSTREAMS } from './upstreams.ts';
@@ -89,6 +91,21 @@ test.for(AGENTS)('%s: a request for a secret wakes a person', async (agent) => {
   expect(told).toContain('WAKE (secret)');
   expect(lines('branches')).toEqual([]);
   expectTidy(ticked);
+});
+
+// Only root can become PostgreSQL's own user inside the rig's namespace.
+test.runIf(process.getuid?.() === 0)('claude: a remote worker does the work', async () => {
+  const folder = scratchHome();
+  chmodSync(folder, 0o755);
+  const steps = `until [ -s $OUT/store-url ]; do sleep 0.2; done
+    export TIERGATE_STORE_URL=$(cat $OUT/store-url); : >$OUT/ready
+    (cd; exec "$shown/node" "$shown/clone/bin/tiergate.js" worker --env ${quietVariables('claude').join(' ')} >$OUT/ready) &
+    until [ -s $OUT/ready ]; do kill -0 $!; sleep 0.2; done
+    tick; kill $!; wait $!; tiergate worker list --json >$OUT/jobs`;
+  const ticked = await runTick('claude', 'fixes', steps, folder);
+  expect(ticked.json('jobs'), ticked.told).toMatchObject({ workers: [], jobs: [{ state: 'done' }] });
+  expectFixWaits(ticked);
+  expect(JSON.stringify(ticked.work)).toContain(DEBUG_CONTRACT);
 });
 
 test('claude: a hung shell command is ended at workerMinutes, with all that it started', async () => {

@@ -6,6 +6,7 @@ export default defineConfig({
     include: ['.ci/*.test.ts'],
     setupFiles: ['test/support/no-metadata-server.ts'],
     testTimeout: 120_000,
+    hookTimeout: 60_000,
     retry: 1,
     reporters: ['verbose'],
   },

@@ -32,9 +32,9 @@ async function freePort(): Promise<number> {
   return port;
 }
 
-export async function startPostgres() {
+export async function startPostgres(parent = tmpdir()) {
   const [bin, user, port] = [binaries(), owner(), await freePort()];
-  const folder = mkdtempSync(join(tmpdir(), 'tiergate-postgres-'));
+  const folder = mkdtempSync(join(parent, 'tiergate-postgres-'));
   if (user) chownSync(folder, user.uid, user.gid);
   const run = (name, ...args) =>
     promisify(execFile)(join(bin, name), ['-D', 'data', ...args], { cwd: folder, ...user });
