@@ -9,7 +9,7 @@ import { VERSION } from '../lib/package.ts';
 import type { LoopContext } from '../loop/context.ts';
 import { checkWorker } from '../loop/preflight.ts';
 import { createBundle } from '../loop/remote/bundle.ts';
-import { parseMessage, type RemoteJob, type RemoteReply, sourceSchema } from '../loop/remote/messages.ts';
+import type { RemoteJob, RemoteReply } from '../loop/remote/messages.ts';
 import { withSource } from '../loop/remote/source.ts';
 import { isVisible } from '../loop/sandbox/visibility.ts';
 import { requireWorker, resolveWorkerCommand } from '../loop/stages/agent.ts';
@@ -72,8 +72,8 @@ export async function runJob(
     serve: (config, overrides) => context.serve(config, { ...overrides, workspace: job.workspace }),
   };
   checkJob(loop, job, variables);
-  const source = parseMessage(sourceSchema, (await queue.read('sources', job.source))?.data ?? '', 'repository');
-  return withSource(loop, createOwner(), source, job.base, async (inSource) => {
+  const read = async (id: string) => (await queue.read('sources', id))?.data ?? '';
+  return withSource(loop, createOwner(), job, read, async (inSource) => {
     const { commit, ...result } = await runTask(inSource, job);
     return { ...result, bundle: commit && (await createBundle(inSource, job.base, commit)) };
   });

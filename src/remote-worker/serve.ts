@@ -3,6 +3,7 @@ import { randomUUID } from 'node:crypto';
 import { hostname } from 'node:os';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { WorkflowError } from '../adviser/context.ts';
+import { requireModel } from '../adviser/model-call.ts';
 import type { MeteredSpend } from '../budget/meter.ts';
 import { getErrorMessage, UsageError } from '../lib/errors.ts';
 import { VERSION } from '../lib/package.ts';
@@ -98,6 +99,8 @@ async function serveJob(
     const reply = signal.aborted ? undefined : await answerJob(loop, queue, data, variables);
     if (reply && !signal.aborted) {
       note(reply.failure?.message ?? reply.output);
+      // The log is whole by the time that the job shows as ended.
+      await saveLog(true).catch(() => {});
       await deliver(queue, id, reply, signal);
       context.say(`Job ${id} ${reply.failure ? `failed: ${reply.failure.message}` : 'is done.'}`);
     } else {
@@ -112,12 +115,21 @@ async function serveJob(
   }
 }
 
-export async function serveJobs(context: LoopContext, { url, slots, variables, onReady }: WorkerOptions) {
-  const { config, store } = context.services;
-  const { signal } = context;
+/** A worker that can do no job would still take jobs, and keep them from workers that can. */
+async function checkCanServe(loop: LoopContext, variables: string[]): Promise<void> {
+  const { config } = loop.services;
   if (!config.loop.sandbox)
     throw new UsageError("A worker runs other machines' commands only in its sandbox. Remove `loop.sandbox: false`.");
-  await requireSandbox(config, signal);
+  const unset = variables.find((name) => process.env[name] === undefined);
+  if (unset) throw new UsageError(`--env names ${unset}, which is not set here. Set it, or leave it out.`);
+  if (!Object.values(config.catalogue.tiers).some((model) => model?.provider.usable)) requireModel(loop, 'sonnet');
+  await requireSandbox(config, loop.signal);
+}
+
+export async function serveJobs(context: LoopContext, { url, slots, variables, onReady }: WorkerOptions) {
+  const { store } = context.services;
+  const { signal } = context;
+  await checkCanServe(context, variables);
   // The scratch folders of all jobs have one workspace's mark, by which a later worker finds what a killed one left.
   const loop = { ...context, workspace: 'remote-worker' };
   await clearAbandoned(loop, OWNER_PREFIX);

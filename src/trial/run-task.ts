@@ -6,6 +6,7 @@ import { WorkflowError } from '../adviser/context.ts';
 import { toRelativePath } from '../adviser/files.ts';
 import { git } from '../adviser/git/run.ts';
 import { loadPrompt } from '../adviser/prompts.ts';
+import type { BudgetConfig } from '../budget/caps.ts';
 import type { MeteredSpend } from '../budget/meter.ts';
 import { toNanos, toUsd } from '../core/money.ts';
 import { createRunConfig } from '../launch/run-config.ts';
@@ -13,9 +14,7 @@ import { UsageError } from '../lib/errors.ts';
 import { createOutputScrubber, type LoopContext } from '../loop/context.ts';
 import { withClone } from '../loop/git/clone.ts';
 import { commitChanges } from '../loop/git/commit.ts';
-import { importBundle } from '../loop/remote/bundle.ts';
-import type { RemoteReply } from '../loop/remote/messages.ts';
-import type { RemoteRequest } from '../loop/remote/send.ts';
+import type { RemoteRequest, RemoteResult } from '../loop/remote/send.ts';
 import { describeExit, type SupervisedResult } from '../loop/sandbox/supervise.ts';
 import { listOwnFiles, listToolchains, resolveExisting } from '../loop/sandbox/visibility.ts';
 import { runAgent } from '../loop/stages/agent.ts';
@@ -41,9 +40,8 @@ export interface TrialJob {
 type AttemptJob = Omit<TrialJob, 'task'> & { task: Pick<TrialTask, 'prompt' | 'base' | 'setup'> };
 
 /** With neither an interruption nor a commit, the agent changed nothing. */
-type TrialAttempt = Pick<TrialRun, 'costUsd' | 'requests' | 'overBudget'> & {
+export type TrialAttempt = Pick<TrialRun, 'costUsd' | 'requests' | 'overBudget' | 'commit'> & {
   interruption?: TrialVerdict;
-  commit?: string;
 };
 
 const COMMIT_MESSAGE = 'Trial\n';
@@ -98,13 +96,18 @@ function toBroken(loop: LoopContext, error: unknown): TrialVerdict {
   return { outcome: 'broken', reason: toOneLine(error.message, 500) };
 }
 
+/** A trial spends under its own cap, in place of the loop's. */
+export function withTrialCap(budgets: BudgetConfig, { id, usd }: TrialJob['budget']): BudgetConfig {
+  return { ...budgets, loop: undefined, trial: { id, limit: toNanos(usd) } };
+}
+
 /** Runs the agent on this machine. */
 export async function attemptTask(context: LoopContext, job: AttemptJob): Promise<TrialAttempt> {
   const { task, arm, worker, budget } = job;
   const loop = { ...context, settings: { ...context.settings, worker, setup: task.setup } };
   const hidden = await listAnswerPaths(loop, job.hidden);
   const config = createRunConfig(toArmConfig(loop.services.config, arm));
-  config.budgets = { ...config.budgets, loop: undefined, trial: { id: budget.id, limit: toNanos(budget.usd) } };
+  config.budgets = withTrialCap(config.budgets, budget);
   const overrides = {
     tier: arm.tier ?? ('auto' as const),
     allowedTiers: listArmTiers(arm),
@@ -142,40 +145,32 @@ export async function attemptTask(context: LoopContext, job: AttemptJob): Promis
 export async function buildTrialRequest(
   loop: LoopContext,
   { task, arm, worker, budget, hidden }: TrialJob & { arm: { versions: ArmVersions } },
-): Promise<RemoteRequest> {
+): Promise<Omit<RemoteRequest, 'save'>> {
   const prompt = createOutputScrubber(loop)(task.prompt);
   return {
     title: `Trial task ${task.id} in ${arm.name}`,
+    owner: createOwner(),
     base: task.base,
+    message: COMMIT_MESSAGE,
     settings: { ...loop.settings, worker, setup: task.setup, gate: [] },
     // A remote worker may run on this very machine.
     task: { kind: 'trial', prompt, arm, budget, hidden: await listAnswerPaths(loop, hidden) },
   };
 }
 
-async function acceptAttempt(loop: LoopContext, { base }: TrialTask, reply: RemoteReply): Promise<TrialAttempt> {
-  const { spend, failure, bundle, requestsByTier } = reply;
-  loop.addSpend(spend);
+export function toAttempt({ spend, failure, commit, requestsByTier }: RemoteResult): TrialAttempt {
   const run = { costUsd: toUsd(spend.cost), requests: requestsByTier, overBudget: failure?.kind === 'budget' };
-  if (failure) {
-    const reason = toOneLine(createOutputScrubber(loop)(failure.message), 500);
-    return { ...run, interruption: { outcome: failure.kind === 'worker' ? 'broken' : 'stopped', reason } };
-  }
-  try {
-    const onto = { parent: base, message: COMMIT_MESSAGE };
-    return { ...run, commit: bundle && (await importBundle(loop, createOwner(), bundle, onto)) };
-  } catch (error) {
-    return { ...run, interruption: toBroken(loop, error) };
-  }
+  if (!failure) return { ...run, commit };
+  const outcome = failure.kind === 'worker' ? 'broken' : 'stopped';
+  return { ...run, interruption: { outcome, reason: toOneLine(failure.message, 500) } };
 }
 
-/**
- * Runs the agent, unless a remote worker has done so and sent `reply`, and judges its work here. Throws only if the user
- * interrupts, or if no job could run here.
- */
-export async function runTrialJob(loop: LoopContext, job: TrialJob, reply?: RemoteReply): Promise<TrialRun> {
-  const { task, arm } = job;
-  const attempt = await (reply ? acceptAttempt(loop, task, reply) : attemptTask(loop, job));
+/** Throws only if the user interrupts, or if no job could run here. */
+export async function judgeAttempt(
+  loop: LoopContext,
+  { task, arm }: TrialJob,
+  attempt: TrialAttempt,
+): Promise<TrialRun> {
   const { interruption, commit = task.base, ...run } = attempt;
   const verdict = interruption ?? (await judgeWork(loop, task, commit).catch((error) => toBroken(loop, error)));
   return { task: task.id, arm: arm.name, ...run, ...verdict };

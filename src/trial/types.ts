@@ -60,6 +60,8 @@ export interface TrialRun extends TrialVerdict {
   requests?: Record<string, number>;
   /** Set when a cap stopped it, so that no further run should start. */
   overBudget?: boolean;
+  /** The agent's finished work, while it has not been judged. */
+  commit?: string;
 }
 
 export function isJudged(run: TrialRun | undefined): run is TrialRun {

@@ -5,7 +5,7 @@ import { expect, test } from 'vitest';
 import { git as runGit } from '../../src/adviser/git/run.ts';
 import { createLoopContext } from '../../src/cli/context/loop.ts';
 import { importBundle } from '../../src/loop/remote/bundle.ts';
-import { packSource, withSource } from '../../src/loop/remote/source.ts';
+import { sendSource, withSource } from '../../src/loop/remote/source.ts';
 import { loopSchema } from '../../src/loop/settings.ts';
 import { startAdviser } from '../support/adviser.ts';
 import { scratchHome } from '../support/cli.ts';
@@ -64,15 +64,27 @@ test("other branches are not sent, nor a history that is too large, nor a reposi
     git('-c', 'core.compression=0', 'commit', '-q', '-m', path);
     return git('rev-parse', 'HEAD').trim();
   }
+  const stored = new Map();
+  async function store(data) {
+    const id = crypto.randomUUID();
+    stored.set(id, JSON.stringify(data));
+    return id;
+  }
+  const send = (commit) => sendSource(loop, 'item', commit, store);
+  const load = async (id) => stored.get(id);
   const read = async (commit, ...args) =>
-    withSource(loop, 'job', await packSource(loop, commit), commit, (inSource) => runGit(inSource, args));
+    withSource(loop, 'job', { source: await send(commit), base: commit }, load, (inSource) => runGit(inSource, args));
   const later = add('later.txt', 'later');
   const objects = await read(base, 'cat-file', '--batch-all-objects', '--batch-check');
   expect([objects.includes(base), objects.includes(later)]).toEqual([true, false]);
 
   git('config', 'core.compression', '0');
-  await expect(packSource(loop, add('large', randomBytes(65 << 20)))).rejects.toThrow('more than 64 MiB');
+  const text = randomBytes(1 << 20).toString('hex');
+  const medium = add('medium', text);
+  expect(await read(medium, 'show', `${medium}:medium`)).toBe(text);
+  expect(Math.max(...[...stored.values()].map(({ length }) => length))).toBeLessThan(1 << 20);
+  await expect(send(add('large', randomBytes(65 << 20)))).rejects.toThrow('more than 64 MiB');
   const small = add('large', 'small');
   expect(await read(small, 'log', '--format=%H', small)).toBe(`${small}\n`);
-  await expect(packSource(loop, add('.gitattributes', '*.png filter=lfs'))).rejects.toThrow('Git LFS');
+  await expect(send(add('.gitattributes', '*.png filter=lfs'))).rejects.toThrow('Git LFS');
 });

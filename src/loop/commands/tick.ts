@@ -7,14 +7,15 @@ import type { LoopContext } from '../context.ts';
 import { notifyOncePerDay } from '../notify.ts';
 import type { StartingPoint } from '../preflight.ts';
 import { type Dispatcher, withDispatcher } from '../remote/dispatch.ts';
-import type { RemoteReply } from '../remote/messages.ts';
+import type { RemoteResult } from '../remote/send.ts';
 import { isExpectedStop, withFailureAccounting, withResumableItem, withRunLock } from '../run-lock.ts';
+import { withoutInterrupt } from '../sandbox/scratch.ts';
 import { conduct } from '../stages/conduct.ts';
 import { formatInputs, loadSeen, markSeen, readInputs, selectNewInputs, type TriageInput } from '../stages/inputs.ts';
 import { askForSecret, concludeItem, failItem, recoverItem, saveCommit } from '../stages/outcome.ts';
 import { listTriageModels, triage } from '../stages/triage.ts';
 import { verifyWork } from '../stages/verify.ts';
-import { buildWorkRequest, runWorker } from '../stages/worker.ts';
+import { buildWorkRequest, startTry, type WorkerAssignment, type WorkerResult, workOnOrder } from '../stages/worker.ts';
 import { createItem, listItems, saveItem, WEEK_MS, type WorkItem, type WorkOrder } from '../state/items.ts';
 import { toWorkspaceStore } from '../state/journals.ts';
 import { toOneLine } from '../truncate.ts';
@@ -109,21 +110,32 @@ async function orderNextItem(
   return ordered;
 }
 
-/** Returns the item with its commit, if there is one to verify. */
+/** Stores the worker's commit and its request for a secret. Returns undefined if it left neither. */
+async function saveWork(
+  loop: LoopContext,
+  item: WorkItem,
+  { commit, secret }: Pick<WorkerResult, 'commit' | 'secret'>,
+): Promise<WorkItem | undefined> {
+  const committed = commit ? await saveCommit(loop, item, commit) : undefined;
+  return secret ? askForSecret(loop, committed ?? item, secret) : committed;
+}
+
+/**
+ * Does the work, unless a remote worker has done it and sent `result`. The item that it returns is still `working` if it
+ * has a commit to verify.
+ */
 async function executeOrder(
   loop: LoopContext,
-  ordered: WorkItem,
-  order: WorkOrder,
-  base: string,
-  reply?: RemoteReply,
-): Promise<WorkItem | undefined> {
-  const assignment = { item: ordered, from: base, order, role: 'work' } as const;
-  const { item, commit, output, secret } = await runWorker(loop, assignment, reply);
-  const committed = commit ? await saveCommit(loop, item, commit) : undefined;
-  if (secret) await askForSecret(loop, committed ?? item, secret);
-  else if (!committed)
-    await concludeItem(loop, item, order.skill, { failed: { reason: 'the worker changed nothing', detail: output } });
-  return secret ? undefined : committed;
+  item: WorkItem,
+  assignment: WorkerAssignment,
+  result?: RemoteResult,
+): Promise<WorkItem> {
+  if (result) loop.addSpend(result.spend);
+  if (result?.failure)
+    throw new WorkflowError(result.failure.kind === 'budget' ? 'budget' : 'worker', result.failure.message);
+  const work = result ?? (await workOnOrder(loop, item.id, assignment));
+  const failed = { reason: 'the worker changed nothing', detail: work.output };
+  return (await saveWork(loop, item, work)) ?? concludeItem(loop, item, assignment.order.skill, { failed });
 }
 
 /** An order is valid only for its base commit. An expired one was paid for, so it counts as a failure. */
@@ -147,6 +159,28 @@ async function judgeItem(loop: LoopContext, committed: WorkItem, order: WorkOrde
   );
 }
 
+async function startWork(loop: LoopContext, dispatcher: Dispatcher, ordered: WorkItem, order: WorkOrder, base: string) {
+  const working = await startTry(loop, ordered);
+  const assignment = { item: working, from: base, order, role: 'work' } as const;
+  const putBack = (item: WorkItem) => recoverItem(loop, item, 'the tick ended first');
+  let saved: WorkItem | undefined;
+  async function save(result: RemoteResult): Promise<void> {
+    saved = await saveWork(withoutInterrupt(loop), working, result);
+  }
+  dispatcher.start(
+    () => ({ ...buildWorkRequest(loop, assignment), save }),
+    async (outcome, isStopping) => {
+      if (outcome === 'cancelled')
+        return saveItem(toWorkspaceStore(loop), working, { state: 'waiting', reason: 'Its job was cancelled' });
+      if (isStopping && !outcome) return putBack(working);
+      if (saved && outcome) loop.addSpend(outcome.spend);
+      const done =
+        saved ?? (await withResumableItem(loop, working, (item) => executeOrder(loop, item, assignment, outcome)));
+      if (done.state === 'working') return isStopping ? putBack(done) : judgeItem(loop, done, order, base);
+    },
+  );
+}
+
 async function advanceOneItem(
   loop: LoopContext,
   dispatcher: Dispatcher,
@@ -161,20 +195,7 @@ async function advanceOneItem(
   const { order, base } = next ?? {};
   if (!next || !order || !base) return;
   if (next.commit) return judgeItem(loop, next, order, base);
-
-  const workspaceStore = toWorkspaceStore(loop);
-  const working = await saveItem(workspaceStore, next, { state: 'working' });
-  const putBack = (item: WorkItem) => recoverItem(loop, item, 'the tick ended first');
-  dispatcher.start(
-    () => buildWorkRequest(loop, working, order, base),
-    async (outcome, isStopping) => {
-      if (outcome === 'cancelled')
-        return saveItem(workspaceStore, working, { state: 'waiting', reason: 'Its job was cancelled' });
-      if (isStopping && !outcome) return putBack(working);
-      const done = await withResumableItem(loop, working, (item) => executeOrder(loop, item, order, base, outcome));
-      return done && (isStopping ? putBack(done) : judgeItem(loop, done, order, base));
-    },
-  );
+  await startWork(loop, dispatcher, next, order, base);
 }
 
 /** Throws if a model that a tick may need cannot be asked. */
@@ -194,7 +215,7 @@ export function tick(loop: LoopContext): Promise<TickOutcome> {
     await markSeen(loop, inputs, unread, seen);
     await expireOldOrders(loop, start);
 
-    return withDispatcher<TickOutcome>(loop, async (dispatcher) => {
+    return withDispatcher<TickOutcome>(loop, loop.services.config.budgets, async (dispatcher) => {
       for (let iteration = 0; ; ) {
         const pending = await listItems(toWorkspaceStore(loop), 'pending');
         if (pending.length > 0 && iteration < loop.settings.maxIterations && (await dispatcher.hasRoom())) {

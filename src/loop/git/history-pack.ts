@@ -21,13 +21,16 @@ export interface HistorySource {
   shallow: string;
 }
 
-async function writePack(loop: LoopContext, source: string, folder: string, revisions: string[]): Promise<void> {
+/** Packs objects from the folder `source` into `folder`, and returns the pack's path. */
+export async function writePack(loop: LoopContext, source: string, folder: string, revisions: string[]) {
   mkdirSync(join(folder, 'pack'), { recursive: true });
   // git writes its temporary files to the object folder, so that must not be the user's.
   const env = { GIT_OBJECT_DIRECTORY: folder, GIT_ALTERNATE_OBJECT_DIRECTORIES: JSON.stringify(source) };
   // A partial clone lacks old files, which must not all be downloaded. No time is spent on finding new deltas.
   const flags = ['--quiet', '--revs', '--missing=allow-any', '--delta-base-offset', '--window=0'];
-  await git(loop, ['pack-objects', ...flags, join(folder, 'pack/pack')], { env, input: `${revisions.join('\n')}\n` });
+  const prefix = join(folder, 'pack/pack');
+  const name = await git(loop, ['pack-objects', ...flags, prefix], { env, input: `${revisions.join('\n')}\n` });
+  return `${prefix}-${name.trim()}.pack`;
 }
 
 async function isRecentAncestor(loop: LoopContext, older: string, commit: string): Promise<boolean> {
@@ -64,7 +67,8 @@ export async function packHistory(
   const [cached = ''] = name.split('-');
   const isUsable = name === cacheName(cached) && (await isRecentAncestor(loop, cached, commit));
   if (isUsable && tryCache(() => linkPacks(join(cache, name), folder))) {
-    return writePack(loop, objects, folder, [commit, ...tags, `^${cached}`]);
+    await writePack(loop, objects, folder, [commit, ...tags, `^${cached}`]);
+    return;
   }
   await writePack(loop, objects, folder, [commit]);
   tryCache(() => {
@@ -72,5 +76,5 @@ export async function packHistory(
     for (const old of readdirSync(cache)) removeFolder(join(cache, old));
     renameSync(`${folder}-cached`, join(cache, cacheName(commit)));
   });
-  return writePack(loop, objects, folder, [...tags, `^${commit}`]);
+  await writePack(loop, objects, folder, [...tags, `^${commit}`]);
 }

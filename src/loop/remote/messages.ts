@@ -42,8 +42,8 @@ export const jobSchema = z.object({
 });
 
 export const sourceSchema = z.object({
-  /** A git pack, in base64. */
-  pack: z.string(),
+  /** The ids under which the parts of a git pack are stored, each in base64. */
+  parts: z.array(z.uuid()),
   /** Where the history is cut off. */
   shallow: z.array(objectId),
   refs: z.array(z.object({ id: objectId, name: z.string().regex(/^refs\/(heads|tags)\/\S+$/) })),
@@ -62,7 +62,6 @@ export const replySchema = z.object({
 
 export type RemoteTask = z.infer<typeof taskSchema>;
 export type RemoteJob = z.infer<typeof jobSchema>;
-export type RemoteSource = z.infer<typeof sourceSchema>;
 export type RemoteReply = z.infer<typeof replySchema>;
 
 export function parseMessage<T>(schema: z.ZodType<T>, json: string, what: string): T {

@@ -11,10 +11,7 @@ import { createOutputScrubber, type LoopContext } from '../context.ts';
 import { ITEM_TRAILER } from '../git/branches.ts';
 import { type CloneContext, withClone } from '../git/clone.ts';
 import { commitChanges } from '../git/commit.ts';
-import { importBundle } from '../remote/bundle.ts';
-import type { RemoteReply } from '../remote/messages.ts';
 import type { RemoteRequest } from '../remote/send.ts';
-import { withoutInterrupt } from '../sandbox/scratch.ts';
 import { describeExit } from '../sandbox/supervise.ts';
 import { saveItem, type WorkItem, type WorkOrder } from '../state/items.ts';
 import { toWorkspaceStore } from '../state/journals.ts';
@@ -126,12 +123,9 @@ export function workOnOrder(loop: LoopContext, owner: string, assignment: Worker
   return withClone(loop, owner, assignment.from, (clone) => workInClone(loop, owner, assignment, clone));
 }
 
-export function buildWorkRequest(
-  loop: LoopContext,
-  { id, text }: WorkItem,
-  order: WorkOrder,
-  base: string,
-): RemoteRequest {
+export function buildWorkRequest(loop: LoopContext, assignment: WorkerAssignment): Omit<RemoteRequest, 'save'> {
+  const { item, from: base, order } = assignment;
+  const { id, text } = item;
   const cap = loop.services.config.budgets.loop;
   if (!cap) throw new Error('The loop has no daily cap to send.');
   const scrub = createOutputScrubber(loop);
@@ -141,31 +135,20 @@ export function buildWorkRequest(
     done_when: order.done_when.map((line) => scrub(line)),
   };
   const task = { kind: 'work', item: { id, text: scrub(text) }, order: scrubbed, cap } as const;
-  return { title: `Item ${id}: ${text}`, base, settings: loop.settings, task };
+  const message = buildCommitMessage(assignment);
+  return { title: `Item ${id}: ${text}`, owner: id, base, message, settings: loop.settings, task };
 }
 
-async function acceptReply(loop: LoopContext, assignment: WorkerAssignment, reply: RemoteReply) {
-  const { spend, failure, bundle, output, secret } = reply;
-  const scrub = createOutputScrubber(loop);
-  loop.addSpend(spend);
-  if (failure) throw new WorkflowError(failure.kind === 'budget' ? 'budget' : 'worker', scrub(failure.message));
-  const onto = { parent: assignment.from, message: buildCommitMessage(assignment) };
-  // The work has been paid for, so an interrupt must not lose it.
-  const commit = bundle && (await importBundle(withoutInterrupt(loop), assignment.item.id, bundle, onto));
-  return { commit, output: scrub(output), secret: secret && scrub(secret) };
+/** Stores that a worker is about to be started on the item. */
+export function startTry(loop: LoopContext, item: WorkItem): Promise<WorkItem> {
+  return saveItem(toWorkspaceStore(loop), item, { state: 'working', tries: (item.tries ?? 0) + 1 });
 }
 
-/**
- * Does the work, unless a remote worker has done it and sent `reply`. Throws a WorkflowError if the worker hangs, fails
- * or runs out of money.
- */
+/** Throws a WorkflowError if the worker hangs, fails or runs out of money. */
 export async function runWorker(
   loop: LoopContext,
   assignment: WorkerAssignment & { item: WorkItem },
-  reply?: RemoteReply,
 ): Promise<WorkerResult> {
-  const tries = (assignment.item.tries ?? 0) + 1;
-  const item = await saveItem(toWorkspaceStore(loop), assignment.item, { tries });
-  const done = await (reply ? acceptReply(loop, assignment, reply) : workOnOrder(loop, item.id, assignment));
-  return { ...done, item };
+  const item = await startTry(loop, assignment.item);
+  return { ...(await workOnOrder(loop, item.id, assignment)), item };
 }

@@ -6,7 +6,8 @@ export function declareWorkerCommands(program: Command, exitWith: SetExitCode): 
   const worker = program
     .command('worker')
     .alias('worker-serve')
-    .description("do other machines' work for tick and trial, through the PostgreSQL store (paid)");
+    .description("do other machines' work for tick and trial, through the PostgreSQL store (paid)")
+    .addHelpText('after', '\nTo see the options of a worker, such as --concurrency: tiergate worker serve --help');
   const load = () => import('./worker.ts');
 
   addReportCommand(worker, 'serve', 'take jobs until interrupted (the default)', true)
