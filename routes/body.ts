@@ -66,14 +66,14 @@ async function readDecoded(incoming: IncomingMessage, maxBytes: number): Promise
   }
 }
 
-/** Reads a request's JSON body. `parseCached` is tried first, and returns undefined to leave it to the usual parser. */
+/** Reads a request's JSON body. `parseCached` is tried first, and gives undefined to leave it to the usual parser. */
 export async function readJson(
   incoming: IncomingMessage,
   maxBytes: number,
-  parseCached?: (body: Buffer) => JsonObject | undefined,
+  parseCached?: (body: Buffer) => Promise<JsonObject | undefined>,
 ): Promise<JsonObject> {
   const bytes = await readDecoded(incoming, maxBytes);
-  const body = parseCached?.(bytes) ?? parse(bytes.toString().replace(/^\ufeff/, ''));
+  const body = (await parseCached?.(bytes)) ?? parse(bytes.toString().replace(/^\ufeff/, ''));
   if (!isObject(body)) throw new RequestError(400, 'The request body must be one JSON object.');
   // Each JSON value takes at least two bytes, so a smaller body cannot exceed the limit.
   if (bytes.length > 2 * MAX_VALUES && countValues(body) > MAX_VALUES) {

@@ -9,6 +9,7 @@ import { listing, prose, testRun } from './text.ts';
 /** Stands for the tag, which is in the system prompt, every message and every id. */
 const BLANK = '########';
 const MARKER = { cache_control: { type: 'ephemeral' } };
+const SHORT_RESULT_CHARS = 200;
 const TOOL_NAMES = ['Read', 'Edit', 'Write', 'Bash', 'Grep', 'Glob', 'Agent', 'WebFetch', 'TaskCreate', 'Skill'];
 
 export interface Shape {
@@ -77,6 +78,25 @@ const CHAT = {
   headers: () => ({}),
 };
 
+function systemOf(random: Random, workspace: string, tag: string): string {
+  return `You are a coding agent in session ${tag}.\nWorking directory: ${workspace}\n${prose(random, 12_000)}`;
+}
+
+/** One request with so many short messages, in a new conversation. */
+export function historyOf(wire: Wire, workspace: string, messages: number, random: Random): Ask {
+  const dialect = wire === messagesWire ? MESSAGES : CHAT;
+  const [tag, steps] = [newTag(), messages / 2];
+  const rounds = Array.from({ length: steps }, (_, step) => {
+    const said = stepOf(workspace, tag, step);
+    const output = `${listing(random, SHORT_RESULT_CHARS)}${cue('step', tag, step + 1)}`;
+    return [dialect.answer(said), dialect.result(said.call.id, output, step === steps - 1)];
+  });
+  const history = JSON.stringify([wire.user(`Add a retry limit, for ticket ${tag}.`), ...rounds.flat()]);
+  const around = JSON.stringify(dialect.around(systemOf(random, workspace, tag), toolsOf(seeded(1))));
+  const body = [Buffer.from(around.replace('"HISTORY"', () => history.slice(1, -1)))];
+  return { wire, stream: true, body, headers: dialect.headers(tag), expected: stepOf(workspace, tag, steps) };
+}
+
 /** Bytes with blanks, and a function that fills those in place. */
 function stampable(text: string): (tag: string) => Buffer {
   const bytes = Buffer.from(text);
@@ -94,8 +114,9 @@ function stampable(text: string): (tag: string) => Buffer {
 export function conversations({ wire, workspace, bytes, steps }: Shape, seed: number, head: number): () => Ask {
   const dialect = wire === messagesWire ? MESSAGES : CHAT;
   const random = seeded(seed);
-  const system = `You are a coding agent in session ${BLANK}.\nWorking directory: ${workspace}\n${prose(random, 12_000)}`;
-  const [before, after = ''] = JSON.stringify(dialect.around(system, toolsOf(seeded(1)))).split('"HISTORY"');
+  const [before, after = ''] = JSON.stringify(
+    dialect.around(systemOf(random, workspace, BLANK), toolsOf(seeded(1))),
+  ).split('"HISTORY"');
   const task = `Add a retry limit to the export job, for ticket ${BLANK}. ${cue('step', BLANK, 0)}`;
 
   const history = [before + JSON.stringify(wire.user(task))];

@@ -11,6 +11,7 @@ import { measureCommands } from './commands.ts';
 import { measureFirstToken } from './first-token.ts';
 import { measureOpenStreams, measureStarts } from './fresh.ts';
 import { measureLoad } from './load.ts';
+import { measureLongHistory } from './long-history.ts';
 import { hasOnlyLoopback, installPortkey, PORTKEY_VERSION, portkey, runConfined } from './portkey.ts';
 import { report } from './report.ts';
 import { barsOf, type Results } from './results.ts';
@@ -18,7 +19,7 @@ import { runProgram, scratchFolder, scratchWorkspace } from './scratch.ts';
 import { mock, pipe, type Server, start, tiergate } from './servers.ts';
 import { WORKLOADS } from './workloads.ts';
 
-const PARTS = [...WORKLOADS.map(({ name }) => name), 'start', 'open', 'first-token', 'commands'];
+const PARTS = [...WORKLOADS.map(({ name }) => name), 'start', 'open', 'long', 'first-token', 'commands'];
 const WITHOUT_PEERS = ['first-token', 'commands'];
 const SERVERS = ['tiergate', 'pipe', 'portkey'];
 const EXPOSED =
@@ -47,7 +48,16 @@ function readFlags() {
 }
 
 async function measure({ rounds, seconds, runs }: ReturnType<typeof readFlags>, portkeyFolder: string) {
-  const results: Results = { load: [], peaks: [], starts: [], open: [], firstToken: [], commands: [], failures: [] };
+  const results: Results = {
+    load: [],
+    peaks: [],
+    starts: [],
+    open: [],
+    long: [],
+    firstToken: [],
+    commands: [],
+    failures: [],
+  };
   function onFault(where: string, first: string): void {
     const known = results.failures.find((failure) => failure.where === where);
     if (known) known.count++;
@@ -71,6 +81,9 @@ async function measure({ rounds, seconds, runs }: ReturnType<typeof readFlags>, 
   }
   for (const program of runs('open') ? programs : []) {
     results.open.push(await measureOpenStreams(program, upstream, onFault));
+  }
+  for (const program of runs('long') ? programs : []) {
+    results.long.push(...(await measureLongHistory(program, workspace, rounds, onFault)));
   }
   if (runs('first-token')) results.firstToken = await measureFirstToken(upstream, workspace, rounds, onFault);
   return results;

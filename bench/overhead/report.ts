@@ -73,6 +73,7 @@ function firstTokenSection(figures: FirstTokenFigures[]): string[] {
 
 export function report(results: Results): string[] {
   const commands = results.commands.map(({ command, ms, ratio }) => [command, ms, ratio]);
+  const long = results.long.map((row) => [row.server, row.dialect, row.ms, row.longestWaitMs, row.share]);
   const bars = barsOf(results).map(({ name, most, goal, measured, met }) => [
     name,
     most,
@@ -83,6 +84,7 @@ export function report(results: Results): string[] {
   return [
     ...loadSection(results.load),
     ...processSection(results),
+    ...section(['server', '16,000 messages in', 'ms', "another's longest wait ms", 'share'], long, 2),
     ...firstTokenSection(results.firstToken),
     ...section(['command', 'ms', '/ node -e 0'], commands),
     ...results.failures.flatMap(({ where, count, first }) => [

@@ -2,6 +2,7 @@
 import type { Arm, FirstTokenFigures } from './first-token.ts';
 import { OPEN_STREAMS } from './fresh.ts';
 import type { LoadFigures } from './load.ts';
+import type { LongHistoryFigures } from './long-history.ts';
 import type { StepKind } from './script.ts';
 
 export interface Results {
@@ -10,6 +11,7 @@ export interface Results {
   peaks: { server: string; peakMb: number }[];
   starts: { server: string; ms: number; idleMb: number }[];
   open: { server: string; open: number; failed: number; peakMb: number }[];
+  long: LongHistoryFigures[];
   firstToken: FirstTokenFigures[];
   /** The first is the empty Node process. */
   commands: { command: string; ms: number; ratio: number }[];
@@ -28,7 +30,7 @@ export interface Bar {
 }
 
 /** Leaves out the bars whose parts were not run. A part with a failure meets none. */
-export function barsOf({ load, peaks, starts, open, firstToken, commands, failures }: Results): Bar[] {
+export function barsOf({ load, peaks, starts, open, long, firstToken, commands, failures }: Results): Bar[] {
   const bars: Bar[] = [];
   function add(
     name: string,
@@ -69,6 +71,9 @@ export function barsOf({ load, peaks, starts, open, firstToken, commands, failur
   cpu("CPU, 500 chunks paced / Portkey's", [1], 'paced', 'paced');
   cpu('CPU, 4 MB / 400 KB, in Chat', [12], 'chat-4mb', 'chat', 'tiergate');
   cpu('CPU, 4 MB / 400 KB, in Messages', [12], 'messages-4mb', 'messages', 'tiergate');
+  for (const { dialect, share } of long.filter(({ server }) => server === 'tiergate')) {
+    add(`Another's wait / 16,000 messages, in ${dialect}`, [0.1], share, 1, ['long on tiergate']);
+  }
   wait('First token of a tool step', 'text', 'firstTokenMs', 'direct');
   wait('First token of a tool step', 'text', 'firstTokenMs', 'direct, kept open');
   wait('Whole call, in a step that opens with one', 'call', 'lastByteMs', 'direct');

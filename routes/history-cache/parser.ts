@@ -1,70 +1,44 @@
 // The history cache's parser. Agents resend their whole history at every step, so a large body is split into its
-// top-level values and list items, and each part that an earlier body had, byte for byte, is reused. A step of a 400 KB
-// conversation takes 4.6 ms of CPU with the cache and 7.3 ms without.
+// top-level values and list items, and each part that an earlier body had, byte for byte, is reused.
 
-import { parseJson } from '../../src/lib/exact-json.ts';
-import { type JsonObject, LONG_NUMBER, MAX_DEPTH, MAX_VALUES } from '../../src/lib/json.ts';
-import { createPartCache, type ParsedPart } from './part-cache.ts';
+import { type JsonObject, MAX_VALUES } from '../../src/lib/json.ts';
+import { repeatInSlices } from '../../src/lib/slices.ts';
+import {
+  CLOSE_LIST,
+  CLOSE_OBJECT,
+  COLON,
+  COMMA,
+  OPEN_LIST,
+  OPEN_OBJECT,
+  type ParsedPart,
+  parsePart,
+  QUOTE,
+  scanValue,
+  skipSpace,
+} from './parse-part.ts';
+import { createPartCache } from './part-cache.ts';
 
 /** Each dialect's name for its list of messages, and the other lists whose items stay while the list changes. */
 const LISTS = new Set(['messages', 'input', 'contents', 'system', 'tools']);
 /** Parsing a smaller body is faster than looking up its parts. */
 const MIN_BODY_BYTES = 16 * 1024;
 /** A body with more parts than this is not a conversation, and is parsed without the cache. */
-const MAX_PARTS = 20_000;
+const MAX_PARTS = 120_000;
 
-const [QUOTE, BACKSLASH, COMMA, COLON] = Buffer.from('"\\,:');
-const [OPEN_OBJECT, CLOSE_OBJECT, OPEN_LIST, CLOSE_LIST] = Buffer.from('{}[]');
-
-/** Returns undefined for a body that is small, past a limit or invalid. The usual parser then handles it. */
-export type HistoryParser = (body: Buffer, owner?: string) => JsonObject | undefined;
-
-/**
- * Finds the end of the value at `start`, and counts its values as `measureJson` does. It checks only the limits, not
- * the syntax.
- */
-function scanValue(body: Buffer, start: number): { end: number; values: number } {
-  let depth = 0;
-  let values = 0;
-  let digits = 0;
-  let at = start;
-  for (; at < body.length && values <= MAX_VALUES; at++) {
-    const byte = body[at] ?? 0;
-    digits = byte >= 0x30 && byte <= 0x39 ? digits + 1 : 0;
-    if (digits === LONG_NUMBER.digits) {
-      values += LONG_NUMBER.extraValues;
-    } else if (byte === QUOTE) {
-      for (at++; at < body.length && body[at] !== QUOTE; at++) if (body[at] === BACKSLASH) at++;
-      if (depth === 0) return { end: at + 1, values };
-    } else if (byte === OPEN_OBJECT || byte === OPEN_LIST) {
-      values++;
-      if (++depth > MAX_DEPTH - 2) throw new RangeError('too deep');
-    } else if (byte === CLOSE_OBJECT || byte === CLOSE_LIST) {
-      if (depth === 0) break;
-      if (--depth === 0) return { end: at + 1, values };
-    } else if (byte === COMMA) {
-      if (depth === 0) break;
-      values++;
-    }
-  }
-  return { end: at, values };
-}
+/** Gives undefined for a body that is small, past a limit or invalid. The usual parser then handles it. */
+export type HistoryParser = (body: Buffer, owner?: string) => Promise<JsonObject | undefined>;
 
 export function createHistoryParser(): { parse: HistoryParser; close(): void } {
   const cache = createPartCache();
 
-  function parseLarge(body: Buffer, owner: string): JsonObject {
+  async function parseLarge(body: Buffer, owner: string): Promise<JsonObject> {
     const read = cache.createReader(body, owner);
     let at = 0;
     let parts = 0;
     let values = 0;
 
-    function skipSpace(): void {
-      while (body[at] === 0x20 || body[at] === 0x0a || body[at] === 0x0d || body[at] === 0x09) at++;
-    }
-
     function consume(byte: number | undefined): boolean {
-      skipSpace();
+      at = skipSpace(body, at);
       if (body[at] !== byte) return false;
       at++;
       return true;
@@ -77,49 +51,54 @@ export function createHistoryParser(): { parse: HistoryParser; close(): void } {
     function parse(start: number): ParsedPart {
       const extent = scanValue(body, start);
       if (values + extent.values > MAX_VALUES) throw new RangeError('too many values');
-      const value = parseJson(body.toString('utf8', start, extent.end));
-      return { value, length: extent.end - start, values: extent.values };
+      return parsePart(body, start, extent);
     }
 
-    function value(): unknown {
-      skipSpace();
+    function readValue(): unknown {
+      at = skipSpace(body, at);
       const part = read(at, parse);
-      at += part.length;
+      at += part.bytes.length;
       values += part.values + 1;
       if (++parts > MAX_PARTS || values > MAX_VALUES) throw new RangeError('too many values');
       return part.value;
     }
 
-    function readItems<Item>(close: number | undefined, item: () => Item): Item[] {
-      const items: Item[] = [];
-      if (consume(close)) return items;
-      do items.push(item());
-      while (consume(COMMA));
-      expect(close);
+    async function readList(): Promise<unknown[]> {
+      const items: unknown[] = [];
+      if (consume(CLOSE_LIST)) return items;
+      await repeatInSlices(() => {
+        items.push(readValue());
+        return consume(COMMA);
+      });
+      expect(CLOSE_LIST);
       return items;
     }
 
-    function field(): [string, unknown] {
+    function readName(): string {
       expect(QUOTE);
-      const { end } = scanValue(body, at - 1);
-      const name: string = JSON.parse(body.toString('utf8', at - 1, end));
-      at = end;
+      const start = at - 1;
+      at = start + scanValue(body, start).length;
+      const name: string = JSON.parse(body.toString('utf8', start, at));
       expect(COLON);
-      return [name, LISTS.has(name) && consume(OPEN_LIST) ? readItems(CLOSE_LIST, value) : value()];
+      return name;
     }
 
     expect(OPEN_OBJECT);
-    const fields = readItems(CLOSE_OBJECT, field);
-    skipSpace();
-    if (at < body.length) throw new SyntaxError('more after the end');
+    const fields: [string, unknown][] = [];
+    do {
+      const name = readName();
+      fields.push([name, LISTS.has(name) && consume(OPEN_LIST) ? await readList() : readValue()]);
+    } while (consume(COMMA));
+    expect(CLOSE_OBJECT);
+    if (skipSpace(body, at) < body.length) throw new SyntaxError('more after the end');
     return Object.fromEntries(fields);
   }
 
   return {
-    parse(body, owner = '') {
+    async parse(body, owner = '') {
       if (body.length < MIN_BODY_BYTES) return undefined;
       try {
-        return parseLarge(body, owner);
+        return await parseLarge(body, owner);
       } catch (error) {
         if (error instanceof SyntaxError || error instanceof RangeError) return undefined;
         throw error;

@@ -1,7 +1,8 @@
 // The history cache's storage: the parsed parts of recent request bodies, looked up by their bytes.
 
 import { isObject } from '../../src/lib/json.ts';
-import { markCacheable } from '../../src/lib/memoize.ts';
+import { markCacheable, type Origin } from '../../src/lib/memoize.ts';
+import type { ParsedPart } from './parse-part.ts';
 
 /** The parsed values and memoized results take about three times as much again. */
 const MAX_CACHE_BYTES = 32 * 1024 * 1024;
@@ -18,15 +19,10 @@ const MAX_PARTS_PER_KEY = 16;
 const PART_OVERHEAD_BYTES = 400;
 const VALUE_OVERHEAD_BYTES = 16;
 
-export interface ParsedPart {
-  value: unknown;
-  length: number;
-  /** Counted as the limit on a body counts them: by commas and opening brackets. */
-  values: number;
-}
+type ReadPart = Pick<ParsedPart, 'value' | 'bytes' | 'values'>;
 
-interface CachedPart extends ParsedPart {
-  bytes: Buffer;
+interface CachedPart extends ReadPart {
+  origin?: Origin;
   /** The bytes that it is charged for. Zero once it has been evicted. */
   chargedBytes: number;
   lastUsed: BodyStamp;
@@ -40,13 +36,26 @@ interface BodyStamp {
   ms: number;
 }
 
-const EVICTED: Partial<CachedPart> = { chargedBytes: 0, value: undefined, bytes: Buffer.alloc(0), next: undefined };
+const EVICTED: Partial<CachedPart> = {
+  chargedBytes: 0,
+  value: undefined,
+  origin: undefined,
+  bytes: Buffer.alloc(0),
+  next: undefined,
+};
 
 /** Arrays are not frozen, because V8 takes a slow path in every loop over a frozen one. */
 function deepFreeze<T>(value: T): T {
   if (typeof value !== 'object' || value === null) return value;
   for (const inner of Object.values(value)) deepFreeze(inner);
   return Array.isArray(value) ? value : Object.freeze(value);
+}
+
+/** A part that is not stored is marked too, so that the stages of its own request share their work on it. */
+function markPart({ value, bytes, strings }: ParsedPart, charge?: Origin['charge']): Origin {
+  const origin = { bytes: bytes.length, strings, isReused: false, charge };
+  deepFreeze(markCacheable(value, origin));
+  return origin;
 }
 
 export function createPartCache() {
@@ -72,19 +81,25 @@ export function createPartCache() {
     });
   }
 
-  function store(key: string, source: Buffer, parsed: ParsedPart, lastUsed: BodyStamp): CachedPart {
-    // A separate copy, so that it keeps neither the body nor a page of Node's buffer pool alive.
-    const bytes = Buffer.allocUnsafeSlow(source.length);
-    source.copy(bytes);
-    const part: CachedPart = { bytes, chargedBytes: PART_OVERHEAD_BYTES, lastUsed, next: undefined, ...parsed };
+  function store(key: string, parsed: ParsedPart, lastUsed: BodyStamp): CachedPart {
+    const { value, bytes, values } = parsed;
+    const origin = markPart(parsed, charge);
+    const part: CachedPart = {
+      value,
+      bytes,
+      values,
+      origin,
+      chargedBytes: PART_OVERHEAD_BYTES,
+      lastUsed,
+      next: undefined,
+    };
     chargedBytes += part.chargedBytes;
     function charge(more: number): void {
       if (part.chargedBytes === 0) return;
       part.chargedBytes += more;
       chargedBytes += more;
     }
-    charge(bytes.length + parsed.values * VALUE_OVERHEAD_BYTES);
-    deepFreeze(markCacheable(part.value, charge));
+    charge(bytes.length + values * VALUE_OVERHEAD_BYTES);
     const bucket = [part, ...(byKey.get(key) ?? [])];
     bucket.splice(MAX_PARTS_PER_KEY).forEach(evict);
     byKey.set(key, bucket);
@@ -102,36 +117,42 @@ export function createPartCache() {
 
     let previous: CachedPart | undefined;
 
-    function matchesAt({ bytes, length, chargedBytes, lastUsed }: CachedPart, at: number): boolean {
-      // A part is used once in a body, because later stages tell messages apart by object identity.
-      return (
-        chargedBytes > 0 &&
-        lastUsed !== stamp &&
-        at + length <= body.length &&
-        bytes.compare(body, at, at + length) === 0
-      );
+    /** A part is used once in a body, because later stages tell messages apart by object identity. */
+    const used = new Set<CachedPart>();
+
+    function matchesAt(part: CachedPart, at: number): boolean {
+      const end = at + part.bytes.length;
+      return part.chargedBytes > 0 && end <= body.length && !used.has(part) && part.bytes.compare(body, at, end) === 0;
+    }
+
+    function reuse(part: CachedPart): CachedPart {
+      if (part.origin) part.origin.isReused = true;
+      return markUsed(part);
     }
 
     function markUsed(part: CachedPart): CachedPart {
+      used.add(part);
       part.lastUsed = stamp;
       if (previous) previous.next = part;
       previous = part;
       return part;
     }
 
-    return (at: number, parse: (at: number) => ParsedPart): ParsedPart => {
+    return (at: number, parse: (at: number) => ParsedPart): ReadPart => {
       // A history has the same order each time, so trying the previous successor first saves most lookups.
       const expected = previous?.next;
-      if (expected && matchesAt(expected, at)) return markUsed(expected);
+      if (expected && matchesAt(expected, at)) return reuse(expected);
       const key = `${owner}/${body.toString('latin1', at, at + KEY_BYTES)}`;
       const known = byKey.get(key)?.find((part) => matchesAt(part, at));
-      if (known) return markUsed(known);
+      if (known) return reuse(known);
       const parsed = parse(at);
       // Objects, arrays and strings have a closing character, so matching bytes are the whole value. A number could go
       // on.
       const isDelimited = typeof parsed.value === 'string' || Array.isArray(parsed.value) || isObject(parsed.value);
-      const fits = isDelimited && chargedBytes + parsed.length <= MAX_CACHE_BYTES;
-      return fits ? markUsed(store(key, body.subarray(at, at + parsed.length), parsed, stamp)) : parsed;
+      const fits = isDelimited && chargedBytes + parsed.bytes.length <= MAX_CACHE_BYTES;
+      if (fits) return markUsed(store(key, parsed, stamp));
+      markPart(parsed);
+      return parsed;
     };
   }
 

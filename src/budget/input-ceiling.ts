@@ -2,7 +2,7 @@
 
 import { type Block, type MediaBlock, type Message, type Tool, toBlocks } from '../core/hub.ts';
 import type { Prompt } from '../core/prompt.ts';
-import { memoize } from '../lib/memoize.ts';
+import { memoize, memoizeFinal } from '../lib/memoize.ts';
 import { memoizeByText } from '../lib/memoize-text.ts';
 import { countPdfPages } from '../lib/pdf-pages.ts';
 import { countMaxTokens } from '../lib/tokens/ceiling.ts';
@@ -97,7 +97,7 @@ function countContent(
   return { tokens, unseenDocuments };
 }
 
-const countMessage = memoize((message: Message, terms: BillingTerms) => countContent(message.content, terms));
+const countMessage = memoizeFinal((message: Message, terms: BillingTerms) => countContent(message.content, terms));
 const countToolTokens = memoize<Tool, [], number>(countJsonTokens);
 const countSystemTokens = memoizeByText(countMaxTokens);
 

@@ -186,7 +186,7 @@ export function listBlockTexts(content: string | Block[] | undefined): string[] 
 
 const stringifyList = memoizeByItems((list: object[]) => writeJson(list));
 
-export function stringifyTools({ tools = [] }: HubRequest): string {
+export function stringifyTools({ tools = [] }: Pick<HubRequest, 'tools'>): string {
   return stringifyList(tools, undefined);
 }
 

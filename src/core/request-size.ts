@@ -1,6 +1,6 @@
 // How large a request is and what it holds, without a tokenizer.
 
-import { memoize, memoizeByItems } from '../lib/memoize.ts';
+import { memoize, memoizeByItems, memoizeFinal } from '../lib/memoize.ts';
 import { estimateTokens } from '../lib/tokens/estimate.ts';
 import { listLoadedTools } from './deferred-tools.ts';
 import { type Block, type HubRequest, type MediaBlock, type Message, type Tool, toBlocks } from './hub.ts';
@@ -66,12 +66,12 @@ function measureContent(
 
 /** Each way of counting text has its own memos. */
 function createMeasurer(countText: (text: string) => number): (request: HubRequest) => RequestSize {
-  const measureMessage = memoize((message: Message) => measureContent(message.content, countText));
+  const measureMessage = memoizeFinal((message: Message) => measureContent(message.content, countText));
   const measureTools = memoizeByItems((tools: Tool[], format: unknown) =>
     countText(JSON.stringify([tools.length > 0 ? tools : undefined, format])),
   );
 
-  return (request) => {
+  return memoize((request: HubRequest) => {
     const size: RequestSize = { newTokens: 0, ...measureContent(request.system, countText) };
     size.tokens += measureTools(listLoadedTools(request) ?? [], request.output_config?.format);
     for (const message of request.messages) {
@@ -84,7 +84,7 @@ function createMeasurer(countText: (text: string) => number): (request: HubReque
       size.documents ||= part.documents;
     }
     return size;
-  };
+  });
 }
 
 /** Estimates the tokens from the text's length in bytes, which is quick. */

@@ -35,8 +35,8 @@ export interface Dialect {
   carriesThinking: boolean;
   /** Its streams have no form for a part of a tool call. */
   needsWholeCalls?: boolean;
-  /** Throws a RequestError that names the field for a body of the wrong shape. */
-  decode(body: JsonObject, context: DecodeContext): ClientRequest | Promise<ClientRequest>;
+  /** Rejects with a RequestError that names the field for a body of the wrong shape. */
+  decode(body: JsonObject, context: DecodeContext): Promise<ClientRequest>;
   /** The status to send when a cap stops a request, if its agents would not stop and show the message on a 402. */
   budgetStopStatus?: number;
   errorBody(error: RequestError): unknown;

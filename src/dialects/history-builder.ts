@@ -1,13 +1,14 @@
 import { withoutAttribution } from '../core/attribution.ts';
 import { type Block, joinTextBlocks, type Message, type TextBlock, toReminderBlock } from '../core/hub.ts';
 import { memoize, memoizeByItems } from '../lib/memoize.ts';
+import { mapInSlices } from '../lib/slices.ts';
 
 /** Collects a dialect's separate items into the hub form's turns. */
 export interface HistoryBuilder {
   system: TextBlock[];
   turns: { role: Message['role']; parts: Block[][] }[];
   /** A turn whose parts are all cacheable gives the same message object on every request. */
-  messages(): Message[];
+  messages(): Promise<Message[]>;
   /**
    * Instructions before the first turn become the system prompt. Later ones stay in place as reminders, so the cached
    * prefix does not change.
@@ -62,7 +63,7 @@ export function createHistoryBuilder(): HistoryBuilder {
   return {
     system,
     turns,
-    messages: () => turns.map(({ role, parts }) => joinParts(parts, role)),
+    messages: () => mapInSlices(turns, ({ role, parts }) => joinParts(parts, role)),
     user,
     instruct(content) {
       const texts = readInstructions(content);

@@ -37,13 +37,20 @@ function listFailureAges(history: CallHistory, rounds: ToolRound[], { use }: Too
   return [...ages];
 }
 
+/** Whether the call was made in an earlier round too, with nothing since that could change its result. */
+function isRetry(history: CallHistory, rounds: ToolRound[], { use }: ToolExchange): boolean {
+  const isSame = (other: ToolExchange) => isSameCall(other.use, use);
+  const age = rounds.findIndex(({ calls }, index) => index > 0 && calls.some(isSame));
+  const between = rounds.slice(1, Math.max(age, 0)).flatMap(({ calls }) => calls);
+  return age > 0 && !between.some((other) => readPastCall(history, other).mayHaveChanged);
+}
+
 /** Of the newest round's calls, the one that has failed most often in a row, if any has failed before. */
 export function findRepeatedCall(history: CallHistory): RepeatedCall | undefined {
   const rounds = listRounds(history, MAX_ROUNDS);
-  const [newest, ...earlier] = rounds;
-  // Reading a result costs far more than comparing inputs, and most calls are no repeats.
-  return newest?.calls
-    .filter(({ use }) => earlier.some(({ calls }) => calls.some((other) => isSameCall(other.use, use))))
+  // Reading a check's output costs far more than the rest, and most calls are no retries.
+  return rounds[0]?.calls
+    .filter((exchange) => isRetry(history, rounds, exchange))
     .map((exchange) => ({ hash: hashCall(exchange.use), ages: listFailureAges(history, rounds, exchange) }))
     .filter(({ ages }) => ages.length > 1)
     .sort((a, b) => b.ages.length - a.ages.length)[0];

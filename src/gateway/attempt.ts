@@ -9,12 +9,14 @@ import { noteServedTier } from '../budget/rates.ts';
 import { LONG_CACHE_MS } from '../core/cache-lifetime.ts';
 import type { ClientKey } from '../core/client-key.ts';
 import type { Config } from '../core/config.ts';
+import type { Model } from '../core/model.ts';
 import type { Nanos } from '../core/money.ts';
 import type { Prompt } from '../core/prompt.ts';
 import type { Attempt, Bill, RequestRecord } from '../core/record.ts';
 import type { RequestSize } from '../core/request-size.ts';
 import { toStackWithoutMessage } from '../lib/errors.ts';
 import { withFields } from '../lib/objects.ts';
+import { memoizeInSlices } from '../lib/slices.ts';
 import { getElapsedMs, startWaiting, stopWaiting, type Timeline, timeWait } from '../monitoring/timeline.ts';
 import {
   type CallListener,
@@ -100,6 +102,7 @@ export async function runAttempt(
   context: AttemptContext,
   { onAdmitted, ...options }: AttemptOptions,
 ): Promise<AttemptResult> {
+  await memoizeForAttempt(deps, context.prompt, options.model);
   const attempt = prepareAttempt(deps, context, options);
   const reservation = await reserve(deps, attempt);
   if (reservation.kind === 'stopped') {
@@ -109,6 +112,14 @@ export async function runAttempt(
   const sent = await send(deps, attempt, reservation);
   await settle(deps, attempt, reservation, sent);
   return withFields(sent.result, { options: sent.options, cacheMs: attempt.cacheMs });
+}
+
+function memoizeForAttempt({ config: { catalogue } }: AttemptDeps, prompt: Prompt, model: Model): Promise<void> {
+  return memoizeInSlices(prompt.hub.messages, (messages) => {
+    const window = { ...prompt, chat: undefined, responses: undefined, hub: { model: model.id, messages } };
+    forecastCall(window, model, { catalogue, longCache: false });
+    getUpstream(model).format.prepareMessages?.(window, model);
+  });
 }
 
 function prepareAttempt(

@@ -9,7 +9,9 @@ import type { ClientRequest, Dialect } from '../dialects/dialect.ts';
 import { type StateNote, writeStateNote } from '../evidence/note.ts';
 import { getErrorMessage } from '../lib/errors.ts';
 import type { JsonObject } from '../lib/json.ts';
+import { markCacheable } from '../lib/memoize.ts';
 import { withFields } from '../lib/objects.ts';
+import { memoizeInSlices } from '../lib/slices.ts';
 import { type Conversation, openConversation } from '../memory/conversation.ts';
 import type { Timeline } from '../monitoring/timeline.ts';
 import { withoutOtherModels } from '../routing/allowed-tiers.ts';
@@ -71,6 +73,8 @@ export async function decodeRequest(services: Services, exchange: Exchange): Pro
   const startedMs = performance.now();
   const body = withoutOtherModels(config, allowedTiers, exchange.body);
   const call = await exchange.dialect.decode(body, { loadStored: memory.values });
+  // Several stages read the same history, and each can then use the first one's result.
+  markCacheable(call.hub);
   const stage = overrides?.stage ?? exchange.stage;
   const headers = overrides
     ? { ...exchange.headers, 'x-tiergate-workspace': overrides.workspace, 'x-tiergate-skill': overrides.skill }
@@ -82,6 +86,11 @@ export async function decodeRequest(services: Services, exchange: Exchange): Pro
 export async function readContext(services: Services, request: RequestToRoute): Promise<TurnContext> {
   const { call, headers, timeline } = request;
   const { hub } = call;
+  await memoizeInSlices(hub.messages, (messages) => {
+    const window = { model: hub.model, tools: hub.tools, messages };
+    readTurn(window, headers);
+    measureRequest(window);
+  });
   const turn = readTurn(hub, headers);
   const size = measureRequest(hub);
   const now = services.clock.now();

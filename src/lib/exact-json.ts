@@ -89,11 +89,11 @@ export function parseJson(text: string): unknown {
 }
 
 /** `JSON.stringify`, with the digits of each ExactNumber. Use it for whatever came from a client or a model. */
-export function writeJson(value: unknown): string {
+export function writeJson(value: unknown, replacer?: (name: string, field: unknown) => unknown): string {
   const state = { marked: false };
   writing = state;
   try {
-    const text = JSON.stringify(value);
+    const text = JSON.stringify(value, replacer);
     return state.marked ? text.replace(new RegExp(`"${marker}([^"]+)"`, 'g'), '$1') : text;
   } finally {
     writing = undefined;

@@ -1,4 +1,4 @@
-import { ExactNumber, findClosingQuote, writeJson } from './exact-json.ts';
+import { ExactNumber, findClosingQuote } from './exact-json.ts';
 
 export type JsonObject = Record<string, unknown>;
 
@@ -60,8 +60,7 @@ export function findExceededLimit(text: string): 'depth' | 'values' | undefined 
 }
 
 /** JSON that a strict parser accepts: half a surrogate pair, as left by a tool that cut its output, becomes U+FFFD. */
-export function toWellFormedJson(value: unknown): string {
-  const text = writeJson(value);
+export function toWellFormedJson(text: string): string {
   if (!text.includes('\\ud')) return text;
   return text.replace(/\\\\|\\ud[89a-f][0-9a-f]{2}/g, (escaped) => (escaped === '\\\\' ? escaped : '\ufffd'));
 }

@@ -6,6 +6,8 @@
 //
 // Stages must never mutate an argument or a result, and must return the same object when they change nothing.
 
+import type { EncodedString } from './json-pieces.ts';
+
 /**
  * One function's last result for an object. Most objects have one or two, so a linked list takes far less memory than a
  * Map.
@@ -20,10 +22,20 @@ interface Memo {
   next?: Memo;
 }
 
+/** The part of a body that an object was parsed from, or derived from. */
+export interface Origin {
+  bytes: number;
+  /** Its long strings. */
+  strings: EncodedString[];
+  /** An earlier request had it too. */
+  isReused: boolean;
+  /** Reports to the cache that holds the part how many more bytes, or fewer, it now retains. */
+  charge?: (bytes: number) => void;
+}
+
 interface MemoTable {
   memos?: Memo;
-  /** Reports to the cache that owns the object how many more bytes, or fewer, it now retains. */
-  charge?: (bytes: number) => void;
+  origin?: Origin;
 }
 
 /**
@@ -38,9 +50,13 @@ function getMemoTable(value: unknown): MemoTable | undefined {
 }
 
 /** Marks an object that will be seen again and never changed. Call it before the object is frozen. */
-export function markCacheable<T>(value: T, charge?: MemoTable['charge']): T {
-  if (!Object.isExtensible(value) || isCacheable(value)) return value;
-  return Object.defineProperty(value, MEMO_TABLE, { value: { memos: undefined, charge } });
+export function markCacheable<T>(value: T, origin?: Origin): T {
+  if (typeof value !== 'object' || !Object.isExtensible(value) || isCacheable(value)) return value;
+  return Object.defineProperty(value, MEMO_TABLE, { value: { memos: undefined, origin } });
+}
+
+export function getOrigin(value: unknown): Origin | undefined {
+  return getMemoTable(value)?.origin;
 }
 
 export function isCacheable(value: unknown): boolean {
@@ -53,12 +69,12 @@ export function isCacheable(value: unknown): boolean {
  */
 export function inheritCacheable<T>(source: object, derived: T): T {
   const table = getMemoTable(source);
-  return table ? markCacheable(derived, table.charge) : derived;
+  return table ? markCacheable(derived, table.origin) : derived;
 }
 
 /** Charges the cache for a result that is far larger than its subject, whose size is otherwise all that counts. */
 export function chargeCacheBytes(subject: object, bytes: () => number): void {
-  getMemoTable(subject)?.charge?.(bytes());
+  getOrigin(subject)?.charge?.(bytes());
 }
 
 function findMemo({ memos }: MemoTable, slot: number): Memo | undefined {
@@ -67,35 +83,58 @@ function findMemo({ memos }: MemoTable, slot: number): Memo | undefined {
   return memo;
 }
 
-function saveMemo(table: MemoTable, memo: Memo): void {
-  const earlier = findMemo(table, memo.slot);
+function saveMemo(table: MemoTable, earlier: Memo | undefined, memo: Memo): void {
   if (earlier) Object.assign(earlier, memo, { next: earlier.next });
   else table.memos = memo;
-  markCacheable(memo.result, table.charge);
+}
+
+type Memoizer = <Subject extends object, Others extends [unknown?, unknown?, unknown?], Result>(
+  compute: (subject: Subject, ...others: Others) => Result,
+) => (subject: Subject, ...others: Others) => Result;
+
+function createMemoizer(marksResult: boolean): Memoizer {
+  const wrap = (compute: (subject: object, ...others: unknown[]) => unknown): typeof compute => {
+    const slot = nextSlot++;
+    // This runs for every message in every stage, so the arguments are named and not gathered in a list.
+    return (subject, first, second, third) => {
+      const table = getMemoTable(subject);
+      const memo = table && findMemo(table, slot);
+      if (memo && memo.first === first && memo.second === second && memo.third === third) return memo.result;
+      const result = compute(subject, first, second, third);
+      if (!table) return result;
+      saveMemo(table, memo, { slot, first, second, third, result, next: table.memos });
+      return marksResult ? markCacheable(result, table.origin) : result;
+    };
+  };
+  return wrap as Memoizer;
 }
 
 /**
  * Wraps `compute` so that, for a cacheable subject, it runs again only if another argument is not identical to the last
  * call's. The result is then cacheable too, and is shared with later requests.
  */
-export function memoize<Subject extends object, Others extends [unknown?, unknown?, unknown?], Result>(
-  compute: (subject: Subject, ...others: Others) => Result,
-): (subject: Subject, ...others: Others) => Result;
-// This runs for every message in every stage, so the arguments are named and not gathered in a list.
-export function memoize(compute: (subject: object, ...others: unknown[]) => unknown): typeof compute {
-  const slot = nextSlot++;
-  return (subject, first, second, third) => {
-    const table = getMemoTable(subject);
-    const memo = table && findMemo(table, slot);
-    if (memo && memo.first === first && memo.second === second && memo.third === third) return memo.result;
-    const result = compute(subject, first, second, third);
-    if (table) saveMemo(table, { slot, first, second, third, result, next: table.memos });
-    return result;
-  };
-}
+export const memoize = createMemoizer(true);
+
+/** Like `memoize`, for a result that no later stage memoizes on. Marking it would cost more than most such work does. */
+export const memoizeFinal = createMemoizer(false);
 
 function isSameList(list: unknown[], other: unknown): boolean {
   return Array.isArray(other) && other.length === list.length && list.every((item, index) => item === other[index]);
+}
+
+/** Each string in a value is compared with all of its origin's, so their number is bounded. */
+const MAX_JOINED_STRINGS = 64;
+
+function joinOrigins(items: object[], first: Origin): Origin {
+  const origins = items.flatMap((item) => getOrigin(item) ?? []);
+  return {
+    bytes: origins.reduce((sum, { bytes }) => sum + bytes, 0),
+    strings: origins.flatMap(({ strings }) => strings).slice(0, MAX_JOINED_STRINGS),
+    get isReused() {
+      return first.isReused;
+    },
+    charge: first.charge,
+  };
 }
 
 /** Like `memoize`, for a list that is rebuilt on every request from cacheable items. It takes one other argument. */
@@ -109,10 +148,12 @@ export function memoizeByItems<Item extends object, Other, Result>(
     if (memo && memo.first === other && isSameList(list, memo.second)) return memo.result as Result;
     const result = compute(list, other);
     if (!table || !list.every(isCacheable)) return result;
+    const first = table.origin;
+    const origin = first && list.length > 1 ? joinOrigins(list, first) : first;
     // The memo is stored on the first item and retains the others, so the first is charged for them.
-    const bytes = list.length > 1 ? JSON.stringify(list.slice(1)).length : 0;
-    table.charge?.(bytes - Number(memo?.third ?? 0));
-    saveMemo(table, { slot, first: other, second: [...list], third: bytes, result, next: table.memos });
-    return result;
+    const bytes = (origin?.bytes ?? 0) - (first?.bytes ?? 0);
+    first?.charge?.(bytes - Number(memo?.third ?? 0));
+    saveMemo(table, memo, { slot, first: other, second: [...list], third: bytes, result, next: table.memos });
+    return markCacheable(result, origin);
   };
 }

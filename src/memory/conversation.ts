@@ -1,4 +1,5 @@
 // A conversation's memory, as one request sees it. If memory fails, that is logged and the request goes on.
+
 import { applyInjections, type InjectionRequest, isAdvice, planInjections } from '../../compiler/inject.ts';
 import type { SkillLibrary } from '../../compiler/skills.ts';
 import type { HubRequest } from '../core/hub.ts';
@@ -8,6 +9,7 @@ import type { ClientEffort, Route, RoutingHistory } from '../core/route.ts';
 import type { AgentTurn, Classification } from '../core/turn.ts';
 import { digest } from '../lib/hash.ts';
 import { withFields } from '../lib/objects.ts';
+import { repeatInSlices } from '../lib/slices.ts';
 import { type CurrentTurn, findCurrentTurn } from './current-turn.ts';
 import { type PlannedEffort, planEffortMessages, withoutLoneEfforts, withValidThinking } from './effort.ts';
 import { EMPTY_MEMORY, type RecallInput, recall } from './recall.ts';
@@ -21,6 +23,8 @@ import {
   type ThinkingLookup,
   withoutThinking,
 } from './thinking.ts';
+
+const THINKING_PER_READ = 400;
 
 type CompiledPrompt = Pick<Prompt, 'hub' | 'contracts' | 'hoistEffort'>;
 type ReportMemoryError = (error: unknown) => void;
@@ -203,12 +207,16 @@ async function addInjections(
 
 /** The messages with their stored thinking put back, from the message at index `from` on. */
 async function loadThinking(state: ConversationState, hub: HubRequest, from: number, warn: ReportMemoryError) {
-  const { lookups, prompt } = listThinkingLookups(hub, state.position.scope);
+  const { lookups, prompt } = await listThinkingLookups(hub, state.position.scope);
   const pending = lookups
     .slice(from)
     .filter((lookup): lookup is ThinkingLookup => lookup !== undefined && !lookup.found);
-  const found = await state.memory.values<StoredThinking>(pending.map(({ key }) => key)).catch(warn);
-  if (found) for (const [index, lookup] of pending.entries()) completeLookup(lookup, found[index]);
+  await repeatInSlices(async () => {
+    const batch = pending.splice(0, THINKING_PER_READ);
+    const found = await state.memory.values<StoredThinking>(batch.map(({ key }) => key));
+    for (const [index, lookup] of batch.entries()) completeLookup(lookup, found[index]);
+    return pending.length > 0;
+  }).catch(warn);
   const { messages, newest } = restoreThinking(hub.messages, lookups, from);
   state.thinking = { prompt, follows: newest };
   return messages;

@@ -1,11 +1,16 @@
 // Finds the stored snapshots that a request may continue from. recall.ts decides what to take from them.
+
 import { withoutAttribution } from '../core/attribution.ts';
-import { type HubRequest, joinTextBlocks, type Message, stringifyTools } from '../core/hub.ts';
+import { type HubRequest, joinTextBlocks, type Message, stringifyTools, type Tool } from '../core/hub.ts';
 import type { AgentTurn } from '../core/turn.ts';
 import { digest } from '../lib/hash.ts';
+import { memoizeByItems } from '../lib/memoize.ts';
+import { repeatInSlices } from '../lib/slices.ts';
 import { readHistory } from '../transcript/history.ts';
 import { findUniqueCall, hashEarlierForms, hashPrefixes, type PrefixHash } from './prefix-hash.ts';
 import { type ConversationMemory, type Snapshot, toAnsweredKey, toAskedKey, toThreadKey } from './snapshots.ts';
+
+const EXCHANGES_PER_READ = 200;
 
 /** Where a request stands in its conversation. It is worked out from the request alone. */
 export interface HistoryPosition {
@@ -77,11 +82,13 @@ export interface FoundSnapshots {
 type SnapshotReader = Pick<ConversationMemory, 'snapshots'>;
 type GetSnapshot = (key: string | undefined) => Snapshot | undefined;
 
-export function locateRequest(
+const hashPreamble = memoizeByItems((tools: Tool[], system: string) => digest(system, stringifyTools({ tools })));
+
+export async function locateRequest(
   request: HubRequest,
   { workspace: scope = '', session, subagent, agent }: AgentTurn,
-): HistoryPosition {
-  const { prefixes, formerPrefixes } = hashPrefixes(request.messages, readHistory(request, agent), scope);
+): Promise<HistoryPosition> {
+  const { prefixes, formerPrefixes } = await hashPrefixes(request.messages, readHistory(request, agent), scope);
   const headAt = prefixes.findLastIndex(({ role }) => role === 'user');
   const earlierPrefixes = prefixes.slice(0, Math.max(headAt, 0));
   const system = digest(withoutAttribution(joinTextBlocks(request.system)));
@@ -97,7 +104,7 @@ export function locateRequest(
     wholeOpening: isOpening && !session && whole !== head ? whole : undefined,
     isOpening,
     system,
-    preamble: digest(system, stringifyTools(request)),
+    preamble: hashPreamble(request.tools ?? [], system),
     // Without ids, the system prompt is all that tells apart two agents with the same opening words.
     thread: session ? digest(session, subagent ?? '') : system,
     uniqueFrom: findUniqueCall(request.messages),
@@ -115,15 +122,19 @@ export async function loadSnapshots(
   const threadKey = session ? toThreadKey(session, subagent) : undefined;
   const parentKey = session && subagent ? toThreadKey(session) : undefined;
   const formKeys = listEarlierFormKeys(readHistory(request, agent), position);
-  const latest = listExchanges(position, 1);
+  const latest = listExchanges(position, 1).map((place) => toExchange(position, place));
   const get = await readBatch(memory, [sameRequestKey, threadKey, parentKey, ...formKeys, ...latest.flatMap(listKeys)]);
 
   const client = { hasIds: Boolean(session), system: position.system };
   let ancestor = findNewestMatch(latest, client, get);
   if (!ancestor) {
-    const older = [...listExchanges(position, Infinity).slice(1), ...listFormerExchanges(position)];
-    older.sort((a, b) => b.index - a.index);
-    ancestor = findNewestMatch(older, client, await readBatch(memory, older.flatMap(listKeys)));
+    const older = [...listExchanges(position).slice(1), ...listFormerExchanges(position)];
+    older.sort((a, b) => b.asked.index - a.asked.index);
+    await repeatInSlices(async () => {
+      const batch = older.splice(0, EXCHANGES_PER_READ).map((place) => toExchange(position, place));
+      ancestor = findNewestMatch(batch, client, await readBatch(memory, batch.flatMap(listKeys)));
+      return !ancestor && older.length > 0;
+    });
   }
   const sameWords = get(sameRequestKey);
   return {
@@ -149,32 +160,47 @@ function listEarlierFormKeys(history: Message[], position: HistoryPosition): str
   return hashEarlierForms(newest, previous).map((hash) => toAskedKey(position.thread, hash));
 }
 
+/** A user message, and the two prefixes after it. */
+interface ExchangePlace {
+  asked: PrefixHash;
+  answer?: PrefixHash;
+  next: string;
+}
+
 /** Newest first. */
-function listExchanges(position: HistoryPosition, limit: number): PastExchange[] {
-  const { earlierPrefixes: prefixes, head, thread, system, uniqueFrom } = position;
-  const exchanges: PastExchange[] = [];
-  for (let at = prefixes.length - 1; at >= 0 && exchanges.length < limit; at--) {
+function listExchanges(
+  { earlierPrefixes: prefixes, head }: Pick<HistoryPosition, 'earlierPrefixes' | 'head'>,
+  limit = Infinity,
+): ExchangePlace[] {
+  const places: ExchangePlace[] = [];
+  for (let at = prefixes.length - 1; at >= 0 && places.length < limit; at--) {
     const asked = prefixes[at];
     if (asked?.role !== 'user') continue;
     const answer = prefixes[at + 1]?.role === 'assistant' ? prefixes[at + 1] : undefined;
-    const isUnique = (answer ?? asked).index >= uniqueFrom;
-    exchanges.push({
-      index: asked.index,
-      askedKey: toAskedKey(thread, asked.hash),
-      answeredKey: answer && toAnsweredKey(answer.hash),
-      answeredKeyWithSystem: answer && !isUnique ? toAnsweredKey(answer.hash, system) : undefined,
-      next: answer && (prefixes[at + 2]?.hash ?? head),
-      isUnique,
-    });
+    places.push({ asked, answer, next: prefixes[at + 2]?.hash ?? head });
   }
-  return exchanges;
+  return places;
 }
 
-function listFormerExchanges(position: HistoryPosition): PastExchange[] {
-  const { formerPrefixes } = position;
+function toExchange(
+  { thread, system, uniqueFrom }: HistoryPosition,
+  { asked, answer, next }: ExchangePlace,
+): PastExchange {
+  const isUnique = (answer ?? asked).index >= uniqueFrom;
+  return {
+    index: asked.index,
+    askedKey: toAskedKey(thread, asked.hash),
+    answeredKey: answer && toAnsweredKey(answer.hash),
+    answeredKeyWithSystem: answer && !isUnique ? toAnsweredKey(answer.hash, system) : undefined,
+    next: answer && next,
+    isUnique,
+  };
+}
+
+function listFormerExchanges({ formerPrefixes }: HistoryPosition): ExchangePlace[] {
   const headAt = formerPrefixes.findLastIndex(({ role }) => role === 'user');
   const head = formerPrefixes[headAt]?.hash;
-  return head ? listExchanges({ ...position, earlierPrefixes: formerPrefixes.slice(0, headAt), head }, Infinity) : [];
+  return head ? listExchanges({ earlierPrefixes: formerPrefixes.slice(0, headAt), head }) : [];
 }
 
 function listKeys({ askedKey, answeredKey, answeredKeyWithSystem }: PastExchange): (string | undefined)[] {

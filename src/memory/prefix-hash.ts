@@ -5,6 +5,7 @@
 import { type Block, joinTextBlocks, type Message, toBlocks, UNIQUE_ID_LENGTH } from '../core/hub.ts';
 import { digest } from '../lib/hash.ts';
 import { memoize } from '../lib/memoize.ts';
+import { forEachInSlices } from '../lib/slices.ts';
 import { hasUnlistedContext, parseUserMessage, readHumanText } from '../transcript/user-message.ts';
 
 export interface PrefixHash {
@@ -63,10 +64,14 @@ const hashUnlistedText = createMessageHasher((message) =>
   hasUnlistedContext(message) ? parseUserMessage(message).unlistedText : readHumanText(message),
 );
 
-function chainHashes(messages: (Message | undefined)[], scope: string, hashMessage: typeof hashWords): PrefixHash[] {
+async function chainHashes(
+  messages: (Message | undefined)[],
+  scope: string,
+  hashMessage: typeof hashWords,
+): Promise<PrefixHash[]> {
   const prefixes: PrefixHash[] = [];
   let hash = digest(scope);
-  messages.forEach((message, index) => {
+  await forEachInSlices(messages, (message, index) => {
     if (!message || message.role === 'system') return;
     const next = hashMessage(message, hash, prefixes.at(-1)?.role);
     if (!next) return;
@@ -80,13 +85,13 @@ function chainHashes(messages: (Message | undefined)[], scope: string, hashMessa
  * `formerPrefixes` are the hashes under which earlier releases stored this history, if those differ. They covered
  * unlisted context and results that come as text. `history` is the form in which the messages are read.
  */
-export function hashPrefixes(
+export async function hashPrefixes(
   messages: Message[],
   history: Message[],
   scope: string,
-): Record<'prefixes' | 'formerPrefixes', PrefixHash[]> {
+): Promise<Record<'prefixes' | 'formerPrefixes', PrefixHash[]>> {
   if (history === messages && !messages.some(hasUnlistedContext)) {
-    return { prefixes: chainHashes(messages, scope, hashWords), formerPrefixes: [] };
+    return { prefixes: await chainHashes(messages, scope, hashWords), formerPrefixes: [] };
   }
   const stable = messages.map((sent, index) => {
     // An answer is hashed as it was given, whatever calls are read from its text.
@@ -96,8 +101,8 @@ export function hashPrefixes(
     return precedesMore && !fingerprintUserMessage(read) ? undefined : read;
   });
   return {
-    prefixes: chainHashes(stable, scope, hashWords),
-    formerPrefixes: chainHashes(messages, scope, hashUnlistedText),
+    prefixes: await chainHashes(stable, scope, hashWords),
+    formerPrefixes: await chainHashes(messages, scope, hashUnlistedText),
   };
 }
 

@@ -64,7 +64,7 @@ interface SourceSnapshots {
 }
 
 export async function recall(memory: MemoryReader, input: RecallInput): Promise<RecalledConversation> {
-  const position = locateRequest(input.request, input.turn);
+  const position = await locateRequest(input.request, input.turn);
   const found = await loadSnapshots(memory, input.request, input.turn, position);
   const isAmbiguous = found.ancestor?.snapshot.ambiguous === true;
   const state = withFields(found, { position, isAmbiguous, ...input });

@@ -12,9 +12,10 @@ import {
   toBlocks,
   toTextBlock,
 } from '../core/hub.ts';
-import { writeJson } from '../lib/exact-json.ts';
 import { digest } from '../lib/hash.ts';
-import { chargeCacheBytes, inheritCacheable, memoize } from '../lib/memoize.ts';
+import { type EncodedString, type JsonPiece, writeJsonPieces } from '../lib/json-pieces.ts';
+import { chargeCacheBytes, getOrigin, inheritCacheable, memoize, memoizeFinal } from '../lib/memoize.ts';
+import { mapInSlices } from '../lib/slices.ts';
 import { fingerprintAnswer } from './prefix-hash.ts';
 
 /** An answer's blocks in order, without what the client sends back: text is its length, and a tool call is 'call'. */
@@ -24,9 +25,10 @@ export interface StoredThinking {
   follows?: string;
 }
 
-function serializeContent(content: string | Block[] | undefined): string {
+function serializeContent(content: string | Block[] | undefined, strings?: EncodedString[]): JsonPiece[] {
   const blocks = toBlocks(content).filter((block) => !isThinking(block));
-  return writeJson(blocks.map((block) => (block.cache_control ? { ...block, cache_control: undefined } : block)));
+  const unmarked = blocks.map((block) => (block.cache_control ? { ...block, cache_control: undefined } : block));
+  return writeJsonPieces(unmarked, strings);
 }
 
 /** Where an answer's thinking is stored, and once that has been looked up, what was found. */
@@ -36,24 +38,26 @@ export interface ThinkingLookup {
 }
 
 /** Thinking is stored before its answer ends, so what a look-up finds can be memoized with the message. */
-const hashPromptThrough = memoize((message: Message, before: string): { prompt: string; lookup?: ThinkingLookup } => ({
-  prompt: digest(before, message.role, serializeContent(message.content)),
-  lookup:
-    message.role === 'assistant'
-      ? inheritCacheable(message, { key: toThinkingKey(before, message.content) })
-      : undefined,
-}));
+const hashPromptThrough = memoizeFinal(
+  (message: Message, before: string): { prompt: string; lookup?: ThinkingLookup } => ({
+    prompt: digest(before, message.role, serializeContent(message.content, getOrigin(message)?.strings)),
+    lookup:
+      message.role === 'assistant'
+        ? inheritCacheable(message, { key: toThinkingKey(before, message.content) })
+        : undefined,
+  }),
+);
 
 /** For each message the look-up of its thinking, if it is an answer, and the hash of the whole prompt. */
-export function listThinkingLookups(
+export async function listThinkingLookups(
   request: HubRequest,
   scope: string,
-): { lookups: (ThinkingLookup | undefined)[]; prompt: string } {
+): Promise<{ lookups: (ThinkingLookup | undefined)[]; prompt: string }> {
   const system = toBlocks(request.system).map((block) =>
     block.type === 'text' ? { ...block, text: withoutAttribution(block.text) } : block,
   );
   let prompt = digest(scope, serializeContent(system), stringifyTools(request));
-  const lookups = request.messages.map((message) => {
+  const lookups = await mapInSlices(request.messages, (message) => {
     const step = hashPromptThrough(message, prompt);
     prompt = step.prompt;
     return step.lookup;

@@ -64,8 +64,7 @@ function keepTypedElements(messages: Message[], otherTags: string[] = []): Messa
   return messages.map((message) => (hasTypedElements(message) ? markAllTyped(message) : message));
 }
 
-/** The request's own list, unless something in it has to be read differently. `agent` is the sender's name. */
-export function readHistory(
+function toReadForm(
   { messages, tools = [] }: Pick<HubRequest, 'messages' | 'tools'>,
   agent: string | undefined,
 ): Message[] {
@@ -97,3 +96,6 @@ export function readHistory(
   }
   return history;
 }
+
+/** The request's own list, unless something in it has to be read differently. `agent` is the sender's name. */
+export const readHistory = memoize(toReadForm);

@@ -5,7 +5,7 @@ import type { CompletedToolCall } from '../agents/shared/tools.ts';
 import { type PlanModeSpec, startsWithAny } from '../agents/shared/traffic.ts';
 import { joinTextBlocks, type Message, type ToolUseBlock, toBlocks } from '../core/hub.ts';
 import type { AgentTurn } from '../core/turn.ts';
-import { memoize } from '../lib/memoize.ts';
+import { memoize, memoizeFinal } from '../lib/memoize.ts';
 import { readRoundsBackwards } from './rounds.ts';
 import { toCompletedCall } from './tool-calls.ts';
 import { parseUserMessage, splitSegments } from './user-message.ts';
@@ -85,7 +85,7 @@ function readNoteLines(note: string): string[] {
 /**
  * An announcement is the first line of an agent's note, or any line of a system message. Elsewhere it is a quotation.
  */
-const readAnnouncementLines = memoize((message: Message): string[] => {
+const readAnnouncementLines = memoizeFinal((message: Message): string[] => {
   if (message.role !== 'system') return parseUserMessage(message).notes.flatMap(readNoteLines);
   return splitSegments(joinTextBlocks(message.content)).flatMap(({ tag, text }) =>
     text.split('\n', tag ? 1 : undefined),

@@ -4,7 +4,7 @@
 import { CLIENTS } from '../agents/index.ts';
 import { type AgentTextMarkers, startsWithAny } from '../agents/shared/traffic.ts';
 import { type Block, joinTextBlocks, type Message, toBlocks } from '../core/hub.ts';
-import { memoize } from '../lib/memoize.ts';
+import { memoizeFinal } from '../lib/memoize.ts';
 import { findWords } from './tagged-context.ts';
 
 const collectMarkers = (kind: keyof AgentTextMarkers) => [
@@ -146,7 +146,7 @@ function takeOutPrefix(parsed: ParsedMessage): void {
   parsed.words = parsed.words.slice(prefix.length).trim();
 }
 
-export const parseUserMessage = memoize(({ role, content, isAllTyped }: ReadMessage): ParsedMessage => {
+export const parseUserMessage = memoizeFinal(({ role, content, isAllTyped }: ReadMessage): ParsedMessage => {
   const parsed: ParsedMessage = {
     words: '',
     unlistedText: '',

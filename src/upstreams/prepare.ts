@@ -35,7 +35,7 @@ export async function prepareRequest(
     method: body ? 'POST' : 'GET',
     url: transport.buildUrl(provider, operation),
     headers,
-    body: body && encodeBody(body),
+    body: body && (await encodeBody(body)),
   };
   const authorisation = await credentials(request, { ...context, provider });
   const secrets = Object.entries(authorisation).flatMap(([name, value]) =>

@@ -30,6 +30,8 @@ export interface WireFormat {
   /** What the format cannot express. Routing asks this before it chooses a model. */
   limits: UpstreamLimits;
   buildRequest(prompt: Prompt, options: CallOptions): UpstreamRequest;
+  /** Does the memoized work of `buildRequest` on each message ahead of it, given a few messages of a long history. */
+  prepareMessages?(prompt: Prompt, model: Model): void;
   /** Absent if the API cannot count a prompt's tokens. */
   buildTokenCountRequest?(prompt: Prompt, options: CallOptions): UpstreamPayload;
   /** The field of the reply that holds that count. */

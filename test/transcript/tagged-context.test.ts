@@ -88,10 +88,10 @@ describe.each(['claude', 'codex', 'opencode', 'pi', 'qwen', 'gemini'])('in %s, w
     `<file_content path="a.js">\nlet a;\n</file_content>\nReview this`,
     `<current_datetime>noon</current_datetime>\nParse this`,
     '[[PLAN]] is a wiki link',
-  ])('%j is a turn, as it was typed, with the hash that releases gave it', (words) => {
+  ])('%j is a turn, as it was typed, with the hash that releases gave it', async (words) => {
     const turn = read(agent, [history, user(words)]);
     expect(turn).toMatchObject({ kind: 'human', words, planMode: false });
-    const { head, earlierPrefixes } = locateRequest({ model: 'auto', messages: [...history, user(words)] }, turn);
+    const { head, earlierPrefixes } = await locateRequest({ model: 'auto', messages: [...history, user(words)] }, turn);
     expect(head).toBe(extendPrefixHash(earlierPrefixes[1].hash, 'user', words));
   });
 

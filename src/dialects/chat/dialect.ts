@@ -11,7 +11,7 @@ import { createChatStreamWriter, encodeChatReply } from './reply.ts';
 import { decodeChatRequest } from './request.ts';
 
 /** A body with Gemini's `contents` is accepted here too, and answered as a chat completion. */
-function decodeContents(body: JsonObject): DecodedRequest {
+function decodeContents(body: JsonObject): Promise<DecodedRequest> {
   const model = optional(body.model, 'model', string) ?? 'auto';
   return decodeGeminiRequest(body, model, optional(body.stream, 'stream', boolean) ?? false);
 }
@@ -22,7 +22,7 @@ async function decodeBody(sent: JsonObject, freeform: string[], context: DecodeC
   const isResponses = sent.input !== undefined && !sent.messages;
   if (!isResponses && freeform.length === 0) return decodeChatRequest(sent);
   const body = freeform.length > 0 ? withFreeformAsFunctions(sent, freeform) : sent;
-  const decoded = isResponses ? await responses.decode(body, context) : decodeChatRequest(body);
+  const decoded = await (isResponses ? responses.decode(body, context) : decodeChatRequest(body));
   const { hub, stream, wantsJson, allowedTools, dropped, untranslatable } = decoded;
   return { hub, stream, wantsJson, allowedTools, dropped, untranslatable };
 }

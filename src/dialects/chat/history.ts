@@ -1,7 +1,8 @@
 import type { Block, CacheMarker, Message, TextBlock } from '../../core/hub.ts';
 import { parseToolArguments } from '../../core/reply.ts';
 import { isObject, type JsonObject } from '../../lib/json.ts';
-import { inheritCacheable, memoize } from '../../lib/memoize.ts';
+import { inheritCacheable, memoizeFinal } from '../../lib/memoize.ts';
+import { forEachInSlices } from '../../lib/slices.ts';
 import { createHistoryBuilder } from '../history-builder.ts';
 import { readFileData, readMediaUrl } from '../media.ts';
 import { each, list, nonEmpty, object, objectAt, oneOf, optional, string } from '../validate.ts';
@@ -30,7 +31,7 @@ function readCall(call: JsonObject, path: string, cannotTranslate: ReportUntrans
   return { type: 'tool_use', id, name: string(called.name, `${path}.function.name`), input };
 }
 
-const readMessage = memoize((message: JsonObject, index: number) => {
+const readMessage = memoizeFinal((message: JsonObject, index: number) => {
   const path = `messages.${index}`;
   const untranslatable: string[] = [];
   const cannotTranslate = (what: string) => untranslatable.push(what);
@@ -48,13 +49,13 @@ const readMessage = memoize((message: JsonObject, index: number) => {
 });
 
 /** Chat messages as hub messages. `cannotTranslate` is told of each thing that the hub form has no place for. */
-export function readHistory(
+export async function readHistory(
   value: unknown,
   cannotTranslate: ReportUntranslatable,
-): { system: TextBlock[]; messages: Message[]; sources: number[] } {
+): Promise<{ system: TextBlock[]; messages: Message[]; sources: number[] }> {
   const history = createHistoryBuilder();
   const sources: number[] = [];
-  nonEmpty(value, 'messages').forEach((item, index) => {
+  await forEachInSlices(nonEmpty(value, 'messages'), (item, index) => {
     const { role, content, toolCallId, untranslatable } = readMessage(objectAt('messages', item, index), index);
     untranslatable.forEach(cannotTranslate);
     const before = history.turns.length;
@@ -65,7 +66,7 @@ export function readHistory(
     const added = history.turns.length > before || role === 'tool' || role === 'assistant';
     if (added) sources[history.turns.length - 1] = index;
   });
-  return { system: history.system, messages: history.messages(), sources };
+  return { system: history.system, messages: await history.messages(), sources };
 }
 
 function readPart(part: JsonObject, path: string): Block | undefined {

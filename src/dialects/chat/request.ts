@@ -25,7 +25,7 @@ const TRANSLATED = new Set([
   'web_search_options',
 ]);
 
-export function decodeChatRequest(body: JsonObject): DecodedRequest {
+export async function decodeChatRequest(body: JsonObject): Promise<DecodedRequest> {
   let untranslatable: string | undefined;
   const cannotTranslate = (what: string) => {
     untranslatable ??= what;
@@ -34,7 +34,7 @@ export function decodeChatRequest(body: JsonObject): DecodedRequest {
   if (body.functions) cannotTranslate('`functions` (use `tools` instead)');
   if (body.audio) cannotTranslate('audio output');
 
-  const { system, messages, sources } = readHistory(body.messages, cannotTranslate);
+  const { system, messages, sources } = await readHistory(body.messages, cannotTranslate);
   const tools = each(body.tools ?? [], 'tools', (tool, path) => {
     if ((tool.type ?? 'function') === 'function') return [readTool(tool, path)];
     cannotTranslate(`the tool at \`${path}\`, which is not a function`);

@@ -10,11 +10,11 @@ export function gemini(model: string, form: 'whole' | 'events' | 'list' = 'whole
     carriesThinking: false,
     needsWholeCalls: true,
     errorBody: geminiErrorBody,
-    decode(body) {
+    async decode(body) {
       // Token counting may wrap the request.
       const request = isObject(body.generateContentRequest) ? body.generateContentRequest : body;
       return {
-        ...decodeGeminiRequest(request, model, form === 'events'),
+        ...(await decodeGeminiRequest(request, model, form === 'events')),
         streamWriter: createGeminiStreamWriter,
         encode: (reply) => (form === 'list' ? [encodeGeminiReply(reply)] : encodeGeminiReply(reply)),
       };

@@ -54,7 +54,7 @@ function readThinking(value: unknown): ReturnType<typeof readEffort> {
 }
 
 /** The model and the choice to stream are not in the body, but in the URL. */
-export function decodeGeminiRequest(sent: JsonObject, model: string, stream: boolean): DecodedRequest {
+export async function decodeGeminiRequest(sent: JsonObject, model: string, stream: boolean): Promise<DecodedRequest> {
   let untranslatable: string | undefined;
   const cannotTranslate = (what: string) => {
     untranslatable ??= what;
@@ -69,7 +69,7 @@ export function decodeGeminiRequest(sent: JsonObject, model: string, stream: boo
     cannotTranslate('output other than text');
   }
 
-  const { system, messages, lostMedia } = readContents(body, cannotTranslate);
+  const { system, messages, lostMedia } = await readContents(body, cannotTranslate);
   const tools = readTools(body.tools, cannotTranslate);
   const { effort, thinking } = readThinking(config.thinkingConfig);
   const json = config.responseMimeType === 'application/json';

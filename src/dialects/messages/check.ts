@@ -1,7 +1,8 @@
 import type { HubRequest } from '../../core/hub.ts';
 import { RequestError } from '../../lib/errors.ts';
-import { type JsonObject, mapChanged } from '../../lib/json.ts';
+import type { JsonObject } from '../../lib/json.ts';
 import { memoize } from '../../lib/memoize.ts';
+import { mapInSlices } from '../../lib/slices.ts';
 import {
   count,
   each,
@@ -20,7 +21,7 @@ import {
 export const THREAD_UNSUPPORTED = 'thread_unsupported_request';
 
 /** Checks the fields that we read, and leaves the others to the upstream. A null counts as left out. */
-export function checkMessagesRequest(sent: JsonObject): HubRequest {
+export async function checkMessagesRequest(sent: JsonObject): Promise<HubRequest> {
   const body = Object.fromEntries(Object.entries(sent).filter(([, value]) => value !== null));
   if (body.thread !== undefined) {
     const why = 'tiergate needs the whole conversation to route it and to hold its cost';
@@ -28,7 +29,7 @@ export function checkMessagesRequest(sent: JsonObject): HubRequest {
       code: THREAD_UNSUPPORTED,
     });
   }
-  const messages = mapChanged(nonEmpty(body.messages, 'messages'), (item, index) =>
+  const messages: unknown[] = await mapInSlices(nonEmpty(body.messages, 'messages'), (item, index) =>
     checkMessage(objectAt('messages', item, index), index),
   );
   optional(body.system, 'system', checkContent);

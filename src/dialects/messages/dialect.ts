@@ -26,8 +26,8 @@ export const messages: Dialect = {
   name: 'messages',
   carriesThinking: true,
   errorBody,
-  decode: (body) => ({
-    hub: checkMessagesRequest(body),
+  decode: async (body) => ({
+    hub: await checkMessagesRequest(body),
     stream: optional(body.stream, 'stream', boolean) ?? false,
     native: 'anthropic',
     dropped: [],

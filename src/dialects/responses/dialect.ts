@@ -32,7 +32,7 @@ export const responses: Dialect = {
   async decode(body, { loadStored }) {
     const previous = optional(body.previous_response_id, 'previous_response_id', string);
     const input = await resolveReferences(readInputItems(body), loadStored);
-    const { declared, ...decoded } = decodeResponsesRequest(body, {
+    const { declared, ...decoded } = await decodeResponsesRequest(body, {
       earlier: await loadEarlierItems(previous, loadStored),
       input,
     });

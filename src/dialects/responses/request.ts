@@ -3,6 +3,7 @@ import type { DecodedRequest } from '../../core/prompt.ts';
 import { toHubName } from '../../core/responses.ts';
 import { RequestError } from '../../lib/errors.ts';
 import { isObject, type JsonObject } from '../../lib/json.ts';
+import { mapInSlices } from '../../lib/slices.ts';
 import { createHistoryBuilder } from '../history-builder.ts';
 import { toHubToolChoice } from '../openai.ts';
 import { boolean, count, each, listUntranslatedFields, number, object, oneOf, optional, string } from '../validate.ts';
@@ -53,10 +54,10 @@ function readAllowedTools(choice: unknown, declared: Map<string, ToolDeclaration
 }
 
 /** `earlier` are the items that `previous_response_id` stands for. */
-export function decodeResponsesRequest(
+export async function decodeResponsesRequest(
   body: JsonObject,
   { earlier, input }: { earlier: JsonObject[]; input: JsonObject[] },
-): DecodedRequest & { declared: Map<string, ToolDeclaration> } {
+): Promise<DecodedRequest & { declared: Map<string, ToolDeclaration> }> {
   for (const [field, fix] of Object.entries(UNSUPPORTED)) {
     if (body[field])
       throw new RequestError(400, `\`${field}\` is not supported. ${fix}`, { code: 'unsupported_parameter' });
@@ -74,8 +75,8 @@ export function decodeResponsesRequest(
   updateConfiguration(configuration, body, '');
   const context = { history, tools, configuration, cannotTranslate };
   const sources = [
-    ...earlier.map((item) => readItem(item, 'previous_response_id', context)),
-    ...input.map((item, index) => readItem(item, `input.${index}`, context)),
+    ...(await mapInSlices(earlier, (item) => readItem(item, 'previous_response_id', context))),
+    ...(await mapInSlices(input, (item, index) => readItem(item, `input.${index}`, context))),
   ];
 
   const reasoning = optional(body.reasoning, 'reasoning', object) ?? {};
@@ -88,7 +89,7 @@ export function decodeResponsesRequest(
   const hub: HubRequest = {
     model: optional(body.model, 'model', string) ?? 'auto',
     system: history.system.length > 0 ? history.system : undefined,
-    messages: history.messages(),
+    messages: await history.messages(),
     tools: hasTools ? tools.tools : undefined,
     tool_choice: hasTools ? toHubToolChoice(readToolChoice(body.tool_choice), parallel) : undefined,
     max_tokens: optional(body.max_output_tokens, 'max_output_tokens', count),

@@ -111,15 +111,19 @@ export interface Runners {
   edits: Record<'mayWrite' | 'unchangedByGit', string>;
 }
 
-const compiled = new Map<string, RegExp>();
+const compiled = { '': new Map<string, RegExp>(), i: new Map<string, RegExp>() };
+type PatternFlags = keyof typeof compiled;
 
-function compile(pattern: string, flags = ''): RegExp {
-  const expression = compiled.get(`${flags}/${pattern}`) ?? new RegExp(pattern, `gm${flags}`);
-  compiled.set(`${flags}/${pattern}`, expression);
+function compile(pattern: string, flags: PatternFlags = ''): RegExp {
+  let expression = compiled[flags].get(pattern);
+  if (!expression) {
+    expression = new RegExp(pattern, `gm${flags}`);
+    compiled[flags].set(pattern, expression);
+  }
   return expression;
 }
 
-export function matches(pattern: string | undefined, text: string, flags = ''): boolean {
+export function matches(pattern: string | undefined, text: string, flags: PatternFlags = ''): boolean {
   return pattern !== undefined && text.search(compile(pattern, flags)) >= 0;
 }
 

@@ -288,7 +288,7 @@ function visitScript(walk: ScriptWalk, source: string, setting: StepContext, she
 }
 
 /** No steps for a command that does not parse, and undefined for one that is too large or deep to read. */
-export function readSteps(runners: Runners, command: string, status: StepStatus, cwd = '.', root?: string) {
+function parseSteps(runners: Runners, command: string, status: StepStatus, cwd: string, root?: string) {
   const walk: ScriptWalk = { runners, steps: [], shadowed: new Set(), mayHaveLeft: false, budget: BUDGET };
   const setting = { status, sure: true, given: [], stdout: SCREEN, stderr: SCREEN, background: false };
   try {
@@ -297,4 +297,23 @@ export function readSteps(runners: Runners, command: string, status: StepStatus,
   } catch (error) {
     return error instanceof RangeError ? undefined : [];
   }
+}
+
+/** The steps of a longer command are not kept, which bounds the memory that each entry takes. */
+const MAX_KEPT_LENGTH = 200;
+const MAX_KEPT_COMMANDS = 200;
+/** A plain map that is emptied when full, since every hook would pay for loading an LRU cache. */
+const keptSteps = new Map<string, { runners: Runners; steps?: ShellStep[] }>();
+
+/** Agents run the same few commands again and again, so the steps are shared and must not be changed. */
+export function readSteps(runners: Runners, command: string, status: StepStatus, cwd = '.', root?: string) {
+  if (command.length > MAX_KEPT_LENGTH) return parseSteps(runners, command, status, cwd, root);
+  const key = JSON.stringify([command, status, cwd, root]);
+  const kept = keptSteps.get(key);
+  if (kept?.runners === runners) return kept.steps;
+  // A command that is a slice of some output would keep all of that alive.
+  const steps = parseSteps(runners, structuredClone(command), status, cwd, root);
+  if (keptSteps.size === MAX_KEPT_COMMANDS) keptSteps.clear();
+  keptSteps.set(key, { runners, steps });
+  return steps;
 }

@@ -29,18 +29,21 @@ function getPairTable(): Uint8Array {
   return table;
 }
 
+/** The UTF-8 bytes of a code unit beyond ASCII. The first half of a surrogate pair counts for all four. */
+function countBytes(text: string, at: number): number {
+  if ((text.codePointAt(at - 1) ?? 0) > 0xffff) return 0;
+  const code = text.codePointAt(at) ?? 0;
+  return code < 0x800 ? 2 : code > 0xffff ? 4 : 3;
+}
+
 export function countMaxTokens(text: string): number {
   const pairs = getPairTable();
   let eighths = 0;
-  let ascii = 0;
   let before = 0;
   for (let at = 0; at < text.length; at++) {
     const code = text.charCodeAt(at);
-    if (code < 128) {
-      eighths += pairs[(before << 7) | code] ?? EIGHTHS;
-      ascii++;
-    }
+    eighths += code < 128 ? (pairs[(before << 7) | code] ?? EIGHTHS) : EIGHTHS * countBytes(text, at);
     before = code < 128 ? code : 0;
   }
-  return Math.ceil(eighths / EIGHTHS) + Buffer.byteLength(text) - ascii;
+  return Math.ceil(eighths / EIGHTHS);
 }

@@ -12,7 +12,7 @@ import {
   toTextBlock,
 } from '../../core/hub.ts';
 import type { Prompt } from '../../core/prompt.ts';
-import { memoize } from '../../lib/memoize.ts';
+import { memoizeFinal } from '../../lib/memoize.ts';
 
 const MAX_MARKERS = 4;
 const DEFAULT_MARKER: CacheMarker = { type: 'ephemeral' };
@@ -28,7 +28,7 @@ function listMarkers(items: (CacheMarkable | Block)[], markers: CacheMarker[] = 
   return markers;
 }
 
-const listMessageMarkers = memoize(({ content }: Message) => listMarkers(toBlocks(content)));
+const listMessageMarkers = memoizeFinal(({ content }: Message) => listMarkers(toBlocks(content)));
 
 /** All the markers of a request, in the order that the cache reads them. */
 export function listRequestMarkers(request: HubRequest): CacheMarker[] {

@@ -1,11 +1,12 @@
 import { DEFAULT_CACHE_TTL_MS, LONG_CACHE_MS } from '../../core/cache-lifetime.ts';
 import { getHeader, type HubRequest, type RequestHeaders } from '../../core/hub.ts';
+import type { Model } from '../../core/model.ts';
 import type { Prompt } from '../../core/prompt.ts';
 import { restrictionNotes } from '../shared/instructions.ts';
 import { droppedNotes } from '../shared/parameters.ts';
 import { findSearchNameConflict, withLegalToolNames } from '../shared/tools.ts';
 import type { CallOptions, UpstreamPayload, UpstreamRequest, WireFormat } from '../upstream.ts';
-import { usesLongCache, withCacheMarkers, withValidMarkers } from './cache.ts';
+import { listRequestMarkers, usesLongCache, withCacheMarkers, withValidMarkers } from './cache.ts';
 import { withCloudBetas, withCloudFeatures } from './cloud-features.ts';
 import { acceptsEffortMessages, withEffortBeta, withEffortMessages } from './effort-messages.ts';
 import { withinImageLimits } from './image-limits.ts';
@@ -63,6 +64,13 @@ function buildRequest(prompt: Prompt, options: CallOptions): UpstreamRequest {
   };
 }
 
+function prepareMessages({ hub, hoistEffort }: Prompt, model: Model): void {
+  const { request } = withLegalToolNames(hub, MAX_TOOL_NAME);
+  const messages = withinImageLimits(cleanMessages(request.messages, model, hoistEffort, []), model, []);
+  listRequestMarkers(hub);
+  listRequestMarkers({ ...request, messages });
+}
+
 /** The count endpoint rejects fields that are not part of the prompt. */
 function buildTokenCountRequest(prompt: Prompt, options: CallOptions): UpstreamPayload {
   const { headers, body } = buildRequest(prompt, options);
@@ -78,6 +86,7 @@ export const messagesFormat: WireFormat = {
   passedHeaders: /^(anthropic-|request-id$)/,
   limits: messagesLimits,
   buildRequest,
+  prepareMessages,
   buildTokenCountRequest,
   outputLimit: (prompt, model) => Math.min(prompt.hub.max_tokens ?? DEFAULT_OUTPUT, model.maxOutput),
   sentOutputLimit: (_prompt, { maxOutput }) => maxOutput,

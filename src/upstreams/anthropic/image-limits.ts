@@ -4,7 +4,7 @@
 import { type Block, type MediaBlock, type Message, toBlocks } from '../../core/hub.ts';
 import type { Model } from '../../core/model.ts';
 import { mapChanged } from '../../lib/json.ts';
-import { memoize } from '../../lib/memoize.ts';
+import { memoizeFinal } from '../../lib/memoize.ts';
 import { readLongestSide } from '../shared/image-size.ts';
 import { toOmissionNotice } from '../shared/media.ts';
 
@@ -37,7 +37,7 @@ function mapImages(content: Block[], change: (image: MediaBlock) => Block): Bloc
   });
 }
 
-const findImages = memoize(({ content }: Message) => {
+const findImages = memoizeFinal(({ content }: Message) => {
   const images: MeasuredImage[] = [];
   mapImages(toBlocks(content), (block) => {
     const data = block.source.type === 'base64' ? block.source.data : '';

@@ -11,7 +11,7 @@ import {
   toTextBlock,
 } from '../../core/hub.ts';
 import type { Model } from '../../core/model.ts';
-import { inheritCacheable, memoize } from '../../lib/memoize.ts';
+import { inheritCacheable, memoizeFinal } from '../../lib/memoize.ts';
 import { readLongestSide } from '../shared/image-size.ts';
 import { normaliseMedia, toOmissionNotice } from '../shared/media.ts';
 import { isUnsigned } from '../shared/reasoning.ts';
@@ -83,10 +83,12 @@ function cleanMessage(
   return { ...message, content, output_config: Object.keys(others).length > 0 ? others : undefined };
 }
 
-const cleanMessageWithNotes = memoize((message: Message, model: Model, hoistEffort: boolean, isPrefill: boolean) => {
-  const notes: string[] = [];
-  return { cleaned: inheritCacheable(message, cleanMessage(message, model, hoistEffort, isPrefill, notes)), notes };
-});
+const cleanMessageWithNotes = memoizeFinal(
+  (message: Message, model: Model, hoistEffort: boolean, isPrefill: boolean) => {
+    const notes: string[] = [];
+    return { cleaned: inheritCacheable(message, cleanMessage(message, model, hoistEffort, isPrefill, notes)), notes };
+  },
+);
 
 /** Removes what Claude rejects inside each message. Every message keeps its index. */
 export function cleanMessages(messages: Message[], model: Model, hoistEffort: boolean, notes: string[]): Message[] {

@@ -4,7 +4,7 @@ import { getCloud, type Model } from '../../core/model.ts';
 import type { OriginalReply } from '../../lib/errors.ts';
 import { toBodyVersion } from '../cloud/body.ts';
 import { rewriteError } from '../cloud/errors.ts';
-import { encodeBody } from '../transport/encode-body.ts';
+import { encodeAtOnce } from '../transport/encode-body.ts';
 import { joinEndpointUrl } from '../transport/endpoints.ts';
 import type { ModelOperation, Transport, UpstreamPayload } from '../upstream.ts';
 import { describeRenewal, loadAws } from './credentials.ts';
@@ -36,7 +36,7 @@ function adaptPayload({ headers = {}, body }: UpstreamPayload, { kind, model }: 
   if (kind === 'generate') return { headers: others, body: invoked };
   // What is counted must be a valid request, whose output limit is above its thinking budget.
   const max_tokens = ((body as HubRequest).thinking?.budget_tokens ?? 0) + 1;
-  const counted = encodeBody({ ...invoked, max_tokens }).toString('base64');
+  const counted = encodeAtOnce({ ...invoked, max_tokens }).toString('base64');
   return { headers: others, body: { input: { invokeModel: { body: counted } } } };
 }
 
