@@ -1,13 +1,13 @@
 // The context that the adviser's and the loop's commands run in. The command line and the MCP server each open one.
 
-import type { InProcessCaller } from '../gateway/in-process.ts';
+import type { InProcessCaller, SendMessage } from '../gateway/in-process.ts';
 import type { Services } from '../gateway/services.ts';
 import { UsageError } from '../lib/errors.ts';
 
 export interface WorkflowContext {
   services: Services;
-  /** Makes a `fetch` that reaches this process's gateway, that of the enclosing `tiergate run`, or a routing helper. */
-  sender(caller: InProcessCaller): typeof fetch;
+  /** Its requests reach this process's gateway, that of the enclosing `tiergate run`, or a routing helper. */
+  sender(caller: InProcessCaller): SendMessage;
   /** Whether an agent's own login makes the calls, through its routing helper. Absent for a command that needs keys. */
   usesLogin?: boolean;
   /** The workspace's name in the store. */

@@ -1,14 +1,12 @@
 // One call to the adviser's model. Anything but a complete answer from the requested model is an error.
-import Anthropic from '@anthropic-ai/sdk';
+import type Anthropic from '@anthropic-ai/sdk';
 import { isTier, type Model } from '../core/model.ts';
 import { describeRefusal } from '../core/reply.ts';
 import { getErrorMessage } from '../lib/errors.ts';
-import { isObject } from '../lib/json.ts';
+import { isObject, parseObject } from '../lib/json.ts';
 import { createInterruptedError, type WorkflowContext, WorkflowError } from './context.ts';
 import { COST_HEADER, MODEL_HEADER } from './remote-sender.ts';
 
-/** The SDK's default timeout would refuse a long answer. The gateway has its own timeout for a silent upstream. */
-const NO_TIMEOUT_MS = 2 ** 31 - 1;
 const LOGIN_HINT =
   ' To use a subscription instead, run `tiergate install claude --route`, and ask from a new session of Claude Code.';
 
@@ -27,15 +25,16 @@ function isSameModel(answered: string, asked: string): boolean {
   return answered.startsWith(asked) && /^(-\d{8}|-\d{4}-\d\d-\d\d)?$/.test(answered.slice(asked.length));
 }
 
-function toWorkflowError(error: unknown): WorkflowError {
-  const providerMessage =
-    error instanceof Anthropic.APIError && isObject(error.error?.error) ? error.error.error.message : undefined;
-  const message =
-    typeof providerMessage === 'string'
-      ? providerMessage
-      : getErrorMessage(error instanceof Error ? (error.cause ?? error) : error);
-  if (error instanceof Anthropic.APIError && error.status === 402) return new WorkflowError('budget', message);
-  return new WorkflowError('upstream', `The call failed, so there is no verdict: ${message}`);
+function createCallError(cause: string): WorkflowError {
+  return new WorkflowError('upstream', `The call failed, so there is no verdict: ${cause}`);
+}
+
+async function readReply(response: Response): Promise<Anthropic.Message> {
+  const text = await response.text();
+  if (response.ok) return JSON.parse(text) as Anthropic.Message;
+  const { error } = parseObject(text) ?? {};
+  const message = isObject(error) && typeof error.message === 'string' ? error.message : `${response.status} ${text}`;
+  throw response.status === 402 ? new WorkflowError('budget', message) : createCallError(message);
 }
 
 /** Another host may answer for a model, and each has its own name for it. */
@@ -73,21 +72,17 @@ export function createModelCaller(
     'x-tiergate-skill': 'none',
     'x-tiergate-fallback': 'off',
   };
-  const client = new Anthropic({
-    apiKey: 'in-process',
-    authToken: null,
-    baseURL: 'http://localhost',
-    fetch: context.sender({ stage, headers, signal }),
-    maxRetries: 0,
-    timeout: NO_TIMEOUT_MS,
-    logLevel: 'off',
-  });
+  const send = context.sender({ stage, headers, signal });
+
+  function fail(error: unknown): never {
+    if (signal.aborted) throw createInterruptedError();
+    throw error instanceof WorkflowError ? error : createCallError(getErrorMessage(error));
+  }
 
   return async (request: Anthropic.MessageCreateParamsNonStreaming) => {
-    const { data: reply, response } = await client.messages
-      .create(request)
-      .withResponse()
-      .catch((error: unknown) => Promise.reject(signal.aborted ? createInterruptedError() : toWorkflowError(error)));
+    if (signal.aborted) throw createInterruptedError();
+    const response = await send(JSON.stringify(request)).catch(fail);
+    const reply = await readReply(response).catch(fail);
     if (signal.aborted) throw createInterruptedError();
     // A routing helper chooses Opus where the plan has no Fable left to give. The report names the model either way.
     checkReply(context, reply, (context.usesLogin && response.headers.get(MODEL_HEADER)) || model.id);

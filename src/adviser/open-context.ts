@@ -3,7 +3,7 @@ import { resolve } from 'node:path';
 import type { Logger } from 'pino';
 import type { Config } from '../core/config.ts';
 import { resolveWorkspace } from '../evidence/workspace.ts';
-import { createGatewayFetch } from '../gateway/in-process.ts';
+import { createGatewaySender } from '../gateway/in-process.ts';
 import { openServices, type Services } from '../gateway/services.ts';
 import { UsageError } from '../lib/errors.ts';
 import type { WorkflowContext } from './context.ts';
@@ -19,7 +19,7 @@ async function connect(
   if (config.runProxy) return connectToRemote(services, config.runProxy);
   const inProcess: Pick<WorkflowContext, 'services' | 'sender'> = {
     services,
-    sender: (caller) => createGatewayFetch(services, caller),
+    sender: (caller) => createGatewaySender(services, caller),
   };
   if (needsKeys) return inProcess;
   const socketPath = config.catalogue.tiers.fable?.provider.usable ? undefined : await findHelperSocket(config);

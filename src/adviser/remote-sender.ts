@@ -38,7 +38,7 @@ export function connectToRemote(
     services: { ...services, budget: { ...services.budget, metered: () => structuredClone(spent) } },
     sender:
       ({ stage, headers, signal }) =>
-      async (_url, init) => {
+      async (body) => {
         // A header carries bytes, and a folder's name may hold any character.
         const callerHeaders = Object.entries(headers).map(([name, value]) => [
           name,
@@ -50,7 +50,7 @@ export function connectToRemote(
           'content-type': 'application/json',
           'x-tiergate-stage': stage,
         };
-        const reply = await post(`${url}/v1/messages`, { headers: all, signal, socketPath }, String(init?.body)).catch(
+        const reply = await post(`${url}/v1/messages`, { headers: all, signal, socketPath }, body).catch(
           (error: unknown) => {
             throw socketPath ? new Error(HELPER_ENDED, { cause: error }) : error;
           },

@@ -1,4 +1,4 @@
-// The gateway as a `fetch`, so that a workflow's calls are budgeted and recorded with no server running.
+// The gateway as a function, so that a workflow's calls are budgeted and recorded with no server running.
 
 import type { ClientRequest } from '../dialects/dialect.ts';
 import { messages } from '../dialects/messages/dialect.ts';
@@ -13,14 +13,15 @@ import type { Services } from './services.ts';
 
 export interface InProcessCaller {
   stage: string;
-  /** These replace the SDK's headers, some of which it takes from the environment. */
   headers: Record<string, string>;
   signal: AbortSignal;
 }
 
-/** It takes Messages requests that are not streamed, and returns only after their cost is recorded. */
-export function createGatewayFetch(services: Services, { stage, headers, signal }: InProcessCaller): typeof fetch {
-  return async (_url, init) => {
+/** Takes the JSON of a Messages request that is not streamed, and returns only after its cost is recorded. */
+export type SendMessage = (json: string) => Promise<Response>;
+
+export function createGatewaySender(services: Services, { stage, headers, signal }: InProcessCaller): SendMessage {
+  return async (json) => {
     const timeline = startTimeline(newOrderedId('req'));
     const { id } = timeline;
     let response = new Response(null, { status: 500 });
@@ -28,7 +29,7 @@ export function createGatewayFetch(services: Services, { stage, headers, signal 
       const all = { 'content-type': 'application/json', [REQUEST_ID_HEADER]: id, ...replyHeaders };
       response = new Response(text, { status, headers: all });
     };
-    const body = parseObject(String(init?.body)) ?? {};
+    const body = parseObject(json) ?? {};
     const createWriter = (call: ClientRequest): ResponseWriter =>
       createBufferedWriter({ dialect: messages, call }, send);
     try {

@@ -6,7 +6,7 @@ import { describe, expect, onTestFinished, test } from 'vitest';
 import { connectToRemote } from '../../src/adviser/remote-sender.ts';
 import { createLogger } from '../../src/cli/logger.ts';
 import { loadConfig } from '../../src/config/load.ts';
-import { createGatewayFetch } from '../../src/gateway/in-process.ts';
+import { createGatewaySender } from '../../src/gateway/in-process.ts';
 import { openServices } from '../../src/gateway/services.ts';
 import { planTracing } from '../../src/monitoring/trace-plan.ts';
 import { scrape } from '../monitoring/scrape.ts';
@@ -246,11 +246,11 @@ describe('one request id', () => {
     const logged = [];
     const services = await openServices(config, createLogger(config, { write: (line) => logged.push(line) }));
     const caller = { stage: 'plan', headers: {}, signal: new AbortController().signal };
-    const idFrom = async (send, body) => (await send('', { body: JSON.stringify(body) })).headers.get(ID);
+    const idFrom = async (send, body) => (await send(JSON.stringify(body))).headers.get(ID);
 
     const ids = [
-      await idFrom(createGatewayFetch(services, caller), HELLO),
-      await idFrom(createGatewayFetch(services, caller), {}),
+      await idFrom(createGatewaySender(services, caller), HELLO),
+      await idFrom(createGatewaySender(services, caller), {}),
     ];
     const relayed = await idFrom(connectToRemote(services, { url: proxy.url, token: 'unused' }).sender(caller), HELLO);
     expect((await services.store.requests({ limit: 5 })).map(({ id }) => id)).toEqual([ids[0]]);
@@ -268,8 +268,8 @@ describe('one request id', () => {
     const services = await openServices(config, createLogger(config, { write: (line) => logged.push(line) }));
     onTestFinished(() => services.close().catch(() => {}));
     await services.store.close();
-    const send = createGatewayFetch(services, { stage: 'plan', headers: {}, signal: new AbortController().signal });
-    const reply = await send('', { body: JSON.stringify(HELLO) });
+    const send = createGatewaySender(services, { stage: 'plan', headers: {}, signal: new AbortController().signal });
+    const reply = await send(JSON.stringify(HELLO));
     expect(reply.status).toBe(503);
     expect(logged.length).toBeGreaterThan(2);
     expect(new Set(idsIn(logged))).toEqual(new Set([reply.headers.get(ID)]));
