@@ -7,7 +7,8 @@ import { connect, createServer, isIP } from 'node:net';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { pipeline } from 'node:stream';
-import { SandboxManager } from '@anthropic-ai/sandbox-runtime';
+// The package's index would also load its schemas, which is a third of the time to start.
+import { SandboxManager } from '@anthropic-ai/sandbox-runtime/dist/sandbox/sandbox-manager.js';
 import type { Env } from '../../config/variables.ts';
 import { getErrorMessage } from '../../lib/errors.ts';
 import { singleQuote } from '../../lib/shell-quote.ts';
