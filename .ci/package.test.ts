@@ -172,6 +172,22 @@ test('the tarball is lean, and holds what the README links to', () => {
   expect(packed.size).toBeLessThan(3_000_000);
 });
 
+test('the tarball holds every module that its unbundled code imports or starts', () => {
+  const paths = packed.files.map(({ path }) => path);
+  const modules = paths.filter((path) => /^dist\/.*\.c?js$/.test(path) && !path.startsWith('dist/dashboard/'));
+  const needed = modules.flatMap((path) => {
+    const code = readFileSync(shippedPath(path), 'utf8');
+    const imported = path.endsWith('.js') ? [...code.matchAll(/(?:from |import\()['"](\.[^'"]+\.js)['"]/g)] : [];
+    const started = [...code.matchAll(/shippedPath\((['"]dist['"][^()`]*\.js['"])\)/g)];
+    return [
+      ...imported.map(([, name]) => join(dirname(path), name)),
+      ...started.map(([, parts]) => parts.replace(/['"]/g, '').replaceAll(', ', '/')),
+    ];
+  });
+  expect(needed).toEqual(expect.arrayContaining(['dist/src/loop/sandbox/runner.js', 'dist/routes/app.js']));
+  expect(needed.filter((path) => !paths.includes(path))).toEqual([]);
+});
+
 test('a copy that was not built says what to do', async () => {
   const unbuilt = newProject('unbuilt');
   cpSync(shippedPath('bin'), join(unbuilt, 'bin'), { recursive: true });

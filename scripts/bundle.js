@@ -46,17 +46,8 @@ const { output } = await build({
   input: ['src/cli/main.ts', 'src/cli/hook.ts'],
   platform: 'node',
   preserveEntrySignatures: 'allow-extension',
-  // libsql must match its native part, and few commands load the others.
-  external: [
-    'libsql',
-    'pg',
-    'pg-boss',
-    'jsonc-parser',
-    'undici',
-    '@anthropic-ai/sdk',
-    'google-auth-library',
-    /^@(aws-sdk|smithy)\//,
-  ],
+  // Few commands load these. libsql is bundled but its native part is not, so package.json pins its exact version.
+  external: ['pg', 'pg-boss', 'jsonc-parser', 'undici', 'google-auth-library', /^@(aws-sdk|smithy)\//],
   // The same parser as ES modules, which need not run before they are used.
   resolve: { alias: { yaml: fileURLToPath(new URL('browser/index.js', import.meta.resolve('yaml/package.json'))) } },
   plugins: [
@@ -65,7 +56,11 @@ const { output } = await build({
     // It awaits as it loads, which CommonJS cannot, and a script that V8 has cached has no `import()` of its own.
     replaceInSource('src/lib/codings.ts', "import('./zstd.ts')", "module.import('../src/lib/zstd.js')"),
     // Finding a package by its own name would start Node's resolver of ES modules.
-    replaceInSource('src/lib/package.ts', "'tiergate/package.json'", "'../../package.json'"),
+    replaceInSource(
+      'src/lib/package.ts',
+      "createRequire(import.meta.url).resolve('tiergate/package.json')",
+      "join(__dirname, '../../package.json')",
+    ),
   ],
   output: {
     dir: 'dist/cli',
@@ -78,6 +73,12 @@ const { output } = await build({
     chunkFileNames: '[name]-[hash].cjs',
     // V8 keeps a source with any other character at two bytes for each.
     charset: 'ascii',
+    // Only the names of variables are shortened, so a stack trace reads as before.
+    minify: {
+      compress: false,
+      mangle: { toplevel: false, keepNames: { function: true, class: true } },
+      codegen: { removeWhitespace: false },
+    },
     comments: { legal: true, annotation: false, jsdoc: false },
     // In files of their own, so that a command with no file of the user's to check never loads them.
     codeSplitting: {
