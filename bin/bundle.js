@@ -12,7 +12,7 @@ const { crc32 } = require('node:zlib');
  * delete the files while it runs.
  */
 const SHORT_LIVED_COMMAND = /^(hook|route|spark|status)(-|$)/;
-const DEFERRABLE = /^(\.\/|node:(crypto|child_process|net)$)/;
+const DEFERRABLE = /^(\.\/|(node:)?(crypto|child_process|net|module|fs\/promises|timers\/promises)$)/;
 const SERVER_SAVE_DELAY_MS = 1000;
 
 /** A cache is a line of JSON, which gives the length and checksum of each script's code, and then the code. */
@@ -24,9 +24,7 @@ function readCache(file) {
     const codes = new Map();
     for (const [key, length, checksum] of lengths) {
       end += length;
-      const code = bytes.subarray(end - length, end);
-      // V8 does not check what it is given for damage, and would crash.
-      if (crc32(code) === checksum) codes.set(key, code);
+      codes.set(key, { code: bytes.subarray(end - length, end), checksum });
     }
     return codes;
   } catch {
@@ -41,9 +39,14 @@ function writeCache(file, cached, scripts) {
     if (process.getuid && fs.statSync(dirname(dirname(file))).uid !== process.getuid()) return;
     fs.mkdirSync(dirname(file), { recursive: true, mode: 0o755 });
     fs.accessSync(dirname(file), fs.constants.W_OK);
-    const codes = new Map([...cached, ...[...scripts].map(([key, script]) => [key, script.createCachedData()])]);
-    const head = Buffer.from(`${JSON.stringify([...codes].map(([key, code]) => [key, code.length, crc32(code)]))}\n`);
-    fs.writeFileSync(temporaryFile, Buffer.concat([head, ...codes.values()]), { flag: 'wx', mode: 0o644, flush: true });
+    const codes = new Map(cached);
+    for (const [key, script] of scripts) {
+      const code = script.createCachedData();
+      codes.set(key, { code, checksum: crc32(code) });
+    }
+    const head = JSON.stringify([...codes].map(([key, { code, checksum }]) => [key, code.length, checksum]));
+    const bytes = Buffer.concat([Buffer.from(`${head}\n`), ...[...codes.values()].map(({ code }) => code)]);
+    fs.writeFileSync(temporaryFile, bytes, { flag: 'wx', mode: 0o644, flush: true });
     fs.renameSync(temporaryFile, file);
   } catch {
     // A copy that cannot be written to only starts more slowly.
@@ -82,7 +85,10 @@ function loadBundle(entry, command) {
     // Of the source, V8 compares only the length.
     const key = `${basename(filename)} ${crc32(bytes)}`;
     const source = `(function (exports, require, module, __filename, __dirname) {${bytes}\n})`;
-    const script = new Script(source, { filename, cachedData: cached.get(key) });
+    const saved = cached.get(key);
+    // V8 does not check what it is given for damage, and would crash.
+    const cachedData = saved && crc32(saved.code) === saved.checksum ? saved.code : undefined;
+    const script = new Script(source, { filename, cachedData });
     isStale ||= script.cachedDataRejected !== false;
     scripts.set(key, script);
     return script.runInThisContext();

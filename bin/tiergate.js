@@ -18,8 +18,21 @@ const SERVER_FLAGS = [
   // It would optimise undici's parser at the first reply, which takes 35 MB that is not always given back.
   '--wasm-tiering-budget=200000000',
 ];
-// Compiled code is kept per set of flags, so they are set before the bundle loads.
-if (args[0] === 'serve' || args[0] === 'router') require('node:v8').setFlagsFromString(SERVER_FLAGS.join(' '));
+const SERVER_MODULES = [
+  'child_process',
+  'crypto',
+  'fs/promises',
+  'http',
+  'http2',
+  'perf_hooks',
+  'tls',
+  'worker_threads',
+];
+if (args[0] === 'serve' || args[0] === 'router') {
+  // Compiled code is valid for one set of flags. Node's own is for the default set, and the bundle's is for this one.
+  for (const name of SERVER_MODULES) require(`node:${name}`);
+  require('node:v8').setFlagsFromString(SERVER_FLAGS.join(' '));
+}
 
 if (existsSync(entry)) {
   const { hook, main } = loadBundle(entry, args.slice(0, isHook ? 2 : 1).join('-'));

@@ -18,19 +18,22 @@ function weighPair(before: string, char: string): number {
   return VOWEL.test(before + char) || CLUSTER.test(before + char) ? 0.04 : 1;
 }
 
-/** By the two ASCII codes of a pair. Made on first use, since only Chat providers need it. */
-let pairs: Float32Array | undefined;
+/** By the two ASCII codes of a pair, and negative until that pair is first met. */
+const pairs = new Float32Array(128 * 128).fill(-1);
+
+function lookUpPair(before: number, code: number): number {
+  const pair = (before << 7) | code;
+  if ((pairs[pair] ?? 0) < 0) pairs[pair] = weighPair(String.fromCharCode(before), String.fromCharCode(code));
+  return pairs[pair] ?? 1;
+}
 
 export function estimateTokens(text: string): number {
-  pairs ??= Float32Array.from({ length: 128 * 128 }, (_, pair) =>
-    weighPair(String.fromCharCode(pair >> 7), String.fromCharCode(pair & 127)),
-  );
   let tokens = 0;
   let before = NEWLINE;
   for (let at = 0; at < text.length; at++) {
     const code = text.charCodeAt(at);
     // Beyond ASCII come the other alphabets, and then the scripts with a sign for each syllable or word.
-    tokens += code < 128 ? (pairs[(before << 7) | code] ?? 1) : code < 0x800 ? 0.5 : 0.9;
+    tokens += code < 128 ? lookUpPair(before, code) : code < 0x800 ? 0.5 : 0.9;
     before = code < 128 ? code : NEWLINE;
   }
   // No vocabulary has tokens for very long runs.
