@@ -12,6 +12,8 @@ const FILES_PER_FOLDER = 25;
 const FOLDERS_PER_PACKAGE = 20;
 const STEPS_PER_TURN = 12;
 const RESULT_BYTES = 800;
+/** The project's check before a push. */
+export const GATE = 'git diff --check';
 export const TASK = 'Fix the crash in the export of invoices';
 
 /** A folder that `make` fills, unless an earlier run has. One that was interrupted is made again. */
@@ -43,7 +45,7 @@ function makeRepository(cwd: string, files: number): void {
   const commit = [
     'commit refs/heads/main\ncommitter bench <bench@example.com> 0 +0000\ndata 5\nStart\n',
     add('package.json', JSON.stringify({ scripts: { test: 'node --test' } })),
-    add('.tiergate/loop.yaml', 'gate: [git diff --check]\n'),
+    add('.tiergate/loop.yaml', `gate: [${GATE}]\n`),
     ...Array.from({ length: files }, (_, index) => add(sourcePath(index), sourceText(index, 600))),
   ];
   git(cwd, ['init', '--initial-branch', 'main']);

@@ -1,11 +1,12 @@
 // The hooks and `status`, in a large repository.
 import assert from 'node:assert/strict';
 import { join } from 'node:path';
+import type { Json } from '../../test/support/simulator-types.ts';
 import { newTag } from '../overhead/conversation.ts';
 import { prose, testRun } from '../overhead/text.ts';
 import { seeded } from '../random.ts';
 import { count, type Feature, type Group, type Setup, time } from './feature.ts';
-import { openRepository, sourcePath } from './inputs.ts';
+import { GATE, openRepository, sourcePath } from './inputs.ts';
 import { createUser } from './user.ts';
 
 const FILES = 10_000;
@@ -26,7 +27,6 @@ export const hooks: Group = async (setup) => {
     user.run(['hook', event], {
       input: JSON.stringify({ session_id: 'bench', cwd: root, tool_use_id: `toolu_${newTag()}`, ...fields }),
     });
-  const reportEdit = () => call('post-tool', { tool_name: 'Edit', tool_input: { file_path }, tool_response: {} });
   const bash = (command: string, stdout: string) => ({
     tool_name: 'Bash',
     tool_input: { command },
@@ -43,19 +43,28 @@ export const hooks: Group = async (setup) => {
     return { name, input, run };
   }
 
+  const edited = { tool_name: 'Edit', tool_input: { file_path }, tool_response: {} };
+  const passed = bash('npm test', testRun(seeded(1), bytes));
+  const editAndReport = () => edit() && call('post-tool', edited);
+  async function expectGatePassed() {
+    const { checks } = await user.json(['status']);
+    assert.ok(checks.some(({ name, result }: Json) => name === GATE && result === 'pass'));
+  }
   const delegation = { subagent_type: 'general-purpose', prompt: prose(seeded(1), bytes) };
   return [
     hook('session-start', {}, /additionalContext/),
     hook('pre-tool, Read', { tool_name: 'Read', tool_input: { file_path } }, /^$/),
     hook('pre-tool, Agent', { tool_name: 'Agent', tool_input: delegation }, /deny/),
     hook('post-tool, ls', bash('ls', 'package.json\npackages'), /^$/),
-    hook('post-tool, Edit', { tool_name: 'Edit', tool_input: { file_path }, tool_response: {} }, /^$/, edit),
-    hook('post-tool, npm test', bash('npm test', testRun(seeded(1), bytes)), /^$/, edit),
+    hook('post-tool, Edit', edited, /^$/, edit),
+    hook('post-tool, npm test', passed, /^$/, editAndReport),
     // The hooks above say nothing, so this also shows that they have recorded the check.
     hook('stop, verified', { stop_hook_active: false }, /^$/),
-    hook('stop, unverified', { stop_hook_active: false }, /"block"/, () => edit() && reportEdit()),
+    hook('stop, unverified', { stop_hook_active: false }, /"block"/, () =>
+      call('post-tool', passed).then(editAndReport),
+    ),
     hook('session-end', { reason: 'other' }, /^$/),
-    hook('pre-push', {}, /^$/),
+    { name: 'pre-push', input, run: () => time(() => user.run(['hook', 'pre-push']), expectGatePassed) },
   ];
 };
 
