@@ -15,8 +15,8 @@ const MAX_LIMIT = 100;
 /** A search that takes longer returns what it has, and says where to go on. */
 const SEARCH_MS = 500;
 /** A page is mostly found in the first part of the records. Each query has a fixed cost, so later parts are larger. */
-const FIRST_PART_RECORDS = 2000;
-const LATER_PART_RECORDS = 20_000;
+const FIRST_PART_ENDS = 200;
+const LATER_PART_ENDS = 2000;
 
 type Identity = Pick<RequestRecord, 'conversation' | 'key'>;
 
@@ -103,7 +103,7 @@ async function findPage(store: Store, until: number, limit: number, { key, searc
   let next: number | undefined = until;
   let lastAt = until;
   do {
-    const part = await store.conversationEnds(next, next === until ? FIRST_PART_RECORDS : LATER_PART_RECORDS, key);
+    const part = await store.conversationEnds(next, next === until ? FIRST_PART_ENDS : LATER_PART_ENDS, key);
     for (const { at, record } of part.ends.filter(({ record }) => matches(record, words))) {
       if (found.length >= limit && at < lastAt) return { found, next: lastAt };
       found.push(record);

@@ -1,38 +1,71 @@
-// Finds conversations among the request records. They have no table, so a search reads a bounded part of the records at a time.
+// Finds conversations among the request records. So that a search need not read them all, the last record of each
+// conversation in every batch of records is noted in `conversation_ends`, in the background.
 import type { RequestRecord } from '../core/record.ts';
 import type { Sql } from './engine.ts';
 import { matchColumns } from './requests.ts';
 import type { ConversationEnds } from './store.ts';
 
 const MAX_STOPPED = 200;
+/** A batch's last record ends a conversation, so this is also where the next batch starts. */
+const LAST_NOTED = '(SELECT coalesce(max(seq), 0) FROM conversation_ends)';
+
+/** Notes the ends in the next `records` records, and returns that number, or 0 if there are fewer. Call it under MONEY_LOCK. */
+export async function noteConversationEnds(sql: Sql, records: number): Promise<number> {
+  const noted = await sql.run(
+    `INSERT INTO conversation_ends (seq, at, conversation, key)
+     SELECT max(seq), max(at), conversation, key FROM requests
+     WHERE seq > ${LAST_NOTED}
+       AND seq <= (SELECT seq FROM requests WHERE seq > ${LAST_NOTED} ORDER BY seq LIMIT 1 OFFSET ?)
+     GROUP BY conversation, key`,
+    records - 1,
+  );
+  return noted > 0 ? records : 0;
+}
+
+/** Call it after pruning the records. SQLite gives the numbers of the last rows out again once those are deleted. */
+export function pruneConversationEnds(sql: Sql, before: number, limit: number): Promise<number> {
+  return sql.run(
+    `DELETE FROM conversation_ends WHERE seq IN (
+       SELECT seq FROM conversation_ends WHERE at < ?
+       UNION ALL SELECT seq FROM conversation_ends WHERE seq > (SELECT coalesce(max(seq), 0) FROM requests) LIMIT ?
+     )`,
+    before,
+    limit,
+  );
+}
 
 export async function findConversationEnds(
   sql: Sql,
   until: number,
-  records: number,
+  count: number,
   key?: string,
 ): Promise<ConversationEnds> {
   const [ofKey, ...keys] = matchColumns(sql, { key });
   const [oldest] = await sql.all<{ at: number }>(
-    `SELECT at FROM requests WHERE ${ofKey} AND at < ? ORDER BY at DESC LIMIT 1 OFFSET ?`,
+    `SELECT at FROM conversation_ends WHERE ${ofKey} AND at < ? ORDER BY at DESC LIMIT 1 OFFSET ?`,
     ...keys,
     until,
-    records,
+    count,
   );
+  const inPart = `${ofKey} AND at >= ? AND at < ?`;
+  const part = [...keys, oldest?.at ?? 0, until];
   const rows = await sql.all<{ at: number; record: string }>(
-    `SELECT at, (SELECT record FROM requests WHERE seq = seen.seq) AS record
-     FROM (
+    `WITH unnoted AS MATERIALIZED (SELECT seq, at, conversation, key FROM requests WHERE seq > ${LAST_NOTED}),
+     seen AS (
        SELECT conversation, coalesce(key, '') AS owner, max(at) AS at, max(seq) AS seq
-       FROM requests WHERE ${ofKey} AND at >= ? AND at < ? GROUP BY conversation, coalesce(key, '')
-     ) AS seen
+       FROM (
+         SELECT seq, at, conversation, key FROM conversation_ends WHERE ${inPart}
+         UNION ALL SELECT seq, at, conversation, key FROM unnoted WHERE ${inPart}
+       ) AS ends GROUP BY conversation, coalesce(key, '')
+     )
+     SELECT seen.at, record FROM seen JOIN requests USING (seq)
      WHERE (
        SELECT 1 FROM requests
        WHERE conversation = seen.conversation AND at > seen.at AND coalesce(key, '') = seen.owner LIMIT 1
      ) IS NULL
-     ORDER BY at DESC, seq DESC`,
-    ...keys,
-    oldest?.at ?? 0,
-    until,
+     ORDER BY seen.at DESC, seq DESC`,
+    ...part,
+    ...part,
   );
   return {
     ends: rows.map(({ at, record }) => ({ at, record: JSON.parse(record) as RequestRecord })),

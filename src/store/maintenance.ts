@@ -3,6 +3,7 @@ import { setImmediate as yieldToEventLoop } from 'node:timers/promises';
 import { DAY_MS, HOUR_MS } from '../lib/time.ts';
 import { listOpenHolds, pruneAbandoned } from './abandoned.ts';
 import { confirmTime } from './clock.ts';
+import { noteConversationEnds, pruneConversationEnds } from './conversations.ts';
 import type { Sql, SqlTask, StoreEngine } from './engine.ts';
 import { MONEY_LOCK } from './holds.ts';
 import { closeAbandonedEntries, pruneJournal } from './journal.ts';
@@ -48,10 +49,15 @@ export async function startMaintenance(engine: StoreEngine, options: Maintenance
     const memories = await pruneMemory(sql, now, BATCH);
     const entries = await pruneJournal(sql, before, BATCH);
     const records = (await pruneRequests(sql, before, BATCH)) + (await pruneTurns(sql, before, BATCH));
-    return memories + entries + records + (await pruneWork(sql, before, BATCH));
+    const ends = await pruneConversationEnds(sql, before, BATCH);
+    return memories + entries + records + ends + (await pruneWork(sql, before, BATCH));
   }
 
-  const sum = () => inBatches((sql) => rollUpTallies(sql, BATCH), MONEY_LOCK);
+  async function sum(): Promise<void> {
+    await inBatches((sql) => rollUpTallies(sql, BATCH), MONEY_LOCK);
+    // Without this a search is only slower, so a store that is full can still be read.
+    await inBatches((sql) => noteConversationEnds(sql, BATCH), MONEY_LOCK).catch(() => {});
+  }
 
   async function tidy(): Promise<void> {
     await Promise.all([sweep(), closeAbandonedEntries(engine)]);

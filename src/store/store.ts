@@ -215,8 +215,8 @@ export interface Store {
   requests(filter: RequestFilter): Promise<RequestRecord[]>;
   /** Oldest first. It is not atomic: a record that is written meanwhile may or may not be visited. */
   forEachRequest(range: RecordRange, visit: (record: RequestRecord) => void): Promise<void>;
-  /** Searches about this many of the records before `until`. */
-  conversationEnds(until: number, records: number, key?: string): Promise<ConversationEnds>;
+  /** Finds up to about `count` of the latest conversations that ended before `until`. */
+  conversationEnds(until: number, count: number, key?: string): Promise<ConversationEnds>;
   /** The last request that a cap stopped in each of the latest conversations that had one, newest first. */
   stoppedRequests(since: number, key?: string): Promise<RequestRecord[]>;
   /** Those of the hours that start in the period. They are never pruned. */

@@ -36,6 +36,35 @@ describe.each(ENGINES)('on %s', (engine) => {
     expect(conversations).toMatchObject([{ conversation: 'y', workspace: '/srv/Old' }]);
   });
 
+  test('a search finds each of many conversations once, also after all earlier records were pruned', async () => {
+    const proxy = await startProxyOn(engine);
+    const save = (length, at, name) =>
+      saveRecords(
+        proxy,
+        Array.from({ length }, (_, n) =>
+          record({ at: at + n, conversation: `${name}-${n % 300}-`, key: n < 300 ? 'ann' : undefined }),
+        ),
+      );
+    const search = async (words) =>
+      (await proxy.get(`/tiergate/conversations?search=${words}`)).conversations.map(({ key, requests }) => [
+        key,
+        requests,
+      ]);
+    await save(1000, Date.now() - 100 * DAY, 'old');
+    await save(1300, Date.now() - DAY, 'new');
+    await proxy.restart();
+    expect(await search('old-')).toEqual([]);
+    for (const [number, requests] of [
+      [0, 4],
+      [150, 3],
+      [299, 3],
+    ])
+      expect(await search(`new-${number}-`)).toEqual([
+        [undefined, requests],
+        ['ann', 1],
+      ]);
+  });
+
   test('callers that use one id have a conversation each, and a key sees only its own', async () => {
     const proxy = await startProxyOn(engine, { env: WITH_TOKEN });
     const [ann, operator] = [await addKey(proxy, 'ann'), caller(proxy, TOKEN)];

@@ -121,6 +121,10 @@ const MIGRATIONS = [
     PRIMARY KEY (key, at)
   );
   `,
+  `
+  CREATE TABLE conversation_ends (seq BIGINT PRIMARY KEY, at BIGINT NOT NULL, conversation TEXT NOT NULL, key TEXT);
+  CREATE INDEX conversation_ends_by_time ON conversation_ends (at);
+  `,
 ];
 
 export async function readVersion(sql: Sql, title: string): Promise<number> {

@@ -177,6 +177,10 @@ const MIGRATIONS = [
     PRIMARY KEY (key, at)
   ) WITHOUT ROWID;
   `,
+  `
+  CREATE TABLE conversation_ends (seq INTEGER PRIMARY KEY, at BIGINT NOT NULL, conversation TEXT NOT NULL, key TEXT);
+  CREATE INDEX conversation_ends_by_time ON conversation_ends (at);
+  `,
 ];
 
 export async function readVersion(sql: Sql, path: string): Promise<number> {

@@ -61,6 +61,9 @@ test.each(ENGINES)('a %s store opens whole', async (engine) => {
   expect(records.map(({ outcome }) => outcome)).toEqual(['failed', ...Array(14).fill('ok')]);
   expect(records[3]).toMatchObject({ key: 'ci', attempts: [{ refusalCategory: 'cyber' }, { tier: 'opus' }] });
 
+  const { conversations } = await get('/tiergate/conversations');
+  expect(conversations.reduce((sum, { requests }) => sum + requests, 0)).toBe(15);
+
   expect(await json('keys', 'list')).toMatchObject([
     { name: 'ci', dailyUsd: 3, revokedAt: null },
     { name: 'old', revokedAt: expect.any(String) },
