@@ -38,15 +38,32 @@ function toModel(id: string, { pricesBorrowed, api, ...entry }: CatalogueEntry, 
   };
 }
 
-export function buildCatalogue(
-  settings: FileSettings,
-  { providers, upstream }: CatalogueProviders,
-  fail: FailAtKey,
-): Catalogue {
-  const entries = mergeEntries(settings, { providers, upstream }, fail);
-  const tierNames = upstream ? settings.tiers : { ...shipped.uses[settings.use], ...settings.tiers };
+/** What each step of building the catalogue reads. */
+interface CatalogueInput extends CatalogueProviders {
+  settings: FileSettings;
+  entries: Map<string, CatalogueEntry>;
+  fail: FailAtKey;
+}
+
+type ModelsById = Map<string, Model>;
+
+function buildModel({ providers, upstream, fail }: CatalogueInput, id: string, entry: CatalogueEntry): Model {
+  const { provider: written = '' } = entry;
+  const names = providers.map(({ name }) => name);
+  const provider =
+    upstream ??
+    providers.find(({ name }) => name === matchName(written, names)) ??
+    fail(['models', id, 'provider'], `no such provider. Add it under providers. ${suggest(written, names)}`);
+  return toModel(id, entry, provider);
+}
+
+/** Adds an entry for each name that the settings use, such as MODEL@PROVIDER, and returns the id of each. */
+function addNamedEntries(
+  { settings, entries, providers, fail }: CatalogueInput,
+  inTiers: string[],
+): Map<string, string> {
   const idsByName = new Map<string, string>();
-  for (const name of new Set([...Object.keys(settings.models), ...Object.values(tierNames).flat()])) {
+  for (const name of new Set([...Object.keys(settings.models), ...inTiers])) {
     const resolved = resolveName(name, entries, settings, providers);
     if (resolved) {
       entries.set(...resolved);
@@ -55,82 +72,107 @@ export function buildCatalogue(
       fail(['models', name], `names no model in the catalogue before its @. ${suggest(name, [...entries.keys()])}`);
     }
   }
-  const providerNames = providers.map(({ name }) => name);
-  const findProvider = (id: string, { provider: written = '' }: CatalogueEntry) =>
-    upstream ??
-    providers.find(({ name }) => name === matchName(written, providerNames)) ??
-    fail(['models', id, 'provider'], `no such provider. Add it under providers. ${suggest(written, providerNames)}`);
+  return idsByName;
+}
 
-  const models = new Map([...entries].map(([id, entry]) => [id, toModel(id, entry, findProvider(id, entry))]));
-
+function buildModels(input: CatalogueInput): ModelsById {
+  const { settings, entries, upstream, fail } = input;
+  const models = new Map([...entries].map(([id, entry]) => [id, buildModel(input, id, entry)]));
   for (const [id, { provider }] of models) {
     const declared = findOverrides(settings, id);
     if (!upstream && declared && !declared.context && hasServerContext(provider)) {
       fail(['models', id], `needs context: the number of tokens that the ${provider.name} server was started with.`);
     }
   }
+  return models;
+}
 
-  function tierModel(tier: Tier, written: string): Model {
-    const listed = models.get(idsByName.get(written) ?? '');
-    if (listed) return listed;
-    const entry = borrowNearestEntry(written, entries);
-    if (upstream) return toModel(written, entry ?? FORWARDED, upstream);
-    if (entry && isWellFormed(written)) return toModel(written, entry, findProvider(written, entry));
-    const hint = suggest(written, [...models.keys()]);
-    const [, id = '', provider = ''] = /^(.+)@(.+)$/.exec(written) ?? [];
-    if (models.has(id)) {
-      fail(
-        ['tiers', tier],
-        `${provider} is not a provider. Add it under providers. ${suggest(provider, providerNames)}`,
-      );
-    }
-    return fail(['tiers', tier], `not a model in the catalogue. Add it under models, with its provider. ${hint}`);
+/** The model for a name that a tier has and the catalogue lacks. */
+function borrowTierModel(input: CatalogueInput, tier: Tier, written: string): Model {
+  const { entries, providers, upstream, fail } = input;
+  const entry = borrowNearestEntry(written, entries);
+  if (upstream) return toModel(written, entry ?? FORWARDED, upstream);
+  if (entry && isWellFormed(written)) return buildModel(input, written, entry);
+  const [, id = '', provider = ''] = /^(.+)@(.+)$/.exec(written) ?? [];
+  if (entries.has(id)) {
+    const names = providers.map(({ name }) => name);
+    fail(['tiers', tier], `${provider} is not a provider. Add it under providers. ${suggest(provider, names)}`);
   }
+  const hint = suggest(written, [...entries.keys()]);
+  return fail(['tiers', tier], `not a model in the catalogue. Add it under models, with its provider. ${hint}`);
+}
 
+function buildTiers(
+  input: CatalogueInput,
+  names: FileSettings['tiers'],
+  findListed: (name: string) => Model | undefined,
+): Pick<Catalogue, 'tiers' | 'tierLists'> {
   const tiers: Catalogue['tiers'] = {};
   const tierLists: Catalogue['tierLists'] = {};
   for (const tier of TIERS) {
-    const list = [tierNames[tier] ?? []].flat().map((name) => ({ ...tierModel(tier, name), tier }));
+    const written = [names[tier] ?? []].flat();
+    const list = written.map((name) => ({ ...(findListed(name) ?? borrowTierModel(input, tier, name)), tier }));
     const repeated = list.find((model) => model !== list.find(({ id }) => id === model.id));
     if (repeated) {
-      fail(['tiers', tier], `lists ${repeated.id} twice. For a second key, add a provider and write MODEL@PROVIDER.`);
+      const fix = 'For a second key, add a provider and write MODEL@PROVIDER.';
+      input.fail(['tiers', tier], `lists ${repeated.id} twice. ${fix}`);
     }
     if (list.length === 0) continue;
     tierLists[tier] = list;
     tiers[tier] = list.find(({ provider }) => provider.usable) ?? list[0];
   }
-  const serving = Object.values(tierLists).flat();
-  // A model may serve several tiers. Requested by its id, it counts as its family's tier, or else as the lowest.
-  for (const model of serving) {
-    const ofFamily = tierLists[getFamilyTier(model.baseId) ?? 'cheap'];
-    models.set(model.id, ofFamily?.find(({ id }) => id === model.id) ?? model);
-  }
+  return { tiers, tierLists };
+}
 
-  const substitutes: Catalogue['substitutes'] = {};
+/** Returns each tier's substitutes, and adds to `models` those that it lacks. */
+function addSubstitutes(
+  input: CatalogueInput,
+  tierLists: Catalogue['tierLists'],
+  models: ModelsById,
+): Catalogue['substitutes'] {
+  const { settings, entries, providers } = input;
+  const serving = Object.values(tierLists).flat();
   const highestPrice = Math.max(...serving.map(({ provider, prices }) => (provider.usable ? prices.output : 0)));
-  // An upstream that we merely forward to may have none of the catalogue's models.
-  for (const tier of upstream ? [] : TIERS) {
+  const substitutes: Catalogue['substitutes'] = {};
+  for (const tier of TIERS) {
     substitutes[tier] = listSubstituteNames(tier, tierLists[tier] ?? [], serving).flatMap((name) => {
       const [id, entry] = resolveName(name, entries, settings, providers) ?? [];
       if (!id || !entry) return [];
-      const model = models.get(id) ?? toModel(id, entry, findProvider(id, entry));
+      const model = models.get(id) ?? buildModel(input, id, entry);
       // Nobody chose this model, so it may not cost more than the most expensive usable one in the tiers.
       if (model.prices.output > highestPrice) return [];
       models.set(id, model);
       return [{ ...model, tier }];
     });
   }
+  return substitutes;
+}
 
+function createUnlistedLookup({ entries, upstream }: CatalogueInput, models: ModelsById): Catalogue['unlisted'] {
   const claudeProvider = [...models.values()].find(
     ({ id, provider }) => isClaude(id) && getFormatName(provider) === 'messages' && provider.usable,
   )?.provider;
-
-  function unlisted(id: string): Model | undefined {
+  return (id) => {
     const entry = borrowNearestEntry(id, entries);
     if (upstream) return toModel(id, entry ?? FORWARDED, upstream);
     if (!entry || isOlder(id, findNearestClaude(id, SHIPPED_IDS) ?? id)) return undefined;
     return claudeProvider && toModel(id, entry, claudeProvider);
-  }
+  };
+}
 
-  return { models, tiers, tierLists, substitutes, unlisted };
+export function buildCatalogue(settings: FileSettings, providers: CatalogueProviders, fail: FailAtKey): Catalogue {
+  const { upstream } = providers;
+  const input = { ...providers, settings, entries: mergeEntries(settings, providers, fail), fail };
+  const tierNames = upstream ? settings.tiers : { ...shipped.uses[settings.use], ...settings.tiers };
+  const idsByName = addNamedEntries(input, Object.values(tierNames).flat());
+  const models = buildModels(input);
+  const { tiers, tierLists } = buildTiers(input, tierNames, (name) => models.get(idsByName.get(name) ?? ''));
+  // A model may serve several tiers. Requested by its id, it counts as its family's tier, or else as the lowest.
+  for (const model of Object.values(tierLists).flat()) {
+    const ofFamily = tierLists[getFamilyTier(model.baseId) ?? 'cheap'];
+    models.set(model.id, ofFamily?.find(({ id }) => id === model.id) ?? model);
+  }
+  // An upstream that we merely forward to may have none of the catalogue's models.
+  const substitutes = upstream ? {} : addSubstitutes(input, tierLists, models);
+  return { models, tiers, tierLists, substitutes, unlisted: createUnlistedLookup(input, models) };
 }
