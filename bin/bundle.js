@@ -2,7 +2,7 @@
 // The cache lies inside the bundle's folder, so nobody can change it who could not change the code itself.
 const fs = require('node:fs');
 const { createRequire } = require('node:module');
-const { basename, dirname, join } = require('node:path');
+const { basename, dirname, join, sep } = require('node:path');
 const { pathToFileURL } = require('node:url');
 const { Script } = require('node:vm');
 const { crc32 } = require('node:zlib');
@@ -15,42 +15,35 @@ const SHORT_LIVED_COMMAND = /^(hook|route|spark|status)(-|$)/;
 const DEFERRABLE = /^(\.\/|(node:)?(crypto|child_process|net|module|fs\/promises|timers\/promises)$)/;
 const SERVER_SAVE_DELAY_MS = 1000;
 
-/** A cache is a line of JSON, which gives the length and checksum of each script's code, and then the code. */
-function readCache(file) {
+/** A saved script starts with two checksums: of its source, and of the code that follows. */
+const HEAD_BYTES = 8;
+
+function readSavedCode(file, sourceChecksum) {
   try {
     const bytes = fs.readFileSync(file);
-    let end = bytes.indexOf('\n') + 1;
-    const lengths = JSON.parse(bytes.toString('utf8', 0, end));
-    const codes = new Map();
-    for (const [key, length, checksum] of lengths) {
-      end += length;
-      codes.set(key, { code: bytes.subarray(end - length, end), checksum });
-    }
-    return codes;
+    const code = bytes.subarray(HEAD_BYTES);
+    // Of the source, V8 compares only the length. It does not check the code for damage, and would crash.
+    return bytes.readUInt32LE(0) === sourceChecksum && bytes.readUInt32LE(4) === crc32(code) ? code : undefined;
   } catch {
-    return new Map();
+    return undefined;
   }
 }
 
-function writeCache(file, cached, scripts) {
-  const temporaryFile = `${file}.${process.pid}`;
+function saveCode(bundleFolder, cacheFolder, scripts) {
   try {
     // A folder that root made could not be written by the bundle's owner.
-    if (process.getuid && fs.statSync(dirname(dirname(file))).uid !== process.getuid()) return;
-    fs.mkdirSync(dirname(file), { recursive: true, mode: 0o755 });
-    fs.accessSync(dirname(file), fs.constants.W_OK);
-    const codes = new Map(cached);
-    for (const [key, script] of scripts) {
-      const code = script.createCachedData();
-      codes.set(key, { code, checksum: crc32(code) });
+    if (process.getuid && fs.statSync(bundleFolder).uid !== process.getuid()) return;
+    fs.mkdirSync(cacheFolder, { recursive: true, mode: 0o755 });
+    fs.accessSync(cacheFolder, fs.constants.W_OK);
+    for (const { file, script, sourceChecksum } of scripts) {
+      const bytes = Buffer.concat([Buffer.alloc(HEAD_BYTES), script.createCachedData()]);
+      bytes.writeUInt32LE(sourceChecksum, 0);
+      bytes.writeUInt32LE(crc32(bytes.subarray(HEAD_BYTES)), 4);
+      // A file that is half written, or written by two at once, fails its checksum.
+      fs.writeFileSync(file, bytes, { mode: 0o644 });
     }
-    const head = JSON.stringify([...codes].map(([key, { code, checksum }]) => [key, code.length, checksum]));
-    const bytes = Buffer.concat([Buffer.from(`${head}\n`), ...[...codes.values()].map(({ code }) => code)]);
-    fs.writeFileSync(temporaryFile, bytes, { flag: 'wx', mode: 0o644, flush: true });
-    fs.renameSync(temporaryFile, file);
   } catch {
     // A copy that cannot be written to only starts more slowly.
-    if (fs.existsSync(temporaryFile)) fs.unlinkSync(temporaryFile);
   }
 }
 
@@ -73,24 +66,20 @@ function loadBundle(entry, command) {
   const folder = dirname(entry);
   const name = /^[\w-]{1,40}$/.test(command) ? command : 'other';
   const isShortLived = SHORT_LIVED_COMMAND.test(name);
-  const cacheFile = join(folder, 'cache', `${name}-${process.version}-${process.arch}`);
-  const cached = readCache(cacheFile);
+  const cacheFolder = join(folder, 'cache', `${name}-${process.version}-${process.arch}`);
   const requirePackage = createRequire(entry);
   const modules = new Map();
-  const scripts = new Map();
+  const scripts = [];
   let isStale = false;
 
   function compile(filename) {
     const bytes = fs.readFileSync(filename);
-    // Of the source, V8 compares only the length.
-    const key = `${basename(filename)} ${crc32(bytes)}`;
+    const sourceChecksum = crc32(bytes);
+    const file = cacheFolder + sep + basename(filename, '.cjs');
     const source = `(function (exports, require, module, __filename, __dirname) {${bytes}\n})`;
-    const saved = cached.get(key);
-    // V8 does not check what it is given for damage, and would crash.
-    const cachedData = saved && crc32(saved.code) === saved.checksum ? saved.code : undefined;
-    const script = new Script(source, { filename, cachedData });
+    const script = new Script(source, { filename, cachedData: readSavedCode(file, sourceChecksum) });
     isStale ||= script.cachedDataRejected !== false;
-    scripts.set(key, script);
+    scripts.push({ file, script, sourceChecksum });
     return script.runInThisContext();
   }
 
@@ -110,7 +99,7 @@ function loadBundle(entry, command) {
   }
 
   function saveCache() {
-    if (isStale) writeCache(cacheFile, cached, scripts);
+    if (isStale) saveCode(folder, cacheFolder, scripts);
     isStale = false;
   }
 

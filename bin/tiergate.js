@@ -31,6 +31,8 @@ const SERVER_MODULES = [
 if (args[0] === 'serve' || args[0] === 'router') {
   // Compiled code is valid for one set of flags. Node's own is for the default set, and the bundle's is for this one.
   for (const name of SERVER_MODULES) require(`node:${name}`);
+  // Node loads the classes of `fetch`, which Hono uses, when one is first read.
+  void Response;
   require('node:v8').setFlagsFromString(SERVER_FLAGS.join(' '));
 }
 

@@ -40,16 +40,18 @@ test('compiled code is kept for the next run, and made again when it is cut shor
   const { cache, route } = copyOfPackage();
   const { stdout } = route();
   expect(JSON.parse(stdout).intent).toBe('plan');
-  const file = join(cache, readdirSync(cache)[0]);
-  const { ino } = statSync(file);
+  const file = join(cache, readdirSync(cache)[0], 'main');
+  const { mtimeMs } = statSync(file);
   expect(route().stdout).toBe(stdout);
-  expect(statSync(file).ino).toBe(ino);
+  expect(statSync(file).mtimeMs).toBe(mtimeMs);
 
-  writeFileSync(file, readFileSync(file).subarray(0, 50_000));
-  expect(route().stdout).toBe(stdout);
-  expect(statSync(file).size).toBeGreaterThan(50_000);
+  for (const length of [20_000, 3]) {
+    writeFileSync(file, readFileSync(file).subarray(0, length));
+    expect(route().stdout).toBe(stdout);
+    expect(statSync(file).size).toBeGreaterThan(20_000);
+  }
 
-  const damaged = readFileSync(file).fill(0, 20_000, 200_000);
+  const damaged = readFileSync(file).fill(0, 2000, 20_000);
   writeFileSync(file, damaged);
   expect(route().stdout).toBe(stdout);
   expect(readFileSync(file).equals(damaged)).toBe(false);
