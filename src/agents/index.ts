@@ -31,7 +31,9 @@ export function identifyAgent(headers: RequestHeaders): KnownClient | undefined 
   );
 }
 
+const PLAN_FILES = CLIENTS.flatMap(({ traffic }) => traffic.planMode?.files ?? []);
+
 /** Whether some agent keeps its plans at this path. Writing a plan does not count as editing the project. */
 export function isPlanFile(path: string): boolean {
-  return CLIENTS.some(({ traffic }) => traffic.planMode?.files?.test(path));
+  return PLAN_FILES.some((pattern) => pattern.test(path));
 }

@@ -3,6 +3,8 @@ import { execFileSync } from 'node:child_process';
 import { existsSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test, vi } from 'vitest';
+import { findWritesSince } from '../../src/evidence/tree/during-check.ts';
+import { readTree } from '../../src/evidence/tree/read.ts';
 import { startWorkspace } from './workspace-rig.ts';
 
 const source = (operator, note = '') => `exports.add = (a, b) => a ${operator} b;${note}\n`;
@@ -387,6 +389,21 @@ test('the command, HTTP and the dashboard list the files that really differ', as
   expect((await status()).changedFiles).toEqual(changedFiles);
   expect((await shell('tiergate status')).output).toMatch(/Changed +calc.js, text.js \(deleted\) /);
   expect((await spark()).suggestion).toBe('run the tests that cover calc.js');
+});
+
+test('a file that is written and put back is noticed, though most files are not looked at', async () => {
+  const { root, shell } = await startWorkspace(APP, { setup: WITH_SUBMODULE });
+  const read = () => readTree(root, undefined, []);
+  const first = await read();
+  await expect.poll(() => first.mayBeWrittenSince('calc.js', Date.now())).toBe(false);
+  const since = Date.now();
+  const listWrites = async () => [...(await findWritesSince(await read(), since)).files.keys()].sort();
+  expect(await listWrites()).toEqual([]);
+
+  await shell('for file in calc.js lib/one.js; do cp -p $file ~/kept && echo 0 > $file && cp -p ~/kept $file; done');
+  expect(await listWrites()).toEqual(['calc.js', 'lib/one.js']);
+  await shell('git status && git -C lib status');
+  expect(await listWrites()).toEqual(['calc.js', 'lib/one.js']);
 });
 
 test('reading a tree runs no program that the repository names', async () => {

@@ -17,7 +17,10 @@ export interface RecentWrites {
   folders: Map<string, number>;
 }
 
-export async function findWritesSince({ root, files }: WorkingTree, since: number): Promise<RecentWrites> {
+export async function findWritesSince(
+  { root, files, mayBeWrittenSince }: WorkingTree,
+  since: number,
+): Promise<RecentWrites> {
   const writes: RecentWrites = { files: new Map(), folders: new Map() };
   const note = (found: Map<string, number>, path: string) => {
     const at = Math.floor(statFile(root, path)?.ctimeMs ?? 0);
@@ -25,7 +28,7 @@ export async function findWritesSince({ root, files }: WorkingTree, since: numbe
   };
   const folders = new Set(['.']);
   await forEachInSlices(files.keys(), (path) => {
-    note(writes.files, path);
+    if (mayBeWrittenSince(path, since)) note(writes.files, path);
     folders.add(posix.dirname(path));
   });
   await forEachInSlices(folders, (folder) => note(writes.folders, folder));

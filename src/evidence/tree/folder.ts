@@ -34,6 +34,10 @@ export async function readFolder(root: string, { base, excludes, skips }: TreeOp
     if (since !== undefined && at > since) changed.add(path);
   });
   const times = { base: String(since ?? newest), head: String(newest) };
-  const history = { readBase: async () => new Map(), listChangedHere: async () => changed };
+  const history = {
+    readBase: async () => new Map(),
+    listChangedHere: async () => changed,
+    mayBeWrittenSince: () => true,
+  };
   return { root, isRepository: false, files, untracked: new Set(files.keys()), changed, ...times, ...history };
 }

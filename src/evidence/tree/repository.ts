@@ -10,6 +10,8 @@ const MAX_HASHED_BYTES = 8 * 1024 * 1024;
 const MAX_NESTING = 5;
 const SUBMODULE = '160000';
 const ABSENT = '000000';
+/** git may compare times in whole seconds, and some file systems keep only every other one. */
+const TIME_PRECISION_MS = 2000;
 
 export interface TreeOptions {
   /** The commit to compare with. HEAD is taken if there is none, or if it no longer exists. */
@@ -82,6 +84,7 @@ export async function readRepository(root: string, options: TreeOptions, prefix 
   const diffIndex = (commit: string) =>
     git(['diff-index', '-z', '--raw', '--no-renames', '--cached', '--ignore-submodules=none', commit, '--']);
   const stamp = stampIndex(index);
+  const indexedAt = statSync(index, { throwIfNoEntry: false })?.ctimeMs ?? Infinity;
   const excludes = options.excludes.map((name) => `--exclude=${name}`);
   const [listed, unstaged, staged] = await Promise.all([
     git(['ls-files', '-z', '-v', '--stage', '--others', '--exclude-standard', ...excludes]),
@@ -156,6 +159,13 @@ export async function readRepository(root: string, options: TreeOptions, prefix 
     for (const file of tree.changed) changed.add(folder + file);
   }
 
+  /** git has compared each file's change time with the index, so one that it passed over is no newer than the index. */
+  function mayBeWrittenSince(path: string, since: number): boolean {
+    const nestedIn = inner.find(([folder]) => path.startsWith(folder));
+    if (nestedIn) return nestedIn[1].mayBeWrittenSince(path.slice(nestedIn[0].length), since);
+    return since < indexedAt + TIME_PRECISION_MS || unknown.has(path);
+  }
+
   async function readBase(paths: string[]): Promise<Map<string, string>> {
     const own = paths.flatMap((path): [string, string][] => {
       const [mode, id] = atBase.get(path)?.split(' ') ?? [];
@@ -179,5 +189,16 @@ export async function readRepository(root: string, options: TreeOptions, prefix 
     return new Set(touched.filter((path) => changed.has(path)));
   }
 
-  return { root, isRepository: true, files, untracked, changed, base, head, readBase, listChangedHere };
+  return {
+    root,
+    isRepository: true,
+    files,
+    untracked,
+    changed,
+    base,
+    head,
+    mayBeWrittenSince,
+    readBase,
+    listChangedHere,
+  };
 }

@@ -23,6 +23,8 @@ export interface WorkingTree {
   /** The commit that it was compared with, or outside a repository the time. `head` is what a task would take now. */
   base: string;
   head: string;
+  /** False only if the file has certainly not been written after that time, which saves asking the file system. */
+  mayBeWrittenSince(path: string, since: number): boolean;
   /** What these changed files held at the base. A new file is left out. */
   readBase(paths: string[]): Promise<Map<string, string>>;
   /** The changed files, less those that only came with a pull, a merge or a checkout. */
