@@ -63,7 +63,7 @@ export async function withSession<T>(
 ): Promise<T> {
   const { hook, config } = invocation;
   const workspace = resolveWorkspace(hook.cwd).key;
-  const store = await openStore(config.store);
+  const store = await openStore(config.store, { isFrequent: true });
   try {
     const start = await store.memory.get<SessionStart>(`hook:start:${hook.session}`);
     const startedAt = start?.startedAt ?? readCreationTime(hook.transcript);

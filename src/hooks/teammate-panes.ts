@@ -5,7 +5,9 @@ import { join } from 'node:path';
 import { promisify } from 'node:util';
 import type { Env } from '../config/variables.ts';
 
-const run = promisify(execFile);
+// A function, so that a session with no tmux server never loads node:child_process.
+const run = (file: string, args: string[], options: { timeout?: number; maxBuffer?: number }) =>
+  promisify(execFile)(file, args, options);
 const TMUX_TIMEOUT_MS = 3000;
 
 /** Claude Code's executable, as its installers name it, and then the flag with which a teammate's arguments begin. */

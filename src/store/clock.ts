@@ -17,6 +17,10 @@ interface ClockHistory {
   gaps: { from: number; to: number }[];
 }
 
+function isRecent(history: ClockHistory | undefined, now: number): boolean {
+  return history !== undefined && Math.abs(now - history.seen) < MIN_STEP_MS;
+}
+
 function addReading({ seen, gaps }: ClockHistory, now: number): ClockHistory {
   const all = now - seen > MAX_STEP_MS ? [...gaps, { from: seen, to: now }] : gaps;
   // Only an earlier reading confirms a gap, so that a second jump cannot confirm the first.
@@ -38,10 +42,14 @@ async function findLastUse(sql: Sql): Promise<number | undefined> {
   return row?.at ?? undefined;
 }
 
+export async function hasRecentReading(sql: Sql, now: number): Promise<boolean> {
+  return isRecent(await readSharedValue<ClockHistory>(sql, 'clock'), now);
+}
+
 /** Records a reading of the clock, and returns the latest time that has certainly been reached. */
 export async function confirmTime(sql: Sql, now: number): Promise<number> {
   const stored = await readSharedValue<ClockHistory>(sql, 'clock');
   const history = addReading(stored ?? { seen: (await findLastUse(sql)) ?? now, gaps: [] }, now);
-  if (!stored || Math.abs(now - stored.seen) >= MIN_STEP_MS) await writeSharedValue(sql, 'clock', history);
+  if (!isRecent(stored, now)) await writeSharedValue(sql, 'clock', history);
   return history.gaps[0]?.from ?? now;
 }

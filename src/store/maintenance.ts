@@ -2,7 +2,7 @@
 import { setImmediate as yieldToEventLoop } from 'node:timers/promises';
 import { DAY_MS, HOUR_MS } from '../lib/time.ts';
 import { listOpenHolds, pruneAbandoned } from './abandoned.ts';
-import { confirmTime } from './clock.ts';
+import { confirmTime, hasRecentReading } from './clock.ts';
 import { noteConversationEnds, pruneConversationEnds } from './conversations.ts';
 import type { Sql, SqlTask, StoreEngine } from './engine.ts';
 import { MONEY_LOCK } from './holds.ts';
@@ -29,11 +29,13 @@ export interface StoreMaintenance {
 interface MaintenanceOptions extends Pick<Store, 'sweep' | 'saveProgress'> {
   probe(): Promise<void>;
   retentionDays: number;
+  /** For a hook or a status line, which runs many times a minute: cleans up only if nobody has just done so. */
+  isFrequent?: boolean;
 }
 
 /** Cleans up now and every hour after, and checks the holds every second. */
 export async function startMaintenance(engine: StoreEngine, options: MaintenanceOptions): Promise<StoreMaintenance> {
-  const { sweep, saveProgress, probe, retentionDays } = options;
+  const { sweep, saveProgress, probe, retentionDays, isFrequent } = options;
   const silentHolds = watchSilentHolds();
   let records = 0;
   let stopped = false;
@@ -79,7 +81,8 @@ export async function startMaintenance(engine: StoreEngine, options: Maintenance
     if (!stopped) watching.refresh();
   }
 
-  await tidy();
+  const isTidy = isFrequent && (await engine.read((sql) => hasRecentReading(sql, Date.now())));
+  await (isTidy ? sweep() : tidy());
   // A later failure loses nothing: the next round does the work, and `check` reports a store that stays broken.
   const hourly = setInterval(() => tidy().catch(() => {}), HOUR_MS).unref();
   const watching = setTimeout(watch, WATCH_MS).unref();

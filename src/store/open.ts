@@ -24,13 +24,13 @@ async function openEngine(settings: Config['store']): Promise<StoreEngine> {
   return (await import('./sqlite/open.ts')).openSqlite(settings.path);
 }
 
-export async function openStore(settings: Config['store']): Promise<Store> {
+export async function openStore(settings: Config['store'], { isFrequent = false } = {}): Promise<Store> {
   const opened = await openEngine(settings);
   const health = watchHealth(opened);
   const engine = { ...opened, write: health.write };
   const { read, snapshot, write } = engine;
   const holds = createHolds(engine);
-  const tasks = { ...holds, probe: health.probe, retentionDays: settings.retentionDays };
+  const tasks = { ...holds, probe: health.probe, retentionDays: settings.retentionDays, isFrequent };
   const maintenance = await startMaintenance(engine, tasks).catch(async (error: unknown) => {
     await engine.close();
     throw error;

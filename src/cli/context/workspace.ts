@@ -43,7 +43,7 @@ export async function withWorkspaceContext<T>(
   const config = loadWorkConfig(process.env, options.config);
   const directory = resolveDirectory(options.workspace);
   const { key: workspace, root } = resolveWorkspace(directory);
-  const store = await openStore(config.store);
+  const store = await openStore(config.store, { isFrequent: true });
   const recorded = () => readWork(store, workspace);
   try {
     return await work({
