@@ -51,8 +51,12 @@ const PASTED_LINE = /^(?: {4}|\t| *(?:[>$#]|\/\/)).*/gm;
 const QUOTATION = /"[^"\n]{0,200}"|“[^”\n]{0,200}”|`[^`\n]{0,200}`/g;
 
 const normalizeWord = (word: string) => (/^\w+$/.test(word) ? word : word.normalize('NFC').replace(/['-]/g, ''));
-const splitNormalized = (text: string) =>
-  (text.toLowerCase().replaceAll('’', "'").match(WORDS) ?? []).map(normalizeWord);
+
+function splitNormalized(text: string): string[] {
+  // Nearly every part of a trigger is one plain word, and each command that routes parses them all.
+  if (/^[a-z]+$/.test(text)) return [text];
+  return (text.toLowerCase().replaceAll('’', "'").match(WORDS) ?? []).map(normalizeWord);
+}
 
 function parseSlots(part: string, mistake: (problem: string) => Error): TriggerSlot[] {
   if (part === '...' || part === '…') return GAP;

@@ -175,6 +175,6 @@ const fitted = fitLogisticRegression([...examples, ...withAsides(examples), ...p
 const blended = fitted.map((weight, at) => (weight + BAYES_SHARE * (bayes[at] ?? 0)) / TEMPERATURE);
 const model = quantise(blended, rows);
 const bias = INTENTS.map((intent, column) => (model.bias[column] ?? 0) + (BIAS_ADJUSTMENTS[intent] ?? 0));
-const bytes = encodeModel({ ...model, stems, bias: bias.map((score) => Math.round(score * 1000) / 1000) });
+const bytes = encodeModel({ ...model, rows, stems, bias: bias.map((score) => Math.round(score * 1000) / 1000) });
 writeFileSync(process.argv[2] ?? shippedPath(...MODEL_FILE), bytes);
 console.log(`${examples.length} examples, ${rows.size} features, ${bytes.length} bytes`);

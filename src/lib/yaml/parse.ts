@@ -18,6 +18,7 @@ export interface YamlSource {
 /** By text. A program that routes many texts reads the same skills and rules each time, and parsing is most of that. */
 const parsed = new Map<string, { schema: z.ZodType; value: unknown }>();
 const MAX_PARSED = 200;
+const SHIPPED_FOLDERS = ['skills', 'policies'].map((folder) => shippedPath(folder) + sep);
 
 const INDENT_FIX = 'Check the indentation, and put quotes around a value that holds ": ".';
 const SYNTAX_FIXES: Partial<Record<YAMLError['code'], string>> = {
@@ -114,6 +115,6 @@ export function parseYaml<T>(text: string, schema: z.ZodType<T>, source: YamlSou
 /** As `parseYaml`, for a `kind` of file that also ships. A shipped one is parsed by the build, and again if edited. */
 export function parseShippable<T>(kind: string, text: string, schema: () => z.ZodType<T>, source: YamlSource): T {
   const read = () => parseYaml(text, schema(), source);
-  const ships = ['skills', 'policies'].some((folder) => source.file.startsWith(shippedPath(folder) + sep));
+  const ships = SHIPPED_FOLDERS.some((folder) => source.file.startsWith(folder));
   return ships ? precomputed(`${kind}\n${text}`, read) : read();
 }

@@ -6,7 +6,7 @@ import type { Feature } from './features.ts';
 
 export interface IntentModel {
   /** Each feature's row in `weights`, by its id. */
-  rows: Map<number, number>;
+  rows: { get(id: number): number | undefined };
   /** A row has a column for each of INTENTS. */
   weights: Int8Array;
   /** What a weight of 1 is worth. */
@@ -26,11 +26,26 @@ export const MODEL_FILE = ['policies', 'intents.model'];
 
 const ID_BYTES = 4;
 
-export function encodeModel({ rows, weights, unit, bias, stems }: IntentModel): Buffer {
+export function encodeModel({ rows, weights, unit, bias, stems }: IntentModel & { rows: Map<number, number> }): Buffer {
   const head = JSON.stringify({ intents: INTENTS, unit, bias, stems: [...stems].sort() });
   const ids = Buffer.alloc(rows.size * ID_BYTES);
   for (const [id, row] of rows) ids.writeInt32LE(id, row * ID_BYTES);
   return Buffer.concat([Buffer.from(`${head}\n`), ids, new Uint8Array(weights)]);
+}
+
+/** An interpolation search, so that loading builds no table. Ids are hashes, so two guesses come within a few rows. */
+function findRow(ids: DataView, id: number): number | undefined {
+  const last = ids.byteLength / ID_BYTES - 1;
+  const rowsPerId = last / 2 ** 32;
+  let row = ((id + 2 ** 31) * rowsPerId) | 0;
+  row = Math.min(last, Math.max(0, (row + (id - readId(ids, row)) * rowsPerId) | 0));
+  while (row > 0 && readId(ids, row) > id) row--;
+  while (row < last && readId(ids, row) < id) row++;
+  return readId(ids, row) === id ? row : undefined;
+}
+
+function readId(ids: DataView, row: number): number {
+  return ids.getInt32(row * ID_BYTES, true);
 }
 
 export function decodeModel(bytes: Buffer): IntentModel {
@@ -39,8 +54,7 @@ export function decodeModel(bytes: Buffer): IntentModel {
   const count = (bytes.length - start) / (ID_BYTES + INTENTS.length);
   const ids = new DataView(bytes.buffer, bytes.byteOffset + start, count * ID_BYTES);
   const weights = new Int8Array(bytes.buffer, ids.byteOffset + ids.byteLength, count * INTENTS.length);
-  const rows = new Map<number, number>();
-  for (let row = 0; row < count; row++) rows.set(ids.getInt32(row * ID_BYTES, true), row);
+  const rows = { get: (id: number) => findRow(ids, id) };
   return { rows, weights, unit: head.unit, bias: head.bias, stems: new Set(head.stems) };
 }
 
