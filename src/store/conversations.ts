@@ -6,31 +6,34 @@ import { matchColumns } from './requests.ts';
 import type { ConversationEnds } from './store.ts';
 
 const MAX_STOPPED = 200;
-/** A batch's last record ends a conversation, so this is also where the next batch starts. */
-const LAST_NOTED = '(SELECT coalesce(max(seq), 0) FROM conversation_ends)';
+
+/** It is a query of its own, since PostgreSQL may read a whole table to compare with a value that it does not know yet. */
+async function readLastSeq(sql: Sql, table: 'requests' | 'conversation_ends'): Promise<number> {
+  const [last] = await sql.all<{ seq: number | null }>(`SELECT max(seq) AS seq FROM ${table}`);
+  return last?.seq ?? 0;
+}
 
 /** Notes the ends in the next `records` records, and returns that number, or 0 if there are fewer. Call it under MONEY_LOCK. */
 export async function noteConversationEnds(sql: Sql, records: number): Promise<number> {
+  // A batch's last record ends a conversation, so the next batch starts after it.
+  const after = await readLastSeq(sql, 'conversation_ends');
   const noted = await sql.run(
     `INSERT INTO conversation_ends (seq, at, conversation, key)
      SELECT max(seq), max(at), conversation, key FROM requests
-     WHERE seq > ${LAST_NOTED}
-       AND seq <= (SELECT seq FROM requests WHERE seq > ${LAST_NOTED} ORDER BY seq LIMIT 1 OFFSET ?)
+     WHERE seq > ? AND seq <= (SELECT seq FROM requests WHERE seq > ? ORDER BY seq LIMIT 1 OFFSET ?)
      GROUP BY conversation, key`,
-    records - 1,
+    ...[after, after, records - 1],
   );
   return noted > 0 ? records : 0;
 }
 
 /** Call it after pruning the records. SQLite gives the numbers of the last rows out again once those are deleted. */
-export function pruneConversationEnds(sql: Sql, before: number, limit: number): Promise<number> {
+export async function pruneConversationEnds(sql: Sql, before: number, limit: number): Promise<number> {
   return sql.run(
     `DELETE FROM conversation_ends WHERE seq IN (
-       SELECT seq FROM conversation_ends WHERE at < ?
-       UNION ALL SELECT seq FROM conversation_ends WHERE seq > (SELECT coalesce(max(seq), 0) FROM requests) LIMIT ?
+       SELECT seq FROM conversation_ends WHERE at < ? UNION ALL SELECT seq FROM conversation_ends WHERE seq > ? LIMIT ?
      )`,
-    before,
-    limit,
+    ...[before, await readLastSeq(sql, 'requests'), limit],
   );
 }
 
@@ -50,7 +53,7 @@ export async function findConversationEnds(
   const inPart = `${ofKey} AND at >= ? AND at < ?`;
   const part = [...keys, oldest?.at ?? 0, until];
   const rows = await sql.all<{ at: number; record: string }>(
-    `WITH unnoted AS MATERIALIZED (SELECT seq, at, conversation, key FROM requests WHERE seq > ${LAST_NOTED}),
+    `WITH unnoted AS MATERIALIZED (SELECT seq, at, conversation, key FROM requests WHERE seq > ?),
      seen AS (
        SELECT conversation, coalesce(key, '') AS owner, max(at) AS at, max(seq) AS seq
        FROM (
@@ -64,6 +67,7 @@ export async function findConversationEnds(
        WHERE conversation = seen.conversation AND at > seen.at AND coalesce(key, '') = seen.owner LIMIT 1
      ) IS NULL
      ORDER BY seen.at DESC, seq DESC`,
+    await readLastSeq(sql, 'conversation_ends'),
     ...part,
     ...part,
   );
