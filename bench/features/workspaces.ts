@@ -20,11 +20,12 @@ export async function fillWorkspaces(store: Store): Promise<void> {
   ]).flat();
   const order = { skill: 'debug', spec: 'Find the cause and mend it. '.repeat(40), done_when: ['`npm test` passes'] };
   const goals = Array.from({ length: GOALS }, (_, n) => ({ name: `goal-${n}`, status: 'satisfied', lastPass: null }));
-  for (const workspace of WORKSPACES) {
+  async function fill(workspace: string): Promise<void> {
     const shelf = { store, workspace };
     await recordWork(store, workspace, events);
     await saveMirroredGoals(shelf, goals);
     for (let n = ITEMS; n > 0; n--)
       await saveItem(shelf, createItem(`Test ${n} fails`), { order, state: n > WAITING ? 'merged' : 'waiting' });
   }
+  await Promise.all(WORKSPACES.map(fill));
 }
