@@ -17,7 +17,7 @@ import type { RequestSize } from '../core/request-size.ts';
 import { toStackWithoutMessage } from '../lib/errors.ts';
 import { withFields } from '../lib/objects.ts';
 import { memoizeInSlices } from '../lib/slices.ts';
-import { getElapsedMs, startWaiting, stopWaiting, type Timeline, timeWait } from '../monitoring/timeline.ts';
+import { getElapsedMs, startWaiting, stopWaiting, type Timeline } from '../monitoring/timeline.ts';
 import {
   type CallListener,
   type CallResult,
@@ -214,8 +214,7 @@ async function send(
       // The first frames bring the prompt's usage.
       if (firstChunkMs === undefined) budget.reestimate(hold);
       firstChunkMs ??= getElapsedMs(timeline);
-      const drained = writer?.push(frames);
-      return drained && timeWait(timeline, drained);
+      return writer?.push(frames);
     },
     waiting: (isWaiting) => (isWaiting ? startWaiting(timeline) : stopWaiting(timeline)),
   });

@@ -19,9 +19,9 @@ import {
   networkError,
   UpstreamError,
 } from './errors.ts';
-import { prepareRequest } from './prepare.ts';
+import { joinDeltas } from './join-deltas.ts';
+import { prepareRequest, renewCredentials } from './prepare.ts';
 import { getUpstream } from './registry.ts';
-import { renewStoredKey } from './stored-key.ts';
 import type { Connections } from './transport/connections.ts';
 import { MAX_REPLY_BYTES, readBodyText, type UpstreamResponse } from './transport/response.ts';
 import { TransportError } from './transport/transmission.ts';
@@ -58,7 +58,7 @@ export interface CallListener {
   headers(passed: Record<string, string>): void;
   /** While a returned promise is pending, the upstream is not read. */
   frames(frames: StreamFrame[]): Promise<void> | undefined;
-  /** Called when the call starts to wait for the upstream, and when it has work to do again. */
+  /** Called when the call starts to wait for the upstream or the client, and when it has work to do again. */
   waiting(isWaiting: boolean): void;
 }
 
@@ -146,10 +146,10 @@ function runCall(
 }
 
 /**
- * Resolves with a successful response. A request is sent again if it is rejected for our default output limit, or for a
- * stored key or a cloud's credentials that may have changed since they were read.
+ * Resolves with a successful response. A request is sent again if it is rejected for our default output limit, or for
+ * credentials that may have changed since they were read.
  */
-async function send(call: CallState, mayRenewKey = true): Promise<UpstreamResponse> {
+async function send(call: CallState, mayRenew = true): Promise<UpstreamResponse> {
   const { connections, prompt, listener, request } = call;
   const { model } = call.options;
   const { provider } = model;
@@ -182,13 +182,11 @@ async function send(call: CallState, mayRenewKey = true): Promise<UpstreamRespon
   const text = await readBodyText(response).then(call.scrub, () => '');
   response.abort();
   const headers = { ...passed, ...pickHeaders(response.headers, RETRY_HEADERS, call.scrub) };
-  const { transport, forgetCredentials } = getUpstream(model);
   const reply = toOriginalReply(response, text);
-  const error = httpStatusError(transport.readError?.(reply, model) ?? reply, headers);
-  if (request.defaultLimit?.adjust(error)) return send(call, mayRenewKey);
+  const error = httpStatusError(getUpstream(model).transport.readError?.(reply, model) ?? reply, headers);
+  if (request.defaultLimit?.adjust(error)) return send(call, mayRenew);
   const mayBeStale = response.status === 403 || isKeyRejected(error);
-  if (mayBeStale && mayRenewKey && (await renewStoredKey(provider, httpRequest.apiKey))) return send(call, false);
-  if (error.status === 401 && forgetCredentials?.(provider) && mayRenewKey) return send(call, false);
+  if (mayBeStale && mayRenew && (await renewCredentials(provider, httpRequest))) return send(call, false);
   throw error;
 }
 
@@ -199,6 +197,8 @@ async function readReply(call: CallState, response: UpstreamResponse): Promise<C
   call.listener.waiting(false);
   const ending = reader.finish();
   collect(call, [...ending.content, ...ending.closing]);
+  // A long call is in V8's old generation, and would keep these in memory until the next full collection.
+  call.lastEvents = [];
   const { reply } = call.collector;
   const outcome = reply.stop_reason === 'refusal' ? 'refused' : 'ok';
   return { outcome, reply, ending, bill: reader.bill(), partialCall: call.collector.getPartialCall() };
@@ -206,27 +206,41 @@ async function readReply(call: CallState, response: UpstreamResponse): Promise<C
 
 /** Reads a stream up to its terminator, or a plain body to its end. */
 async function readBody(call: CallState, response: UpstreamResponse, hold: CallHold): Promise<void> {
-  const { listener, request } = call;
+  const { listener } = call;
+  const { reader } = call.request;
   const decoder = await getUpstream(call.options.model).transport.createDecoder();
   let bytes = 0;
-  for await (const chunk of response.body) {
+  let hasEnded = false;
+  const read = response.read((chunk) => {
+    if (hasEnded) return undefined;
     listener.waiting(false);
     bytes += chunk.length;
     if (bytes > MAX_REPLY_BYTES) throw malformedResponse('was too large');
-    await readEvents(call, decoder.push(chunk));
-    await hold.onRead();
+    const drained = readEvents(call, decoder.push(chunk));
+    const released = hold.onRead();
     listener.waiting(true);
-    if (request.reader.ended()) return response.release();
-  }
+    hasEnded = reader.ended();
+    if (hasEnded) response.release();
+    return released ?? drained;
+  });
+  // Nothing after the terminator counts, not even a failure.
+  await read.catch((error) => {
+    if (!hasEnded) throw error;
+  });
+  if (hasEnded) return;
   listener.waiting(false);
   const rest = decoder.end();
-  await ('body' in rest ? readWholeBody(call, response, rest.body) : readEvents(call, rest.events));
+  const drained = 'body' in rest ? readWholeBody(call, response, rest.body) : readEvents(call, rest.events);
+  listener.waiting(true);
+  await drained;
 }
 
-async function readEvents(call: CallState, events: string[]): Promise<void> {
+/** Returns a promise while the client is not keeping up. */
+function readEvents(call: CallState, events: string[]): Promise<void> | undefined {
   const { reader } = call.request;
   if (events.length > 0) call.lastEvents = [];
   const frames: StreamFrame[] = [];
+  let drained: Promise<void> | undefined;
   try {
     for (const data of events) {
       if (reader.ended()) break;
@@ -236,22 +250,24 @@ async function readEvents(call: CallState, events: string[]): Promise<void> {
     }
   } finally {
     // What came before an error is delivered too, so that the outcome does not depend on how the bytes were split.
-    if (frames.length > 0) await deliver(call, frames);
+    if (frames.length > 0) drained = deliver(call, frames);
   }
+  return drained;
 }
 
-async function readWholeBody(call: CallState, response: UpstreamResponse, body: string): Promise<void> {
+function readWholeBody(call: CallState, response: UpstreamResponse, body: string): Promise<void> | undefined {
   call.countEventValues(body);
   call.lastEvents = [body];
   if (call.prompt.verbatim) call.unreadReply = toOriginalReply(response, body);
   const frames = call.request.reader.readWhole(body);
   call.unreadReply = undefined;
-  await deliver(call, frames);
+  return deliver(call, frames);
 }
 
 function deliver(call: CallState, frames: StreamFrame[]): Promise<void> | undefined {
-  collect(call, frames);
-  return call.listener.frames(frames);
+  const joined = joinDeltas(frames);
+  collect(call, joined);
+  return call.listener.frames(joined);
 }
 
 function collect({ collector, countArgumentValues }: CallState, frames: StreamFrame[]): void {

@@ -4,7 +4,7 @@ import type { Prompt } from '../core/prompt.ts';
 import type { JsonObject } from '../lib/json.ts';
 import { credentialsError } from './cloud/errors.ts';
 import { getUpstream, UPSTREAMS } from './registry.ts';
-import { withStoredKey } from './stored-key.ts';
+import { renewStoredKey, withStoredKey } from './stored-key.ts';
 import type { Connections } from './transport/connections.ts';
 import { encodeBody } from './transport/encode-body.ts';
 import type { CallOptions, CredentialContext, HttpRequest, UpstreamOperation, UpstreamPayload } from './upstream.ts';
@@ -42,6 +42,12 @@ export async function prepareRequest(
     PUBLIC_HEADER.test(name) ? [] : value.replace(/^bearer\s+/i, ''),
   );
   return { secrets, apiKey: provider.apiKey, ...request, headers: Object.assign({}, request.headers, authorisation) };
+}
+
+/** Has the credentials of a rejected request read again. Returns whether the next request may have others. */
+export async function renewCredentials(provider: Provider, rejected: AuthorisedRequest): Promise<boolean> {
+  if (provider.keySource) return renewStoredKey(provider.keySource, rejected.apiKey);
+  return UPSTREAMS[provider.api].forgetCredentials?.(provider) ?? false;
 }
 
 export function prepareModelList(connections: Connections, provider: Provider): Promise<HttpRequest> {

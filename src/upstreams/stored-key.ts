@@ -48,26 +48,28 @@ async function readAndNoteKey(source: KeySource): Promise<string> {
   return key;
 }
 
-/** The provider with its key, which is read if need be. Throws an UpstreamError that names the setting to fix. */
-export async function withStoredKey(provider: Provider): Promise<Provider> {
-  if (!provider.keySource) return provider;
-  const name = JSON.stringify(provider.keySource);
-  const key = keys.get(name) ?? readAndNoteKey(provider.keySource);
+async function getKey(source: KeySource): Promise<string> {
+  const name = JSON.stringify(source);
+  const key = keys.get(name) ?? readAndNoteKey(source);
   keys.set(name, key);
   try {
-    return { ...provider, apiKey: await key };
+    return await key;
   } catch (error) {
     if (keys.get(name) === key) keys.delete(name);
     throw error;
   }
 }
 
+/** The provider with its key, which is read if need be. Throws an UpstreamError that names the setting to fix. */
+export async function withStoredKey(provider: Provider): Promise<Provider> {
+  return provider.keySource ? { ...provider, apiKey: await getKey(provider.keySource) } : provider;
+}
+
 /** Reads a rejected key again, since it may have expired or been replaced. Returns whether there is a new one. */
-export async function renewStoredKey(provider: Provider, rejected: string | undefined): Promise<boolean> {
-  if (!provider.keySource) return false;
-  const name = JSON.stringify(provider.keySource);
+export async function renewStoredKey(source: KeySource, rejected: string | undefined): Promise<boolean> {
+  const name = JSON.stringify(source);
   const known = keys.get(name);
   // Of several requests that were rejected together, only the first reads it.
   if ((await known) === rejected && keys.get(name) === known) keys.delete(name);
-  return (await withStoredKey(provider)).apiKey !== rejected;
+  return (await getKey(source)) !== rejected;
 }

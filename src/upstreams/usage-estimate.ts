@@ -1,7 +1,7 @@
 // Estimates the usage of a call that reported none, from the output seen and the time elapsed. It errs high, because
 // thinking is billed but often hidden, and a model keeps generating for a moment after we disconnect.
 import { type Bill, NO_USAGE, sumPromptTokens, type Usage } from '../core/record.ts';
-import { countMaxTokens } from '../lib/tokens/ceiling.ts';
+import { countMaxTokens, weighText } from '../lib/tokens/ceiling.ts';
 import type { CallOptions } from './upstream.ts';
 
 const TOKENS_PER_SECOND = 150;
@@ -69,17 +69,18 @@ export function estimateInitialBill(options: CallOptions, fast?: boolean): Bill 
 /** Create it when the call is sent, and pass all output to `addOutput`. */
 export function createUsageEstimator(options: CallOptions) {
   const started = performance.now();
-  // Its tokens are counted only if no usage is reported.
-  let outputText = '';
+  let outputTokens = 0;
+  let lastPiece = '';
   return {
     addOutput(text: string): void {
-      outputText += text;
+      outputTokens += weighText(text, lastPiece);
+      lastPiece = text || lastPiece;
     },
     estimate({ usage: reported, finished, neverStarted, extraText = '', fast }: ObservedOutput): Usage {
       const usage = isPlausible(reported, options) ? reported : NO_USAGE;
       const seconds = neverStarted ? 0 : (performance.now() - started) / 1000;
       const tokensInElapsedTime = Math.floor(seconds * tokensPerSecond(fast));
-      const tokensSeen = Math.max(countMaxTokens(outputText + extraText), usage.output);
+      const tokensSeen = Math.max(Math.ceil(outputTokens + weighText(extraText, lastPiece)), usage.output);
       const tokensAfterAbort = Math.round(SECONDS_AFTER_ABORT * tokensPerSecond(fast));
       const output = finished ? tokensSeen : Math.max(tokensSeen, tokensInElapsedTime) + tokensAfterAbort;
       return {

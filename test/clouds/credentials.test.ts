@@ -120,6 +120,13 @@ test('a Google token is fetched once, and again when it is revoked', async () =>
   expect(countTokenCalls()).toBe(2);
 });
 
+test('a missing permission has the credentials read again once, since a new login may have it', async () => {
+  const { proxy, cloud } = await startOnCloud('vertex', { provider: { project: 'other-project' } });
+  expect(await agent(proxy, { model: 'claude-opus-5-6' }).say('Hi')).toMatchObject({ status: 403 });
+  const count = (pattern) => cloud.received.filter(({ path }) => pattern.test(path)).length;
+  expect([count(/^\/v1\/token$/), count(/claude-opus/)]).toEqual([2, 2]);
+});
+
 test('a broken file of Google credentials is not quoted, and works once it is mended', async () => {
   const { proxy, cloud, folder } = await startOnCloud('vertex');
   writeFileSync(join(folder, 'google.json'), '{"private_key": hunter2-secret');

@@ -68,6 +68,19 @@ const garbling = fc.oneof(
   { arbitrary: mutation.map((change) => (list) => mutate(list, [change])), weight: 4 },
 );
 
+const DELTA_TEXT = /(?<="(?:text|thinking|partial_json|content|reasoning_content|arguments|delta)":")(?:[^"\\]|\\.)*/;
+
+/** Translated deltas that arrive together are sent as one. So this joins the events that differ only in their text. */
+function joinDeltas(stream) {
+  const events = [];
+  for (const event of stream.replace(/"sequence_number":\d+/g, '').split('\n\n')) {
+    const [shape, text] = [event.replace(DELTA_TEXT, ''), DELTA_TEXT.exec(event)?.[0]];
+    if (text !== undefined && events.at(-1)?.shape === shape) events.at(-1).text += text;
+    else events.push({ shape, text });
+  }
+  return events;
+}
+
 describe.each(UPSTREAMS)('from $at', ({ model, at }) => {
   const wire = anyOf(WIRES);
 
@@ -94,7 +107,9 @@ describe.each(UPSTREAMS)('from $at', ({ model, at }) => {
       const reply = { frames: SCRIPTED[at](script) };
       const plain = await ask(wire, reply);
       expect(checkStream(wire.name, plain.text)).toBe('answered');
-      expect(steady(await ask(wire, { ...reply, ...delivery }))).toBe(steady(plain));
+      const other = await ask(wire, { ...reply, ...delivery });
+      expect(checkStream(wire.name, other.text)).toBe('answered');
+      expect(joinDeltas(steady(other))).toEqual(joinDeltas(steady(plain)));
     });
   });
 

@@ -158,6 +158,24 @@ describe('a reply that is compressed unasked', () => {
     expect(proxy.claude.calls[0].headers['accept-encoding']).toBe('identity');
   });
 
+  test.each([
+    ['identity', (text) => text],
+    ['gzip', (text) => gzipSync(text, { finishFlush: constants.Z_SYNC_FLUSH })],
+  ])(
+    'in %s, is whole if the connection breaks after its last event, and an error if before',
+    async (coding, compress) => {
+      let keep = (text) => text;
+      const proxy = await behind(async (reply, res) => {
+        const text = keep((await reply.toArray()).join(''));
+        res.writeHead(200, { 'content-encoding': coding }).write(compress(text), () => res.destroy());
+      });
+      const ask = () => agent(proxy, { model: SONNET }).say('Hello');
+      expect(await ask()).toMatchObject({ text: 'ok', stop: 'done' });
+      keep = (text) => text.slice(0, text.indexOf('event: message_delta'));
+      expect(await ask()).toMatchObject({ text: 'ok', stop: undefined, error: expect.stringContaining('127.0.0.1') });
+    },
+  );
+
   test('still streams, and ends upstream when the client leaves', async () => {
     const proxy = await behind((reply, res) => {
       res.writeHead(200, { 'content-encoding': 'gzip' });

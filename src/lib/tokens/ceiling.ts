@@ -36,14 +36,20 @@ function countBytes(text: string, at: number): number {
   return code < 0x800 ? 2 : code > 0xffff ? 4 : 3;
 }
 
-export function countMaxTokens(text: string): number {
+/** The tokens of a text that follows `previous`, not rounded, so that the counts of a stream's pieces add up. */
+export function weighText(text: string, previous = ''): number {
   const pairs = getPairTable();
   let eighths = 0;
-  let before = 0;
+  const last = previous ? previous.charCodeAt(previous.length - 1) : 0;
+  let before = last < 128 ? last : 0;
   for (let at = 0; at < text.length; at++) {
     const code = text.charCodeAt(at);
     eighths += code < 128 ? (pairs[(before << 7) | code] ?? EIGHTHS) : EIGHTHS * countBytes(text, at);
     before = code < 128 ? code : 0;
   }
-  return Math.ceil(eighths / EIGHTHS);
+  return eighths / EIGHTHS;
+}
+
+export function countMaxTokens(text: string): number {
+  return Math.ceil(weighText(text));
 }

@@ -10,7 +10,7 @@ import {
   toReplyEvents,
 } from '../../core/reply.ts';
 import { parseJson } from '../../lib/exact-json.ts';
-import { parseObject } from '../../lib/json.ts';
+import { isObject, type JsonObject, parseObject } from '../../lib/json.ts';
 import { inBandError, malformedResponse } from '../errors.ts';
 import type { CallOptions, ReplyEnding, ReplyReader } from '../upstream.ts';
 import { createUsageEstimator, estimateResultTokens, isPlausible } from '../usage-estimate.ts';
@@ -19,6 +19,13 @@ import { createEventOrderCheck } from './event-order.ts';
 
 /** Any plausible count is accepted, because discarding a true one would record less than was billed. */
 const MAX_SEARCHES = 100_000;
+
+/** Numbers must keep their digits. Most events are deltas that hold only a string, and these are spared that work. */
+function parseEvent(data: string): JsonObject | undefined {
+  const event = parseObject(data);
+  const holdsText = isObject(event?.delta) && readDeltaText(event.delta as BlockDelta) !== '';
+  return holdsText ? event : parseObject(data, parseJson);
+}
 
 /** `originalNames` maps the tool names that were sent to the client's. */
 export function createMessagesReader(
@@ -120,7 +127,7 @@ export function createMessagesReader(
   }
 
   function read(data: string): StreamFrame[] {
-    const event = parseObject(data, parseJson);
+    const event = parseEvent(data);
     if (event?.type === 'error') throw inBandError(event.error);
     if (typeof event?.type !== 'string' || /[\r\n]/.test(event.type))
       throw malformedResponse('contained an unreadable event');

@@ -20,7 +20,7 @@ import { signReasoning, toCarrierBlock } from '../shared/reasoning.ts';
 import type { CallOptions, ReplyEnding, ReplyReader } from '../upstream.ts';
 import { createUsageEstimator, isPlausible } from '../usage-estimate.ts';
 import { toRefusal, toStopInfo } from './ending.ts';
-import { type Chunk, hasReadableShape, type Part } from './wire.ts';
+import { type Chunk, isChunk, type Part } from './wire.ts';
 
 interface GeminiReaderOptions {
   history: Message[];
@@ -48,8 +48,8 @@ function readUsage(counts: JsonObject | undefined): HubUsage | undefined {
 
 /** The numbers in a call's arguments must keep their digits. Usage is read as doubles. */
 function parseChunk(data: string): Chunk {
-  if (!hasReadableShape(data)) throw malformedResponse('contained an unreadable event');
-  const chunk: Chunk = parseObject(data) ?? {};
+  const chunk = parseObject(data);
+  if (!chunk || !isChunk(chunk)) throw malformedResponse('contained an unreadable event');
   if (!data.includes('"functionCall"')) return chunk;
   return { ...chunk, candidates: (parseJson(data) as Chunk).candidates };
 }

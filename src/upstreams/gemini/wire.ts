@@ -35,12 +35,12 @@ const candidate = objectWith({
   content: optional(objectWith({ parts: optional(listOf(part)) })),
   finishReason: optionalString,
 });
-const chunk = objectWith({
+export const isChunk = objectWith({
   candidates: optional(listOf(candidate)),
   promptFeedback: optional(objectWith({ blockReason: optionalString })),
   modelVersion: optionalString,
 });
 
 export function hasReadableShape(data: string): boolean {
-  return chunk(parseObject(data));
+  return isChunk(parseObject(data));
 }

@@ -1,4 +1,4 @@
-// Checks on the shape of a reply. They run only after a reader throws, to tell a malformed reply from a bug of ours.
+// Checks on the shape of a reply. Most run only after a reader throws, to tell a malformed reply from a bug of ours.
 import { isObject } from '../../lib/json.ts';
 
 type ShapeCheck = (value: unknown) => boolean;
@@ -16,7 +16,8 @@ export function listOf(check: ShapeCheck): ShapeCheck {
 
 /** An object with these fields. Any other field is ignored. */
 export function objectWith(fields: Record<string, ShapeCheck>): ShapeCheck {
-  return (value) => isObject(value) && Object.entries(fields).every(([name, check]) => check(value[name]));
+  const checks = Object.entries(fields);
+  return (value) => isObject(value) && checks.every(([name, check]) => check(value[name]));
 }
 
 /** An object whose `type` decides its other fields. */
