@@ -81,7 +81,7 @@ function declareGoalCommands(goals: Command, exitWith: SetExitCode): void {
       );
 
   addFolderCommand('list', 'list the goals (the default)');
-  addFolderCommand('verify', 'run each predicate, for at most 60 s; exit 1 on a violation');
+  addFolderCommand('verify', 'run each predicate, with your uncommitted changes; exit 1 on a violation');
   addGoalCommand('add', 'start watching a goal').requiredOption(
     '--predicate <command>',
     'a command that exits 0 while the goal is met',
