@@ -12,7 +12,7 @@ function tooLargeError(maxBytes: number): RequestError {
   return new RequestError(413, `The request body is larger than ${maxBytes} bytes. ${fix}`, { code: 'body_too_large' });
 }
 
-function readBytes(incoming: IncomingMessage, maxBytes: number): Promise<Buffer> {
+function readChunks(incoming: IncomingMessage, maxBytes: number): Promise<Buffer[]> {
   if (Number(incoming.headers['content-length']) > maxBytes) return Promise.reject(tooLargeError(maxBytes));
   return new Promise((resolve, reject) => {
     const cutOff = () => reject(new RequestError(400, 'The request body was cut off. Send it again.'));
@@ -27,7 +27,7 @@ function readBytes(incoming: IncomingMessage, maxBytes: number): Promise<Buffer>
       chunks.length = 0;
       reject(tooLargeError(maxBytes));
     });
-    incoming.on('end', () => resolve(Buffer.concat(chunks.splice(0))));
+    incoming.on('end', () => resolve(chunks.splice(0)));
     incoming.on('error', cutOff);
   });
 }
@@ -55,14 +55,36 @@ function toCodingRequestError({ kind, message }: CodingError, maxBytes: number):
   });
 }
 
-async function readDecoded(incoming: IncomingMessage, maxBytes: number): Promise<Buffer> {
+async function readDecoded(incoming: IncomingMessage, maxBytes: number): Promise<Buffer[]> {
   try {
     const coding = incoming.headers['content-encoding'];
     const codings = coding === undefined ? [] : parseContentEncoding(coding);
-    const sent = await readBytes(incoming, maxBytes);
-    return codings.length === 0 ? sent : await buffer(decodeContent(Readable.from([sent]), codings, maxBytes));
+    const sent = await readChunks(incoming, maxBytes);
+    return codings.length === 0
+      ? sent
+      : [await buffer(decodeContent(Readable.from([Buffer.concat(sent)]), codings, maxBytes))];
   } catch (error) {
     throw error instanceof CodingError ? toCodingRequestError(error, maxBytes) : error;
+  }
+}
+
+/** A new buffer for each body would bring on many more full garbage collections, so one is kept for the next. */
+let spare: Buffer | undefined;
+let isSpareTaken = false;
+const SPARE_BYTES = 2 * 1024 * 1024;
+
+/** `read` must keep no part of the buffer that it is given. */
+async function readJoined<T>(chunks: Buffer[], size: number, read: (bytes: Buffer) => Promise<T>): Promise<T> {
+  if (chunks.length === 1) return read(chunks[0] as Buffer);
+  if (size > SPARE_BYTES || isSpareTaken) return read(Buffer.concat(chunks.splice(0)));
+  spare ??= Buffer.allocUnsafeSlow(SPARE_BYTES);
+  isSpareTaken = true;
+  let at = 0;
+  for (const chunk of chunks.splice(0)) at += chunk.copy(spare, at);
+  try {
+    return await read(spare.subarray(0, at));
+  } finally {
+    isSpareTaken = false;
   }
 }
 
@@ -72,11 +94,16 @@ export async function readJson(
   maxBytes: number,
   parseCached?: (body: Buffer) => Promise<JsonObject | undefined>,
 ): Promise<JsonObject> {
-  const bytes = await readDecoded(incoming, maxBytes);
-  const body = (await parseCached?.(bytes)) ?? parse(bytes.toString().replace(/^\ufeff/, ''));
+  const chunks = await readDecoded(incoming, maxBytes);
+  const size = chunks.reduce((sum, { length }) => sum + length, 0);
+  const body = await readJoined(
+    chunks,
+    size,
+    async (bytes) => (await parseCached?.(bytes)) ?? parse(bytes.toString().replace(/^\ufeff/, '')),
+  );
   if (!isObject(body)) throw new RequestError(400, 'The request body must be one JSON object.');
   // Each JSON value takes at least two bytes, so a smaller body cannot exceed the limit.
-  if (bytes.length > 2 * MAX_VALUES && countValues(body) > MAX_VALUES) {
+  if (size > 2 * MAX_VALUES && countValues(body) > MAX_VALUES) {
     throw createTooManyValuesError('The request body, with its tool arguments,');
   }
   return body;

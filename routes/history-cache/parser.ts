@@ -22,8 +22,9 @@ import { createPartCache } from './part-cache.ts';
 const LISTS = new Set(['messages', 'input', 'contents', 'system', 'tools']);
 /** Parsing a smaller body is faster than looking up its parts. */
 const MIN_BODY_BYTES = 16 * 1024;
-/** A body with more parts than this is not a conversation, and is parsed without the cache. */
+/** A body with more parts or fields than this is not a conversation, and is parsed without the cache. */
 const MAX_PARTS = 120_000;
+const MAX_FIELDS = 1000;
 
 /** Gives undefined for a body that is small, past a limit or invalid. The usual parser then handles it. */
 export type HistoryParser = (body: Buffer, owner?: string) => Promise<JsonObject | undefined>;
@@ -86,6 +87,7 @@ export function createHistoryParser(): { parse: HistoryParser; close(): void } {
     expect(OPEN_OBJECT);
     const fields: [string, unknown][] = [];
     do {
+      if (fields.length === MAX_FIELDS) throw new RangeError('too many fields');
       const name = readName();
       fields.push([name, LISTS.has(name) && consume(OPEN_LIST) ? await readList() : readValue()]);
     } while (consume(COMMA));

@@ -1,6 +1,6 @@
 import { withoutAttribution } from '../core/attribution.ts';
 import { type Block, joinTextBlocks, type Message, type TextBlock, toReminderBlock } from '../core/hub.ts';
-import { memoize, memoizeByItems } from '../lib/memoize.ts';
+import { inheritCacheable, memoize, memoizeByItems } from '../lib/memoize.ts';
 import { mapInSlices } from '../lib/slices.ts';
 
 /** Collects a dialect's separate items into the hub form's turns. */
@@ -28,7 +28,8 @@ const joinParts = memoizeByItems(
 const readInstructions = memoize((content: Block[]): TextBlock[] =>
   content
     .flatMap((block) => (block.type === 'text' ? [{ ...block, text: withoutAttribution(block.text) }] : []))
-    .filter(({ text }) => text !== ''),
+    .filter(({ text }) => text !== '')
+    .map((block) => inheritCacheable(content, block)),
 );
 
 const toReminder = memoize((texts: TextBlock[]): Block[] => [toReminderBlock(joinTextBlocks(texts))]);

@@ -2,6 +2,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { ToolUseBlock } from '../core/hub.ts';
 import type { RepeatedCall } from '../core/route.ts';
+import { isObject } from '../lib/json.ts';
 import { readRoundsBackwards, type ToolExchange, type ToolRound } from '../transcript/rounds.ts';
 import { type CallHistory, hasHumanInput, hashCall, listSignificantInput, readPastCall } from './past-calls.ts';
 
@@ -37,11 +38,17 @@ function listFailureAges(history: CallHistory, rounds: ToolRound[], { use }: Too
   return [...ages];
 }
 
+function hasCommand({ use }: ToolExchange): boolean {
+  return isObject(use.input) && 'command' in use.input;
+}
+
 /** Whether the call was made in an earlier round too, with nothing since that could change its result. */
 function isRetry(history: CallHistory, rounds: ToolRound[], { use }: ToolExchange): boolean {
   const isSame = (other: ToolExchange) => isSameCall(other.use, use);
   const age = rounds.findIndex(({ calls }, index) => index > 0 && calls.some(isSame));
   const between = rounds.slice(1, Math.max(age, 0)).flatMap(({ calls }) => calls);
+  // An edit is quick to read, and usually settles it, so commands are read last.
+  between.sort((a, b) => Number(hasCommand(a)) - Number(hasCommand(b)));
   return age > 0 && !between.some((other) => readPastCall(history, other).mayHaveChanged);
 }
 

@@ -118,7 +118,7 @@ export const memoize = createMemoizer(true);
 /** Like `memoize`, for a result that no later stage memoizes on. Marking it would cost more than most such work does. */
 export const memoizeFinal = createMemoizer(false);
 
-function isSameList(list: unknown[], other: unknown): boolean {
+export function isSameList(list: unknown[], other: unknown): boolean {
   return Array.isArray(other) && other.length === list.length && list.every((item, index) => item === other[index]);
 }
 

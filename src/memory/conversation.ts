@@ -25,6 +25,7 @@ import {
 } from './thinking.ts';
 
 const THINKING_PER_READ = 400;
+const NEWEST_ANSWERS = 12;
 
 type CompiledPrompt = Pick<Prompt, 'hub' | 'contracts' | 'hoistEffort'>;
 type ReportMemoryError = (error: unknown) => void;
@@ -205,18 +206,29 @@ async function addInjections(
   }
 }
 
+/**
+ * Thinking is stored together with a snapshot, except that of housekeeping. So a history without any snapshot is searched
+ * further only if one of its newest answers has some.
+ */
+async function readThinking({ memory, hasAncestor }: ConversationState, pending: ThinkingLookup[]): Promise<void> {
+  let isKnown = hasAncestor;
+  await repeatInSlices(async () => {
+    const batch = pending.splice(-(isKnown ? THINKING_PER_READ : NEWEST_ANSWERS));
+    const found = await memory.values<StoredThinking>(batch.map(({ key }) => key));
+    for (const [index, lookup] of batch.entries()) completeLookup(lookup, found[index]);
+    isKnown ||= found.some(Boolean);
+    return isKnown && pending.length > 0;
+  });
+  for (const lookup of pending) completeLookup(lookup, undefined);
+}
+
 /** The messages with their stored thinking put back, from the message at index `from` on. */
 async function loadThinking(state: ConversationState, hub: HubRequest, from: number, warn: ReportMemoryError) {
   const { lookups, prompt } = await listThinkingLookups(hub, state.position.scope);
   const pending = lookups
     .slice(from)
     .filter((lookup): lookup is ThinkingLookup => lookup !== undefined && !lookup.found);
-  await repeatInSlices(async () => {
-    const batch = pending.splice(0, THINKING_PER_READ);
-    const found = await state.memory.values<StoredThinking>(batch.map(({ key }) => key));
-    for (const [index, lookup] of batch.entries()) completeLookup(lookup, found[index]);
-    return pending.length > 0;
-  }).catch(warn);
+  await readThinking(state, pending).catch(warn);
   const { messages, newest } = restoreThinking(hub.messages, lookups, from);
   state.thinking = { prompt, follows: newest };
   return messages;

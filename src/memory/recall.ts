@@ -48,6 +48,8 @@ export interface RecalledConversation {
   continued: [key: string, Snapshot][];
   /** The snapshot may be an unrelated client's, so any client's own text in it must not be sent. */
   isUnproven: boolean;
+  /** An earlier request of this history has a snapshot. */
+  hasAncestor: boolean;
 }
 
 /** What the steps below work from. */
@@ -94,6 +96,7 @@ export async function recall(memory: MemoryReader, input: RecallInput): Promise<
     },
     continued: await markContinued(memory, state),
     isUnproven: isUnproven(state),
+    hasAncestor: found.ancestor !== undefined,
   };
 }
 

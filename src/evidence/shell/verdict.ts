@@ -36,7 +36,8 @@ interface RunnerSummary {
   format: OutputFormat;
   passes: number;
   failed: boolean;
-  empty: boolean;
+  /** Asked only when no summary passes. */
+  isEmpty(): boolean;
   /** Node lists a file in place of its tests if it has none, and also where a sandbox hides them, as Codex's does. */
   listsOnlyFiles: boolean;
   count: number;
@@ -74,11 +75,11 @@ function findSummaries({ formats }: Runners, { text, checks }: OutputSection): R
     const [listed = 0, uncounted = 0] =
       found || failed ? [format.count, format.uncounted].map((each) => sumMatches(each, text)) : [];
     const isAllUncounted = found > 0 && listed > 0 && uncounted >= listed;
-    const never = matches(format.never, text) || (isAllUncounted && !format.listsFiles);
+    const isNever = () => matches(format.never, text) || (isAllUncounted && !format.listsFiles);
     const listsOnlyFiles = isAllUncounted && format.listsFiles === true;
-    const passes = never ? 0 : found;
-    const empty = never || (passes < authors.length && matches(format.none, text));
-    return [{ name, format, passes, failed, empty, listsOnlyFiles, count: listed - uncounted, authors }];
+    const passes = found > 0 && isNever() ? 0 : found;
+    const isEmpty = () => isNever() || (passes < authors.length && matches(format.none, text));
+    return [{ name, format, passes, failed, isEmpty, listsOnlyFiles, count: listed - uncounted, authors }];
   });
 }
 
@@ -198,7 +199,7 @@ function decide(
   const isEmpty =
     passing.length === 0 &&
     (says('none') ||
-      sight.summaries.some(({ empty, format }) => empty && (format.kind === kind || check.runner?.formats)));
+      sight.summaries.some(({ isEmpty, format }) => (format.kind === kind || check.runner?.formats) && isEmpty()));
   if (isEmpty && failing.length === 0) return ['unknown', kind === 'test' ? 'no tests ran' : 'nothing was checked'];
   if (status === 'failed')
     return KILLED.includes(code) ? ['unknown', 'timed out or interrupted'] : ['fail', `exit code ${code}`];

@@ -12,7 +12,7 @@ import {
   toTextBlock,
 } from '../../core/hub.ts';
 import type { Prompt } from '../../core/prompt.ts';
-import { memoizeFinal } from '../../lib/memoize.ts';
+import { memoize, memoizeFinal } from '../../lib/memoize.ts';
 
 const MAX_MARKERS = 4;
 const DEFAULT_MARKER: CacheMarker = { type: 'ephemeral' };
@@ -48,6 +48,8 @@ export function findLastHistoryMarker({ messages, cache_control }: HubRequest): 
   return marked && listMessageMarkers(marked).at(-1);
 }
 
+const withMarker = memoize((item: CacheMarkable, marker: CacheMarker) => ({ ...item, cache_control: marker }));
+
 function withMarkerOnLast<T extends CacheMarkable>(
   items: T[],
   marker: CacheMarker,
@@ -55,7 +57,7 @@ function withMarkerOnLast<T extends CacheMarkable>(
 ): T[] {
   const at = items.findLastIndex(canCarry);
   const last = items[at];
-  return last && !last.cache_control ? items.with(at, { ...last, cache_control: marker }) : items;
+  return last && !last.cache_control ? items.with(at, withMarker(last, marker) as T) : items;
 }
 
 function canCarryMarker(block: Block): boolean {

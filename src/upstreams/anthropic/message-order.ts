@@ -14,6 +14,7 @@ const MOVED_NOTE = 'a change of tools moved to where a system message may stand'
  * reminder in a user message, and its tool changes move to the next valid position. An effort alone may stand anywhere.
  */
 function withSystemInPlace(messages: Message[], notes: string[]): Message[] {
+  if (!messages.some(({ role }) => role === 'system')) return messages;
   const placed: Message[] = [];
   const toolChanges: Block[] = [];
   let run: Message[] = [];

@@ -11,7 +11,7 @@ import {
   toTextBlock,
 } from '../../core/hub.ts';
 import type { Model } from '../../core/model.ts';
-import { inheritCacheable, memoizeFinal } from '../../lib/memoize.ts';
+import { inheritCacheable, isSameList, memoizeFinal } from '../../lib/memoize.ts';
 import { readLongestSide } from '../shared/image-size.ts';
 import { normaliseMedia, toOmissionNotice } from '../shared/media.ts';
 import { isUnsigned } from '../shared/reasoning.ts';
@@ -43,7 +43,7 @@ function cleanMedia(sent: MediaBlock, role: Message['role'], { provider }: Model
 }
 
 function cleanBlocks(blocks: Block[], role: Message['role'], model: Model, notes: string[]): Block[] {
-  return blocks
+  const cleaned = blocks
     .filter((block) => !isBlank(block) && !(block.type === 'thinking' && isUnsigned(block)))
     .map((block) => {
       if (block.type === 'image' || block.type === 'document') {
@@ -55,8 +55,10 @@ function cleanBlocks(blocks: Block[], role: Message['role'], model: Model, notes
       const content = Array.isArray(block.content) ? cleanBlocks(block.content, role, model, notes) : block.content;
       // An error result may not be empty.
       const empty = !(typeof content === 'string' ? content.trim() : content)?.length;
-      return { ...block, content: block.is_error && empty ? PLACEHOLDER : (content ?? undefined) };
+      const clean = block.is_error && empty ? PLACEHOLDER : (content ?? undefined);
+      return clean === block.content ? block : { ...block, content: clean };
     });
+  return isSameList(blocks, cleaned) ? blocks : cleaned;
 }
 
 function cleanMessage(
@@ -69,7 +71,8 @@ function cleanMessage(
   const plain = typeof message.content === 'string' && message.content.trim() !== '';
   const content = plain ? message.content : cleanBlocks(toBlocks(message.content), message.role, model, notes);
   if (message.role !== 'system') {
-    return { ...message, content: content.length > 0 || isPrefill ? content : [toTextBlock(PLACEHOLDER)] };
+    if (content.length === 0 && !isPrefill) return { ...message, content: [toTextBlock(PLACEHOLDER)] };
+    return content === message.content ? message : { ...message, content };
   }
   if (!model.systemMessages) {
     if (toBlocks(content).some(isToolChange))

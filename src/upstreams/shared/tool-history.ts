@@ -5,6 +5,7 @@ import { type Block, type Message, type ToolResultBlock, toBlocks, toTextBlock }
 import { writeJson } from '../../lib/exact-json.ts';
 import { digest } from '../../lib/hash.ts';
 import { mapChanged } from '../../lib/json.ts';
+import { isSameList } from '../../lib/memoize.ts';
 
 /** The block types that are valid outside a tool result too. */
 const STANDALONE_BLOCK_TYPES = ['text', 'image', 'document', 'search_result'];
@@ -60,8 +61,7 @@ export function repairToolHistory(
     repaired.push(content === message.content ? message : { ...message, content });
   }
   closeTurn();
-  const same = repaired.length === messages.length && repaired.every((message, index) => message === messages[index]);
-  return same ? messages : repaired;
+  return isSameList(repaired, messages) ? messages : repaired;
 }
 
 function isResult(block: Block): block is ToolResultBlock {
