@@ -43,7 +43,7 @@ export function showHealth(inFlight: InFlight, settingsStatus: () => SettingsSta
   return async (c) => {
     const services = c.get('services');
     const { config, breaker } = services;
-    const about = { mode: config.mode, version: VERSION };
+    const about = { mode: config.mode === 'preview' ? 'preview' : 'live', version: VERSION };
     if (inFlight.isDraining()) return c.json({ status: 'degraded', ...about, draining: true }, 503);
 
     const { spent, ...checked } = await checkStore(services);

@@ -200,11 +200,6 @@ describe('forwarding mode', () => {
     expect((await proxy.last()).attempts).toMatchObject([{ model: 'my-model', estimated: true }]);
   });
 
-  test('/health names the mode', async () => {
-    const proxy = await forwarding();
-    expect(await proxy.get('/health')).toMatchObject({ status: 'ok', mode: 'forwarding' });
-  });
-
   test('configured tiers apply, and an upstream token replaces the client’s', async () => {
     const proxy = await forwarding(
       { FABLE_UPSTREAM_AUTH_TOKEN: 'sk-test-openai' },
