@@ -43,11 +43,10 @@ export function toOwnAccount(scope: 'run' | 'trial', id: string): string {
 
 /** The title of the cap with this scope. A stopped request's record has it in `stoppedBy`. */
 export function toCapTitle(scope: string, key?: string | null): string {
-  const [kind, detail] = scope.split(':');
-  if (kind === 'key') return `${detail} budget of the key ${key}`;
-  if (kind === 'tier') return `daily budget for the ${detail} tier`;
-  if (kind === 'loop') return "daily budget of this workspace's loop";
-  return kind === 'daily' || kind === 'monthly' ? `${kind} budget` : `budget for this ${kind}`;
+  if (scope.startsWith('key:')) return `${scope.slice('key:'.length)} budget of the key ${key}`;
+  if (scope.startsWith('tier:')) return `daily budget for the ${scope.slice('tier:'.length)} tier`;
+  if (scope === 'loop') return "daily budget of this workspace's loop";
+  return scope === 'daily' || scope === 'monthly' ? `${scope} budget` : `budget for this ${scope}`;
 }
 
 export function getDailyCap(budgets: BudgetConfig, calendar: Calendar, at: number): Cap {

@@ -5,6 +5,8 @@ import { createCipheriv, createDecipheriv, hash, randomBytes } from 'node:crypto
 const CIPHER = 'aes-256-gcm';
 const NONCE_BYTES = 12;
 const TAG_BYTES = 16;
+/** Asking for random bytes costs as much as encrypting an entry, so they are drawn for this many nonces at a time. */
+const NONCES_PER_DRAW = 256;
 
 export interface EntryKey {
   /** What the entry is stored under. */
@@ -18,8 +20,17 @@ export function deriveEntryKey(name: string): EntryKey {
   return { id: `encrypted:${derived.slice(0, 32)}`, key: Buffer.from(derived.slice(64), 'hex') };
 }
 
+let unusedRandom = Buffer.alloc(0);
+
+function takeNonce(): Buffer {
+  if (unusedRandom.length === 0) unusedRandom = randomBytes(NONCES_PER_DRAW * NONCE_BYTES);
+  const nonce = unusedRandom.subarray(0, NONCE_BYTES);
+  unusedRandom = unusedRandom.subarray(NONCE_BYTES);
+  return nonce;
+}
+
 export function encrypt({ key }: EntryKey, text: string): string {
-  const nonce = randomBytes(NONCE_BYTES);
+  const nonce = takeNonce();
   const cipher = createCipheriv(CIPHER, key, nonce);
   return Buffer.concat([nonce, cipher.update(text), cipher.final(), cipher.getAuthTag()]).toString('base64');
 }

@@ -75,7 +75,7 @@ function buildRoute(
   const fresh: Route = { rule: rule.name, intent, skill: skill?.id, effort };
 
   let route: Route | undefined;
-  if (isTier(rule.tier)) route = { ...fresh, tier: rule.tier };
+  if (isTier(rule.tier)) route = { tier: rule.tier, ...fresh };
   else if (previous && (rule.tier !== 'escalated' || facts.escalated)) {
     const kept = { ...previous, pin: undefined, answered: undefined, effort: effort ?? previous.effort };
     route = named ? { ...kept, intent, skill: named.id } : kept;

@@ -1,3 +1,4 @@
+import { setImmediate as endOfTurn } from 'node:timers/promises';
 import { parseJson, writeJson } from '../lib/exact-json.ts';
 import type { DatabaseConnection, Sql } from './engine.ts';
 import type { ExpiringValue, ExpiringValues } from './store.ts';
@@ -11,18 +12,39 @@ function toRowKey(sql: Sql, key: string): string {
   return sql.name(JSON.stringify(key));
 }
 
+type TextsByKey = Map<string | undefined, string>;
+
+async function selectTexts(sql: Sql, keys: Set<string>): Promise<TextsByKey> {
+  const byRowKey = new Map([...keys].map((key) => [toRowKey(sql, key), key]));
+  const rows = await sql.all<{ key: string; value: string }>(
+    `SELECT key, value FROM memory WHERE key ${sql.inList} AND (expires IS NULL OR expires >= ?)`,
+    JSON.stringify([...byRowKey.keys()]),
+    Date.now(),
+  );
+  return new Map(rows.map(({ key, value }) => [byRowKey.get(key), value]));
+}
+
 /** A row's `value` is JSON of the form `{ value }`, which is stored and so never changes. */
 export function createMemory(connection: DatabaseConnection): ExpiringValues {
-  function getMany<Value>(keys: string[]): Promise<(Value | undefined)[]> {
-    return connection.read(async (sql) => {
-      const rowKeys = keys.map((key) => toRowKey(sql, key));
-      const rows = await sql.all<{ key: string; value: string }>(
-        `SELECT key, value FROM memory WHERE key ${sql.inList} AND (expires IS NULL OR expires >= ?)`,
-        JSON.stringify(rowKeys),
-        Date.now(),
-      );
-      const found = new Map(rows.map(({ key, value }) => [key, (parseJson(value) as { value: Value }).value]));
-      return rowKeys.map((key) => found.get(key));
+  /** The reads that are asked for in one turn of the event loop share a query. */
+  let nextRead: { keys: Set<string>; texts: Promise<TextsByKey> } | undefined;
+
+  async function readSoon(keys: Set<string>): Promise<TextsByKey> {
+    await endOfTurn();
+    nextRead = undefined;
+    return connection.read((sql) => selectTexts(sql, keys));
+  }
+
+  async function getMany<Value>(keys: string[]): Promise<(Value | undefined)[]> {
+    if (!nextRead) {
+      const wanted = new Set<string>();
+      nextRead = { keys: wanted, texts: readSoon(wanted) };
+    }
+    for (const key of keys) nextRead.keys.add(key);
+    const texts = await nextRead.texts;
+    return keys.map((key) => {
+      const text = texts.get(key);
+      return text === undefined ? undefined : (parseJson(text) as { value: Value }).value;
     });
   }
 

@@ -3,7 +3,7 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import Database from 'libsql';
 import { expect, test } from 'vitest';
-import { decrypt, deriveEntryKey } from '../../src/lib/encryption.ts';
+import { decrypt, deriveEntryKey, encrypt } from '../../src/lib/encryption.ts';
 import { digest } from '../../src/lib/hash.ts';
 import { openStore } from '../../src/store/open.ts';
 import { scratchHome } from '../support/cli.ts';
@@ -105,4 +105,11 @@ test.runIf(ENGINES.includes('postgres'))('an upgrade leaves nothing readable in 
   const bytes = JSON.stringify(files);
   expect(bytes).toContain('DB_PASS=***');
   expect(CLEAR.exec(bytes)?.[0]).toBeUndefined();
+});
+
+test('the same entry is never encrypted with the same nonce', () => {
+  const key = deriveEntryKey('name');
+  const encrypted = Array.from({ length: 1000 }, () => encrypt(key, 'text'));
+  expect(new Set(encrypted).size).toBe(1000);
+  expect(new Set(encrypted.map((one) => decrypt(key, one)))).toEqual(new Set(['text']));
 });

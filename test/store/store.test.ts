@@ -84,6 +84,15 @@ describe.each(ENGINES)('%s', (engine) => {
       expect(found).toEqual([written.indexOf(true), 0, 1, 2]);
     });
 
+    test('reads that are asked for together each get their own values, and their own copies of them', async () => {
+      const { memory } = await fresh();
+      await memory.setMany(['a', 'b'].map((key) => ({ key, value: { key } })));
+      const [first, second] = await Promise.all([memory.getMany(['a', 'missing']), memory.getMany(['b', 'a'])]);
+      expect(first).toEqual([{ key: 'a' }, undefined]);
+      expect(second).toEqual([{ key: 'b' }, { key: 'a' }]);
+      expect(first[0]).not.toBe(second[1]);
+    });
+
     test('an entry expires', async () => {
       const { memory } = await fresh();
       await memory.set('k', 1, 1);

@@ -86,6 +86,8 @@ function maskAssignmentsInText(text: string, mask: string): string {
 }
 
 function maskPlace(text: string, place: RegExp, mask: string): string {
+  // Every line of the log comes here, and a search that finds nothing is much quicker than such a replacement.
+  if (text.search(place) === -1) return text;
   return text.replace(place, (match, written: string) => {
     const password = written.replace(/^(["'])(.*)\1$/, '$2');
     if (isPlaceholder(password)) return match;
