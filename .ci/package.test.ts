@@ -178,7 +178,8 @@ test('the tarball holds every module that its unbundled code imports or starts',
   const needed = modules.flatMap((path) => {
     const code = readFileSync(shippedPath(path), 'utf8');
     const imported = path.endsWith('.js') ? [...code.matchAll(/(?:from |import\()['"](\.[^'"]+\.js)['"]/g)] : [];
-    const started = [...code.matchAll(/shippedPath\((['"]dist['"][^()`]*\.js['"])\)/g)];
+    // The arguments of `shippedPath`, which has another name in the bundle.
+    const started = [...code.matchAll(/\((['"]dist['"][^()`]*\.js['"])\)/g)];
     return [
       ...imported.map(([, name]) => join(dirname(path), name)),
       ...started.map(([, parts]) => parts.replace(/['"]/g, '').replaceAll(', ', '/')),
