@@ -68,7 +68,7 @@ export function barsOf({ load, peaks, starts, open, long, firstToken, commands, 
   cpu("CPU, 400 KB first seen in Chat / Portkey's", [1, 0.5], 'chat-cold', 'chat-cold');
   cpu("CPU, 400 KB first seen in Messages / Portkey's in Chat", [1, 0.5], 'messages-cold', 'chat-cold');
   cpu("CPU, 500 chunks at once / Portkey's", [0.4, 0.25], 'burst', 'burst');
-  cpu("CPU, 500 chunks paced / Portkey's", [1], 'paced', 'paced');
+  cpu("CPU, 500 chunks paced / Portkey's", [1 / 3], 'paced', 'paced');
   cpu('CPU, 4 MB / 400 KB, in Chat', [12], 'chat-4mb', 'chat', 'tiergate');
   cpu('CPU, 4 MB / 400 KB, in Messages', [12], 'messages-4mb', 'messages', 'tiergate');
   for (const { dialect, share } of long.filter(({ server }) => server === 'tiergate')) {
@@ -76,6 +76,7 @@ export function barsOf({ load, peaks, starts, open, long, firstToken, commands, 
   }
   wait('First token of a tool step', 'text', 'firstTokenMs', 'direct');
   wait('First token of a tool step', 'text', 'firstTokenMs', 'direct, kept open');
+  wait('First token, in a step that opens with a call', 'call', 'firstTokenMs', 'direct');
   wait('Whole call, in a step that opens with one', 'call', 'lastByteMs', 'direct');
   versus('Start to first answer', starts, ({ ms }) => ms, ['start']);
   versus('Idle memory', starts, ({ idleMb }) => idleMb, ['start']);
