@@ -3,11 +3,11 @@ import { existsSync } from 'node:fs';
 import { basename } from 'node:path';
 import { findAgent, findHost } from '../agents/index.ts';
 import type { SettingEntry } from '../agents/shared/install.ts';
-import { SESSION_SHOWN_VARIABLE } from '../agents/shared/launch.ts';
 import { quoteForSh } from '../agents/shared/self-command.ts';
 import { toLocalUrl } from '../config/listen-address.ts';
 import { type Env, readVariable } from '../config/variables.ts';
 import type { Config } from '../core/config.ts';
+import { formatCount } from '../evidence/status-words.ts';
 import { FOLDER_TARGET } from '../install/folder.ts';
 import { findMissingEntries } from '../install/merge.ts';
 import { type Installation, type InstalledFile, readInstallRecord, resolveRecordPath } from '../install/record.ts';
@@ -30,7 +30,7 @@ import { checkRoutingPlugin } from './routing-plugin.ts';
 
 type InstalledPart = 'hooks' | 'mcp' | 'proxy' | 'extras';
 
-const EXTRA_KEYS = ['statusLine', 'status_line', SESSION_SHOWN_VARIABLE];
+const EXTRA_KEYS = ['statusLine', 'status_line'];
 
 function classifyEntry({ at }: SettingEntry, path: string): InstalledPart {
   if (at[0] === 'hooks' || basename(path) === 'hooks.json') return 'hooks';
@@ -87,7 +87,12 @@ function checkHooks(installation: Installation): DoctorResult {
       );
     }
   }
-  const all = [...paths, ...scripts.map(({ path }) => path)];
+  const [first, ...others] = scripts.map(({ path }) => path);
+  const all = [
+    ...paths,
+    ...(first ? [first] : []),
+    ...(others.length > 0 ? [formatCount(others.length, 'more file')] : []),
+  ];
   return all.length > 0 ? checkProgram(installation, all) : notChecked('Install kept your own.');
 }
 

@@ -25,9 +25,13 @@ function checkKey(config: Config, provider: Provider, routesInside: boolean): Do
     return notChecked(`${apiKeyEnv} is not set. Only the proxy needs it.`, others);
   }
   const result = config.mode === 'preview' ? 'no model is called (preview mode)' : 'its models cannot be used';
+  const subscription =
+    config.mode === 'preview' && provider.name === 'anthropic'
+      ? ' With a Claude subscription you need none: run `tiergate install claude --route`.'
+      : '';
   return fail(
     `${apiKeyEnv} is not set, so ${result}.`,
-    others ?? `Set ${apiKeyEnv} to an API key where tiergate starts.`,
+    others ?? `Set ${apiKeyEnv} to an API key where tiergate starts.${subscription}`,
   );
 }
 

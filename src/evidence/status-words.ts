@@ -5,6 +5,11 @@ export function formatCount(count: number, noun: string): string {
   return `${count} ${noun}${count === 1 ? '' : 's'}`;
 }
 
+/** Rounded down, so that only the whole is 100%. */
+export function formatPercent(share: number): string {
+  return `${Math.floor(share * 100 + 1e-9)}%`;
+}
+
 export function formatAge(instant: string, now: number): string {
   const minutes = Math.floor((now - Date.parse(instant)) / 60_000);
   if (minutes < 1) return 'just now';

@@ -1,5 +1,5 @@
 // The life of a step: it is prepared, it starts, and each of its attempts ends in a record and perhaps a fallback.
-import type { AttemptReport, HelperMethods, StepTarget } from '../agents/shared/helper-protocol.ts';
+import type { AttemptReport, HelperMethods } from '../agents/shared/helper-protocol.ts';
 import { DEFAULT_CACHE_TTL_MS, LONG_CACHE_MS } from '../core/cache-lifetime.ts';
 import { toTextBlock } from '../core/hub.ts';
 import { sumPromptTokens } from '../core/record.ts';
@@ -11,7 +11,7 @@ import { type CallHost, probeModel } from './host-calls.ts';
 import { findAgentModel, findPermittedAgentModel, hasText, routeThread, updateThread } from './route.ts';
 import { noteRouted } from './routed-answers.ts';
 import { explainExcluded, type RoutingSession } from './session.ts';
-import { formatStatus } from './status.ts';
+import { buildSessionStatus } from './status.ts';
 import type { OpenStep, RoutedStep, ThreadState } from './types.ts';
 
 type Params<Method extends keyof HelperMethods> = HelperMethods[Method]['params'];
@@ -52,8 +52,10 @@ function takePrepared(thread: ThreadState): RoutedStep | undefined {
 export async function startStep(session: RoutingSession, update: Params<'start'>, callHost: CallHost): Result<'start'> {
   const thread = await updateThread(session, update);
   // The agent is set up for other models than Anthropic's, or for one that has no price here.
-  if (thread.model && !findAgentModel(session, thread))
-    return { status: `not routing: ${thread.model} is not a model that tiergate knows` };
+  if (thread.model && !findAgentModel(session, thread)) {
+    const notice = `not routing: ${thread.model} is not a model that tiergate knows`;
+    return { status: notice, notice };
+  }
 
   const agentModel = findPermittedAgentModel(session, thread);
   const routed = takePrepared(thread) ?? (await routeThread(session, thread, callHost));
@@ -89,14 +91,14 @@ async function applyCaps(session: RoutingSession, step: OpenStep): Promise<strin
   return undefined;
 }
 
-async function beginAttempt(session: RoutingSession, step: OpenStep): Promise<{ target?: StepTarget; status: string }> {
+async function beginAttempt(session: RoutingSession, step: OpenStep): Result<'end'> {
   const { model, agentModel, thread } = step;
   step.attemptStartedMs = performance.now();
-  const status = await formatStatus(session, step);
-  if (thread.pickedBy === 'person') return { status };
+  const status = await buildSessionStatus(session, step);
+  if (thread.pickedBy === 'person') return status;
   // The agent's own name for its model may also select a context size.
   const name = (model.id === agentModel?.id && thread.model) || model.id;
-  return { target: { model: name, effort: getEffort(step) }, status };
+  return { target: { model: name, effort: getEffort(step) }, ...status };
 }
 
 /** Moves the step to the next model, if there is one. `cause` follows the name of the model that it leaves. */
@@ -146,7 +148,7 @@ export async function endAttempt(session: RoutingSession, report: Params<'end'>,
     return beginAttempt(session, step);
   }
   await finishStep(session, step, report);
-  return { status: await formatStatus(session, step) };
+  return buildSessionStatus(session, step);
 }
 
 async function recordAttempt(session: RoutingSession, step: OpenStep, report: AttemptReport): Promise<void> {

@@ -6,6 +6,7 @@ import { parseAgentCommand } from '../../src/launch/agent-command.ts';
 import { launch } from '../../src/launch/launch.ts';
 import { createRunConfig } from '../../src/launch/run-config.ts';
 import { runCli, scratchHome, spawnCli } from '../support/cli.ts';
+import { verdict, withJudge } from '../support/judge.ts';
 import { startAnthropic } from '../support/simulators.ts';
 
 const KEY = 'sk-test-anthropic';
@@ -64,6 +65,20 @@ describe('tiergate run', () => {
       expect(stderr).toContain('spent $0.02 of $0.0280 on 2 requests.');
       expect(simulator.calls).toHaveLength(calls);
     }
+  });
+
+  it("names the judge's cost, here and in `cost`, where its tier had no request", async () => {
+    const { env } = await upstream(
+      withJudge(
+        () => verdict('plan'),
+        () => ({}),
+      ),
+    );
+    const home = scratchHome();
+    const [dash, program, flag, script] = asking('auto');
+    const planning = [dash, program, flag, script.replace('Fix the bug', 'Plan the migration to a new database')];
+    expect((await runCli(['run', ...planning], { env, home })).stderr).toMatch(/cheap +\S+ +tiergate's own calls/);
+    expect((await runCli(['cost'], { home })).stdout).toMatch(/^cheap +0 .*\ntiergate's own calls/m);
   });
 
   it('counts a request that fell back once, and under both tiers', async () => {
@@ -133,6 +148,7 @@ describe('tiergate run', () => {
 
   it.each([
     [[], 'There is no command to run'],
+    [['--model', 'opsu', '--', 'codex'], 'there is no tier or model "opsu". Did you mean "opus"?'],
     [['--', 'no-such-agent'], 'Cannot run no-such-agent: there is no such command'],
     [['--budget', 'ten', '--', 'claude'], 'tiergate run --budget 2.50'],
     [['--budget', '0', '--', 'claude'], 'above 0'],

@@ -17,6 +17,7 @@ it('names a taken port, and never prints its token', async () => {
   const { url, output } = await serveCli({ env: { TIERGATE_PROXY_AUTH_TOKEN: 'SECRET' } });
   const { port } = new URL(url);
   expect(await runCli(['router', port])).toEqual({ code: 2, stdout: '', stderr: expect.stringContaining(port) });
+  expect((await runCli(['serve', '--port', port])).stderr).toContain(`:${port}: the port is in use`);
   expect(output.stdout + output.stderr).not.toContain('SECRET');
 });
 

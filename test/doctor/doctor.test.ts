@@ -32,7 +32,9 @@ test('a correct set-up passes, with no paid call and nothing written', async () 
 test('with no key the provider is not called, and the line gives the fix', async () => {
   const { claude, cli } = await startRig();
   const { code, stdout } = await cli(['doctor', '--live'], { env: { ANTHROPIC_API_KEY: '' } });
-  expect(stdout).toMatch(/^fail +key:anthropic +ANTHROPIC_API_KEY is not set.*\n +→ Set ANTHROPIC_API_KEY/m);
+  expect(stdout).toMatch(
+    /^fail +key:anthropic +ANTHROPIC_API_KEY is not set.*\n +→ Set ANTHROPIC_API_KEY.*install claude --route/m,
+  );
   expect(stdout).toMatch(/^not checked +live:cache/m);
   expect([code, claude.calls]).toEqual([1, []]);
 });

@@ -77,10 +77,11 @@ test.for(ENGINES)('it keeps what a subscription covered apart from what was bill
   const proxy = await startProxyOn(engine);
   await withStore(proxy, async (store) => {
     await store.saveRequest(record({ turn: 'human', attempts: [attempt(2)] }));
-    await store.saveRequest(record({ turn: 'human', subscription: true, attempts: [attempt(30)] }));
+    await store.saveRequest(record({ turn: 'human', subscription: true, pinnedBy: 'client', attempts: [attempt(30)] }));
   });
   const { read, shows, barriers, faults } = await visit(proxy.url);
   await shows('#today', 'Spent $2.00 Not billed $30.00');
+  await shows('main', 'To have them routed, enter /model default in Claude Code.');
   await shows('.legend', 'fable $2.00 fable $30.00 not billed');
   await shows('#conversation > header', '$2.00 and $30.00 not billed');
   expect(await read('#requests')).toMatch(/\$30\.0000 not billed.*\$2\.0000(?! not billed)/);

@@ -4,6 +4,7 @@ import { describe, expect, test, vi } from 'vitest';
 import type { WorkEvent } from '../../src/core/work.ts';
 import { recordWork } from '../../src/evidence/journal.ts';
 import { toModelClass } from '../../src/hooks/session.ts';
+import { runCli } from '../support/cli.ts';
 import { call, createHookRig, LEDGER, LONG, OPEN } from './support.ts';
 
 vi.setConfig({ testTimeout: 60_000 });
@@ -22,6 +23,13 @@ test('Start gives the state and the open items, and the profile when Fable leads
   expect(hookEventName).toBe('SessionStart');
   expect(additionalContext).toMatch(/phase idle.*\nOpen in .*LEDGER.md:\n- Add sign-in\nYou lead/);
   expect((await hook('session-start', { model: 'claude-sonnet-5-6' }, 'pi')).context).toMatch(/- Add sign-in$/);
+});
+
+test('status lists the guards that stepped in, and not the start of each session', async () => {
+  const { hook, home, cwd } = createHookRig();
+  await hook('SessionStart', FABLE);
+  await hook('pre-tool', call('Agent', { prompt: LONG }));
+  expect((await runCli(['status'], { home, cwd })).stdout).toMatch(/^Guards +spawn \(1 time\)$/m);
 });
 
 describe('Spawn', () => {

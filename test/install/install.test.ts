@@ -204,11 +204,10 @@ test('a file that changes between the check and the write undoes the writes befo
   expect(snapshot()).toEqual(before);
 });
 
-test("Claude Code's status line leaves who answered to the mod, and its default model is routed by the proxy", async () => {
+test("Claude Code's status line says who answered, and its default model is routed by the proxy", async () => {
   const { run, json } = createScratchUser({});
   await run('install claude --route');
-  expect(json(CLAUDE).env).toEqual({ TIERGATE_SESSION_SHOWN: '1' });
+  expect(json(CLAUDE).env).toBeUndefined();
   await run('install claude --no-route --proxy');
-  expect(json(CLAUDE).env.TIERGATE_SESSION_SHOWN).toBeUndefined();
   expect(json(CLAUDE).env.ANTHROPIC_DEFAULT_MODEL).toBe('auto');
 });

@@ -209,7 +209,7 @@ test('the screen names its guesses and assumptions, shows no prompt, and nothing
   const home = writeFiles({ '.claude/projects/shop/a.jsonl': scriptPause(400, { model: 'house-model' }).entries });
   const { stdout } = await runCli(['replay'], { home });
   expect(stdout).toMatch(
-    /^2 requests in 1 session of claude-code.*profile balanced .*sonnet 100%.*No judge was asked/s,
+    /^2 requests in 1 session of claude-code, on [\d-]+\n.*profile balanced .*sonnet 100%.*No judge was asked/s,
   );
   expect(stdout).toContain('no price is listed for house-model');
   expect(stdout).not.toContain('discount');
@@ -222,6 +222,6 @@ test('says where it looked, and what is wrong with a path', async () => {
   const [none, missing, foreign, broken] = await Promise.all([run(), run('gone'), run('notes.txt'), run('.')]);
   expect(none).toMatchObject({ code: 0, stdout: expect.stringContaining(join(home, '.codex', 'sessions')) });
   expect(missing).toMatchObject({ code: 2, stderr: expect.stringContaining('gone does not exist') });
-  expect(foreign).toMatchObject({ code: 2, stderr: expect.stringContaining('notes.txt is no transcript') });
+  expect(foreign).toMatchObject({ code: 2, stderr: expect.stringContaining('notes.txt is not a transcript') });
   expect(broken.stderr).toContain('opencode.db could not be read');
 });

@@ -27,6 +27,18 @@ test('the fuller window steps the profile down, at the thresholds in the setting
   expect(routes).toEqual(['fable opus', 'fable sonnet', 'fable haiku', 'opus haiku', 'fable opus']);
 });
 
+test("a subscription's status line has no cap, and what the records cannot show is a notice", async () => {
+  const helper = startHelper({ home: scratchHome('routing: {judge: false}') });
+  const first = await helper.start(says(BUILD));
+  expect((await helper.end(first, 'ok', { windows: [filled(10)] })).notice).toBeUndefined();
+  await helper.end(await helper.start(says(BUILD)), 'ok', { windows: [filled(95)] });
+  const { status, notice } = await helper.start(says(PLAN), { session: 'two' });
+  expect(notice).toContain('95%');
+  expect(status).toContain(notice);
+  const { stdout } = await runCli(['status', '--line', '--conversation', 'one'], { home: helper.home });
+  expect(stdout).toMatch(/^sonnet \(\S+\) · \S+ at list prices, not billed · no edits\n$/);
+});
+
 test('a model that the plan lacks is tried once, and a failure with no cause goes to the own model', async () => {
   const home = scratchHome('routing: {judge: false}');
   const helper = startHelper({ home, host: ({ model }) => (model.includes('fable') ? { status: 403 } : { text: '' }) });

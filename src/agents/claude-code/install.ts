@@ -22,7 +22,6 @@ import {
   readInstallTexts,
   resolveFolder,
 } from '../shared/install-parts.ts';
-import { SESSION_SHOWN_VARIABLE } from '../shared/launch.ts';
 import { hooks } from './hooks.ts';
 import { routingPlugin } from './mod-files.ts';
 
@@ -94,8 +93,6 @@ export const installer: AgentInstaller = {
         entries: [
           ...buildHookEntries(context, HOOKS),
           buildStatusLineEntry(context, ['statusLine']),
-          // The mod has a row of its own for who answered, unless it stands aside for the proxy.
-          ...(context.route && !context.proxy ? toSetEntries({ env: { [SESSION_SHOWN_VARIABLE]: '1' } }) : []),
           ...buildProxyEntries(context),
         ],
       },

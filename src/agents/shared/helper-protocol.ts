@@ -48,6 +48,13 @@ export interface AttemptReport {
   windows: UsageWindow[];
 }
 
+export interface SessionStatus {
+  /** One line for the person: who answers, why, and what the session has cost. */
+  status: string;
+  /** The part of it that `tiergate status --line` cannot read from the records. */
+  notice?: string;
+}
+
 /** Each request of the plugin, and the helper's result. */
 export interface HelperMethods {
   open: {
@@ -64,12 +71,12 @@ export interface HelperMethods {
   /** Without a `target`, the step goes as the agent meant it to. With `stop`, it is not sent. Without `step`, its end is not reported. */
   start: {
     params: ThreadUpdate;
-    result: { step?: string; target?: StepTarget; text?: string; stop?: string; status: string };
+    result: SessionStatus & { step?: string; target?: StepTarget; text?: string; stop?: string };
   };
   /** The model has begun no answer for a while. */
   check: { params: { step: string }; result: { isDown: boolean } };
   /** With a `target`, that model is to be tried next. */
-  end: { params: AttemptReport & { step: string }; result: { target?: StepTarget; status: string } };
+  end: { params: AttemptReport & { step: string }; result: SessionStatus & { target?: StepTarget } };
 }
 
 /** A call that the agent makes for the helper, with its own credentials. */

@@ -71,12 +71,12 @@ function Caches({ cache: { keepWarm, missesByCause, misses }, timezone, navigati
       <p class="muted">{count > 0 ? MISS_CAUSES.flatMap(describeCause).join(' · ') : 'No cache was missed.'}</p>
       {misses.length > 0 && (
         <Scroller label="Latest cache misses">
-          <table class="list">
+          <table class="list misses">
             <TableHead text={['Conversation', 'Cause', 'Model']} numbers={['Missed at', 'Tokens', 'Extra cost']} />
             <tbody>
               {misses.map(({ id, at, conversation, key, cause, model, tokens, usd }) => (
                 <tr key={id}>
-                  <th scope="row">
+                  <th scope="row" title={conversation}>
                     <a {...navigation.linkTo({ conversation, owner: key ?? undefined, request: id }, 'conversation')}>
                       {conversation}
                     </a>

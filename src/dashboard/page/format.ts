@@ -1,4 +1,5 @@
 import { sumPromptTokens, type Usage } from '../../core/record.ts';
+import { formatPercent as formatKnownPercent } from '../../evidence/status-words.ts';
 
 const WHOLE = new Intl.NumberFormat('en');
 const formats = new Map<string, Intl.DateTimeFormat>();
@@ -36,7 +37,7 @@ export function formatInteger(count: number): string {
 }
 
 export function formatPercent(share: number | null): string {
-  return share === null ? '–' : `${Math.floor(share * 100 + 1e-9)}%`;
+  return share === null ? '–' : formatKnownPercent(share);
 }
 
 export function formatDuration(ms: number): string {

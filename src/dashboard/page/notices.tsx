@@ -102,7 +102,8 @@ export function Notices(props: NoticesProps) {
       {mode === 'preview' && (
         <Notice tone="plain" title="Preview mode.">
           This server calls no model, and its replies only say where a request would go. Set{' '}
-          <code>{variables.join(' or ')}</code> and start tiergate again.
+          <code>{variables.join(' or ')}</code> and start tiergate again. Routing inside Claude Code needs no key, and
+          its sessions show here as they are.
         </Notice>
       )}
       <TierNotices {...props} />
@@ -117,8 +118,16 @@ export function Notices(props: NoticesProps) {
           tone="warn"
           title={`${pinned.length} of the latest ${withoutOverhead(requests).length} requests ${pinned.length === 1 ? 'was' : 'were'} not routed.`}
         >
-          The agent asked for {models.slice(0, 3).join(', ') || 'a model'} by name, which pins it. Set the agent's model
-          to <code>auto</code>, or list the name in <code>routing.routeModels</code>.
+          The agent asked for {models.slice(0, 3).join(', ') || 'a model'} by name, which pins it.{' '}
+          {pinned.every(({ subscription }) => subscription) ? (
+            <>
+              To have them routed, enter <code>/model default</code> in Claude Code.
+            </>
+          ) : (
+            <>
+              Set the agent's model to <code>auto</code>, or list the name in <code>routing.routeModels</code>.
+            </>
+          )}
         </Notice>
       )}
     </>

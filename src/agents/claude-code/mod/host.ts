@@ -76,7 +76,7 @@ export interface Host {
     usage(): Promise<{ rateLimits: { kind: string; percentUsed: number; resetsAt?: string }[] }>;
     append(row: { agentId?: string; message: Omit<Message, 'role'> & { type: 'user' } }): Promise<unknown>;
   };
-  settings: { read(): Promise<{ model?: string }> };
+  settings: { read(): Promise<{ model?: string; statusLine?: { command?: string } }> };
   ui: { status(text: string | undefined): void; log(text: string): void };
 }
 

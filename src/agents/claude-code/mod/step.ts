@@ -1,8 +1,9 @@
 // Sends one step to the model that the helper names, and to its fallbacks.
-import type { AttemptReport, StepTarget } from '../../shared/helper-protocol.ts';
+import type { AttemptReport, SessionStatus, StepTarget } from '../../shared/helper-protocol.ts';
 import { ask, finishInBackground } from './connection.ts';
 import type { HelperProcess } from './helper-process.ts';
 import { type Host, type SendStep, type StepChunk, type StepEvent, type StepStream, toUsage } from './host.ts';
+import { showStatus } from './status-row.ts';
 import { addText, readThread, readWindows } from './thread.ts';
 
 const FIRST_HOLD_MS = 4_000;
@@ -21,8 +22,9 @@ export async function* routeStep($: Host, event: StepEvent, send: SendStep): Ste
     owner = helper;
     return readThread($, helper, event.agentId, event);
   });
-  const showStatus = (status?: string) => status && !event.agentId && $.ui.status(status);
-  showStatus(started?.status);
+  // No step waits for the row, or fails with it.
+  const updateRow = (result?: SessionStatus) => result && !event.agentId && showStatus($, result).catch(() => {});
+  updateRow(started);
   if (started?.stop) return yield* answerWith(event, started.stop);
   if (!started?.step) return yield* send(event);
   const { step } = started;
@@ -46,7 +48,7 @@ export async function* routeStep($: Host, event: StepEvent, send: SendStep): Ste
     } finally {
       if (send.signal.aborted && attempt.outcome === 'failed') attempt.outcome = 'aborted';
       const report = reportAttempt(attempt).then((result) => {
-        showStatus(result?.status);
+        updateRow(result);
         return result;
       });
       // An answer with calls has no fallback, and Claude Code will not exit before its next request.

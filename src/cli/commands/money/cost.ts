@@ -1,5 +1,5 @@
 import { formatUsd } from '../../../core/money.ts';
-import { formatCount } from '../../../evidence/status-words.ts';
+import { formatCount, formatPercent } from '../../../evidence/status-words.ts';
 import type { ComparisonOptions } from '../../../reports/baseline/report.ts';
 import { buildCostReport, type CostReport } from '../../../reports/cost.ts';
 import { PERIODS } from '../../../reports/dimensions.ts';
@@ -31,10 +31,6 @@ interface CostOptions extends ReportOptions, ComparisonOptions {
   csv?: boolean;
 }
 
-function formatPercent(share: number | null): string {
-  return share === null ? '-' : `${Math.round(share * 100)}%`;
-}
-
 function formatSummary(spend: CostReport, options: CostOptions): string[] {
   const { totalUsd, requests, key, timezone, estimatedUsd, refusals, refusedUsd, cacheHitRate } = spend;
   const clock = createTimeFormatter(timezone);
@@ -64,7 +60,7 @@ function formatCostReport(spend: CostReport, options: CostOptions): string[] {
     String(requests),
     formatUsd(usd),
     ...ifSubscription(formatUsd(subscriptionUsd)),
-    formatPercent(cacheHitRate),
+    cacheHitRate === null ? '-' : formatPercent(cacheHitRate),
   ]);
   const caps = spend.budgets.map(({ scope, limitUsd, spentUsd, heldUsd, resetsAt }) => [
     scope,
@@ -75,6 +71,11 @@ function formatCostReport(spend: CostReport, options: CostOptions): string[] {
     ...formatSummary(spend, options),
     ...formatComparison(spend),
     ...(rows.length > 0 ? ['', ...formatTable([heading, ...rows], [1, 2, 3, 4])] : []),
+    ...(spend.rows.some(
+      ({ pruned, requests, usd, subscriptionUsd }) => !pruned && requests === 0 && usd + subscriptionUsd > 0,
+    )
+      ? ["tiergate's own calls, such as the judge's, add to the cost and do not count as requests."]
+      : []),
     ...formatMisses(spend),
     '',
     ...(caps.length > 0

@@ -21,13 +21,14 @@ const ASSUMPTIONS = [
   'every turn. The profiles include contracts and keeping caches warm. Nothing was stored or sent.',
 ];
 
-function formatByTier(counts: Partial<Record<Tier, number>>, format: (count: number) => string): string {
-  return TIERS.flatMap((tier) => (counts[tier] ? `${tier} ${format(counts[tier])}` : [])).join(', ') || 'none';
+function formatByTier(counts: Partial<Record<Tier, number>>, format: (tier: Tier, count: number) => string): string {
+  return TIERS.flatMap((tier) => (counts[tier] ? format(tier, counts[tier]) : [])).join(', ') || 'none';
 }
 
 function formatReplay(report: ReplayReport, timeZone: string): string[] {
   const { sessions, requests, first, last, usd, agents, profiles, estimatedUsd } = report;
   const formatDay = (instant: string | null) => instant && createTimeFormatter(timeZone)(instant).slice(0, 10);
+  const [from, to] = [first, last].map(formatDay);
   const formatShare = (count: number) => (count < requests / 200 ? '<1%' : `${Math.round((100 * count) / requests)}%`);
   const toCostCells = (cost: number) => [formatUsd(cost), usd.recorded > 0 ? (cost / usd.recorded).toFixed(2) : '-'];
   const rows = [
@@ -36,8 +37,8 @@ function formatReplay(report: ReplayReport, timeZone: string): string[] {
     ...PROFILES.map((name) => [
       `profile ${name}`,
       ...toCostCells(usd[name]),
-      formatByTier(profiles[name].requests, formatShare),
-      formatByTier(profiles[name].decisions, String),
+      formatByTier(profiles[name].requests, (tier, count) => `${tier} ${formatShare(count)}`),
+      formatByTier(profiles[name].decisions, (tier, count) => `${count} on ${tier}`),
     ]),
     ...SINGLE_TIERS.map((tier) => [`${tier}, no proxy`, ...toCostCells(usd[tier])]),
   ];
@@ -46,7 +47,7 @@ function formatReplay(report: ReplayReport, timeZone: string): string[] {
   const unlisted = toPrintable(estimates.map(([model]) => model).join(', '));
   const unserved = Math.max(...PROFILES.map((name) => profiles[name].unserved));
   return [
-    `${formatCount(requests, 'request')} in ${formatCount(sessions, 'session')} of ${Object.keys(agents).join(', ')}, from ${formatDay(first)} to ${formatDay(last)}`,
+    `${formatCount(requests, 'request')} in ${formatCount(sessions, 'session')} of ${Object.keys(agents).join(', ')}, ${from === to ? `on ${from}` : `from ${from} to ${to}`}`,
     '',
     ...formatTable(rows, [1, 2]),
     '',
@@ -104,7 +105,7 @@ export async function showReplay(paths: string[], options: ReportOptions & { sin
 
   const agents = new Intl.ListFormat('en', { type: 'disjunction' }).format(readers.map(({ agent }) => agent));
   if (foreign.length > 0 && foreign.length === files.length)
-    throw new UsageError(`${foreign[0]} is no transcript that can be read. Give one as ${agents} wrote it.`);
+    throw new UsageError(`${foreign[0]} is not a transcript of ${agents}. Give one, or a folder of them.`);
   for (const path of foreign) printMessage(`${path} is left out, as it holds no conversation of ${agents}.`);
   for (const { path, error } of unreadable) printMessage(`${path} could not be read to its end. ${error}`);
   if (damagedEntries > 0)

@@ -11,10 +11,13 @@ export function declareProxyCommands(program: Command, exitWith: SetExitCode): v
     .alias('router')
     .description('run the proxy and its dashboard')
     .argument('[port]', 'the port to listen on; 0 picks a free one (default: 8080)')
+    .option('--port <port>', 'the same as the argument')
     .option('--host <address>', 'the address to listen on (default: 127.0.0.1)')
     .option(...PROFILE_FLAG)
     .option(...USE_FLAG)
-    .action(async (port, _, command) => (await import('./serve.ts')).serve(port, command.optsWithGlobals()));
+    .action(async (port, options, command) =>
+      (await import('./serve.ts')).serve(port ?? options.port, command.optsWithGlobals()),
+    );
 
   program
     .command('run')

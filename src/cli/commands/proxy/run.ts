@@ -5,6 +5,7 @@ import { loadAgentConfig } from '../../../config/agent-config.ts';
 import { loadConfig } from '../../../config/load.ts';
 import { describeOtherUses } from '../../../config/other-uses.ts';
 import { type Config, listServingModels } from '../../../core/config.ts';
+import { isTier, TIERS } from '../../../core/model.ts';
 import { formatUsd, toNanos, toUsd } from '../../../core/money.ts';
 import { listTierNotices } from '../../../gateway/tier-notices.ts';
 import { parseAgentCommand } from '../../../launch/agent-command.ts';
@@ -12,6 +13,7 @@ import { type AgentExit, type LaunchRequest, launch, type RunningAgent } from '.
 import { findRoutingPlugin, launchWithPlugin } from '../../../launch/route-inside.ts';
 import { createRunConfig } from '../../../launch/run-config.ts';
 import { UsageError } from '../../../lib/errors.ts';
+import { suggest } from '../../../lib/suggest.ts';
 import { parseUsd } from '../../arguments.ts';
 import { listen } from '../../listen.ts';
 import { createLogger } from '../../logger.ts';
@@ -50,6 +52,8 @@ function formatNotices(config: Config, agentName: string | undefined): string[] 
     .map(({ detail, fix }) => toPrintable(`tiergate: ${detail} ${fix}`));
 }
 
+const OWN_CALLS = "tiergate's own calls, such as the judge's";
+
 function formatClosingLines({ budgets }: Config, { cost, estimatedCost, requests, byTier }: MeteredSpend): string[] {
   const usd = (nanos: number) => formatUsd(toUsd(nanos));
   const counted = (count: number) => `${count} ${count === 1 ? 'request' : 'requests'}`;
@@ -58,7 +62,7 @@ function formatClosingLines({ budgets }: Config, { cost, estimatedCost, requests
   const estimate = estimatedCost > 0 ? ` (${usd(estimatedCost)} of that is an estimate)` : '';
   const rows = [...byTier]
     .sort(([, a], [, b]) => b.cost - a.cost)
-    .map(([tier, share]) => ['', tier, usd(share.cost), counted(share.requests)]);
+    .map(([tier, share]) => ['', tier, usd(share.cost), share.requests > 0 ? counted(share.requests) : OWN_CALLS]);
   return [`${spent} on ${counted(requests)}${estimate}.`, ...alignColumns(rows, [2])];
 }
 
@@ -101,6 +105,15 @@ async function runWithPlugin(plugin: RoutingPlugin, request: Omit<LaunchRequest,
   return exitLikeAgent(await agent.ended);
 }
 
+/** The proxy routes a name that it does not know, so a mistyped pin would go unnoticed. */
+function requireKnownModel({ catalogue, mode, routing }: Config, name: string): void {
+  const known = ['auto', 'claude-auto', ...TIERS, ...catalogue.models.keys()];
+  const isKnown = known.includes(name) || isTier(name.toLowerCase()) || catalogue.unlisted(name);
+  if (mode === 'forwarding' || isKnown || routing.routeModels.some((pattern) => pattern.test(name))) return;
+  const hint = suggest(name, known) || 'Name auto, a tier, or a model that `tiergate models` lists.';
+  throw new UsageError(`--model: there is no tier or model "${name}". ${hint}`);
+}
+
 export async function runAgent(
   command: string[],
   options: GlobalOptions & { budget?: string; model?: string; profile?: string; use?: string },
@@ -123,6 +136,8 @@ export async function runAgent(
     );
   }
   if (plugin) return runWithPlugin(plugin, { ...request, config: loadAgentConfig({ env, file: options.config }) });
+
+  if (model) requireKnownModel(config, model);
 
   // The agent owns the terminal, so the proxy's log lines are printed at the end.
   let warnings: string[] = [];

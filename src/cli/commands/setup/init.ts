@@ -120,9 +120,7 @@ export function runInit(options: InitOptions): void {
   const home = resolveHome(process.env);
   const root = findRepository(options.workspace);
   const outcomes = [...writeAgentFiles(root, options), writeHomeStarter(home)];
-  const next = [
-    'Next: set ANTHROPIC_API_KEY and run `tiergate serve`. `tiergate route "plan the migration"` needs no key.',
-  ];
+  const next = ['Next: `tiergate doctor` checks your edits, and `tiergate run -- claude` starts an agent with them.'];
   try {
     if (root) outcomes.push(writeRepositoryStarter(root));
     next.push(

@@ -1,3 +1,4 @@
+import { join, relative, sep } from 'node:path';
 import { loadSkills } from '../../../../compiler/skills.ts';
 import { findAgent, HOST_IDS } from '../../../agents/index.ts';
 import type { ProxyAddress } from '../../../agents/shared/install.ts';
@@ -137,9 +138,23 @@ function formatChange({ action, path, settings = [] }: FileChange): string[] {
   return [`  ${action} ${path}`, ...lines];
 }
 
-function formatOutcome({ host, folder, changes, notes }: InstallResult): string[] {
+/** A line for each of the dozens of skills would push the changed settings off the screen. A dry run lists them all. */
+function formatChanges(changes: FileChange[], folder: string, dryRun: boolean): string[] {
+  const toPlace = ({ path }: FileChange) => join(folder, relative(folder, path).split(sep)[0] ?? '');
+  const toKey = (change: FileChange) =>
+    dryRun || change.settings || !change.path.startsWith(folder + sep)
+      ? change.path
+      : `${change.action} ${toPlace(change)}`;
+  const groups = new Map<string, [FileChange, ...FileChange[]]>();
+  for (const change of changes) groups.set(toKey(change), [change, ...(groups.get(toKey(change)) ?? [])]);
+  return [...groups.values()].flatMap(([change, ...others]) =>
+    others.length > 0 ? [`  ${change.action} ${others.length + 1} files in ${toPlace(change)}`] : formatChange(change),
+  );
+}
+
+function formatOutcome({ host, folder, changes, notes }: InstallResult, dryRun: boolean): string[] {
   const lines = [
-    ...(changes.length > 0 ? changes.flatMap(formatChange) : ['  nothing to change']),
+    ...(changes.length > 0 ? formatChanges(changes, folder, dryRun) : ['  nothing to change']),
     ...notes.map((note) => `  Note: ${note}`),
   ];
   return [`${toBold(host)} in ${toPrintable(folder)}`, ...lines.map(toPrintable), ''];
@@ -159,7 +174,10 @@ function commitAndReport(
     : changed
       ? 'Done. Restart any agent that is running.'
       : 'Nothing was changed.';
-  printReport(command, { dryRun, hosts }, options, () => [...hosts.flatMap(formatOutcome), closing]);
+  printReport(command, { dryRun, hosts }, options, () => [
+    ...hosts.flatMap((host) => formatOutcome(host, dryRun)),
+    closing,
+  ]);
 }
 
 export async function install(names: string[], options: InstallCommandOptions): Promise<void> {

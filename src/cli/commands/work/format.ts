@@ -38,7 +38,9 @@ export function formatStatus(status: WorkStatus, next: Spark, openItems: string[
       .slice(0, limit)
       .map((check) => describeCheck(check, status, now));
   const current = ({ generation }: CheckStatus) => generation === status.mutationGeneration;
-  const guards = Object.entries(status.guards).map(([guard, count]) => `${guard} ${count}`);
+  // Every session counts a start, which says nothing about the work.
+  const { start: _, ...acted } = status.guards;
+  const guards = Object.entries(acted).map(([guard, count]) => `${guard} (${formatCount(count, 'time')})`);
   const sections: [string, string[]][] = [
     ['Card', status.card ? [status.card] : []],
     ['Changed', formatChanges(status, now)],

@@ -61,7 +61,8 @@ async function buildStatusLine(
   const [warned] = caps
     .filter(({ spentUsd, limitUsd }) => isNearlySpent(toNanos(spentUsd), toNanos(limitUsd)))
     .toSorted((a, b) => b.spentUsd / b.limitUsd - a.spentUsd / a.limitUsd);
-  const cap = warned ?? caps[0];
+  // No cap applies to a subscription's use.
+  const cap = last?.subscription ? undefined : (warned ?? caps[0]);
   const isShown = Boolean(process.env[SESSION_SHOWN_VARIABLE]);
   const summary =
     last && !isShown && (await readSessionSummary(store, { conversation: last.conversation, key: last.key }));
