@@ -207,17 +207,18 @@ async function addInjections(
 }
 
 /**
- * Thinking is stored together with a snapshot, except that of housekeeping. So a history without any snapshot is searched
- * further only if one of its newest answers has some.
+ * A conversation's thinking is stored together with a snapshot, so one without any snapshot is searched further only if
+ * one of its newest answers has some. Housekeeping stores no snapshots, and is always searched whole.
  */
-async function readThinking({ memory, hasAncestor }: ConversationState, pending: ThinkingLookup[]): Promise<void> {
-  let isKnown = hasAncestor;
+async function readThinking(state: ConversationState, pending: ThinkingLookup[]): Promise<void> {
+  const { memory, hasAncestor, turn } = state;
+  let searchesAll = hasAncestor || !isPartOfConversation(turn);
   await repeatInSlices(async () => {
-    const batch = pending.splice(-(isKnown ? THINKING_PER_READ : NEWEST_ANSWERS));
+    const batch = pending.splice(-(searchesAll ? THINKING_PER_READ : NEWEST_ANSWERS));
     const found = await memory.values<StoredThinking>(batch.map(({ key }) => key));
     for (const [index, lookup] of batch.entries()) completeLookup(lookup, found[index]);
-    isKnown ||= found.some(Boolean);
-    return isKnown && pending.length > 0;
+    searchesAll ||= found.some(Boolean);
+    return searchesAll && pending.length > 0;
   });
   for (const lookup of pending) completeLookup(lookup, undefined);
 }

@@ -375,3 +375,20 @@ test("a person's tier leaves the efforts in a pinned conversation as they were s
   await client.say('tier:opus go on');
   expect([proxy.claude.rejections, proxy.claude.calls[1].thinkingRead]).toEqual([[], 1]);
 });
+
+describe('the thinking of an answer long ago is put back, also after a restart', () => {
+  test.each([
+    ['human', SYSTEM],
+    ['side', 'You are tasked with generating the session title.'],
+  ])('in a %s turn', async (turn, system) => {
+    const proxy = await startProxy();
+    proxy.claude.respond = () => ({ ...READ, thinking: proxy.claude.calls.length === 1 });
+    const client = agent(proxy, { wire: chatWire, system, model: SONNET });
+    await client.say('Fix the crash in the parser');
+    expect((await proxy.last()).turn).toBe(turn);
+    for (let step = 0; step < 13; step++) await client.report();
+    await proxy.restart();
+    await client.report();
+    expect(proxy.claude.calls.slice(1).map(({ body }) => thinkingIn(body).length)).toEqual(Array(14).fill(1));
+  });
+});
