@@ -1,9 +1,11 @@
 // Coverage where the working tree can be read: its real tests, its packages' scripts, and the tests that have gone.
+
 import { posix } from 'node:path';
 import type { Coverage, RecordedCheck, WorkState } from '../../core/work.ts';
+import { forEachInSlices } from '../../lib/slices.ts';
 import { isProse, sourceLanguage } from '../file-kinds.ts';
 import type { Runners } from '../shell/read.ts';
-import { forEachInSlices, readSource, type WorkingTree } from '../tree/tree.ts';
+import { readSource, type WorkingTree } from '../tree/tree.ts';
 import { assessCoverage, type PassingCheck } from './assess.ts';
 import { findLostTest } from './losses.ts';
 import { addToLayout, createLayout, findProject, isUnder, type WorkspaceLayout } from './projects.ts';
@@ -19,7 +21,7 @@ async function readLayout(tree: WorkingTree): Promise<WorkspaceLayout> {
   };
   const layout = createLayout(read);
   const rust: string[] = [];
-  await forEachInSlices(tree.files.keys(), (path) => {
+  await forEachInSlices([...tree.files.keys()], (path) => {
     addToLayout(layout, path);
     if (path.endsWith('.rs')) rust.push(path);
   });

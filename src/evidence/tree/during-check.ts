@@ -1,10 +1,12 @@
 // Whether the tree, read after a check, is what the check ran on. The proxy knows only that the check ran between two
 // requests. A file's change time cannot be set back, so it shows every file that was written since the first of them.
+
 import { posix } from 'node:path';
 import type { RecordedCheck, TreeRecord, WorkEdit } from '../../core/work.ts';
+import { forEachInSlices } from '../../lib/slices.ts';
 import { findOutputFolder, isProse, lockFileLanguage, manifestLanguage, sourceLanguage } from '../file-kinds.ts';
 import { ON_DISK } from '../state.ts';
-import { forEachInSlices, shortHash, statFile, type WorkingTree } from './tree.ts';
+import { shortHash, statFile, type WorkingTree } from './tree.ts';
 
 const REPORT_FILE = /(junit|report|coverage|results?)[^/]*$|\.(out|tap|lcov|prof|db|sqlite3?|tsbuildinfo)$/i;
 const SNAPSHOT_FILE = /\.(snap|ambr|golden)$|(^|\/)__snapshots__\//;
@@ -27,11 +29,11 @@ export async function findWritesSince(
     if (at > since) found.set(path, at);
   };
   const folders = new Set(['.']);
-  await forEachInSlices(files.keys(), (path) => {
+  await forEachInSlices([...files.keys()], (path) => {
     if (mayBeWrittenSince(path, since)) note(writes.files, path);
     folders.add(posix.dirname(path));
   });
-  await forEachInSlices(folders, (folder) => note(writes.folders, folder));
+  await forEachInSlices([...folders], (folder) => note(writes.folders, folder));
   return writes;
 }
 

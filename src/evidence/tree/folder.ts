@@ -1,8 +1,10 @@
 // Reads a folder that is no repository. With no commit to compare with, a file has changed if it is newer than the task.
+
 import { readdir } from 'node:fs/promises';
 import { join } from 'node:path';
+import { forEachInSlices } from '../../lib/slices.ts';
 import type { TreeOptions } from './repository.ts';
-import { describeStats, forEachInSlices, statFile, type WorkingTree } from './tree.ts';
+import { describeStats, statFile, type WorkingTree } from './tree.ts';
 
 /** Nothing says what to ignore here, and the folder may be a whole home. */
 const MAX_ENTRIES = 20_000;

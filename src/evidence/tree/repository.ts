@@ -1,10 +1,12 @@
 // Reads a git working tree. git's index already has the hash of each file that has not changed, so only the rest are read.
+
 import { createHash } from 'node:crypto';
 import { accessSync, constants, readlinkSync, type Stats, statSync } from 'node:fs';
 import { join, resolve } from 'node:path';
+import { forEachInSlices } from '../../lib/slices.ts';
 import { type Git, openRepository, splitRecords } from './git.ts';
 import { listCommittedHere } from './own-commits.ts';
-import { decodePath, describeStats, encodePath, forEachInSlices, statFile, type WorkingTree } from './tree.ts';
+import { decodePath, describeStats, encodePath, statFile, type WorkingTree } from './tree.ts';
 
 const MAX_HASHED_BYTES = 8 * 1024 * 1024;
 const MAX_NESTING = 5;
@@ -122,7 +124,7 @@ export async function readRepository(root: string, options: TreeOptions, prefix 
   const toHash: [path: string, mode: string][] = [];
   const nested: string[] = [];
   const modeOnDisk = ({ mode }: Stats) => (mode & 0o100 ? '100755' : '100644');
-  await forEachInSlices(unknown, ([path, mode]) => {
+  await forEachInSlices([...unknown], ([path, mode]) => {
     if (!atBase.has(path)) atBase.set(path, files.get(path) ?? ABSENT);
     const stats = mode === ABSENT ? undefined : statFile(root, path);
     if (stats?.isDirectory() && depth < MAX_NESTING && statFile(root, `${path}/.git`)) nested.push(path);
@@ -154,7 +156,7 @@ export async function readRepository(root: string, options: TreeOptions, prefix 
     inner.push([folder, tree]);
     files.delete(path);
     untracked.delete(path);
-    await forEachInSlices(tree.files, ([file, id]) => files.set(folder + file, id));
+    await forEachInSlices([...tree.files], ([file, id]) => files.set(folder + file, id));
     for (const file of tree.untracked) untracked.add(folder + file);
     for (const file of tree.changed) changed.add(folder + file);
   }

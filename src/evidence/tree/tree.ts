@@ -2,12 +2,10 @@
 import { createHash } from 'node:crypto';
 import { lstatSync, readFileSync, type Stats } from 'node:fs';
 import { join } from 'node:path';
-import { setImmediate as nextTick } from 'node:timers/promises';
 import { digest } from '../../lib/hash.ts';
+import { forEachInSlices } from '../../lib/slices.ts';
 import { isProse } from '../file-kinds.ts';
 
-/** So many files are handled between two turns of the event loop, which keeps other requests moving. */
-const SLICE = 2000;
 const MAX_SOURCE_BYTES = 2 * 1024 * 1024;
 
 /** Paths are relative to the workspace, with forward slashes. */
@@ -29,14 +27,6 @@ export interface WorkingTree {
   readBase(paths: string[]): Promise<Map<string, string>>;
   /** The changed files, less those that only came with a pull, a merge or a checkout. */
   listChangedHere(): Promise<Set<string>>;
-}
-
-export async function forEachInSlices<T>(items: Iterable<T>, visit: (item: T) => void): Promise<void> {
-  let count = 0;
-  for (const item of items) {
-    visit(item);
-    if (++count % SLICE === 0) await nextTick();
-  }
 }
 
 /** A byte of a name that is not UTF-8 is kept as half of a surrogate pair, which no real name holds. */
