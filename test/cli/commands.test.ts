@@ -71,7 +71,7 @@ describe('route', () => {
   });
 
   it.each([
-    [' \n', 'no text'],
+    [' \n', 'The text is empty'],
     ['x'.repeat(11), 'longer than 10 bytes'],
   ])('refuses the input %j', async (input, message) => {
     const result = await runCli(['route', '-'], { input, env: { TIERGATE_MAX_BODY_BYTES: '10' } });

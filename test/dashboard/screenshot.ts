@@ -17,11 +17,12 @@ test('docs/dashboard.png', async () => {
   await page.evaluate(() => new Promise(requestAnimationFrame));
   // The page opens at the newest turn, but the story begins with the plan.
   await page.locator('#conversation > .scroller').evaluate((box) => box.scrollTo(0, 0));
-  const { y, height } = await page.locator('#conversation').boundingBox();
+  // The picture ships in the package, so it ends with that turn.
+  const { y, height } = await page.locator('.turn').first().boundingBox();
   await page.screenshot({
     path: 'docs/dashboard.png',
     fullPage: true,
-    clip: { x: 0, y: 0, width: 1280, height: y + height + 15 },
+    clip: { x: 0, y: 0, width: 1280, height: y + height },
   });
   expect(faults).toEqual([]);
 });
