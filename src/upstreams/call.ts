@@ -23,6 +23,7 @@ import { joinDeltas } from './join-deltas.ts';
 import { prepareRequest, renewCredentials } from './prepare.ts';
 import { getUpstream } from './registry.ts';
 import type { Connections } from './transport/connections.ts';
+import { type EncodedBody, joinBody } from './transport/encode-body.ts';
 import { MAX_REPLY_BYTES, readBodyText, type UpstreamResponse } from './transport/response.ts';
 import { TransportError } from './transport/transmission.ts';
 import type { CallOptions, ReplyEnding, UpstreamRequest } from './upstream.ts';
@@ -41,7 +42,7 @@ export type CallResult = { bill: Bill; partialCall?: PartialCall } & (
 /** A request as it went out, without its credentials, whose cache a refresh can renew. */
 export interface RefreshableRequest {
   headers?: Record<string, string>;
-  body: Buffer;
+  body: EncodedBody;
   /** Of its cache. */
   lifetimeMs: number;
 }
@@ -113,7 +114,7 @@ export async function callToRefresh(
   options: CallOptions,
   signal: AbortSignal,
 ): Promise<CallResult> {
-  const sent = { headers, body: parseJson(body.toString()) as JsonObject };
+  const sent = { headers, body: parseJson(joinBody(body).toString()) as JsonObject };
   const request = getUpstream(options.model).format.refresh?.buildRequest(sent, options);
   if (!request || signal.aborted) return { outcome: 'aborted', bill: EMPTY_BILL };
   const ignore = () => undefined;
@@ -163,7 +164,7 @@ async function send(call: CallState, mayRenew = true): Promise<UpstreamResponse>
   call.url = httpRequest.url;
   call.scrub = createKeyRemover([httpRequest.apiKey, ...httpRequest.secrets]);
 
-  const { body } = httpRequest;
+  const body = httpRequest.encoded;
   const lifetimeMs = getUpstream(model).format.refresh?.findLifetimeMs(request.body, model);
   const refreshable = body && lifetimeMs ? { headers: request.headers, body, lifetimeMs } : undefined;
   const onConnected = () => listener.connected?.(request.reader.bill, refreshable);

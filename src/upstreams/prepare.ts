@@ -6,7 +6,7 @@ import { credentialsError } from './cloud/errors.ts';
 import { getUpstream, UPSTREAMS } from './registry.ts';
 import { renewStoredKey, withStoredKey } from './stored-key.ts';
 import type { Connections } from './transport/connections.ts';
-import { encodeBody } from './transport/encode-body.ts';
+import { type EncodedBody, encodeBody, joinBody } from './transport/encode-body.ts';
 import type { CallOptions, CredentialContext, HttpRequest, UpstreamOperation, UpstreamPayload } from './upstream.ts';
 
 /** Credentials add these too, and an error that names the project or the time must stay readable. */
@@ -16,6 +16,8 @@ export interface AuthorisedRequest extends HttpRequest {
   /** What the credentials added, which must be removed from any reply that quotes it. */
   secrets: string[];
   apiKey?: string;
+  /** The body, in the form in which to keep it. */
+  encoded?: EncodedBody;
 }
 
 export async function prepareRequest(
@@ -31,17 +33,24 @@ export async function prepareRequest(
     body: payload.body,
   };
   const { headers = {}, body } = ('model' in operation && transport.adaptPayload?.(merged, operation)) || merged;
+  const encoded = body && (await encodeBody(body));
   const request: HttpRequest = {
     method: body ? 'POST' : 'GET',
     url: transport.buildUrl(provider, operation),
     headers,
-    body: body && (await encodeBody(body)),
+    body: encoded && joinBody(encoded),
   };
   const authorisation = await credentials(request, { ...context, provider });
   const secrets = Object.entries(authorisation).flatMap(([name, value]) =>
     PUBLIC_HEADER.test(name) ? [] : value.replace(/^bearer\s+/i, ''),
   );
-  return { secrets, apiKey: provider.apiKey, ...request, headers: Object.assign({}, request.headers, authorisation) };
+  return {
+    secrets,
+    apiKey: provider.apiKey,
+    encoded,
+    ...request,
+    headers: Object.assign({}, request.headers, authorisation),
+  };
 }
 
 /** Has the credentials of a rejected request read again. Returns whether the next request may have others. */

@@ -8,7 +8,7 @@ import { parseJson, writeJson } from '../../src/lib/exact-json.ts';
 import { digest } from '../../src/lib/hash.ts';
 import { writeJsonPieces } from '../../src/lib/json-pieces.ts';
 import { getOrigin } from '../../src/lib/memoize.ts';
-import { encodeAtOnce, encodeBody } from '../../src/upstreams/transport/encode-body.ts';
+import { encodeAtOnce, encodeBody, joinBody } from '../../src/upstreams/transport/encode-body.ts';
 import { agent, extendsPrompt, SYSTEM, WIRES } from '../support/clients.ts';
 import { startProxy } from '../support/proxy.ts';
 
@@ -61,7 +61,7 @@ describe('the parser', () => {
       const bytes = Buffer.from(`{"messages":[${messages}],"padding":${JSON.stringify(PADDING)}}`);
       for (let at = bytes.indexOf('BAD'); at >= 0; at = bytes.indexOf('BAD')) bytes[at] = 0xff;
       const [parsed, plain] = [await parse(bytes), parseJson(bytes.toString())];
-      expect((await encodeBody(parsed)).equals(encodeAtOnce(plain))).toBe(true);
+      expect(joinBody(await encodeBody(parsed)).equals(encodeAtOnce(plain))).toBe(true);
       for (const [index, one] of parsed.messages.entries()) {
         const pieces = writeJsonPieces(one, getOrigin(one).strings);
         expect(digest('before', pieces, 'after')).toBe(digest('before', writeJson(plain.messages[index]), 'after'));

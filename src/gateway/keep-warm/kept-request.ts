@@ -11,7 +11,7 @@ import { chooseLaterRole, MIN_CACHED_TOKENS, type ModelRole } from './saving.ts'
 /** A refresh parses its body, and a larger one would hold up other requests noticeably. */
 const MAX_BODY_BYTES = 8 * 1024 * 1024;
 
-/** It refers to nothing of the parsed request, so its body is nearly all the memory that it takes. */
+/** It refers to none of the parsed values, so its body is nearly all the memory that it takes. */
 export interface KeptRequest {
   /** The id of the real request. */
   id: string;

@@ -19,14 +19,29 @@ const encodeItem = memoizeFinal((value: object): Bytes[] =>
   ),
 );
 
-function joinBytes(pieces: Bytes[]): Buffer {
-  const joined = Buffer.allocUnsafe(pieces.reduce((sum, { length }) => sum + length, 0));
+/** A body as its pieces, most of which it shares with the history cache. Keeping it costs far less than a copy. */
+export interface EncodedBody {
+  pieces: Bytes[];
+  length: number;
+}
+
+export function joinBody({ pieces, length }: EncodedBody): Buffer {
+  if (pieces.length === 1 && Buffer.isBuffer(pieces[0])) return pieces[0];
+  const joined = Buffer.allocUnsafe(length);
   let at = 0;
+  // Each write has a fixed cost, so neighbouring strings are written together.
+  let text = '';
   for (const piece of pieces) {
-    if (typeof piece === 'string') joined.write(piece, at, 'latin1');
-    else joined.set(piece, at);
+    if (typeof piece === 'string') {
+      text += piece;
+      continue;
+    }
+    at += joined.write(text, at, 'latin1');
+    text = '';
+    joined.set(piece, at);
     at += piece.length;
   }
+  joined.write(text, at, 'latin1');
   return joined;
 }
 
@@ -38,33 +53,24 @@ export function encodeAtOnce(body: JsonObject): Buffer {
   return Buffer.from(toWellFormedJson(writeJson(body)));
 }
 
-/** Gives the same bytes as `encodeAtOnce`. */
-export async function encodeBody(body: JsonObject): Promise<Buffer> {
-  if (!Object.values(body).some(hasCacheableItems)) return encodeAtOnce(body);
-  const pieces: Bytes[] = [];
-  let text = '{';
-  function add(piece: Bytes): void {
-    if (typeof piece === 'string') text += piece;
-    else {
-      pieces.push(text, piece);
-      text = '';
-    }
-  }
-
-  let separator = '';
+async function encodePieces(body: JsonObject): Promise<Bytes[]> {
+  const pieces: Bytes[] = ['{'];
   for (const [name, value] of Object.entries(body)) {
     if (value === undefined) continue;
-    add(toBytes(`${separator}${writeJson(name)}:`));
-    separator = ',';
+    pieces.push(toBytes(`${pieces.length > 1 ? ',' : ''}${writeJson(name)}:`));
     if (!hasCacheableItems(value)) {
-      add(toBytes(writeJson(value)));
+      pieces.push(toBytes(writeJson(value)));
       continue;
     }
-    await forEachInSlices(value, (item, index) => {
-      add(index === 0 ? '[' : ',');
-      encodeItem(item).forEach(add);
-    });
-    add(']');
+    await forEachInSlices(value, (item, index) => pieces.push(index === 0 ? '[' : ',', ...encodeItem(item)));
+    pieces.push(']');
   }
-  return joinBytes([...pieces, `${text}}`]);
+  pieces.push('}');
+  return pieces;
+}
+
+/** Once joined, it has the same bytes as `encodeAtOnce` gives. */
+export async function encodeBody(body: JsonObject): Promise<EncodedBody> {
+  const pieces = Object.values(body).some(hasCacheableItems) ? await encodePieces(body) : [encodeAtOnce(body)];
+  return { pieces, length: pieces.reduce((sum, { length }) => sum + length, 0) };
 }
