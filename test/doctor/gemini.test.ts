@@ -3,10 +3,10 @@ import { expect, test } from 'vitest';
 import { answers, QUESTION } from '../adviser/consult-support.ts';
 import { startAdviser } from '../support/adviser.ts';
 import { CARBON, startGoogle } from '../support/gemini/proxy.ts';
-import { startRig } from './rig.ts';
+import { SLOW_COUNT, startRig } from './rig.ts';
 
 function obedient({ tools, contents }) {
-  if (!tools) return { text: ['one ', 'two ', 'three'] };
+  if (!tools) return SLOW_COUNT;
   const word = /word_\w+/.exec(JSON.stringify(contents.at(-1)))?.[0];
   return word ? { text: word } : { calls: [{ name: 'open_locker', input: { number: 1 } }] };
 }

@@ -2,7 +2,7 @@ import { expect, onTestFinished, test, vi } from 'vitest';
 import { spawnCli } from '../support/cli.ts';
 import { SONNET } from '../support/proxy.ts';
 import { startOpenAI } from '../support/simulators.ts';
-import { serveInFront, startRig } from './rig.ts';
+import { SLOW_COUNT, serveInFront, startRig } from './rig.ts';
 
 /** A model that does as it is asked. */
 function obedient({ tools, messages }) {
@@ -80,7 +80,8 @@ test.each([
 });
 
 test('a Chat provider is checked too', async () => {
-  const host = await startOpenAI({ apiKey: null, reasoning: 'reasoning_content', respond: obedient });
+  const respond = onCounting(SLOW_COUNT);
+  const host = await startOpenAI({ apiKey: null, reasoning: 'reasoning_content', respond });
   onTestFinished(host.close);
   const providers = { local: { api: 'openai-chat', baseUrl: `${host.url}/v1` } };
   const settings = { providers, models: { small: { provider: 'local' } }, tiers: { sonnet: 'small' } };

@@ -5,10 +5,10 @@ import { startAdviser } from '../support/adviser.ts';
 import { agent } from '../support/clients.ts';
 import { verdict } from '../support/judge.ts';
 import { ASTRA, LUNA, startOpenAIProvider, startResponsesProxy } from '../support/responses/proxy.ts';
-import { startRig } from './rig.ts';
+import { SLOW_COUNT, startRig } from './rig.ts';
 
 function obedient({ tools, input }) {
-  if (!tools) return { text: ['one ', 'two ', 'three'] };
+  if (!tools) return SLOW_COUNT;
   const word = /word_\w+/.exec(input.at(-1).output ?? '')?.[0];
   return word ? { text: word } : { calls: [{ name: 'open_locker', input: { number: 1 } }] };
 }

@@ -48,3 +48,6 @@ export async function startRig(settings?: string, options?: AnthropicOptions) {
   }
   return { claude, home, usual, cli, doctor };
 }
+
+/** An answer that comes in two parts. Translated deltas that arrive together are joined, as if a gateway buffered them. */
+export const SLOW_COUNT = { text: Array.from({ length: 40 }, (_, n) => `${n + 1} `), stallAfter: 20, stallMs: 1500 };
