@@ -12,6 +12,9 @@ const MAX_CACHE_BYTES = 32 * 1024 * 1024;
  */
 const MAX_IDLE_BYTES = 3 * MAX_CACHE_BYTES;
 const MAX_IDLE_MS = 10 * 60_000;
+/** Once a part has found no room, conversations that have ended or paused give way to it this soon. */
+const MAX_IDLE_WHEN_FULL_MS = 60_000;
+const EXPIRY_INTERVAL_MS = 30_000;
 /** A part's key is its first bytes. This many reach the id of a tool call. */
 const KEY_BYTES = 160;
 const MAX_PARTS_PER_KEY = 16;
@@ -63,6 +66,7 @@ export function createPartCache() {
   let chargedBytes = 0;
   let bytesSeen = 0;
   let bytesAtLastSweep = 0;
+  let wasFull = false;
 
   function evict(part: CachedPart): void {
     chargedBytes -= part.chargedBytes;
@@ -151,14 +155,18 @@ export function createPartCache() {
       const isDelimited = typeof parsed.value === 'string' || Array.isArray(parsed.value) || isObject(parsed.value);
       const fits = isDelimited && chargedBytes + parsed.bytes.length <= MAX_CACHE_BYTES;
       if (fits) return markUsed(store(key, parsed, stamp));
+      wasFull ||= isDelimited;
       markPart(parsed);
       return parsed;
     };
   }
 
-  const expiry = setInterval(
-    () => evictUnused(({ ms }) => performance.now() - ms > MAX_IDLE_MS),
-    MAX_IDLE_MS / 10,
-  ).unref();
+  function expire(): void {
+    const oldest = performance.now() - (wasFull ? MAX_IDLE_WHEN_FULL_MS : MAX_IDLE_MS);
+    wasFull = false;
+    evictUnused(({ ms }) => ms < oldest);
+  }
+
+  const expiry = setInterval(expire, EXPIRY_INTERVAL_MS).unref();
   return { createReader, close: () => clearInterval(expiry) };
 }

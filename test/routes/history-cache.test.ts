@@ -1,7 +1,7 @@
 // A large body is parsed in parts, which are kept for the next request. Nobody may be able to tell.
 import { setImmediate } from 'node:timers/promises';
 import fc from 'fast-check';
-import { describe, expect, onTestFinished, test } from 'vitest';
+import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { createHistoryParser } from '../../routes/history-cache/parser.ts';
 import { stringifyTools } from '../../src/core/hub.ts';
 import { parseJson, writeJson } from '../../src/lib/exact-json.ts';
@@ -97,6 +97,24 @@ describe('the parser', () => {
     const newcomer = await message(9);
     const isKept = [(await message(0)) === first[0], (await message(1)) === first[1], (await message(9)) === newcomer];
     expect(isKept).toEqual([true, false, true]);
+  });
+
+  test.each([
+    ['keeps a paused conversation while there is room', 2, true],
+    ["gives a paused conversation's room to one that found none", 9, false],
+  ])('%s', async (_, count, isKept) => {
+    vi.useFakeTimers({ toFake: ['setInterval', 'clearInterval', 'performance'] });
+    onTestFinished(() => void vi.useRealTimers());
+    const parse = parser();
+    const message = async (id) =>
+      (await parse(JSON.stringify({ messages: [{ id, text: 'x'.repeat(4e6) }] }))).messages[0];
+    const paused = await message(0);
+    for (let id = 1; id < count - 1; id++) await message(id);
+    vi.advanceTimersByTime(70_000);
+    await message(count - 1);
+    vi.advanceTimersByTime(30_000);
+    expect(await message(count - 1)).toBe(await message(count - 1));
+    expect((await message(0)) === paused).toBe(isKept);
   });
 
   test('does not fill up while two agents take turns with lists of tools that begin alike', async () => {
