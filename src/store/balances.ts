@@ -1,17 +1,17 @@
 // Balances and holds. Every write here runs under MONEY_LOCK.
 import type { RequestRecord } from '../core/record.ts';
+import { createBalanceBuffer } from './balance-buffer.ts';
 import type { Sql, Transaction } from './engine.ts';
-import { createLedger } from './ledger.ts';
 import { addRequestIfNew, replaceRequest } from './requests.ts';
 import type { Balance, Hold, HoldRecord } from './store.ts';
 
 export function addToBalances(sql: Transaction, accounts: string[], change: Partial<Balance>): void {
-  sql.buffer(createLedger).add(accounts, change);
+  sql.buffer(createBalanceBuffer).add(accounts, change);
 }
 
 /** With the changes that this transaction has made so far. */
 export function readCurrentBalances(sql: Transaction, accounts: string[]): Promise<Balance[]> {
-  return sql.buffer(createLedger).read(accounts);
+  return sql.buffer(createBalanceBuffer).read(accounts);
 }
 
 export async function placeHold(sql: Transaction, holder: string, claim: HoldRecord): Promise<void> {

@@ -1,5 +1,6 @@
 import { setImmediate as yieldToEventLoop } from 'node:timers/promises';
 import type { Config } from '../core/config.ts';
+import { readBalances } from './balance-buffer.ts';
 import { addToBalances, raiseSpentTo } from './balances.ts';
 import { readComparisons, saveComparisons } from './comparisons.ts';
 import { findConversationEnds, listStoppedRequests } from './conversations.ts';
@@ -8,7 +9,6 @@ import { watchHealth } from './health.ts';
 import { createHolds, MONEY_LOCK } from './holds.ts';
 import { openJournal } from './journal.ts';
 import { changeKey, findKeyByHash, listKeys } from './keys.ts';
-import { readBalances } from './ledger.ts';
 import { startMaintenance } from './maintenance.ts';
 import { createMemory } from './memory.ts';
 import { forEachRequest, listNewestRequests, readSpend, saveRequest } from './requests.ts';

@@ -16,7 +16,7 @@ function sumBalances(balance: Balance, { spent = 0, held = 0, raised = 0 }: Part
   return { spent: balance.spent + spent, held: balance.held + held, raised: balance.raised + raised };
 }
 
-/** As they are stored. A transaction that writes must ask its ledger instead. */
+/** As they are stored. A transaction that writes must ask its buffer instead. */
 export async function readBalances(sql: Sql, accounts: string[]): Promise<Balance[]> {
   if (accounts.length === 0) return [];
   // Matched by position, because SQLite does not give back every name as it was given.
@@ -29,7 +29,7 @@ export async function readBalances(sql: Sql, accounts: string[]): Promise<Balanc
 }
 
 /** Pass it to `buffer` of a transaction under MONEY_LOCK. */
-export function createLedger(sql: Sql) {
+export function createBalanceBuffer(sql: Sql) {
   const stored = new Map<string, Balance | undefined>();
   const changes = new Map<string, Balance>();
   return {
