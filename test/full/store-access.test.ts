@@ -8,6 +8,7 @@ import { shippedPath } from '../../src/lib/package.ts';
 import { clientOf, startCluster } from '../budget/cluster.ts';
 import { rawDatabase } from '../store/fixtures.ts';
 import { agent } from '../support/clients.ts';
+import { clockAt } from '../support/clock.ts';
 import { askPostgres, ENGINES, scratchStore } from '../support/stores.ts';
 import { soon } from '../support/wait.ts';
 
@@ -34,6 +35,8 @@ describe.each(ENGINES)('GET routes on %s', (engine) => {
   test('write nothing, and /health learns of a lock with no request to tell it', async () => {
     const url = await scratchStore(engine);
     const cluster = await startCluster(url, 50);
+    // `cost` does store its comparison of an hour that has ended, so no hour may end during this test.
+    Object.assign(cluster.env, clockAt(new Date().setUTCMinutes(15)));
     const server = await cluster.serve();
     await agent(server).say('Fix the bug');
     await sleep(1500);
