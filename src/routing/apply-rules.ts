@@ -10,6 +10,7 @@ import type { RoutingRule } from '../core/rule.ts';
 import { type AgentTurn, type Classification, type Intent, MIN_CONFIDENCE } from '../core/turn.ts';
 import { RequestError } from '../lib/errors.ts';
 import { memoizeByText } from '../lib/memoize-text.ts';
+import { withFields } from '../lib/objects.ts';
 import { classify } from './classifier/classify.ts';
 import { correctIntent, findCorrections } from './correct-intent.ts';
 import { acceptsPlan, extractProse, needsSkill, readOverrides, statesDone, type TypedOverrides } from './cues.ts';
@@ -46,7 +47,7 @@ export function applyRules(router: Router, input: RoutingInput): RuleDecision {
   const { skill, contract, routeSkill, reasons: skillReasons } = chooseSkill(router, input, analysis, match);
   // The higher effort was for the escalation, so it ends with it.
   const effort = escalation.ended && !rule.effort ? undefined : match.route.effort;
-  const route: Route = Object.assign({}, match.route, { effort, skill: routeSkill, struggle: escalation.state });
+  const route: Route = withFields(match.route, { effort, skill: routeSkill, struggle: escalation.state });
   const reasons = [...explainMatch(input, analysis, rule), ...skillReasons];
   const { pin, refusal, effortInWords } = readAsked(router.config, input, typed);
   if (refusal) reasons.push(refusal);

@@ -2,6 +2,7 @@
 import type { Model, Provider } from '../core/model.ts';
 import type { Prompt } from '../core/prompt.ts';
 import type { JsonObject } from '../lib/json.ts';
+import { withFields } from '../lib/objects.ts';
 import { credentialsError } from './cloud/errors.ts';
 import { getUpstream, UPSTREAMS } from './registry.ts';
 import { renewStoredKey, withStoredKey } from './stored-key.ts';
@@ -49,7 +50,7 @@ export async function prepareRequest(
     apiKey: provider.apiKey,
     encoded,
     ...request,
-    headers: Object.assign({}, request.headers, authorisation),
+    headers: withFields(request.headers, authorisation),
   };
 }
 

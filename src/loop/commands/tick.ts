@@ -162,7 +162,7 @@ async function judgeItem(loop: LoopContext, committed: WorkItem, order: WorkOrde
 async function startWork(loop: LoopContext, dispatcher: Dispatcher, ordered: WorkItem, order: WorkOrder, base: string) {
   const working = await startTry(loop, ordered);
   const assignment = { item: working, from: base, order, role: 'work' } as const;
-  const putBack = (item: WorkItem) => recoverItem(loop, item, 'the tick ended first');
+  const requeue = (item: WorkItem) => recoverItem(loop, item, 'the tick ended first');
   let saved: WorkItem | undefined;
   async function save(result: RemoteResult): Promise<void> {
     saved = await saveWork(withoutInterrupt(loop), working, result);
@@ -172,11 +172,11 @@ async function startWork(loop: LoopContext, dispatcher: Dispatcher, ordered: Wor
     async (outcome, isStopping) => {
       if (outcome === 'cancelled')
         return saveItem(toWorkspaceStore(loop), working, { state: 'waiting', reason: 'Its job was cancelled' });
-      if (isStopping && !outcome) return putBack(working);
+      if (isStopping && !outcome) return requeue(working);
       if (saved && outcome) loop.addSpend(outcome.spend);
       const done =
         saved ?? (await withResumableItem(loop, working, (item) => executeOrder(loop, item, assignment, outcome)));
-      if (done.state === 'working') return isStopping ? putBack(done) : judgeItem(loop, done, order, base);
+      if (done.state === 'working') return isStopping ? requeue(done) : judgeItem(loop, done, order, base);
     },
   );
 }

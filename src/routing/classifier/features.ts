@@ -74,9 +74,9 @@ interface AnalyzedClause extends Clause {
   openingClasses: string[];
 }
 
-/** The 32-bit FNV-1a hash of a text, or of a text that follows the one that `before` is the hash of. */
-function hashText(text: string, before = 0x811c9dc5 | 0): number {
-  let hash = before;
+/** The 32-bit FNV-1a hash of a text. Given an earlier hash as `seed`, it continues that hash. */
+function hashText(text: string, seed = 0x811c9dc5 | 0): number {
+  let hash = seed;
   for (let at = 0; at < text.length; at++) hash = Math.imul(hash ^ text.charCodeAt(at), 0x01000193);
   return hash;
 }
@@ -122,12 +122,12 @@ function analyzeClause({ words, isQuestion }: Clause): AnalyzedClause {
 }
 
 function findPhraseClasses(
-  { stem, classes, isUnspaced, followers }: WordInfo,
+  { stem, classes, isUnspaced, nextStems }: WordInfo,
   stems: string[],
   start: number,
 ): PhraseClass[] {
   const found = classes.map((name): PhraseClass => [name, 1]);
-  if (!isUnspaced && !followers?.has(stems[start + 1] ?? '')) return found;
+  if (!isUnspaced && !nextStems?.has(stems[start + 1] ?? '')) return found;
   let phrase = stem;
   for (let length = 2; length <= MAX_PHRASE_WORDS && start + length <= stems.length; length++) {
     phrase += (isUnspaced ? '' : ' ') + stems[start + length - 1];

@@ -75,12 +75,12 @@ export interface WordInfo {
   /** Each four letters in a row, with a space for either end of the word. */
   letterRuns: string[];
   /** The stems that follow it in the listed phrases that it begins. */
-  followers?: Set<string>;
+  nextStems?: Set<string>;
 }
 
-let followersByStem: Map<string, Set<string>> | undefined;
+let nextStemsByStem: Map<string, Set<string>> | undefined;
 
-function indexFollowers(phrases: Iterable<string>): Map<string, Set<string>> {
+function indexNextStems(phrases: Iterable<string>): Map<string, Set<string>> {
   const index = new Map<string, Set<string>>();
   for (const phrase of phrases) {
     if (!phrase.includes(' ')) continue;
@@ -105,11 +105,11 @@ export function analyzeWord(word: string): WordInfo {
 
 function analyzeNewWord(word: string): WordInfo {
   shippedClasses ??= readClasses();
-  followersByStem ??= indexFollowers(shippedClasses.keys());
+  nextStemsByStem ??= indexNextStems(shippedClasses.keys());
   const root = stem(word);
   const isUnspaced = UNSPACED.test(word);
   const classes = [...findPrefixClasses(word), ...findClasses(root)];
-  return { stem: root, classes, isUnspaced, letterRuns: listLetterRuns(word), followers: followersByStem.get(root) };
+  return { stem: root, classes, isUnspaced, letterRuns: listLetterRuns(word), nextStems: nextStemsByStem.get(root) };
 }
 
 function listLetterRuns(word: string): string[] {
