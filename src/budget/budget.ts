@@ -96,7 +96,6 @@ interface BudgetOptions extends WarningListeners {
   store: Store;
   budgets: Config['budgets'];
   now?: () => number;
-  longWaitMs?: number;
 }
 
 function toAccounts(caps: Cap[]): string[] {
@@ -128,7 +127,7 @@ function toAbandonedRecord({ record, tier, model, estimate }: ReserveRequest): R
 }
 
 export function createBudget(options: BudgetOptions): Budget {
-  const { store, now = Date.now, longWaitMs = LONG_WAIT_MS, warn } = options;
+  const { store, now = Date.now, warn } = options;
   let { budgets } = options;
   const queue = createHoldQueue<Reservation>(store);
   const meter = createMeter();
@@ -179,7 +178,7 @@ export function createBudget(options: BudgetOptions): Budget {
     const calendar = getCachedCalendar(now()) ?? (await loadCalendar());
     const allCaps = listRequestCaps(request, calendar);
     const caps = listSetCaps(allCaps);
-    const hasWaitedLong = performance.now() - since >= longWaitMs;
+    const hasWaitedLong = performance.now() - since >= LONG_WAIT_MS;
     const output = hasWaitedLong ? Math.min(request.maxOutput, MAX_OUTPUT_AFTER_LONG_WAIT) : request.maxOutput;
     let capBalances: CapBalance[] = [];
     let result: Reservation | undefined;

@@ -3,6 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, test } from 'vitest';
 import { StoreError, UsageError } from '../../src/lib/errors.ts';
 import { rawDatabase, record } from '../store/fixtures.ts';
+import { skipAhead } from '../support/clock.ts';
 import { model, NOON, prices, setUp } from './fixtures.ts';
 
 const stateOf = (promise) => Promise.race([promise.then(() => 'answered'), sleep(30, 'waiting')]);
@@ -153,8 +154,12 @@ describe('waiting', () => {
   });
 
   test('a long wait ends in a smaller hold, so that several go at once', async () => {
-    const { reserve } = await setUp({ daily: 12e9 }, { longWaitMs: 200 });
-    const answers = await Promise.all(Array.from({ length: 4 }, () => reserve({ maxOutput: 128_000 })));
+    const { reserve } = await setUp({ daily: 12e9 });
+    const [first, ...waiting] = Array.from({ length: 4 }, () => reserve({ maxOutput: 128_000 }));
+    await first;
+    expect(await stateOf(Promise.race(waiting))).toBe('waiting');
+    skipAhead(60_000);
+    const answers = await Promise.all([first, ...waiting]);
     expect(answers.map(({ maxOutput }) => maxOutput)).toEqual([128_000, 32_000, 32_000, 32_000]);
   });
 

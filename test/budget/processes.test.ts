@@ -2,7 +2,7 @@ import { readdirSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, test } from 'vitest';
 import { readRequestLog } from '../../src/reports/cost.ts';
-import { attempt, open, record, spender } from '../store/fixtures.ts';
+import { attempt, open, record, spender, suspend } from '../store/fixtures.ts';
 import { ask, NOON, setUp } from './fixtures.ts';
 
 /** A server, and another process that holds $1 for the second attempt of a request. */
@@ -44,7 +44,7 @@ test('a request that waits on a process is released by its death', async () => {
 
 test.skipIf(process.platform === 'win32')('a suspended process has not died', async () => {
   const { holder, reserve, daily, path } = await withHolder();
-  holder.child.kill('SIGSTOP');
+  await suspend(holder.child, path);
   const waiting = reserve();
   await open(path);
   expect(await Promise.race([waiting, sleep(300, 'waiting')])).toBe('waiting');

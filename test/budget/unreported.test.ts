@@ -1,6 +1,10 @@
 import { createHash } from 'node:crypto';
+import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, onTestFinished, test, vi } from 'vitest';
+import { rowsOf } from '../store/fixtures.ts';
 import { agent, chatWire } from '../support/clients.ts';
+import { skipAhead } from '../support/clock.ts';
 import { FABLE, OPUS, SMALL, SONNET, startProxy } from '../support/proxy.ts';
 import { soon } from '../support/wait.ts';
 
@@ -32,9 +36,7 @@ test.each([
   const client = agent(proxy, { model: SONNET, body: { max_tokens: 8000 } });
   const pending = client.type('Go').request(leaving.signal);
   await soon(() => expect(proxy.claude.calls).toHaveLength(1));
-  const now = performance.now.bind(performance);
-  const later = vi.spyOn(performance, 'now').mockImplementation(() => now() + seconds * 1000);
-  onTestFinished(() => later.mockRestore());
+  skipAhead(seconds * 1000);
   leaving.abort();
   await pending.catch(() => {});
   await soon(async () => expect((await proxy.last())?.outcome).toBe('aborted'));
@@ -128,4 +130,16 @@ test.each([
   await agent(proxy, { model: SONNET }).say('Go');
   const [attempt] = (await proxy.last()).attempts;
   expect(attempt.usage.cacheWrite5m / tokens).toBeCloseTo(1, 1);
+});
+
+test("the prompt's usage is saved when it arrives, without waiting for the periodic write", async () => {
+  vi.useFakeTimers({ toFake: ['setInterval', 'clearInterval'] });
+  onTestFinished(() => void vi.useRealTimers());
+  const proxy = await startProxy();
+  proxy.claude.next({ text: 'So far', stallAfter: 'content', usage: { input_tokens: 150_000 } });
+  await agent(proxy, { model: SONNET }).type('Fix the bug').request();
+  const saved = async () => JSON.parse((await rowsOf(join(proxy.home, 'tiergate.db'), 'holds'))[0].claim).ifAbandoned;
+  // `soon` would advance the fake timers.
+  for (let tries = 0; tries < 1000 && (await saved()).attempts[0].usage.input < 150_000; tries++) await sleep(20);
+  expect((await saved()).attempts[0].cost / 1e9).toBeGreaterThanOrEqual(proxy.claude.billedUsd());
 });

@@ -29,6 +29,16 @@ async function startWithPeer(onSocket, { scheme = 'http', env = () => ({}), sett
   return { proxy, server, sockets };
 }
 
+/** Reads one whole request from the socket, and closes it with no answer. */
+function closeAfterRequest(socket) {
+  let received = '';
+  socket.resume().on('data', (bytes) => {
+    received += bytes.toString('latin1');
+    const [, length, body] = /content-length: (\d+).*?\r\n\r\n(.*)/is.exec(received) ?? [];
+    if (body?.length >= Number(length)) socket.destroy();
+  });
+}
+
 async function expectNothingCharged(proxy, outcome) {
   await soon(async () => expect((await proxy.last())?.outcome).toBe(outcome));
   expect((await proxy.get('/tiergate/cost')).budgets[0]).toMatchObject({ spentUsd: 0, heldUsd: 0 });
@@ -96,10 +106,7 @@ test('a request that a reused connection read whole, and then closed on, is char
     socket.pipe(connect(Number(new URL(proxy.claude.url).port), '127.0.0.1')).pipe(socket);
   });
   await agent(proxy, { model: SONNET }).say('Go');
-  sockets[0]
-    .unpipe()
-    .once('data', () => setTimeout(() => sockets[0].destroy(), 50))
-    .resume();
+  closeAfterRequest(sockets[0].unpipe());
   expect((await agent(proxy, { model: SONNET }).say('Go on')).text).toBe('ok');
   const { attempts } = await proxy.last();
   expect(attempts).toMatchObject([{ outcome: 'failed', estimated: true }, { outcome: 'ok' }]);
@@ -107,7 +114,7 @@ test('a request that a reused connection read whole, and then closed on, is char
 });
 
 test('a request that arrived whole before the connection broke is charged', async () => {
-  const { proxy } = await startWithPeer((socket) => socket.resume().setTimeout(50, () => socket.destroy()));
+  const { proxy } = await startWithPeer(closeAfterRequest);
   await agent(proxy, { model: SONNET }).say('Go');
   const [first] = (await proxy.last()).attempts;
   expect(first).toMatchObject({ outcome: 'failed', estimated: true });

@@ -1,7 +1,8 @@
 import { expect, test } from 'vitest';
 import { agent, WIRES } from '../support/clients.ts';
 import { startProxy } from '../support/proxy.ts';
-import { addKey, caller, gate } from './support.ts';
+import { gate } from '../support/wait.ts';
+import { addKey, caller } from './support.ts';
 
 test("a caller at its concurrency gets 429 in its dialect, others do not, and a leaver's place is freed", async () => {
   const proxy = await startProxy({ settings: { limits: { concurrency: 1 } } });
@@ -46,7 +47,8 @@ test('while it drains, health is 503, and a request in flight still finishes', a
 
 test('server.shutdownMs is how long it waits', async () => {
   const proxy = await startProxy({ settings: { server: { shutdownMs: 0 } } });
-  proxy.claude.next({ text: 'Slow', stallAfter: 'content', stallMs: 2000 });
+  // The default would wait long enough for this answer.
+  proxy.claude.next({ text: 'Slow', stallAfter: 'content', stallMs: 7000 });
   const streaming = await agent(proxy).type('Hello').request();
   await proxy.restart();
   expect(await streaming.text()).toContain('shutting down');

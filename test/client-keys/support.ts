@@ -23,11 +23,3 @@ export async function addKey(proxy: Tiergate, name: string, terms: Partial<Clien
   await store.close();
   return { ...caller(proxy, secret), secret };
 }
-
-export function gate() {
-  let open = () => {};
-  const opened = new Promise<void>((resolve) => {
-    open = resolve;
-  });
-  return { open, opened };
-}

@@ -9,14 +9,13 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { createServer as createTlsServer } from 'node:tls';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { settledSpend, startCluster } from '../budget/cluster.ts';
-import { gate } from '../client-keys/support.ts';
-import { rawDatabase } from '../store/fixtures.ts';
+import { rawDatabase, rowsOf, suspend } from '../store/fixtures.ts';
 import { agent, chatWire } from '../support/clients.ts';
 import { clockAt } from '../support/clock.ts';
 import { startPostgres } from '../support/postgres.ts';
 import { FABLE, SMALL } from '../support/proxy.ts';
 import { ENGINES, scratchStore } from '../support/stores.ts';
-import { soon } from '../support/wait.ts';
+import { gate, soon } from '../support/wait.ts';
 
 const onLinux = test.runIf(process.platform === 'linux');
 const LONG = 'Keep to the conventions of the project. '.repeat(5000);
@@ -33,6 +32,15 @@ async function expectNearBill(cluster, server?) {
   return spent;
 }
 
+/** Waits until the store would charge an amount for the open holds that `isExpected` accepts. */
+function untilSaved({ env }, isExpected) {
+  return soon(async () => {
+    const holds = await rowsOf(env.TIERGATE_STORE_URL, 'holds');
+    const costs = holds.map(({ claim }) => JSON.parse(claim).ifAbandoned.attempts.at(-1).cost);
+    expect(costs.reduce((sum, cost) => sum + cost) / 1e9).toSatisfy(isExpected);
+  });
+}
+
 describe.each(ENGINES)('kill -9 on %s', (engine) => {
   const start = async () => {
     const cluster = await startCluster(await scratchStore(engine), 500);
@@ -44,7 +52,7 @@ describe.each(ENGINES)('kill -9 on %s', (engine) => {
     cluster.claude.respond = () => ({ text: 'Working on it.', stallAfter: 'content' });
     const clients = five(server, { system: LONG });
     await Promise.all(clients.map((client, n) => client.type(`Fix bug ${n}`).request()));
-    await sleep(200);
+    await untilSaved(cluster, (cost) => cost >= cluster.billedUsd());
     await stop(server);
     Object.assign(cluster.env, clockAt(Date.now() + 5 * 3_600_000));
     await expectNearBill(cluster);
@@ -72,7 +80,7 @@ describe.each(ENGINES)('kill -9 on %s', (engine) => {
     const server = await cluster.serve();
     sendAll(five(server, { system: LONG }));
     await soon(() => expect(sockets).toHaveLength(5));
-    await sleep(1500);
+    await untilSaved(cluster, (cost) => cost === 0);
     await stop(server);
     expect(await expectNearBill(cluster)).toBe(0);
   });
@@ -117,7 +125,7 @@ describe.each(ENGINES)('kill -9 on %s', (engine) => {
     cluster.claude.respond = () => ({ text: 'Thinking.', usage: { output_tokens: 650 }, stallAfter: 'content' });
     await Promise.all(five(server).map((client) => client.type('Fix the bug').request()));
     await sleep(200);
-    server.child.kill('SIGSTOP');
+    await suspend(server.child, cluster.env.TIERGATE_STORE_URL);
     await sleep(6500);
     await stop(server);
     await expectNearBill(cluster, other);

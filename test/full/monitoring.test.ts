@@ -13,7 +13,7 @@ import { scrape } from '../monitoring/scrape.ts';
 import { runCli, scratchHome, serveCli } from '../support/cli.ts';
 import { agent, promptSize } from '../support/clients.ts';
 import { FABLE, OPUS, startProxy } from '../support/proxy.ts';
-import { soon } from '../support/wait.ts';
+import { gate, soon } from '../support/wait.ts';
 
 const ID = 'x-tiergate-request-id';
 const HELLO = { model: 'sonnet', max_tokens: 100, messages: [{ role: 'user', content: 'hello' }] };
@@ -85,9 +85,16 @@ describe('metrics', () => {
 
   test("a wait in the budget's queue is no overhead", async () => {
     const proxy = await startProxy({ settings: { budgets: { dailyUsd: 2 } } });
-    proxy.claude.next({ delayMs: 2 * WAIT_MS });
+    const { open, opened } = gate();
+    proxy.claude.next({ delayMs: opened });
     const ask = () => proxy.post('/v1/messages', { ...HELLO, max_tokens: 128_000 }).then((reply) => reply.text());
-    await Promise.all([ask(), ask()]);
+    const answers = Promise.all([ask(), ask()]);
+    await soon(async () =>
+      expect([proxy.claude.calls.length, (await scrape(proxy)).sum('requests_in_flight')]).toEqual([1, 2]),
+    );
+    await sleep(2 * WAIT_MS);
+    open();
+    await answers;
     expect(await waitedMs(proxy)).toBeGreaterThan(3.5 * WAIT_MS);
   });
 });

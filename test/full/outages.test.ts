@@ -8,7 +8,7 @@ import { describe, expect, onTestFinished, test } from 'vitest';
 import { shippedPath } from '../../src/lib/package.ts';
 import { toShellWord } from '../../src/lib/shell-quote.ts';
 import { clientOf, settledSpend, startCluster } from '../budget/cluster.ts';
-import { rawDatabase } from '../store/fixtures.ts';
+import { rawDatabase, suspend } from '../store/fixtures.ts';
 import { runCli } from '../support/cli.ts';
 import { agent } from '../support/clients.ts';
 import { startPostgres } from '../support/postgres.ts';
@@ -117,10 +117,11 @@ test('a file that is damaged under a running server is reported, and never writt
 
 describe.each(ENGINES)('on %s', (engine) => {
   test('a suspended server keeps its hold, and settles it when it is resumed', async () => {
-    const cluster = await startCluster(await scratchStore(engine), 50);
+    const url = await scratchStore(engine);
+    const cluster = await startCluster(url, 50);
     const [sleeper, other] = await Promise.all([cluster.serve(), cluster.serve()]);
     const request = await inFlight(cluster, sleeper);
-    sleeper.child.kill('SIGSTOP');
+    await suspend(sleeper.child, url);
     const answer = request.finish();
     // Longer than a server is given to reconnect to PostgreSQL.
     await sleep(engine === 'postgres' ? 3500 : 200);
@@ -132,7 +133,7 @@ describe.each(ENGINES)('on %s', (engine) => {
   });
 
   test('on SIGTERM a request has until the deadline, and one that misses it is charged for what was seen', async () => {
-    const cluster = await startCluster(await scratchStore(engine), 50, { server: { shutdownMs: 1500 } });
+    const cluster = await startCluster(await scratchStore(engine), 50, { server: { shutdownMs: 5000 } });
     const server = await cluster.serve();
     const [quick, slow] = [await inFlight(cluster, server), await inFlight(cluster, server)];
     server.child.kill('SIGTERM');

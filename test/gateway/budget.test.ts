@@ -1,7 +1,9 @@
 import { once } from 'node:events';
+import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
+import { NOON, setUp } from '../budget/fixtures.ts';
 import { runCli } from '../support/cli.ts';
-import { agent, CLIENTS, chatWire } from '../support/clients.ts';
+import { agent, CLIENTS, chatWire, eventsOf, WIRES } from '../support/clients.ts';
 import { FABLE, HAIKU, OPUS, SMALL, SONNET, startProxy } from '../support/proxy.ts';
 import { soon } from '../support/wait.ts';
 
@@ -62,12 +64,19 @@ test("Opus is used while Fable's cap is spent, and Fable again the next day", as
 
 test('a stream that waits for its turn is kept alive, for longer than an upstream may be silent', async () => {
   const settings = { budgets: { dailyUsd: 5 }, server: { upstreamTimeoutMs: 1000 } };
-  const proxy = await startProxy({ settings, clock: { keepAliveMs: 20 } });
-  proxy.claude.respond = () => ({ delayMs: 300 });
-  const ask = (_, n) => agent(proxy, { model: OPUS, body: { max_tokens: 128_000 } }).say(`Fix bug ${n}`);
-  const answers = await Promise.all(Array.from({ length: 5 }, ask));
-  expect(answers.map(({ stop }) => stop)).toEqual(Array(5).fill('done'));
-  expect(Math.max(...answers.map(({ raw }) => raw.split('event: ping').length))).toBeGreaterThan(20);
+  const proxy = await startProxy({ settings, clock: { keepAliveMs: 20, now: () => NOON } });
+  const elsewhere = await setUp({ daily: 5e9 }, { path: join(proxy.home, 'tiergate.db') });
+  const hold = await elsewhere.reserve({ maxOutput: 100_000 });
+  const response = await agent(proxy, { model: OPUS }).type('Fix the bug').request();
+  const chunks = [];
+  const reading = response.body.pipeTo(new WritableStream({ write: (chunk) => void chunks.push(chunk) }));
+  const read = () => Buffer.concat(chunks).toString();
+  // Pings are at least 20 ms apart, so this many outlast the limit on silence.
+  await soon(() => expect(read().split('event: ping').length).toBeGreaterThan(80));
+  expect(proxy.claude.calls).toEqual([]);
+  await hold.settle(0);
+  await reading;
+  expect(WIRES[0].readStream(eventsOf(read())).stop).toBe('done');
 });
 
 test('a clock that jumps either way under a request loses no spend and frees no hold', async () => {

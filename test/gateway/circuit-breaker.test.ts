@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
-import { gate } from '../client-keys/support.ts';
 import { agent } from '../support/clients.ts';
 import { OPUS, SMALL, SONNET, startProxy } from '../support/proxy.ts';
+import { gate } from '../support/wait.ts';
 
 /** A proxy on which Sonnet has been overloaded for three requests and five seconds. */
 async function withSonnetCircuitOpen(settings = {}) {

@@ -1,18 +1,10 @@
 import { describe, expect, test } from 'vitest';
 import { agent, CLIENTS, chatWire, eventsOf, WIRES } from '../support/clients.ts';
 import { OPUS, SMALL, SONNET, startProxy } from '../support/proxy.ts';
-import { soon } from '../support/wait.ts';
+import { gate, soon } from '../support/wait.ts';
 
 const asked = (proxy) => proxy.claude.calls.map((call) => call.body.model);
 const overloaded = { status: 529, error: { type: 'overloaded_error', message: 'Overloaded' } };
-
-function gate() {
-  let open = () => {};
-  const opened = new Promise<void>((resolve) => {
-    open = resolve;
-  });
-  return { open, opened };
-}
 
 describe.each(CLIENTS)('$label', ({ wire, stream }) => {
   test('an error gets one retry, and then the fallback serves the rest of the turn', async () => {
@@ -216,7 +208,7 @@ test('a stop lets a request finish, and settles one that will not', async () => 
   proxy.claude.next({ text: 'Slow', stallAfter: 'content', stallMs: 100 }, { text: 'Stuck', stallAfter: 'content' });
   const responses = [await agent(proxy).type('Fix one').request(), await agent(proxy).type('Fix two').request()];
   const reading = Promise.all(responses.map(async (response) => WIRES[0].readStream(eventsOf(await response.text()))));
-  await proxy.restart(undefined, 1000);
+  await proxy.restart(undefined, 4000);
   expect(await reading).toMatchObject([{ stop: 'done' }, { error: expect.stringContaining('shutting down') }]);
   expect((await proxy.get('/tiergate/requests')).map(({ outcome }) => outcome)).toEqual(['aborted', 'ok']);
 });

@@ -47,7 +47,7 @@ const OFFSPRING = [
 
 describe.runIf(process.platform === 'linux')('supervise', () => {
   it('ends a hung command whole, however its offspring hide', async () => {
-    const { ran, started } = start(`${OFFSPRING.join(' ')} echo hanging; wait`, { timeoutMs: 1500 });
+    const { ran, started } = start(`${OFFSPRING.join(' ')} echo hanging; wait`, { timeoutMs: 5000 });
     const pids = await started(OFFSPRING.length);
     expect(await ran).toMatchObject({ code: null, timedOut: true, output: 'hanging\n' });
     expect(pids.map(isAlive)).toEqual(pids.map(() => false));
@@ -73,7 +73,7 @@ describe.runIf(process.platform === 'linux')('supervise', () => {
   });
 
   it('keeps only the two ends of endless output', async () => {
-    const { output, stdout, timedOut } = await start('echo first; yes & yes no >&2', { timeoutMs: 500 }).ran;
+    const { output, stdout, timedOut } = await start('echo first; yes & yes no >&2', { timeoutMs: 2000 }).ran;
     expect(timedOut).toBe(true);
     expect(stdout).toMatch(/^first\ny\n.*\n\[\.\.\.\]\n/s);
     expect(Math.max(output.length, stdout.length)).toBeLessThan(65_000);

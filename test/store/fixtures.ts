@@ -6,11 +6,12 @@ import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { fileURLToPath } from 'node:url';
 import Database from 'libsql';
-import { onTestFinished } from 'vitest';
+import { expect, onTestFinished } from 'vitest';
 import { toNanos } from '../../src/core/money.ts';
 import { NO_USAGE } from '../../src/core/record.ts';
 import { openStore } from '../../src/store/open.ts';
-import { settingsOf } from '../support/stores.ts';
+import { askPostgres, settingsOf } from '../support/stores.ts';
+import { soon } from '../support/wait.ts';
 
 export function storePath() {
   const folder = mkdtempSync(join(tmpdir(), 'tiergate-store-'));
@@ -30,6 +31,36 @@ export function rawDatabase(path) {
   const db = new Database(path);
   onTestFinished(() => void db.close());
   return db;
+}
+
+export async function rowsOf(url, table) {
+  if (url.startsWith('postgres:')) return askPostgres(url, `SELECT * FROM tiergate.${table}`);
+  const db = new Database(url, { timeout: 5000 });
+  try {
+    return db.prepare(`SELECT * FROM ${table}`).all();
+  } finally {
+    db.close();
+  }
+}
+
+async function expectNoOpenWrite(url) {
+  if (url.startsWith('postgres:')) {
+    const others = 'FROM pg_stat_activity WHERE datname = current_database() AND pid <> pg_backend_pid()';
+    expect(
+      await askPostgres(url, `SELECT query ${others} AND backend_type = 'client backend' AND state <> 'idle'`),
+    ).toEqual([]);
+  } else rawDatabase(url).exec('PRAGMA busy_timeout = 50; BEGIN IMMEDIATE; ROLLBACK');
+}
+
+/** Suspends a process between two of its writes. In the middle of one it would keep the store locked. */
+export function suspend(child, url) {
+  return soon(async () => {
+    child.kill('SIGSTOP');
+    await expectNoOpenWrite(url).catch((error) => {
+      child.kill('SIGCONT');
+      throw error;
+    });
+  });
 }
 
 export function record(fields = {}) {

@@ -5,8 +5,8 @@ import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { StoreError, UsageError } from '../../src/lib/errors.ts';
 import { ask, NOON } from '../budget/fixtures.ts';
-import { askPostgres, ENGINES, scratchStore } from '../support/stores.ts';
-import { attempt, DAY, open, place, rawDatabase, record, spender, sweptBalance, totalCost } from './fixtures.ts';
+import { ENGINES, scratchStore } from '../support/stores.ts';
+import { attempt, DAY, open, place, record, rowsOf, spender, suspend, sweptBalance, totalCost } from './fixtures.ts';
 
 /** Random, because a database would compress anything else to fit. */
 const NOISE = randomBytes(6000).toString('hex');
@@ -14,10 +14,6 @@ const long = (ending) => NOISE + ending;
 
 describe.each(ENGINES)('%s', (engine) => {
   const fresh = async () => open(await scratchStore(engine));
-  const rowsOf = (path, table) =>
-    engine === 'sqlite'
-      ? rawDatabase(path).prepare(`SELECT * FROM ${table}`).all()
-      : askPostgres(path, `SELECT * FROM tiergate.${table}`);
 
   describe('opening', () => {
     test('several processes can create it at once', async () => {
@@ -166,7 +162,7 @@ describe.each(ENGINES)('%s', (engine) => {
       const job = { path, now: NOON, asks: [ask()], attempt: attempt(0.1) };
       const [killed, suspended] = await Promise.all([spender(job), spender(job)]);
       await Promise.all([killed.go(), suspended.go()]);
-      suspended.child.kill('SIGSTOP');
+      await suspend(suspended.child, path);
       await killed.kill();
       const daily = () => sweptBalance(store, `daily/${new Date(NOON).toISOString().slice(0, 10)}`);
       await expect.poll(daily, { timeout: 9000 }).toMatchObject({ spent: 0.25e9, held: 1e9 });
