@@ -1,7 +1,7 @@
 // What a request cost as it was recorded, and on another model.
 import type { RecordedRequest } from '../agents/shared/transcripts.ts';
 import { priceBill } from '../budget/price.ts';
-import { findNearestClaude, isClaude, isOlder } from '../config/claude-ids.ts';
+import { findNearestClaude, getFamilyTier, isClaude, isOlder } from '../config/claude-ids.ts';
 import { resolvePricing } from '../config/prices.ts';
 import type { Catalogue } from '../core/config.ts';
 import type { Model } from '../core/model.ts';
@@ -39,6 +39,11 @@ export function findRecordedModel({ models }: Catalogue, name: string, standIn: 
   const nearest = models.get(next ?? findNearestClaude(id, ids) ?? '');
   const assumed = { ...standIn, longPrompt: undefined, ...resolvePricing({}, 'anthropic') };
   return { ...(nearest ?? assumed), id, priceKnown: false };
+}
+
+/** An agent names Haiku itself for housekeeping and light subagents, whatever its main model is. */
+export function keepsRecordedModel({ purpose, thread }: RecordedRequest, { id }: Model): boolean {
+  return (purpose === 'side' || thread.subagent !== undefined) && getFamilyTier(id) === 'cheap';
 }
 
 export function toRecordedBill({ usage }: RecordedRequest): Bill {

@@ -14,7 +14,13 @@ import { loadRouter } from '../routing/router.ts';
 import type { NamedReader } from './files.ts';
 import { createHistoryReader } from './history.ts';
 import { createProfileReplay, type ProfileTotals } from './profile.ts';
-import { createRecordedPricer, findRecordedModel, priceOnModel, toRecordedBill } from './recorded.ts';
+import {
+  createRecordedPricer,
+  findRecordedModel,
+  keepsRecordedModel,
+  priceOnModel,
+  toRecordedBill,
+} from './recorded.ts';
 
 export const SINGLE_TIERS = ['fable', 'opus', 'sonnet'] as const satisfies Tier[];
 type SingleTier = (typeof SINGLE_TIERS)[number];
@@ -120,8 +126,9 @@ export async function startReplay(config: Config, since: number): Promise<Transc
       if (!isCounted) return;
 
       counted++;
+      const isKept = keepsRecordedModel(request, recorded.model);
       for (const tier of SINGLE_TIERS)
-        costs[tier] += priceOnModel(catalogue, recorded, tierModels[tier], usage, sentAt);
+        costs[tier] += isKept ? recorded.cost : priceOnModel(catalogue, recorded, tierModels[tier], usage, sentAt);
       costs.recorded += recorded.cost;
       costs.expired += recorded.expiredCost;
       if (!recorded.model.priceKnown) estimated.set(request.model, (estimated.get(request.model) ?? 0) + recorded.cost);

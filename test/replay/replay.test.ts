@@ -71,6 +71,21 @@ test('one model alone keeps the cache that a change of model lost', async () => 
   expect(usd.opus).toBe((51_000 * 5 + 50_000 * 0.2 + 200 * 20) / 1e6);
 });
 
+test.each([
+  ['claude-haiku-5-5', true],
+  ['claude-haiku-4-5-20251001', true],
+  ['claude-opus-5-6', false],
+])('a subagent on %s keeps its model in every row: %s', async (model, isKept) => {
+  const subagent = scriptClaudeSession('a', START, { isSidechain: true, agentId: 'x' }).say('Find the order form');
+  const { usd, profiles } = await replayClaude(
+    subagent.reply({ prompt: 50_000, model }),
+    'cache: { keepWarmMinutes: 0 }',
+  );
+  for (const row of ['fable', 'sonnet', 'balanced'])
+    expect(Math.abs(usd[row] / usd.recorded - 1) < 0.02, row).toBe(isKept);
+  expect(profiles.best.requests).toEqual(isKept ? { cheap: 1 } : { opus: 1 });
+});
+
 test('plan mode stays on Fable however long it lasts, and the work after it does not', async () => {
   const session = scriptClaudeSession('a', START).say(TASK, { permissionMode: 'plan' });
   let prompt = 20_000;
