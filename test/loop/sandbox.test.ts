@@ -280,6 +280,22 @@ test('after kill -9, the next tick ends what ran in the sandbox, and finishes', 
   loop.expectTidy();
 });
 
+test.runIf(process.platform === 'linux').each([
+  ['which', '[ "$1" = rg ]'],
+  ['which', '[ "$1" = bash ]'],
+  ['socat', 'true'],
+])('the sandbox starts although `%s` is once slow, when %s', async (name, condition) => {
+  const folder = scratchHome();
+  const real = execFileSync('sh', ['-c', `command -v ${name}`], { encoding: 'utf8' }).trim();
+  const delay = `${condition} && mkdir ${folder}/delayed 2>/dev/null && exec sleep 20`;
+  put(join(folder, name), `#!/bin/sh\n${delay}\nexec ${real} "$@"`, 0o755);
+  const loop = await startSandboxed({ env: { PATH: `${folder}:${process.env.PATH}` } });
+  await loop.run('goals', 'add', 'ok', '--predicate', 'true');
+  expect(existsSync(join(folder, 'delayed'))).toBe(false);
+  expect(await loop.json('goals', 'verify')).toMatchObject([{ status: 'satisfied' }]);
+  expect(existsSync(join(folder, 'delayed'))).toBe(true);
+});
+
 describe('with no sandbox at hand', () => {
   function pathWith(...programs) {
     const folder = scratchHome();

@@ -7,6 +7,7 @@ import { connect, createServer, isIP } from 'node:net';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { pipeline } from 'node:stream';
+import { setTimeout as sleep } from 'node:timers/promises';
 // The package's index would also load its schemas, which is a third of the time to start.
 import { SandboxManager } from '@anthropic-ai/sandbox-runtime/dist/sandbox/sandbox-manager.js';
 import type { Env } from '../../config/variables.ts';
@@ -32,6 +33,8 @@ const SHARED_TEMPORARY_FOLDERS = ['/tmp/claude', '/private/tmp/claude'];
 /** Where the runtime's own proxy listens in a sandbox on Linux. */
 const PROXY_PORT = 3128;
 const LOOPBACK = 'localhost,127.0.0.1,::1';
+const SET_UP_TRIES = 4;
+const SET_UP_PAUSE_MS = 500;
 
 /**
  * The runtime resolves a host name, and refuses this machine and cloud metadata. It does not check IP addresses, so
@@ -62,9 +65,8 @@ function waitForListener(port: number): string {
   return `for _ in {1..1000}; do [[ $(</proc/net/tcp) == *'${entry}'* ]] && break; sleep 0.01; done`;
 }
 
-async function runJob(job: SandboxJob, sockets: string): Promise<number> {
-  // The runtime makes its sockets in the temporary folder, of which the sandbox may see no more than this.
-  process.env.TMPDIR = sockets;
+/** Starts the runtime, and returns the line of shell that runs `script` in its sandbox. */
+async function setUpSandbox(job: SandboxJob, sockets: string, script: string): Promise<string> {
   await SandboxManager.initialize(
     {
       filesystem: {
@@ -87,6 +89,25 @@ async function runJob(job: SandboxJob, sockets: string): Promise<number> {
     },
     async ({ host }) => isRemoteName(host),
   );
+  return SandboxManager.wrapWithSandbox(script);
+}
+
+/** The runtime gives the programs that it starts a second or less, which they can miss on a busy machine. */
+async function retrySetUp(setUp: () => Promise<string>): Promise<string> {
+  for (let tries = 1; ; tries++) {
+    try {
+      return await setUp();
+    } catch (error) {
+      if (tries === SET_UP_TRIES) throw error;
+      await SandboxManager.reset();
+      await sleep(SET_UP_PAUSE_MS);
+    }
+  }
+}
+
+async function runJob(job: SandboxJob, sockets: string): Promise<number> {
+  // The runtime makes its sockets in the temporary folder, of which the sandbox may see no more than this.
+  process.env.TMPDIR = sockets;
   const forwarding =
     process.platform === 'linux'
       ? [
@@ -105,7 +126,7 @@ async function runJob(job: SandboxJob, sockets: string): Promise<number> {
   ];
   // The variables by which `endProcessTree` finds a command's processes.
   const marks = Object.entries(process.env).filter(([name]) => name.startsWith('TIERGATE_JOB_'));
-  const child = spawn(await SandboxManager.wrapWithSandbox(script.join('\n')), {
+  const child = spawn(await retrySetUp(() => setUpSandbox(job, sockets, script.join('\n'))), {
     shell: true,
     stdio: 'inherit',
     env: { ...env, ...Object.fromEntries(marks) },
