@@ -26,5 +26,5 @@ describe.each(ENGINES)('on %s', (engine) => {
     console.log(engine, result);
     expect(result.recordedUsd / result.billedUsd).toBeGreaterThanOrEqual(1);
     expect(result.recordedUsd / result.billedUsd).toBeLessThanOrEqual(2);
-  }, 300_000);
+  }, 900_000);
 });

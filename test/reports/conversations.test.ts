@@ -5,6 +5,17 @@ import { attempt, DAY, record } from '../store/fixtures.ts';
 import { runCli } from '../support/cli.ts';
 import { ENGINES } from '../support/stores.ts';
 
+/** A search that takes long returns what it has found so far, and is continued from `next`. */
+async function readPages(proxy, query) {
+  const found = [];
+  for (let until = '0m'; until; ) {
+    const { conversations, next } = await proxy.get(`/tiergate/conversations?${query}&until=${until}`);
+    found.push(...conversations);
+    until = next;
+  }
+  return found;
+}
+
 describe.each(ENGINES)('on %s', (engine) => {
   test('the pages hold each conversation once, with the totals of all its records', async () => {
     const proxy = await startProxyOn(engine);
@@ -20,20 +31,14 @@ describe.each(ENGINES)('on %s', (engine) => {
     const tied = ['x', 'y', 'z'].map((conversation) => record({ at: start - 1, conversation, workspace: '/srv/Old' }));
     await saveRecords(proxy, [...tied, ...records]);
 
-    const listed = [];
-    for (let until = '0m'; until; ) {
-      const { conversations, next } = await proxy.get(`/tiergate/conversations?limit=2&until=${until}`);
-      listed.push(...conversations.map(({ conversation, requests, usd }) => [conversation, requests, usd]));
-      until = next;
-    }
-    expect(listed).toEqual([
+    const listed = await readPages(proxy, 'limit=2');
+    expect(listed.map(({ conversation, requests, usd }) => [conversation, requests, usd])).toEqual([
       ['busy', 1050, 262.5],
       ['c26', 10, 2.5],
       ...Array.from({ length: 26 }, (_, n) => [`c${25 - n}`, 40, 10]),
       ...['z', 'y', 'x'].map((name) => [name, 1, 0]),
     ]);
-    const { conversations } = await proxy.get('/tiergate/conversations?search=old+y');
-    expect(conversations).toMatchObject([{ conversation: 'y', workspace: '/srv/Old' }]);
+    expect(await readPages(proxy, 'search=old+y')).toMatchObject([{ conversation: 'y', workspace: '/srv/Old' }]);
   });
 
   test('a search finds each of many conversations once, also after all earlier records were pruned', async () => {
@@ -46,10 +51,7 @@ describe.each(ENGINES)('on %s', (engine) => {
         ),
       );
     const search = async (words) =>
-      (await proxy.get(`/tiergate/conversations?search=${words}`)).conversations.map(({ key, requests }) => [
-        key,
-        requests,
-      ]);
+      (await readPages(proxy, `search=${words}`)).map(({ key, requests }) => [key, requests]);
     await save(1000, Date.now() - 100 * DAY, 'old');
     await save(1300, Date.now() - DAY, 'new');
     await proxy.restart();

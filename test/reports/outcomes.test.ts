@@ -279,9 +279,9 @@ describe('a suggested rule', () => {
 
 test('turns that a plugin routes count too, each once', async () => {
   const helper = startHelper();
-  const edit = { type: 'tool_use', id: 'e', name: 'Edit', input: { file_path: join(helper.home, 'calc.js') } };
+  const edit = { type: 'tool_use', id: 'e', name: 'Edit', input: { file_path: join(helper.directory, 'calc.js') } };
   const thread = { thread: 'one', isSubagent: false, headers: { 'x-claude-code-session-id': 'one' }, windows: [] };
-  const system = `Working directory: ${helper.home}`;
+  const system = `Working directory: ${helper.directory}`;
   await helper.ask('prepare', { ...thread, system, kept: 0, added: [], prompt: { text: FIX, planMode: false } });
   await helper.end(await helper.start(says(FIX)), 'ok', { answer: { text: '', callIds: ['e'], outputChars: 0 } });
   writeFileSync(edit.input.file_path, 'export const sum = 1;\n');

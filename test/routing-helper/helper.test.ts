@@ -70,7 +70,7 @@ test('the judge is asked through the agent, once for a turn, and the plan is han
   const helper = startHelper({ host: () => verdict('plan') });
   const thread = { thread: 'one', isSubagent: false, headers: { 'x-claude-code-session-id': 'one' }, windows: [] };
   const prompt = { text: 'Think about where calc.js goes next.', planMode: false };
-  const system = `Working directory: ${helper.home}`;
+  const system = `Working directory: ${helper.directory}`;
   const prepared = await helper.ask('prepare', { ...thread, system, kept: 0, added: [], prompt });
   expect(prepared.text).toContain('<tiergate-contract>');
   const step = await helper.start(says(prompt.text));
@@ -149,7 +149,7 @@ test('a message that follows an interrupted one is judged once', async () => {
   const [interrupted] = says('Think about where calc.js goes next.');
   const prompt = { text: 'Think about the parser too.', planMode: false };
   const thread = { thread: 'one', isSubagent: false, headers: { 'x-claude-code-session-id': 'one' }, windows: [] };
-  const system = `Working directory: ${helper.home}`;
+  const system = `Working directory: ${helper.directory}`;
   await helper.ask('prepare', { ...thread, system, kept: 0, added: [interrupted], prompt });
   await helper.start([{ role: 'user', content: [...interrupted.content, { type: 'text', text: prompt.text }] }]);
   expect(helper.calls).toHaveLength(1);

@@ -11,7 +11,7 @@ export const OWN_MODEL = 'claude-opus-5-6';
 export const USAGE = { ...NO_USAGE, cacheWrite5m: 20_000, output: 100 };
 
 /** `host` answers the calls that the helper asks the agent to make. */
-export function startHelper({ home = scratchHome(), host = (_call) => ({}) } = {}) {
+export function startHelper({ home = scratchHome(), directory = scratchHome(), host = (_call) => ({}) } = {}) {
   const child = spawn(process.execPath, [shippedPath('bin', 'tiergate.js'), 'routing-helper'], {
     env: { HOME: home, TIERGATE_HOME: home },
   });
@@ -38,7 +38,7 @@ export function startHelper({ home = scratchHome(), host = (_call) => ({}) } = {
     const kept = lengths.get(session) ?? 0;
     lengths.set(session, kept + added.length);
     const headers = { 'x-claude-code-session-id': session };
-    const system = `Working directory: ${home}`;
+    const system = `Working directory: ${directory}`;
     const thread = { thread: session, isSubagent: false, headers, system, model: OWN_MODEL, windows: [] };
     return ask('start', { ...thread, kept, added, ...given });
   }
@@ -53,7 +53,7 @@ export function startHelper({ home = scratchHome(), host = (_call) => ({}) } = {
     await closed;
     return JSON.parse((await runCli(['log', '--json'], { home })).stdout).reverse();
   }
-  return { home, calls, ask, start, end, close };
+  return { home, directory, calls, ask, start, end, close };
 }
 
 export const says = (text) => [{ role: 'user', content: [{ type: 'text', text }] }];
