@@ -52,7 +52,7 @@ describe.each(ENGINES)('kill -9 on %s', (engine) => {
     cluster.claude.respond = () => ({ text: 'Working on it.', stallAfter: 'content' });
     const clients = five(server, { system: LONG });
     await Promise.all(clients.map((client, n) => client.type(`Fix bug ${n}`).request()));
-    await untilSaved(cluster, (cost) => cost >= cluster.billedUsd());
+    await untilSaved(cluster, (cost) => cost >= cluster.billedUsd() && cost <= 2 * cluster.billedUsd() + 1);
     await stop(server);
     Object.assign(cluster.env, clockAt(Date.now() + 5 * 3_600_000));
     await expectNearBill(cluster);
