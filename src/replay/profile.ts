@@ -13,7 +13,7 @@ import { advanceCaches, useCache } from '../reports/cache-model.ts';
 import { decideRoute } from '../routing/router.ts';
 import type { Router, RoutingDecision } from '../routing/types.ts';
 import type { ReplayedTurn } from './history.ts';
-import { keepsRecordedModel, type PricedRequest, priceOnModel } from './recorded.ts';
+import { type PricedRequest, priceOnModel } from './recorded.ts';
 import { keepWarm, type RefreshedCaches, refreshCaches, stopKeepingWarm } from './refreshes.ts';
 
 export interface ProfileTotals {
@@ -45,7 +45,7 @@ export function createProfileReplay(router: Router): ProfileReplay {
   let injections: Injection[] = [];
   let addedTokens = 0;
 
-  function decide(read: ReplayedTurn, model: string): RoutingDecision | undefined {
+  function decide(read: ReplayedTurn): RoutingDecision | undefined {
     const { turn, requirements, failingChecks, repeatedCall, history, recovery } = read;
     const escalatedBy = turn.kind === 'step' ? route?.struggle?.call : undefined;
     try {
@@ -53,7 +53,7 @@ export function createProfileReplay(router: Router): ProfileReplay {
         turn,
         past: { route, refused: [], warm: caches.byModel },
         requirements,
-        model,
+        model: 'auto',
         failingChecks,
         repeatedCall,
         hasCallSucceeded: escalatedBy !== undefined && hasCallSucceeded(history, escalatedBy),
@@ -82,7 +82,7 @@ export function createProfileReplay(router: Router): ProfileReplay {
       [injections, addedTokens] = [[], 0];
       stopKeepingWarm(caches);
     }
-    const decision = decide(read, keepsRecordedModel(request, recorded.model) ? recorded.model.id : 'auto');
+    const decision = decide(read);
     if (!decision) {
       if (totals) Object.assign(totals, { cost: totals.cost + recorded.cost, unserved: totals.unserved + 1 });
       return;

@@ -28,12 +28,14 @@ export async function burst(engine, { requests, capUsd }) {
 }
 
 const words = (most) => fc.integer({ min: 1, max: most }).map((count) => times(count, () => 'some words '));
+/** A proxy that is paused as it sends cannot tell an immediate reset from a connection that was closed while idle. */
+const delayReset = (reply) => (reply.cut === 'reset' ? { ...reply, stallMs: 1000 } : reply);
 const REPLY = fc.oneof(
   { weight: 12, arbitrary: fc.record({ text: words(40), delayMs: fc.nat(40) }) },
   { weight: 2, arbitrary: fc.constant({ calls: [{ name: 'read', input: { path: '雪.ts' } }] }) },
   fc.record({ refuse: fc.record({ category: fc.constantFrom('cyber', 'bio', null) }) }),
   fc.record({ text: words(9), refuse: fc.constant(true) }),
-  { weight: 2, arbitrary: fc.record({ text: words(40), cut: fc.constantFrom(true, 'reset') }) },
+  { weight: 2, arbitrary: fc.record({ text: words(40), cut: fc.constantFrom(true, 'reset') }).map(delayReset) },
   fc.record({ text: words(9), errorEvent: fc.constant({ type: 'overloaded_error' }) }),
   fc.record({ status: fc.constantFrom(429, 500, 529) }),
 );

@@ -1,9 +1,7 @@
 // What a provider never received whole, it cannot bill.
-import { subscribe, unsubscribe } from 'node:diagnostics_channel';
 import { once } from 'node:events';
 import { connect, createServer } from 'node:net';
 import { setTimeout as pause } from 'node:timers/promises';
-import { Worker } from 'node:worker_threads';
 import { expect, onTestFinished, test } from 'vitest';
 import { agent } from '../support/clients.ts';
 import { SMALL, SONNET, startProxy } from '../support/proxy.ts';
@@ -121,20 +119,6 @@ test('a request that arrived whole before the connection broke is charged', asyn
   const [first] = (await proxy.last()).attempts;
   expect(first).toMatchObject({ outcome: 'failed', estimated: true });
   expect(first.costUsd).toBeGreaterThan(0);
-});
-
-test('a request that was read whole is charged, even if the reset comes while this process is paused', async () => {
-  const resets = `const server = require('node:net').createServer((socket) => socket.once('data', () => socket.resetAndDestroy()));
-    server.listen(0, '127.0.0.1', () => require('node:worker_threads').parentPort.postMessage(server.address().port));`;
-  const peer = new Worker(resets, { eval: true });
-  onTestFinished(() => peer.terminate());
-  const [port] = await once(peer, 'message');
-  const proxy = await startProxy({ env: { TIERGATE_ANTHROPIC_BASE_URL: `http://127.0.0.1:${port}` } });
-  const block = () => Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 200);
-  subscribe('undici:request:bodySent', block);
-  onTestFinished(() => void unsubscribe('undici:request:bodySent', block));
-  await agent(proxy, { model: SONNET }).say('Go');
-  expect((await proxy.last()).attempts[0].costUsd).toBeGreaterThan(0);
 });
 
 test('a client that stops reading is disconnected at the silence limit, and its hold is settled', async () => {

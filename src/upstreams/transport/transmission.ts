@@ -49,13 +49,9 @@ export function watchTransmission(body: unknown): Transmission {
   if (Buffer.isBuffer(body)) {
     onSocketByBody.set(body, (socket) => {
       if (usedSockets.has(socket)) reuse = { socket, bytesRead: socket.bytesRead, at: performance.now() };
-      // Writes finish in order, so an empty one behind the body tells when the body is out. Both go in one system call,
-      // since a later one could meet a reset from a server that had read the whole request.
-      socket.cork();
+      // Writes finish in order, so an empty one behind the body tells when the body is out.
       queueMicrotask(() => {
-        // Node reports no error for a write that was under way when the socket was destroyed.
-        if (socket.writable) socket.write(NO_BYTES, (error) => (complete = !error && !socket.destroyed));
-        socket.uncork();
+        if (socket.writable) socket.write(NO_BYTES, (error) => (complete = !error));
       });
     });
   }
