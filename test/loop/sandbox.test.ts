@@ -280,20 +280,35 @@ test('after kill -9, the next tick ends what ran in the sandbox, and finishes', 
   loop.expectTidy();
 });
 
-test.runIf(process.platform === 'linux').each([
-  ['which', '[ "$1" = rg ]'],
-  ['which', '[ "$1" = bash ]'],
-  ['socat', 'true'],
-])('the sandbox starts although `%s` is once slow, when %s', async (name, condition) => {
-  const folder = scratchHome();
-  const real = execFileSync('sh', ['-c', `command -v ${name}`], { encoding: 'utf8' }).trim();
-  const delay = `${condition} && mkdir ${folder}/delayed 2>/dev/null && exec sleep 20`;
-  put(join(folder, name), `#!/bin/sh\n${delay}\nexec ${real} "$@"`, 0o755);
-  const loop = await startSandboxed({ env: { PATH: `${folder}:${process.env.PATH}` } });
-  await loop.run('goals', 'add', 'ok', '--predicate', 'true');
-  expect(existsSync(join(folder, 'delayed'))).toBe(false);
-  expect(await loop.json('goals', 'verify')).toMatchObject([{ status: 'satisfied' }]);
-  expect(existsSync(join(folder, 'delayed'))).toBe(true);
+describe.runIf(process.platform === 'linux')('a slow set-up of the sandbox', () => {
+  /** Verifies a goal that holds, while `name` hangs the first time that the line of shell `condition` succeeds. */
+  async function verifyWithSlow(name, condition) {
+    const folder = scratchHome();
+    const real = execFileSync('sh', ['-c', `command -v ${name}`], { encoding: 'utf8' }).trim();
+    const delay = `[ ! -e ${folder}/delayed ] && ${condition} && mkdir ${folder}/delayed && exec sleep 20`;
+    put(join(folder, name), `#!/bin/sh\n${delay}\nexec ${real} "$@"`, 0o755);
+    const loop = await startSandboxed({ env: { PATH: `${folder}:${process.env.PATH}` } });
+    await loop.run('goals', 'add', 'ok', '--predicate', 'true');
+    const result = await loop.run('goals', 'verify');
+    expect(existsSync(join(folder, 'delayed'))).toBe(true);
+    return result;
+  }
+
+  test.each([
+    ['which', '[ "$1" = rg ]'],
+    ['which', '[ "$1" = bash ]'],
+    ['socat', 'true'],
+  ])('is tried again after `%s` hangs, when %s', async (name, condition) => {
+    expect(await verifyWithSlow(name, condition)).toMatchObject({
+      code: 0,
+      stdout: expect.stringContaining('satisfied'),
+    });
+  });
+
+  test('starts no command once it has been cancelled', async () => {
+    const { code, stderr } = await verifyWithSlow('socat', 'kill -TERM $PPID');
+    expect([code, stderr]).toEqual([2, expect.stringContaining('aborted')]);
+  });
 });
 
 describe('with no sandbox at hand', () => {

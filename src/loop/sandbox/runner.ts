@@ -94,13 +94,18 @@ async function setUpSandbox(job: SandboxJob, sockets: string, script: string): P
 
 /** The runtime gives the programs that it starts a second or less, which they can miss on a busy machine. */
 async function retrySetUp(setUp: () => Promise<string>): Promise<string> {
+  // The runtime's own handlers keep this process alive after a signal, and a cancelled command must not start.
+  const cancelled = new AbortController();
+  for (const name of ['SIGINT', 'SIGTERM']) process.once(name, () => cancelled.abort());
   for (let tries = 1; ; tries++) {
     try {
-      return await setUp();
+      const line = await setUp();
+      cancelled.signal.throwIfAborted();
+      return line;
     } catch (error) {
       if (tries === SET_UP_TRIES) throw error;
       await SandboxManager.reset();
-      await sleep(SET_UP_PAUSE_MS);
+      await sleep(SET_UP_PAUSE_MS, undefined, { signal: cancelled.signal });
     }
   }
 }
