@@ -13,7 +13,7 @@ import { advanceCaches, useCache } from '../reports/cache-model.ts';
 import { decideRoute } from '../routing/router.ts';
 import type { Router, RoutingDecision } from '../routing/types.ts';
 import type { ReplayedTurn } from './history.ts';
-import { type PricedRequest, priceOnModel } from './recorded.ts';
+import { keepsRecordedModel, type PricedRequest, priceOnModel } from './recorded.ts';
 import { keepWarm, type RefreshedCaches, refreshCaches, stopKeepingWarm } from './refreshes.ts';
 
 export interface ProfileTotals {
@@ -81,6 +81,12 @@ export function createProfileReplay(router: Router): ProfileReplay {
     if (request.followsCompaction) {
       [injections, addedTokens] = [[], 0];
       stopKeepingWarm(caches);
+    }
+    if (keepsRecordedModel(request, recorded.model)) {
+      if (!totals) return;
+      totals.cost += recorded.cost;
+      countOn(totals.requests, 'cheap');
+      return;
     }
     const decision = decide(read);
     if (!decision) {

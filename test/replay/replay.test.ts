@@ -74,15 +74,12 @@ test('one model alone keeps the cache that a change of model lost', async () => 
 test.each([
   ['claude-haiku-5-5', true],
   ['claude-haiku-4-5-20251001', true],
+  ['claude-3-5-haiku-20241022', true],
   ['claude-opus-5-6', false],
 ])('a subagent on %s keeps its model in every row: %s', async (model, isKept) => {
   const subagent = scriptClaudeSession('a', START, { isSidechain: true, agentId: 'x' }).say('Find the order form');
-  const { usd, profiles } = await replayClaude(
-    subagent.reply({ prompt: 50_000, model }),
-    'cache: { keepWarmMinutes: 0 }',
-  );
-  for (const row of ['fable', 'sonnet', 'balanced'])
-    expect(Math.abs(usd[row] / usd.recorded - 1) < 0.02, row).toBe(isKept);
+  const { usd, profiles } = await replayClaude(subagent.reply({ prompt: 50_000, model }));
+  for (const row of ['fable', 'sonnet', 'balanced']) expect(usd[row] === usd.recorded, row).toBe(isKept);
   expect(profiles.best.requests).toEqual(isKept ? { cheap: 1 } : { opus: 1 });
 });
 
