@@ -32,7 +32,7 @@ async function expectNearBill(cluster, server?) {
   return spent;
 }
 
-/** Waits until the store would charge an amount for the open holds that `isExpected` accepts. */
+/** Waits until the estimates saved for the open holds add up to an amount in dollars that `isExpected` accepts. */
 function untilSaved({ env }, isExpected) {
   return soon(async () => {
     const holds = await rowsOf(env.TIERGATE_STORE_URL, 'holds');

@@ -38,6 +38,7 @@ function filesUnder(folder, isLeftOut = /^$/) {
   return Object.fromEntries(paths.map((path) => [path, readFileSync(path, 'latin1')]));
 }
 
+const findProgram = (name) => execFileSync('sh', ['-c', `command -v ${name}`], { encoding: 'utf8' }).trim();
 const processes = () => execFileSync('ps', ['-A', '-o', 'args='], { encoding: 'utf8' });
 
 test('a worker, setup, a signal, a goal and the gate each try every harm, and do none', async () => {
@@ -281,12 +282,11 @@ test('after kill -9, the next tick ends what ran in the sandbox, and finishes', 
 });
 
 describe.runIf(process.platform === 'linux')('a slow set-up of the sandbox', () => {
-  /** Verifies a goal that holds, while `name` hangs the first time that the line of shell `condition` succeeds. */
+  /** Verifies a goal while the program `name` hangs once: the first time that the shell test `condition` passes. */
   async function verifyWithSlow(name, condition) {
     const folder = scratchHome();
-    const real = execFileSync('sh', ['-c', `command -v ${name}`], { encoding: 'utf8' }).trim();
     const delay = `[ ! -e ${folder}/delayed ] && ${condition} && mkdir ${folder}/delayed && exec sleep 20`;
-    put(join(folder, name), `#!/bin/sh\n${delay}\nexec ${real} "$@"`, 0o755);
+    put(join(folder, name), `#!/bin/sh\n${delay}\nexec ${findProgram(name)} "$@"`, 0o755);
     const loop = await startSandboxed({ env: { PATH: `${folder}:${process.env.PATH}` } });
     await loop.run('goals', 'add', 'ok', '--predicate', 'true');
     const result = await loop.run('goals', 'verify');
@@ -315,7 +315,7 @@ describe('with no sandbox at hand', () => {
   function pathWith(...programs) {
     const folder = scratchHome();
     for (const name of ['git', 'sh', 'bash', 'which', 'node', ...programs])
-      symlinkSync(execFileSync('sh', ['-c', `command -v ${name}`], { encoding: 'utf8' }).trim(), join(folder, name));
+      symlinkSync(findProgram(name), join(folder, name));
     return folder;
   }
   const sandboxFinding = async (loop) => JSON.stringify(await loop.json('doctor')).match(/"check":"sandbox"[^}]*/)[0];
